@@ -1,0 +1,262 @@
+package value
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// The binary form of a value is one of these bytes and then its content. It is stored: never renumber.
+const (
+	codeNil      = iota
+	codeFalse    //
+	codeTrue     //
+	codeInt      // varint
+	codeFloat    // 8 bytes, big-endian
+	codeString   // length, bytes
+	codeText     // a string, a count, and for each span its start, length and mark
+	codeList     // count, values
+	codeDict     // count, keys and values
+	codeSpelling // a string, which is the Raw of the dict value that follows
+)
+
+var (
+	errTooDeep = fmt.Errorf("lists and dicts are nested more than %d deep", MaxDepth)
+	errDamaged = errors.New("an encoded value is damaged")
+)
+
+// MarshalBinary encodes the value with its order and marks.
+func (b Box) MarshalBinary() ([]byte, error) { return encode(make([]byte, 0, 64), b.V, 0) }
+
+// UnmarshalBinary decodes what MarshalBinary wrote.
+func (b *Box) UnmarshalBinary(data []byte) error {
+	r := reader{rest: string(data)}
+	b.V = r.value(0)
+	return r.err
+}
+
+// MarshalBinary encodes the dict with its order and marks.
+func (d *Dict) MarshalBinary() ([]byte, error) { return Box{d}.MarshalBinary() }
+
+// UnmarshalBinary decodes what MarshalBinary wrote.
+func (d *Dict) UnmarshalBinary(data []byte) error { return unmarshalInto(d, data) }
+
+// MarshalBinary encodes the list with its marks.
+func (l *List) MarshalBinary() ([]byte, error) { return Box{l}.MarshalBinary() }
+
+// UnmarshalBinary decodes what MarshalBinary wrote.
+func (l *List) UnmarshalBinary(data []byte) error { return unmarshalInto(l, data) }
+
+func unmarshalInto[T any](into *T, data []byte) error {
+	var box Box
+	if err := box.UnmarshalBinary(data); err != nil {
+		return err
+	}
+	v, ok := box.V.(*T)
+	if !ok {
+		return errDamaged
+	}
+	*into = *v
+	return nil
+}
+
+// Depth returns how deep lists and dicts are nested in v, counting no further than MaxDepth+1.
+func Depth(v any) int { return depthBelow(v, 0) }
+
+func depthBelow(v any, depth int) int {
+	items, ok := Items(v)
+	d, isDict := v.(*Dict)
+	if !ok && !isDict || depth > MaxDepth {
+		return depth
+	}
+	deepest := depth + 1
+	for i := 0; i < len(items)+d.Len() && deepest <= MaxDepth; i++ {
+		if isDict {
+			deepest = max(deepest, depthBelow(d.entries[i].Value, depth+1))
+		} else {
+			deepest = max(deepest, depthBelow(items[i], depth+1))
+		}
+	}
+	return deepest
+}
+
+func appendString(b []byte, s string) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
+}
+
+func encode(b []byte, v any, depth int) (_ []byte, err error) {
+	if depth > MaxDepth {
+		return nil, errTooDeep
+	}
+	switch v := v.(type) {
+	case nil:
+		return append(b, codeNil), nil
+	case bool:
+		if v {
+			return append(b, codeTrue), nil
+		}
+		return append(b, codeFalse), nil
+	case int64:
+		return binary.AppendVarint(append(b, codeInt), v), nil
+	case float64:
+		return binary.BigEndian.AppendUint64(append(b, codeFloat), math.Float64bits(v)), nil
+	case string:
+		return appendString(append(b, codeString), v), nil
+	case *Text:
+		b = binary.AppendUvarint(appendString(append(b, codeText), v.S), uint64(len(v.Spans)))
+		for _, span := range v.Spans {
+			b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(span.Start)), uint64(span.End-span.Start))
+			b = append(b, byte(span.Mark))
+		}
+		return b, nil
+	case *List, Tuple:
+		items, _ := Items(v)
+		b = binary.AppendUvarint(append(b, codeList), uint64(len(items)))
+		for i := 0; i < len(items) && err == nil; i++ {
+			b, err = encode(b, items[i], depth+1)
+		}
+		return b, err
+	case *Dict:
+		b = binary.AppendUvarint(append(b, codeDict), uint64(v.Len()))
+		for _, e := range v.Entries() {
+			if b, err = encode(b, e.Key, depth+1); err != nil {
+				return nil, err
+			}
+			if e.Raw != "" {
+				b = appendString(append(b, codeSpelling), e.Raw)
+			}
+			if b, err = encode(b, e.Value, depth+1); err != nil {
+				return nil, err
+			}
+		}
+		return b, nil
+	}
+	return nil, fmt.Errorf("a %s cannot be stored or sent", TypeName(v))
+}
+
+// reader decodes untrusted bytes. After the first fault every read gives zero.
+type reader struct {
+	rest string
+	err  error
+}
+
+func (r *reader) fail(err error) {
+	if r.err == nil {
+		r.rest, r.err = "", err
+	}
+}
+
+func (r *reader) byte() byte {
+	if r.rest == "" {
+		r.fail(errDamaged)
+		return 0
+	}
+	c := r.rest[0]
+	r.rest = r.rest[1:]
+	return c
+}
+
+func (r *reader) uvarint() (n uint64) {
+	for shift := 0; shift < 70; shift += 7 {
+		c := r.byte()
+		if n |= uint64(c&0x7f) << shift; c < 0x80 {
+			return n
+		}
+	}
+	r.fail(errDamaged)
+	return 0
+}
+
+// size reads a number that is at most limit.
+func (r *reader) size(limit int) int {
+	n := r.uvarint()
+	if n > uint64(limit) {
+		r.fail(errDamaged)
+		return 0
+	}
+	return int(n)
+}
+
+func (r *reader) string() string {
+	n := r.size(len(r.rest))
+	if n > len(r.rest) {
+		r.fail(errDamaged)
+		return ""
+	}
+	s := r.rest[:n]
+	r.rest = r.rest[n:]
+	return s
+}
+
+func (r *reader) value(depth int) any {
+	if depth > MaxDepth {
+		r.fail(errTooDeep)
+		return nil
+	}
+	switch code := r.byte(); code {
+	case codeNil:
+	case codeFalse, codeTrue:
+		return code == codeTrue
+	case codeInt:
+		n := r.uvarint()
+		return int64(n>>1) ^ -int64(n&1)
+	case codeFloat:
+		var bits uint64
+		for range 8 {
+			bits = bits<<8 | uint64(r.byte())
+		}
+		return math.Float64frombits(bits)
+	case codeString:
+		return r.string()
+	case codeText:
+		return r.text()
+	case codeList:
+		count := r.size(len(r.rest))
+		list := &List{Items: make([]any, 0, min(count, 64))}
+		for ; count > 0 && r.err == nil; count-- {
+			list.Items = append(list.Items, r.value(depth+1))
+		}
+		return list
+	case codeDict:
+		return r.dict(depth)
+	default:
+		r.fail(errDamaged)
+	}
+	return nil
+}
+
+func (r *reader) text() *Text {
+	t := &Text{S: r.string()}
+	at := 0
+	for count := r.size(len(r.rest)); count > 0 && r.err == nil; count-- {
+		start := r.size(len(t.S))
+		if start < at {
+			r.fail(errDamaged)
+		}
+		at = start + r.size(len(t.S)-start)
+		t.Spans = append(t.Spans, Span{Start: start, End: at, Mark: Mark(r.byte())})
+	}
+	return t
+}
+
+func (r *reader) dict(depth int) *Dict {
+	count := r.size(len(r.rest))
+	d := &Dict{entries: make([]Entry, 0, min(count, 64))}
+	for ; count > 0 && r.err == nil; count-- {
+		e := Entry{Key: r.value(depth + 1)}
+		if r.rest != "" && r.rest[0] == codeSpelling {
+			r.byte()
+			e.Raw = r.string()
+		}
+		e.Value = r.value(depth + 1)
+		d.Put(e)
+	}
+	return d
+}
+
+// Storable refuses a value that is not data, or that leaves no room to be nested in a result.
+func Storable(v any) error {
+	_, err := encode(nil, v, MaxDepth/4)
+	return err
+}

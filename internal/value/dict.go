@@ -1,0 +1,198 @@
+package value
+
+import (
+	"iter"
+	"math"
+	"slices"
+)
+
+// Entry is one key of a dict, with what its source file said about it.
+type Entry struct {
+	Key, Value any
+	// Raw is a number's spelling where printing the number would lose it, as with 0644 and 1.10.
+	Raw string
+	// Line is the key's line in its file, or 0. It is not stored.
+	Line int
+}
+
+// Dict is a mapping that keeps insertion order. A nil *Dict reads as an empty one.
+type Dict struct {
+	entries []Entry
+	index   map[any]int // only beyond smallDict entries
+}
+
+const smallDict = 12
+
+type compositeKey string
+
+// NewDict returns a dict of alternating keys and values. The values pass through From.
+func NewDict(pairs ...any) *Dict {
+	d := &Dict{entries: make([]Entry, 0, len(pairs)/2)}
+	for i := 0; i+1 < len(pairs); i += 2 {
+		d.Set(pairs[i], From(pairs[i+1]))
+	}
+	return d
+}
+
+// hashKey gives keys that Python finds equal the same comparable form.
+func hashKey(key any) any {
+	switch k := key.(type) {
+	case *Text:
+		return k.S
+	case float64:
+		if k == math.Trunc(k) && math.Abs(k) < 1<<62 {
+			return int64(k)
+		}
+	case Tuple, *List, *Dict:
+		return compositeKey(Repr(k))
+	}
+	return key
+}
+
+func (d *Dict) find(key any) int {
+	if d == nil {
+		return -1
+	}
+	if d.index != nil {
+		if i, ok := d.index[hashKey(key)]; ok {
+			return i
+		}
+		return -1
+	}
+	if s, ok := String(key); ok {
+		for i := range d.entries {
+			if k, ok := String(d.entries[i].Key); ok && k == s {
+				return i
+			}
+		}
+		return -1
+	}
+	key = hashKey(key)
+	return slices.IndexFunc(d.entries, func(e Entry) bool { return hashKey(e.Key) == key })
+}
+
+// Len returns the number of keys.
+func (d *Dict) Len() int { return len(d.Entries()) }
+
+// Entries returns the entries in order. The caller does not change them.
+func (d *Dict) Entries() []Entry {
+	if d == nil {
+		return nil
+	}
+	return d.entries
+}
+
+// All yields the keys and values in order.
+func (d *Dict) All() iter.Seq2[any, any] {
+	return func(yield func(any, any) bool) {
+		for _, e := range d.Entries() {
+			if !yield(e.Key, e.Value) {
+				return
+			}
+		}
+	}
+}
+
+// Keys returns the keys in order.
+func (d *Dict) Keys() []any {
+	keys := make([]any, d.Len())
+	for i, e := range d.Entries() {
+		keys[i] = e.Key
+	}
+	return keys
+}
+
+// Entry returns the entry of a key.
+func (d *Dict) Entry(key any) (Entry, bool) {
+	if i := d.find(key); i >= 0 {
+		return d.entries[i], true
+	}
+	return Entry{}, false
+}
+
+// Lookup returns the value of a key and whether it is there.
+func (d *Dict) Lookup(key any) (any, bool) {
+	if i := d.find(key); i >= 0 {
+		return d.entries[i].Value, true
+	}
+	return nil, false
+}
+
+// Has reports whether the key is there.
+func (d *Dict) Has(key any) bool { return d.find(key) >= 0 }
+
+// Get returns the value of a key, or nil.
+func (d *Dict) Get(key any) any {
+	v, _ := d.Lookup(key)
+	return v
+}
+
+// Str returns the value of a key as unmarked text, or "" if it is absent or None.
+func (d *Dict) Str(key any) string {
+	if v := d.Get(key); v != nil {
+		return Str(v)
+	}
+	return ""
+}
+
+// Dict returns the value of a key if that is a dict, else nil.
+func (d *Dict) Dict(key any) *Dict {
+	sub, _ := d.Get(key).(*Dict)
+	return sub
+}
+
+// Set adds or replaces a key.
+func (d *Dict) Set(key, v any) { d.Put(Entry{Key: key, Value: v}) }
+
+// Put adds or replaces an entry. A replaced one keeps its place.
+func (d *Dict) Put(e Entry) {
+	if i := d.find(e.Key); i >= 0 {
+		d.entries[i] = e
+		return
+	}
+	d.entries = append(d.entries, e)
+	if d.index != nil {
+		d.index[hashKey(e.Key)] = len(d.entries) - 1
+	} else {
+		d.reindex()
+	}
+}
+
+// Delete removes a key and returns its value.
+func (d *Dict) Delete(key any) (any, bool) {
+	i := d.find(key)
+	if i < 0 {
+		return nil, false
+	}
+	v := d.entries[i].Value
+	delete(d.index, hashKey(key))
+	d.entries = slices.Delete(d.entries, i, i+1)
+	for ; d.index != nil && i < len(d.entries); i++ {
+		d.index[hashKey(d.entries[i].Key)] = i
+	}
+	return v, true
+}
+
+// Update puts every entry of other into d.
+func (d *Dict) Update(other *Dict) {
+	for _, e := range other.Entries() {
+		d.Put(e)
+	}
+}
+
+// Clone returns a shallow copy, which is never nil.
+func (d *Dict) Clone() *Dict {
+	clone := &Dict{entries: slices.Clone(d.Entries())}
+	clone.reindex()
+	return clone
+}
+
+func (d *Dict) reindex() {
+	if len(d.entries) <= smallDict {
+		return
+	}
+	d.index = make(map[any]int, len(d.entries))
+	for i, e := range d.entries {
+		d.index[hashKey(e.Key)] = i
+	}
+}

@@ -1,0 +1,100 @@
+package value
+
+import (
+	"fmt"
+	"strings"
+)
+
+// inert reports whether a shell reads s as ordinary characters wherever it stands.
+func inert(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool {
+		letter := r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9'
+		return !letter && !strings.ContainsRune("_@%+=:,./-", r)
+	})
+}
+
+// ShellWord returns s as one word of a POSIX shell.
+func ShellWord(s string) string {
+	if s != "" && inert(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'"'"'`) + "'"
+}
+
+// ShellQuote returns v as one shell word. Marked text stays marked, and becomes fit for a command line.
+func ShellQuote(v any) any {
+	mark := Marks(v)
+	if mark != 0 {
+		mark |= Quoted
+	}
+	return Marked(ShellWord(Str(v)), mark)
+}
+
+// CheckCommand refuses a command line in which event text could be read as shell syntax.
+func CheckCommand(command any) error {
+	t, ok := command.(*Text)
+	if !ok {
+		return nil
+	}
+	var scan shellScanner
+	for part, span := range t.Parts() {
+		if span.Mark&Event != 0 && !inert(part) {
+			shown := Show(Marked(part[:min(len(part), 60)], span.Mark))
+			if span.Mark&Quoted == 0 {
+				return fmt.Errorf("the event text %s would be read by a shell; write it with | quote", shown)
+			}
+			if !scan.bare() {
+				return fmt.Errorf("the event text %s stands inside quotes, a comment or a here-document, where "+
+					"| quote cannot protect it; make it a word of its own, or pass it in env", shown)
+			}
+		}
+		scan.read(part)
+	}
+	return nil
+}
+
+// shellScanner follows a command line far enough to know whether a single quote would open a quoted string.
+type shellScanner struct {
+	// open holds the constructs that have begun and not ended: a quote, a backquote, "(" for "$(", "{" for "${", "#".
+	open    []byte
+	last    byte
+	escaped bool
+	opaque  bool // a here-document, arithmetic or $'...' was met, and the rest is not followed
+}
+
+func (s *shellScanner) bare() bool {
+	inside := s.innermost()
+	return (inside == 0 || inside == '(') && !strings.Contains(string(s.open), "`") &&
+		!s.escaped && !s.opaque && s.last != '$'
+}
+
+func (s *shellScanner) innermost() byte {
+	if len(s.open) == 0 {
+		return 0
+	}
+	return s.open[len(s.open)-1]
+}
+
+func (s *shellScanner) read(text string) {
+	closers := map[byte]byte{'\'': '\'', '"': '"', '`': '`', '(': ')', '{': '}', '#': '\n'}
+	for i := range len(text) {
+		c, inside := text[i], s.innermost()
+		switch {
+		case s.escaped:
+			s.escaped, c = false, 'x'
+		case inside != 0 && c == closers[inside]:
+			s.open = s.open[:len(s.open)-1]
+		case inside == '\'' || inside == '#':
+		case c == '\\':
+			s.escaped = true
+		case c == '`', s.last == '$' && (c == '(' || c == '{'):
+			s.open = append(s.open, c)
+		case inside == '"':
+		case c == s.last && (c == '<' || c == '('), s.last == '$' && (c == '\'' || c == '['):
+			s.opaque = true
+		case c == '\'', c == '"', c == '(', c == '#' && strings.IndexByte("\x00 \t\n;&|()", s.last) >= 0:
+			s.open = append(s.open, c)
+		}
+		s.last = c
+	}
+}
