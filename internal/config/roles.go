@@ -1,0 +1,171 @@
+package config
+
+import (
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// Common holds the options of both master and minion.
+type Common struct {
+	*Files
+	ID          string `arg:"id" doc:"This machine's name."`
+	RootDir     string `arg:"root_dir" default:"/" doc:"Folder below which var/lib/natron is kept."`
+	FileRoots   Roots  `arg:"file_roots" default:"{base: [/srv/salt]}" doc:"Folders of the state tree, by environment."`
+	PillarRoots Roots  `arg:"pillar_roots" default:"{base: [/srv/pillar]}" doc:"Folders of pillar, by environment."`
+	Renderer    string `arg:"renderer" default:"jinja|yaml" doc:"Renderers of an SLS whose first line names none."`
+	Failhard    bool   `arg:"failhard" default:"False" doc:"End a run at its first failure."`
+	LogLevel    string `arg:"log_level" default:"warning" doc:"Least severity that is logged."`
+	// DataDir is where this role keeps what it stores.
+	DataDir string
+}
+
+// Master is a master's configuration.
+type Master struct {
+	Common
+	Interface        string        `arg:"interface" default:"0.0.0.0" doc:"Address to listen on."`
+	Port             int           `arg:"ret_port" default:"4506" doc:"The one port that minions and commands use."`
+	AutoAccept       bool          `arg:"auto_accept" default:"False" doc:"Accept the key of every new minion."`
+	Timeout          time.Duration `arg:"timeout" default:"5" doc:"How long a command waits for a job to start."`
+	GatherJobTimeout time.Duration `arg:"gather_job_timeout" default:"10" doc:"Silence after which a job is lost."`
+}
+
+// Minion is a minion's configuration.
+type Minion struct {
+	Common
+	Masters        []string      `arg:"master" default:"salt" doc:"The master's host, or host:port, or a list."`
+	MasterPort     int           `arg:"master_port" default:"4506" doc:"The master's ret_port."`
+	MasterFinger   string        `arg:"master_finger" doc:"Fingerprint that the master must have."`
+	MasterType     string        `arg:"master_type" default:"str" doc:"disable runs the minion with no master."`
+	AcceptanceWait time.Duration `arg:"acceptance_wait_time" default:"10" doc:"Pause between tries with a pending key."`
+	FileClient     string        `arg:"file_client" default:"remote" doc:"local reads this machine's own roots."`
+	Grains         *value.Dict   `arg:"grains" doc:"Grains that override all others."`
+}
+
+// Roots maps environments to folders.
+type Roots struct {
+	Order []string
+	Dirs  map[string][]string
+}
+
+// SetArg reads a map from environment to a list of folders.
+func (r *Roots) SetArg(e value.Entry) error {
+	wrong := errors.New("want a map from each environment to a list of folders")
+	envs, ok := e.Value.(*value.Dict)
+	if !ok {
+		return wrong
+	}
+	r.Dirs = map[string][]string{}
+	for env, dirs := range envs.All() {
+		patterns, err := fn.Convert[[]string](dirs)
+		if err != nil {
+			return wrong
+		}
+		name := value.Str(env)
+		r.Order = append(r.Order, name)
+		for _, pattern := range patterns {
+			matches, _ := filepath.Glob(pattern) // what is not a pattern, or is not there yet, is taken as written
+			if matches == nil {
+				matches = []string{pattern}
+			}
+			r.Dirs[name] = append(r.Dirs[name], matches...)
+		}
+	}
+	return nil
+}
+
+func load[T any](dir, role string, common func(*T) *Common) (*T, error) {
+	files, err := Load(dir, role)
+	if err != nil {
+		return nil, err
+	}
+	return bind(files, role, common)
+}
+
+func bind[T any](files *Files, role string, common func(*T) *Common) (*T, error) {
+	if err := files.review(role); err != nil {
+		return nil, err
+	}
+	fillDefaults[T](files)
+	options, err := Section[T](files)
+	if err != nil {
+		return nil, err
+	}
+	c := common(&options)
+	c.Files = files
+	if c.DataDir, err = filepath.Abs(filepath.Join(c.RootDir, "var", "lib", "natron", role)); err != nil {
+		return nil, err
+	}
+	if c.ID == "" {
+		if c.ID, err = defaultID(files.Dir, role); err != nil {
+			return nil, err
+		}
+	}
+	if err := wire.CheckID(c.ID); err != nil {
+		return nil, files.Errorf("id", "%w", err)
+	}
+	files.Opts.Set("id", c.ID)
+	files.Opts.Update(value.NewDict("config_dir", files.Dir, "conf_file", filepath.Join(files.Dir, role), "__role", role))
+	return &options, nil
+}
+
+// defaultID is the id that Salt saved in minion_id, or else the host's name.
+func defaultID(dir, role string) (string, error) {
+	if saved, err := os.ReadFile(filepath.Join(dir, "minion_id")); err == nil && role == "minion" {
+		return strings.TrimSpace(source.Decode(saved)), nil
+	}
+	host, err := os.Hostname()
+	if role == "master" {
+		host += "_master"
+	}
+	return host, err
+}
+
+// LoadMaster reads a master's configuration from a folder.
+func LoadMaster(dir string) (*Master, error) {
+	m, err := load(dir, "master", func(m *Master) *Common { return &m.Common })
+	if err == nil && (m.Port < 1 || m.Port > 65535) {
+		return nil, m.Errorf("ret_port", "ret_port is %d, want a port from 1 to 65535", m.Port)
+	}
+	return m, err
+}
+
+// LoadMinion reads a minion's configuration from a folder.
+func LoadMinion(dir string) (*Minion, error) {
+	return load(dir, "minion", func(m *Minion) *Common { return &m.Common })
+}
+
+// LocalAddress is where commands on the master's machine reach it.
+func (m *Master) LocalAddress() string {
+	host := strings.Trim(m.Interface, "[]")
+	if ip := net.ParseIP(host); ip != nil && ip.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, strconv.Itoa(m.Port))
+}
+
+// AsMinion returns the configuration under which execution functions run on the master.
+func (m *Master) AsMinion() *Minion {
+	return &Minion{Common: m.Common, FileClient: "local", Grains: m.Opts.Dict("grains")}
+}
+
+// Addresses returns each master as host:port.
+func (m *Minion) Addresses() []string {
+	addresses := make([]string, len(m.Masters))
+	for i, master := range m.Masters {
+		addresses[i] = master
+		if _, _, err := net.SplitHostPort(master); err != nil {
+			addresses[i] = net.JoinHostPort(strings.Trim(master, "[]"), strconv.Itoa(m.MasterPort))
+		}
+	}
+	return addresses
+}

@@ -1,0 +1,191 @@
+package fn
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/yaml"
+)
+
+// Lacks is the type of a blank field whose tag lists arguments that Salt honours and Natron does not.
+type Lacks struct{}
+
+// Ignores is the type of a blank field whose tag lists arguments that are accepted and have no effect.
+type Ignores struct{}
+
+// Param describes one parameter.
+type Param struct {
+	Name, Doc, Default string
+	Required, Keyword  bool
+	Type               reflect.Type
+	index              []int
+	fallback           value.Entry
+}
+
+type schema struct {
+	params           []Param
+	lacking, ignored []string
+	positional       []int // indexes into params
+	rest, keywords   *Param
+}
+
+var schemas sync.Map
+
+func schemaOf(t reflect.Type) *schema {
+	if s, ok := schemas.Load(t); ok {
+		return s.(*schema)
+	}
+	s := &schema{}
+	for _, field := range reflect.VisibleFields(t) {
+		if tag, ok := field.Tag.Lookup("arg"); ok && field.Name != "_" {
+			s.add(field, strings.Split(tag, ","))
+		}
+	}
+	s.addBlanks(t)
+	schemas.Store(t, s)
+	return s
+}
+
+// addBlanks reads the Lacks and Ignores fields, which reflect.VisibleFields hides when there are several.
+func (s *schema) addBlanks(t reflect.Type) {
+	for field := range t.Fields() {
+		switch names := strings.Split(field.Tag.Get("arg"), ","); {
+		case field.Type == reflect.TypeFor[Lacks]():
+			s.lacking = append(s.lacking, names...)
+		case field.Type == reflect.TypeFor[Ignores]():
+			s.ignored = append(s.ignored, names...)
+		case field.Anonymous && field.Type.Kind() == reflect.Struct:
+			s.addBlanks(field.Type)
+		}
+	}
+}
+
+func (s *schema) add(field reflect.StructField, tag []string) {
+	p := Param{
+		Name: tag[0], Doc: field.Tag.Get("doc"), Default: field.Tag.Get("default"), Type: field.Type, index: field.Index,
+		Required: slices.Contains(tag[1:], "required"), Keyword: slices.Contains(tag[1:], "keyword") || s.rest != nil,
+	}
+	if p.Default != "" {
+		p.fallback.Value = p.Default
+		if field.Type.Kind() != reflect.String {
+			p.fallback.Value = yaml.Argument(p.Default)
+		}
+		if err := convert(reflect.New(field.Type).Elem(), p.fallback); err != nil {
+			panic(fmt.Sprintf("fn: the default of %s: %v", field.Name, err))
+		}
+	}
+	switch {
+	case p.Name == "*":
+		s.rest = &p
+	case p.Name == "**":
+		s.keywords = &p
+	case !p.Keyword:
+		s.positional = append(s.positional, len(s.params))
+	}
+	s.params = append(s.params, p)
+}
+
+// Bind fills an argument struct.
+func Bind[A any](args Args) (A, error) {
+	var bound A
+	into := reflect.ValueOf(&bound).Elem()
+	s := schemaOf(into.Type())
+	given, extra, err := s.match(args)
+	if err != nil {
+		return bound, err
+	}
+	for i, p := range s.params {
+		field, e := into.FieldByIndex(p.index), given[i]
+		switch {
+		case p.Name == "*":
+			field.Set(reflect.ValueOf(args.Positional[min(len(s.positional), len(args.Positional)):]))
+			continue
+		case p.Name == "**":
+			field.Set(reflect.ValueOf(extra.Clone()))
+			continue
+		case e.Key == nil && p.Required:
+			return bound, fmt.Errorf("the argument %q is missing", p.Name)
+		case e.Key == nil || e.Value == nil && p.Type.Kind() != reflect.Interface:
+			if e = p.fallback; p.Required {
+				return bound, fmt.Errorf("%q is None, and needs a value", p.Name)
+			}
+		}
+		if e.Value == nil {
+			continue
+		}
+		if err := convert(field, e); err != nil {
+			return bound, &ArgError{Name: p.Name, Line: e.Line, Value: e.Value, Err: err}
+		}
+	}
+	return bound, nil
+}
+
+// match pairs each parameter with its argument, and returns the keywords that are left for "**".
+func (s *schema) match(args Args) (given []value.Entry, extra *value.Dict, err error) {
+	given = make([]value.Entry, len(s.params))
+	if len(args.Positional) > len(s.positional) && s.rest == nil {
+		return nil, nil, fmt.Errorf("%d arguments were given, and it takes at most %d", len(args.Positional), len(s.positional))
+	}
+	for i := range min(len(args.Positional), len(s.positional)) {
+		given[s.positional[i]] = value.Entry{Key: true, Value: args.Positional[i]}
+	}
+	for _, e := range args.Keywords.Entries() {
+		name := value.Str(e.Key)
+		i := slices.IndexFunc(s.params, func(p Param) bool { return p.Name == name && name[0] != '*' })
+		switch {
+		case i >= 0 && given[i].Key != nil:
+			return nil, nil, fmt.Errorf("the argument %q is given twice", name)
+		case i >= 0:
+			given[i] = e
+		case slices.Contains(s.lacking, name):
+			if value.Truth(e.Value) {
+				return nil, nil, fmt.Errorf("Natron lacks the argument %q", name)
+			}
+		case slices.Contains(s.ignored, name):
+		case s.keywords != nil:
+			if extra == nil {
+				extra = value.NewDict()
+			}
+			extra.Put(e)
+		case args.Warn != nil:
+			args.Warn(s.unknown(name).Error())
+		default:
+			return nil, nil, s.unknown(name)
+		}
+	}
+	return given, extra, nil
+}
+
+func (s *schema) unknown(name string) error {
+	names := make([]string, len(s.params))
+	for i, p := range s.params {
+		names[i] = p.Name
+	}
+	return fmt.Errorf("there is no argument %q%s", name, source.Suggest(name, names))
+}
+
+// Params returns the parameters of an argument struct.
+func Params[A any]() []Param { return schemaOf(reflect.TypeFor[A]()).params }
+
+// ArgError is an argument whose value does not fit.
+type ArgError struct {
+	Name  string
+	Line  int // in the file that gave it, or 0
+	Value any
+	Err   error
+}
+
+func (e *ArgError) Error() string {
+	shown := []rune(value.Show(e.Value))
+	if len(shown) > 80 {
+		shown = append(shown[:77], '.', '.', '.')
+	}
+	return fmt.Sprintf("%q is %s, %v", e.Name, string(shown), e.Err)
+}
+
+func (e *ArgError) Unwrap() error { return e.Err }

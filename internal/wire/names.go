@@ -1,0 +1,73 @@
+package wire
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/natronhq/natron/internal/value"
+)
+
+// Limits on what is sent to a master.
+const (
+	MaxID     = 255      // bytes of a minion's id
+	MaxTag    = 1024     // bytes of an event's tag
+	MaxEvent  = 1 << 20  // encoded bytes of an event's data
+	MaxReturn = 48 << 20 // encoded bytes of a return, or of a job's arguments
+	MaxDepth  = 64       // nesting of an event's data, a job's arguments or a minion's return
+)
+
+// JIDVariable is the environment variable that tells a command its job, so that the events it sends name their cause.
+const JIDVariable = "NATRON_JID"
+
+// CheckID refuses an id that could be taken for a pattern, a path or several words.
+func CheckID(id string) error {
+	forbidden := func(r rune) bool {
+		return !unicode.IsGraphic(r) || unicode.IsSpace(r) || strings.ContainsRune(`*?[]/\,`, r)
+	}
+	if id == "" || id == "." || id == ".." || len(id) > MaxID || !utf8.ValidString(id) || strings.ContainsFunc(id, forbidden) {
+		return fmt.Errorf(`the id %.80q is not allowed: an id has 1 to %d bytes, and no white space, control character or any of *?[]/\,`, id, MaxID)
+	}
+	return nil
+}
+
+// CheckEvent refuses an event that nobody may send, or that the minion of that id may not. A command has the id "".
+func CheckEvent(minion, tag string, data any) error {
+	if tag == "" || len(tag) > MaxTag || !utf8.ValidString(tag) || strings.ContainsFunc(tag, unicode.IsControl) {
+		return fmt.Errorf("the tag %.80q is not allowed: a tag has 1 to %d bytes of UTF-8, and no control character", tag, MaxTag)
+	}
+	if minion != "" && !mayUse(minion, tag) {
+		return fmt.Errorf("the minion %s may not send the tag %q, which is reserved for the master or another minion", minion, tag)
+	}
+	return CheckValue("the event's data", data, MaxEvent)
+}
+
+func mayUse(minion, tag string) bool {
+	parts := append(strings.SplitN(tag, "/", 4), "", "")
+	if parts[0] != "salt" {
+		return parts[0] != "natron"
+	}
+	switch parts[1] {
+	case "job", "run", "wheel", "auth", "key", "presence", "cloud":
+		return false
+	case "minion", "beacon":
+		return parts[2] == minion
+	}
+	return true
+}
+
+// CheckValue refuses a value that is too deep, too large or not data.
+func CheckValue(what string, v any, limit int) error {
+	if value.Depth(v) > MaxDepth {
+		return fmt.Errorf("%s is nested more than %d deep", what, MaxDepth)
+	}
+	encoded, err := value.Box{V: v}.MarshalBinary()
+	if err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	if len(encoded) > limit {
+		return fmt.Errorf("%s has %d bytes, and the limit is %d MiB", what, len(encoded), limit>>20)
+	}
+	return nil
+}
