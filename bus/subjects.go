@@ -1,0 +1,44 @@
+package bus
+
+import (
+	"encoding/base64"
+	"strings"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// Peer is who is at the other end of a connection. The subjects that it may use name it, so a message's subject proves
+// its sender.
+type Peer struct {
+	// Minion is the minion's id, or empty for a command on the master.
+	Minion string
+	Key    string
+}
+
+// A peer publishes requests on upPrefix+token+"."+connection, and reads replies on the same with downPrefix. A minion
+// also reads jobsPrefix+token. NATS reply subjects are never used, because they escape permissions.
+const (
+	upPrefix   = "natron.up."
+	downPrefix = "natron.down."
+	jobsPrefix = "natron.jobs."
+)
+
+// token includes the key, so that a new minion under an old id inherits nothing.
+func (p Peer) token() string {
+	return base64.RawURLEncoding.EncodeToString([]byte(p.Minion)) + "~" + p.Key
+}
+
+func (p Peer) permissions() *server.Permissions {
+	return &server.Permissions{
+		Publish:   &server.SubjectPermission{Allow: []string{upPrefix + p.token() + ".*"}},
+		Subscribe: &server.SubjectPermission{Allow: []string{downPrefix + p.token() + ".*", jobsPrefix + p.token()}},
+	}
+}
+
+func senderOf(subject string) (peer Peer, replyTo string) {
+	rest := strings.TrimPrefix(subject, upPrefix)
+	token, _, _ := strings.Cut(rest, ".")
+	encoded, key, _ := strings.Cut(token, "~")
+	id, _ := base64.RawURLEncoding.DecodeString(encoded) // permissions admit only what token wrote
+	return Peer{Minion: string(id), Key: key}, downPrefix + rest
+}
