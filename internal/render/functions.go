@@ -1,0 +1,43 @@
+package render
+
+import (
+	"context"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/jinja"
+	"github.com/natronhq/natron/internal/value"
+)
+
+// Functions are the execution functions that templates can call.
+type Functions interface {
+	Has(name string) bool
+	Call(ctx context.Context, name string, args fn.Args) (any, error)
+}
+
+// functions is the variable "salt", or with a module "salt.module".
+type functions struct {
+	ctx    context.Context
+	table  Functions
+	module string
+}
+
+func (functions) TypeName() string { return "function table" }
+
+func (f functions) Attr(name string) (any, bool) {
+	if f.module != "" {
+		name = f.module + "." + name
+	} else if !strings.Contains(name, ".") {
+		return functions{f.ctx, f.table, name}, true
+	}
+	if f.table == nil || !f.table.Has(name) {
+		return nil, false
+	}
+	return jinja.Func(func(args []any, kwargs *value.Dict) (any, error) {
+		result, err := fn.Tolerate(f.table.Call(f.ctx, name, fn.Args{Positional: args, Keywords: kwargs}))
+		// A function that took marked text and gave none back may have made its result from that text.
+		dropped := value.Marks(value.Tuple{value.Tuple(args), kwargs}) &^ value.Quoted &^ value.Marks(result)
+		// The template may change the result, which the function may share with others.
+		return value.MarkAll(value.Copy(result), dropped), err
+	}), true
+}

@@ -1,0 +1,142 @@
+// Package render turns a file into data through a pipe of renderers, such as "jinja|yaml".
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fileserver"
+	"github.com/natronhq/natron/internal/jinja"
+	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/yaml"
+)
+
+// Renderer holds what the files of one piece of work can see. It is safe for concurrent use.
+type Renderer struct {
+	// Files is where templates import from.
+	Files fileserver.Source
+	// Functions is what templates reach as "salt".
+	Functions Functions
+	// Vars are given to every template. A template gets a copy of each one that it reads. They may be jinja.Lazy.
+	Vars map[string]any
+	// Default is the pipe of a file whose first line names none.
+	Default string
+	// Stages are renderers beyond jinja, yaml, json and text.
+	Stages map[string]Stage
+	// KeepTypes is jinja.Env.KeepTypes.
+	KeepTypes bool
+}
+
+// Stage is one renderer. Its input is text if it comes first, and else what the stage before it gave.
+type Stage func(ctx context.Context, r *Renderer, file File, input any) (any, error)
+
+// File is something to render.
+type File struct {
+	// Name is the file's path in its environment, or any other name for messages.
+	Name, Env string
+	// Text is a string, or a *value.Text whose marked stretches are not read as a template.
+	Text any
+	// Vars are given to this file alone, which may change them.
+	Vars map[string]any
+}
+
+// Load reads a file of the state tree.
+func (r *Renderer) Load(ctx context.Context, env, name string) (File, error) {
+	data, err := r.Files.Read(ctx, env, name)
+	return File{Name: name, Env: env, Text: source.Decode(data)}, err
+}
+
+// Render runs the pipe that the file's first line names, or the default one.
+func (r *Renderer) Render(ctx context.Context, file File) (any, error) {
+	pipe := cmp.Or(r.Default, "jinja|yaml")
+	text := value.Str(file.Text)
+	if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && !strings.HasPrefix(first, "#!/") &&
+		value.Marks(value.Substring(file.Text, 0, len(first))) == 0 {
+		// The line break stays, so that lines keep their numbers.
+		pipe, file.Text = first[2:], value.Substring(file.Text, len(first), len(text))
+	}
+	return r.Pipe(ctx, file, pipe)
+}
+
+// Pipe runs the given renderers on a file.
+func (r *Renderer) Pipe(ctx context.Context, file File, pipe string) (any, error) {
+	data := file.Text
+	var lines func(int) int
+	for name := range strings.SplitSeq(pipe, "|") {
+		name, _, _ = strings.Cut(strings.TrimSpace(name), " ")
+		_, isText := value.String(data)
+		var err error
+		switch stage := r.Stages[name]; {
+		case stage != nil:
+			data, err = stage(ctx, r, file, data)
+			lines = nil
+		case name != "jinja" && name != "yaml" && name != "json" && name != "text":
+			err = source.Errorf(file.Name, 1, "Natron lacks the renderer %q", name)
+		case !isText:
+			err = source.Errorf(file.Name, 1, "the renderer %s needs text, and was given a %s", name, value.TypeName(data))
+		case name == "jinja":
+			var out jinja.Output
+			out, err = r.jinja(ctx, file, data)
+			data, lines = out.Text, out.Line
+		case name == "yaml":
+			data, err = yaml.Document{File: file.Name, Text: data, Lines: lines}.Parse()
+		case name == "json":
+			data, err = yaml.ParseJSON(file.Name, data)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return data, nil
+}
+
+func (r *Renderer) jinja(ctx context.Context, file File, text any) (jinja.Output, error) {
+	vars := make(map[string]any, len(r.Vars)+len(file.Vars)+2)
+	for name, v := range r.Vars {
+		vars[name] = jinja.Lazy(func() any {
+			if lazy, ok := v.(jinja.Lazy); ok {
+				return value.Copy(lazy())
+			}
+			return value.Copy(v)
+		})
+	}
+	vars["salt"], vars["saltenv"] = functions{ctx: ctx, table: r.Functions}, file.Env
+	maps.Copy(vars, file.Vars)
+	template, err := jinja.Compile(file.Name, shield(text, vars))
+	if err != nil {
+		return jinja.Output{}, err
+	}
+	return template.Render(ctx, &jinja.Env{Vars: vars, KeepTypes: r.KeepTypes, Load: func(name, from string) (string, string, error) {
+		if strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../") {
+			name = path.Join(path.Dir(from), name)
+		}
+		name, env, _ := fileserver.ParseURL(name, file.Env)
+		if r.Files == nil {
+			return "", "", errors.New("there is no state tree to import from")
+		}
+		loaded, err := r.Load(ctx, env, path.Clean(name))
+		return loaded.Name, value.Str(loaded.Text), err
+	}})
+}
+
+// shield returns a template's source with each marked stretch moved into a variable, where it is only printed.
+func shield(text any, vars map[string]any) string {
+	t, ok := text.(*value.Text)
+	if !ok {
+		return value.Str(text)
+	}
+	var b strings.Builder
+	for part, span := range t.Parts() {
+		if span.Mark != 0 {
+			name := "__marked_" + value.Repr(int64(span.Start)) + "_" + value.Repr(int64(span.End))
+			vars[name], part = value.Marked(part, span.Mark), "{{ "+name+" }}"
+		}
+		b.WriteString(part)
+	}
+	return b.String()
+}
