@@ -1,0 +1,161 @@
+// Package jobs is the leader's side of a job: choosing its targets, sending it, and ending it with a verdict for each.
+package jobs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/target"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// Link reaches minions.
+type Link interface {
+	Connected(minion bus.Peer) bool
+	Push(minion bus.Peer, backlog *wire.Backlog) error
+}
+
+// Service runs jobs. The methods that take a Tx run in the writer's loop.
+type Service struct {
+	Config *config.Master
+	Store  *store.Store
+	Link   Link
+	// Pillar returns the pillar last compiled for a minion, for targets. It may be nil.
+	Pillar func(s *store.State, minion string) *value.Dict
+
+	// These belong to the writer's loop.
+	offers map[string][]offer
+	timers map[string]*time.Timer
+
+	waitersMu sync.Mutex
+	waiters   map[string]chan struct{}
+}
+
+// ErrNoMatch is wrapped by the error for a target that selects nobody.
+var ErrNoMatch = errors.New("matches no accepted minion")
+
+// Resolve returns the accepted minions that a target selects, in order.
+func (s *Service) Resolve(state *store.State, tgt any, kind string) ([]string, error) {
+	parsed, err := target.Parse(tgt, kind, s.Config.Opts.Dict("nodegroups"))
+	if err != nil {
+		return nil, err
+	}
+	candidates := parsed.Names
+	if candidates == nil {
+		candidates = state.Keys.Keys()
+	}
+	var chosen []string
+	for _, id := range candidates {
+		if state.Accepted(id) != "" && parsed.Match(s.Describe(state, id)) {
+			chosen = append(chosen, id)
+		}
+	}
+	return chosen, nil
+}
+
+// Describe returns what targets can ask about a minion.
+func (s *Service) Describe(state *store.State, id string) target.Minion {
+	minion := target.Minion{ID: id}
+	if known := state.Minions.Get(id); known != nil {
+		minion.Grains = known.Grains
+	}
+	if s.Pillar != nil {
+		minion.Pillar = s.Pillar(state, id)
+	}
+	return minion
+}
+
+// Plan returns the record of a job, for the caller to append at once.
+func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
+	if err := wire.CheckValue("the job's arguments", value.Tuple{spec.Call.Args, spec.Call.Kwargs}, wire.MaxReturn); err != nil {
+		return nil, err
+	}
+	job := &record.Job{JID: nextJID(tx), Spec: spec, Minions: []string{""}, AtOnce: 1}
+	if spec.Kind != wire.Local {
+		return job, nil
+	}
+	job.Spec.TargetType, job.Spec.TTL = cmp.Or(spec.TargetType, "glob"), cmp.Or(spec.TTL, wire.DefaultTTL)
+	minions, err := s.Resolve(tx.State, spec.Target.V, spec.TargetType)
+	if err != nil {
+		return nil, err
+	}
+	if len(minions) == 0 {
+		return nil, fmt.Errorf("the target %s %w", value.Show(spec.Target.V), ErrNoMatch)
+	}
+	if spec.Subset > 0 && spec.Subset < len(minions) {
+		minions = s.subset(tx, minions, spec.Subset)
+	}
+	job.Minions = minions
+	job.AtOnce, err = batchSize(spec.Batch, len(minions))
+	return job, err
+}
+
+// Start commits a job with the frame.
+func (s *Service) Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner record.Owner) (*record.Job, error) {
+	job, err := s.Plan(tx, spec)
+	if err != nil {
+		return nil, err
+	}
+	job.Owner = owner
+	tx.Append(cause, job)
+	return job, nil
+}
+
+// nextJID returns the frame's time as 20 digits, or the microsecond after the last job id.
+func nextJID(tx *store.Tx) string {
+	const layout = "20060102150405.000000"
+	format := func(t time.Time) string { return strings.Replace(t.UTC().Format(layout), ".", "", 1) }
+	jid := format(time.UnixMicro(tx.Now))
+	if jid <= tx.LastJID {
+		last, _ := time.Parse(layout, tx.LastJID[:14]+"."+tx.LastJID[14:])
+		jid = format(last.Add(time.Microsecond))
+	}
+	return jid
+}
+
+// subset picks at random, and prefers minions that are connected.
+func (s *Service) subset(tx *store.Tx, minions []string, count int) []string {
+	rand.Shuffle(len(minions), func(i, j int) { minions[i], minions[j] = minions[j], minions[i] })
+	var up, down []string
+	for _, id := range minions {
+		if s.Connected(tx.State, id) {
+			up = append(up, id)
+		} else {
+			down = append(down, id)
+		}
+	}
+	return slices.Sorted(slices.Values(append(up, down...)[:count]))
+}
+
+// Connected reports whether an accepted minion is listening for jobs.
+func (s *Service) Connected(state *store.State, id string) bool {
+	return s.Link.Connected(bus.Peer{Minion: id, Key: state.Accepted(id)})
+}
+
+func batchSize(batch string, total int) (int, error) {
+	if batch == "" {
+		return total, nil
+	}
+	number, percent := strings.CutSuffix(strings.TrimSpace(batch), "%")
+	size, err := strconv.ParseFloat(number, 64)
+	if err != nil || !(size > 0) {
+		return 0, fmt.Errorf("the batch size is %q, want a number or a percentage above 0", batch)
+	}
+	if percent {
+		size *= float64(total) / 100
+	}
+	return int(max(1, math.Min(size, float64(total)))), nil
+}

@@ -1,0 +1,177 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// Answer returns the record of a verdict, for the caller to append at once. It returns nil if the job was not sent to
+// that minion, or already has its verdict. Only "lost" gives way to a later one.
+func Answer(tx *store.Tx, ret *wire.Return) *record.Record {
+	job := tx.Job(ret.JID)
+	if job == nil {
+		return nil
+	}
+	if job.Turns[ret.Minion] == nil {
+		if earlier := tx.Return(ret.JID, ret.Minion); earlier == nil || earlier.Verdict != wire.Lost {
+			return nil
+		}
+	}
+	return returnRecord(job, ret)
+}
+
+func returnRecord(job *store.Job, ret *wire.Return) *record.Record {
+	spec := &job.Record.Spec
+	return &record.Record{Cause: job.Effect, Body: &record.Return{Return: *ret, Where: spec.Kind, Call: spec.Call, User: spec.User}}
+}
+
+// Finish gives a job on the master its verdict, unless it has one.
+func (*Service) Finish(tx *store.Tx, ret *wire.Return) {
+	if r := Answer(tx, ret); r != nil {
+		tx.AppendRecord(r)
+	}
+}
+
+// GiveUp ends a job for a target that has no verdict: as expired if it cannot have the job, and else as lost.
+func GiveUp(tx *store.Tx, job *store.Job, minion, why string) {
+	ret := wire.NoReturn(job.Record.JID, wire.Expired, "The job never started: "+why+".")
+	if turn := job.Turns[minion]; turn != nil && turn.Contact.Sent {
+		ret = wire.NoReturn(job.Record.JID, wire.Lost, "The job is lost, and may have run: "+why+".")
+	}
+	ret.Minion = minion
+	tx.AppendRecord(returnRecord(job, ret))
+}
+
+// Observe sends new jobs, and ends those whose targets have all answered.
+func (s *Service) Observe(tx *store.Tx, r *record.Record) {
+	switch body := r.Body.(type) {
+	case *record.Lead:
+		s.resume(tx)
+	case *record.Job:
+		if body.Spec.Kind == wire.Local {
+			s.review(tx, body.JID)
+		}
+	case *record.Return:
+		s.answered(tx, body.Return.JID)
+	case *record.Key:
+		for _, jid := range tx.Jobs.Keys() {
+			job := tx.Jobs.Get(jid)
+			if body.State != record.Accepted && (job.Turns[body.ID] != nil || slices.Contains(job.Queue, body.ID)) {
+				GiveUp(tx, job, body.ID, "the minion's key was "+string(body.State))
+			}
+		}
+	}
+}
+
+func (s *Service) answered(tx *store.Tx, jid string) {
+	job := tx.Jobs.Get(jid)
+	if job == nil {
+		return
+	}
+	tx.After(func() { s.wake(jid) })
+	for job.Halted && len(job.Queue) > 0 {
+		GiveUp(tx, job, job.Queue[0], "an earlier minion of the batch failed")
+	}
+	if len(job.Turns) > 0 {
+		if job.Record.AtOnce < len(job.Record.Minions) {
+			s.review(tx, jid)
+		}
+		return
+	}
+	end := &record.JobEnd{JID: jid, Where: job.Record.Spec.Kind, Owner: job.Record.Owner}
+	for _, ret := range tx.Returns(job) {
+		if ret.Verdict != wire.Returned {
+			if end.Missing == nil {
+				end.Missing = map[string]wire.Verdict{}
+			}
+			end.Missing[ret.Minion] = ret.Verdict
+		}
+	}
+	tx.Append(job.Effect, end)
+	s.schedule(jid, 0)
+}
+
+func (s *Service) wake(jid string) {
+	s.waitersMu.Lock()
+	defer s.waitersMu.Unlock()
+	if waiter := s.waiters[jid]; waiter != nil {
+		close(waiter)
+		delete(s.waiters, jid)
+	}
+}
+
+func (s *Service) waiter(jid string) <-chan struct{} {
+	s.waitersMu.Lock()
+	defer s.waitersMu.Unlock()
+	if s.waiters == nil {
+		s.waiters = map[string]chan struct{}{}
+	}
+	if s.waiters[jid] == nil {
+		s.waiters[jid] = make(chan struct{})
+	}
+	return s.waiters[jid]
+}
+
+// UnknownJob is the error for a job id that the master does not have.
+type UnknownJob string
+
+func (u UnknownJob) Error() string { return fmt.Sprintf("there is no job %q", string(u)) }
+
+func (UnknownJob) Unwrap() error { return fs.ErrNotExist }
+
+// Await returns a job's verdicts beyond those that the caller has, as soon as there are any. It returns none if
+// patience runs out first. Secrets are not masked.
+func (s *Service) Await(ctx context.Context, progress wire.Progress, patience time.Duration) (next wire.Verdicts, job *record.Job, err error) {
+	const page = 500
+	for {
+		var changed <-chan struct{}
+		err := s.Store.View(func(state *store.State) {
+			found := state.Job(progress.JID)
+			if found == nil {
+				return
+			}
+			job = found.Record
+			for i := max(progress.Have, 0); i < len(found.Answered) && len(next.Returns) < page; i++ {
+				next.Returns = append(next.Returns, *state.Return(job.JID, found.Answered[i]))
+			}
+			if next.Ended = progress.Have+len(next.Returns) >= len(job.Minions); !next.Ended {
+				changed = s.waiter(job.JID)
+			}
+		})
+		if err == nil && job == nil {
+			err = UnknownJob(progress.JID)
+		}
+		if err != nil || next.Ended || len(next.Returns) > 0 {
+			return next, job, err
+		}
+		select {
+		case <-changed:
+		case <-time.After(patience):
+			return next, job, nil
+		case <-ctx.Done():
+			return next, job, ctx.Err()
+		}
+	}
+}
+
+// Run starts a job from outside the writer's loop, and returns all of its verdicts.
+func (s *Service) Run(ctx context.Context, spec wire.Spec, cause record.Cause) ([]wire.Return, error) {
+	var job *record.Job
+	err := s.Store.Do(func(tx *store.Tx) (err error) {
+		job, err = s.Start(tx, spec, cause, record.Owner{})
+		return err
+	})
+	var all []wire.Return
+	for next := (wire.Verdicts{}); err == nil && !next.Ended; {
+		next, _, err = s.Await(ctx, wire.Progress{JID: job.JID, Have: len(all)}, time.Hour)
+		all = append(all, next.Returns...)
+	}
+	return all, err
+}

@@ -1,0 +1,64 @@
+package record
+
+import "github.com/natronhq/natron/internal/value"
+
+var coreKinds = []func() Body{kind[Lead], kind[Tick], kind[Event], kind[Key], kind[Grains]}
+
+// Lead is a master's first record as leader. The time since the record before it passed without a leader.
+type Lead struct {
+	Master string `cbor:"1,keyasint"`
+}
+
+// Tick shows that there was a leader at its time.
+type Tick struct{}
+
+// Event is an event that is nothing else.
+type Event struct {
+	Name   string      `cbor:"1,keyasint"`
+	Fields *value.Dict `cbor:"2,keyasint"`
+}
+
+// KeyState is what the master thinks of a key.
+type KeyState string
+
+// The states of a key.
+const (
+	Pending  KeyState = "pending"
+	Accepted KeyState = "accepted"
+	Rejected KeyState = "rejected"
+	Deleted  KeyState = "deleted"
+)
+
+// Key changes the state of a minion's key.
+type Key struct {
+	ID     string   `cbor:"1,keyasint"`
+	Public string   `cbor:"2,keyasint"`
+	State  KeyState `cbor:"3,keyasint"`
+}
+
+// Grains are what the sender now reports of itself.
+type Grains struct {
+	Grains *value.Dict `cbor:"1,keyasint"`
+}
+
+func (*Lead) Kind() string   { return "lead" }
+func (*Tick) Kind() string   { return "tick" }
+func (*Event) Kind() string  { return "event" }
+func (*Key) Kind() string    { return "key" }
+func (*Grains) Kind() string { return "grains" }
+
+func (e *Event) Tag() string              { return e.Name }
+func (e *Event) Data(*Record) *value.Dict { return e.Fields.Clone() }
+
+var keyActs = map[KeyState]string{Accepted: "accept", Rejected: "reject", Deleted: "delete"}
+
+func (k *Key) Tag() string {
+	if k.State == Pending {
+		return ""
+	}
+	return "salt/key"
+}
+
+func (k *Key) Data(*Record) *value.Dict {
+	return value.NewDict("result", true, "act", keyActs[k.State], "id", k.ID)
+}

@@ -1,0 +1,91 @@
+package record
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// A frame is a version byte, the seq of its first record and its time as 8 bytes each, and then for each record an
+// envelope and a body in CBOR.
+const (
+	frameVersion  = 1
+	recordVersion = 1
+	headerSize    = 17
+)
+
+// ErrNewer is wrapped by the error for stored data that only a later release can read.
+var ErrNewer = errors.New("it was written by a newer version of Natron; run that version, or restore a backup")
+
+type envelope struct {
+	Kind    string      `cbor:"1,keyasint"`
+	Version int         `cbor:"2,keyasint"`
+	Sender  string      `cbor:"3,keyasint,omitempty"`
+	Number  wire.Number `cbor:"4,keyasint,omitzero"`
+	Cause   Cause       `cbor:"5,keyasint,omitzero"`
+}
+
+// Frame is the records of one commit.
+type Frame struct {
+	First   uint64
+	Time    int64
+	Records []*Record
+	encoded bytes.Buffer
+}
+
+// Add numbers a record, stamps it and encodes it.
+func (f *Frame) Add(r *Record) error {
+	if f.encoded.Len() == 0 {
+		header := binary.BigEndian.AppendUint64([]byte{frameVersion}, f.First)
+		f.encoded.Write(binary.BigEndian.AppendUint64(header, uint64(f.Time)))
+	}
+	r.Seq, r.Time = f.Next(), f.Time
+	f.Records = append(f.Records, r)
+	return errors.Join(
+		wire.Encoding.MarshalToBuffer(&envelope{r.Body.Kind(), recordVersion, r.Sender, r.Number, r.Cause}, &f.encoded),
+		wire.Encoding.MarshalToBuffer(r.Body, &f.encoded))
+}
+
+// Next returns the seq after the frame's last.
+func (f *Frame) Next() uint64 { return f.First + uint64(len(f.Records)) }
+
+// Bytes returns the encoding of a frame that was filled by Add.
+func (f *Frame) Bytes() []byte { return f.encoded.Bytes() }
+
+// DecodeHeader returns a frame without its records.
+func DecodeHeader(data []byte) (*Frame, error) {
+	if len(data) < headerSize {
+		return nil, errors.New("the frame is cut short")
+	}
+	if data[0] != frameVersion {
+		return nil, fmt.Errorf("the frame has version %d: %w", data[0], ErrNewer)
+	}
+	return &Frame{First: binary.BigEndian.Uint64(data[1:]), Time: int64(binary.BigEndian.Uint64(data[9:]))}, nil
+}
+
+// Decode returns a frame with its records.
+func Decode(data []byte) (*Frame, error) {
+	f, err := DecodeHeader(data)
+	if err != nil {
+		return nil, err
+	}
+	for data = data[headerSize:]; len(data) > 0; {
+		var e envelope
+		if data, err = wire.Decoding.UnmarshalFirst(data, &e); err != nil {
+			return nil, err
+		}
+		empty := kinds[e.Kind]
+		if empty == nil || e.Version > recordVersion {
+			return nil, fmt.Errorf("a record has the kind %q and version %d: %w", e.Kind, e.Version, ErrNewer)
+		}
+		r := &Record{Seq: f.Next(), Time: f.Time, Sender: e.Sender, Number: e.Number, Cause: e.Cause, Body: empty()}
+		if data, err = wire.Decoding.UnmarshalFirst(data, r.Body); err != nil {
+			return nil, err
+		}
+		f.Records = append(f.Records, r)
+	}
+	return f, nil
+}

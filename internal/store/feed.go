@@ -1,0 +1,164 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sort"
+	"sync"
+
+	"github.com/natronhq/natron/internal/record"
+)
+
+// feedBytes is how much of the log's end is kept decoded. A reader that is further behind reads the log, so a stalled
+// one costs nothing.
+const feedBytes = 2 << 20
+
+// feed holds the latest committed frames.
+type feed struct {
+	mu      sync.Mutex
+	frames  []recent
+	bytes   int
+	end     Position
+	changed chan struct{} // closed at the next commit
+	// hints maps the seq that begins a frame to its position, where a reader stopped.
+	hints map[uint64]uint64
+}
+
+type recent struct {
+	records []*record.Record
+	bytes   int
+}
+
+func (f *feed) init(end Position) {
+	f.end, f.changed, f.hints = end, make(chan struct{}), map[uint64]uint64{}
+}
+
+func (f *feed) add(records []*record.Record, bytes int, end Position) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.frames = append(f.frames, recent{records, bytes})
+	for f.bytes += bytes; f.bytes > feedBytes; f.frames = f.frames[1:] {
+		f.bytes -= f.frames[0].bytes
+		f.frames[0] = recent{}
+	}
+	close(f.changed)
+	f.end, f.changed = end, make(chan struct{})
+}
+
+// since returns the frames that hold the records after a seq, or nil if they are not all in memory.
+func (f *feed) since(after uint64) (frames []recent, end Position, changed <-chan struct{}) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if i := sort.Search(len(f.frames), func(i int) bool { return f.frames[i].records[0].Seq > after+1 }); i > 0 {
+		frames = slices.Clone(f.frames[i-1:])
+	}
+	return frames, f.end, f.changed
+}
+
+// Latest returns the seq of the last committed record.
+func (s *Store) Latest() uint64 {
+	s.feed.mu.Lock()
+	defer s.feed.mu.Unlock()
+	return s.feed.end.Seq
+}
+
+// Gap is the error for records that retention has removed.
+type Gap struct {
+	// After is the seq that was asked for, and First the earliest that is kept.
+	After, First uint64
+}
+
+func (g *Gap) Error() string {
+	return fmt.Sprintf("the records from %d to %d are past retention and gone", g.After+1, g.First-1)
+}
+
+// Read waits until there are records after a seq, and returns some of them in order with no gap.
+func (s *Store) Read(ctx context.Context, after uint64) ([]*record.Record, error) {
+	frames, end, changed := s.feed.since(after)
+	for ; end.Seq == after; frames, end, changed = s.feed.since(after) {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	if after > end.Seq {
+		return nil, fmt.Errorf("the log ends at %d, before %d; was the master restored from a backup?", end.Seq, after)
+	}
+	var records []*record.Record
+	for _, frame := range frames {
+		records = append(records, frame.records...)
+	}
+	if frames == nil {
+		var err error
+		if records, err = s.readLog(ctx, after, end.Log); err != nil {
+			return nil, err
+		}
+	}
+	if records[0].Seq > after+1 {
+		return nil, &Gap{After: after, First: records[0].Seq}
+	}
+	return records[after+1-records[0].Seq:], nil
+}
+
+// readLog returns the frame that holds the record after a seq, or the earliest frame.
+func (s *Store) readLog(ctx context.Context, after, end uint64) ([]*record.Record, error) {
+	s.feed.mu.Lock()
+	position := s.feed.hints[after+1]
+	delete(s.feed.hints, after+1)
+	s.feed.mu.Unlock()
+	var data []byte
+	var last uint64
+	var err error
+	if position != 0 {
+		data, _, last, err = s.log.Read(ctx, position, end)
+	}
+	if position == 0 || err != nil { // retention may have passed the hint
+		if position, err = s.search(ctx, end, func(f *record.Frame) bool { return f.First > after+1 }); err != nil {
+			return nil, err
+		}
+		if data, _, last, err = s.log.Read(ctx, position, end); err != nil {
+			return nil, err
+		}
+	}
+	frame, err := record.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	s.feed.mu.Lock()
+	defer s.feed.mu.Unlock()
+	if len(s.feed.hints) > 1024 {
+		clear(s.feed.hints)
+	}
+	s.feed.hints[frame.Next()] = last + 1
+	return frame.Records, nil
+}
+
+// search returns the position of the last frame up to end that is not beyond, or of the earliest. Beyond is given
+// frames without their records, and holds for every frame after one for which it holds.
+func (s *Store) search(ctx context.Context, end uint64, beyond func(*record.Frame) bool) (uint64, error) {
+	low, _, err := s.log.Bounds(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for high := end; low < high; {
+		middle := low + (high-low+1)/2
+		data, first, _, err := s.log.Read(ctx, middle, end)
+		var frame *record.Frame
+		if err == nil {
+			frame, err = record.DecodeHeader(data)
+		}
+		switch {
+		case errors.Is(err, io.EOF) || err == nil && beyond(frame):
+			high = middle - 1
+		case err != nil:
+			return 0, err
+		default:
+			low = first
+		}
+	}
+	return low, nil
+}

@@ -1,0 +1,104 @@
+package store
+
+import (
+	"maps"
+	"strconv"
+
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// State is the fold of the log. The fold reads no configuration, file or clock.
+type State struct {
+	Position
+	// Keys and Minions are by minion id.
+	Keys    Live[record.Key]
+	Minions Live[Minion]
+	senders Archive[Sent]
+	JobTables
+	ReactionTables
+	RunTables
+	// frame is the one being folded.
+	frame *record.Frame
+}
+
+// Position is the point in the log for which a state stands.
+type Position struct {
+	// Log is the position of the last frame's end.
+	Log uint64 `cbor:"1,keyasint"`
+	// Seq and Time are those of the last record.
+	Seq  uint64 `cbor:"2,keyasint"`
+	Time int64  `cbor:"3,keyasint"`
+	// LastJID is the greatest job id so far.
+	LastJID string `cbor:"4,keyasint"`
+}
+
+// Minion is what the master knows of an accepted minion.
+type Minion struct {
+	Grains *value.Dict `cbor:"1,keyasint,omitempty"`
+}
+
+// Sent is the last record that was committed under one sender's epoch.
+type Sent struct {
+	Counter uint64 `cbor:"1,keyasint"`
+	Time    int64  `cbor:"2,keyasint"`
+	// JID is set if that record was a job.
+	JID string `cbor:"3,keyasint,omitempty"`
+}
+
+// tables returns every table under its stored name.
+func (s *State) tables() map[string]table {
+	all := map[string]table{"keys": &s.Keys, "minions": &s.Minions, "senders": &s.senders}
+	maps.Copy(all, s.JobTables.tables())
+	maps.Copy(all, s.ReactionTables.tables())
+	maps.Copy(all, s.RunTables.tables())
+	return all
+}
+
+func senderKey(sender string, epoch uint64) string {
+	return sender + "/" + strconv.FormatUint(epoch, 16)
+}
+
+// LastSent returns what a sender last committed in an epoch. Numbers up to its counter are repeats.
+func (s *State) LastSent(sender string, epoch uint64) Sent {
+	if sent := s.senders.Get(senderKey(sender, epoch)); sent != nil {
+		return *sent
+	}
+	return Sent{}
+}
+
+// Accepted returns a minion's public key if that is accepted, and else "".
+func (s *State) Accepted(id string) string {
+	if key := s.Keys.Get(id); key != nil && key.State == record.Accepted {
+		return key.Public
+	}
+	return ""
+}
+
+func (s *State) fold(r *record.Record) {
+	if r.Number != (wire.Number{}) {
+		sent := &Sent{Counter: r.Number.Counter, Time: r.Time}
+		if job, ok := r.Body.(*record.Job); ok {
+			sent.JID = job.JID
+		}
+		s.senders.put(senderKey(r.Sender, r.Number.Epoch), sent)
+	}
+	switch body := r.Body.(type) {
+	case *record.Key:
+		if body.State == record.Deleted {
+			s.Keys.delete(body.ID)
+		} else {
+			s.Keys.put(body.ID, body)
+		}
+		if body.State != record.Accepted {
+			s.Minions.delete(body.ID)
+		}
+	case *record.Grains:
+		s.Minions.put(r.Sender, &Minion{Grains: body.Grains})
+	}
+	s.foldJobs(r)
+	s.foldReactions(r)
+	s.foldRuns(r)
+	s.Seq, s.Time = r.Seq, r.Time
+}

@@ -1,0 +1,211 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/natronhq/natron/internal/record"
+)
+
+const (
+	// frameBytes is the size at which a frame takes no further proposal.
+	frameBytes = 512 << 10
+	// A checkpoint begins after so many bytes of log, or so long after a commit.
+	checkpointBytes = 4 << 20
+	checkpointDelay = 2 * time.Second
+)
+
+// ErrStopped means that this master has stopped leading. What was proposed may or may not be committed.
+var ErrStopped = fmt.Errorf("the master is stopping: %w", context.Canceled)
+
+// Tx is the frame that is being filled. Its state already includes the frame's records, and nobody else sees them
+// before the commit. Code that is given a Tx runs in the writer's loop: it must not block, and it cannot take back what
+// it has appended.
+type Tx struct {
+	*State
+	// Now is the time of the frame's records, in Unix microseconds. It never runs backwards.
+	Now      int64
+	frame    record.Frame
+	observed int
+	effects  []func()
+	err      error
+}
+
+// Append adds a record with a cause.
+func (tx *Tx) Append(cause record.Cause, body record.Body) *record.Record {
+	return tx.AppendRecord(&record.Record{Cause: cause, Body: body})
+}
+
+// AppendRecord gives a record its seq and time, and folds it.
+func (tx *Tx) AppendRecord(r *record.Record) *record.Record {
+	if err := tx.frame.Add(r); err != nil {
+		tx.err = fmt.Errorf("a %s record cannot be stored: %w", r.Body.Kind(), err)
+	}
+	tx.fold(r)
+	return r
+}
+
+// After runs an effect once the frame is committed, in the writer's loop. It never runs if the commit fails.
+func (tx *Tx) After(effect func()) { tx.effects = append(tx.effects, effect) }
+
+// Observer decides what follows from a record. What it appends is committed together with that record.
+type Observer func(tx *Tx, r *record.Record)
+
+type queue struct {
+	mu        sync.Mutex
+	proposals []func(*Tx)
+	wake      chan struct{}
+	stopped   chan struct{}
+}
+
+func (q *queue) init() { q.wake, q.stopped = make(chan struct{}, 1), make(chan struct{}) }
+
+func (q *queue) take() []func(*Tx) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	taken := q.proposals
+	q.proposals = nil
+	return taken
+}
+
+// Go proposes work for the writer's loop, and does not wait. Proposals run in order.
+func (s *Store) Go(propose func(*Tx)) {
+	s.queue.mu.Lock()
+	s.queue.proposals = append(s.queue.proposals, propose)
+	s.queue.mu.Unlock()
+	select {
+	case s.queue.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Do runs f in the writer's loop, and returns its error once what it appended is committed.
+func (s *Store) Do(f func(*Tx) error) error {
+	done := make(chan error, 1)
+	s.Go(func(tx *Tx) {
+		err := f(tx)
+		tx.After(func() { done <- err })
+	})
+	select {
+	case err := <-done:
+		return err
+	case <-s.queue.stopped:
+		return ErrStopped
+	}
+}
+
+// Decide is Do for a function that has a result.
+func Decide[T any](s *Store, f func(*Tx) (T, error)) (T, error) {
+	var result T
+	err := s.Do(func(tx *Tx) (err error) {
+		result, err = f(tx)
+		return err
+	})
+	return result, err
+}
+
+// At proposes work at a time in Unix microseconds.
+func (s *Store) At(when int64, propose func(*Tx)) *time.Timer {
+	return time.AfterFunc(time.Until(time.UnixMicro(when)), func() { s.Go(propose) })
+}
+
+// Leader is what runs in the writer's loop.
+type Leader struct {
+	Observers []Observer
+	// Committed, if set, is called between each commit and its effects.
+	Committed func(*record.Frame)
+}
+
+// Lead writes the log until the context ends or a write fails. A frame holds whatever was proposed during the commit
+// before it: there is no timer, and one sync.
+func (s *Store) Lead(ctx context.Context, leader Leader) error {
+	defer close(s.queue.stopped)
+	var proposals []func(*Tx)
+	var saving chan error
+	var due <-chan time.Time
+	for unsaved := 0; ; {
+		if proposals = append(proposals, s.queue.take()...); len(proposals) > 0 && ctx.Err() == nil {
+			var size int
+			var err error
+			if proposals, size, err = s.commit(ctx, leader, proposals); err != nil {
+				return errors.Join(err, await(saving))
+			}
+			if unsaved += size; unsaved > 0 && due == nil {
+				due = time.After(checkpointDelay)
+			}
+		}
+		wake, saveDue := s.queue.wake, due
+		if len(proposals) > 0 {
+			wake = ready
+		}
+		if saving != nil {
+			saveDue = nil
+		} else if unsaved > checkpointBytes {
+			wake, saveDue = nil, time.After(0)
+		}
+		select {
+		case <-wake:
+		case <-saveDue:
+			saving, due, unsaved = make(chan error, 1), nil, 0
+			go func(done chan<- error, write func() error) { done <- write() }(saving, s.freeze())
+		case err := <-saving:
+			if saving = nil; err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			if err := await(saving); err != nil || s.saved == s.state.Log {
+				return err
+			}
+			return s.checkpointNow()
+		}
+	}
+}
+
+var ready = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
+
+func await(saving chan error) error {
+	if saving == nil {
+		return nil
+	}
+	return <-saving
+}
+
+// commit runs proposals until a frame is full, commits it and runs its effects. It returns the proposals that are left.
+func (s *Store) commit(ctx context.Context, leader Leader, proposals []func(*Tx)) (left []func(*Tx), size int, err error) {
+	s.mu.Lock()
+	tx := &Tx{State: &s.state, Now: max(time.Now().UnixMicro(), s.state.Time)}
+	tx.frame.First, tx.frame.Time, s.state.frame = s.state.Seq+1, tx.Now, &tx.frame
+	for ; len(proposals) > 0 && len(tx.frame.Bytes()) < frameBytes; proposals = proposals[1:] {
+		proposals[0](tx)
+		for proposals[0] = nil; tx.observed < len(tx.frame.Records); tx.observed++ {
+			for _, observe := range leader.Observers {
+				observe(tx, tx.frame.Records[tx.observed])
+			}
+		}
+	}
+	if size, err = len(tx.frame.Bytes()), tx.err; size > 0 && err == nil {
+		s.state.Log, err = s.log.Append(context.WithoutCancel(ctx), s.state.Log, tx.frame.Bytes())
+	}
+	s.broken, s.state.frame = err != nil, nil
+	s.mu.Unlock()
+	if err != nil {
+		return nil, 0, err
+	}
+	if size > 0 {
+		if leader.Committed != nil {
+			leader.Committed(&tx.frame)
+		}
+		s.feed.add(tx.frame.Records, size, s.state.Position)
+	}
+	for _, effect := range tx.effects {
+		effect()
+	}
+	return proposals, size, nil
+}
