@@ -1,0 +1,91 @@
+package minion
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fileserver"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/grains"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+// Functions returns every built-in execution function.
+var Functions = sync.OnceValue(func() fn.Table[*modules.Env] { return fn.NewTable(modules.Builtin()) })
+
+// NewHost returns a place for functions to run that has no master, and reads this machine's own roots.
+func NewHost(cfg *config.Minion, log *slog.Logger) (*modules.Host, error) {
+	store, err := grains.Load(cfg)
+	return &modules.Host{Config: cfg, Grains: store, Files: fileserver.Roots(cfg.FileRoots), Functions: Functions(), Log: log}, err
+}
+
+// attach gives a host its master, which also serves its files unless file_client is local.
+func attach(host *modules.Host, master func() (*bus.Client, error)) {
+	if host.Master = master; host.Config.FileClient != "local" {
+		host.Files = fileserver.Remote(master)
+	}
+}
+
+// checkItem refuses what the master would refuse.
+func checkItem(minion string, item wire.Item) error {
+	if item.Event == nil {
+		return nil
+	}
+	return wire.CheckEvent(minion, item.Event.Tag, item.Event.Data.V)
+}
+
+// NewCaller returns the host of salt-call, and what closes it. It connects to the master only when that is needed.
+func NewCaller(cfg *config.Minion, local bool, log *slog.Logger) (*modules.Host, func(), error) {
+	if local {
+		masterless := *cfg
+		masterless.FileClient, cfg = "local", &masterless
+	}
+	host, err := NewHost(cfg, log)
+	if err != nil {
+		return nil, nil, err
+	}
+	host.Daemon = func(ctx context.Context, job wire.Job) (any, error) { return callDaemon(ctx, cfg, job) }
+	if cfg.FileClient == "local" || cfg.MasterType == "disable" {
+		return host, func() {}, nil
+	}
+	connected := make(chan *bus.Client, 1)
+	attach(host, sync.OnceValues(func() (*bus.Client, error) {
+		options, err := clientOptions(cfg)
+		if err != nil {
+			return nil, err
+		}
+		client, err := bus.Dial(options)
+		if err == nil {
+			connected <- client
+		}
+		return client, err
+	}))
+	host.Send = func(ctx context.Context, item wire.Item) error { return sendDirect(ctx, host, item) }
+	return host, func() {
+		if len(connected) > 0 {
+			(<-connected).Close()
+		}
+	}, nil
+}
+
+// sendDirect sends an item where there is no daemon to keep it.
+func sendDirect(ctx context.Context, host *modules.Host, item wire.Item) error {
+	if err := checkItem(host.Config.ID, item); err != nil {
+		return err
+	}
+	client, err := host.Master()
+	if err != nil {
+		return err
+	}
+	receipt, err := bus.Call(ctx, client, wire.Send, wire.Batch{First: wire.Number{Epoch: rand.Uint64(), Counter: 1}, Items: []wire.Item{item}})
+	if why := receipt.Refused[0]; why != "" {
+		return errors.New(why)
+	}
+	return err
+}

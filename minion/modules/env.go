@@ -1,0 +1,100 @@
+// Package modules holds the execution functions: what "salt" runs on minions, and templates call.
+package modules
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fileserver"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/jinja"
+	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/grains"
+)
+
+// Func is an execution function.
+type Func = fn.Func[*Env]
+
+// Host is where functions run: a minion's daemon, salt-call, or the master.
+type Host struct {
+	Config    *config.Minion
+	Grains    *grains.Store
+	Files     fileserver.Source
+	Functions fn.Table[*Env]
+	Log       *slog.Logger
+	// Master returns the connection to the master. It is nil on the master and on a masterless minion.
+	Master func() (*bus.Client, error)
+	// Send returns once an item is sure to reach the master's log. It is nil on a masterless minion.
+	Send func(ctx context.Context, item wire.Item) error
+	// Jobs is nil outside a minion's daemon.
+	Jobs Jobs
+	// Daemon, set in salt-call, runs a function in the minion's daemon. It returns ErrNoDaemon if there is none.
+	Daemon func(ctx context.Context, job wire.Job) (any, error)
+}
+
+// ErrNoDaemon means that no minion is running.
+var ErrNoDaemon = errors.New("no minion is running on this machine")
+
+// Jobs are the jobs that a minion's daemon is running.
+type Jobs interface {
+	// Running returns them in the order of their ids.
+	Running() []wire.Job
+	// Kill ends one, and reports whether it was running.
+	Kill(jid string) bool
+}
+
+// Env is what a function is given beside its arguments. A function may copy it to change what its callees see.
+type Env struct {
+	*Host
+	// JID and User are those of the job. JID is empty outside one.
+	JID, User string
+	// Files is the host's, or one version of it.
+	Files fileserver.Source
+}
+
+// Env returns the environment of a job.
+func (h *Host) Env(jid, user string) *Env { return &Env{Host: h, JID: jid, User: user, Files: h.Files} }
+
+// Find returns a function.
+func (e *Env) Find(name string) (*Func, error) { return e.Functions.Find(name) }
+
+// Has reports whether a function exists.
+func (e *Env) Has(name string) bool { return e.Functions[name] != nil }
+
+// Call calls a function by name.
+func (e *Env) Call(ctx context.Context, name string, args fn.Args) (any, error) {
+	f, err := e.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	if f.Is(fn.InDaemon) && e.Daemon != nil {
+		result, err := e.Daemon(ctx, wire.Job{JID: e.JID, User: e.User, Call: wire.CallOf(name, args)})
+		if !errors.Is(err, ErrNoDaemon) {
+			return result, err
+		}
+	}
+	return f.Call(ctx, e, args)
+}
+
+// Run calls the function of a job. As in Salt, a result whose "result" or "success" is false is a failure.
+func (e *Env) Run(ctx context.Context, call wire.Call) fn.Outcome {
+	outcome := fn.Conclude(e.Call(ctx, call.Fun, call.Arguments()))
+	result, _ := outcome.Result.(*value.Dict)
+	if outcome.Code == 0 && (result.Get("result") == false || result.Get("success") == false) {
+		outcome.Code = 1
+	}
+	return outcome
+}
+
+// Renderer returns a renderer whose templates see this environment.
+func (e *Env) Renderer() *render.Renderer {
+	return &render.Renderer{
+		Files: e.Files, Functions: e, Default: e.Config.Renderer,
+		Vars: map[string]any{"grains": jinja.Lazy(func() any { return e.Grains.Get() }), "opts": e.Config.Opts},
+	}
+}

@@ -1,0 +1,13 @@
+package modules
+
+import "slices"
+
+// Builtin returns every function of this package.
+func Builtin() []*Func {
+	return slices.Concat(
+		testFunctions, cmdFunctions, eventFunctions, grainsFunctions, configFunctions, slsutilFunctions,
+	)
+}
+
+// none is the arguments of a function that takes none.
+type none struct{}

@@ -1,0 +1,90 @@
+package minion
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+// socketFile is where salt-call reaches the daemon. The data folder keeps other users from it.
+const socketFile = "socket"
+
+// withSocket calls f with the socket's address. An address has room for about 100 bytes, so a longer path is reached
+// through the open folder.
+func withSocket[T any](cfg *config.Minion, f func(network, address string) (T, error)) (result T, err error) {
+	if path := filepath.Join(cfg.DataDir, socketFile); len(path) < 100 {
+		return f("unix", path)
+	}
+	dir, err := os.Open(cfg.DataDir)
+	if err != nil {
+		return result, err
+	}
+	defer dir.Close()
+	return f("unix", fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketFile))
+}
+
+// listen is called by the holder of the ledger, so a socket that is there is a dead process's.
+func listen(cfg *config.Minion) (net.Listener, error) {
+	if err := os.Remove(filepath.Join(cfg.DataDir, socketFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	listener, err := withSocket(cfg, net.Listen)
+	if err == nil {
+		listener.(*net.UnixListener).SetUnlinkOnClose(false)
+	}
+	return listener, err
+}
+
+// serveCalls runs one function for each connection, until the listener is closed.
+func serveCalls(ctx context.Context, listener net.Listener, host *modules.Host) {
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			host.Log.Warn("cannot take a call from salt-call", "cause", err)
+			continue
+		}
+		go func() {
+			defer conn.Close()
+			var job wire.Job
+			if wire.Decoding.NewDecoder(conn).Decode(&job) == nil {
+				outcome := fn.Conclude(host.Env(job.JID, job.User).Call(ctx, job.Call.Fun, job.Call.Arguments()))
+				_ = wire.Encoding.NewEncoder(conn).Encode(wire.ReturnOf(job.JID, outcome)) // the caller may have gone
+			}
+		}()
+	}
+}
+
+func callDaemon(ctx context.Context, cfg *config.Minion, job wire.Job) (any, error) {
+	conn, err := withSocket(cfg, net.Dial)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, modules.ErrNoDaemon
+	} else if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if err := wire.Encoding.NewEncoder(conn).Encode(&job); err != nil {
+		return nil, fmt.Errorf("cannot hand %s to the minion: %w", job.Call.Fun, err)
+	}
+	var ret wire.Return
+	if err := wire.Decoding.NewDecoder(conn).Decode(&ret); err != nil {
+		return nil, fmt.Errorf("the minion stopped during %s, which may have had its effect: %w", job.Call.Fun, err)
+	}
+	if ret.Raised {
+		return nil, errors.New(value.Str(ret.Value.V))
+	}
+	return fn.WithCode(ret.Value.V, ret.Code)
+}

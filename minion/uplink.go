@@ -1,0 +1,174 @@
+package minion
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+const (
+	// pulseInterval is the time between heartbeats while jobs are running.
+	pulseInterval = 2 * time.Second
+	// idlePulses is how many of those intervals an idle minion lets pass before it asks whether it missed anything.
+	idlePulses = 30
+)
+
+// uplink is the daemon's conversation with its master.
+type uplink struct {
+	host   *modules.Host
+	jobs   *runner
+	client *bus.Client
+	// connected and behind wake keepUp.
+	connected, behind chan struct{}
+	clock             atomic.Pointer[reading]
+	lastProblem       string
+}
+
+// reading is the leader's clock, read at some moment after this machine's showed asked.
+type reading struct {
+	leader int64
+	asked  time.Time
+}
+
+// latest returns a moment on this machine's clock that is not after the given one on the leader's. A job that lay in a
+// buffer while the minion was frozen is therefore seen to be late.
+func (r *reading) latest(leader int64) time.Time {
+	return r.asked.Add(time.Duration(leader-r.leader) * time.Microsecond)
+}
+
+// passed also reads the wall clock, because the monotonic one stands still while a machine is suspended.
+func passed(deadline time.Time) bool {
+	now := time.Now()
+	return !now.Before(deadline) || !now.Round(0).Before(deadline.Round(0))
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (u *uplink) stateChanged(err error) {
+	if err == nil {
+		u.host.Log.Info("connected to the master")
+		u.lastProblem = ""
+		signal(u.connected)
+		return
+	}
+	u.clock.Store(nil)
+	if err.Error() != u.lastProblem {
+		u.lastProblem = err.Error()
+		if errors.Is(err, bus.ErrRefused) {
+			u.host.Log.Warn("waiting for the master to accept this minion's key: salt-key -a " + u.host.Config.ID)
+		} else {
+			u.host.Log.Warn("no master; trying again", "cause", err)
+		}
+	}
+}
+
+// pushed takes jobs that the master sent unasked. If one cannot be started as it is, the minion asks.
+func (u *uplink) pushed(backlog wire.Backlog) {
+	clock := u.clock.Load()
+	if clock == nil || !u.take(clock, backlog) {
+		signal(u.behind)
+	}
+}
+
+// take starts the jobs that are in time, and reports whether those were all.
+func (u *uplink) take(clock *reading, backlog wire.Backlog) (all bool) {
+	all = true
+	for _, job := range backlog.Jobs {
+		deadline := clock.latest(backlog.Now).Add(job.Remaining)
+		if byArrival := time.Now().Add(job.Remaining); byArrival.Before(deadline) {
+			deadline = byArrival
+		}
+		if passed(deadline) {
+			if all = false; job.Remaining > 0 {
+				continue // the clocks may only have drifted, and the leader's judges
+			}
+		}
+		u.jobs.accept(job, deadline)
+	}
+	return all
+}
+
+// keepUp announces the minion at each connection, catches up on jobs and sends heartbeats.
+func (u *uplink) keepUp(ctx context.Context) error {
+	ticker := time.NewTicker(pulseInterval)
+	defer ticker.Stop()
+	for announced, idle := false, 0; ; {
+		pulse := wire.Pulse{CatchUp: true}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-u.behind:
+		case <-u.connected:
+			if err := u.announce(!announced); err != nil {
+				return err
+			}
+			announced = true
+		case <-ticker.C:
+			idle = (idle + 1) % idlePulses
+			if pulse.CatchUp = idle == 0; u.client.Address() == "" || !pulse.CatchUp && len(u.jobs.Running()) == 0 {
+				continue
+			}
+		}
+		if err := u.sync(ctx, pulse); err != nil && ctx.Err() == nil {
+			u.host.Log.Warn("the master did not take a heartbeat", "cause", err)
+		}
+	}
+}
+
+// announce queues the grains, ahead of the return of any job that this connection brings.
+func (u *uplink) announce(starting bool) error {
+	err := u.jobs.outbox.Add(wire.Item{Grains: u.host.Grains.Get()}, nil)
+	if err == nil && starting {
+		err = u.jobs.outbox.Add(startEvent(u.host.Config.ID), nil)
+	}
+	return err
+}
+
+func (u *uplink) sync(ctx context.Context, pulse wire.Pulse) error {
+	for _, job := range u.jobs.Running() {
+		pulse.Running = append(pulse.Running, job.JID)
+	}
+	for {
+		asked := time.Now()
+		backlog, err := bus.Call(ctx, u.client, wire.Sync, pulse)
+		if err != nil {
+			return err
+		}
+		clock := &reading{backlog.Now, asked}
+		if time.Since(asked) > time.Second {
+			signal(u.behind) // so slow a reading makes jobs look later than they are
+		}
+		u.clock.Store(clock)
+		if u.take(clock, backlog); !backlog.More {
+			return nil
+		}
+		pulse.After = backlog.Jobs[len(backlog.Jobs)-1].JID
+	}
+}
+
+// send delivers a batch, however long that takes.
+func (u *uplink) send(ctx context.Context, batch wire.Batch) error {
+	for {
+		receipt, err := bus.Call(ctx, u.client, wire.Send, batch)
+		for _, why := range receipt.Refused {
+			u.host.Log.Error("the master refused something from this minion", "cause", why)
+		}
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		u.host.Log.Warn("the master cannot take events or returns now; they are kept", "cause", err)
+		if err := modules.Sleep(ctx, pulseInterval); err != nil {
+			return err
+		}
+	}
+}
