@@ -1,0 +1,110 @@
+package master
+
+import (
+	"context"
+	"errors"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/jobs"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// intake commits a batch from a minion or a command. An item that was committed before is dropped, and one that is
+// refused blocks none after it.
+func (m *master) intake(_ context.Context, peer bus.Peer, batch wire.Batch) (wire.Receipt, error) {
+	receipt := wire.Receipt{Refused: map[int]string{}}
+	for i, item := range batch.Items {
+		if err := checkItem(peer.Minion, item); err != nil {
+			receipt.Refused[i], batch.Items[i] = err.Error(), wire.Item{}
+		}
+	}
+	return receipt, m.Store.Do(func(tx *store.Tx) error {
+		if peer.Minion != "" && tx.Accepted(peer.Minion) != peer.Key {
+			return bus.ErrRefused
+		}
+		committed := tx.LastSent(peer.Minion, batch.First.Epoch).Counter
+		for i, item := range batch.Items {
+			number := wire.Number{Epoch: batch.First.Epoch, Counter: batch.First.Counter + uint64(i)}
+			if number.Counter <= committed {
+				continue
+			}
+			if r := recordOf(tx, peer.Minion, item); r != nil {
+				r.Sender, r.Number = peer.Minion, number
+				tx.AppendRecord(r)
+			}
+		}
+		return nil
+	})
+}
+
+func checkItem(minion string, item wire.Item) error {
+	switch {
+	case item.Event != nil:
+		if _, isMap := item.Event.Data.V.(*value.Dict); !isMap && (minion == "" || item.Event.Flat) {
+			return errors.New("the event's data is not a map")
+		}
+		return wire.CheckEvent(minion, item.Event.Tag, item.Event.Data.V)
+	case minion == "":
+		return errors.New("a command can send only events")
+	case item.Return != nil:
+		if v := item.Return.Verdict; v != wire.Returned && (v != wire.Expired && v != wire.Interrupted || item.Return.Code == 0) {
+			return errors.New("the return's verdict is not one that a minion can give")
+		}
+		return wire.CheckValue("the return", item.Return.Value.V, wire.MaxReturn)
+	case item.Grains != nil:
+		return wire.CheckValue("the grains", item.Grains, wire.MaxEvent)
+	}
+	return errors.New("the item is of a kind that this master does not know")
+}
+
+// recordOf returns what an item adds to the log, if anything. A minion's id comes from the connection alone.
+func recordOf(tx *store.Tx, minion string, item wire.Item) *record.Record {
+	switch {
+	case item.Event != nil:
+		return &record.Record{Cause: causeOf(tx, minion, item.Event.JID), Body: eventOf(minion, item.Event)}
+	case item.Return != nil:
+		item.Return.Minion = minion
+		return jobs.Answer(tx, item.Return)
+	case item.Grains != nil:
+		if known := tx.Minions.Get(minion); known == nil || !value.Equal(known.Grains, item.Grains) {
+			return &record.Record{Body: &record.Grains{Grains: item.Grains}}
+		}
+	}
+	return nil
+}
+
+// causeOf returns the cause of an event that was sent by a job. A minion can name only a job that was sent to it.
+func causeOf(tx *store.Tx, minion, jid string) record.Cause {
+	if jid != "" {
+		if job := tx.Job(jid); job != nil && (minion == "" || job.Turns[minion] != nil || tx.Return(jid, minion) != nil) {
+			return job.Effect
+		}
+	}
+	return record.Cause{}
+}
+
+func eventOf(minion string, event *wire.Event) *record.Event {
+	data, _ := event.Data.V.(*value.Dict)
+	switch {
+	case minion == "":
+	case event.Flat:
+		data.Set("id", minion)
+	default:
+		data = value.NewDict("id", minion, "tag", event.Tag, "data", event.Data.V, "cmd", "_minion_event", "pretag", nil)
+	}
+	return &record.Event{Name: event.Tag, Fields: data}
+}
+
+// sendOwn commits an event that an execution function sends on the master.
+func (m *master) sendOwn(_ context.Context, item wire.Item) error {
+	if err := checkItem("", item); err != nil {
+		return err
+	}
+	return m.Store.Do(func(tx *store.Tx) error {
+		tx.AppendRecord(recordOf(tx, "", item))
+		return nil
+	})
+}

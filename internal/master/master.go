@@ -1,0 +1,144 @@
+// Package master wires a master together from the bus, the store, jobs, the reactor, runs and runners.
+package master
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fileserver"
+	"github.com/natronhq/natron/internal/jobs"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion"
+	"github.com/natronhq/natron/orchestrate"
+	"github.com/natronhq/natron/reactor"
+	"github.com/natronhq/natron/rules"
+	"github.com/natronhq/natron/runners"
+)
+
+// tickInterval bounds how much time under a leader can be mistaken, after a crash, for time without one.
+const tickInterval = 2 * time.Second
+
+// Options are what a master needs beside its configuration.
+type Options struct {
+	Log *slog.Logger
+	// Ready, if set, is called once the master serves.
+	Ready func()
+	// Committed and Dispatched, if set, are called after each commit, before its effects, and after each push of jobs.
+	// They are the places where a crash tests the design.
+	Committed  func(*record.Frame)
+	Dispatched func(*wire.Backlog)
+}
+
+type master struct {
+	*runners.Master
+	// ctx ends when the master stops leading.
+	ctx     context.Context
+	options Options
+	bus     *bus.Server
+}
+
+// Run is a master's daemon. It returns when the context ends, or when it can no longer write its log.
+func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
+	list, err := rules.Parse(cfg.Opts.Get("reactor"))
+	if err != nil {
+		return cfg.Errorf("reactor", "%w", err)
+	}
+	host, err := minion.NewHost(cfg.AsMinion(), options.Log)
+	if err != nil {
+		return err
+	}
+	// The store comes first: its lock keeps a second master away from the log.
+	st, err := store.Open(cfg.DataDir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, st.Close()) }()
+	server, err := bus.Listen(bus.ServerOptions{Dir: cfg.DataDir, Host: strings.Trim(cfg.Interface, "[]"), Port: cfg.Port, Log: options.Log})
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	log, err := server.OpenLog(ctx)
+	if err != nil {
+		return err
+	}
+	if err := st.Replay(ctx, log); err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	m := &master{ctx: ctx, options: options, bus: server}
+	m.Master = &runners.Master{
+		Config: cfg, Store: st, Jobs: &jobs.Service{Config: cfg, Store: st, Link: link{server, options.Dispatched}},
+		Host: host, Fingerprint: server.Fingerprint(), Functions: runners.Tables(),
+	}
+	host.Send = m.sendOwn
+	st.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Lead{Master: cfg.ID}) })
+	m.route()
+	if err := server.Serve(m); err != nil {
+		return err
+	}
+	go m.tick()
+	if options.Ready != nil {
+		st.Go(func(tx *store.Tx) { tx.After(options.Ready) })
+	}
+	return st.Lead(ctx, store.Leader{Observers: m.observers(rules.NewSet(list)), Committed: options.Committed})
+}
+
+func (m *master) observers(set *rules.Set) []store.Observer {
+	dispatch := dispatcher{m.Jobs, m.Master}
+	reactions := &reactor.Reactor{
+		Context: m.ctx, Rules: set, Store: m.Store, Jobs: dispatch, Renderer: m.reactionRenderer, Log: m.options.Log,
+	}
+	runs := &orchestrate.Driver{Store: m.Store, Jobs: dispatch, MasterID: m.Config.ID, Timeout: m.Config.Timeout}
+	return []store.Observer{m.Jobs.Observe, m.observeKeys, m.observeLocal, reactions.Observe, runs.Observe}
+}
+
+func (m *master) reactionRenderer() *render.Renderer {
+	env := m.Host.Env("", "Reactor")
+	env.Files = fileserver.Snapshot(env.Files)
+	renderer := env.Renderer()
+	renderer.KeepTypes = true
+	return renderer
+}
+
+// tick records that there is a leader, while the deadline of some job depends on it.
+func (m *master) tick() {
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-m.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		m.Store.Go(func(tx *store.Tx) {
+			if tx.Now-tx.Time > tickInterval.Microseconds()/2 && jobs.Waiting(tx) {
+				tx.Append(record.Cause{}, &record.Tick{})
+			}
+		})
+	}
+}
+
+// link is the bus as jobs use it.
+type link struct {
+	*bus.Server
+	dispatched func(*wire.Backlog)
+}
+
+func (l link) Push(minion bus.Peer, backlog *wire.Backlog) error {
+	err := l.Server.Push(minion, backlog)
+	if l.dispatched != nil {
+		l.dispatched(backlog)
+	}
+	return err
+}

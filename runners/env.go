@@ -1,0 +1,83 @@
+// Package runners holds the functions that run on the master: runners, and wheel functions.
+package runners
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/jobs"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+// Func is a runner or a wheel function.
+type Func = fn.Func[*Env]
+
+// Tables returns the built-in functions of each kind of job that runs on the master.
+var Tables = sync.OnceValue(func() map[wire.Kind]fn.Table[*Env] {
+	return map[wire.Kind]fn.Table[*Env]{
+		wire.Runner: fn.NewTable(slices.Concat(testRunners, eventRunners, jobsRunners, stateRunners)),
+		wire.Wheel:  fn.NewTable(keyFunctions),
+	}
+})
+
+// Master is what functions can reach of the master.
+type Master struct {
+	Config *config.Master
+	Store  *store.Store
+	Jobs   *jobs.Service
+	// Host runs execution functions on the master, as templates do.
+	Host *modules.Host
+	// Fingerprint is what minions pin.
+	Fingerprint string
+	// Functions are the runners and wheel functions.
+	Functions map[wire.Kind]fn.Table[*Env]
+}
+
+// Env is what a function is given beside its arguments.
+type Env struct {
+	*Master
+	JID, User string
+	// Effect is the cause of the records that the function appends.
+	Effect record.Cause
+	// Tx is set while an fn.Atomic function runs inside the writer's loop.
+	Tx *store.Tx
+}
+
+// ErrHandedOver is returned by a function whose job something else will answer.
+var ErrHandedOver = errors.New("the job was handed over")
+
+// Commit runs f in the writer's loop.
+func (e *Env) Commit(f func(*store.Tx) error) error {
+	if e.Tx != nil {
+		return f(e.Tx)
+	}
+	return e.Store.Do(f)
+}
+
+// View runs f on the state.
+func (e *Env) View(f func(*store.State)) error {
+	if e.Tx != nil {
+		f(e.Tx.State)
+		return nil
+	}
+	return e.Store.View(f)
+}
+
+// Call calls a function by name, as part of the same job.
+func (e *Env) Call(ctx context.Context, kind wire.Kind, name string, args fn.Args) (any, error) {
+	f, err := e.Functions[kind].Find(name)
+	if err != nil {
+		return nil, err
+	}
+	return f.Call(ctx, e, args)
+}
+
+// none is the arguments of a function that takes none.
+type none struct{}

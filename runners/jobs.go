@@ -1,0 +1,180 @@
+package runners
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/jobs"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+var jobsRunners = []*Func{
+	fn.New("jobs.active", "List the jobs that minions are running.", jobsActive, fn.ReadOnly),
+	fn.New("jobs.lookup_jid", "Return what each minion answered to a job.", jobsLookup, fn.ReadOnly),
+	fn.New("jobs.list_job", "Describe a job and its verdicts.", jobsListJob, fn.ReadOnly),
+	fn.New("jobs.print_job", "Describe a job and its verdicts, under its id.", jobsPrintJob, fn.ReadOnly),
+	fn.New("jobs.exit_success", "Report for each minion whether it answered a job with success.", jobsExitSuccess, fn.ReadOnly),
+	fn.New("jobs.list_jobs", "Describe the latest jobs.", jobsList, fn.ReadOnly),
+}
+
+func describe(job *store.Job) *value.Dict {
+	spec := &job.Record.Spec
+	function, target := spec.Call.Fun, spec.Target.V
+	if spec.Kind != wire.Local {
+		function, target = string(spec.Kind)+"."+function, ""
+	}
+	return value.NewDict("Function", function, "Arguments", record.Arguments(spec.Call, true), "Target", target,
+		"Target-type", spec.TargetType, "User", spec.User,
+		"StartTime", time.UnixMicro(job.Time).UTC().Format("2006, Jan 02 15:04:05.000000"))
+}
+
+func jobsActive(_ context.Context, env *Env, _ none) (*value.Dict, error) {
+	active := value.NewDict()
+	// What the leader has sent is not in the log, and is read in its loop.
+	err := env.Commit(func(tx *store.Tx) error {
+		for _, jid := range tx.Jobs.Keys() {
+			job, running := tx.Jobs.Get(jid), value.NewList()
+			for _, minion := range slices.Sorted(maps.Keys(job.Turns)) {
+				if job.Turns[minion].Contact.Sent {
+					running.Items = append(running.Items, value.NewDict(minion, nil))
+				}
+			}
+			if len(running.Items) > 0 {
+				entry := describe(job)
+				entry.Update(value.NewDict("Running", running, "Returned", job.Answered))
+				active.Set(jid, entry)
+			}
+		}
+		return nil
+	})
+	return active, err
+}
+
+type jidArgs struct {
+	JID string     `arg:"jid,required" doc:"The job's id."`
+	_   fn.Ignores `arg:"display_progress"`
+	_   fn.Lacks   `arg:"ext_source"`
+}
+
+// read calls f with a job and its verdicts. That of a job on the master is under the master's id.
+func (a jidArgs) read(env *Env, f func(*store.Job, []wire.Return)) error {
+	missing := error(jobs.UnknownJob(a.JID))
+	err := env.View(func(s *store.State) {
+		job := s.Job(a.JID)
+		if job == nil {
+			return
+		}
+		var returns []wire.Return
+		for _, ret := range s.Returns(job) {
+			if returns = append(returns, *ret); ret.Minion == "" {
+				returns[len(returns)-1].Minion = env.Config.ID
+			}
+		}
+		missing = nil
+		f(job, returns)
+	})
+	if err != nil {
+		return err
+	}
+	return missing
+}
+
+type lookupArgs struct {
+	jidArgs
+	Returned bool `arg:"returned,keyword" default:"True" doc:"Include the minions that answered."`
+	Missing  bool `arg:"missing,keyword" doc:"Include those that did not, with the reason."`
+}
+
+func jobsLookup(_ context.Context, env *Env, a lookupArgs) (*value.Dict, error) {
+	found := value.NewDict()
+	return found, a.read(env, func(job *store.Job, returns []wire.Return) {
+		for _, ret := range returns {
+			if answered := ret.Verdict == wire.Returned || ret.Verdict == wire.Interrupted; answered && a.Returned || !answered && a.Missing {
+				found.Set(ret.Minion, ret.Value.V)
+			}
+		}
+		for _, minion := range slices.Concat(slices.Sorted(maps.Keys(job.Turns)), job.Queue) {
+			if a.Missing && minion != "" {
+				found.Set(minion, "The minion has not answered yet.")
+			}
+		}
+	})
+}
+
+func jobsListJob(_ context.Context, env *Env, a jidArgs) (*value.Dict, error) {
+	entry := value.NewDict("jid", a.JID)
+	return entry, a.read(env, func(job *store.Job, returns []wire.Return) {
+		results := value.NewDict()
+		for _, ret := range returns {
+			results.Set(ret.Minion, value.NewDict("return", ret.Value.V, "retcode", ret.Code, "success", ret.Code == 0, "verdict", string(ret.Verdict)))
+		}
+		entry.Update(describe(job))
+		minions := slices.DeleteFunc(slices.Clone(job.Record.Minions), func(id string) bool { return id == "" })
+		entry.Update(value.NewDict("Minions", minions, "Result", results))
+	})
+}
+
+func jobsPrintJob(ctx context.Context, env *Env, a jidArgs) (*value.Dict, error) {
+	entry, err := jobsListJob(ctx, env, a)
+	return value.NewDict(a.JID, entry), err
+}
+
+func jobsExitSuccess(_ context.Context, env *Env, a jidArgs) (*value.Dict, error) {
+	found := value.NewDict()
+	return found, a.read(env, func(job *store.Job, returns []wire.Return) {
+		for _, minion := range job.Record.Minions {
+			if minion != "" {
+				found.Set(minion, false)
+			}
+		}
+		for _, ret := range returns {
+			found.Set(ret.Minion, ret.Code == 0)
+		}
+	})
+}
+
+type listArgs struct {
+	Functions fn.Names   `arg:"search_function,keyword" doc:"Globs, one of which the function must match."`
+	Targets   fn.Names   `arg:"search_target,keyword" doc:"Globs, one of which the target must match."`
+	Count     int        `arg:"count,keyword" default:"1000" doc:"The most jobs to list."`
+	_         fn.Ignores `arg:"display_progress,outputter"`
+	_         fn.Lacks   `arg:"ext_source,search_metadata,start_time,end_time"`
+}
+
+func matchesAny(patterns []string, text string) bool {
+	return patterns == nil || slices.ContainsFunc(patterns, func(p string) bool { return glob.Match(p, text) })
+}
+
+func jobsList(_ context.Context, env *Env, a listArgs) (*value.Dict, error) {
+	if a.Count < 1 {
+		return nil, fmt.Errorf("count is %d, want at least 1", a.Count)
+	}
+	found := map[string]any{}
+	consider := func(jid string, job *store.Job) {
+		if entry := describe(job); matchesAny(a.Functions, entry.Str("Function")) && matchesAny(a.Targets, entry.Str("Target")) {
+			found[jid] = entry
+		}
+	}
+	err := env.View(func(s *store.State) {
+		for jid, job := range s.EndedJobs.Scan("", true) {
+			if consider(jid, job); len(found) == a.Count {
+				break
+			}
+		}
+		for jid, job := range s.Jobs.All() {
+			consider(jid, job)
+		}
+	})
+	for _, jid := range slices.Sorted(maps.Keys(found))[:max(0, len(found)-a.Count)] {
+		delete(found, jid)
+	}
+	return value.From(found).(*value.Dict), err
+}

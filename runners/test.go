@@ -1,0 +1,33 @@
+package runners
+
+import (
+	"context"
+	"time"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+var testRunners = []*Func{
+	fn.New("test.arg", "Return the arguments as they arrived.", testArg, fn.ReadOnly, fn.Atomic),
+	fn.New("test.raw_arg", "Return the arguments as they arrived.", testArg, fn.ReadOnly, fn.Atomic),
+	fn.New("test.sleep", "Wait, and answer True.", testSleep, fn.ReadOnly),
+}
+
+type anyArgs struct {
+	Args   []any       `arg:"*" doc:"Any arguments."`
+	Kwargs *value.Dict `arg:"**" doc:"Any keywords."`
+}
+
+func testArg(_ context.Context, _ *Env, a anyArgs) (*value.Dict, error) {
+	return value.NewDict("args", a.Args, "kwargs", a.Kwargs), nil
+}
+
+type sleepArgs struct {
+	Time time.Duration `arg:"s_time" default:"10" doc:"How long to wait."`
+}
+
+func testSleep(ctx context.Context, _ *Env, a sleepArgs) (bool, error) {
+	return true, modules.Sleep(ctx, a.Time)
+}
