@@ -14,10 +14,11 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/grains"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/states"
 )
 
 // Functions returns every built-in execution function.
-var Functions = sync.OnceValue(func() fn.Table[*modules.Env] { return fn.NewTable(modules.Builtin()) })
+var Functions = sync.OnceValue(func() fn.Table[*modules.Env] { return fn.NewTable(modules.Builtin(), states.Functions()) })
 
 // NewHost returns a place for functions to run that has no master, and reads this machine's own roots.
 func NewHost(cfg *config.Minion, log *slog.Logger) (*modules.Host, error) {

@@ -22,7 +22,7 @@ type Func = fn.Func[*Env]
 // Tables returns the built-in functions of each kind of job that runs on the master.
 var Tables = sync.OnceValue(func() map[wire.Kind]fn.Table[*Env] {
 	return map[wire.Kind]fn.Table[*Env]{
-		wire.Runner: fn.NewTable(slices.Concat(testRunners, eventRunners, jobsRunners, stateRunners)),
+		wire.Runner: fn.NewTable(slices.Concat(testRunners, eventRunners, jobsRunners, stateRunners, manageRunners, treeRunners, reactorRunners)),
 		wire.Wheel:  fn.NewTable(keyFunctions),
 	}
 })
@@ -34,6 +34,8 @@ type Master struct {
 	Jobs   *jobs.Service
 	// Host runs execution functions on the master, as templates do.
 	Host *modules.Host
+	Tree
+	Reactions
 	// Fingerprint is what minions pin.
 	Fingerprint string
 	// Functions are the runners and wheel functions.

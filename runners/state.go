@@ -28,7 +28,7 @@ type orchestrateArgs struct {
 func stateOrchestrate(ctx context.Context, env *Env, a orchestrateArgs) (any, error) {
 	templates := env.Host.Env(env.JID, env.User)
 	templates.Files = fileserver.Snapshot(templates.Files)
-	renderer := templates.Renderer()
+	renderer := templates.Renderer(ctx)
 	renderer.Vars["pillar"], renderer.KeepTypes = a.Pillar.Clone(), value.Marks(a.Pillar)&value.Event != 0
 	run := &record.Run{JID: env.JID, Mods: a.Mods, Env: a.Saltenv, Pillar: a.Pillar, Test: a.Test, User: env.User}
 	chunks, err := sls.Compile(ctx, renderer, sls.Request{Env: a.Saltenv, Mods: a.Mods})

@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -89,6 +90,7 @@ func (a *app) root() *cobra.Command {
 		a.masterCommand(), a.minionCommand(), a.execCommand(), a.runCommand(), a.callCommand(), a.keyCommand(),
 		a.eventCommand(), a.devCommand(), a.demoCommand(),
 	)
+	root.AddCommand(slices.Concat(a.ruleCommands(), a.orchCommands(), a.cpCommands())...)
 	for _, command := range append(root.Commands(), root) {
 		command.Version = version.Natron()
 		command.Flags().Bool("version", false, "print the version") // declared here so that -v stays free

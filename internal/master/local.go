@@ -18,6 +18,8 @@ type dispatcher struct {
 	master *runners.Master
 }
 
+func (m *master) dispatcher() dispatcher { return dispatcher{m.Jobs, m.Master} }
+
 // Check refuses a call of a master's function that does not bind, and event text in a minion's command line. A
 // minion may have functions of its own, so anything else about its jobs is for it to judge.
 func (d dispatcher) Check(spec wire.Spec) error {

@@ -10,16 +10,11 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/jobs"
 	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion"
-	"github.com/natronhq/natron/orchestrate"
-	"github.com/natronhq/natron/reactor"
-	"github.com/natronhq/natron/rules"
 	"github.com/natronhq/natron/runners"
 )
 
@@ -40,17 +35,14 @@ type Options struct {
 type master struct {
 	*runners.Master
 	// ctx ends when the master stops leading.
-	ctx     context.Context
-	options Options
-	bus     *bus.Server
+	ctx       context.Context
+	options   Options
+	bus       *bus.Server
+	observers []store.Observer
 }
 
 // Run is a master's daemon. It returns when the context ends, or when it can no longer write its log.
 func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
-	list, err := rules.Parse(cfg.Opts.Get("reactor"))
-	if err != nil {
-		return cfg.Errorf("reactor", "%w", err)
-	}
 	host, err := minion.NewHost(cfg.AsMinion(), options.Log)
 	if err != nil {
 		return err
@@ -83,7 +75,11 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	}
 	host.Send = m.sendOwn
 	st.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Lead{Master: cfg.ID}) })
-	m.route()
+	for _, wire := range []func() error{m.wireJobs, m.wireTree, m.wireRuns, m.wireReactor} {
+		if err := wire(); err != nil {
+			return err
+		}
+	}
 	if err := server.Serve(m); err != nil {
 		return err
 	}
@@ -91,24 +87,7 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	if options.Ready != nil {
 		st.Go(func(tx *store.Tx) { tx.After(options.Ready) })
 	}
-	return st.Lead(ctx, store.Leader{Observers: m.observers(rules.NewSet(list)), Committed: options.Committed})
-}
-
-func (m *master) observers(set *rules.Set) []store.Observer {
-	dispatch := dispatcher{m.Jobs, m.Master}
-	reactions := &reactor.Reactor{
-		Context: m.ctx, Rules: set, Store: m.Store, Jobs: dispatch, Renderer: m.reactionRenderer, Log: m.options.Log,
-	}
-	runs := &orchestrate.Driver{Store: m.Store, Jobs: dispatch, MasterID: m.Config.ID, Timeout: m.Config.Timeout}
-	return []store.Observer{m.Jobs.Observe, m.observeKeys, m.observeLocal, reactions.Observe, runs.Observe}
-}
-
-func (m *master) reactionRenderer() *render.Renderer {
-	env := m.Host.Env("", "Reactor")
-	env.Files = fileserver.Snapshot(env.Files)
-	renderer := env.Renderer()
-	renderer.KeepTypes = true
-	return renderer
+	return st.Lead(ctx, store.Leader{Observers: m.observers, Committed: options.Committed})
 }
 
 // tick records that there is a leader, while the deadline of some job depends on it.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/glob"
 	"github.com/natronhq/natron/internal/jobs"
@@ -19,13 +18,14 @@ import (
 // pollTime is the longest that a request waits for news, so that one whose client has gone does not stay.
 const pollTime = 30 * time.Second
 
-func (m *master) route() {
+func (m *master) wireJobs() error {
+	m.observers = append(m.observers, m.Jobs.Observe, m.observeKeys)
 	bus.Handle(m.bus, wire.Send, bus.Minions|bus.Commands, m.intake)
 	bus.Handle(m.bus, wire.Sync, bus.Minions, m.sync)
 	bus.Handle(m.bus, wire.Submit, bus.Commands, m.submit)
 	bus.Handle(m.bus, wire.Await, bus.Commands, m.await)
 	bus.Handle(m.bus, wire.Follow, bus.Commands, m.follow)
-	fileserver.Serve(m.bus, m.Host.Files)
+	return nil
 }
 
 func (m *master) sync(_ context.Context, peer bus.Peer, pulse wire.Pulse) (wire.Backlog, error) {

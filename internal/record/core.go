@@ -2,7 +2,7 @@ package record
 
 import "github.com/natronhq/natron/internal/value"
 
-var coreKinds = []func() Body{kind[Lead], kind[Tick], kind[Event], kind[Key], kind[Grains]}
+var coreKinds = []func() Body{kind[Lead], kind[Tick], kind[Event], kind[Key], kind[Grains], kind[Expire]}
 
 // Lead is a master's first record as leader. The time since the record before it passed without a leader.
 type Lead struct {
@@ -11,6 +11,11 @@ type Lead struct {
 
 // Tick shows that there was a leader at its time.
 type Tick struct{}
+
+// Expire has the fold forget finished work from before a time, in Unix microseconds. Live work never expires.
+type Expire struct {
+	Before int64 `cbor:"1,keyasint"`
+}
 
 // Event is an event that is nothing else.
 type Event struct {
@@ -42,6 +47,7 @@ type Grains struct {
 }
 
 func (*Lead) Kind() string   { return "lead" }
+func (*Expire) Kind() string { return "expire" }
 func (*Tick) Kind() string   { return "tick" }
 func (*Event) Kind() string  { return "event" }
 func (*Key) Kind() string    { return "key" }

@@ -19,6 +19,7 @@ type State struct {
 	JobTables
 	ReactionTables
 	RunTables
+	MineTables
 	// frame is the one being folded.
 	frame *record.Frame
 }
@@ -53,6 +54,7 @@ func (s *State) tables() map[string]table {
 	maps.Copy(all, s.JobTables.tables())
 	maps.Copy(all, s.ReactionTables.tables())
 	maps.Copy(all, s.RunTables.tables())
+	maps.Copy(all, s.MineTables.tables())
 	return all
 }
 
@@ -100,5 +102,6 @@ func (s *State) fold(r *record.Record) {
 	s.foldJobs(r)
 	s.foldReactions(r)
 	s.foldRuns(r)
+	s.foldMine(r)
 	s.Seq, s.Time = r.Seq, r.Time
 }

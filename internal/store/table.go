@@ -124,6 +124,8 @@ func (t *Archive[T]) Scan(prefix string, falling bool) iter.Seq2[string, *T] {
 
 func (t *Archive[T]) put(key string, row *T) { t.dirty[key] = row }
 
+func (t *Archive[T]) delete(key string) { t.dirty[key] = nil }
+
 func (t *Archive[T]) view(f func(*bbolt.Bucket)) {
 	// View fails only once the store is closed, when nobody is left to answer.
 	_ = t.db.View(func(tx *bbolt.Tx) error {

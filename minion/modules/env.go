@@ -33,6 +33,8 @@ type Host struct {
 	Send func(ctx context.Context, item wire.Item) error
 	// Jobs is nil outside a minion's daemon.
 	Jobs Jobs
+	// Runner calls a runner or a wheel function as part of a job. It is nil except on the master.
+	Runner func(ctx context.Context, env *Env, kind wire.Kind, call wire.Call) (any, error)
 	// Daemon, set in salt-call, runs a function in the minion's daemon. It returns ErrNoDaemon if there is none.
 	Daemon func(ctx context.Context, job wire.Job) (any, error)
 }
@@ -55,10 +57,18 @@ type Env struct {
 	JID, User string
 	// Files is the host's, or one version of it.
 	Files fileserver.Source
+	// Saltenv is the environment that a salt:// URL means if it names none.
+	Saltenv string
+	// Test is set in a dry run.
+	Test bool
+	// pillar, if not nil, takes the place of the host's.
+	pillar *value.Dict
 }
 
 // Env returns the environment of a job.
-func (h *Host) Env(jid, user string) *Env { return &Env{Host: h, JID: jid, User: user, Files: h.Files} }
+func (h *Host) Env(jid, user string) *Env {
+	return &Env{Host: h, JID: jid, User: user, Files: h.Files, Saltenv: "base"}
+}
 
 // Find returns a function.
 func (e *Env) Find(name string) (*Func, error) { return e.Functions.Find(name) }
@@ -92,9 +102,11 @@ func (e *Env) Run(ctx context.Context, call wire.Call) fn.Outcome {
 }
 
 // Renderer returns a renderer whose templates see this environment.
-func (e *Env) Renderer() *render.Renderer {
+func (e *Env) Renderer(ctx context.Context) *render.Renderer {
 	return &render.Renderer{
 		Files: e.Files, Functions: e, Default: e.Config.Renderer,
-		Vars: map[string]any{"grains": jinja.Lazy(func() any { return e.Grains.Get() }), "opts": e.Config.Opts},
+		Vars: map[string]any{"grains": jinja.Lazy(func() any { return e.Grains.Get() }), "opts": e.Config.Opts,
+			"pillar": jinja.Lazy(func() any { return e.Pillar(ctx) }),
+		},
 	}
 }

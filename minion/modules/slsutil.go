@@ -25,7 +25,7 @@ type rendererArgs struct {
 }
 
 func slsutilRenderer(ctx context.Context, env *Env, a rendererArgs) (any, error) {
-	renderer := env.Renderer()
+	renderer := env.Renderer(ctx)
 	renderer.Default = a.Default
 	file := render.File{Name: "the string", Env: a.Saltenv, Text: a.String.V}
 	var err error

@@ -5,7 +5,8 @@ import "slices"
 // Builtin returns every function of this package.
 func Builtin() []*Func {
 	return slices.Concat(
-		testFunctions, cmdFunctions, eventFunctions, grainsFunctions, configFunctions, slsutilFunctions,
+		testFunctions, cmdFunctions, eventFunctions, grainsFunctions, networkFunctions,
+		templateFunctions, fileFunctions, systemFunctions, pillarFunctions, saltutilFunctions,
 	)
 }
 

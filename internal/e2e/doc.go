@@ -1,0 +1,15 @@
+// Package e2e tests the commands as users run them, with real processes on loopback. Each folder of testdata is a
+// subtest of TestScripts, and each file in it a script for github.com/rogpeppe/go-internal/testscript.
+//
+// A script starts with a master configured in $WORK/etc (id hq, auto_accept on, roots $WORK/srv/salt and
+// $WORK/srv/pillar), a masterless minion "solo" beside it, and an empty $WORK/out. Drop-ins go in etc/master.d,
+// etc/minion.d and ID/etc/minion.d. $WORK and $PORT in the script's files are replaced. Beside natron and Salt's
+// command names, which need no "exec", there are:
+//
+//	start NAME...            start the master ("master") or minions, and wait until each answers
+//	spawn NAME...            start them, and do not wait; each logs to $WORK/NAME.log
+//	stop NAME                SIGTERM, and wait
+//	crash NAME               SIGKILL to it and its process group
+//	on ID COMMAND...         run a command with that minion's configuration
+//	await REGEXP COMMAND...  repeat a command until its standard output matches; "stdout" can then check more
+package e2e

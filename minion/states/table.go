@@ -1,0 +1,8 @@
+package states
+
+import (
+	"github.com/natronhq/natron/internal/fn"
+)
+
+// Builtin holds every state function of this package.
+var Builtin = fn.NewTable(logicStates, cmdStates, fileStates, systemStates)
