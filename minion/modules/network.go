@@ -1,3 +1,155 @@
 package modules
 
-var networkFunctions []*Func
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/minion/grains"
+)
+
+var networkFunctions = []*Func{
+	fn.New("network.ip_addrs", "Return this machine's IPv4 addresses.", networkAddresses(false), fn.ReadOnly),
+	fn.New("network.ipaddrs", "Return this machine's IPv4 addresses.", networkAddresses(false), fn.ReadOnly),
+	fn.New("network.ip_addrs6", "Return this machine's IPv6 addresses.", networkAddresses(true), fn.ReadOnly),
+	fn.New("network.interfaces", "Describe the network interfaces.", networkInterfaces, fn.ReadOnly),
+	fn.New("network.interface_ip", "Return an interface's first IPv4 address.", networkInterfaceIP, fn.ReadOnly),
+	fn.New("network.hw_addr", "Return an interface's hardware address.", networkHardware, fn.ReadOnly),
+	fn.New("network.subnets", "Return the IPv4 subnets that this machine is in.", networkSubnets, fn.ReadOnly),
+	fn.New("network.in_subnet", "Report whether this machine has an address in a subnet.", networkInSubnet, fn.ReadOnly),
+	fn.New("network.ip_in_subnet", "Report whether an address is in a subnet.", networkIPInSubnet, fn.ReadOnly),
+	fn.New("network.get_hostname", "Return the host's name.", networkName("nodename"), fn.ReadOnly),
+	fn.New("network.get_fqdn", "Return the host's full name.", networkName("fqdn"), fn.ReadOnly),
+}
+
+// subnetArg is a subnet, or one address.
+type subnetArg struct{ netip.Prefix }
+
+func (s *subnetArg) SetArg(e value.Entry) (err error) {
+	if address, err := netip.ParseAddr(value.Str(e.Value)); err == nil {
+		s.Prefix = netip.PrefixFrom(address, address.BitLen())
+		return nil
+	}
+	if s.Prefix, err = netip.ParsePrefix(value.Str(e.Value)); err != nil {
+		return errors.New("want an address, or a subnet such as 192.0.2.0/24")
+	}
+	return nil
+}
+
+type addressesArgs struct {
+	Interfaces fn.Names    `arg:"interface" doc:"Globs of the interfaces to look at."`
+	Loopback   bool        `arg:"include_loopback" doc:"Include loopback addresses."`
+	Subnets    []subnetArg `arg:"cidr" doc:"Only addresses in these subnets."`
+	Type       string      `arg:"type" doc:"Only public, or only private, addresses."`
+}
+
+func (a addressesArgs) prefixes() []netip.Prefix {
+	var found []netip.Prefix
+	for _, link := range grains.Interfaces() {
+		if a.Interfaces != nil && !slices.ContainsFunc(a.Interfaces, func(pattern string) bool { return glob.Match(pattern, link.Name) }) {
+			continue
+		}
+		for _, prefix := range link.Addresses {
+			address := prefix.Addr()
+			private := address.IsPrivate() || !address.IsGlobalUnicast()
+			inSubnet := a.Subnets == nil || slices.ContainsFunc(a.Subnets, func(s subnetArg) bool { return s.Contains(address) })
+			if inSubnet && (a.Loopback || !address.IsLoopback()) && (a.Type == "" || private == (a.Type == "private")) {
+				found = append(found, prefix)
+			}
+		}
+	}
+	return found
+}
+
+func networkAddresses(v6 bool) func(context.Context, *Env, addressesArgs) ([]string, error) {
+	return func(_ context.Context, _ *Env, a addressesArgs) ([]string, error) {
+		if a.Type != "" && a.Type != "public" && a.Type != "private" {
+			return nil, fmt.Errorf("\"type\" is %q, want public or private", a.Type)
+		}
+		var addresses []netip.Addr
+		for _, prefix := range a.prefixes() {
+			addresses = append(addresses, prefix.Addr())
+		}
+		return grains.Texts(addresses, v6), nil
+	}
+}
+
+func networkInterfaces(context.Context, *Env, none) (*value.Dict, error) {
+	all := value.NewDict()
+	for _, link := range grains.Interfaces() {
+		entry := value.NewDict("up", link.Up, "hwaddr", link.Hardware)
+		for _, prefix := range link.Addresses {
+			family, address := "inet6", value.NewDict("address", prefix.Addr().String(), "prefixlen", fmt.Sprint(prefix.Bits()))
+			if prefix.Addr().Is4() {
+				mask := net.IP(net.CIDRMask(prefix.Bits(), 32)).String()
+				family, address = "inet", value.NewDict("address", prefix.Addr().String(), "netmask", mask, "label", link.Name)
+			}
+			earlier, _ := value.Items(entry.Get(family))
+			entry.Set(family, value.NewList(append(earlier, address)...))
+		}
+		all.Set(link.Name, entry)
+	}
+	return all, nil
+}
+
+type interfaceArgs struct {
+	Name string `arg:"iface,required" doc:"Name of the interface."`
+}
+
+func (a interfaceArgs) field(ctx context.Context, path string) (any, error) {
+	all, err := networkInterfaces(ctx, nil, none{})
+	if !all.Has(a.Name) {
+		return nil, fmt.Errorf("there is no interface %q", a.Name)
+	}
+	return lookup(all.Dict(a.Name), path, ":", ""), err
+}
+
+func networkInterfaceIP(ctx context.Context, _ *Env, a interfaceArgs) (any, error) {
+	return a.field(ctx, "inet:0:address")
+}
+
+func networkHardware(ctx context.Context, _ *Env, a interfaceArgs) (any, error) {
+	return a.field(ctx, "hwaddr")
+}
+
+type subnetsArgs struct {
+	Interfaces fn.Names `arg:"interfaces" doc:"Globs of the interfaces to look at."`
+}
+
+func networkSubnets(_ context.Context, _ *Env, a subnetsArgs) ([]string, error) {
+	var subnets []string
+	for _, prefix := range (addressesArgs{Interfaces: a.Interfaces}).prefixes() {
+		if prefix.Addr().Is4() {
+			subnets = append(subnets, prefix.Masked().String())
+		}
+	}
+	slices.Sort(subnets)
+	return slices.Compact(subnets), nil
+}
+
+type inSubnetArgs struct {
+	Subnet subnetArg `arg:"cidr,required" doc:"The subnet."`
+}
+
+func networkInSubnet(_ context.Context, _ *Env, a inSubnetArgs) (bool, error) {
+	return addressesArgs{Loopback: true, Subnets: []subnetArg{a.Subnet}}.prefixes() != nil, nil
+}
+
+type ipInSubnetArgs struct {
+	Address subnetArg `arg:"ip_addr,required" doc:"The address."`
+	inSubnetArgs
+}
+
+func networkIPInSubnet(_ context.Context, _ *Env, a ipInSubnetArgs) (bool, error) {
+	return a.Subnet.Contains(a.Address.Addr()), nil
+}
+
+func networkName(grain string) func(context.Context, *Env, none) (any, error) {
+	return func(_ context.Context, env *Env, _ none) (any, error) { return env.Grains.Get().Get(grain), nil }
+}

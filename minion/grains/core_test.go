@@ -1,0 +1,65 @@
+package grains
+
+import (
+	"os"
+	"testing"
+	"testing/fstest"
+
+	"github.com/natronhq/natron/internal/value"
+)
+
+func machineWith(t *testing.T, files map[string]string) machine {
+	dir, tree := t.TempDir(), fstest.MapFS{}
+	for path, text := range files {
+		tree[path] = &fstest.MapFile{Data: []byte(text)}
+	}
+	if err := os.CopyFS(dir, tree); err != nil {
+		t.Fatal(err)
+	}
+	return machine(dir)
+}
+
+func show(grains *value.Dict, names ...string) string {
+	var picked value.Tuple
+	for _, name := range names {
+		picked = append(picked, grains.Get(name))
+	}
+	return value.Repr(picked)
+}
+
+func TestDistribution(t *testing.T) {
+	for release, want := range map[string]string{
+		"ID=debian\nNAME=\"Debian GNU/Linux\"\nVERSION_ID=\"12\"":          "('Debian', 'Debian', 'Debian-12', 12, [12])",
+		"ID=ubuntu\nNAME=Ubuntu\nVERSION_ID=\"22.04\"":                     "('Ubuntu', 'Debian', 'Ubuntu-22.04', 22, [22, 4])",
+		"ID=\"rocky\"\nNAME=\"Rocky Linux\"\nVERSION_ID=\"9.3\"":           "('Rocky', 'RedHat', 'Rocky Linux-9', 9, [9, 3])",
+		"ID=centos\nNAME=\"CentOS Stream\"\nVERSION_ID=9":                  "('CentOS Stream', 'RedHat', 'CentOS Stream-9', 9, [9])",
+		"ID=homemade\nID_LIKE=\"ubuntu debian\"\nNAME=Home\nVERSION_ID=1a": "('Home', 'Debian', 'Home-1a', '1a', ['1a'])",
+	} {
+		grains := machineWith(t, map[string]string{"etc/os-release": release}).distribution("Linux", "x86_64")
+		if got := show(grains, "os", "os_family", "osfinger", "osmajorrelease", "osrelease_info"); got != want {
+			t.Errorf("%q gives %s, want %s", release, got, want)
+		}
+	}
+}
+
+func TestNames(t *testing.T) {
+	grains := machineWith(t, map[string]string{
+		"etc/hosts":       "127.0.0.1 localhost\n192.0.2.7 web1.example.org web1 # me\n#192.0.2.8 web1\n",
+		"etc/resolv.conf": "search example.org\nnameserver 192.0.2.53\n",
+	}).names("web1")
+	if got, want := show(grains, "fqdn", "host", "domain", "fqdn_ip4"), "('web1.example.org', 'web1', 'example.org', ['192.0.2.7'])"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if got, want := show(grains.Dict("dns"), "nameservers", "search"), "(['192.0.2.53'], ['example.org'])"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestHardware(t *testing.T) {
+	grains := machineWith(t, map[string]string{
+		"proc/meminfo": "MemTotal:  2048000 kB\nSwapTotal: 0 kB\n", "sys/class/dmi/id/sys_vendor": "QEMU\n",
+	}).hardware()
+	if got, want := show(grains, "mem_total", "swap_total", "virtual"), "(2000, 0, 'kvm')"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
