@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/natronhq/natron/internal/wire"
@@ -18,44 +18,117 @@ import (
 type Process struct {
 	Argv       []string
 	Dir, Stdin string
-	// Env holds further variables, as NAME=value.
-	Env []string
+	// Env holds further variables, as NAME=value. With CleanEnv they are the only ones.
+	Env      []string
+	CleanEnv bool
 	// User and Group are who it runs as, if not the minion's own.
 	User, Group string
-	Timeout     time.Duration
+	// Umask is in octal digits.
+	Umask   string
+	Timeout time.Duration
 	// MergeStderr puts standard error into Output.Stdout.
 	MergeStderr bool
+	// Background starts it and waits for nothing. Its output is dropped.
+	Background bool
 }
 
-// Output is what a program printed, and how it ended.
+// Output is what a program printed, and how it ended. The code of one that a signal ended is that signal, negated.
 type Output struct {
 	Stdout, Stderr string
 	Code, PID      int
 }
 
-// Exec runs a program. An exit code other than 0 is no error.
+// ErrTimeout is wrapped by the error for a program that was killed at its time limit.
+var ErrTimeout = errors.New("timed out")
+
+// processes bounds the programs that run at once. Each holds a thread, and Go ends a process that has 10,000.
+var processes = make(chan struct{}, 2048)
+
+// Exec runs a program. An exit code other than 0 is no error. After a time-out the output so far is returned too.
 func (e *Env) Exec(ctx context.Context, p Process) (Output, error) {
-	if p.Timeout > 0 {
+	select {
+	case processes <- struct{}{}:
+		defer func() { <-processes }()
+	case <-ctx.Done():
+		return Output{}, context.Cause(ctx)
+	}
+	if p.Background {
+		ctx = context.WithoutCancel(ctx)
+	} else if p.Timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, p.Timeout, errors.New("the command timed out after "+p.Timeout.String()))
+		ctx, cancel = context.WithTimeoutCause(ctx, p.Timeout, fmt.Errorf("the command %w after %v", ErrTimeout, p.Timeout))
 		defer cancel()
 	}
-	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, p.Argv[0], p.Argv[1:]...)
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = p.Dir, strings.NewReader(p.Stdin), &stdout, &stderr
-	if p.MergeStderr {
-		cmd.Stderr = &stdout
-	}
-	cmd.Env = append(append(os.Environ(), wire.JIDVariable+"="+e.JID), p.Env...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second
-	if err := cmd.Run(); ctx.Err() != nil {
-		return Output{}, context.Cause(ctx)
-	} else if cmd.ProcessState == nil {
+	cmd, err := e.command(ctx, p)
+	if err != nil {
 		return Output{}, err
 	}
-	return Output{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), cmd.ProcessState.Pid()}, nil
+	var stdout, stderr capture
+	if !p.Background {
+		if cmd.Stdout, cmd.Stderr = &stdout, &stderr; p.MergeStderr {
+			cmd.Stderr = &stdout
+		}
+	}
+	if err := cmd.Start(); err != nil {
+		return Output{}, err
+	}
+	if p.Background {
+		go func() { _ = cmd.Wait() }() // nobody is left to tell how it ended
+		return Output{PID: cmd.Process.Pid}, nil
+	}
+	if err := cmd.Wait(); cmd.ProcessState == nil {
+		return Output{}, err
+	}
+	out := Output{stdout.kept.String(), stderr.kept.String(), exitCode(cmd.ProcessState), cmd.ProcessState.Pid()}
+	if ctx.Err() != nil && out.Code != 0 {
+		return out, context.Cause(ctx)
+	}
+	if stdout.overflowed || stderr.overflowed {
+		return Output{}, fmt.Errorf("the command exited with %d, and printed more than the limit of %d MiB", out.Code, wire.MaxReturn>>20)
+	}
+	return out, nil
+}
+
+func (e *Env) command(ctx context.Context, p Process) (*exec.Cmd, error) {
+	argv := p.Argv
+	if len(argv) == 0 {
+		return nil, errors.New("the command is empty")
+	}
+	if p.Dir != "" {
+		if info, err := os.Stat(p.Dir); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("the working folder %s does not exist", p.Dir)
+		}
+	}
+	if p.Umask != "" || slices.ContainsFunc(p.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") }) {
+		// A umask is the whole process's, and Go looks programs up in its own PATH, so the child sees to both.
+		argv = append([]string{"/bin/sh", "-c", `{ [ -z "$0" ] || umask "$0"; } && exec "$@"`, p.Umask}, argv...)
+	}
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Dir, cmd.Env = p.Dir, []string{}
+	if p.Stdin != "" {
+		cmd.Stdin = strings.NewReader(p.Stdin)
+	}
+	if !p.CleanEnv {
+		cmd.Env = append(os.Environ(), wire.JIDVariable+"="+e.JID)
+	}
+	// A daemon that the program started may hold its output open for ever.
+	cmd.WaitDelay = time.Second
+	err := isolate(cmd, p.User, p.Group)
+	cmd.Env = append(cmd.Env, p.Env...)
+	return cmd, err
+}
+
+// capture keeps output up to the size of a return, and lets the program go on beyond that.
+type capture struct {
+	kept       bytes.Buffer
+	overflowed bool
+}
+
+func (c *capture) Write(data []byte) (int, error) {
+	if c.overflowed = c.overflowed || c.kept.Len()+len(data) > wire.MaxReturn; c.overflowed {
+		return len(data), nil
+	}
+	return c.kept.Write(data)
 }
 
 // Must runs a program and returns its standard output. An exit code other than 0 is an error that quotes what it said.

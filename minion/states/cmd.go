@@ -1,3 +1,106 @@
 package states
 
-var cmdStates []*Func
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+var cmdStates = []*Func{
+	New("cmd.run", "Run a shell command.", cmdRun),
+	New("cmd.wait", "Run a shell command if something that it watches has changed.", whenWatched(cmdRun)),
+	New("cmd.watch", "Run a shell command if something that it watches has changed.", whenWatched(cmdRun)),
+}
+
+func whenWatched[A any](f func(context.Context, *Env, A) (Plan, error)) func(context.Context, *Env, A) (Plan, error) {
+	return func(ctx context.Context, env *Env, a A) (Plan, error) {
+		if !env.Watched {
+			return Unchanged(""), nil
+		}
+		return f(ctx, env, a)
+	}
+}
+
+type commandJudgement struct {
+	Stateful      any  `arg:"stateful,keyword" doc:"Let the command say whether it changed anything, as JSON or as a last line of key=value."`
+	IgnoreTimeout bool `arg:"ignore_timeout,keyword" doc:"Succeed although the command was killed at its time limit."`
+}
+
+type cmdRunArgs struct {
+	Name fn.Command `arg:"name,required" doc:"Command line."`
+	modules.CommandOptions
+	commandJudgement
+}
+
+func cmdRun(_ context.Context, env *Env, a cmdRunArgs) (Plan, error) {
+	return a.plan(a.Name.V, func(ctx context.Context) (modules.CommandResult, error) {
+		return env.RunCommand(ctx, a.Name, a.CommandOptions)
+	}), nil
+}
+
+func (j commandJudgement) plan(name any, run func(context.Context) (modules.CommandResult, error)) Plan {
+	comment := func(rest string) any { return value.Concat(`The command "`, name, `" `, rest, ".") }
+	return Plan{
+		Report: Report{Changes: value.NewDict("cmd", name), Comment: comment("is to be run")},
+		Apply: func(ctx context.Context) (Report, error) {
+			result, err := run(ctx)
+			if errors.Is(err, modules.ErrTimeout) {
+				return Report{Changes: result.Dict(), Comment: comment("was killed at its time limit"), Failed: !j.IgnoreTimeout}, nil
+			} else if err != nil {
+				return Report{}, err
+			}
+			report := Report{Changes: result.Dict(), Comment: comment("was run"), Failed: result.Code != 0}
+			if value.Truth(j.Stateful) && !report.Failed {
+				return statefulReport(result, report.Comment), nil
+			}
+			return report, nil
+		},
+	}
+}
+
+// statefulReport reads what a command says of its own effect. One that says nothing has changed nothing.
+func statefulReport(result modules.CommandResult, comment any) Report {
+	said, rest, ok := readStateful(result.Stdout)
+	if !ok {
+		return Report{Changes: result.Dict(), Failed: true, Comment: "A stateful command must print a JSON object, or end with a line of key=value."}
+	}
+	report := Report{Comment: comment}
+	if own, ok := said.Delete("comment"); ok {
+		report.Comment = own
+	}
+	changed, err := fn.Convert[bool](said.Get("changed"))
+	if err != nil {
+		return Report{Changes: result.Dict(), Failed: true, Comment: "The command says changed=" + value.Show(said.Get("changed")) + ", want yes or no."}
+	}
+	if result.Stdout = rest; changed {
+		said.Update(result.Dict())
+		report.Changes = said
+	}
+	return report
+}
+
+func readStateful(stdout any) (said *value.Dict, rest any, ok bool) {
+	text := value.Str(stdout)
+	marked := func(d *value.Dict) *value.Dict { return value.MarkAll(d, value.Marks(stdout)).(*value.Dict) }
+	if parsed, err := value.ParseJSON([]byte(text)); err == nil {
+		said, ok = parsed.(*value.Dict)
+		return marked(said), "", ok
+	}
+	cut := strings.LastIndexByte(text, '\n')
+	words, err := shellquote.Split(text[cut+1:])
+	said = value.NewDict()
+	for _, word := range words {
+		key, v, found := strings.Cut(word, "=")
+		if !found {
+			return nil, nil, false
+		}
+		said.Set(key, v)
+	}
+	return marked(said), value.Substring(stdout, 0, max(cut, 0)), err == nil
+}
