@@ -2,11 +2,17 @@
 package target
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/pyre"
+	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -21,28 +27,87 @@ type Target struct {
 	Match func(Minion) bool
 	// Names, if not nil, are the only ids that can match, so that nobody need try the whole fleet.
 	Names []string
+	// ReadsPillar is false if Match never looks at a minion's pillar.
+	ReadsPillar bool
 }
 
+var kinds = []string{"glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact", "ipcidr", "compound", "nodegroup"}
+
 // Parse reads a target of a type, which is "glob" if empty. Node groups come from the configuration.
+//
+// Event text inside a target stands for itself: it adds no operator, wildcard or list item. A target that is nothing
+// but event text was left to the event by its author, and is read like any other.
 func Parse(tgt any, kind string, nodegroups *value.Dict) (Target, error) {
+	return ParseDelimited(tgt, kind, ":", nodegroups)
+}
+
+// ParseDelimited is Parse with another delimiter between the keys of a grain or pillar target.
+func ParseDelimited(tgt any, kind, delimiter string, nodegroups *value.Dict) (Target, error) {
+	kind = cmp.Or(kind, "glob")
+	if !slices.Contains(kinds, kind) {
+		return Target{}, fmt.Errorf("the target type %q is not known%s", kind, source.Suggest(kind, kinds))
+	}
+	if !authored(tgt) {
+		tgt = value.Unmark(tgt, value.Event)
+	}
+	p := &parser{nodegroups: nodegroups}
+	parsed, err := p.parse(tgt, kind, cmp.Or(delimiter, ":"))
+	if err != nil {
+		return Target{}, fmt.Errorf("the target is %.200s: %w", value.Show(tgt), err)
+	}
+	parsed.ReadsPillar = p.readsPillar
+	return parsed, nil
+}
+
+func (p *parser) parse(tgt any, kind, delimiter string) (Target, error) {
+	items, isList := value.Items(tgt)
+	switch {
+	case isList && kind == "list":
+		names, err := fn.Convert[[]string](tgt)
+		return named(names), err
+	case isList && kind == "compound":
+		return p.expression(items)
+	case isList:
+		return Target{}, errors.New("want text; a list needs tgt_type: list")
+	}
+	text, err := fn.Convert[fn.Text](tgt)
+	if err != nil {
+		return Target{}, err
+	}
+	return p.parseText(cmp.Or(text.V, any("")), kind, delimiter)
+}
+
+func (p *parser) parseText(text any, kind, delimiter string) (Target, error) {
 	switch kind {
-	case "", "glob":
-		pattern, err := fn.Convert[string](tgt)
-		if err != nil {
-			return Target{}, fmt.Errorf("the target is %s, %w; a list needs tgt_type: list", value.Show(tgt), err)
-		}
+	case "glob":
+		pattern := escaped(text, escapeGlob)
 		if glob.IsLiteral(pattern) {
 			return named([]string{pattern}), nil
 		}
 		return Target{Match: func(m Minion) bool { return glob.Match(pattern, m.ID) }}, nil
 	case "list":
-		names, err := fn.Convert[fn.Names](tgt)
-		if err != nil {
-			return Target{}, fmt.Errorf("the target is %s, %w", value.Show(tgt), err)
+		var names []string
+		for _, name := range split(text, func(r rune) bool { return r == ',' }) {
+			names = append(names, strings.TrimSpace(value.Str(name)))
 		}
 		return named(names), nil
+	case "pcre":
+		matches, err := fromStart(escaped(text, pyre.Escape), false)
+		return Target{Match: func(m Minion) bool { return matches(m.ID) }}, err
+	case "ipcidr":
+		return subnet(value.Str(text))
+	case "compound":
+		return p.expression(words(text))
+	case "nodegroup":
+		return p.nodegroup(value.Str(text))
 	}
-	return Target{}, fmt.Errorf("the target type %q is not known", kind)
+	place, style, _ := strings.Cut(kind, "_")
+	q, err := newQuery(text, delimiter, style)
+	if place == "grain" {
+		return Target{Match: func(m Minion) bool { return q.match(m.Grains, q.steps) }}, err
+	}
+	p.readsPillar = true
+	return Target{Match: func(m Minion) bool { return q.match(m.Pillar, q.steps) }}, err
 }
 
 func named(names []string) Target {
@@ -52,4 +117,25 @@ func named(names []string) Target {
 		_, found := slices.BinarySearch(names, m.ID)
 		return found
 	}}
+}
+
+func subnet(text string) (Target, error) {
+	network, err := netip.ParsePrefix(text)
+	if address, notAddress := netip.ParseAddr(text); notAddress == nil {
+		network, err = address.Prefix(address.BitLen())
+	}
+	if err != nil {
+		return Target{}, errors.New("want an address or a subnet such as 10.0.0.0/8")
+	}
+	grain := "ipv6"
+	if network.Addr().Is4() {
+		grain = "ipv4"
+	}
+	return Target{Match: func(m Minion) bool {
+		addresses, _ := value.Items(m.Grains.Get(grain))
+		return slices.ContainsFunc(addresses, func(v any) bool {
+			address, err := netip.ParseAddr(value.Str(v))
+			return err == nil && network.Contains(address.WithZone(""))
+		})
+	}}, nil
 }

@@ -1,0 +1,65 @@
+package modules
+
+import (
+	"context"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/target"
+	"github.com/natronhq/natron/internal/top"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// TreeOptionsMethod returns the master's options that say how its state tree is read.
+const TreeOptionsMethod wire.Method[wire.Nothing, *value.Dict] = "tree.options"
+
+// TreeOptions returns the options that say how the state tree is read, such as state_top, nodegroups, renderer,
+// failhard and state_auto_order: the minion's own, below those that the master which serves the tree has set.
+func (e *Env) TreeOptions(ctx context.Context) (*value.Dict, error) {
+	options := e.Config.Opts.Clone()
+	if e.Master == nil || e.Config.FileClient == "local" {
+		return options, nil
+	}
+	client, err := e.Master()
+	if err != nil {
+		return nil, err
+	}
+	masters, err := bus.Call(ctx, client, TreeOptionsMethod, wire.Nothing{})
+	options.Update(masters)
+	return options, err
+}
+
+// SharedTreeOptions returns what a master tells its minions about its state tree.
+func SharedTreeOptions(master *config.Files) *value.Dict {
+	names := []any{"renderer", "failhard", "state_auto_order", "jinja_env", "jinja_sls_env", "jinja_trim_blocks", "jinja_lstrip_blocks"}
+	for _, p := range fn.Params[top.Options]() {
+		names = append(names, p.Name)
+	}
+	shared := value.NewDict()
+	for _, e := range pick(master.Opts, value.Tuple(names)).Entries() {
+		if master.Origins[value.Str(e.Key)] != "" {
+			shared.Put(e)
+		}
+	}
+	return shared
+}
+
+// Top renders the state tree's top files, or only that of saltenv if it is not empty.
+func (e *Env) Top(ctx context.Context, saltenv string) (*top.Top, error) {
+	opts, err := e.TreeOptions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	options, err := config.Section[top.Options](&config.Files{Dir: e.Config.Dir, Opts: opts, Origins: e.Config.Origins})
+	if err != nil {
+		return nil, err
+	}
+	return top.States(ctx, e.Renderer(ctx), options, saltenv)
+}
+
+// Self returns this minion as targets see it.
+func (e *Env) Self(ctx context.Context) target.Minion {
+	return target.Minion{ID: e.Config.ID, Grains: e.Grains.Get(), Pillar: e.Pillar(ctx)}
+}
