@@ -1,0 +1,235 @@
+package modules
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fileserver"
+	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/safefile"
+	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/value"
+)
+
+// FetchRequest names a file to get.
+type FetchRequest struct {
+	// Source is a salt://, file://, http:// or https:// URL or an absolute path, or a list of which the first that exists
+	// is taken. An item of the list may be a map from a source to its hash.
+	Source any
+	// Hash is a digest, "sha256=digest", or the source of a file of digests. It may be a list as long as Source.
+	Hash any
+	// HashName and Name choose a line in a file of digests. Name is where the file is to go.
+	HashName, Name string
+	// SkipVerify allows a download without a hash. Insecure accepts any TLS certificate.
+	SkipVerify, Insecure bool
+}
+
+// Fetched is a file's content, in memory or on disk.
+type Fetched struct {
+	// Name is the source as a message may show it.
+	Name string
+	// Path is where the content is on this machine. It is empty for a file of the state tree.
+	Path string
+	// Downloaded is set if Path is in the cache of downloads.
+	Downloaded    bool
+	data          []byte
+	file, saltenv string
+}
+
+// FetchedBytes returns content that is already in memory.
+func FetchedBytes(data []byte) *Fetched { return &Fetched{data: data} }
+
+// Bytes returns the whole content, which the caller does not change.
+func (f *Fetched) Bytes() ([]byte, error) {
+	if f.Path == "" {
+		return f.data, nil
+	}
+	return os.ReadFile(f.Path)
+}
+
+// Read gives the content to a function, without holding all of it in memory.
+func (f *Fetched) Read(use func(*io.SectionReader) error) error {
+	if f.Path == "" {
+		return use(io.NewSectionReader(bytes.NewReader(f.data), 0, int64(len(f.data))))
+	}
+	file, err := os.Open(f.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return use(io.NewSectionReader(file, 0, info.Size()))
+}
+
+// Save writes the content to a file, atomically.
+func (f *Fetched) Save(tree safefile.Tree, name string, attrs safefile.Attrs) error {
+	if f.Path == "" {
+		return safefile.Copy(tree, name, bytes.NewReader(f.data), attrs)
+	}
+	file, err := os.Open(f.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return safefile.Copy(tree, name, file, attrs)
+}
+
+// Fetch gets a file and checks its hash. The error for one that does not exist wraps fs.ErrNotExist.
+func (e *Env) Fetch(ctx context.Context, r FetchRequest) (*Fetched, error) {
+	sources, isList := value.Items(r.Source)
+	if !isList {
+		return e.fetchOne(ctx, r)
+	}
+	hashes, hashEach := value.Items(r.Hash)
+	if hashEach && len(hashes) != len(sources) {
+		return nil, fmt.Errorf("there are %d sources and %d hashes", len(sources), len(hashes))
+	}
+	var tried []string
+	for i, item := range sources {
+		one := r
+		one.Source = item
+		if pair, ok := item.(*value.Dict); ok && pair.Len() == 1 {
+			one.Source, one.Hash = pair.Entries()[0].Key, pair.Entries()[0].Value
+		} else if hashEach {
+			one.Hash = hashes[i]
+		} else if len(sources) > 1 && !IsDownload(item) {
+			one.Hash = nil
+		}
+		fetched, err := e.fetchOne(ctx, one)
+		if !errors.Is(err, fs.ErrNotExist) {
+			return fetched, err
+		}
+		tried = append(tried, ShowURL(one.Source))
+	}
+	return nil, noSourceError("none of the sources exists: " + strings.Join(tried, ", "))
+}
+
+type noSourceError string
+
+func (e noSourceError) Error() string { return string(e) }
+func (noSourceError) Unwrap() error   { return fs.ErrNotExist }
+
+// IsDownload reports whether a source is an http or https URL.
+func IsDownload(src any) bool {
+	s, _ := value.String(src)
+	return strings.HasPrefix(s, "http://") || strings.HasPrefix(s, "https://")
+}
+
+// ShowURL returns a source for a message: without secrets, user, password or query.
+func ShowURL(src any) string {
+	s := value.Str(value.Mask(src))
+	scheme, rest, ok := strings.Cut(s, "://")
+	if !ok || scheme == "salt" || scheme == "file" {
+		return s
+	}
+	authority, _, _ := strings.Cut(rest, "/")
+	if _, port, _ := strings.Cut(authority, ":"); !strings.Contains(authority, "@") && strings.Trim(port, "0123456789") != "" {
+		authority = rest // a password with a slash in it
+	}
+	rest, _, _ = strings.Cut(rest[strings.LastIndex(authority, "@")+1:], "?")
+	return scheme + "://" + rest
+}
+
+func (e *Env) fetchOne(ctx context.Context, r FetchRequest) (*Fetched, error) {
+	src, ok := value.String(r.Source)
+	if !ok {
+		return nil, fmt.Errorf("the source is a %s, want a URL or a path", value.TypeName(r.Source))
+	}
+	want, err := e.SourceDigest(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	f := &Fetched{Name: ShowURL(r.Source), saltenv: e.Saltenv}
+	f.file = f.Name
+	switch name, saltenv, inTree := fileserver.ParseURL(src, e.Saltenv); {
+	case inTree:
+		f.file, f.saltenv = path.Clean(name), saltenv
+		f.data, err = e.Files.Read(ctx, saltenv, f.file)
+	case IsDownload(src):
+		if want.Sum == "" && !r.SkipVerify {
+			return nil, fmt.Errorf("%s cannot be verified: give source_hash, or set skip_verify", f.Name)
+		}
+		f.Path, f.Downloaded = e.downloadPath(src), true
+		return f, e.download(ctx, f, r, want)
+	case filepath.IsAbs(strings.TrimPrefix(src, "file://")):
+		f.Path = strings.TrimPrefix(src, "file://")
+		var info fs.FileInfo
+		if info, err = os.Stat(f.Path); safefile.Missing(err) {
+			err = noSourceError("the source " + f.Name + " does not exist")
+		} else if err == nil && !info.Mode().IsRegular() && f.Path != os.DevNull {
+			err = fmt.Errorf("the source %s is not a regular file", f.Name)
+		}
+	default:
+		err = fmt.Errorf("the source %s is not an absolute path or a salt, file, http or https URL", f.Name)
+	}
+	if err == nil && want.Sum != "" {
+		err = want.Check(f)
+	}
+	return f, err
+}
+
+// Templating says how a file is rendered. It may be embedded in an argument struct.
+type Templating struct {
+	Template string      `arg:"template" doc:"Template engine, such as jinja."`
+	Context  *value.Dict `arg:"context" doc:"Variables for the template."`
+	Defaults *value.Dict `arg:"defaults" doc:"Variables that context may override."`
+}
+
+// Renders reports whether an engine is named.
+func (t Templating) Renders() bool {
+	return t.Template != "" && t.Template != "False" && t.Template != "None"
+}
+
+// FetchText gets a file and renders it. The result is a string, or marked text.
+func (e *Env) FetchText(ctx context.Context, r FetchRequest, t Templating) (any, error) {
+	f, err := e.Fetch(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return e.RenderFetched(ctx, f, t, map[string]any{"name": r.Name})
+}
+
+// RenderFetched returns a file's text, rendered if an engine is named. The template also sees vars, which may be nil.
+func (e *Env) RenderFetched(ctx context.Context, f *Fetched, t Templating, vars map[string]any) (any, error) {
+	data, err := f.Bytes()
+	if err != nil || !t.Renders() {
+		return string(data), err
+	}
+	if vars == nil {
+		vars = map[string]any{}
+	}
+	vars["source"], vars["tplfile"], vars["tpldir"] = f.Name, f.file, path.Dir(f.file)
+	return e.RenderTemplate(ctx, render.File{Name: f.file, Env: f.saltenv, Text: source.Decode(data), Vars: vars}, t)
+}
+
+// RenderTemplate renders a text if an engine is named. It adds the context to the file's variables.
+func (e *Env) RenderTemplate(ctx context.Context, file render.File, t Templating) (any, error) {
+	if !t.Renders() {
+		return file.Text, nil
+	}
+	if file.Env = cmp.Or(file.Env, e.Saltenv); file.Vars == nil {
+		file.Vars = map[string]any{}
+	}
+	merged := t.Defaults.DeepCopy()
+	value.Merge(merged, t.Context, false)
+	for name, v := range merged.All() {
+		file.Vars[value.Str(name)] = v
+	}
+	text, err := e.Renderer(ctx).Pipe(ctx, file, t.Template)
+	if _, ok := value.String(text); err == nil && !ok {
+		err = fmt.Errorf("the template engine %s gave a %s, want text", t.Template, value.TypeName(text))
+	}
+	return text, err
+}

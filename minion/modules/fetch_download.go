@@ -1,0 +1,117 @@
+package modules
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/natronhq/natron/internal/safefile"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/version"
+)
+
+// downloadStall is how long a server may send nothing.
+const downloadStall = 2 * time.Minute
+
+// FileCache returns a path in the cache of files, which only the minion's user can enter.
+func (e *Env) FileCache(names ...string) string {
+	return filepath.Join(e.Config.DataDir, "cache", filepath.Join(names...))
+}
+
+func (e *Env) downloadPath(src string) string {
+	key := sha256.Sum256([]byte(src))
+	name := path.Base(ShowURL(src))
+	if !filepath.IsLocal(name) || name == "." || len(name) > 200 {
+		name = "file"
+	}
+	return e.FileCache("downloads", hex.EncodeToString(key[:16]), name)
+}
+
+// sendRequest sends one request on a connection of its own. Its errors do not quote the URL.
+func sendRequest(request *http.Request, config *tls.Config) (*http.Response, error) {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	// With compression, Go would unpack a .gz file that a server labels as encoded, and its hash would differ.
+	transport.TLSClientConfig, transport.DisableKeepAlives, transport.DisableCompression = config, true, true
+	if request.Header.Get("User-Agent") == "" {
+		request.Header.Set("User-Agent", "Natron/"+version.Natron())
+	}
+	client := http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if next.Header.Del("Referer"); len(via) >= 10 {
+			return errors.New("there are more than 10 redirects")
+		}
+		return nil
+	}}
+	response, err := client.Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	return response, err
+}
+
+// download streams a URL into the cache, unless the copy there has the right hash. Content with a wrong one is not kept.
+func (e *Env) download(ctx context.Context, f *Fetched, r FetchRequest, want Digest) error {
+	if want.Sum != "" && want.Check(f) == nil {
+		return nil
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := time.AfterFunc(downloadStall, func() { cancel(errors.New("the server sent nothing for " + downloadStall.String())) })
+	defer stall.Stop()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSpace(value.Str(r.Source)), nil)
+	if err != nil {
+		return fmt.Errorf("%s is not a valid URL", f.Name)
+	}
+	response, err := sendRequest(request, &tls.Config{InsecureSkipVerify: r.Insecure})
+	if err != nil {
+		return fmt.Errorf("cannot download %s: %w", f.Name, err)
+	}
+	defer response.Body.Close()
+	if code := response.StatusCode; code == http.StatusNotFound || code == http.StatusGone {
+		return noSourceError("cannot download " + f.Name + ": " + response.Status)
+	} else if code != http.StatusOK {
+		return fmt.Errorf("cannot download %s: %s", f.Name, response.Status)
+	}
+	if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil {
+		return err
+	}
+	body := &downloadBody{from: response.Body, stall: stall, name: f.Name, want: want}
+	body.hash, _ = newFileHasher(want.Kind) // nil without a hash
+	return safefile.Copy(safefile.Host, f.Path, body, safefile.Attrs{})
+}
+
+// downloadBody ends in an error if the hash is wrong.
+type downloadBody struct {
+	from  io.Reader
+	stall *time.Timer
+	name  string
+	want  Digest
+	hash  hash.Hash
+}
+
+func (b *downloadBody) Read(p []byte) (int, error) {
+	n, err := b.from.Read(p)
+	b.stall.Reset(downloadStall)
+	if err != nil && err != io.EOF {
+		return n, fmt.Errorf("cannot download %s: %w", b.name, err)
+	}
+	if b.hash != nil {
+		if b.hash.Write(p[:n]); err != nil {
+			if wrong := b.want.compare(b.name, hex.EncodeToString(b.hash.Sum(nil))); wrong != nil {
+				err = wrong
+			}
+		}
+	}
+	return n, err
+}
