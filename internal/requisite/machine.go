@@ -14,7 +14,8 @@ type Machine struct {
 	results    []*Result
 	started    []bool
 	waiting    []int   // for each step, how many of its needs have not ended
-	dependents [][]int //
+	dependents [][]int // for each step, those that need it
+	heeded     []bool  // for each step, whether another acts on its changes
 	reached    int     // every step before this one that is not parallel has ended, but for the last such
 	ready      []int
 	running    int
@@ -34,12 +35,13 @@ type Decision struct {
 func (p Plan) Start() *Machine {
 	m := &Machine{
 		plan: p, results: make([]*Result, len(p)), started: make([]bool, len(p)),
-		waiting: make([]int, len(p)), dependents: make([][]int, len(p)),
+		waiting: make([]int, len(p)), dependents: make([][]int, len(p)), heeded: make([]bool, len(p)),
 	}
 	for i := range p {
 		for _, need := range p[i].Needs {
 			for _, on := range need.On {
 				m.waiting[i]++
+				m.heeded[on] = m.heeded[on] || !strings.HasPrefix(need.Kind, "require") && !strings.HasPrefix(need.Kind, "onfail")
 				m.dependents[on] = append(m.dependents[on], i)
 			}
 		}
@@ -106,6 +108,9 @@ func (m *Machine) Results() []*Result { return m.results }
 
 // Dependents returns the steps that have step i among their requisites.
 func (m *Machine) Dependents(i int) []int { return m.dependents[i] }
+
+// Heeded reports whether another step acts on the changes of step i.
+func (m *Machine) Heeded(i int) bool { return m.heeded[i] }
 
 // Decide weighs the requisites of a step, all of which have ended.
 func (m *Machine) Decide(i int) Decision {

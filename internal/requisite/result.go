@@ -1,8 +1,10 @@
 package requisite
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/natronhq/natron/internal/value"
@@ -45,12 +47,35 @@ func (r *Result) Failed() bool { return r.Status == Failed || r.Status == Blocke
 // Changed reports whether the step changed something, or would have.
 func (r *Result) Changed() bool { return r.Changes.Len() > 0 }
 
+// Warn adds to the result's warnings.
+func (r *Result) Warn(message string) {
+	earlier, _ := value.Items(r.Extra.Get("warnings"))
+	r.Extra = r.Extra.Clone()
+	r.Extra.Set("warnings", value.NewList(append(slices.Clone(earlier), message)...))
+}
+
+// Reports tells whether a result of the step, which may be nil, is shown to the caller.
+func (s *Step) Reports(r *Result) bool {
+	return r != nil && s.Role != Probe && (s.Role != Listener || r.Status != Skipped)
+}
+
+// Entry returns a result of the step in Salt's shape, given its number in the run.
+func (s *Step) Entry(r *Result, number int) *value.Dict {
+	var file any
+	if s.Chunk.Origin.SLS != "" {
+		file = s.Chunk.Origin.SLS
+	}
+	entry := r.Dict()
+	entry.Update(value.NewDict("name", s.Chunk.Name(), "__id__", s.Chunk.ID.V, "__sls__", file, "__run_num__", number))
+	return entry
+}
+
 // Report returns the results in Salt's shape, and whether none failed. Steps that never ended are left out.
 func (p Plan) Report(results []*Result) (report *value.Dict, ok bool) {
 	report, ok = value.NewDict(), true
 	for i, r := range results {
 		step := &p[i]
-		if r == nil || step.Role == Probe || step.Role == Listener && r.Status == Skipped {
+		if !step.Reports(r) {
 			continue
 		}
 		ok = ok && !r.Failed()
@@ -58,9 +83,7 @@ func (p Plan) Report(results []*Result) (report *value.Dict, ok bool) {
 		if step.Role == Listener {
 			chunk.Fun = "mod_watch"
 		}
-		entry := r.Dict()
-		entry.Update(value.NewDict("name", chunk.Name(), "__id__", chunk.ID.V, "__sls__", chunk.Origin.SLS, "__run_num__", report.Len()))
-		report.Set(chunk.Key(), entry)
+		report.Set(chunk.Key(), step.Entry(r, report.Len()))
 	}
 	return report, ok
 }
@@ -75,7 +98,7 @@ func (r *Result) Dict() *value.Dict {
 	if comment == nil {
 		comment = ""
 	}
-	d := value.NewDict("result", result, "changes", r.Changes, "comment", comment,
+	d := value.NewDict("result", result, "changes", cmp.Or(r.Changes, value.NewDict()), "comment", comment,
 		"start_time", time.UnixMicro(r.Started).Format("15:04:05.000000"),
 		"duration", math.Round(float64(r.Duration)/1e3)/1e3)
 	d.Update(r.Extra)

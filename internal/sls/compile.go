@@ -15,6 +15,17 @@ import (
 type Request struct {
 	Env  string
 	Mods []string
+	// Exclude is read like an SLS's exclude: names of SLS files, and maps {sls: name} and {id: name}.
+	Exclude []any
+}
+
+// Faults returns the errors that a compilation has collected, or else err alone.
+func Faults(err error) []error {
+	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // a wrapped list is one message
+	if !ok {
+		return []error{err}
+	}
+	return joined.Unwrap()
 }
 
 // Compile renders SLS files and returns their chunks in the order that their "order" arguments give.

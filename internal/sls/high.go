@@ -3,6 +3,7 @@
 package sls
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/natronhq/natron/internal/source"
@@ -19,6 +20,9 @@ type Origin struct {
 
 // Errorf returns an error at the origin.
 func (o Origin) Errorf(format string, args ...any) error {
+	if o.File == "" {
+		return fmt.Errorf(format, args...)
+	}
 	return source.Errorf(o.File, o.Line, format, args...)
 }
 

@@ -2,6 +2,10 @@ package states
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
@@ -9,7 +13,14 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-// Apply makes one attempt at the environment's chunk. In a dry run, env.Test, it changes nothing.
+// universal names the arguments that every state takes, beside requisites and what else a plan has taken out.
+var universal = []string{
+	"onlyif", "unless", "creates", "check_cmd", "cmd_opts_exclude", "retry", "fire_event", "saltenv", "runas", "umask",
+	"reload_modules", "force_reload_modules", "reload_grains", "reload_pillar", "aggregate",
+}
+
+// Apply makes one attempt at the environment's chunk: its guards, its slots, its function and its check_cmd. In a dry
+// run, env.Test, it changes nothing.
 func Apply(ctx context.Context, env *Env) *requisite.Result {
 	began := time.Now()
 	result := attempt(ctx, env)
@@ -19,22 +30,125 @@ func Apply(ctx context.Context, env *Env) *requisite.Result {
 
 func attempt(ctx context.Context, env *Env) *requisite.Result {
 	f, err := Builtin.Find(env.Chunk.Function())
-	var planned any
-	if err == nil {
-		planned, err = f.Call(ctx, env, fn.Args{Keywords: env.Chunk.Args})
+	if err != nil {
+		return failure(env, err)
 	}
+	if env, err = scope(env, f); err != nil {
+		return failure(env, err)
+	}
+	if result := Guard(ctx, env); result != nil {
+		return result
+	}
+	args, err := FillSlots(ctx, env.Env, ownArguments(f, env.Chunk.Args))
+	if err != nil {
+		return failure(env, err)
+	}
+	var mask any
+	if !declares(f, "umask") {
+		mask = rawArgument(env.Chunk.Args, "umask")
+	}
+	var result *requisite.Result
+	if err := withUmask(mask, func() { result = call(ctx, env, f, args) }); err != nil {
+		return failure(env, err)
+	}
+	return result
+}
+
+// scope returns the environment as the chunk's function is to see it.
+func scope(env *Env, f *Func) (*Env, error) {
+	scoped, inner := *env, *env.Env
+	scoped.Env = &inner
+	for _, name := range []string{env.Chunk.Origin.Env, env.Chunk.Args.Str("saltenv")} {
+		if name != "" {
+			inner.Saltenv = name
+		}
+	}
+	if value.Truth(env.Chunk.Args.Get("runas_password")) && !declares(f, "runas_password") {
+		return nil, errors.New(`Natron lacks the argument "runas_password"`)
+	}
+	return &scoped, nil
+}
+
+func declares(f *Func, name string) bool {
+	return slices.ContainsFunc(f.Params, func(p fn.Param) bool { return p.Name == name })
+}
+
+// rawArgument returns an argument, and a number as it was written.
+func rawArgument(args *value.Dict, name string) any {
+	e, _ := args.Entry(name)
+	if e.Raw != "" {
+		return e.Raw
+	}
+	return e.Value
+}
+
+// ownArguments leaves out what is meant for the engine, unless the function declares it too.
+func ownArguments(f *Func, args *value.Dict) *value.Dict {
+	guarded := (args.Has("onlyif") || args.Has("unless") || args.Has("check_cmd")) && !declares(f, "**")
+	own := value.NewDict()
+	for _, e := range args.Entries() {
+		name := value.Str(e.Key)
+		if engines := slices.Contains(universal, name) || guarded && slices.Contains(sharedWithGuards, name); !engines || declares(f, name) {
+			own.Put(e)
+		}
+	}
+	return own
+}
+
+func call(ctx context.Context, env *Env, f *Func, args *value.Dict) *requisite.Result {
+	var warnings []string
+	planned, err := f.Call(ctx, env, fn.Args{Keywords: args, Warn: func(message string) {
+		warnings = append(warnings, env.Chunk.Origin.Errorf("%s: %s", f.Name, message).Error())
+	}})
 	plan, _ := planned.(Plan)
 	status, report := requisite.Succeeded, plan.Report
-	if plan.Apply != nil && env.Test {
+	// A state that could not even be planned has not run, and no check_cmd makes it a success.
+	checked := err == nil && !env.Test && !declares(f, "check_cmd")
+	switch {
+	case plan.Apply == nil:
+	case env.Test:
 		status = requisite.WouldChange
-	} else if plan.Apply != nil && err == nil {
-		report, err = plan.Apply(ctx)
+	case env.applying != nil:
+		report, err = env.applying(ctx, f, plan)
+	default:
+		report, err = plan.run(ctx)
 	}
 	if err != nil {
-		report.Failed, report.Comment = true, env.Chunk.Origin.Errorf("%w", err).Error()
+		report.Failed, report.Comment = true, failure(env, err).Comment.V
+	}
+	if checked && !errors.Is(err, fn.ErrUnquoted) {
+		report = check(ctx, env, report)
 	}
 	if report.Failed {
 		status = requisite.Failed
 	}
-	return &requisite.Result{Status: status, Changes: report.Changes, Comment: value.Box{V: report.Comment}}
+	result := &requisite.Result{Status: status, Changes: report.Changes, Comment: value.Box{V: report.Comment}}
+	for _, warning := range slices.Concat(plan.Warnings, report.Warnings) {
+		if !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	if warnings != nil {
+		result.Extra = value.NewDict("warnings", value.Strings(warnings))
+	}
+	return result
+}
+
+// run applies the plan. A panic in it fails this state alone.
+func (p Plan) run(ctx context.Context) (report Report, err error) {
+	defer func() {
+		if caught := recover(); caught != nil {
+			err = fmt.Errorf("the state crashed: %v\n%s", caught, debug.Stack())
+		}
+	}()
+	return p.Apply(ctx)
+}
+
+// failure returns the result of a state that ended in an error, which names the line at fault.
+func failure(env *Env, err error) *requisite.Result {
+	origin := env.Chunk.Origin
+	if bad := new(fn.ArgError); errors.As(err, &bad) && bad.Line >= origin.Line && bad.Line > 0 {
+		origin.Line = bad.Line
+	}
+	return requisite.Resultf(requisite.Failed, "%v", origin.Errorf("%w", err))
 }

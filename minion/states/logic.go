@@ -1,3 +1,6 @@
 package states
 
-var logicStates []*Func
+import "slices"
+
+// logicStates are the states that work through execution functions, or on nothing at all.
+var logicStates = slices.Concat(testStates)

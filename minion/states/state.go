@@ -32,6 +32,11 @@ type Env struct {
 	// Required are the chunks that this one names in its requisites, and Run is every step of the run.
 	Required []*sls.Chunk
 	Run      requisite.Plan
+	// Changed are those of Required that the state watches, or listens to, and that have changed.
+	Changed []*sls.Chunk
+
+	// applying, if set, stands between a plan and its Apply.
+	applying func(ctx context.Context, f *Func, plan Plan) (Report, error)
 }
 
 // Report is what a state did, or would do.
@@ -41,6 +46,8 @@ type Report struct {
 	Comment any
 	// Failed is for a failure that has changes or output to show. Any other is an error.
 	Failed bool
+	// Warnings are shown with the result.
+	Warnings []string
 }
 
 // Plan is what a state function found.

@@ -1,0 +1,189 @@
+package states
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fileserver"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/sls"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+// Salt's exit codes.
+const (
+	codeRefused = 1
+	codeFailed  = 2
+	codePillar  = 5
+)
+
+// Options are the minion's options for state runs.
+type Options struct {
+	Test                 bool     `arg:"test" default:"False" doc:"Make every state run a dry run, unless it is given test=False."`
+	Saltenv              string   `arg:"saltenv" doc:"The one environment that state runs read."`
+	Environment          string   `arg:"environment" doc:"The older name of saltenv."`
+	LockSaltenv          bool     `arg:"lock_saltenv" default:"False" doc:"Refuse a run that asks for another saltenv."`
+	PillarenvFromSaltenv bool     `arg:"pillarenv_from_saltenv" default:"False" doc:"A run that names a saltenv uses the pillar of that name."`
+	Queue                bool     `arg:"state_queue" default:"False" doc:"A run waits for the one before it, unless it is given queue=False."`
+	Top                  string   `arg:"state_top" default:"top.sls" doc:"Name of the top file."`
+	TopSaltenv           string   `arg:"state_top_saltenv" doc:"The one environment whose top file is read."`
+	Merging              string   `arg:"top_file_merging_strategy" default:"merge" doc:"How top files combine: merge, same or merge_all."`
+	DefaultTop           string   `arg:"default_top" default:"base" doc:"With the strategy same, the top file of an environment that has none."`
+	EnvOrder             []string `arg:"env_order" doc:"Order in which the environments' top files are read."`
+}
+
+// runArgs are the keywords of every function that compiles or applies states.
+type runArgs struct {
+	Test       *bool       `arg:"test,keyword" doc:"Only report what would change."`
+	Queue      *bool       `arg:"queue,keyword" doc:"Wait for a state run that is under way, and do not fail."`
+	Concurrent bool        `arg:"concurrent,keyword" doc:"Run beside other state runs."`
+	Saltenv    string      `arg:"saltenv,keyword" doc:"Environment of the state tree."`
+	Pillarenv  string      `arg:"pillarenv,keyword" doc:"Environment of the pillar."`
+	Pillar     *value.Dict `arg:"pillar,keyword" doc:"Values to merge over the pillar."`
+	Failhard   *bool       `arg:"failhard,keyword" doc:"End the run at its first failure."`
+	_          fn.Lacks    `arg:"mock,localconfig,pillar_enc,cache,whitelist,force,state_events"`
+	_          fn.Ignores  `arg:"sync_mods,orchestration_jid,cache_name"`
+}
+
+// session is what one call of a state.* function works with.
+type session struct {
+	env     *modules.Env
+	options Options
+	pillar  modules.PillarRequest
+	// saltenv is the environment that was asked for, or "".
+	saltenv string
+	// stopping ends when no further state is to start, because the next process will resume the run.
+	stopping context.Context
+}
+
+// refusal is the result of a run that does not start: as in Salt, a list of messages.
+func refusal(code int, err error) (any, error) {
+	messages := value.NewList()
+	for _, fault := range sls.Faults(err) {
+		messages.Items = append(messages.Items, fault.Error())
+	}
+	return fn.WithCode(messages, code)
+}
+
+func newSession(env *modules.Env, a runArgs) (*session, error) {
+	options, err := config.Section[Options](env.Config.Files)
+	if err != nil {
+		return nil, err
+	}
+	configured := cmp.Or(options.Saltenv, options.Environment)
+	inner := *env
+	s := &session{env: &inner, options: options, saltenv: cmp.Or(a.Saltenv, configured), stopping: context.Background()}
+	if options.LockSaltenv && configured != "" && s.saltenv != configured {
+		return nil, errors.New("lock_saltenv holds this minion to the environment " + configured)
+	}
+	s.pillar = modules.PillarRequest{Pillarenv: a.Pillarenv, Inline: a.Pillar}
+	if options.PillarenvFromSaltenv {
+		s.pillar.Pillarenv = cmp.Or(a.Pillarenv, s.saltenv)
+	}
+	// A run inside a dry run is one too, whatever it is given.
+	inner.Test = env.Test || *cmp.Or(a.Test, &options.Test)
+	inner.Saltenv, inner.Files = cmp.Or(s.saltenv, "base"), fileserver.Snapshot(env.Files)
+	return s, nil
+}
+
+func (s *session) loadPillar(ctx context.Context) error {
+	env, err := s.env.WithPillar(ctx, s.pillar)
+	if err == nil {
+		s.env = env
+	}
+	return err
+}
+
+// renderer returns the renderer of SLS and top files, whose opts are those of this run.
+func (s *session) renderer(ctx context.Context) *render.Renderer {
+	r := s.env.Renderer(ctx)
+	opts := s.env.Config.Opts.Clone()
+	opts.Set("test", s.env.Test)
+	for _, e := range []value.Entry{{Key: "saltenv", Value: s.saltenv}, {Key: "pillarenv", Value: s.pillar.Pillarenv}} {
+		if e.Value != "" {
+			opts.Put(e)
+		} else if !opts.Has(e.Key) {
+			opts.Set(e.Key, nil)
+		}
+	}
+	r.Vars["opts"] = opts
+	r.KeepTypes = r.KeepTypes || value.Marks(s.pillar.Inline)&value.Event != 0
+	return r
+}
+
+// planner makes the plan of a run.
+type planner func(ctx context.Context, s *session, failhard bool) (requisite.Plan, error)
+
+// planOf returns the planner that orders the chunks which compile gives.
+func planOf(compile func(context.Context, *session) ([]sls.Chunk, error)) planner {
+	return func(ctx context.Context, s *session, failhard bool) (requisite.Plan, error) {
+		chunks, err := compile(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		return requisite.Build(chunks, failhard)
+	}
+}
+
+// runStates plans a run and applies it, or resumes the one that the job began in an earlier process.
+func runStates(ctx context.Context, env *modules.Env, a runArgs, plan planner) (any, error) {
+	s, err := newSession(env, a)
+	if err != nil {
+		return refusal(codeRefused, err)
+	}
+	var journal Journal
+	if keeper, ok := env.Jobs.(Keeper); ok {
+		journal = keeper.Journal(env.JID)
+	}
+	queue := *cmp.Or(a.Queue, &s.options.Queue)
+	if journal != nil {
+		_, restarted := journal.Notes()
+		s.stopping, queue = journal.Stopping(), queue || restarted
+	}
+	log, err := recall(journal)
+	if err != nil {
+		return refusal(codeRefused, err)
+	}
+	// A stop need not wait for what comes before the first state.
+	preparing, cancel := context.WithCancel(context.WithValue(ctx, insideRun{}, true))
+	defer cancel()
+	defer context.AfterFunc(s.stopping, cancel)()
+	refuse := func(code int, err error) (any, error) {
+		if preparing.Err() != nil {
+			return nil, cmp.Or(context.Cause(ctx), errSuspended)
+		}
+		return refusal(code, err)
+	}
+	if !a.Concurrent && ctx.Value(insideRun{}) == nil {
+		unlock, err := lock(preparing, env, journal, queue)
+		if err != nil {
+			return refuse(codeRefused, err)
+		}
+		defer unlock()
+	}
+	if err := s.loadPillar(preparing); err != nil {
+		return refuse(codePillar, err)
+	}
+	if !log.begun {
+		if log.plan, err = plan(preparing, s, *cmp.Or(a.Failhard, &env.Config.Failhard)); err != nil {
+			return refuse(codeRefused, err)
+		}
+		for i := range log.plan {
+			log.plan[i].Failhard = log.plan[i].Failhard && !s.env.Test // a dry run shows all that it can
+		}
+	}
+	results, err := s.execute(context.WithValue(ctx, insideRun{}, true), log)
+	if err != nil {
+		return nil, err
+	}
+	report, ok := log.plan.Report(results)
+	if !ok {
+		return fn.WithCode(report, codeFailed)
+	}
+	return report, nil
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package states
+
+// detachUmask reports that threads share one mask.
+func detachUmask() bool { return false }
