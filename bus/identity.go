@@ -1,5 +1,7 @@
 // Package bus is Natron's transport: the embedded NATS server, identities, the log, requests and the Go client. It is
 // the only importer of NATS.
+//
+// A program that sends or follows events needs [Connect], [Client.Send] and [Client.Subscribe].
 package bus
 
 import (
@@ -10,9 +12,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/big"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -127,8 +132,17 @@ const (
 	CommandFile = "command.key"
 )
 
-// certificate returns a new TLS certificate, followed by that of the authority k, which signs it.
-func (k Key) certificate() (tls.Certificate, error) {
+// Files in a minion's data folder.
+const (
+	// MinionKeyFile is the minion's private key.
+	MinionKeyFile = "minion.key"
+	// PinFile is the fingerprint of the master that the minion first met.
+	PinFile = "master.pin"
+)
+
+// certificate returns a new TLS certificate, followed by that of the authority k, which signs it. Minions and commands
+// pin the authority. For stock clients, it names the host that is listened on and this machine's names and addresses.
+func (k Key) certificate(host string) (tls.Certificate, error) {
 	_, raw, err := nkeys.DecodeSeed(bytes.TrimSpace(k.Seed()))
 	if err != nil {
 		return tls.Certificate{}, err
@@ -137,17 +151,46 @@ func (k Key) certificate() (tls.Certificate, error) {
 	// A pin has no expiry, and so needs no clock.
 	from, until := time.Unix(0, 0), time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
 	authority := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "Natron authority"}, NotBefore: from, NotAfter: until,
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		Subject: pkix.Name{CommonName: "Natron authority"}, NotBefore: from, NotAfter: until, SubjectKeyId: []byte(k.public[:20]),
+		SerialNumber: big.NewInt(1), IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
 	leaf := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "natron"}, DNSNames: []string{"natron"}, NotBefore: from, NotAfter: until,
+		Subject: pkix.Name{CommonName: "natron"}, NotBefore: from, NotAfter: until,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
+	leaf.DNSNames, leaf.IPAddresses = ownNames(host)
 	public, private, _ := ed25519.GenerateKey(nil)
 	leafDER, leafErr := x509.CreateCertificate(rand.Reader, leaf, authority, public, signer)
 	authorityDER, err := x509.CreateCertificate(rand.Reader, authority, authority, signer.Public(), signer)
 	return tls.Certificate{Certificate: [][]byte{leafDER, authorityDER}, PrivateKey: private}, errors.Join(leafErr, err)
+}
+
+// ownNames leaves out what cannot be found out or written in a certificate: the name "natron" always works.
+func ownNames(host string) (names []string, ips []net.IP) {
+	hostname, _ := os.Hostname()
+	for _, name := range []string{"natron", "localhost", hostname, host} {
+		if ip := net.ParseIP(name); ip != nil {
+			ips = append(ips, ip)
+		} else if name != "" && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789-.") == "" {
+			names = append(names, strings.Trim(name, "."))
+		}
+	}
+	addresses, _ := net.InterfaceAddrs()
+	for _, address := range addresses {
+		if network, ok := address.(*net.IPNet); ok && !network.IP.IsLinkLocalUnicast() {
+			ips = append(ips, network.IP)
+		}
+	}
+	return names, ips
+}
+
+// AuthorityPEM returns the certificate by which a stock TLS client verifies the master whose authority is k.
+func (k Key) AuthorityPEM() ([]byte, error) {
+	chain, err := k.certificate("")
+	if err != nil {
+		return nil, err
+	}
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: chain.Certificate[1]}), nil
 }
 
 // pinned returns a TLS configuration that trusts the authorities whose fingerprints check accepts.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -31,6 +32,7 @@ var ErrFenced = errors.New("another master has written to the log")
 type Log struct {
 	js     jetstream.JetStream
 	stream jetstream.Stream
+	ahead  readAhead
 }
 
 // OpenLog returns the log, which it makes if there is none.
@@ -49,18 +51,28 @@ func (s *Server) OpenLog(ctx context.Context) (*Log, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the log: %w", err)
 	}
-	return &Log{js, stream}, nil
+	return &Log{js: js, stream: stream}, nil
+}
+
+func (l *Log) state(ctx context.Context) (jetstream.StreamState, error) {
+	// A new handle, because Info changes the one that it is called on.
+	stream, err := l.js.Stream(ctx, streamName)
+	if err != nil {
+		return jetstream.StreamState{}, err
+	}
+	return stream.CachedInfo().State, nil
 }
 
 // Bounds returns the first position that is kept and the last that was written.
 func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
-	// A new handle, because Info changes the one that it is called on.
-	stream, err := l.js.Stream(ctx, streamName)
-	if err != nil {
-		return 0, 0, err
-	}
-	state := stream.CachedInfo().State
-	return max(state.FirstSeq, 1), state.LastSeq, nil
+	state, err := l.state(ctx)
+	return max(state.FirstSeq, 1), state.LastSeq, err
+}
+
+// Size returns the bytes that are kept.
+func (l *Log) Size(ctx context.Context) (int64, error) {
+	state, err := l.state(ctx)
+	return int64(state.Bytes), err
 }
 
 // Append writes a frame if the log still ends at after, and returns its new end once the frame is synced.
@@ -87,19 +99,19 @@ func (l *Log) Append(ctx context.Context, after uint64, frame []byte) (uint64, e
 // returns io.EOF if there is none up to the position end.
 func (l *Log) Read(ctx context.Context, from, end uint64) (frame []byte, first, last uint64, err error) {
 	for last = from; last <= end; last++ {
-		msg, err := l.stream.GetMsg(ctx, last)
+		message, err := l.message(ctx, last)
 		if err != nil {
 			return nil, 0, 0, fmt.Errorf("cannot read position %d of the log: %w", last, err)
 		}
-		if len(msg.Data) == 0 {
+		if len(message) == 0 {
 			return nil, 0, 0, fmt.Errorf("position %d of the log is empty", last)
 		}
-		if msg.Data[0]&firstPart != 0 {
-			frame, first = msg.Data[1:], last
+		if message[0]&firstPart != 0 {
+			frame, first = slices.Clip(message[1:]), last
 		} else {
-			frame = append(frame, msg.Data[1:]...)
+			frame = append(frame, message[1:]...)
 		}
-		if first != 0 && msg.Data[0]&lastPart != 0 {
+		if first != 0 && message[0]&lastPart != 0 {
 			return frame, first, last, nil
 		}
 	}
@@ -108,5 +120,6 @@ func (l *Log) Read(ctx context.Context, from, end uint64) (frame []byte, first, 
 
 // Trim removes what lies before a position.
 func (l *Log) Trim(ctx context.Context, before uint64) error {
+	defer l.ahead.clear()
 	return l.stream.Purge(ctx, jetstream.WithPurgeSequence(before))
 }

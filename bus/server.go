@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"path/filepath"
 	"strconv"
@@ -47,6 +48,7 @@ type Server struct {
 	logConn, rpc *nats.Conn
 	handlers     map[string]handler
 	gate         Gate
+	listeners    listeners
 	serving      chan struct{}
 	ctx          context.Context
 	stop         context.CancelFunc
@@ -65,7 +67,7 @@ func Listen(options ServerOptions) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := authority.certificate()
+	certificate, err := authority.certificate(options.Host)
 	if err != nil {
 		return nil, err
 	}
@@ -100,12 +102,16 @@ func (s *Server) connectOwn() error {
 	var group errgroup.Group
 	for _, conn := range []**nats.Conn{&s.logConn, &s.rpc} {
 		group.Go(func() (err error) {
-			*conn, err = nats.Connect("", nats.InProcessServer(s.nats), nats.Nkey(s.own.public, s.own.pair.Sign),
-				nats.Timeout(signInTime), nats.MaxReconnects(-1))
+			*conn, err = s.connectInProcess()
 			return err
 		})
 	}
 	return group.Wait()
+}
+
+func (s *Server) connectInProcess() (*nats.Conn, error) {
+	return nats.Connect("", nats.InProcessServer(s.nats), nats.Nkey(s.own.public, s.own.pair.Sign),
+		nats.Timeout(signInTime), nats.MaxReconnects(-1))
 }
 
 // Fingerprint returns what minions pin.
@@ -134,16 +140,38 @@ func (s *Server) Push(minion Peer, backlog *wire.Backlog) error {
 	return publish(s.rpc, jobsPrefix+minion.token(), 0, message)
 }
 
-// Disconnect closes a minion's connections.
+// Disconnect closes a minion's connections, and not those of another that has the same key.
 func (s *Server) Disconnect(minion Peer) error {
-	found, err := s.nats.Connz(&server.ConnzOptions{User: minion.Key, Username: true})
+	return s.disconnect(minion.Key, func(conn *server.ConnInfo) bool { return conn.Name == minion.Minion })
+}
+
+func (s *Server) disconnect(key string, chosen func(*server.ConnInfo) bool) error {
+	conns, err := s.connections(key)
+	for _, conn := range conns {
+		if chosen(conn) {
+			_ = s.nats.DisconnectClientByID(conn.Cid) // it fails only if the connection has gone already
+		}
+	}
+	return err
+}
+
+// connections returns those that were made with a key, or all for "".
+func (s *Server) connections(key string) ([]*server.ConnInfo, error) {
+	found, err := s.nats.Connz(&server.ConnzOptions{User: key, Username: true, Limit: math.MaxInt32})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, conn := range found.Conns {
-		_ = s.nats.DisconnectClientByID(conn.Cid) // it fails only if the connection has gone already
+	return found.Conns, nil
+}
+
+// Addresses returns the IP address from which each minion is connected.
+func (s *Server) Addresses() (map[Peer]string, error) {
+	conns, err := s.connections("")
+	addresses := map[Peer]string{}
+	for _, conn := range conns {
+		addresses[Peer{Minion: conn.Name, Key: conn.AuthorizedUser}] = conn.IP
 	}
-	return nil
+	return addresses, err
 }
 
 type authenticator struct{ *Server }
@@ -165,6 +193,9 @@ func (a authenticator) Check(client server.ClientAuthentication) bool {
 	case <-a.serving:
 	case <-a.ctx.Done():
 		return false
+	}
+	if a.admitListener(client, peer.Key) {
+		return true
 	}
 	isCommand := peer.Minion == "" && peer.Key == a.command
 	if !isCommand && (wire.CheckID(peer.Minion) != nil || !a.gate.Admit(a.ctx, peer)) {

@@ -33,7 +33,7 @@ func describe(job *store.Job) *value.Dict {
 	}
 	return value.NewDict("Function", function, "Arguments", record.Arguments(spec.Call, true), "Target", target,
 		"Target-type", spec.TargetType, "User", spec.User,
-		"StartTime", time.UnixMicro(job.Time).UTC().Format("2006, Jan 02 15:04:05.000000"))
+		"StartTime", time.UnixMicro(job.Time).UTC().Format(startTimeLayout))
 }
 
 func jobsActive(_ context.Context, env *Env, _ none) (*value.Dict, error) {

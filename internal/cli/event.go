@@ -23,7 +23,7 @@ const streamBatch, streamBytes = 512, 1 << 20
 
 func (a *app) eventCommand() *cobra.Command {
 	command := &cobra.Command{Use: "event", Short: "Send and follow events", Example: "  natron event send deploy/start version=7"}
-	command.AddCommand(a.eventSendCommand())
+	command.AddCommand(a.eventSendCommand(), a.eventTailCommand(), a.eventCursorsCommand(), a.eventWhyCommand())
 	return command
 }
 

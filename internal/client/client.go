@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/user"
-	"path/filepath"
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
@@ -25,11 +24,7 @@ type Client struct {
 
 // Dial signs in with the credential in the master's data folder. OnState may be nil; see bus.ClientOptions.
 func Dial(cfg *config.Master, onState func(error)) (*Client, error) {
-	key, err := bus.ReadKey(filepath.Join(cfg.DataDir, bus.CommandFile))
-	var authority bus.Key
-	if err == nil {
-		authority, err = bus.ReadKey(filepath.Join(cfg.DataDir, bus.AuthorityFile))
-	}
+	options, err := bus.CommandOptions(cfg.LocalAddress(), cfg.DataDir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("no master is running: none has ever started with the configuration in %s", cfg.Dir)
@@ -38,9 +33,8 @@ func Dial(cfg *config.Master, onState func(error)) (*Client, error) {
 	case err != nil:
 		return nil, err
 	}
-	conn, err := bus.Dial(bus.ClientOptions{
-		Addresses: []string{cfg.LocalAddress()}, Key: key, Trust: bus.Pin(bus.Fingerprint(authority.Public())), OnState: onState,
-	})
+	options.OnState = onState
+	conn, err := bus.Dial(options)
 	if err != nil {
 		return nil, err
 	}
@@ -107,13 +101,7 @@ func (c *Client) Call(ctx context.Context, kind wire.Kind, call wire.Call) (any,
 
 // Follow calls f with each page of the events from now on whose tag matches a glob, until f or the context fails.
 func (c *Client) Follow(ctx context.Context, tag string, f func([]wire.Logged) error) error {
-	page, err := bus.Call(ctx, c.Client, wire.Follow, wire.Cursor{Latest: true})
-	for err == nil {
-		if err = f(page.Events); err == nil {
-			page, err = bus.Call(ctx, c.Client, wire.Follow, wire.Cursor{After: page.After, Tag: tag})
-		}
-	}
-	return err
+	return bus.Follow(ctx, c.Client, bus.Subscription{Tag: tag}, func(events []wire.Logged) (int, error) { return 0, f(events) })
 }
 
 // Sender sends events in order, each of which is stored once. One goroutine uses it.

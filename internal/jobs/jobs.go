@@ -15,6 +15,7 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/target"
@@ -94,6 +95,13 @@ func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 	}
 	if len(minions) == 0 {
 		return nil, fmt.Errorf("the target %s %w", value.Show(spec.Target.V), ErrNoMatch)
+	}
+	if spec.TargetType == "list" {
+		names, _ := fn.Convert[fn.Names](spec.Target.V) // Resolve has read it
+		job.Unknown = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(id string) bool { return tx.Accepted(id) != "" })
+	}
+	if spec.Subset < 0 {
+		return nil, fmt.Errorf("the subset is %d, want a number above 0", spec.Subset)
 	}
 	if spec.Subset > 0 && spec.Subset < len(minions) {
 		minions = s.subset(tx, minions, spec.Subset)

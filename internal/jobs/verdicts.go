@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"time"
 
@@ -61,9 +62,11 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 	case *record.Return:
 		s.answered(tx, body.Return.JID)
 	case *record.Key:
+		if body.State == record.Accepted || body.State == record.Pending {
+			return
+		}
 		for _, jid := range tx.Jobs.Keys() {
-			job := tx.Jobs.Get(jid)
-			if body.State != record.Accepted && (job.Turns[body.ID] != nil || slices.Contains(job.Queue, body.ID)) {
+			if job := tx.Jobs.Get(jid); job.Turns[body.ID] != nil || slices.Contains(job.Queue, body.ID) {
 				GiveUp(tx, job, body.ID, "the minion's key was "+string(body.State))
 			}
 		}
@@ -85,16 +88,7 @@ func (s *Service) answered(tx *store.Tx, jid string) {
 		}
 		return
 	}
-	end := &record.JobEnd{JID: jid, Where: job.Record.Spec.Kind, Owner: job.Record.Owner}
-	for _, ret := range tx.Returns(job) {
-		if ret.Verdict != wire.Returned {
-			if end.Missing == nil {
-				end.Missing = map[string]wire.Verdict{}
-			}
-			end.Missing[ret.Minion] = ret.Verdict
-		}
-	}
-	tx.Append(job.Effect, end)
+	tx.Append(job.Effect, &record.JobEnd{JID: jid, Where: job.Record.Spec.Kind, Owner: job.Record.Owner, Missing: maps.Clone(job.Missing)})
 	s.schedule(jid, 0)
 }
 
@@ -129,7 +123,7 @@ func (UnknownJob) Unwrap() error { return fs.ErrNotExist }
 // Await returns a job's verdicts beyond those that the caller has, as soon as there are any. It returns none if
 // patience runs out first. Secrets are not masked.
 func (s *Service) Await(ctx context.Context, progress wire.Progress, patience time.Duration) (next wire.Verdicts, job *record.Job, err error) {
-	const page = 500
+	const page, pageBytes = 500, 1 << 20
 	for {
 		var changed <-chan struct{}
 		err := s.Store.View(func(state *store.State) {
@@ -138,8 +132,9 @@ func (s *Service) Await(ctx context.Context, progress wire.Progress, patience ti
 				return
 			}
 			job = found.Record
-			for i := max(progress.Have, 0); i < len(found.Answered) && len(next.Returns) < page; i++ {
-				next.Returns = append(next.Returns, *state.Return(job.JID, found.Answered[i]))
+			for i, size := max(progress.Have, 0), 0; i < len(found.Answered) && len(next.Returns) < page && size < pageBytes; i++ {
+				ret := state.Return(job.JID, found.Answered[i])
+				next.Returns, size = append(next.Returns, *ret), size+wire.Size(ret.Value.V)
 			}
 			if next.Ended = progress.Have+len(next.Returns) >= len(job.Minions); !next.Ended {
 				changed = s.waiter(job.JID)

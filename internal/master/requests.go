@@ -7,7 +7,6 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/glob"
 	"github.com/natronhq/natron/internal/jobs"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
@@ -24,7 +23,7 @@ func (m *master) wireJobs() error {
 	bus.Handle(m.bus, wire.Sync, bus.Minions, m.sync)
 	bus.Handle(m.bus, wire.Submit, bus.Commands, m.submit)
 	bus.Handle(m.bus, wire.Await, bus.Commands, m.await)
-	bus.Handle(m.bus, wire.Follow, bus.Commands, m.follow)
+	bus.Handle(m.bus, wire.Preview, bus.Commands, m.preview)
 	return nil
 }
 
@@ -41,7 +40,7 @@ func (m *master) submit(_ context.Context, _ bus.Peer, order wire.Order) (wire.S
 	return store.Decide(m.Store, func(tx *store.Tx) (wire.Started, error) {
 		if sent := tx.LastSent("", order.Number.Epoch); sent.Counter >= order.Number.Counter {
 			if job := tx.Job(sent.JID); job != nil {
-				return wire.Started{JID: sent.JID, Minions: job.Record.Minions}, nil
+				return wire.Started{JID: sent.JID, Minions: job.Record.Minions, Unknown: job.Record.Unknown}, nil
 			}
 			return wire.Started{}, errors.New("the request repeats one whose job is no longer kept")
 		}
@@ -52,8 +51,13 @@ func (m *master) submit(_ context.Context, _ bus.Peer, order wire.Order) (wire.S
 			return wire.Started{}, err
 		}
 		tx.AppendRecord(&record.Record{Number: order.Number, Cause: causeOf(tx, "", order.Parent), Body: job})
-		return wire.Started{JID: job.JID, Minions: job.Minions}, nil
+		return wire.Started{JID: job.JID, Minions: job.Minions, Unknown: job.Unknown}, nil
 	})
+}
+
+func (m *master) preview(_ context.Context, _ bus.Peer, spec wire.Spec) (minions []string, err error) {
+	stopped := m.Store.View(func(s *store.State) { minions, err = m.Jobs.Resolve(s, spec.Target.V, spec.TargetType) })
+	return minions, errors.Join(stopped, err)
 }
 
 func (m *master) await(ctx context.Context, _ bus.Peer, progress wire.Progress) (wire.Verdicts, error) {
@@ -74,31 +78,4 @@ func (m *master) reveals(spec *wire.Spec) bool {
 	}
 	f := m.Functions[spec.Kind][spec.Call.Fun]
 	return f != nil && f.Is(fn.Reveals)
-}
-
-// follow returns the next events. The cursor is the subscriber's own, so one that stalls costs the master nothing.
-func (m *master) follow(ctx context.Context, _ bus.Peer, cursor wire.Cursor) (wire.Page, error) {
-	if cursor.Latest {
-		return wire.Page{After: m.Store.Latest()}, nil
-	}
-	poll, cancel := context.WithTimeout(ctx, pollTime)
-	defer cancel()
-	page := wire.Page{After: cursor.After}
-	for page.Events == nil {
-		records, err := m.Store.Read(poll, page.After)
-		if errors.Is(err, context.DeadlineExceeded) {
-			break
-		} else if err != nil {
-			return page, err
-		}
-		for _, r := range records {
-			if tag := r.Tag(); tag != "" && (cursor.Tag == "" || glob.Match(cursor.Tag, tag)) {
-				event := r.Event()
-				event.Data = value.Mask(event.Data).(*value.Dict)
-				page.Events = append(page.Events, event)
-			}
-			page.After = r.Seq
-		}
-	}
-	return page, nil
 }

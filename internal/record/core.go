@@ -12,7 +12,8 @@ type Lead struct {
 // Tick shows that there was a leader at its time.
 type Tick struct{}
 
-// Expire has the fold forget finished work from before a time, in Unix microseconds. Live work never expires.
+// Expire has the fold forget finished work from before a time, in Unix microseconds. Live work never expires. A table
+// may give up a bounded slice for each such record: the leader repeats it for as long as any row is deleted.
 type Expire struct {
 	Before int64 `cbor:"1,keyasint"`
 }

@@ -17,6 +17,8 @@ type Job struct {
 	AtOnce int `cbor:"4,keyasint"`
 	// Owner is who waits for the job's end inside the master.
 	Owner Owner `cbor:"5,keyasint,omitzero"`
+	// Unknown are the ids of a list that have no accepted key.
+	Unknown []string `cbor:"6,keyasint,omitempty"`
 }
 
 // Owner is the step of a run, or the reaction, that started a job.
@@ -79,7 +81,7 @@ func (j *Job) Data(*Record) *value.Dict {
 		return value.NewDict("fun", string(s.Kind)+"."+s.Call.Fun, "jid", j.JID, "user", s.User, "fun_args", Arguments(s.Call, false))
 	}
 	return value.NewDict("jid", j.JID, "tgt_type", s.TargetType, "tgt", s.Target.V, "user", s.User, "fun", s.Call.Fun,
-		"arg", Arguments(s.Call, true), "minions", j.Minions, "missing", value.NewList())
+		"arg", Arguments(s.Call, true), "minions", j.Minions, "missing", value.Strings(j.Unknown))
 }
 
 func (r *Return) Tag() string {

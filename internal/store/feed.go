@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sort"
 	"sync"
 
@@ -15,6 +14,9 @@ import (
 // feedBytes is how much of the log's end is kept decoded. A reader that is further behind reads the log, so a stalled
 // one costs nothing.
 const feedBytes = 2 << 20
+
+// readBytes is the size at which one read takes no further frame.
+const readBytes = 256 << 10
 
 // feed holds the latest committed frames.
 type feed struct {
@@ -48,12 +50,16 @@ func (f *feed) add(records []*record.Record, bytes int, end Position) {
 	f.end, f.changed = end, make(chan struct{})
 }
 
-// since returns the frames that hold the records after a seq, or nil if they are not all in memory.
+// since returns the first frames that hold the records after a seq, or nil if those are not in memory.
 func (f *feed) since(after uint64) (frames []recent, end Position, changed <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if i := sort.Search(len(f.frames), func(i int) bool { return f.frames[i].records[0].Seq > after+1 }); i > 0 {
-		frames = slices.Clone(f.frames[i-1:])
+		for size := 0; i <= len(f.frames) && size < readBytes; i++ {
+			if frame := f.frames[i-1]; frame.records[len(frame.records)-1].Seq > after {
+				frames, size = append(frames, frame), size+frame.bytes
+			}
+		}
 	}
 	return frames, f.end, f.changed
 }
@@ -106,6 +112,8 @@ func (s *Store) Read(ctx context.Context, after uint64) ([]*record.Record, error
 
 // readLog returns the frame that holds the record after a seq, or the earliest frame.
 func (s *Store) readLog(ctx context.Context, after, end uint64) ([]*record.Record, error) {
+	s.trimming.RLock()
+	defer s.trimming.RUnlock()
 	s.feed.mu.Lock()
 	position := s.feed.hints[after+1]
 	delete(s.feed.hints, after+1)
@@ -117,7 +125,7 @@ func (s *Store) readLog(ctx context.Context, after, end uint64) ([]*record.Recor
 		data, _, last, err = s.log.Read(ctx, position, end)
 	}
 	if position == 0 || err != nil { // retention may have passed the hint
-		if position, err = s.search(ctx, end, func(f *record.Frame) bool { return f.First > after+1 }); err != nil {
+		if position, err = s.search(ctx, end, func(f *record.Frame, _ uint64) bool { return f.First > after+1 }); err != nil {
 			return nil, err
 		}
 		if data, _, last, err = s.log.Read(ctx, position, end); err != nil {
@@ -137,9 +145,42 @@ func (s *Store) readLog(ctx context.Context, after, end uint64) ([]*record.Recor
 	return frame.Records, nil
 }
 
+// Seek returns the seq after which the records from a time on begin, or those that are kept if that is later.
+func (s *Store) Seek(ctx context.Context, since int64) (after uint64, err error) {
+	_, end, _ := s.feed.since(0)
+	if since > end.Time {
+		return end.Seq, nil
+	}
+	s.trimming.RLock()
+	defer s.trimming.RUnlock()
+	position, err := s.search(ctx, end.Log, func(f *record.Frame, _ uint64) bool { return f.Time >= since })
+	if err != nil {
+		return 0, err
+	}
+	data, _, _, err := s.log.Read(ctx, position, end.Log)
+	if err != nil {
+		return end.Seq, ignoreEOF(err)
+	}
+	frame, err := record.Decode(data)
+	if err != nil {
+		return 0, err
+	}
+	if frame.Time >= since {
+		return frame.First - 1, nil
+	}
+	return frame.Next() - 1, nil
+}
+
+func ignoreEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
 // search returns the position of the last frame up to end that is not beyond, or of the earliest. Beyond is given
 // frames without their records, and holds for every frame after one for which it holds.
-func (s *Store) search(ctx context.Context, end uint64, beyond func(*record.Frame) bool) (uint64, error) {
+func (s *Store) search(ctx context.Context, end uint64, beyond func(f *record.Frame, position uint64) bool) (uint64, error) {
 	low, _, err := s.log.Bounds(ctx)
 	if err != nil {
 		return 0, err
@@ -152,7 +193,7 @@ func (s *Store) search(ctx context.Context, end uint64, beyond func(*record.Fram
 			frame, err = record.DecodeHeader(data)
 		}
 		switch {
-		case errors.Is(err, io.EOF) || err == nil && beyond(frame):
+		case errors.Is(err, io.EOF) || err == nil && beyond(frame, first):
 			high = middle - 1
 		case err != nil:
 			return 0, err

@@ -30,6 +30,10 @@ type Job struct {
 	Answered []string         `cbor:"6,keyasint,omitempty"`
 	// Halted is set by a failure in a failhard batch. The queue gets no further turn.
 	Halted bool `cbor:"7,keyasint,omitempty"`
+	// Missing holds the verdicts other than "returned", by minion, up to the job's end.
+	Missing map[string]wire.Verdict `cbor:"8,keyasint,omitempty"`
+	// Ended is the time of that end.
+	Ended int64 `cbor:"9,keyasint,omitempty"`
 }
 
 // Turn is the time within which one target may start a job, in Unix microseconds.
@@ -87,17 +91,27 @@ func (s *State) foldJobs(r *record.Record) {
 	case *record.Return:
 		ret := &body.Return
 		s.returns.put(ret.JID+"/"+ret.Minion, ret)
-		if job := s.Jobs.Get(ret.JID); job != nil && job.answer(ret, r.Time) {
+		if job := s.Jobs.Get(ret.JID); job != nil {
+			job.answer(ret, r.Time)
 			s.Jobs.put(ret.JID, job)
 		}
 	case *record.JobEnd:
-		s.EndedJobs.put(body.JID, s.Jobs.Get(body.JID))
-		s.Jobs.delete(body.JID)
+		if job := s.Jobs.Get(body.JID); job != nil {
+			job.Ended = r.Time
+			s.EndedJobs.put(body.JID, job)
+			s.Jobs.delete(body.JID)
+		}
 	}
 }
 
-// answer takes a verdict, and reports whether it is the target's first.
-func (j *Job) answer(ret *wire.Return, now int64) bool {
+// answer takes a verdict, which may be one that replaces "lost".
+func (j *Job) answer(ret *wire.Return, now int64) {
+	if delete(j.Missing, ret.Minion); ret.Verdict != wire.Returned {
+		if j.Missing == nil {
+			j.Missing = map[string]wire.Verdict{}
+		}
+		j.Missing[ret.Minion] = ret.Verdict
+	}
 	if j.Turns[ret.Minion] != nil {
 		delete(j.Turns, ret.Minion)
 	} else if i := slices.Index(j.Queue, ret.Minion); i == 0 {
@@ -105,12 +119,11 @@ func (j *Job) answer(ret *wire.Return, now int64) bool {
 	} else if i > 0 {
 		j.Queue = slices.Concat(j.Queue[:i], j.Queue[i+1:]) // the record shares the slice
 	} else {
-		return false
+		return
 	}
 	j.Answered = append(j.Answered, ret.Minion)
 	j.Halted = j.Halted || j.Record.Spec.Failhard && ret.Code != 0
 	j.giveTurns(now + j.Record.Spec.BatchWait.Microseconds())
-	return true
 }
 
 func (j *Job) giveTurns(from int64) {

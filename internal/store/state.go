@@ -12,10 +12,8 @@ import (
 // State is the fold of the log. The fold reads no configuration, file or clock.
 type State struct {
 	Position
-	// Keys and Minions are by minion id.
-	Keys    Live[record.Key]
-	Minions Live[Minion]
 	senders Archive[Sent]
+	AccessTables
 	JobTables
 	ReactionTables
 	RunTables
@@ -33,6 +31,9 @@ type Position struct {
 	Time int64  `cbor:"3,keyasint"`
 	// LastJID is the greatest job id so far.
 	LastJID string `cbor:"4,keyasint"`
+	// Led is when the last leader began.
+	Led   int64 `cbor:"5,keyasint"`
+	Sweep Sweep `cbor:"6,keyasint,omitzero"`
 }
 
 // Minion is what the master knows of an accepted minion.
@@ -50,7 +51,8 @@ type Sent struct {
 
 // tables returns every table under its stored name.
 func (s *State) tables() map[string]table {
-	all := map[string]table{"keys": &s.Keys, "minions": &s.Minions, "senders": &s.senders}
+	all := map[string]table{"senders": &s.senders}
+	maps.Copy(all, s.AccessTables.tables())
 	maps.Copy(all, s.JobTables.tables())
 	maps.Copy(all, s.ReactionTables.tables())
 	maps.Copy(all, s.RunTables.tables())
@@ -70,14 +72,6 @@ func (s *State) LastSent(sender string, epoch uint64) Sent {
 	return Sent{}
 }
 
-// Accepted returns a minion's public key if that is accepted, and else "".
-func (s *State) Accepted(id string) string {
-	if key := s.Keys.Get(id); key != nil && key.State == record.Accepted {
-		return key.Public
-	}
-	return ""
-}
-
 func (s *State) fold(r *record.Record) {
 	if r.Number != (wire.Number{}) {
 		sent := &Sent{Counter: r.Number.Counter, Time: r.Time}
@@ -87,18 +81,12 @@ func (s *State) fold(r *record.Record) {
 		s.senders.put(senderKey(r.Sender, r.Number.Epoch), sent)
 	}
 	switch body := r.Body.(type) {
-	case *record.Key:
-		if body.State == record.Deleted {
-			s.Keys.delete(body.ID)
-		} else {
-			s.Keys.put(body.ID, body)
-		}
-		if body.State != record.Accepted {
-			s.Minions.delete(body.ID)
-		}
-	case *record.Grains:
-		s.Minions.put(r.Sender, &Minion{Grains: body.Grains})
+	case *record.Lead:
+		s.Led = r.Time
+	case *record.Expire:
+		s.sweep(body.Before, r.Time)
 	}
+	s.foldAccess(r)
 	s.foldJobs(r)
 	s.foldReactions(r)
 	s.foldRuns(r)

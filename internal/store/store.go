@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"go.etcd.io/bbolt"
 
@@ -39,9 +40,12 @@ type Store struct {
 	state State
 	// broken is set if the state holds records that were never committed.
 	broken bool
-	saved  uint64 // the log position of the last checkpoint
-	queue  queue
-	feed   feed
+	saved  atomic.Pointer[Position] // of the checkpoint on disk
+	full   atomic.Pointer[error]
+	// trimming keeps the log's beginning in place for those who read it.
+	trimming sync.RWMutex
+	queue    queue
+	feed     feed
 }
 
 // Open reads the checkpoint in a folder, and keeps other processes out of it.
@@ -58,7 +62,7 @@ func Open(dir string) (*Store, error) {
 	if err := db.Update(s.load); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot read %s: %w", db.Path(), err), db.Close())
 	}
-	s.saved = s.state.Log
+	s.saved.Store(new(s.state.Position))
 	return s, nil
 }
 
@@ -150,7 +154,6 @@ func (s *Store) freeze() func() error {
 		writers = append(writers, t.freeze())
 	}
 	position := s.state.Position
-	s.saved = position.Log
 	return func() error {
 		err := s.db.Update(func(tx *bbolt.Tx) error {
 			for _, write := range writers {
@@ -164,6 +167,7 @@ func (s *Store) freeze() func() error {
 		if err != nil {
 			return fmt.Errorf("cannot write %s: %w", s.db.Path(), err)
 		}
+		s.saved.Store(&position)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for _, t := range s.state.tables() {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
@@ -18,6 +19,7 @@ type Live[T any] struct {
 	name  string
 	rows  map[string]*T
 	dirty map[string]bool
+	tally
 }
 
 // Get returns a row, or nil.
@@ -36,8 +38,20 @@ func (t *Live[T]) Keys() []string { return slices.Sorted(maps.Keys(t.rows)) }
 func (t *Live[T]) put(key string, row *T) { t.rows[key], t.dirty[key] = row, true }
 
 func (t *Live[T]) delete(key string) {
-	delete(t.rows, key)
-	t.dirty[key] = true
+	if t.rows[key] != nil {
+		delete(t.rows, key)
+		t.dirty[key] = true
+		t.tally++
+	}
+}
+
+// set puts a row if it is to be kept, and else deletes it.
+func (t *Live[T]) set(key string, row *T, keep bool) {
+	if keep {
+		t.put(key, row)
+	} else {
+		t.delete(key)
+	}
 }
 
 func (t *Live[T]) open(name string, _ *bbolt.DB, bucket *bbolt.Bucket) error {
@@ -72,6 +86,7 @@ type Archive[T any] struct {
 	name          string
 	db            *bbolt.DB
 	dirty, saving map[string]*T // a nil row is deleted
+	tally
 }
 
 // Get returns a row, or nil.
@@ -88,43 +103,84 @@ func (t *Archive[T]) Get(key string) *T {
 
 // Scan yields the rows whose keys have a prefix, in rising or falling order.
 func (t *Archive[T]) Scan(prefix string, falling bool) iter.Seq2[string, *T] {
+	return t.ScanAfter(prefix, "", falling)
+}
+
+// ScanAfter is Scan from behind a key that has the prefix, or from the beginning for "". The loop's body may read and
+// change the table; rows that it changes may be yielded as they were.
+func (t *Archive[T]) ScanAfter(prefix, after string, falling bool) iter.Seq2[string, *T] {
+	precedes := func(a, b string) bool { return a != b && (a < b) != falling }
 	return func(yield func(string, *T) bool) {
 		recent := map[string]*T{}
-		maps.Copy(recent, t.saving)
-		maps.Copy(recent, t.dirty)
-		maps.DeleteFunc(recent, func(key string, _ *T) bool { return !strings.HasPrefix(key, prefix) })
-		keys := slices.Sorted(maps.Keys(recent))
-		t.view(func(bucket *bbolt.Bucket) {
-			cursor := bucket.Cursor()
-			key, data := cursor.Seek([]byte(prefix))
-			advance := cursor.Next
-			if falling {
-				slices.Reverse(keys)
-				cursor.Seek([]byte(prefix + "\xff"))
-				key, data = cursor.Prev()
-				advance = cursor.Prev
-			}
-			for {
-				stored := key != nil && bytes.HasPrefix(key, []byte(prefix))
-				if len(keys) > 0 && (!stored || (keys[0] < string(key)) != falling) {
-					if row := recent[keys[0]]; row != nil && !yield(keys[0], row) {
-						return
-					}
-					keys = keys[1:]
-					continue
+		for _, rows := range []map[string]*T{t.saving, t.dirty} {
+			for key, row := range rows {
+				if strings.HasPrefix(key, prefix) && (after == "" || precedes(after, key)) {
+					recent[key] = row
 				}
-				if _, replaced := recent[string(key)]; !stored || !replaced && !yield(string(key), t.decode(data)) {
+			}
+		}
+		keys := slices.Sorted(maps.Keys(recent))
+		if falling {
+			slices.Reverse(keys)
+		}
+		// yieldRecent yields the changed rows that precede a stored key, or all that are left for "".
+		yieldRecent := func(until string) bool {
+			for ; len(keys) > 0 && (until == "" || precedes(keys[0], until)); keys = keys[1:] {
+				if row := recent[keys[0]]; row != nil && !yield(keys[0], row) {
+					return false
+				}
+			}
+			return true
+		}
+		for rows := t.stored(prefix, after, falling); len(rows) > 0; rows = t.stored(prefix, rows[len(rows)-1].key, falling) {
+			for _, row := range rows {
+				if _, replaced := recent[row.key]; !yieldRecent(row.key) || !replaced && !yield(row.key, t.decode(row.data)) {
 					return
 				}
+			}
+		}
+		yieldRecent("")
+	}
+}
+
+type storedRow struct {
+	key  string
+	data []byte
+}
+
+// stored returns the next few rows on disk. They are copied out, because a read inside another read would deadlock with
+// a checkpoint that grows the file.
+func (t *Archive[T]) stored(prefix, after string, falling bool) (rows []storedRow) {
+	const chunkBytes = 32 << 10
+	t.view(func(bucket *bbolt.Bucket) {
+		cursor := bucket.Cursor()
+		key, data := cursor.Seek([]byte(cmp.Or(after, prefix)))
+		advance := cursor.Next
+		if falling {
+			advance = cursor.Prev
+			if key, _ = cursor.Seek([]byte(cmp.Or(after, prefix+"\xff"))); key == nil {
+				key, data = cursor.Last()
+			} else {
 				key, data = advance()
 			}
-		})
-	}
+		} else if after != "" && string(key) == after {
+			key, data = advance()
+		}
+		for size := 0; key != nil && bytes.HasPrefix(key, []byte(prefix)) && size < chunkBytes; key, data = advance() {
+			rows, size = append(rows, storedRow{string(key), bytes.Clone(data)}), size+len(key)+len(data)
+		}
+	})
+	return rows
 }
 
 func (t *Archive[T]) put(key string, row *T) { t.dirty[key] = row }
 
-func (t *Archive[T]) delete(key string) { t.dirty[key] = nil }
+func (t *Archive[T]) delete(key string) {
+	if row, changed := t.dirty[key]; row != nil || !changed {
+		t.dirty[key] = nil
+		t.tally++
+	}
+}
 
 func (t *Archive[T]) view(f func(*bbolt.Bucket)) {
 	// View fails only once the store is closed, when nobody is left to answer.
@@ -172,7 +228,13 @@ type table interface {
 	freeze() func(*bbolt.Tx) error
 	// thaw is called once they are written.
 	thaw()
+	deletions() int
 }
+
+// tally counts the rows that this process has deleted from a table.
+type tally int
+
+func (t tally) deletions() int { return int(t) }
 
 // save writes rows in the order of their keys, which bbolt needs to be fast. A row that encodes as nil is deleted.
 func save[Row any](tx *bbolt.Tx, name string, rows map[string]Row, encode func(Row) ([]byte, error)) error {

@@ -156,7 +156,7 @@ func (s *Store) Lead(ctx context.Context, leader Leader) error {
 				return err
 			}
 		case <-ctx.Done():
-			if err := await(saving); err != nil || s.saved == s.state.Log {
+			if err := await(saving); err != nil || s.Saved().Log == s.state.Log {
 				return err
 			}
 			return s.checkpointNow()

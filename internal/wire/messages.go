@@ -25,8 +25,8 @@ const (
 	Submit Method[Order, Started] = "submit"
 	// Await returns a job's further verdicts, as soon as there are any.
 	Await Method[Progress, Verdicts] = "await"
-	// Follow returns the events after a position, as soon as there are any.
-	Follow Method[Cursor, Page] = "follow"
+	// Preview returns the minions that a job's target selects, and starts nothing.
+	Preview Method[Spec, []string] = "preview"
 )
 
 // Number identifies one send among all that a sender ever makes. A process picks a random epoch and counts from 1.
@@ -172,6 +172,8 @@ type Order struct {
 type Started struct {
 	JID     string
 	Minions []string
+	// Unknown are the ids of a list that have no accepted key.
+	Unknown []string
 }
 
 // Progress says how many of a job's verdicts the caller has.
@@ -213,32 +215,4 @@ type Backlog struct {
 	Jobs []Job
 	// More tells the minion to ask for further jobs.
 	More bool
-}
-
-// Cursor is a position in the log and what to read from there.
-type Cursor struct {
-	// After is the last seq already seen.
-	After uint64
-	// Latest asks only for the present position.
-	Latest bool
-	// Tag is a glob. Empty matches all.
-	Tag string
-}
-
-// Page is events in order, and the position from which to go on.
-type Page struct {
-	Events []Logged
-	After  uint64
-}
-
-// Logged is a committed event.
-type Logged struct {
-	Seq  uint64      `cbor:"1,keyasint"`
-	Time int64       `cbor:"2,keyasint"` // Unix microseconds
-	Tag  string      `cbor:"3,keyasint"`
-	Data *value.Dict `cbor:"4,keyasint"`
-	// Sender is the minion whose key the event came under, or empty for the master and its commands.
-	Sender string `cbor:"5,keyasint,omitempty"`
-	// Cause is the seq of the record that led to the event, or 0.
-	Cause uint64 `cbor:"6,keyasint,omitempty"`
 }

@@ -1,0 +1,105 @@
+package bus
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+)
+
+// A reader that goes through the log in order is fetched ever longer runs of it, up to these bounds.
+const (
+	runMessages = 1024
+	runBytes    = 512 << 10
+	runsKept    = 4
+)
+
+// readAhead holds the runs of stream messages that were last fetched.
+type readAhead struct {
+	mu   sync.Mutex
+	runs []run
+}
+
+type run struct {
+	first    uint64
+	messages [][]byte
+}
+
+// find returns a message, or else how many to fetch from its position.
+func (a *readAhead) find(position uint64) (message []byte, count int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for i, r := range a.runs {
+		switch end := r.first + uint64(len(r.messages)); {
+		case position >= r.first && position < end:
+			return r.messages[position-r.first], 0
+		case position == end:
+			a.runs = slices.Delete(a.runs, i, i+1)
+			return nil, min(4*len(r.messages), runMessages)
+		}
+	}
+	return nil, 1
+}
+
+func (a *readAhead) keep(r run) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.runs) == runsKept {
+		a.runs = slices.Delete(a.runs, 0, 1)
+	}
+	a.runs = append(a.runs, r)
+}
+
+func (a *readAhead) clear() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.runs = nil
+}
+
+// message returns the stream message at a position. The caller does not change it.
+func (l *Log) message(ctx context.Context, position uint64) ([]byte, error) {
+	message, count := l.ahead.find(position)
+	if count == 0 {
+		return message, nil
+	}
+	var messages [][]byte
+	if count > 1 {
+		messages = l.fetch(ctx, position, count)
+	}
+	if messages == nil {
+		msg, err := l.stream.GetMsg(ctx, position)
+		if err != nil {
+			return nil, err
+		}
+		messages = [][]byte{msg.Data}
+	}
+	l.ahead.keep(run{position, messages})
+	return messages[0], nil
+}
+
+// fetch returns as many consecutive messages as one batched direct get brings, which nats.go has no call for. A
+// failure only ends the run: the read of a single message then reports it.
+func (l *Log) fetch(ctx context.Context, from uint64, count int) (messages [][]byte) {
+	ctx, cancel := context.WithTimeout(ctx, commitTime)
+	defer cancel()
+	conn := l.js.Conn()
+	sub, err := conn.SubscribeSync(conn.NewInbox())
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = sub.Unsubscribe() }() // it fails only on a closed connection
+	request := fmt.Appendf(nil, `{"seq":%d,"batch":%d,"max_bytes":%d}`, from, count, runBytes)
+	if conn.PublishRequest("$JS.API.DIRECT.GET."+streamName, sub.Subject, request) != nil {
+		return nil
+	}
+	for next := from; ; next++ {
+		msg, err := sub.NextMsgWithContext(ctx)
+		if err != nil || len(msg.Data) == 0 || msg.Header.Get(nats.JSSequence) != strconv.FormatUint(next, 10) {
+			return messages
+		}
+		messages = append(messages, msg.Data)
+	}
+}

@@ -1,0 +1,27 @@
+package record
+
+import "github.com/natronhq/natron/internal/wire"
+
+var accessKinds = []func() Body{kind[Denied], kind[Listener], kind[Bookmark]}
+
+// Denied is the latest key that was offered for an id which has another. An empty Public forgets it.
+type Denied struct {
+	ID     string `cbor:"1,keyasint"`
+	Public string `cbor:"2,keyasint,omitempty"`
+}
+
+// Listener lets a key follow live events with any NATS client. An empty Public revokes it.
+type Listener struct {
+	Name   string `cbor:"1,keyasint"`
+	Public string `cbor:"2,keyasint,omitempty"`
+}
+
+// Bookmark moves or drops a subscriber's named position.
+type Bookmark struct {
+	wire.Bookmark
+	Dropped bool `cbor:"3,keyasint,omitempty"`
+}
+
+func (*Denied) Kind() string   { return "key.denied" }
+func (*Listener) Kind() string { return "listener" }
+func (*Bookmark) Kind() string { return "bookmark" }

@@ -1,0 +1,157 @@
+package store
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/natronhq/natron/internal/record"
+)
+
+const (
+	// sweepRows is about the most rows of a table that one Expire record looks at.
+	sweepRows = 1000
+	// retryTime is how long a command gets, under one leader, to repeat a request whose answer it missed.
+	retryTime = time.Minute
+	// absenceTime is how long beyond retention a minion may stay away with an unanswered batch in its outbox.
+	absenceTime = 90 * 24 * time.Hour
+)
+
+// Sweep holds the keys after which the next Expire record goes on. They are empty when a pass is complete.
+type Sweep struct {
+	Job    string `cbor:"1,keyasint,omitempty"`
+	Sender string `cbor:"2,keyasint,omitempty"`
+}
+
+// sweep forgets one slice of what is old. A new pass begins only when both tables have been passed through.
+func (s *State) sweep(before, now int64) {
+	from := s.Sweep
+	if from.Job != "" || from.Sender == "" {
+		s.Sweep.Job = s.sweepJobs(from.Job, before)
+	}
+	if from.Sender != "" || from.Job == "" {
+		s.Sweep.Sender = s.sweepSenders(from.Sender, before, now)
+	}
+}
+
+func (s *State) sweepJobs(after string, before int64) string {
+	rows := 0
+	for jid, job := range s.EndedJobs.ScanAfter("", after, false) {
+		if job.Time >= before {
+			break
+		}
+		if rows++; job.Ended < before && s.Runs.Get(job.Record.Owner.Run) == nil {
+			for _, minion := range job.Answered {
+				s.returns.delete(jid + "/" + minion)
+			}
+			s.EndedJobs.delete(jid)
+			rows += len(job.Answered)
+		}
+		if rows >= sweepRows {
+			return jid
+		}
+	}
+	return ""
+}
+
+func (s *State) sweepSenders(after string, before, now int64) string {
+	if now-s.Led < retryTime.Microseconds() {
+		return ""
+	}
+	rows := 0
+	for key, sent := range s.senders.ScanAfter("", after, false) {
+		limit := before - absenceTime.Microseconds()
+		if strings.HasPrefix(key, "/") {
+			limit = min(before, now-retryTime.Microseconds())
+		}
+		if sent.Time < limit {
+			s.senders.delete(key)
+		}
+		if rows++; rows == sweepRows {
+			return key
+		}
+	}
+	return ""
+}
+
+// Expire forgets finished work from before a time, one slice to a commit, until no table has more to give up.
+func (s *Store) Expire(before int64) error {
+	for {
+		more, err := Decide(s, func(tx *Tx) (bool, error) {
+			deleted := tx.deletions()
+			tx.Append(record.Cause{}, &record.Expire{Before: before})
+			return tx.deletions() > deleted || tx.Sweep != Sweep{}, nil
+		})
+		if err != nil || !more {
+			return err
+		}
+	}
+}
+
+func (s *State) deletions() (total int) {
+	for _, t := range s.tables() {
+		total += t.deletions()
+	}
+	return total
+}
+
+// Saved returns the position of the last checkpoint that is on disk.
+func (s *Store) Saved() Position { return *s.saved.Load() }
+
+// Size returns the bytes of the checkpoint that are in use. The rest of its file is reused before the file grows.
+func (s *Store) Size() (size int64, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		size = tx.Size()
+		return nil
+	})
+	return size - int64(s.db.Stats().FreeAlloc), err
+}
+
+// Trim removes the log's frames from before a time, and at least a share of its positions. It keeps the last frame
+// that the checkpoint on disk stands for, and all after it. It reports whether it removed any.
+func (s *Store) Trim(ctx context.Context, before int64, share float64) (bool, error) {
+	first, last, err := s.log.Bounds(ctx)
+	saved := s.Saved()
+	if err != nil || saved.Log <= first {
+		return false, err
+	}
+	least := first + uint64(share*float64(last-first))
+	found, err := s.search(ctx, saved.Log, func(f *record.Frame, position uint64) bool {
+		return f.Time >= before && (share == 0 || position > least)
+	})
+	if err != nil {
+		return false, err
+	}
+	data, start, end, err := s.log.Read(ctx, found, saved.Log)
+	if err != nil {
+		return false, ignoreEOF(err)
+	}
+	frame, err := record.DecodeHeader(data)
+	if err != nil {
+		return false, err
+	}
+	if frame.Time < before || share > 0 {
+		if _, next, _, err := s.log.Read(ctx, end+1, saved.Log); err == nil {
+			start = next
+		}
+	}
+	if start <= first {
+		return false, nil
+	}
+	s.trimming.Lock()
+	defer s.trimming.Unlock()
+	return true, s.log.Trim(ctx, start)
+}
+
+// SetFull sets why new events are refused. Nil takes them again.
+func (s *Store) SetFull(why error) { s.full.Store(&why) }
+
+// Full returns why new events are refused, or nil. Returns and decisions never are.
+func (s *Store) Full() error {
+	if why := s.full.Load(); why != nil {
+		return *why
+	}
+	return nil
+}
