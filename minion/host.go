@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"path/filepath"
 	"sync"
 
 	"github.com/natronhq/natron/bus"
@@ -29,7 +30,7 @@ func NewHost(cfg *config.Minion, log *slog.Logger) (*modules.Host, error) {
 // attach gives a host its master, which also serves its files unless file_client is local.
 func attach(host *modules.Host, master func() (*bus.Client, error)) {
 	if host.Master = master; host.Config.FileClient != "local" {
-		host.Files = fileserver.Remote(master)
+		host.Files = fileserver.Remote{Master: master, Cache: filepath.Join(host.Config.DataDir, "files")}
 	}
 }
 

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-	"sync"
 )
 
-// Source is a tree of files in environments. Paths use slashes and are relative.
+// Source is a tree of files in environments. Paths use slashes and are relative. Stat, Open and Entries work on any
+// source, and do more for one that is an Opener or a Walker.
 type Source interface {
 	// Envs returns the environments, "base" first.
 	Envs(ctx context.Context) ([]string, error)
@@ -37,22 +37,3 @@ func ParseURL(url, env string) (path, saltenv string, ok bool) {
 	return strings.TrimLeft(path, "/"), env, ok
 }
 
-// Snapshot returns a source that reads each file once, for a piece of work that should see one version of it.
-func Snapshot(source Source) Source { return &snapshot{Source: source} }
-
-type snapshot struct {
-	Source
-	files sync.Map
-}
-
-func (s *snapshot) Read(ctx context.Context, env, path string) ([]byte, error) {
-	key := NotFound{env, path}
-	if data, ok := s.files.Load(key); ok {
-		return data.([]byte), nil
-	}
-	data, err := s.Source.Read(ctx, env, path)
-	if err == nil && len(data) <= 1<<20 {
-		s.files.Store(key, data)
-	}
-	return data, err
-}
