@@ -29,6 +29,8 @@ var cmdFunctions = []*Func{
 	fn.New("cmd.run_all", "Run a shell command and return its pid, exit code and output.", cmdGiving(false, func(r CommandResult) any { return r.Dict() })),
 	fn.New("cmd.retcode", "Run a shell command and return its exit code.", cmdGiving(true, func(r CommandResult) any { return r.Code })),
 	fn.New("cmd.run_bg", "Start a shell command and return its pid.", cmdBackground),
+	fn.New("cmd.script", "Fetch a script, run it, and return its pid, exit code and output.", scriptGiving(func(r CommandResult) any { return r.Dict() })),
+	fn.New("cmd.script_retcode", "Fetch a script, run it, and return its exit code.", scriptGiving(func(r CommandResult) any { return r.Code })),
 	fn.New("cmd.which", "Return the path of a program, or None.", cmdWhich, fn.ReadOnly),
 	fn.New("cmd.which_bin", "Return the path of the first of some programs that exists, or None.", cmdWhichBin, fn.ReadOnly),
 	fn.New("cmd.has_exec", "Report whether a program exists.", cmdHasExec, fn.ReadOnly),
@@ -86,19 +88,12 @@ func (e *Env) RunCommand(ctx context.Context, line fn.Command, o CommandOptions)
 			return CommandResult{}, err
 		}
 	}
-	argv := []string{cmp.Or(o.Shell, os.Getenv("SHELL"), "/bin/sh"), "-c", line.String()}
-	if !o.UseShell {
-		var err error
-		if argv, err = shellquote.Split(line.String()); err != nil {
-			return CommandResult{}, fmt.Errorf("the command cannot be split into words: %w", err)
-		}
-	}
-	return e.runArgv(ctx, argv, line.V, o)
+	return e.runLine(ctx, line.V, nil, o)
 }
 
-// runArgv runs a program. Given is what its words came from, for the secrets in it.
-func (e *Env) runArgv(ctx context.Context, argv []string, given any, o CommandOptions) (CommandResult, error) {
-	p, err := o.process(argv)
+// runLine runs a command line that has been checked. Script is the text of the script that it names, if any.
+func (e *Env) runLine(ctx context.Context, line, script any, o CommandOptions) (CommandResult, error) {
+	p, err := o.process(value.Str(line))
 	if err != nil {
 		return CommandResult{}, err
 	}
@@ -109,7 +104,7 @@ func (e *Env) runArgv(ctx context.Context, argv []string, given any, o CommandOp
 	if slices.Contains(o.SuccessCodes, out.Code) || mentions(out.Stdout, o.SuccessStdout) || mentions(out.Stderr, o.SuccessStderr) {
 		out.Code = 0
 	}
-	secrets := value.Tuple{given, o.Env, o.Stdin.V}
+	secrets := value.Tuple{line, script, o.Env, o.Stdin.V}
 	finish := func(text string) any {
 		if o.HideOutput {
 			return ""
@@ -124,10 +119,17 @@ func (e *Env) runArgv(ctx context.Context, argv []string, given any, o CommandOp
 
 var localeVariables = []string{"LC_CTYPE", "LC_NUMERIC", "LC_TIME", "LC_COLLATE", "LC_MONETARY", "LC_MESSAGES", "LANGUAGE"}
 
-func (o CommandOptions) process(argv []string) (Process, error) {
+func (o CommandOptions) process(line string) (Process, error) {
 	p := Process{
-		Argv: argv, Dir: o.Cwd, Stdin: o.Stdin.String(), CleanEnv: o.CleanEnv, User: o.RunAs, Group: o.Group, Umask: o.Umask,
+		Argv: []string{cmp.Or(o.Shell, os.Getenv("SHELL"), "/bin/sh"), "-c", line},
+		Dir:  o.Cwd, Stdin: o.Stdin.String(), CleanEnv: o.CleanEnv, User: o.RunAs, Group: o.Group, Umask: o.Umask,
 		Timeout: o.Timeout, MergeStderr: o.RedirectStderr, Background: o.Background,
+	}
+	if !o.UseShell {
+		var err error
+		if p.Argv, err = shellquote.Split(line); err != nil {
+			return p, fmt.Errorf("the command cannot be split into words: %w", err)
+		}
 	}
 	if _, err := strconv.ParseUint(o.Umask, 8, 9); o.Umask != "" && err != nil {
 		return p, fmt.Errorf("\"umask\" is %q, want an octal mask such as 022", o.Umask)

@@ -16,6 +16,8 @@ var cmdStates = []*Func{
 	New("cmd.run", "Run a shell command.", cmdRun),
 	New("cmd.wait", "Run a shell command if something that it watches has changed.", whenWatched(cmdRun)),
 	New("cmd.watch", "Run a shell command if something that it watches has changed.", whenWatched(cmdRun)),
+	New("cmd.script", "Fetch a script and run it.", cmdScript),
+	New("cmd.wait_script", "Fetch a script and run it if something that it watches has changed.", whenWatched(cmdScript)),
 }
 
 func whenWatched[A any](f func(context.Context, *Env, A) (Plan, error)) func(context.Context, *Env, A) (Plan, error) {
@@ -42,6 +44,31 @@ func cmdRun(_ context.Context, env *Env, a cmdRunArgs) (Plan, error) {
 	return a.plan(a.Name.V, func(ctx context.Context) (modules.CommandResult, error) {
 		return env.RunCommand(ctx, a.Name, a.CommandOptions)
 	}), nil
+}
+
+type cmdScriptArgs struct {
+	Name   fn.Text `arg:"name,required" doc:"The script's source, unless that is given, and then its arguments."`
+	Source any     `arg:"source" doc:"Where the script is."`
+	modules.ScriptOptions
+	commandJudgement
+}
+
+func cmdScript(ctx context.Context, env *Env, a cmdScriptArgs) (Plan, error) {
+	name := a.Name.String()
+	first, _, hasArguments := strings.Cut(name, " ")
+	if hasArguments && a.Args.V == nil && (a.Source == nil || value.Equal(a.Source, first)) {
+		var err error
+		if a.Args, err = fn.Convert[fn.Command](value.Substring(a.Name.V, len(first)+1, len(name))); err != nil {
+			return Plan{}, err
+		}
+	}
+	if a.Source == nil {
+		a.Source = value.Substring(a.Name.V, 0, len(first))
+	}
+	script, err := env.LoadScript(ctx, a.Source, a.ScriptOptions)
+	return a.plan(a.Name.V, func(ctx context.Context) (modules.CommandResult, error) {
+		return env.RunScript(ctx, script, a.ScriptOptions)
+	}), err
 }
 
 func (j commandJudgement) plan(name any, run func(context.Context) (modules.CommandResult, error)) Plan {
