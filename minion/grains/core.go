@@ -2,12 +2,16 @@ package grains
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"math"
 	"os"
 	"os/user"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/value"
@@ -41,7 +45,7 @@ func core(cfg *config.Minion) *value.Dict {
 		// Trees ask these whether they run under Python 3, as Salt 3006 does.
 		"pythonversion", []any{3, 10, 0, "final", 0}, "pythonexecutable", "/usr/bin/python3",
 		"num_cpus", runtime.NumCPU(), "uid", os.Geteuid(), "gid", os.Getegid(),
-		"machine_id", here.read("etc/machine-id"), "ps", "ps -efHww",
+		"machine_id", here.read("etc/machine-id"), "ps", "ps -efHww", "server_id", serverID(cfg.ID), "locale_info", locale(),
 	)
 	if account, err := user.Current(); err == nil {
 		grains.Set("username", account.Username)
@@ -55,6 +59,18 @@ func core(cfg *config.Minion) *value.Dict {
 	grains.Update(here.names(nodename))
 	grains.Update(addresses(Interfaces()))
 	return grains
+}
+
+// serverID is the low 31 bits of the id's SHA-256 digest. Databases are numbered by it, so it never changes.
+func serverID(id string) int64 {
+	digest := sha256.Sum256([]byte(id))
+	return int64(binary.BigEndian.Uint32(digest[28:]) & math.MaxInt32)
+}
+
+func locale() *value.Dict {
+	language, encoding, _ := strings.Cut(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LANG"), "en_US.UTF-8"), ".")
+	zone, _ := time.Now().Zone()
+	return value.NewDict("defaultlanguage", language, "defaultencoding", encoding, "detectedencoding", "utf-8", "timezone", zone)
 }
 
 // numbersOf returns the parts of a version, as numbers where they are.

@@ -63,3 +63,9 @@ func TestHardware(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestServerIDNeverChanges(t *testing.T) {
+	if got := serverID("g"); got != 1016790569 {
+		t.Errorf("got %d", got)
+	}
+}

@@ -38,7 +38,7 @@ func (m machine) distribution(kernel, cpuarch string) *value.Dict {
 	short := fullName
 	switch release["ID"] {
 	case "debian", "raspbian":
-		fullName, short = name, name
+		short = name
 	case "opensuse-leap":
 		fullName, short = "Leap", "Leap"
 	}
