@@ -25,6 +25,9 @@ type Common struct {
 	Renderer    string `arg:"renderer" default:"jinja|yaml" doc:"Renderers of an SLS whose first line names none."`
 	Failhard    bool   `arg:"failhard" default:"False" doc:"End a run at its first failure."`
 	LogLevel    string `arg:"log_level" default:"warning" doc:"Least severity that is logged."`
+	LogFile     string `arg:"log_file" doc:"File that a daemon logs to, beside standard error."`
+	PidFile     string `arg:"pidfile" doc:"File that a daemon writes its process id to."`
+	User        string `arg:"user" doc:"User that a daemon must be started as."`
 	// DataDir is where this role keeps what it stores.
 	DataDir string
 }
@@ -48,6 +51,7 @@ type Minion struct {
 	MasterType     string        `arg:"master_type" default:"str" doc:"disable runs the minion with no master."`
 	AcceptanceWait time.Duration `arg:"acceptance_wait_time" default:"10" doc:"Pause between tries with a pending key."`
 	FileClient     string        `arg:"file_client" default:"remote" doc:"local reads this machine's own roots."`
+	CacheID        bool          `arg:"minion_id_caching" default:"True" doc:"Save an id that came from the host's name in minion_id."`
 	Grains         *value.Dict   `arg:"grains" doc:"Grains that override all others."`
 }
 
@@ -92,7 +96,7 @@ func load[T any](dir, role string, common func(*T) *Common) (*T, error) {
 }
 
 func bind[T any](files *Files, role string, common func(*T) *Common) (*T, error) {
-	if err := files.review(role); err != nil {
+	if err := files.review(); err != nil {
 		return nil, err
 	}
 	fillDefaults[T](files)
@@ -128,6 +132,18 @@ func defaultID(dir, role string) (string, error) {
 		host += "_master"
 	}
 	return host, err
+}
+
+// RememberID saves an id that came from the host's name, so that the minion keeps it when the host is renamed.
+func (m *Minion) RememberID() error {
+	path := filepath.Join(m.Dir, "minion_id")
+	if _, err := os.Stat(path); m.Origins["id"] != "" || !m.CacheID || err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(m.Dir, 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(m.ID+"\n"), 0o644)
 }
 
 // LoadMaster reads a master's configuration from a folder.
