@@ -1,0 +1,36 @@
+package bus
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"testing"
+)
+
+func TestTheLogIsFenced(t *testing.T) {
+	log := newTwoMinions(t).log
+	end, err := log.Append(t.Context(), 0, []byte("first"))
+	fatalIf(t, err)
+	if _, err := log.Append(t.Context(), 0, []byte("rival")); !errors.Is(err, ErrFenced) {
+		t.Fatalf("a writer that was behind got %v", err)
+	}
+	if _, last, err := log.Bounds(t.Context()); last != end || err != nil {
+		t.Fatalf("the log ends at %d (%v), want %d", last, err, end)
+	}
+}
+
+func TestAFrameIsWholeOrAbsent(t *testing.T) {
+	log := newTwoMinions(t).log
+	torn, err := log.js.Publish(t.Context(), logSubject, []byte{firstPart, 'x'})
+	fatalIf(t, err)
+	if _, _, _, err := log.Read(t.Context(), 1, torn.Sequence); !errors.Is(err, io.EOF) {
+		t.Fatalf("reading a frame that was cut short gave %v", err)
+	}
+	large := bytes.Repeat([]byte("0123456789"), partSize/4)
+	end, err := log.Append(t.Context(), torn.Sequence, large)
+	fatalIf(t, err)
+	frame, first, last, err := log.Read(t.Context(), 1, end)
+	if err != nil || !bytes.Equal(frame, large) || first != 2 || last != 4 {
+		t.Fatalf("got %d bytes at %d to %d (%v), want %d at 2 to 4", len(frame), first, last, err, len(large))
+	}
+}
