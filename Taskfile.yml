@@ -1,0 +1,29 @@
+version: "3"
+
+tasks:
+  build:
+    desc: Build bin/natron
+    env: {CGO_ENABLED: "0"}
+    cmds:
+      - go build -trimpath -o bin/natron ./cmd/natron
+
+  test:
+    desc: Run the tests that need only Go
+    cmds:
+      - go test ./...
+
+  test:integration:
+    desc: Run all tests with the race detector (needs root and the packages that .ci/run installs)
+    cmds:
+      - go test -race -tags integration ./...
+
+  lint:
+    desc: Run go vet and golangci-lint
+    cmds:
+      - go vet -tags integration ./...
+      - golangci-lint run --build-tags integration ./...
+
+  bench:
+    desc: Run the benchmarks
+    cmds:
+      - go test -run '^$' -bench . -p 1 -timeout 30m ./...
