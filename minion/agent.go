@@ -20,8 +20,8 @@ import (
 	"github.com/natronhq/natron/minion/outbox"
 )
 
-// stopTime is how long running jobs get to end when the minion is asked to stop.
-const stopTime = 20 * time.Second
+// When the minion is asked to stop, running jobs get stopTime to end, and then cancelTime to heed their cancellation.
+const stopTime, cancelTime = 20 * time.Second, 3 * time.Second
 
 // Run is a minion's daemon. It returns once the context has ended and the running jobs have too.
 func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) {
@@ -32,7 +32,7 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return err
 	}
-	ledger, err := outbox.Open(filepath.Join(cfg.DataDir, "minion.db"), runningBucket, doneBucket)
+	ledger, err := outbox.Open(filepath.Join(cfg.DataDir, "minion.db"), runningBucket, doneBucket, journalBucket)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	case <-ctx.Done():
 	case <-lifetime.Done():
 	}
-	jobs.stop(stopTime)
+	jobs.stop(stopTime, cancelTime)
 	for waited := 0; link != nil && link.client.Address() != "" && !box.Empty() && waited < 100; waited++ {
 		time.Sleep(10 * time.Millisecond) // what is still there after a second is delivered by the next start
 	}

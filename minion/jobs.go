@@ -14,6 +14,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"
+	"github.com/natronhq/natron/minion/states"
 )
 
 // A job's id is in runningBucket, with the job, from before it starts until its verdict is in the outbox. Then it is
@@ -35,10 +36,15 @@ type runner struct {
 	ledger *outbox.Ledger
 	outbox *outbox.Outbox
 
-	mu       sync.Mutex
-	running  map[string]*active
-	stopping bool
-	all      sync.WaitGroup
+	// stopping ends when the minion is asked to stop.
+	stopping  context.Context
+	beginStop context.CancelFunc
+
+	mu      sync.Mutex
+	running map[string]*active
+	// resumed is closed once the state runs that the last process left have ended.
+	resumed chan struct{}
+	all     sync.WaitGroup
 	// prunedDay is read and written by ledger writes alone.
 	prunedDay string
 }
@@ -46,10 +52,15 @@ type runner struct {
 type active struct {
 	job    wire.Job
 	cancel context.CancelCauseFunc
+	// journal is nil unless the job runs states.
+	journal *journal
 }
 
 func newRunner(ctx context.Context, host *modules.Host, ledger *outbox.Ledger, box *outbox.Outbox) *runner {
-	return &runner{ctx: ctx, host: host, ledger: ledger, outbox: box, running: map[string]*active{}}
+	r := &runner{ctx: ctx, host: host, ledger: ledger, outbox: box, running: map[string]*active{}, resumed: make(chan struct{})}
+	r.stopping, r.beginStop = context.WithCancel(ctx)
+	close(r.resumed)
+	return r
 }
 
 // accept records a job that is new, and then starts it unless its deadline has passed.
@@ -58,7 +69,7 @@ func (r *runner) accept(job wire.Job, deadline time.Time) {
 	encoded, err := wire.Encoding.Marshal(&job)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err != nil || r.stopping || r.running[job.JID] != nil {
+	if err != nil || r.stopping.Err() != nil || r.running[job.JID] != nil {
 		return
 	}
 	r.all.Add(1)
@@ -76,7 +87,7 @@ func (r *runner) accept(job wire.Job, deadline time.Time) {
 		case fresh && passed(deadline):
 			r.conclude(wire.NoReturn(job.JID, wire.Expired, "The job never started: it reached the minion after its deadline."))
 		case fresh:
-			r.start(job)
+			r.start(job, nil)
 		}
 	})
 }
@@ -84,21 +95,22 @@ func (r *runner) accept(job wire.Job, deadline time.Time) {
 // recover deals with the jobs that were running when the last process ended.
 func (r *runner) recover() error {
 	var jobs []wire.Job
+	var notes []map[string][]byte
 	err := r.ledger.View(func(tx *bbolt.Tx) error {
-		return tx.Bucket(runningBucket).ForEach(func(_, data []byte) error {
-			jobs = append(jobs, wire.Job{})
+		return tx.Bucket(runningBucket).ForEach(func(jid, data []byte) error {
+			jobs, notes = append(jobs, wire.Job{}), append(notes, readNotes(tx, jid))
 			return wire.Decoding.Unmarshal(data, &jobs[len(jobs)-1])
 		})
 	})
 	if err != nil {
 		return err
 	}
-	for _, job := range jobs {
+	for i, job := range jobs {
 		switch {
 		case job.Call.Fun == "":
 			r.conclude(wire.NoReturn(job.JID, wire.Expired, "The job never started: it reached the minion after its deadline."))
 		case r.repeatable(job):
-			r.start(job)
+			r.start(job, notes[i])
 		default:
 			r.conclude(interrupted(job))
 		}
@@ -106,27 +118,41 @@ func (r *runner) recover() error {
 	return nil
 }
 
+// repeatable reports whether a job that was cut off is started again. A state run then goes on from its checkpoints.
 func (r *runner) repeatable(job wire.Job) bool {
 	f := r.host.Functions[job.Call.Fun]
-	return f != nil && f.Is(fn.Repeatable)
+	return f != nil && f.Is(fn.Repeatable) || states.Runs(job.Call.Fun)
 }
 
 func interrupted(job wire.Job) *wire.Return {
 	return wire.NoReturn(job.JID, wire.Interrupted, "The job was interrupted: the minion stopped while it ran, and its effect is unknown.")
 }
 
-func (r *runner) start(job wire.Job) {
+// start runs a job. Notes is nil unless the job began in an earlier process.
+func (r *runner) start(job wire.Job, notes map[string][]byte) {
 	ctx, cancel := context.WithCancelCause(r.ctx)
+	a, ended := &active{job: job, cancel: cancel}, make(chan struct{})
 	r.mu.Lock()
-	r.running[job.JID] = &active{job, cancel}
+	if states.Runs(job.Call.Fun) {
+		a.journal = &journal{jid: []byte(job.JID), ledger: r.ledger, stopping: r.stopping, turn: r.resumed, notes: notes, restarted: notes != nil}
+		if notes != nil {
+			r.resumed = ended
+		}
+	}
+	r.running[job.JID] = a
 	r.mu.Unlock()
 	r.all.Go(func() {
 		defer cancel(nil)
+		defer close(ended)
 		outcome := r.host.Env(job.JID, job.User).Run(ctx, job.Call)
 		if err := wire.CheckValue("the return", outcome.Result, wire.MaxReturn); err != nil {
 			outcome = fn.Conclude(nil, err)
 		}
-		switch cause := context.Cause(ctx); {
+		cause := context.Cause(ctx)
+		if a.journal != nil && cause == nil {
+			cause = r.stopping.Err()
+		}
+		switch {
 		case !outcome.Raised || cause == nil || errors.Is(cause, errKilled):
 			r.conclude(wire.ReturnOf(job.JID, outcome))
 		case !r.repeatable(job):
@@ -143,7 +169,7 @@ func (r *runner) conclude(ret *wire.Return) {
 	err := r.outbox.Add(wire.Item{Return: ret}, func(tx *bbolt.Tx) error {
 		done := tx.Bucket(doneBucket)
 		done.FillPercent = 0.9 // ids rise
-		return errors.Join(tx.Bucket(runningBucket).Delete(key), done.Put(key, []byte{1}), r.prune(done, ret.JID))
+		return errors.Join(tx.Bucket(runningBucket).Delete(key), dropNotes(tx, key), done.Put(key, []byte{1}), r.prune(done, ret.JID))
 	})
 	if err != nil {
 		r.host.Log.Error("a return cannot be stored", "jid", ret.JID, "cause", err)
@@ -196,16 +222,30 @@ func (r *runner) cancel(jid string, cause error) bool {
 	return a != nil
 }
 
-// stop accepts no further job, and cancels those that have not ended within the limit.
-func (r *runner) stop(limit time.Duration) {
+// stop accepts no further job, and cancels those that have not ended within the limit. One that does not heed that is
+// left behind, and the next process deals with it as after a crash.
+func (r *runner) stop(limit, grace time.Duration) {
 	r.mu.Lock()
-	r.stopping = true
+	r.beginStop()
 	r.mu.Unlock()
-	timer := time.AfterFunc(limit, func() {
+	ended := make(chan struct{})
+	go func() {
+		r.all.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+		return
+	case <-time.After(limit):
+	}
+	for _, job := range r.Running() {
+		r.cancel(job.JID, errStopped)
+	}
+	select {
+	case <-ended:
+	case <-time.After(grace):
 		for _, job := range r.Running() {
-			r.cancel(job.JID, errStopped)
+			r.host.Log.Warn("a job does not end, and the minion stops without it", "jid", job.JID, "function", job.Call.Fun)
 		}
-	})
-	defer timer.Stop()
-	r.all.Wait()
+	}
 }

@@ -3,6 +3,7 @@ package requisite
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/natronhq/natron/internal/glob"
 	"github.com/natronhq/natron/internal/sls"
@@ -28,31 +29,48 @@ func newIndex(chunks []sls.Chunk) *index {
 	return x
 }
 
-// resolve returns the chunks that a requisite of the chunk self names, and the entries that name none.
-func (x *index) resolve(written any, self int) (on []int, missing []string, err error) {
-	entries, ok := value.Items(written)
-	if !ok && written != nil {
-		entries = []any{written}
+// reference is one entry of a requisite.
+type reference struct {
+	// module is a state module, "sls", or "id" for any.
+	module string
+	name   any
+}
+
+func (r reference) String() string { return r.module + ": " + value.Str(value.Mask(r.name)) }
+
+func references(written any) ([]reference, error) {
+	var all []reference
+	for _, entry := range sls.Listed(written) {
+		d, ok := entry.(*value.Dict)
+		if !ok {
+			d = value.NewDict("id", entry)
+		}
+		for key, name := range d.All() {
+			if value.Depth(name) > 0 {
+				return nil, fmt.Errorf("has %s, want an id or \"module: id\"", value.Show(entry))
+			}
+			if module, _, _ := strings.Cut(value.Str(key), "."); name != nil {
+				all = append(all, reference{module, name})
+			}
+		}
 	}
-	for _, entry := range entries {
-		module, name := "id", entry
-		if d, ok := entry.(*value.Dict); ok && d.Len() == 1 {
-			module, name = value.Str(d.Keys()[0]), d.Entries()[0].Value
-		}
-		switch name.(type) {
-		case nil, *value.Dict, *value.List:
-			return nil, nil, fmt.Errorf("has %s, want an id or \"module: id\"", value.Show(entry))
-		}
-		found := x.find(module, name)
+	return all, nil
+}
+
+// resolve returns the chunks that a requisite of the chunk self names, and the entries that name none.
+func (x *index) resolve(written any, self int) (on []int, missing []reference, err error) {
+	all, err := references(written)
+	for _, r := range all {
+		found := x.find(r.module, r.name)
 		if len(found) == 0 {
-			missing = append(missing, module+": "+value.Str(value.Mask(name)))
+			missing = append(missing, r)
 		} else if len(found) > 1 {
 			// A pattern, or a name that several share, does not mean the chunk that it is written in.
 			found = slices.DeleteFunc(found, func(i int) bool { return i == self })
 		}
 		on = append(on, found...)
 	}
-	return on, missing, nil
+	return on, missing, err
 }
 
 func (x *index) find(module string, name any) []int {
@@ -61,7 +79,7 @@ func (x *index) find(module string, name any) []int {
 		table = x.bySLS
 	}
 	found := slices.Clone(table[pattern])
-	if found == nil && !glob.IsLiteral(pattern) && value.Marks(name) == 0 {
+	if found == nil && !glob.IsLiteral(pattern) && value.Marks(name)&value.Event == 0 {
 		for key, chunks := range table {
 			if glob.Match(pattern, key) {
 				found = append(found, chunks...)

@@ -120,6 +120,8 @@ func (m *Machine) Decide(i int) Decision {
 		return d
 	}
 	var blockers []string
+	// unchanged holds, for onchanges and prereq and listen, whether none of their targets has changed.
+	unchanged := map[string]bool{}
 	for _, need := range step.Needs {
 		var failed []string
 		changed := false
@@ -140,7 +142,13 @@ func (m *Machine) Decide(i int) Decision {
 			blockers = append(blockers, failed...)
 		case kind == "watch" || kind == "listen" && changed:
 			d.Watched = d.Watched || changed
-		case kind != "require" && !changed:
+		case kind != "require":
+			soFar, seen := unchanged[kind]
+			unchanged[kind] = !changed && (soFar || !seen)
+		}
+	}
+	for _, kind := range kinds {
+		if unchanged[kind] {
 			d.Result = Resultf(Skipped, "Not run, because its %s requisites have no changes.", kind)
 		}
 	}

@@ -3,6 +3,7 @@
 package requisite
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,8 +48,7 @@ type Step struct {
 // Plan is steps in the order in which they may start.
 type Plan []Step
 
-// kinds lists the requisites, in the order in which their targets are run. Each but listen and use may also be written
-// with "_in".
+// kinds lists the requisites, in the order in which their targets are run. Each may also be written with "_in".
 var kinds = []string{
 	"require", "require_any", "watch", "watch_any", "prereq", "onfail", "onfail_any", "onfail_all",
 	"onchanges", "onchanges_any", "listen", "use",
@@ -56,30 +56,65 @@ var kinds = []string{
 
 // Build resolves requisites and orders the steps. A cycle is an error. Failhard is the default for that argument.
 func Build(chunks []sls.Chunk, failhard bool) (Plan, error) {
-	b := builder{steps: make(Plan, len(chunks)), index: newIndex(chunks)}
+	b := builder{steps: make(Plan, len(chunks)), index: newIndex(chunks), deaf: map[int]string{}}
 	for i, chunk := range chunks {
 		chunk.Args = chunk.Args.Clone()
 		b.steps[i].Chunk = chunk
 	}
-	for i := range chunks {
-		if err := b.resolve(i); err != nil {
-			return nil, chunks[i].Origin.Errorf("%s: %w", chunks[i].Function(), err)
+	var faults []error
+	for _, pass := range []func(int) error{
+		func(i int) error { return b.resolve(i, "") },
+		func(i int) error { return b.resolve(i, "_in") },
+		func(i int) error { b.use(i); return b.steps[i].takeOptions(failhard) },
+	} {
+		for i := range chunks {
+			if err := pass(i); err != nil {
+				faults = append(faults, chunks[i].Origin.Errorf("%s: %w", chunks[i].Function(), err))
+			}
 		}
 	}
-	for i := range chunks {
-		b.use(i)
-		if err := b.steps[i].takeOptions(failhard); err != nil {
-			return nil, chunks[i].Origin.Errorf("%s: %w", chunks[i].Function(), err)
-		}
+	if faults != nil {
+		return nil, errors.Join(faults...)
 	}
 	b.addListeners()
 	b.addProbes()
 	return b.order()
 }
 
+// Only returns the plan of the steps that keep selects, and of those that they need.
+func (p Plan) Only(keep func(*Step) bool) Plan {
+	needed := make([]bool, len(p))
+	for i := len(p) - 1; i >= 0; i-- {
+		if needed[i] = needed[i] || keep(&p[i]); needed[i] {
+			for _, need := range p[i].Needs {
+				for _, on := range need.On {
+					needed[on] = true
+				}
+			}
+		}
+	}
+	var only Plan
+	place := make([]int, len(p))
+	for i, step := range p {
+		if !needed[i] {
+			continue
+		}
+		step.Needs = nil
+		for _, need := range p[i].Needs {
+			for _, on := range need.On {
+				step.add(need.Kind, place[on])
+			}
+		}
+		place[i], only = len(only), append(only, step)
+	}
+	return only
+}
+
 type builder struct {
 	steps Plan
 	index *index
+	// deaf holds the fault of each step whose listen names nothing. It fails the listener, and not the step.
+	deaf map[int]string
 }
 
 func (s *Step) takeOptions(failhard bool) error {
@@ -117,36 +152,52 @@ func (s *Step) take(kind string) (on []int) {
 	return on
 }
 
-func (b *builder) resolve(i int) error {
+// resolve reads the requisites of a step whose names have the suffix.
+func (b *builder) resolve(i int, suffix string) error {
 	step := &b.steps[i]
 	for _, kind := range kinds {
-		for _, name := range []string{kind, kind + "_in"} {
-			written, _ := step.Chunk.Args.Delete(name)
-			on, missing, err := b.index.resolve(written, i)
-			if err != nil {
-				return fmt.Errorf("%s %w", name, err)
+		written, _ := step.Chunk.Args.Delete(kind + suffix)
+		on, missing, err := b.index.resolve(written, i)
+		if err != nil {
+			return fmt.Errorf("%s %w", kind+suffix, err)
+		}
+		for _, other := range on {
+			if suffix == "" {
+				step.add(kind, other)
+			} else {
+				b.steps[other].add(kind, i)
 			}
-			if len(missing) > 0 {
-				step.Fault = fmt.Sprintf("%s names %s, which is not in this run", name, strings.Join(missing, " and "))
+		}
+		// Trees rely on what Salt passes over: any use, and an "_in" that names no module.
+		var names []string
+		for _, r := range missing {
+			if kind != "use" && (suffix == "" || r.module != "id" && r.module != "sls") {
+				names = append(names, r.String())
 			}
-			for _, other := range on {
-				if name == kind {
-					step.add(kind, other)
-				} else {
-					b.steps[other].add(kind, i)
-				}
-			}
+		}
+		if names == nil {
+			continue
+		}
+		switch fault := fmt.Sprintf("%s names %s, which is not in this run", kind+suffix, strings.Join(names, " and ")); {
+		case kind == "listen":
+			b.deaf[i] = fault
+		case suffix == "":
+			step.Fault = fault
+		default:
+			return errors.New(fault)
 		}
 	}
 	return nil
 }
 
-// use gives a step the arguments that it lacks from the steps that it names.
+// use gives a step the arguments that it lacks from the steps that it names: not their requisites, nor what they use.
 func (b *builder) use(i int) {
 	args := b.steps[i].Chunk.Args
-	for _, model := range b.steps[i].take("use") {
-		for _, e := range b.steps[model].Chunk.Args.Entries() {
-			if !args.Has(e.Key) {
+	// Where two have an argument, the later one's is taken.
+	for _, model := range slices.Backward(b.steps[i].take("use")) {
+		for _, e := range b.index.chunks[model].Args.Entries() {
+			if !args.Has(e.Key) && !slices.Contains(kinds, strings.TrimSuffix(value.Str(e.Key), "_in")) {
+				e.Line = 0 // it may be one of another file
 				args.Put(e)
 			}
 		}
@@ -155,11 +206,14 @@ func (b *builder) use(i int) {
 
 func (b *builder) addListeners() {
 	for i := range len(b.steps) {
+		listener := Step{Chunk: b.steps[i].Chunk, Role: Listener, Fault: b.deaf[i]}
 		if on := b.steps[i].take("listen"); on != nil {
-			listener := Step{Chunk: b.steps[i].Chunk, Role: Listener, Needs: []Need{{"listen", on}}}
-			listener.Chunk.ID.V = value.Concat("listener_", listener.Chunk.ID.V)
-			b.steps = append(b.steps, listener)
+			listener.add("listen", on...)
+		} else if listener.Fault == "" {
+			continue
 		}
+		listener.Chunk.ID.V = value.Concat("listener_", listener.Chunk.ID.V)
+		b.steps = append(b.steps, listener)
 	}
 }
 

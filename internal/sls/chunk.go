@@ -2,7 +2,9 @@ package sls
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/natronhq/natron/internal/value"
@@ -16,6 +18,9 @@ type Chunk struct {
 	Fun    string    `cbor:"4,keyasint"`
 	// Args has every argument: name, requisites and those that every state takes.
 	Args *value.Dict `cbor:"5,keyasint"`
+
+	// order is the chunk's place as Salt's low data shows it.
+	order float64
 }
 
 // Name returns the name argument, which is the id unless it was given.
@@ -27,87 +32,133 @@ func (c *Chunk) Function() string { return c.State + "." + c.Fun }
 // Key returns the chunk's key in Salt's results.
 func (c *Chunk) Key() any { return value.Concat(c.State, "_|-", c.ID.V, "_|-", c.Name(), "_|-", c.Fun) }
 
+// Dict returns the chunk as Salt's low data has it.
+func (c *Chunk) Dict() *value.Dict {
+	low := value.NewDict("state", c.State, "name", c.Name(), "__sls__", c.Origin.SLS, "__env__", c.Origin.Env, "__id__", c.ID.V)
+	low.Update(c.Args)
+	if low.Set("order", c.order); c.order == math.Trunc(c.order) {
+		low.Set("order", int64(c.order))
+	}
+	low.Set("fun", c.Fun)
+	return low
+}
+
 // FirstOrder is the order of the first declaration that states none.
 const FirstOrder = 10000
 
 // Chunks expands "names" and sorts by "order", which is otherwise the order of declaration.
 func Chunks(declarations []Declaration) ([]Chunk, error) {
-	type ordered struct {
+	type placed struct {
 		Chunk
-		order float64
+		// position counts the names of a declaration from 1.
+		position int
 	}
-	var all []ordered
-	for i, d := range declarations {
-		if d.Fun == "" {
-			return nil, d.Errorf("the id %s names the module %s and no function", value.Show(d.ID), d.State)
+	var all []placed
+	var faults []error
+	unordered := 1.0 // the order of a chunk that has none: after every number
+	for _, d := range declarations {
+		variants, named, err := d.variants()
+		if err != nil {
+			faults = append(faults, d.Errorf("%w", err))
 		}
-		args := value.NewDict("name", d.ID)
-		for _, e := range d.Args {
-			if e.Key != "name" || e.Value != nil {
-				args.Put(e)
+		for i, args := range variants {
+			p := placed{Chunk: Chunk{Origin: d.Origin, ID: value.Box{V: d.ID}, State: d.State, Fun: d.Fun, Args: args, order: float64(d.order)}}
+			if named {
+				p.position = i + 1
 			}
-		}
-		order, err := orderOf(args.Get("order"), FirstOrder+i)
-		if err != nil {
-			return nil, d.Errorf("%w", err)
-		}
-		variants, err := expandNames(args)
-		if err != nil {
-			return nil, d.Errorf("%w", err)
-		}
-		for _, args := range variants {
-			all = append(all, ordered{Chunk{d.Origin, value.Box{V: d.ID}, d.State, d.Fun, args}, order})
+			if stated, ok := args.Lookup("order"); ok {
+				p.order, _ = value.Number(stated)
+			}
+			if p.order >= unordered {
+				unordered = p.order + 100
+			}
+			all = append(all, p)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b ordered) int { return cmp.Compare(a.order, b.order) })
-	chunks := make([]Chunk, len(all))
+	if faults != nil {
+		return nil, errors.Join(faults...)
+	}
 	for i := range all {
-		chunks[i] = all[i].Chunk
+		all[i].order = all[i].place(unordered)
+	}
+	slices.SortStableFunc(all, func(a, b placed) int {
+		if c := cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.position, b.position)); c != 0 {
+			return c
+		}
+		return cmp.Compare(a.State+value.Str(a.Name())+a.Fun, b.State+value.Str(b.Name())+b.Fun)
+	})
+	chunks := make([]Chunk, len(all))
+	for i, p := range all {
+		p.order += float64(p.position) / 10000
+		chunks[i] = p.Chunk
 	}
 	return chunks, nil
 }
 
-func orderOf(order any, fallback int) (float64, error) {
-	const last = 1e15
-	n, isNumber := value.Number(order)
+// place returns the number that the chunk's order stands for.
+func (c *Chunk) place(unordered float64) float64 {
+	last, stated := unordered+1_000_000, c.Args.Get("order")
+	_, isNumber := value.Number(stated)
 	switch {
-	case order == nil:
-		return float64(fallback), nil
-	case isNumber && n < 0:
-		return last + n, nil
-	case isNumber, value.Equal(order, "first"):
-		return n, nil
-	case value.Equal(order, "last"):
-		return last, nil
+	case c.order < 0:
+		return last + c.order
+	case c.order > 0, isNumber, value.Equal(stated, "first"):
+		return c.order
+	case value.Equal(stated, "last"):
+		return last
 	}
-	return 0, fmt.Errorf("order is %s, want a number, first or last", value.Show(order))
+	return unordered
 }
 
-func expandNames(args *value.Dict) ([]*value.Dict, error) {
+// variants returns the arguments of each of the declaration's chunks, and whether "names" gave them.
+func (d *Declaration) variants() (variants []*value.Dict, named bool, err error) {
+	if d.Fun == "" {
+		return nil, false, fmt.Errorf("the id %s names the module %s and no function", value.Show(d.ID), d.State)
+	}
+	args := value.NewDict("name", d.ID)
+	for _, e := range d.Args {
+		if e.Key != "name" || e.Value != nil {
+			args.Put(e)
+		}
+	}
 	names, _ := args.Delete("names")
 	if !value.Truth(names) {
-		return []*value.Dict{args}, nil
+		return []*value.Dict{args}, false, nil
 	}
 	items, ok := value.Items(names)
-	if !ok {
-		return nil, fmt.Errorf("names is %s, want a list", value.Show(names))
+	if byName, isMap := names.(*value.Dict); isMap {
+		items = byName.Keys()
+	} else if !ok {
+		return nil, false, fmt.Errorf("names is %s, want a list", value.Show(names))
 	}
-	var variants []*value.Dict
-	seen := value.NewDict()
+	seen := map[string]bool{}
 	for _, name := range items {
 		variant := args.Clone()
-		if d, ok := name.(*value.Dict); ok && d.Len() == 1 {
-			own, ok := value.Repack(d.Entries()[0].Value)
-			if name = d.Keys()[0]; !ok {
-				return nil, fmt.Errorf("the arguments of the name %s must be a list", value.Show(name))
+		if entry, ok := name.(*value.Dict); ok && entry.Len() == 1 {
+			name = entry.Keys()[0]
+			own, err := ownArguments(entry.Entries()[0].Value)
+			if err != nil {
+				return nil, false, fmt.Errorf("the arguments of the name %s %w", value.Show(name), err)
 			}
 			variant.Update(own)
 		}
-		if !seen.Has(name) {
-			seen.Set(name, true)
+		if !seen[value.Str(name)] {
+			seen[value.Str(name)] = true
 			variant.Set("name", name)
 			variants = append(variants, variant)
 		}
 	}
-	return variants, nil
+	return variants, true, nil
+}
+
+// ownArguments reads the arguments of one entry of "names".
+func ownArguments(written any) (*value.Dict, error) {
+	own, ok := value.Repack(written)
+	if !ok && written != nil {
+		return nil, errors.New("must be a list")
+	}
+	if value.Marks(value.Tuple(own.Keys()))&value.Event != 0 {
+		return nil, errors.New("come from an event, which may give only values")
+	}
+	return own, nil
 }

@@ -1,104 +1,215 @@
-// Package sls compiles SLS files into an ordered list of chunks, each one call of one state function. State runs,
-// orchestrations and reactions all use it.
 package sls
 
 import (
-	"fmt"
+	"errors"
+	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/glob"
 	"github.com/natronhq/natron/internal/value"
 )
 
-// Origin is where something was declared.
-type Origin struct {
-	SLS  string `cbor:"1,keyasint,omitempty"`
-	Env  string `cbor:"2,keyasint,omitempty"`
-	File string `cbor:"3,keyasint,omitempty"`
-	Line int    `cbor:"4,keyasint,omitempty"`
+// High is what some SLS files declare, before their extend and exclude are applied.
+type High struct {
+	declarations []Declaration
+	// extends holds the declarations of each id that is extended.
+	extends  [][]Declaration
+	excludes []any
 }
 
-// Errorf returns an error at the origin.
-func (o Origin) Errorf(format string, args ...any) error {
-	if o.File == "" {
-		return fmt.Errorf(format, args...)
-	}
-	return source.Errorf(o.File, o.Line, format, args...)
-}
-
-// Declaration is one state module's call under one id.
-type Declaration struct {
-	Origin
-	// ID is a string or a *value.Text.
-	ID         any
-	State, Fun string
-	// Args are single entries in the order written. A name may be there twice.
-	Args []value.Entry
-}
-
-// Declare reads the declarations of a rendered file, which has no include, extend or exclude left in it.
-func Declare(data any, origin Origin) ([]Declaration, error) {
-	ids, ok := data.(*value.Dict)
-	if !ok && data != nil {
-		return nil, origin.Errorf("the file must render to a map of ids, and is a %s", value.TypeName(data))
-	}
-	var all []Declaration
-	for _, e := range ids.Entries() {
-		origin.Line = e.Line
-		declarations, err := declareID(e, origin)
-		if err != nil {
-			return nil, err
+// body returns the declarations of one id as Salt's high data has them.
+func body(declarations ...Declaration) *value.Dict {
+	d := value.NewDict()
+	for _, declaration := range declarations {
+		written := slices.Clone(declaration.written)
+		if _, stated := declaration.arg("order"); !stated && declaration.order != 0 {
+			written = append(written, value.NewDict("order", declaration.order))
 		}
-		all = append(all, declarations...)
+		d.Set(declaration.State, value.NewList(written...))
 	}
-	return all, nil
+	d.Update(value.NewDict("__sls__", declarations[0].SLS, "__env__", declarations[0].Env))
+	return d
 }
 
-func declareID(id value.Entry, origin Origin) ([]Declaration, error) {
-	name := id.Key
-	if _, ok := value.String(name); !ok {
-		name = value.Repr(name)
-	}
-	body, ok := id.Value.(*value.Dict)
-	if short, _ := value.String(id.Value); strings.Contains(short, ".") {
-		body = value.NewDict(short, value.NewList())
-	} else if !ok {
-		return nil, origin.Errorf("the id %s must hold a map of functions, and holds a %s", value.Show(name), value.TypeName(id.Value))
-	}
-	var all []Declaration
-	for _, e := range body.Entries() {
-		d := Declaration{Origin: origin, ID: name}
-		d.State, d.Fun, _ = strings.Cut(value.Str(e.Key), ".")
-		if strings.HasPrefix(d.State, "__") {
-			continue
+// byID yields the declarations of each id, which are next to each other.
+func byID(declarations []Declaration) (groups [][]Declaration) {
+	for start, i := 0, 1; i <= len(declarations); i++ {
+		if i == len(declarations) || !value.Equal(declarations[i].ID, declarations[start].ID) {
+			groups, start = append(groups, declarations[start:i]), i
 		}
-		if err := d.readArgs(e); err != nil {
-			return nil, err
+	}
+	return groups
+}
+
+// Dict returns Salt's high data, which state.show_sls shows.
+func (h *High) Dict() *value.Dict {
+	high := value.NewDict()
+	for _, group := range byID(h.declarations) {
+		high.Set(group[0].ID, body(group...))
+	}
+	if h.extends != nil {
+		extends := value.NewList()
+		for _, group := range h.extends {
+			extends.Items = append(extends.Items, value.NewDict(group[0].ID, body(group...)))
 		}
-		for _, earlier := range all {
-			if earlier.State == d.State {
-				return nil, origin.Errorf("the id %s uses the module %s twice; give each its own id", value.Show(name), d.State)
+		high.Set("__extend__", extends)
+	}
+	if h.excludes != nil {
+		high.Set("__exclude__", value.NewList(h.excludes...))
+	}
+	return high
+}
+
+// Chunks applies extend and exclude, and returns the chunks in the order that their "order" arguments give.
+func (h *High) Chunks() ([]Chunk, error) {
+	x := newExclusion(h.excludes)
+	extended := newExtender(h.declarations)
+	var faults []error
+	for _, group := range h.extends {
+		for _, extension := range group {
+			if !x.hasSLS(extension.SLS) {
+				faults = append(faults, extended.apply(extension))
 			}
 		}
-		all = append(all, d)
 	}
-	return all, nil
+	chunks, err := Chunks(x.apply(extended.all))
+	if err := errors.Join(append(faults, err)...); err != nil {
+		return nil, err
+	}
+	return chunks, nil
 }
 
-func (d *Declaration) readArgs(call value.Entry) error {
-	items, ok := value.Items(call.Value)
-	if !ok {
-		return d.Errorf("the arguments of %s must be a list, each as \"- name: value\", and are a %s",
-			value.Str(call.Key), value.TypeName(call.Value))
+// extender applies extensions to a copy of some declarations.
+type extender struct {
+	all []Declaration
+	ids map[string][]int
+}
+
+func newExtender(declarations []Declaration) *extender {
+	x := &extender{all: slices.Clone(declarations), ids: map[string][]int{}}
+	for i, d := range declarations {
+		x.ids[value.Str(d.ID)] = append(x.ids[value.Str(d.ID)], i)
 	}
-	for _, item := range items {
-		if arg, ok := item.(*value.Dict); ok {
-			d.Args = append(d.Args, arg.Entries()...)
-		} else if fun, ok := item.(string); ok && d.Fun == "" && !strings.Contains(fun, " ") {
-			d.Fun = fun
-		} else {
-			return d.Errorf("%s has the argument %s, want \"- name: value\"", value.Str(call.Key), value.Show(item))
+	return x
+}
+
+// apply extends the declaration of an id, or else the one declaration of that name.
+func (x *extender) apply(extension Declaration) error {
+	id := value.Str(extension.ID)
+	for _, i := range x.ids[id] {
+		if x.all[i].State == extension.State {
+			x.all[i].extend(extension)
+			return nil
 		}
 	}
-	return nil
+	if others := x.ids[id]; others != nil {
+		extension.SLS, extension.Env = x.all[others[0]].SLS, x.all[others[0]].Env
+		x.ids[id], x.all = append(others, len(x.all)), append(x.all, extension)
+		return nil
+	}
+	var named []int
+	for i := range x.all {
+		if name, _ := x.all[i].arg("name"); x.all[i].State == extension.State && value.Equal(name, extension.ID) {
+			named = append(named, i)
+		}
+	}
+	switch len(named) {
+	case 0:
+		return extension.Errorf("%s cannot be extended, because this run does not declare it; is an include missing?", value.Show(extension.ID))
+	case 1:
+		x.all[named[0]].extend(extension)
+		return nil
+	}
+	return extension.Errorf("%s cannot be extended, because it is the name of %d states; use an id", value.Show(extension.ID), len(named))
+}
+
+// appended names the arguments that an extension adds to. It replaces any other, the "_in" requisites among them.
+var appended = []string{
+	"require", "require_any", "watch", "watch_any", "onchanges", "onchanges_any", "onfail", "onfail_any", "onfail_all", "prereq", "listen",
+}
+
+func (d *Declaration) extend(extension Declaration) {
+	if extension.Fun != "" {
+		d.Fun = extension.Fun
+	}
+	d.Args = slices.Clone(d.Args)
+	for _, e := range extension.Args {
+		name := value.Str(e.Key)
+		if earlier, _ := d.arg(name); slices.Contains(appended, name) {
+			e.Value = value.NewList(slices.Concat(Listed(earlier), Listed(e.Value))...)
+		} else if name == "name" {
+			d.Args = append(d.Args, value.Entry{Key: "names"})
+		}
+		e.Line = 0 // it is one of another file
+		d.Args = append(d.Args, e)
+	}
+}
+
+// Listed returns the items of a list, or else the one value, or nothing for None.
+func Listed(v any) []any {
+	if items, ok := value.Items(v); ok || v == nil {
+		return items
+	}
+	return []any{v}
+}
+
+// exclusion is what a run leaves out.
+type exclusion struct {
+	files []any
+	ids   map[string]bool
+}
+
+func newExclusion(entries []any) exclusion {
+	x := exclusion{ids: map[string]bool{}}
+	for _, entry := range entries {
+		d, ok := entry.(*value.Dict)
+		switch {
+		case !ok:
+			x.files = append(x.files, entry)
+		case d.Has("sls"):
+			x.files = append(x.files, d.Get("sls"))
+		case d.Has("id"):
+			x.ids[d.Str("id")] = true
+		}
+	}
+	return x
+}
+
+func (x exclusion) hasSLS(name string) bool {
+	return slices.ContainsFunc(x.files, func(pattern any) bool {
+		return name == value.Str(pattern) || glob.Match(keyword(pattern), name) && name != ""
+	})
+}
+
+// apply leaves out the excluded declarations, and the "_in" requisites that name nothing but them.
+func (x exclusion) apply(all []Declaration) []Declaration {
+	if len(x.files) == 0 && len(x.ids) == 0 {
+		return all
+	}
+	kept := map[string]bool{} // by "module id" and "module name"
+	all = slices.DeleteFunc(all, func(d Declaration) bool {
+		excluded := x.ids[value.Str(d.ID)] || x.hasSLS(d.SLS)
+		name, _ := d.arg("name")
+		for _, key := range []string{d.State + " " + value.Str(d.ID), d.State + " " + value.Str(name)} {
+			kept[key] = kept[key] || !excluded
+		}
+		return excluded
+	})
+	gone := func(entry any) bool {
+		d, ok := entry.(*value.Dict)
+		if !ok || d.Len() != 1 {
+			return false
+		}
+		stays, known := kept[value.Str(d.Keys()[0])+" "+value.Str(d.Entries()[0].Value)]
+		return known && !stays
+	}
+	for i := range all {
+		all[i].Args = slices.Clone(all[i].Args)
+		for j, e := range all[i].Args {
+			if kind, ok := strings.CutSuffix(value.Str(e.Key), "_in"); ok && slices.Contains(appended, kind) {
+				all[i].Args[j].Value = value.NewList(slices.DeleteFunc(slices.Clone(Listed(e.Value)), gone)...)
+			}
+		}
+	}
+	return all
 }

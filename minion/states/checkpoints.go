@@ -16,7 +16,7 @@ import (
 
 // Keeper is implemented by the Host.Jobs of a minion's daemon, where a run outlives the process.
 type Keeper interface {
-	// Journal returns the journal of a job whose function Resumes. It returns nil for any other job, and to any
+	// Journal returns the journal of a job whose function Runs states. It returns nil for any other job, and to any
 	// caller but the first, which is that function.
 	Journal(jid string) Journal
 }

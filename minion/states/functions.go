@@ -2,33 +2,129 @@ package states
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/requisite"
 	"github.com/natronhq/natron/internal/sls"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/minion/modules"
 )
 
-// Functions returns the execution functions that run states.
-func Functions() []*modules.Func {
-	return []*modules.Func{
-		fn.New("state.apply", "Apply SLS files, or with none the highstate.", stateApply),
-		fn.New("state.sls", "Apply SLS files.", stateApply),
-		fn.New("state.single", "Apply one state function.", stateSingle),
-	}
+// Functions returns the execution functions that compile and run states.
+func Functions() []*modules.Func { return slices.Concat(runFunctions, showFunctions) }
+
+var runFunctions = []*modules.Func{
+	fn.New("state.apply", "Apply SLS files, or with none the highstate.", stateApply),
+	fn.New("state.test", "Report what state.apply would change.", stateTest),
+	fn.New("state.sls", "Apply SLS files.", stateSLS),
+	fn.New("state.highstate", "Apply what the top file gives this minion.", stateHighstate),
+	fn.New("state.top", "Apply what another top file gives this minion.", stateTop),
+	fn.New("state.sls_id", "Apply one id of some SLS files, and what it requires.", stateSLSID),
+	fn.New("state.single", "Apply one state function.", stateSingle),
+	fn.New("state.high", "Apply high data.", stateHigh),
+	fn.New("state.low", "Apply one chunk of low data, and return its result.", stateLow),
+	fn.New("state.template_str", "Apply an SLS that is given as text.", stateTemplate),
 }
 
-type applyArgs struct {
-	Mods fn.Names `arg:"mods" doc:"Names of SLS files."`
+// Runs reports whether a function applies states. A minion resumes such a job after a restart.
+func Runs(function string) bool {
+	return slices.ContainsFunc(runFunctions, func(f *modules.Func) bool { return f.Name == function })
+}
+
+// exclusions is what an SLS's exclude holds, or names of SLS files with commas.
+type exclusions []any
+
+func (x *exclusions) SetArg(e value.Entry) error {
+	if _, ok := value.String(e.Value); !ok {
+		*x = sls.Listed(e.Value)
+		return nil
+	}
+	names, err := fn.Convert[fn.Names](e.Value)
+	*x = value.Strings(names).Items
+	return err
+}
+
+type highstateArgs struct {
+	Exclude exclusions `arg:"exclude,keyword" doc:"SLS files to leave out, or a list of {sls: name} and {id: name}."`
 	runArgs
 }
 
+type applyArgs struct {
+	Mods fn.Names `arg:"mods" doc:"Names of SLS files, or globs."`
+	highstateArgs
+}
+
 func stateApply(ctx context.Context, env *modules.Env, a applyArgs) (any, error) {
-	return runStates(ctx, env, a.runArgs, planOf(func(ctx context.Context, s *session) ([]sls.Chunk, error) {
-		return sls.Compile(ctx, s.renderer(ctx), sls.Request{Env: s.env.Saltenv, Mods: a.Mods})
-	}))
+	if len(a.Mods) == 0 {
+		return stateHighstate(ctx, env, a.highstateArgs)
+	}
+	return stateSLS(ctx, env, slsArgs(a))
+}
+
+func stateTest(ctx context.Context, env *modules.Env, a applyArgs) (any, error) {
+	a.Test = new(true)
+	return stateApply(ctx, env, a)
+}
+
+type slsArgs struct {
+	Mods fn.Names `arg:"mods,required" doc:"Names of SLS files, or globs."`
+	highstateArgs
+}
+
+func stateSLS(ctx context.Context, env *modules.Env, a slsArgs) (any, error) {
+	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
+		return s.plan(ctx, sls.Request{Mods: a.Mods, Exclude: a.Exclude})
+	})
+}
+
+func stateHighstate(ctx context.Context, env *modules.Env, a highstateArgs) (any, error) {
+	return stateTop(ctx, env, topArgs{"", a})
+}
+
+type topArgs struct {
+	File string `arg:"topfn,required" doc:"Path of the top file in the state tree."`
+	highstateArgs
+}
+
+func stateTop(ctx context.Context, env *modules.Env, a topArgs) (any, error) {
+	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
+		selected, err := s.top(ctx, a.File)
+		if err != nil {
+			return nil, err
+		} else if len(selected) == 0 {
+			return noStates, nil
+		}
+		return s.plan(ctx, sls.Request{Top: selected, Exclude: a.Exclude})
+	})
+}
+
+// noStates fails under the key by which scripts know a minion that the top file does not name.
+var noStates = requisite.Plan{{
+	Chunk: sls.Chunk{ID: value.Box{V: "states"}, State: "no", Fun: "None", Args: value.NewDict("name", "states")},
+	Fault: "No top file gives this minion any state.",
+}}
+
+type slsIDArgs struct {
+	ID fn.Text `arg:"id_,required" doc:"The id."`
+	slsArgs
+}
+
+func stateSLSID(ctx context.Context, env *modules.Env, a slsIDArgs) (any, error) {
+	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
+		plan, err := s.plan(ctx, sls.Request{Mods: a.Mods, Exclude: a.Exclude})
+		plan = plan.Only(func(step *requisite.Step) bool {
+			return step.Role == requisite.Ordinary && value.Equal(step.Chunk.ID.V, a.ID.V)
+		})
+		if err == nil && plan == nil {
+			err = fmt.Errorf("there is no id %s in %s", value.Show(a.ID.V), strings.Join(a.Mods, ", "))
+		}
+		return plan, err
+	})
 }
 
 type singleArgs struct {
@@ -39,11 +135,59 @@ type singleArgs struct {
 }
 
 func stateSingle(ctx context.Context, env *modules.Env, a singleArgs) (any, error) {
-	return runStates(ctx, env, a.runArgs, planOf(func(_ context.Context, s *session) ([]sls.Chunk, error) {
+	return runStates(ctx, env, a.runArgs, func(_ context.Context, s *session) (requisite.Plan, error) {
 		state, fun, ok := strings.Cut(a.Fun, ".")
 		if !ok {
 			return nil, fmt.Errorf("the state function is %q, want a name such as file.managed", a.Fun)
 		}
-		return sls.Chunks([]sls.Declaration{{Origin: sls.Origin{Env: s.env.Saltenv}, ID: a.Name.V, State: state, Fun: fun, Args: a.More.Entries()}})
-	}))
+		chunks, err := sls.Chunks([]sls.Declaration{{ID: a.Name.V, State: state, Fun: fun, Args: a.More.Entries()}})
+		if err != nil {
+			return nil, err
+		}
+		return requisite.Build(chunks, s.failhard)
+	})
+}
+
+type dataArgs struct {
+	Data *value.Dict `arg:"data,required" doc:"The data."`
+	runArgs
+}
+
+func stateHigh(ctx context.Context, env *modules.Env, a dataArgs) (any, error) {
+	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
+		return s.plan(ctx, sls.Request{Data: a.Data})
+	})
+}
+
+func stateLow(ctx context.Context, env *modules.Env, a dataArgs) (any, error) {
+	single := singleArgs{Fun: a.Data.Str("state") + "." + a.Data.Str("fun"), More: value.NewDict(), runArgs: a.runArgs}
+	if !a.Data.Has("state") || !a.Data.Has("fun") || single.Name.SetArg(value.Entry{Value: a.Data.Get("name")}) != nil {
+		return refusal(codeRefused, errors.New(`low data needs "state", "fun" and "name"`))
+	}
+	for _, e := range a.Data.Entries() {
+		if name := value.Str(e.Key); name != "state" && name != "fun" && !strings.HasPrefix(name, "__") {
+			single.More.Put(e)
+		}
+	}
+	result, err := stateSingle(ctx, env, single)
+	outcome := fn.Conclude(result, err)
+	if report, _ := outcome.Result.(*value.Dict); report.Len() == 1 {
+		return fn.WithCode(report.Entries()[0].Value, outcome.Code)
+	}
+	return result, err
+}
+
+type templateArgs struct {
+	Text fn.Text `arg:"tem,required" doc:"Text of the SLS."`
+	runArgs
+}
+
+func stateTemplate(ctx context.Context, env *modules.Env, a templateArgs) (any, error) {
+	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
+		data, err := s.renderer(ctx).Render(ctx, render.File{Name: "the template", Env: s.env.Saltenv, Text: a.Text.V})
+		if err != nil {
+			return nil, err
+		}
+		return s.plan(ctx, sls.Request{Data: data})
+	})
 }

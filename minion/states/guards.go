@@ -9,6 +9,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/sls"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -31,7 +32,7 @@ func Guard(ctx context.Context, env *Env) *requisite.Result {
 		}
 	}
 	for _, name := range []string{"onlyif", "unless"} {
-		conditions := listed(args.Get(name))
+		conditions := sls.Listed(args.Get(name))
 		if len(conditions) == 0 {
 			continue
 		}
@@ -54,17 +55,9 @@ func guarded(comment string) *requisite.Result {
 	return &requisite.Result{Status: requisite.Skipped, Comment: value.Box{V: comment}, Extra: value.NewDict("skip_watch", true)}
 }
 
-// listed returns the items of a list, or else the one value, or nothing for None.
-func listed(v any) []any {
-	if items, ok := value.Items(v); ok || v == nil {
-		return items
-	}
-	return []any{v}
-}
-
 // check lets the chunk's check_cmd decide whether the state succeeded.
 func check(ctx context.Context, env *Env, report Report) Report {
-	commands := listed(env.Chunk.Args.Get("check_cmd"))
+	commands := sls.Listed(env.Chunk.Args.Get("check_cmd"))
 	if len(commands) == 0 {
 		return report
 	}
@@ -101,7 +94,7 @@ func allHold(ctx context.Context, env *Env, conditions []any, shared []string) (
 }
 
 func commandHolds(ctx context.Context, env *Env, command any, shared []string) (bool, error) {
-	args, excluded := value.NewDict(), listed(env.Chunk.Args.Get("cmd_opts_exclude"))
+	args, excluded := value.NewDict(), sls.Listed(env.Chunk.Args.Get("cmd_opts_exclude"))
 	for _, name := range shared {
 		e, ok := env.Chunk.Args.Entry(name)
 		// The shell of user.present is that user's, and not one for commands.
@@ -145,7 +138,7 @@ func functionHolds(ctx context.Context, env *Env, written *value.Dict) (bool, er
 	if name == nil {
 		return false, fmt.Errorf(`%s has no "fun"`, value.Show(written))
 	}
-	outcome := fn.Conclude(env.Call(ctx, value.Str(name), fn.Args{Positional: listed(positional), Keywords: keywords}))
+	outcome := fn.Conclude(env.Call(ctx, value.Str(name), fn.Args{Positional: sls.Listed(positional), Keywords: keywords}))
 	if outcome.Raised {
 		return false, errors.New(value.Str(outcome.Result))
 	}

@@ -3,4 +3,4 @@ package states
 import "slices"
 
 // logicStates are the states that work through execution functions, or on nothing at all.
-var logicStates = slices.Concat(testStates)
+var logicStates = slices.Concat(testStates, moduleStates, eventStates, grainsStates)

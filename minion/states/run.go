@@ -42,7 +42,7 @@ func (s *session) execute(ctx context.Context, log *checkpoints) ([]*requisite.R
 		}
 		var end ending
 		switch {
-		case ok && r.plan[decision.Index].Parallel:
+		case ok && (r.plan[decision.Index].Parallel || running > 0):
 			work := r.prepare(decision)
 			running++
 			go func() { endings <- work(ctx) }()

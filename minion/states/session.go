@@ -11,6 +11,8 @@ import (
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/requisite"
 	"github.com/natronhq/natron/internal/sls"
+	"github.com/natronhq/natron/internal/target"
+	"github.com/natronhq/natron/internal/top"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/minion/modules"
 )
@@ -24,17 +26,12 @@ const (
 
 // Options are the minion's options for state runs.
 type Options struct {
-	Test                 bool     `arg:"test" default:"False" doc:"Make every state run a dry run, unless it is given test=False."`
-	Saltenv              string   `arg:"saltenv" doc:"The one environment that state runs read."`
-	Environment          string   `arg:"environment" doc:"The older name of saltenv."`
-	LockSaltenv          bool     `arg:"lock_saltenv" default:"False" doc:"Refuse a run that asks for another saltenv."`
-	PillarenvFromSaltenv bool     `arg:"pillarenv_from_saltenv" default:"False" doc:"A run that names a saltenv uses the pillar of that name."`
-	Queue                bool     `arg:"state_queue" default:"False" doc:"A run waits for the one before it, unless it is given queue=False."`
-	Top                  string   `arg:"state_top" default:"top.sls" doc:"Name of the top file."`
-	TopSaltenv           string   `arg:"state_top_saltenv" doc:"The one environment whose top file is read."`
-	Merging              string   `arg:"top_file_merging_strategy" default:"merge" doc:"How top files combine: merge, same or merge_all."`
-	DefaultTop           string   `arg:"default_top" default:"base" doc:"With the strategy same, the top file of an environment that has none."`
-	EnvOrder             []string `arg:"env_order" doc:"Order in which the environments' top files are read."`
+	Test                 bool   `arg:"test" default:"False" doc:"Make every state run a dry run, unless it is given test=False."`
+	Saltenv              string `arg:"saltenv" doc:"The one environment that state runs read."`
+	Environment          string `arg:"environment" doc:"The older name of saltenv."`
+	LockSaltenv          bool   `arg:"lock_saltenv" default:"False" doc:"Refuse a run that asks for another saltenv."`
+	PillarenvFromSaltenv bool   `arg:"pillarenv_from_saltenv" default:"False" doc:"A run that names a saltenv uses the pillar of that name."`
+	Queue                bool   `arg:"state_queue" default:"False" doc:"A run waits for the one before it, unless it is given queue=False."`
 }
 
 // runArgs are the keywords of every function that compiles or applies states.
@@ -56,7 +53,8 @@ type session struct {
 	options Options
 	pillar  modules.PillarRequest
 	// saltenv is the environment that was asked for, or "".
-	saltenv string
+	saltenv  string
+	failhard bool
 	// stopping ends when no further state is to start, because the next process will resume the run.
 	stopping context.Context
 }
@@ -81,6 +79,7 @@ func newSession(env *modules.Env, a runArgs) (*session, error) {
 	if options.LockSaltenv && configured != "" && s.saltenv != configured {
 		return nil, errors.New("lock_saltenv holds this minion to the environment " + configured)
 	}
+	s.failhard = *cmp.Or(a.Failhard, &env.Config.Failhard)
 	s.pillar = modules.PillarRequest{Pillarenv: a.Pillarenv, Inline: a.Pillar}
 	if options.PillarenvFromSaltenv {
 		s.pillar.Pillarenv = cmp.Or(a.Pillarenv, s.saltenv)
@@ -116,22 +115,31 @@ func (s *session) renderer(ctx context.Context) *render.Renderer {
 	return r
 }
 
-// planner makes the plan of a run.
-type planner func(ctx context.Context, s *session, failhard bool) (requisite.Plan, error)
-
-// planOf returns the planner that orders the chunks which compile gives.
-func planOf(compile func(context.Context, *session) ([]sls.Chunk, error)) planner {
-	return func(ctx context.Context, s *session, failhard bool) (requisite.Plan, error) {
-		chunks, err := compile(ctx, s)
-		if err != nil {
-			return nil, err
-		}
-		return requisite.Build(chunks, failhard)
+// top returns what the top file, or if one is named another, gives this minion.
+func (s *session) top(ctx context.Context, file string) ([]top.Selection, error) {
+	options, err := config.Section[top.Options](s.env.Config.Files)
+	if err != nil {
+		return nil, err
 	}
+	options.File = cmp.Or(file, options.File)
+	merged, err := top.States(ctx, s.renderer(ctx), options, s.saltenv)
+	if err != nil {
+		return nil, err
+	}
+	return merged.Select(target.Minion{ID: s.env.Config.ID, Grains: s.env.Grains.Get(), Pillar: s.env.Pillar(ctx)}, s.saltenv)
+}
+
+func (s *session) plan(ctx context.Context, request sls.Request) (requisite.Plan, error) {
+	request.Env = s.env.Saltenv
+	chunks, err := sls.Compile(ctx, s.renderer(ctx), request)
+	if err != nil {
+		return nil, err
+	}
+	return requisite.Build(chunks, s.failhard)
 }
 
 // runStates plans a run and applies it, or resumes the one that the job began in an earlier process.
-func runStates(ctx context.Context, env *modules.Env, a runArgs, plan planner) (any, error) {
+func runStates(ctx context.Context, env *modules.Env, a runArgs, plan func(context.Context, *session) (requisite.Plan, error)) (any, error) {
 	s, err := newSession(env, a)
 	if err != nil {
 		return refusal(codeRefused, err)
@@ -170,11 +178,13 @@ func runStates(ctx context.Context, env *modules.Env, a runArgs, plan planner) (
 		return refuse(codePillar, err)
 	}
 	if !log.begun {
-		if log.plan, err = plan(preparing, s, *cmp.Or(a.Failhard, &env.Config.Failhard)); err != nil {
+		if log.plan, err = plan(preparing, s); err != nil {
 			return refuse(codeRefused, err)
 		}
 		for i := range log.plan {
-			log.plan[i].Failhard = log.plan[i].Failhard && !s.env.Test // a dry run shows all that it can
+			if s.env.Test && log.plan[i].Failhard {
+				log.plan[i].Failhard = false // a dry run shows all that it can
+			}
 		}
 	}
 	results, err := s.execute(context.WithValue(ctx, insideRun{}, true), log)

@@ -1,0 +1,195 @@
+package states
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/sls"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+var moduleStates = []*Func{
+	New("module.run", "Call execution functions.", moduleRun),
+	New("module.wait", "Call execution functions if something that it watches has changed.", whenWatched(moduleRun)),
+	New("module.watch", "Call execution functions if something that it watches has changed.", whenWatched(moduleRun)),
+}
+
+type moduleArgs struct {
+	Name  fn.Text     `arg:"name,required" doc:"In the older syntax, the function."`
+	RunAs string      `arg:"runas,keyword" doc:"User for a function that runs a command."`
+	More  *value.Dict `arg:"**" doc:"Functions, each with a list of arguments; or in the older syntax the function's arguments."`
+	_     fn.Lacks    `arg:"returner"`
+}
+
+// moduleCall is one call of an execution function.
+type moduleCall struct {
+	// key is where its result goes in the changes.
+	key      any
+	function string
+	args     fn.Args
+}
+
+func moduleRun(_ context.Context, env *Env, a moduleArgs) (Plan, error) {
+	var plan Plan
+	calls, err := moduleCalls(env, a, &plan.Warnings)
+	if err != nil {
+		return Plan{}, err
+	}
+	names := make([]string, len(calls))
+	for i, c := range calls {
+		names[i], plan.EndsMinion = c.function, plan.EndsMinion || c.endsMinion()
+	}
+	plan.Comment = strings.Join(names, ", ") + " is to be called."
+	plan.Apply = func(ctx context.Context) (Report, error) {
+		report := Report{Changes: value.NewDict()}
+		comments := make([]string, len(calls))
+		for i, c := range calls {
+			outcome := fn.Conclude(env.Call(ctx, c.function, c.args))
+			switch {
+			case outcome.Raised:
+				report.Failed, comments[i] = true, env.Chunk.Origin.Errorf("%s", value.Str(outcome.Result)).Error()
+				continue
+			case c.failed(outcome):
+				report.Failed, comments[i] = true, c.function+" failed."
+			default:
+				comments[i] = c.function + " was called."
+			}
+			report.Changes.Set(c.key, outcome.Result)
+		}
+		report.Comment = strings.Join(comments, "\n")
+		return report, nil
+	}
+	return plan, nil
+}
+
+// moduleCalls reads either syntax, and checks the arguments, so that no function runs unless all can.
+func moduleCalls(env *Env, a moduleArgs, warnings *[]string) (calls []moduleCall, err error) {
+	for key, written := range a.More.All() {
+		if name, _, _ := strings.Cut(value.Str(key), ":"); strings.Contains(name, ".") {
+			calls = append(calls, moduleCall{key, name, listedArguments(written)})
+		}
+	}
+	older := calls == nil
+	if older {
+		calls = []moduleCall{{key: "ret", function: a.Name.String()}}
+	} else if len(calls) < a.More.Len() {
+		return nil, errors.New("it has both functions and plain arguments; a function's arguments go in a list below it")
+	}
+	for i := range calls {
+		c := &calls[i]
+		f, err := env.Find(c.function)
+		if err == nil && older {
+			c.args, err = olderArguments(f, a.More)
+			c.args.Warn = func(message string) { *warnings = append(*warnings, c.function+": "+message) }
+		}
+		if err != nil {
+			return nil, err
+		}
+		if a.RunAs != "" && !c.args.Keywords.Has("runas") {
+			if !slices.ContainsFunc(f.Params, func(p fn.Param) bool { return p.Name == "runas" }) {
+				*warnings = append(*warnings, c.function+" takes no runas, and runs as the minion's user")
+			} else {
+				c.args = c.args.With("runas", a.RunAs)
+			}
+		}
+		if err := f.Check(c.args); err != nil {
+			return nil, err
+		}
+		if older {
+			c.args.Warn = func(string) {} // they have been given
+		}
+	}
+	return calls, nil
+}
+
+// listedArguments reads a list in which maps hold keywords. A map that came from an event is a value like any other.
+func listedArguments(written any) fn.Args {
+	args := fn.Args{Keywords: value.NewDict()}
+	for _, item := range sls.Listed(written) {
+		if d, ok := item.(*value.Dict); ok && value.Marks(value.Tuple(d.Keys()))&value.Event == 0 {
+			args.Keywords.Update(d)
+		} else {
+			args.Positional = append(args.Positional, item)
+		}
+	}
+	return args
+}
+
+// olderArguments reads the older syntax, in which "m_" sets a function's argument apart from the state's own.
+func olderArguments(f *modules.Func, written *value.Dict) (fn.Args, error) {
+	has := func(name string) bool {
+		return slices.ContainsFunc(f.Params, func(p fn.Param) bool { return p.Name == name })
+	}
+	args := fn.Args{Keywords: value.NewDict()}
+	var rest []any
+	for _, e := range written.Entries() {
+		name := value.Str(e.Key)
+		if slices.Contains([]string{"m_name", "m_names", "m_fun", "m_state", "m_saltenv"}, name) {
+			name, e.Key = name[2:], name[2:]
+		}
+		_, isList := value.Items(e.Value)
+		switch {
+		case has(name):
+			args.Keywords.Put(e)
+		case name == "kwargs":
+			more, ok := value.Repack(e.Value)
+			if !ok {
+				return args, fmt.Errorf("kwargs is %s, want a map", value.Show(e.Value))
+			}
+			args.Keywords.Update(more)
+		case has("*") && isList && (name == "args" || name == "names" || !has("**")):
+			rest = sls.Listed(e.Value)
+		default:
+			args.Keywords.Put(e)
+		}
+	}
+	// What comes before the remaining arguments has to be positional too.
+	for _, p := range f.Params {
+		if rest == nil || p.Name == "*" {
+			break
+		} else if !p.Keyword {
+			v, _ := args.Keywords.Delete(p.Name)
+			args.Positional = append(args.Positional, v)
+		}
+	}
+	args.Positional = append(args.Positional, rest...)
+	return args, nil
+}
+
+// failed reads a result as Salt does, to which the output of a command is a success whatever its exit code.
+func (c moduleCall) failed(outcome fn.Outcome) bool {
+	if d, ok := outcome.Result.(*value.Dict); ok {
+		return outcome.Code != 0 || value.Truth(d.Get("retcode")) || holdsFailure(d)
+	}
+	return outcome.Result == false || outcome.Code != 0 && !strings.HasPrefix(c.function, "cmd.")
+}
+
+func holdsFailure(d *value.Dict) bool {
+	if result, ok := d.Get("result").(bool); ok {
+		return !result
+	}
+	return slices.ContainsFunc(d.Entries(), func(e value.Entry) bool {
+		inner, ok := e.Value.(*value.Dict)
+		return ok && holdsFailure(inner)
+	})
+}
+
+func (c moduleCall) endsMinion() bool {
+	switch c.function {
+	case "system.reboot", "system.halt", "system.poweroff", "system.shutdown":
+		return true
+	case "service.restart", "service.stop":
+		name := c.args.Keywords.Str("name")
+		if len(c.args.Positional) > 0 {
+			name = value.Str(c.args.Positional[0])
+		}
+		name = strings.TrimSuffix(name, ".service")
+		return name == "salt-minion" || name == "natron-minion"
+	}
+	return false
+}
