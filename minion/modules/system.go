@@ -1,3 +1,41 @@
 package modules
 
-var systemFunctions []*Func
+import (
+	"context"
+	"slices"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/system"
+	"github.com/natronhq/natron/internal/value"
+)
+
+var systemFunctions = slices.Concat(pkgFunctions, serviceFunctions, accountFunctions)
+
+// Machine returns the machine, whose programs run as part of this job.
+func (e *Env) Machine() system.Machine {
+	return system.Machine{
+		Family: e.Grains.Get().Str("os_family"),
+		Exec: func(ctx context.Context, c system.Command) (system.Output, error) {
+			out, err := e.Exec(ctx, Process{Argv: c.Argv, Env: c.Env, Dir: c.Dir, Stdin: c.Stdin, User: c.User})
+			return system.Output{Stdout: out.Stdout, Stderr: out.Stderr, Code: out.Code}, err
+		},
+	}
+}
+
+// machineFunction declares a function that needs nothing but the machine.
+func machineFunction[A, R any](name, doc string, f func(system.Machine, context.Context, A) (R, error), traits ...fn.Trait) *Func {
+	return fn.New(name, doc, func(ctx context.Context, env *Env, a A) (R, error) { return f(env.Machine(), ctx, a) }, traits...)
+}
+
+// WithSecretsOf returns a value in which the secrets of another are marked wherever they are repeated.
+func WithSecretsOf(v, other any) any {
+	if value.Marks(other)&value.Secret == 0 {
+		return v
+	}
+	return value.MapLeaves(v, func(leaf any) any {
+		if text, ok := leaf.(string); ok {
+			return markRepeatedSecrets(text, other)
+		}
+		return leaf
+	})
+}

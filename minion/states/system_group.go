@@ -1,0 +1,100 @@
+package states
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/natronhq/natron/internal/system"
+	"github.com/natronhq/natron/internal/value"
+)
+
+type groupNameArgs struct {
+	Name system.Account `arg:"name,required" doc:"The group."`
+}
+
+type groupArgs struct {
+	groupNameArgs
+	GID       *int        `arg:"gid" doc:"Its number."`
+	System    bool        `arg:"system" doc:"Take a new gid from the range for system groups."`
+	AddUsers  accountList `arg:"addusers" doc:"Users that are among its members."`
+	DelUsers  accountList `arg:"delusers" doc:"Users that are not."`
+	Members   accountList `arg:"members" doc:"All of its members."`
+	NonUnique bool        `arg:"non_unique" doc:"Allow a gid that another group has."`
+}
+
+// members returns the members that a group should have.
+func (a groupArgs) members(current []string) ([]string, error) {
+	if a.Members != nil {
+		if len(a.AddUsers)+len(a.DelUsers) > 0 {
+			return nil, errors.New("members cannot be given with addusers or delusers")
+		}
+		return a.Members, nil
+	}
+	members := slices.DeleteFunc(slices.Clone(current), func(name string) bool { return slices.Contains(a.DelUsers, name) })
+	for _, name := range a.AddUsers {
+		if slices.Contains(a.DelUsers, name) {
+			return nil, fmt.Errorf("%s is in both addusers and delusers", name)
+		} else if !slices.Contains(members, name) {
+			members = append(members, name)
+		}
+	}
+	return members, nil
+}
+
+func groupPresent(ctx context.Context, env *Env, a groupArgs) (Plan, error) {
+	m := env.Machine()
+	g, err := m.Group(ctx, a.Name)
+	if err != nil {
+		return Plan{}, err
+	}
+	var steps systemSteps
+	tool := func(name string, options []string, changes ...any) {
+		steps.add(func(ctx context.Context) error { return m.Administer(ctx, name, a.Name, options...) }, changes...)
+	}
+	var options, current []string
+	if a.GID != nil {
+		if options = []string{"-g", strconv.Itoa(*a.GID)}; a.NonUnique {
+			options = append(options, "-o")
+		}
+	}
+	what := "changed"
+	if g == nil {
+		if what = "created"; a.System {
+			options = append(options, "-r")
+		}
+		tool("groupadd", options, "name", string(a.Name))
+	} else if current = g.Members; a.GID != nil && *a.GID != g.GID {
+		tool("groupmod", options, "gid", *a.GID)
+	}
+	members, err := a.members(current)
+	if !slices.Equal(system.Set(members), system.Set(current)) {
+		tool("gpasswd", []string{"-M", strings.Join(members, ",")}, "members", members)
+	}
+	plan := steps.plan(systemSubject(env, "group"), what, "as it should be")
+	if apply := plan.Apply; apply != nil {
+		plan.Apply = func(ctx context.Context) (Report, error) {
+			report, err := apply(ctx)
+			if err == nil && g == nil {
+				g, err = m.Group(ctx, a.Name)
+				report.Changes = g.Info()
+			} else if err == nil {
+				report.Changes = value.NewDict("Final", "All changes applied successfully")
+			}
+			return report, err
+		}
+	}
+	return plan, err
+}
+
+func groupAbsent(ctx context.Context, env *Env, a groupNameArgs) (Plan, error) {
+	g, err := env.Machine().Group(ctx, a.Name)
+	var steps systemSteps
+	if g != nil {
+		steps.add(func(ctx context.Context) error { return env.Machine().Administer(ctx, "groupdel", a.Name) }, env.Chunk.Name(), "")
+	}
+	return steps.plan(systemSubject(env, "group"), "removed", "absent"), err
+}
