@@ -180,6 +180,22 @@ func (e *Env) fetchOne(ctx context.Context, r FetchRequest) (*Fetched, error) {
 	return f, err
 }
 
+// SourceMode returns the permission bits that a file has where it came from.
+func (e *Env) SourceMode(ctx context.Context, f *Fetched) (safefile.Mode, error) {
+	if f.Downloaded {
+		return safefile.Mode{}, errors.New("a download has no mode to keep")
+	}
+	if f.Path == "" {
+		info, err := fileserver.Stat(ctx, e.Files, f.saltenv, f.file)
+		return safefile.Bits(uint32(info.Mode.Perm())), err
+	}
+	info, err := os.Stat(f.Path)
+	if err != nil {
+		return safefile.Mode{}, err
+	}
+	return safefile.Bits(uint32(info.Mode().Perm())), nil
+}
+
 // Templating says how a file is rendered. It may be embedded in an argument struct.
 type Templating struct {
 	Template string      `arg:"template" doc:"Template engine, such as jinja."`

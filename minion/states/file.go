@@ -1,3 +1,162 @@
 package states
 
-var fileStates []*Func
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/safefile"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+var fileStates = slices.Concat(wholeFileStates)
+
+var wholeFileStates = []*Func{
+	New("file.managed", "Give a file its content, mode and owner.", fileManaged, fn.Repeatable),
+	New("file.serialize", "Write data to a file as YAML or JSON.", fileSerialize, fn.Repeatable),
+	New("file.directory", "Make a folder, and give it and what is in it a mode and owner.", fileDirectory, fn.Repeatable),
+	New("file.recurse", "Copy a folder of the state tree.", fileRecurse, fn.Repeatable),
+	New("file.absent", "Remove a file, a link or a whole folder.", fileAbsent, fn.Repeatable),
+	New("file.symlink", "Make a symbolic link.", fileSymlink, fn.Repeatable),
+	New("file.copy", "Copy a file or folder of this machine.", fileCopy, fn.Repeatable),
+	New("file.rename", "Move a file or folder.", fileRename, fn.Repeatable),
+	New("file.touch", "Make an empty file, or set a file's times.", fileTouch, fn.Repeatable),
+	New("file.exists", "Fail unless a path exists.", filePresence(true), fn.ReadOnly),
+	New("file.missing", "Fail if a path exists.", filePresence(false), fn.ReadOnly),
+}
+
+type fileNameArg struct {
+	Name modules.AbsPath `arg:"name,required" doc:"Absolute path."`
+}
+
+func (a fileNameArg) path() string { return string(a.Name) }
+
+type fileOwnerArgs struct {
+	User  string     `arg:"user" doc:"Owner, by name or number."`
+	Group string     `arg:"group" doc:"Group, by name or number."`
+	_     fn.Ignores `arg:"win_owner,win_perms,win_deny_perms,win_inheritance,win_perms_reset"`
+}
+
+// attrs looks the owner up. In a dry run one that does not exist is taken to be made by an earlier state.
+func (o fileOwnerArgs) attrs(env *Env, mode safefile.Mode) (safefile.Attrs, error) {
+	attrs, err := safefile.Owner(o.User, o.Group)
+	attrs.Mode = mode
+	if env.Test && errors.Is(err, safefile.ErrNoAccount) {
+		future := safefile.Number(math.MaxInt32 - 1)
+		if o.User != "" && !attrs.User.Given() {
+			attrs.User = future
+		}
+		if o.Group != "" && !attrs.Group.Given() {
+			attrs.Group = future
+		}
+		return attrs, nil
+	}
+	return attrs, err
+}
+
+// describe returns attributes as changes.
+func (o fileOwnerArgs) describe(attrs safefile.Attrs) *value.Dict {
+	changes := value.NewDict()
+	if attrs.User.Given() {
+		changes.Set("user", o.User)
+	}
+	if attrs.Group.Given() {
+		changes.Set("group", o.Group)
+	}
+	if attrs.Mode.Given() {
+		changes.Set("mode", attrs.Mode.String())
+	}
+	return changes
+}
+
+// inspectPath returns what has a name, or nil. It does not follow a link.
+func inspectPath(tree safefile.Tree, name string) (fs.FileInfo, error) {
+	if tree == nil {
+		return nil, nil
+	}
+	info, err := tree.Lstat(name)
+	if safefile.Missing(err) {
+		return nil, nil
+	}
+	return info, err
+}
+
+func isSymlink(info fs.FileInfo) bool { return info != nil && info.Mode()&fs.ModeSymlink != 0 }
+
+// ensureParent belongs in Apply: in a dry run an earlier state may not yet have made the folder.
+func ensureParent(path string, makedirs bool, attrs safefile.Attrs) error {
+	dir := filepath.Dir(path)
+	if makedirs {
+		return safefile.MkdirAll(safefile.Host, dir, attrs)
+	}
+	if _, err := os.Stat(dir); safefile.Missing(err) {
+		return fmt.Errorf("the folder %s does not exist; makedirs: True makes it", dir)
+	}
+	return nil
+}
+
+// awaitPath is the outcome for a path that must exist and does not. An earlier state may make it, so a dry run goes on.
+func awaitPath(env *Env, path string) (Plan, error) {
+	missing := fmt.Errorf("%s does not exist", path)
+	if !env.Test {
+		return Plan{}, missing
+	}
+	return Plan{
+		Report: Report{Comment: path + " does not exist. Unless an earlier state makes it, this one will fail."},
+		Apply:  func(context.Context) (Report, error) { return Report{}, missing },
+	}, nil
+}
+
+func fileAbsent(_ context.Context, _ *Env, a fileNameArg) (Plan, error) {
+	if err := safefile.CheckRemovable(a.path()); err != nil {
+		return Plan{}, err
+	}
+	if info, err := inspectPath(safefile.Host, a.path()); info == nil {
+		return Unchanged(a.path() + " is not there."), err
+	}
+	return Change(a.path(), "removed", value.NewDict("removed", a.path()), func(context.Context) error {
+		return safefile.RemoveAll(a.path())
+	}), nil
+}
+
+type filePresenceArgs struct {
+	Name modules.FilePath `arg:"name,required" doc:"The path."`
+}
+
+func filePresence(wanted bool) func(context.Context, *Env, filePresenceArgs) (Plan, error) {
+	return func(_ context.Context, _ *Env, a filePresenceArgs) (Plan, error) {
+		_, err := os.Stat(string(a.Name))
+		if safefile.Missing(err) {
+			return Plan{Report: Report{Comment: string(a.Name) + " does not exist.", Failed: wanted}}, nil
+		}
+		return Plan{Report: Report{Comment: string(a.Name) + " exists.", Failed: !wanted}}, err
+	}
+}
+
+func fileTouch(_ context.Context, _ *Env, a struct {
+	modules.TouchArgs
+	Makedirs bool `arg:"makedirs" doc:"Make missing folders above it."`
+}) (Plan, error) {
+	path, key := string(a.Name), "new"
+	if info, err := os.Stat(path); err == nil {
+		key = "touched"
+		atime, _ := modules.FileTimes(info)
+		if (a.Atime != nil || a.Mtime != nil) && (a.Atime == nil || *a.Atime == atime.Unix()) &&
+			(a.Mtime == nil || *a.Mtime == info.ModTime().Unix()) {
+			return Unchanged(path + " has these times."), nil
+		}
+	}
+	return Change(path, "touched", value.NewDict(key, path), func(context.Context) error {
+		if err := ensureParent(path, a.Makedirs, safefile.Attrs{}); err != nil {
+			return err
+		}
+		return a.Touch()
+	}), nil
+}

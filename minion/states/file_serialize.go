@@ -1,0 +1,103 @@
+package states
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/yaml"
+)
+
+type fileSerializeArgs struct {
+	fileNameArg
+	Dataset    any    `arg:"dataset" doc:"The data."`
+	Pillar     string `arg:"dataset_pillar" doc:"Pillar key that holds the data."`
+	Serializer string `arg:"serializer" doc:"yaml, which is the default, or json."`
+	Formatter  string `arg:"formatter" doc:"Another name for serializer."`
+	wholeFileArgs
+	Merge   bool        `arg:"merge_if_exists" doc:"Merge the data into what the file has."`
+	Options *value.Dict `arg:"serializer_opts" doc:"sort_keys; indent and ensure_ascii for JSON; default_flow_style and explicit_start for YAML."`
+	_       fn.Lacks    `arg:"deserializer_opts"`
+}
+
+func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, error) {
+	data := a.Dataset
+	if (data == nil) == (a.Pillar == "") {
+		return Plan{}, errors.New("give one of dataset and dataset_pillar")
+	}
+	if data == nil {
+		var ok bool
+		if data, ok = value.Traverse(env.Pillar(ctx), a.Pillar, ":"); !ok {
+			return Plan{}, fmt.Errorf("the pillar key %q does not exist", a.Pillar)
+		}
+	}
+	parse, format := yaml.Parse, serializeYAML
+	switch name := strings.ToLower(cmp.Or(a.Serializer, a.Formatter, "yaml")); name {
+	case "yaml":
+	case "json":
+		parse, format = yaml.ParseJSON, serializeJSON
+	default:
+		return Plan{}, fmt.Errorf("Natron lacks the serializer %q", name)
+	}
+	return a.plan(ctx, env, a.path(), func(w *wantedFile, old fs.FileInfo) error {
+		if a.Merge && old != nil && old.Size() > 0 {
+			raw, err := os.ReadFile(w.path)
+			if err != nil {
+				return err
+			}
+			existing, err := parse(w.path, source.Decode(raw))
+			if err != nil {
+				return err
+			}
+			had, isMap := existing.(*value.Dict)
+			more, alsoMap := data.(*value.Dict)
+			if !isMap && existing != nil || !alsoMap {
+				return fmt.Errorf("merge_if_exists needs a map, both as the data and in %s", w.path)
+			}
+			merged := had.DeepCopy()
+			if value.Merge(merged, more, false); value.Equal(merged, existing) {
+				return nil
+			}
+			data = merged
+		}
+		text, err := format(data, fn.Args{Keywords: a.Options})
+		if err != nil {
+			return fmt.Errorf("serializer_opts: %w", err)
+		}
+		w.content = textContent(value.Marked(text, value.Marks(data)))
+		return nil
+	})
+}
+
+func serializeJSON(data any, options fn.Args) (string, error) {
+	o, err := fn.Bind[struct {
+		Indent   int  `arg:"indent" default:"2"`
+		SortKeys bool `arg:"sort_keys" default:"True"`
+		ASCII    bool `arg:"ensure_ascii" default:"True"`
+	}](options)
+	return value.JSON{Indent: min(o.Indent, 16), SortKeys: o.SortKeys, ASCII: o.ASCII}.Format(data) + "\n", err
+}
+
+func serializeYAML(data any, options fn.Args) (string, error) {
+	o, err := fn.Bind[struct {
+		Flow     bool       `arg:"default_flow_style"`
+		SortKeys bool       `arg:"sort_keys" default:"True"`
+		Start    bool       `arg:"explicit_start"`
+		_        fn.Ignores `arg:"allow_unicode,width,indent"` // the data is the same
+	}](options)
+	if err != nil {
+		return "", err
+	}
+	text, err := yaml.Style{Flow: o.Flow, SortKeys: o.SortKeys}.Format(data)
+	if o.Start {
+		text = "---\n" + text
+	}
+	return text, err
+}
