@@ -17,7 +17,10 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-var fileFunctions = slices.Concat(fileWriteFunctions, fileQueryFunctions)
+var fileFunctions = slices.Concat(
+	fileWriteFunctions, fileQueryFunctions, fileChangeFunctions, fileEditFunctions,
+	cpFunctions,
+)
 
 var fileWriteFunctions = []*Func{
 	fn.New("file.read", "Return a file's content.", fileRead, fn.ReadOnly),

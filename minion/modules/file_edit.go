@@ -164,3 +164,6 @@ func editResult(edited Edited, show bool) any {
 	}
 	return edited.Changed
 }
+
+// SpelledValue returns a value of a map as text, and a number as it was written.
+func SpelledValue(e value.Entry) string { return cmp.Or(e.Raw, value.Str(e.Value)) }
