@@ -3,7 +3,10 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,18 +18,75 @@ import (
 	"github.com/natronhq/natron/minion"
 )
 
+// callOverrides are the flags of salt-call that take the place of options.
+type callOverrides struct {
+	id, master           string
+	fileRoot, pillarRoot []string
+}
+
+// apply changes a configuration that nothing has seen yet.
+func (o callOverrides) apply(cfg *config.Minion) error {
+	if o.id != "" {
+		if err := wire.CheckID(o.id); err != nil {
+			return fmt.Errorf("--id: %w", err)
+		}
+		cfg.ID = o.id
+		cfg.Opts.Set("id", o.id)
+	}
+	if o.master != "" {
+		cfg.Masters = []string{o.master}
+		cfg.Opts.Set("master", o.master)
+	}
+	return cmp.Or(overrideRoots(cfg, "file_roots", &cfg.FileRoots, o.fileRoot), overrideRoots(cfg, "pillar_roots", &cfg.PillarRoots, o.pillarRoot))
+}
+
+func overrideRoots(cfg *config.Minion, option string, roots *config.Roots, dirs []string) (err error) {
+	if dirs == nil {
+		return nil
+	}
+	for i := range dirs {
+		if dirs[i], err = filepath.Abs(dirs[i]); err == nil {
+			_, err = os.ReadDir(dirs[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	*roots = config.Roots{Order: []string{"base"}, Dirs: map[string][]string{"base": dirs}}
+	cfg.Opts.Set(option, value.NewDict("base", value.Strings(dirs)))
+	return nil
+}
+
 func (a *app) callCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "call FUNCTION [ARGUMENT...]",
 		Short:   "Run a function on this machine (salt-call)",
 		Example: "  natron call event.send deploy/done version=7\n  natron call --local grains.items",
-		Args:    needs(1),
 	}
 	printer := a.printer(command)
-	local := command.Flags().Bool("local", false, "use this machine's own roots, and no master")
-	passthrough := command.Flags().Bool("retcode-passthrough", false, "exit with the function's own code, and not with 1")
+	var overrides callOverrides
+	flags := command.Flags()
+	local := flags.Bool("local", false, "use this machine's own roots, and no master")
+	grains := flags.BoolP("grains", "g", false, "print the grains")
+	flags.StringVar(&overrides.id, "id", "", "act as the minion of this id")
+	flags.StringVar(&overrides.master, "master", "", "ask this master, and not the configured ones")
+	flags.StringArrayVar(&overrides.fileRoot, "file-root", nil, "folder of the base state tree; implies --local")
+	flags.StringArrayVar(&overrides.pillarRoot, "pillar-root", nil, "folder of the base pillar; implies --local")
+	flags.VarP(seconds{new(time.Duration)}, "timeout", "t", "accepted for Salt's sake; a call has no time limit")
+	flags.Bool("refresh-grains-cache", false, "accepted for Salt's sake; a call always gathers grains afresh")
+	passthrough := flags.Bool("retcode-passthrough", false, "exit with the function's own code, and not with 1")
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if *grains && len(args) > 0 {
+			return errors.New("--grains takes no function")
+		} else if *grains {
+			args = []string{"grains.items"}
+		} else if err := needs(1)(command, args); err != nil {
+			return err
+		}
 		cfg, err := config.LoadMinion(config.Dir(a.configDir))
+		if err == nil {
+			err = overrides.apply(cfg)
+		}
 		if err != nil {
 			return err
 		}
@@ -34,7 +94,7 @@ func (a *app) callCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		host, closeHost, err := minion.NewCaller(cfg, *local, log)
+		host, closeHost, err := minion.NewCaller(cfg, *local || overrides.fileRoot != nil || overrides.pillarRoot != nil, log)
 		if err != nil {
 			return err
 		}

@@ -22,10 +22,15 @@ type Printer struct {
 	Color  bool
 	// Indent is that of JSON. A negative one puts it on one line.
 	Indent int
+	// States is set if the results are those of state runs, so that a list of messages means one that did not compile.
+	States bool
+	// StateOptions is called when states are printed. Nil means the defaults.
+	StateOptions func() (StateOptions, error)
 }
 
 var formats = map[string]func(p *Printer, v any) (string, error){
-	"nested": nested,
+	"nested":    nested,
+	"highstate": highstate,
 	"json": func(p *Printer, v any) (string, error) {
 		return value.JSON{Indent: max(p.Indent, 0)}.Format(v) + "\n", nil
 	},
@@ -48,7 +53,9 @@ func (p *Printer) Check() error {
 // Print writes one document.
 func (p *Printer) Print(v any) error {
 	format := formats[p.Format]
-	if format == nil {
+	if format == nil && (p.States || holdsStates(v)) {
+		format = highstate
+	} else if format == nil {
 		format = nested
 	}
 	document, err := format(p, v)

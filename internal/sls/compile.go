@@ -31,6 +31,8 @@ type Request struct {
 	Data any
 	// Exclude is read like an SLS's exclude: names of SLS files, and maps {sls: name} and {id: name}.
 	Exclude []any
+	// Unordered runs the states that have no "order" by module and name, and not as they are declared.
+	Unordered bool
 }
 
 // Faults returns the errors that a compilation has collected, or else err alone.
@@ -61,7 +63,7 @@ func Compile(ctx context.Context, r *render.Renderer, request Request) ([]Chunk,
 
 // Render renders SLS files and those that they include. Its error holds every fault that was found.
 func Render(ctx context.Context, r *render.Renderer, request Request) (*High, error) {
-	c := &compiler{ctx: ctx, renderer: r, seen: map[Origin]bool{}, ids: map[string]Origin{}}
+	c := &compiler{ctx: ctx, renderer: r, seen: map[Origin]bool{}, ids: map[string]Origin{}, unordered: request.Unordered}
 	for _, selection := range append([]top.Selection{{Env: request.Env, SLS: request.Mods}}, request.Top...) {
 		for _, name := range selection.SLS {
 			c.addMatches(Origin{}, selection.Env, name, slices.Contains(selection.Optional, name))
@@ -81,13 +83,14 @@ func Render(ctx context.Context, r *render.Renderer, request Request) (*High, er
 
 type compiler struct {
 	High
-	ctx      context.Context
-	renderer *render.Renderer
-	seen     map[Origin]bool // by SLS and environment
-	ids      map[string]Origin
-	ordered  int // declarations that have been given an order
-	depth    int
-	faults   []error
+	ctx       context.Context
+	renderer  *render.Renderer
+	seen      map[Origin]bool // by SLS and environment
+	ids       map[string]Origin
+	ordered   int // declarations that have been given an order
+	unordered bool
+	depth     int
+	faults    []error
 }
 
 func (c *compiler) fault(err error) {
@@ -201,7 +204,9 @@ func (c *compiler) addData(data any, origin Origin) {
 		}
 		c.ids[id] = group[0].Origin
 		for _, d := range group {
-			if _, stated := d.arg("order"); !stated {
+			if _, stated := d.arg("order"); stated || c.unordered {
+				d.order = 0
+			} else {
 				d.order = FirstOrder + c.ordered
 				c.ordered++
 			}

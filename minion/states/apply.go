@@ -82,9 +82,13 @@ func rawArgument(args *value.Dict, name string) any {
 	return e.Value
 }
 
+func hasCommands(args *value.Dict) bool {
+	return args.Has("onlyif") || args.Has("unless") || args.Has("check_cmd")
+}
+
 // ownArguments leaves out what is meant for the engine, unless the function declares it too.
 func ownArguments(f *Func, args *value.Dict) *value.Dict {
-	guarded := (args.Has("onlyif") || args.Has("unless") || args.Has("check_cmd")) && !declares(f, "**")
+	guarded := hasCommands(args) && !declares(f, "**")
 	own := value.NewDict()
 	for _, e := range args.Entries() {
 		name := value.Str(e.Key)
@@ -97,6 +101,14 @@ func ownArguments(f *Func, args *value.Dict) *value.Dict {
 
 func call(ctx context.Context, env *Env, f *Func, args *value.Dict) *requisite.Result {
 	var warnings []string
+	if runas := env.Chunk.Args.Get("runas"); value.Truth(runas) && !declares(f, "runas") {
+		// The user of these states is who runs their program. That of others, such as file, is who owns the result.
+		if slices.Contains([]string{"git", "pip"}, env.Chunk.State) && declares(f, "user") && !args.Has("user") {
+			args.Set("user", runas)
+		} else if !hasCommands(env.Chunk.Args) {
+			warnings = append(warnings, env.Chunk.Origin.Errorf("%s takes no runas, and runs as the minion's user", f.Name).Error())
+		}
+	}
 	planned, err := f.Call(ctx, env, fn.Args{Keywords: args, Warn: func(message string) {
 		warnings = append(warnings, env.Chunk.Origin.Errorf("%s: %s", f.Name, message).Error())
 	}})
@@ -116,7 +128,7 @@ func call(ctx context.Context, env *Env, f *Func, args *value.Dict) *requisite.R
 	if err != nil {
 		report.Failed, report.Comment = true, failure(env, err).Comment.V
 	}
-	if checked && !errors.Is(err, fn.ErrUnquoted) {
+	if checked && !errors.Is(err, fn.ErrUnquoted) && !errors.Is(err, errSuspended) {
 		report = check(ctx, env, report)
 	}
 	if report.Failed {

@@ -147,6 +147,9 @@ func (c *checkpoints) apply(ctx context.Context, index int, in intent, f *Func, 
 	}
 	before := checkpoint{Attempt: in.attempt, Repeatable: f.Is(fn.Repeatable), Changes: plan.Changes}
 	if plan.EndsMinion {
+		if c.journal.Stopping().Err() != nil {
+			return Report{}, errSuspended // this stop is not the state's doing, so it is left to the next process
+		}
 		before = checkpoint{Result: &requisite.Result{
 			Status: requisite.Succeeded, Changes: plan.Changes, Comment: value.Box{V: plan.Comment}, Started: time.Now().UnixMicro(),
 		}}

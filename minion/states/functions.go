@@ -144,7 +144,7 @@ func stateSingle(ctx context.Context, env *modules.Env, a singleArgs) (any, erro
 		if err != nil {
 			return nil, err
 		}
-		return requisite.Build(chunks, s.failhard)
+		return requisite.Build(chunks, *s.failhard)
 	})
 }
 

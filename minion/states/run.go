@@ -13,7 +13,6 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/requisite"
 	"github.com/natronhq/natron/internal/value"
-	"github.com/natronhq/natron/minion/modules"
 )
 
 // run is one application of a plan. Its fields belong to the goroutine of execute.
@@ -140,15 +139,10 @@ func (r *run) finish(ctx context.Context, end ending) {
 	step, result := &r.plan[end.index], end.result
 	reported := step.Reports(result)
 	if r.log.earlier[end.index].Result == nil {
-		if reported {
-			if err := r.reload(ctx, step.Chunk.Args, result); err != nil {
-				result.Status, result.Comment.V = requisite.Failed, step.Chunk.Origin.Errorf("%w", err).Error()
-			}
-			if err := r.announce(ctx, step, result); err != nil {
-				result.Warn(fmt.Sprint("The event of its result was not sent: ", err))
-			}
-		}
 		r.log.finish(end.index, result)
+		if reported && r.followUp(ctx, step, result) {
+			r.log.finish(end.index, result)
+		}
 	}
 	if reported {
 		r.ended++
@@ -156,12 +150,24 @@ func (r *run) finish(ctx context.Context, end ending) {
 	r.machine.Finish(end.index, result)
 }
 
+// followUp reports whether it had to amend the result.
+func (r *run) followUp(ctx context.Context, step *requisite.Step, result *requisite.Result) (amended bool) {
+	// A run that is resumed has fresh grains and pillar anyway.
+	if err := r.reload(ctx, step.Chunk.Args, result); err != nil && r.stopping.Err() == nil {
+		result.Status, result.Comment.V, amended = requisite.Failed, step.Chunk.Origin.Errorf("%w", err).Error(), true
+	}
+	if err := r.announce(ctx, step, result); err != nil {
+		result.Warn(fmt.Sprint("The event of its result was not sent: ", err))
+		return true
+	}
+	return amended
+}
+
 func (r *run) reload(ctx context.Context, args *value.Dict, result *requisite.Result) error {
 	if r.env.Test || result.Status != requisite.Succeeded {
 		return nil
 	}
-	modulesToo := value.Truth(args.Get("force_reload_modules")) || value.Truth(args.Get("reload_modules")) && result.Changed()
-	if modulesToo || value.Truth(args.Get("reload_grains")) {
+	if value.Truth(args.Get("reload_grains")) {
 		if err := r.env.Grains.Refresh(); err != nil {
 			return fmt.Errorf("the grains cannot be read again: %w", err)
 		}
@@ -186,10 +192,6 @@ func (r *run) announce(ctx context.Context, step *requisite.Step, result *requis
 		label = step.Chunk.Name()
 	}
 	tag := "salt/state_result/" + cmp.Or(r.env.JID, "req") + "/" + r.env.Config.ID + "/" + value.Str(value.Mask(label))
-	return fire(ctx, r.env, tag, value.NewDict("ret", step.Entry(result, r.ended)))
-}
-
-func fire(ctx context.Context, env *modules.Env, tag string, data *value.Dict) error {
-	_, err := env.Call(ctx, "event.fire_master", fn.Call(data, tag))
+	_, err := r.env.Call(ctx, "event.fire_master", fn.Call(value.NewDict("ret", step.Entry(result, r.ended)), tag))
 	return err
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/requisite"
 	"github.com/natronhq/natron/internal/sls"
-	"github.com/natronhq/natron/internal/target"
 	"github.com/natronhq/natron/internal/top"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/minion/modules"
@@ -34,9 +33,17 @@ type Options struct {
 	Queue                bool   `arg:"state_queue" default:"False" doc:"A run waits for the one before it, unless it is given queue=False."`
 }
 
+// treeOptions are the options that a master which serves the state tree can set for its minions.
+type treeOptions struct {
+	top.Options
+	Renderer  string `arg:"renderer"`
+	Failhard  bool   `arg:"failhard"`
+	AutoOrder bool   `arg:"state_auto_order" default:"True"`
+}
+
 // runArgs are the keywords of every function that compiles or applies states.
 type runArgs struct {
-	Test       *bool       `arg:"test,keyword" doc:"Only report what would change."`
+	Test       *bool       `arg:"test" doc:"Only report what would change."`
 	Queue      *bool       `arg:"queue,keyword" doc:"Wait for a state run that is under way, and do not fail."`
 	Concurrent bool        `arg:"concurrent,keyword" doc:"Run beside other state runs."`
 	Saltenv    string      `arg:"saltenv,keyword" doc:"Environment of the state tree."`
@@ -44,7 +51,7 @@ type runArgs struct {
 	Pillar     *value.Dict `arg:"pillar,keyword" doc:"Values to merge over the pillar."`
 	Failhard   *bool       `arg:"failhard,keyword" doc:"End the run at its first failure."`
 	_          fn.Lacks    `arg:"mock,localconfig,pillar_enc,cache,whitelist,force,state_events"`
-	_          fn.Ignores  `arg:"sync_mods,orchestration_jid,cache_name"`
+	_          fn.Ignores  `arg:"sync_mods,orchestration_jid,cache_name,timeout"`
 }
 
 // session is what one call of a state.* function works with.
@@ -53,8 +60,10 @@ type session struct {
 	options Options
 	pillar  modules.PillarRequest
 	// saltenv is the environment that was asked for, or "".
-	saltenv  string
-	failhard bool
+	saltenv string
+	// tree holds the options of whoever serves the state tree.
+	tree     treeOptions
+	failhard *bool
 	// stopping ends when no further state is to start, because the next process will resume the run.
 	stopping context.Context
 }
@@ -79,7 +88,7 @@ func newSession(env *modules.Env, a runArgs) (*session, error) {
 	if options.LockSaltenv && configured != "" && s.saltenv != configured {
 		return nil, errors.New("lock_saltenv holds this minion to the environment " + configured)
 	}
-	s.failhard = *cmp.Or(a.Failhard, &env.Config.Failhard)
+	s.failhard = a.Failhard
 	s.pillar = modules.PillarRequest{Pillarenv: a.Pillarenv, Inline: a.Pillar}
 	if options.PillarenvFromSaltenv {
 		s.pillar.Pillarenv = cmp.Or(a.Pillarenv, s.saltenv)
@@ -90,12 +99,22 @@ func newSession(env *modules.Env, a runArgs) (*session, error) {
 	return s, nil
 }
 
-func (s *session) loadPillar(ctx context.Context) error {
-	env, err := s.env.WithPillar(ctx, s.pillar)
+// load fetches the tree's options and a fresh pillar. With an error it returns the exit code.
+func (s *session) load(ctx context.Context) (code int, err error) {
+	opts, err := s.env.TreeOptions(ctx)
 	if err == nil {
-		s.env = env
+		s.tree, err = config.Section[treeOptions](&config.Files{Dir: s.env.Config.Dir, Opts: opts, Origins: s.env.Config.Origins})
 	}
-	return err
+	if err != nil {
+		return codeRefused, err
+	}
+	s.failhard = cmp.Or(s.failhard, new(s.tree.Failhard || s.env.Config.Failhard))
+	env, err := s.env.WithPillar(ctx, s.pillar)
+	if err != nil {
+		return codePillar, err
+	}
+	s.env = env
+	return 0, nil
 }
 
 // renderer returns the renderer of SLS and top files, whose opts are those of this run.
@@ -110,32 +129,37 @@ func (s *session) renderer(ctx context.Context) *render.Renderer {
 			opts.Set(e.Key, nil)
 		}
 	}
-	r.Vars["opts"] = opts
+	r.Vars["opts"], r.Default = opts, s.tree.Renderer
 	r.KeepTypes = r.KeepTypes || value.Marks(s.pillar.Inline)&value.Event != 0
 	return r
 }
 
 // top returns what the top file, or if one is named another, gives this minion.
 func (s *session) top(ctx context.Context, file string) ([]top.Selection, error) {
-	options, err := config.Section[top.Options](s.env.Config.Files)
-	if err != nil {
-		return nil, err
-	}
+	options := s.tree.Options
 	options.File = cmp.Or(file, options.File)
 	merged, err := top.States(ctx, s.renderer(ctx), options, s.saltenv)
 	if err != nil {
 		return nil, err
 	}
-	return merged.Select(target.Minion{ID: s.env.Config.ID, Grains: s.env.Grains.Get(), Pillar: s.env.Pillar(ctx)}, s.saltenv)
+	return merged.Select(s.env.Self(ctx), s.saltenv)
+}
+
+func (s *session) render(ctx context.Context, request sls.Request) (*sls.High, error) {
+	request.Env, request.Unordered = s.env.Saltenv, !s.tree.AutoOrder
+	return sls.Render(ctx, s.renderer(ctx), request)
 }
 
 func (s *session) plan(ctx context.Context, request sls.Request) (requisite.Plan, error) {
-	request.Env = s.env.Saltenv
-	chunks, err := sls.Compile(ctx, s.renderer(ctx), request)
+	high, err := s.render(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	return requisite.Build(chunks, s.failhard)
+	chunks, err := high.Chunks()
+	if err != nil {
+		return nil, err
+	}
+	return requisite.Build(chunks, *s.failhard)
 }
 
 // runStates plans a run and applies it, or resumes the one that the job began in an earlier process.
@@ -174,8 +198,8 @@ func runStates(ctx context.Context, env *modules.Env, a runArgs, plan func(conte
 		}
 		defer unlock()
 	}
-	if err := s.loadPillar(preparing); err != nil {
-		return refuse(codePillar, err)
+	if code, err := s.load(preparing); err != nil {
+		return refuse(code, err)
 	}
 	if !log.begun {
 		if log.plan, err = plan(preparing, s); err != nil {

@@ -28,8 +28,8 @@ func inspect(ctx context.Context, env *modules.Env, a runArgs, f func(*session) 
 	if err != nil {
 		return refusal(codeRefused, err)
 	}
-	if err := s.loadPillar(ctx); err != nil {
-		return refusal(codePillar, err)
+	if code, err := s.load(ctx); err != nil {
+		return refusal(code, err)
 	}
 	result, err := f(s)
 	if err != nil {
@@ -62,8 +62,7 @@ func slsNames(high *sls.High) (any, error) {
 }
 
 func (s *session) show(ctx context.Context, request sls.Request, v view) (any, error) {
-	request.Env = s.env.Saltenv
-	high, err := sls.Render(ctx, s.renderer(ctx), request)
+	high, err := s.render(ctx, request)
 	if err != nil {
 		return nil, err
 	}
