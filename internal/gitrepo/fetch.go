@@ -1,0 +1,203 @@
+package gitrepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	"github.com/go-git/go-git/v5/plumbing/transport/git"
+	"github.com/go-git/go-git/v5/plumbing/transport/http"
+	"github.com/go-git/go-git/v5/plumbing/transport/ssh"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+)
+
+// ErrNeverFetched is wrapped by the error for a remote of which there is no copy.
+var ErrNeverFetched = errors.New("has never been fetched")
+
+var errBadRemote = errors.New("want a remote, or a map from one remote to a list of its options")
+
+// check refuses what can never work.
+func (m *Mirror) check() error {
+	endpoint, err := transport.NewEndpoint(m.address)
+	switch {
+	case err != nil:
+		return errors.New("a remote is not a URL") // the cause would quote its password
+	case !slices.Contains([]string{"file", "git", "ssh", "http", "https"}, endpoint.Protocol):
+		return fmt.Errorf("%s: want a file, git, ssh, http or https URL", m.URL)
+	case endpoint.Protocol == "http" && m.access.Password != "" && !m.access.InsecureAuth:
+		return fmt.Errorf("%s: the password would travel in the clear; use https, or set insecure_auth", m.URL)
+	}
+	return nil
+}
+
+func wanted(ref string) bool {
+	return strings.HasPrefix(ref, branchPrefix) || strings.HasPrefix(ref, tagPrefix)
+}
+
+// download stores what the remote's branches and tags need, and returns them.
+func (m *Mirror) download(ctx context.Context, into *filesystem.Storage, known map[string]string) (map[string]string, error) {
+	endpoint, err := transport.NewEndpoint(m.address)
+	if err != nil {
+		return nil, err
+	}
+	if endpoint.Protocol == "file" {
+		return copyLocal(ctx, endpoint.Path, into)
+	}
+	session, err := m.connect(endpoint)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	offered, err := session.AdvertisedReferencesContext(ctx)
+	if err != nil {
+		return nil, err
+	}
+	refs, request := map[string]string{}, packp.NewUploadPackRequestFromCapabilities(offered.Capabilities)
+	for name, hash := range offered.References {
+		if !wanted(name) {
+			continue
+		}
+		if refs[name] = hash.String(); into.HasEncodedObject(hash) != nil {
+			request.Wants = append(request.Wants, hash)
+		}
+	}
+	if len(request.Wants) == 0 {
+		return refs, nil
+	}
+	for name, hash := range known {
+		if strings.HasPrefix(name, branchPrefix) {
+			request.Haves = append(request.Haves, plumbing.NewHash(hash))
+		}
+	}
+	response, err := session.UploadPack(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Close()
+	var pack io.Reader = response
+	if request.Capabilities.Supports(capability.Sideband64k) {
+		pack = sideband.NewDemuxer(sideband.Sideband64k, response)
+	} else if request.Capabilities.Supports(capability.Sideband) {
+		pack = sideband.NewDemuxer(sideband.Sideband, response)
+	}
+	return refs, packfile.UpdateObjectStorage(into, pack)
+}
+
+func (m *Mirror) connect(endpoint *transport.Endpoint) (transport.UploadPackSession, error) {
+	switch endpoint.Protocol {
+	case "git":
+		return git.DefaultClient.NewUploadPackSession(endpoint, nil)
+	case "ssh":
+		auth, err := m.sshKey(endpoint.User)
+		if err != nil {
+			return nil, err
+		}
+		return ssh.DefaultClient.NewUploadPackSession(endpoint, auth)
+	}
+	// Credentials leave the URL, which the library's errors quote.
+	var auth transport.AuthMethod
+	if m.access.Password != "" {
+		auth = &http.BasicAuth{Username: m.access.User, Password: m.access.Password}
+	} else if endpoint.User != "" {
+		auth = &http.BasicAuth{Username: endpoint.User, Password: endpoint.Password}
+	}
+	endpoint.User, endpoint.Password, endpoint.InsecureSkipTLS = "", "", !m.access.SSLVerify
+	return http.DefaultClient.NewUploadPackSession(endpoint, auth)
+}
+
+// sshKey returns the configured key, or nil for the agent if there is one, or else the user's usual key.
+func (m *Mirror) sshKey(user string) (transport.AuthMethod, error) {
+	if m.access.Privkey != "" {
+		return ssh.NewPublicKeysFromFile(user, m.access.Privkey, m.access.Passphrase)
+	}
+	if home, err := os.UserHomeDir(); err == nil && os.Getenv("SSH_AUTH_SOCK") == "" {
+		for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
+			if key, err := ssh.NewPublicKeysFromFile(user, filepath.Join(home, ".ssh", name), m.access.Passphrase); err == nil {
+				return key, nil
+			}
+		}
+		return nil, errors.New("there is no SSH key: set privkey")
+	}
+	return nil, nil
+}
+
+// copyLocal fetches from a repository on this machine, and needs no git program.
+func copyLocal(ctx context.Context, dir string, into *filesystem.Storage) (map[string]string, error) {
+	candidates := []string{filepath.Join(dir, ".git"), dir, dir + ".git"}
+	i := slices.IndexFunc(candidates, func(dir string) bool {
+		_, err := os.Stat(filepath.Join(dir, "HEAD"))
+		return err == nil
+	})
+	if i < 0 {
+		return nil, transport.ErrRepositoryNotFound
+	}
+	from := openStorage(candidates[i])
+	all, err := from.IterReferences()
+	if err != nil {
+		return nil, err
+	}
+	refs, tips := map[string]string{}, []plumbing.Hash{}
+	err = all.ForEach(func(ref *plumbing.Reference) error {
+		if ref.Type() == plumbing.HashReference && wanted(ref.Name().String()) {
+			refs[ref.Name().String()], tips = ref.Hash().String(), append(tips, ref.Hash())
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	missing, err := missingObjects(ctx, from, into, tips)
+	if err != nil || len(missing) == 0 {
+		return refs, err
+	}
+	// One pack is stored whole or not at all, so an object that is there has everything that it names.
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() {
+		_, err := packfile.NewEncoder(writer, from, false).Encode(missing, 0)
+		writer.CloseWithError(err)
+	}()
+	return refs, packfile.UpdateObjectStorage(into, reader)
+}
+
+func missingObjects(ctx context.Context, from, into *filesystem.Storage, pending []plumbing.Hash) ([]plumbing.Hash, error) {
+	shallow, err := from.Shallow()
+	if err != nil {
+		return nil, err
+	}
+	var missing []plumbing.Hash
+	for seen := map[plumbing.Hash]bool{}; len(pending) > 0 && ctx.Err() == nil; pending = pending[1:] {
+		hash := pending[0]
+		if seen[hash] {
+			continue
+		}
+		if seen[hash] = true; into.HasEncodedObject(hash) == nil {
+			continue
+		}
+		o, err := readObject(from, hash)
+		if err != nil {
+			return nil, err
+		}
+		if missing = append(missing, hash); !slices.Contains(shallow, hash) {
+			pending = append(pending, o.parents...)
+		}
+		if !o.target.IsZero() {
+			pending = append(pending, o.target)
+		}
+		for _, e := range o.entries {
+			pending = append(pending, e.hash)
+		}
+	}
+	return missing, ctx.Err()
+}
