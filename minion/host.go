@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/pillar"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/grains"
 	"github.com/natronhq/natron/minion/modules"
@@ -24,13 +25,28 @@ var Functions = sync.OnceValue(func() fn.Table[*modules.Env] { return fn.NewTabl
 // NewHost returns a place for functions to run that has no master, and reads this machine's own roots.
 func NewHost(cfg *config.Minion, log *slog.Logger) (*modules.Host, error) {
 	store, err := grains.Load(cfg)
-	return &modules.Host{Config: cfg, Grains: store, Files: fileserver.Roots(cfg.FileRoots), Functions: Functions(), Log: log}, err
+	if err != nil {
+		return nil, err
+	}
+	host := &modules.Host{Config: cfg, Grains: store, Functions: Functions(), Log: log}
+	if host.GPG, err = pillar.NewGPG(cfg.Files); err != nil {
+		return nil, err
+	}
+	if cfg.Opts.Str("__role") != "master" {
+		host.Held = &modules.HeldPillar{}
+	}
+	if cfg.FileClient != "local" && cfg.MasterType != "disable" {
+		host.Files = fileserver.Roots(cfg.FileRoots)
+		return host, nil
+	}
+	return host, host.UseOwnTree()
 }
 
-// attach gives a host its master, which also serves its files unless file_client is local.
+// attach gives a host its master, which also serves its files, pillar and mine unless file_client is local.
 func attach(host *modules.Host, master func() (*bus.Client, error)) {
 	if host.Master = master; host.Config.FileClient != "local" {
-		host.Files = fileserver.Remote{Master: master, Cache: filepath.Join(host.Config.DataDir, "files")}
+		host.Files = fileserver.Remote{Master: master, Cache: filepath.Join(host.Config.DataDir, "cache", "files")}
+		host.Mine = modules.RemoteMine(master)
 	}
 }
 

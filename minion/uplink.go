@@ -102,17 +102,26 @@ func (u *uplink) take(clock *reading, backlog wire.Backlog) (all bool) {
 func (u *uplink) keepUp(ctx context.Context) error {
 	ticker := time.NewTicker(pulseInterval)
 	defer ticker.Stop()
-	for announced, idle := false, 0; ; {
+	joins, following := make(chan chan struct{}, 1), make(chan struct{})
+	ctx, stop := context.WithCancel(ctx)
+	defer func() {
+		stop()
+		<-following
+	}()
+	go func() {
+		defer close(following)
+		u.follow(ctx, joins)
+	}()
+	for idle := 0; ; {
 		pulse := wire.Pulse{CatchUp: true}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-u.behind:
 		case <-u.connected:
-			if err := u.announce(!announced); err != nil {
+			if err := u.announce(ctx, joins); err != nil {
 				return err
 			}
-			announced = true
 		case <-ticker.C:
 			idle = (idle + 1) % idlePulses
 			if pulse.CatchUp = idle == 0; u.client.Address() == "" || !pulse.CatchUp && len(u.jobs.Running()) == 0 {
@@ -125,13 +134,49 @@ func (u *uplink) keepUp(ctx context.Context) error {
 	}
 }
 
-// announce queues the grains, ahead of the return of any job that this connection brings.
-func (u *uplink) announce(starting bool) error {
-	err := u.jobs.outbox.Add(wire.Item{Grains: u.host.Grains.Get()}, nil)
-	if err == nil && starting {
-		err = u.jobs.outbox.Add(startEvent(u.host.Config.ID), nil)
+// announce queues the grains, ahead of the return of any job that this connection brings. It then waits for the
+// pillar, though not so long that running jobs would seem lost: a job that needs the pillar waits for it anyway.
+func (u *uplink) announce(ctx context.Context, joins chan<- chan struct{}) error {
+	if err := u.jobs.outbox.Add(wire.Item{Grains: u.host.Grains.Get()}, nil); err != nil {
+		return err
 	}
-	return err
+	joined := make(chan struct{})
+	select {
+	case joins <- joined:
+	default: // one is waiting its turn
+	}
+	select {
+	case <-joined:
+	case <-ctx.Done():
+	case <-time.After(pulseInterval):
+	}
+	return nil
+}
+
+// follow has the pillar compiled at each connection, sends the start event after the first, and keeps the mine up.
+func (u *uplink) follow(ctx context.Context, joins <-chan chan struct{}) {
+	mineDue := make(chan struct{}, 1)
+	go u.host.KeepMine(ctx, mineDue)
+	for started := false; ; started = true {
+		var joined chan struct{}
+		select {
+		case joined = <-joins:
+		case <-ctx.Done():
+			return
+		}
+		if err := u.host.Env("", "").RefreshPillar(ctx); ctx.Err() != nil {
+			return
+		} else if err != nil {
+			u.host.Log.Error("cannot refresh the pillar", "cause", err)
+		}
+		if !started {
+			if err := u.jobs.outbox.Add(startEvent(u.host.Config.ID), nil); err != nil {
+				u.host.Log.Error("the start event cannot be stored", "cause", err)
+			}
+		}
+		close(joined)
+		signal(mineDue)
+	}
 }
 
 func (u *uplink) sync(ctx context.Context, pulse wire.Pulse) error {

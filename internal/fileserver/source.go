@@ -36,4 +36,3 @@ func ParseURL(url, env string) (path, saltenv string, ok bool) {
 	}
 	return strings.TrimLeft(path, "/"), env, ok
 }
-

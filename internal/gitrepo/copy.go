@@ -45,7 +45,9 @@ type Node struct {
 	hash plumbing.Hash
 }
 
-func prefixOf(kind string) string { return map[string]string{"branch": branchPrefix, "tag": tagPrefix}[kind] }
+func prefixOf(kind string) string {
+	return map[string]string{"branch": branchPrefix, "tag": tagPrefix}[kind]
+}
 
 // Refs returns the sorted names of the refs of some kinds, which are "branch" and "tag".
 func (c *Copy) Refs(kinds []string) []string {

@@ -22,7 +22,8 @@ type parser struct {
 	// open are the node groups that are being expanded.
 	open           []string
 	nesting, terms int
-	readsPillar    bool
+	// exact turns the patterns on pillar into plain text, except in node groups.
+	exact bool
 }
 
 // expression reads the words of a compound target. "not" binds more tightly than "and", and that than "or".

@@ -27,8 +27,6 @@ type Target struct {
 	Match func(Minion) bool
 	// Names, if not nil, are the only ids that can match, so that nobody need try the whole fleet.
 	Names []string
-	// ReadsPillar is false if Match never looks at a minion's pillar.
-	ReadsPillar bool
 }
 
 var kinds = []string{"glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact", "ipcidr", "compound", "nodegroup"}
@@ -43,6 +41,16 @@ func Parse(tgt any, kind string, nodegroups *value.Dict) (Target, error) {
 
 // ParseDelimited is Parse with another delimiter between the keys of a grain or pillar target.
 func ParseDelimited(tgt any, kind, delimiter string, nodegroups *value.Dict) (Target, error) {
+	return (&parser{nodegroups: nodegroups}).read(tgt, kind, delimiter)
+}
+
+// ParseExact is Parse for a target that a minion wrote. Pillar is compared exactly, since with patterns one minion could
+// spell out another's secrets a letter at a time.
+func ParseExact(tgt any, kind string, nodegroups *value.Dict) (Target, error) {
+	return (&parser{nodegroups: nodegroups, exact: true}).read(tgt, kind, ":")
+}
+
+func (p *parser) read(tgt any, kind, delimiter string) (Target, error) {
 	kind = cmp.Or(kind, "glob")
 	if !slices.Contains(kinds, kind) {
 		return Target{}, fmt.Errorf("the target type %q is not known%s", kind, source.Suggest(kind, kinds))
@@ -50,12 +58,10 @@ func ParseDelimited(tgt any, kind, delimiter string, nodegroups *value.Dict) (Ta
 	if !authored(tgt) {
 		tgt = value.Unmark(tgt, value.Event)
 	}
-	p := &parser{nodegroups: nodegroups}
 	parsed, err := p.parse(tgt, kind, cmp.Or(delimiter, ":"))
 	if err != nil {
 		return Target{}, fmt.Errorf("the target is %.200s: %w", value.Show(tgt), err)
 	}
-	parsed.ReadsPillar = p.readsPillar
 	return parsed, nil
 }
 
@@ -102,11 +108,13 @@ func (p *parser) parseText(text any, kind, delimiter string) (Target, error) {
 		return p.nodegroup(value.Str(text))
 	}
 	place, style, _ := strings.Cut(kind, "_")
+	if place == "pillar" && p.exact && len(p.open) == 0 {
+		style = "exact"
+	}
 	q, err := newQuery(text, delimiter, style)
 	if place == "grain" {
 		return Target{Match: func(m Minion) bool { return q.match(m.Grains, q.steps) }}, err
 	}
-	p.readsPillar = true
 	return Target{Match: func(m Minion) bool { return q.match(m.Pillar, q.steps) }}, err
 }
 

@@ -2,26 +2,152 @@ package modules
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/pillar"
 	"github.com/natronhq/natron/internal/value"
 )
 
 var configFunctions = []*Func{
-	fn.New("config.get", "Look a key up in the configuration, and then in the grains.", configGet, fn.ReadOnly),
+	fn.New("config.get", "Look a path up in the configuration, then in the grains, then in the pillar.", configGet, fn.ReadOnly),
+	fn.New("config.option", "Look a top key up in the configuration, then in the grains, then in the pillar.", configOption, fn.ReadOnly),
+	fn.New("config.merge", "Join what the configuration and the pillar have under a top key.", configMerge, fn.ReadOnly),
+	fn.New("config.items", "Return the configuration.", configItems, fn.ReadOnly),
+}
+
+type configOmissions struct {
+	Opts   bool `arg:"omit_opts,keyword" doc:"Do not look in the configuration."`
+	Grains bool `arg:"omit_grains,keyword" doc:"Do not look in the grains."`
+	Pillar bool `arg:"omit_pillar,keyword" doc:"Do not look in the pillar."`
+	Master bool `arg:"omit_master,keyword" doc:"Do not look under the pillar's key master."`
+}
+
+// search visits the places where settings are, the strongest first, until it is told true. The grains are gathered
+// and the pillar compiled only if it gets so far.
+func (o configOmissions) search(ctx context.Context, env *Env, visit func(*value.Dict) bool) error {
+	if !o.Opts && visit(env.Config.Opts) || !o.Grains && visit(env.Grains.Get()) || o.Pillar && o.Master {
+		return nil
+	}
+	all, err := env.loadPillar(ctx)
+	if err == nil && (o.Pillar || !visit(all)) && !o.Master {
+		visit(all.Dict("master"))
+	}
+	return err
+}
+
+func (o configOmissions) places(ctx context.Context, env *Env) (places []*value.Dict, err error) {
+	err = o.search(ctx, env, func(place *value.Dict) bool {
+		places = append(places, place)
+		return false
+	})
+	return places, err
 }
 
 type configGetArgs struct {
 	Key       string `arg:"key,required" doc:"Path of the value, such as app:port."`
 	Default   any    `arg:"default" default:"''" doc:"What to return if it is nowhere."`
 	Delimiter string `arg:"delimiter" default:":" doc:"What separates the steps of the path."`
+	Merge     string `arg:"merge" doc:"recurse or overwrite merges all the places first."`
+	configOmissions
 }
 
-func configGet(_ context.Context, env *Env, a configGetArgs) (any, error) {
-	for _, place := range []*value.Dict{env.Config.Opts, env.Grains.Get()} {
-		if v, ok := value.Traverse(place, a.Key, a.Delimiter); ok {
-			return v, nil
+func configGet(ctx context.Context, env *Env, a configGetArgs) (any, error) {
+	result := a.Default
+	take := func(place *value.Dict) bool {
+		v, ok := value.Traverse(place, a.Key, a.Delimiter)
+		if ok {
+			result = v
+		}
+		return ok
+	}
+	if a.Merge == "" {
+		if err := a.search(ctx, env, take); err != nil {
+			return nil, err
+		}
+	} else {
+		places, err := a.places(ctx, env)
+		if err != nil {
+			return nil, err
+		}
+		first, _, _ := strings.Cut(a.Key, a.Delimiter)
+		merged, merging := value.NewDict(), pillar.Merging{Strategy: a.Merge, Lists: value.Truth(env.Config.Opts.Get("pillar_merge_lists"))}
+		for _, place := range slices.Backward(places) {
+			merging.Merge(merged, pick(place, value.Tuple{first}))
+		}
+		take(merged)
+	}
+	if text, _ := value.String(result); strings.HasPrefix(text, "sdb://") {
+		return nil, fmt.Errorf("%q is an sdb:// address, and Natron lacks sdb", a.Key)
+	}
+	return result, nil
+}
+
+type configOptionArgs struct {
+	Key      string `arg:"value,required" doc:"The top key."`
+	Default  any    `arg:"default" doc:"What to return if it is nowhere, in place of empty text."`
+	OmitAll  bool   `arg:"omit_all,keyword" doc:"Look nowhere."`
+	Wildcard bool   `arg:"wildcard,keyword" doc:"The key is a glob, and the result a map of all that match."`
+	configOmissions
+}
+
+func configOption(ctx context.Context, env *Env, a configOptionArgs) (any, error) {
+	if a.OmitAll {
+		a.configOmissions = configOmissions{true, true, true, true}
+	}
+	found := value.NewDict()
+	err := a.search(ctx, env, func(place *value.Dict) bool {
+		for _, e := range place.Entries() {
+			if key := value.Str(e.Key); !found.Has(e.Key) && (key == a.Key || a.Wildcard && glob.Match(a.Key, key)) {
+				found.Put(e)
+			}
+		}
+		return !a.Wildcard && found.Len() > 0
+	})
+	switch {
+	case found.Len() == 0 && a.Default != nil:
+		return a.Default, err
+	case a.Wildcard:
+		return found, err
+	case found.Len() == 0:
+		return "", err
+	}
+	return found.Entries()[0].Value, err
+}
+
+type configMergeArgs struct {
+	Key     string `arg:"value,required" doc:"The top key."`
+	Default any    `arg:"default" default:"''" doc:"What to return if it is nowhere."`
+	configOmissions
+}
+
+// configMerge joins lists, and maps by their top keys. Otherwise the first value stands.
+func configMerge(ctx context.Context, env *Env, a configMergeArgs) (any, error) {
+	a.Grains = true
+	places, err := a.places(ctx, env)
+	var result any
+	for _, place := range places {
+		switch next := place.Get(a.Key); sofar := result.(type) {
+		case nil:
+			result = next
+		case *value.Dict:
+			joined := place.Dict(a.Key).Clone()
+			joined.Update(sofar)
+			result = joined
+		case *value.List:
+			more, _ := value.Items(next)
+			result = value.NewList(slices.Concat(sofar.Items, more)...)
 		}
 	}
-	return a.Default, nil
+	if result == nil {
+		result = a.Default
+	}
+	return result, err
+}
+
+func configItems(_ context.Context, env *Env, _ none) (*value.Dict, error) {
+	return env.Config.Opts, nil
 }

@@ -2,6 +2,7 @@
 package modules
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/jinja"
+	"github.com/natronhq/natron/internal/pillar"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -37,6 +39,14 @@ type Host struct {
 	Runner func(ctx context.Context, env *Env, kind wire.Kind, call wire.Call) (any, error)
 	// Daemon, set in salt-call, runs a function in the minion's daemon. It returns ErrNoDaemon if there is none.
 	Daemon func(ctx context.Context, job wire.Job) (any, error)
+	// Own is the file server and pillar of a master or a masterless minion. It is nil where a master provides them.
+	Own *OwnTree
+	// Mine is where the minions' shared data is kept.
+	Mine Mine
+	// GPG is the renderer of that name.
+	GPG *pillar.GPG
+	// Held is a minion's pillar between refreshes. It is nil on the master, where each Env compiles its own.
+	Held *HeldPillar
 }
 
 // ErrNoDaemon means that no minion is running.
@@ -61,13 +71,13 @@ type Env struct {
 	Saltenv string
 	// Test is set in a dry run.
 	Test bool
-	// pillar, if not nil, takes the place of the host's.
-	pillar *value.Dict
+	// pillar is the host's, or that of a run.
+	pillar *HeldPillar
 }
 
 // Env returns the environment of a job.
 func (h *Host) Env(jid, user string) *Env {
-	return &Env{Host: h, JID: jid, User: user, Files: h.Files, Saltenv: "base"}
+	return &Env{Host: h, JID: jid, User: user, Files: h.Files, Saltenv: "base", pillar: cmp.Or(h.Held, &HeldPillar{})}
 }
 
 // Find returns a function.
@@ -104,7 +114,7 @@ func (e *Env) Run(ctx context.Context, call wire.Call) fn.Outcome {
 // Renderer returns a renderer whose templates see this environment.
 func (e *Env) Renderer(ctx context.Context) *render.Renderer {
 	return &render.Renderer{
-		Files: e.Files, Functions: e, Default: e.Config.Renderer,
+		Files: e.Files, Functions: e, Default: e.Config.Renderer, Stages: map[string]render.Stage{"gpg": e.GPG.Stage},
 		Vars: map[string]any{"grains": jinja.Lazy(func() any { return e.Grains.Get() }), "opts": e.Config.Opts,
 			"pillar": jinja.Lazy(func() any { return e.Pillar(ctx) }),
 		},

@@ -3,6 +3,8 @@ package modules
 import (
 	"context"
 	"errors"
+	"os"
+	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/value"
@@ -10,25 +12,53 @@ import (
 )
 
 var eventFunctions = []*Func{
-	fn.New("event.send", "Send an event to the master. It is kept until the master has it.", eventSend, fn.InDaemon),
+	fn.New("event.send", "Send an event to the master. It is kept until the master has it.", eventSend),
 	fn.New("event.fire_master", "Send an event to the master, with the data first.", eventFireMaster, fn.InDaemon),
 }
 
 type sendArgs struct {
-	Tag        string      `arg:"tag,required" doc:"The event's tag."`
-	Data       *value.Dict `arg:"data" doc:"The event's data."`
-	WithGrains any         `arg:"with_grains,keyword" doc:"Add all grains, or those of a list."`
-	More       *value.Dict `arg:"**" doc:"Further keys of the data."`
-	_          fn.Lacks    `arg:"preload,with_env,with_pillar,with_env_opts"`
+	Tag         string      `arg:"tag,required" doc:"The event's tag."`
+	Data        *value.Dict `arg:"data" doc:"The event's data."`
+	WithGrains  any         `arg:"with_grains,keyword" doc:"Add all grains, or those of a list."`
+	WithPillar  any         `arg:"with_pillar,keyword" doc:"Add all of the pillar, or the keys of a list."`
+	WithEnv     any         `arg:"with_env,keyword" doc:"Add all of the caller's environment variables, or those of a list."`
+	WithEnvOpts bool        `arg:"with_env_opts,keyword" doc:"Add the configured saltenv and pillarenv."`
+	More        *value.Dict `arg:"**" doc:"Further keys of the data."`
+	_           fn.Lacks    `arg:"preload"`
 }
 
 func eventSend(ctx context.Context, env *Env, a sendArgs) (bool, error) {
 	data := value.NewDict()
+	if value.Truth(a.WithEnv) {
+		variables := value.NewDict()
+		for _, variable := range os.Environ() {
+			name, text, _ := strings.Cut(variable, "=")
+			variables.Set(name, text)
+		}
+		data.Set("environ", pick(variables, a.WithEnv))
+	}
 	if value.Truth(a.WithGrains) {
 		data.Set("grains", pick(env.Grains.Get(), a.WithGrains))
 	}
+	if value.Truth(a.WithPillar) {
+		all, err := env.loadPillar(ctx)
+		if err != nil {
+			return false, err
+		}
+		data.Set("pillar", pick(all, a.WithPillar))
+	}
+	if a.WithEnvOpts {
+		data.Update(value.NewDict("saltenv", env.Config.Opts.Get("saltenv"), "pillarenv", env.Config.Opts.Get("pillarenv")))
+	}
 	data.Update(a.More)
 	data.Update(a.Data)
+	// The data is gathered here, since a daemon has neither salt-call's variables nor a state run's pillar.
+	if env.Daemon != nil {
+		_, err := env.Daemon(ctx, wire.Job{JID: env.JID, User: env.User, Call: wire.CallOf("event.send", fn.Call(a.Tag, data))})
+		if !errors.Is(err, ErrNoDaemon) {
+			return true, err
+		}
+	}
 	return true, env.Fire(ctx, wire.Event{Tag: a.Tag, Data: value.Box{V: data}})
 }
 

@@ -155,11 +155,15 @@ func (e *Env) EditGrains(ctx context.Context, set *value.Dict, remove ...string)
 	return err
 }
 
-func refreshGrains(ctx context.Context, env *Env, _ struct {
-	_ fn.Ignores `arg:"refresh_pillar,clean_pillar_cache"`
-}) (bool, error) {
-	if err := env.Grains.Refresh(); err != nil || env.Jobs == nil || env.Send == nil {
-		return err == nil, err
+func refreshGrains(ctx context.Context, env *Env, a refreshGrainsArgs) (bool, error) {
+	if err := env.Grains.Refresh(); err != nil {
+		return false, err
+	}
+	if a.RefreshPillar {
+		env.followGrains(ctx)
+	}
+	if env.Jobs == nil || env.Send == nil {
+		return true, nil
 	}
 	return true, env.Send(ctx, wire.Item{Grains: env.Grains.Get()})
 }

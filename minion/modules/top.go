@@ -3,7 +3,6 @@ package modules
 import (
 	"context"
 
-	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/target"
@@ -22,11 +21,7 @@ func (e *Env) TreeOptions(ctx context.Context) (*value.Dict, error) {
 	if e.Master == nil || e.Config.FileClient == "local" {
 		return options, nil
 	}
-	client, err := e.Master()
-	if err != nil {
-		return nil, err
-	}
-	masters, err := bus.Call(ctx, client, TreeOptionsMethod, wire.Nothing{})
+	masters, err := askMaster(ctx, e.Master, TreeOptionsMethod, wire.Nothing{})
 	options.Update(masters)
 	return options, err
 }

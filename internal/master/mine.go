@@ -1,0 +1,172 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/pyre"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/target"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+// maxMine bounds the encoded bytes of one minion's entries, all of which the master holds in memory.
+const maxMine = 16 << 20
+
+// MineOptions are a master's.
+type MineOptions struct {
+	Grants *value.Dict `arg:"mine_get" doc:"If set, the entries that minions may read: regular expressions of names, by one of ids."`
+}
+
+// mine is the master's side of the mine.
+type mine struct {
+	*master
+	// grants is nil if every minion may read every name.
+	grants []grant
+}
+
+type grant struct {
+	readers *pyre.Regexp
+	names   []*pyre.Regexp
+}
+
+func (m *master) wireMine() error {
+	options, err := config.Section[MineOptions](m.Config.Files)
+	if err != nil {
+		return err
+	}
+	mine := &mine{master: m}
+	if options.Grants != nil {
+		mine.grants = []grant{}
+	}
+	for readers, names := range options.Grants.All() {
+		g, err := parseGrant(value.Str(readers), names)
+		if err != nil {
+			return m.Config.Errorf("mine_get", "mine_get: %w", err)
+		}
+		mine.grants = append(mine.grants, g)
+	}
+	m.Host.Mine = mine
+	bus.Handle(m.bus, modules.MineGetMethod, bus.Minions, func(_ context.Context, peer bus.Peer, query modules.MineQuery) (*value.Dict, error) {
+		return mine.answer(peer.Minion, query)
+	})
+	bus.Handle(m.bus, modules.MinePutMethod, bus.Minions, mine.change)
+	return nil
+}
+
+func parseGrant(readers string, names any) (g grant, err error) {
+	patterns, err := fn.Convert[[]string](names)
+	if err != nil {
+		return g, err
+	}
+	for _, pattern := range patterns {
+		re, err := pyre.Compile(pattern, 0)
+		if err != nil {
+			return g, err
+		}
+		g.names = append(g.names, re)
+	}
+	g.readers, err = pyre.Compile(readers, 0)
+	return g, err
+}
+
+func (m *mine) granted(reader, name string) bool {
+	matches := func(re *pyre.Regexp, text string) bool {
+		match, _ := re.Match(text) // a match that takes too long grants nothing
+		return match != nil
+	}
+	return m.grants == nil || slices.ContainsFunc(m.grants, func(g grant) bool {
+		return matches(g.readers, reader) && slices.ContainsFunc(g.names, func(re *pyre.Regexp) bool { return matches(re, name) })
+	})
+}
+
+// Get serves templates on the master. What minions wrote is event text to them.
+func (m *mine) Get(_ context.Context, reader *modules.Env, query modules.MineQuery) (*value.Dict, error) {
+	result, err := m.answer(reader.Config.ID, query)
+	return value.MarkAll(result, value.Event).(*value.Dict), err
+}
+
+// Put refuses, since the master is no minion.
+func (*mine) Put(context.Context, record.Mine) error {
+	return errors.New("the master has no entries of its own in the mine")
+}
+
+func (m *mine) answer(readerID string, query modules.MineQuery) (*value.Dict, error) {
+	nodegroups := m.Config.Opts.Dict("nodegroups")
+	chosen, err := target.ParseExact(query.Target.V, query.TargetType, nodegroups)
+	if err != nil {
+		return nil, err
+	}
+	// Targets are matched outside the store's lock, which a slow pattern must not hold.
+	var reader target.Minion
+	var owners []target.Minion
+	mines := map[string]map[string]record.MineEntry{}
+	err = m.Store.View(func(state *store.State) {
+		reader = m.Jobs.Describe(state, readerID)
+		candidates := chosen.Names
+		if candidates == nil {
+			candidates = state.Mines.Keys()
+		}
+		for _, id := range candidates {
+			owners, mines[id] = append(owners, m.Jobs.Describe(state, id)), state.Mine(id)
+		}
+	})
+	names := slices.DeleteFunc(slices.Clone(query.Names), func(name string) bool { return !m.granted(readerID, name) })
+	result := value.NewDict()
+	for _, owner := range owners {
+		if query.ExcludeReader && owner.ID == readerID || !chosen.Match(owner) {
+			continue
+		}
+		for _, name := range names {
+			entry, ok := mines[owner.ID][name]
+			if ok && entry.Readers.V != nil {
+				readers, err := target.Parse(entry.Readers.V, entry.ReadersType, nodegroups)
+				ok = err == nil && readers.Match(reader)
+			}
+			if ok {
+				query.Add(result, owner.ID, name, entry)
+			}
+		}
+	}
+	return result, err
+}
+
+// change commits a minion's change, unless it changes nothing.
+func (m *mine) change(_ context.Context, peer bus.Peer, change record.Mine) (wire.Nothing, error) {
+	for name, entry := range change.Set {
+		if err := wire.CheckValue(fmt.Sprintf("the entry %.80q", name), value.Tuple{entry.Value.V, entry.Readers.V}, maxMine); err != nil {
+			return wire.Nothing{}, err
+		}
+		if entry.Readers.V != nil {
+			if _, err := target.Parse(entry.Readers.V, entry.ReadersType, m.Config.Opts.Dict("nodegroups")); err != nil {
+				return wire.Nothing{}, fmt.Errorf("allow_tgt of the entry %.80q: %w", name, err)
+			}
+		}
+	}
+	return wire.Nothing{}, m.Store.Do(func(tx *store.Tx) error {
+		if tx.Accepted(peer.Minion) != peer.Key {
+			return bus.ErrRefused
+		}
+		before := tx.Mine(peer.Minion)
+		after := change.Apply(before)
+		if maps.EqualFunc(before, after, func(a, b record.MineEntry) bool {
+			return sameStored(value.Tuple{a.Value.V, a.Readers.V, a.ReadersType}, value.Tuple{b.Value.V, b.Readers.V, b.ReadersType})
+		}) {
+			return nil
+		}
+		if encoded, err := wire.Encoding.Marshal(after); err != nil || len(encoded) > maxMine {
+			return fmt.Errorf("a minion's entries in the mine are limited to %d MiB", maxMine>>20)
+		}
+		tx.AppendRecord(&record.Record{Sender: peer.Minion, Body: &change})
+		return nil
+	})
+}

@@ -1,0 +1,133 @@
+package modules
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/target"
+	"github.com/natronhq/natron/internal/value"
+)
+
+var matchFunctions = []*Func{
+	matchByID("glob", "a glob"), matchByID("list", "a list of ids"), matchByID("pcre", "a regular expression"),
+	matchByID("compound", "a compound target"), matchByID("ipcidr", "an address or a subnet"),
+	matchByData("grain", "a grain and a glob"), matchByData("grain_pcre", "a grain and a regular expression"),
+	matchByData("pillar", "a pillar key and a glob"), matchByData("pillar_pcre", "a pillar key and a regular expression"),
+	fn.New("match.filter_by", "Return the entry of a table whose target is the first to match.", matchFilterBy, fn.ReadOnly),
+	fn.New("match.search_by", "Return the keys of a table whose lists have a target that matches.", matchSearchBy, fn.ReadOnly),
+	fn.New("match.ifelse", "Return the value after the first target that matches, or the last argument.", matchIfElse, fn.ReadOnly),
+}
+
+// matcher says how a target is read, and for whom.
+type matcher struct {
+	Kind string `arg:"tgt_type" default:"compound" doc:"The type of the targets."`
+	ID   string `arg:"minion_id" doc:"An id to try in place of the minion's own."`
+}
+
+func (m matcher) matches(ctx context.Context, env *Env, tgt any, delimiter string) (matched bool, err error) {
+	// The master is asked for node groups and pillar only if the target may use them.
+	text, opts := value.Str(tgt), env.Config.Opts
+	grouped := m.Kind == "nodegroup" || m.Kind == "compound" && strings.Contains(text, "N@")
+	if grouped {
+		if opts, err = env.TreeOptions(ctx); err != nil {
+			return false, err
+		}
+	}
+	parsed, err := target.ParseDelimited(tgt, m.Kind, delimiter, opts.Dict("nodegroups"))
+	if err != nil {
+		return false, err
+	}
+	self := target.Minion{ID: cmp.Or(m.ID, env.Config.ID), Grains: env.Grains.Get()}
+	if grouped || strings.HasPrefix(m.Kind, "pillar") || m.Kind == "compound" && strings.ContainsAny(text, "IJ") {
+		if self.Pillar, err = env.loadPillar(ctx); err != nil {
+			return false, err
+		}
+	}
+	return parsed.Match(self), nil
+}
+
+func matchByID(kind, what string) *Func {
+	type args struct {
+		Target any    `arg:"tgt,required" doc:"The target."`
+		ID     string `arg:"minion_id" doc:"An id to try in place of the minion's own."`
+	}
+	return fn.New("match."+kind, "Report whether this minion matches "+what+".", func(ctx context.Context, env *Env, a args) (bool, error) {
+		return matcher{kind, a.ID}.matches(ctx, env, a.Target, ":")
+	}, fn.ReadOnly)
+}
+
+func matchByData(kind, what string) *Func {
+	type args struct {
+		Target    any    `arg:"tgt,required" doc:"The target, as key:pattern."`
+		Delimiter string `arg:"delimiter" default:":" doc:"What separates its keys and its pattern."`
+	}
+	return fn.New("match."+kind, "Report whether this minion matches "+what+".", func(ctx context.Context, env *Env, a args) (bool, error) {
+		return matcher{Kind: kind}.matches(ctx, env, a.Target, a.Delimiter)
+	}, fn.ReadOnly)
+}
+
+type matchTableArgs struct {
+	Table *value.Dict `arg:"lookup,required" doc:"The table."`
+	matcher
+}
+
+type matchFilterByArgs struct {
+	matchTableArgs
+	Merge      *value.Dict `arg:"merge" doc:"A map to merge over the entry."`
+	MergeLists bool        `arg:"merge_lists" doc:"Join the lists of both."`
+	Default    any         `arg:"default" default:"default" doc:"The entry to take if none matches."`
+}
+
+func matchFilterBy(ctx context.Context, env *Env, a matchFilterByArgs) (any, error) {
+	for tgt, entry := range a.Table.All() {
+		if value.Equal(tgt, a.Default) && a.Kind != "compound" && a.Kind != "glob" {
+			continue // it is no target of this type
+		}
+		if matched, err := a.matches(ctx, env, tgt, ":"); err != nil || matched && a.Merge.Len() == 0 {
+			return entry, err
+		} else if matched {
+			merged := value.NewDict("", value.Copy(entry))
+			value.Merge(merged, value.NewDict("", a.Merge), a.MergeLists)
+			return merged.Get(""), nil
+		}
+	}
+	return a.Table.Get(a.Default), nil
+}
+
+func matchSearchBy(ctx context.Context, env *Env, a matchTableArgs) (any, error) {
+	var keys []any
+	for key, list := range a.Table.All() {
+		targets, _ := fn.Convert[[]any](list) // anything converts
+		for _, tgt := range targets {
+			if matched, err := a.matches(ctx, env, tgt, ":"); err != nil {
+				return nil, err
+			} else if matched {
+				keys = append(keys, key)
+			}
+		}
+	}
+	if keys == nil {
+		return nil, nil
+	}
+	return keys, nil
+}
+
+type matchIfElseArgs struct {
+	Choices []any `arg:"*" doc:"Pairs of a target and a value, and then the value if none matches."`
+	matcher
+}
+
+func matchIfElse(ctx context.Context, env *Env, a matchIfElseArgs) (any, error) {
+	if len(a.Choices)%2 == 0 {
+		return nil, errors.New("want pairs of a target and a value, and then one more value")
+	}
+	for ; len(a.Choices) > 1; a.Choices = a.Choices[2:] {
+		if matched, err := a.matches(ctx, env, a.Choices[0], ":"); matched || err != nil {
+			return a.Choices[1], err
+		}
+	}
+	return a.Choices[0], nil
+}

@@ -1,0 +1,242 @@
+package modules
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fileserver"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/pillar"
+	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/grains"
+)
+
+// exitPillar is Salt's exit code for a pillar that does not compile.
+const exitPillar = 5
+
+// PillarOrder asks a master for the sender's pillar. It has no id: that comes from the connection.
+type PillarOrder struct {
+	Grains             *value.Dict
+	Pillarenv, Saltenv string
+	// Usual is set if the environments are the minion's configured ones, so that targets are to see the result.
+	Usual bool
+}
+
+// PillarMethod compiles the sender's pillar.
+const PillarMethod wire.Method[PillarOrder, *value.Dict] = "pillar.compile"
+
+// PillarOptions are a minion's.
+type PillarOptions struct {
+	pillar.Merging
+	Pillarenv      string `arg:"pillarenv" doc:"The one environment that pillar comes from."`
+	Saltenv        string `arg:"saltenv" doc:"The one environment that state runs read."`
+	FromSaltenv    bool   `arg:"pillarenv_from_saltenv" doc:"Take the saltenv as the pillarenv, unless one is given."`
+	RaiseOnMissing bool   `arg:"pillar_raise_on_missing" doc:"pillar.get fails for a key that is missing and has no default."`
+}
+
+// OwnTree is the file server and pillar that a host has of its own.
+type OwnTree struct {
+	Files  *fileserver.Backends
+	Pillar *pillar.Compiler
+}
+
+// UseOwnTree has the host serve its own files, pillar and mine.
+func (h *Host) UseOwnTree() error {
+	files, err := fileserver.NewBackends(&h.Config.Common, h.Log)
+	if err != nil {
+		return err
+	}
+	compiler, err := pillar.New(&h.Config.Common, h.pillarTemplates, h.GPG, h.Log)
+	h.Files, h.Own, h.Mine = files, &OwnTree{files, compiler}, &ownMine{host: h}
+	return err
+}
+
+// pillarTemplates runs the functions that pillar files call on this machine, with the minion's id and grains.
+func (h *Host) pillarTemplates(ctx context.Context, request pillar.Request, files fileserver.Source, sofar *value.Dict) *render.Renderer {
+	host, cfg, configFiles := *h, *h.Config, *h.Config.Files
+	configFiles.Opts = configFiles.Opts.Clone()
+	configFiles.Opts.Set("id", request.ID)
+	for _, pair := range [][2]string{{"pillarenv", request.Pillarenv}, {"saltenv", request.Saltenv}} {
+		if configFiles.Opts.Set(pair[0], nil); pair[1] != "" {
+			configFiles.Opts.Set(pair[0], pair[1])
+		}
+	}
+	cfg.ID, cfg.Files, cfg.Grains = request.ID, &configFiles, nil
+	host.Config, host.Files, host.Grains = &cfg, files, grains.Fixed(&cfg, request.Grains)
+	host.Held, host.Daemon = &HeldPillar{compiling: true}, nil
+	host.Held.value.Store(sofar.DeepCopy())
+	return host.Env("", "").Renderer(ctx)
+}
+
+// HeldPillar is a pillar that is compiled when it is first needed, and then kept. The zero value is ready for use.
+type HeldPillar struct {
+	// mu is held while it is compiled.
+	mu      sync.Mutex
+	value   atomic.Pointer[value.Dict]
+	request PillarRequest
+	// compiling is set for the templates of pillar files, which see the pillar so far and must not ask for another.
+	compiling bool
+	// strict makes it an error to read a pillar that has errors.
+	strict bool
+}
+
+// PillarRequest says which pillar a run sees.
+type PillarRequest struct {
+	// Pillarenv is empty for the configured one.
+	Pillarenv string
+	// Saltenv is the one that the run names, if any.
+	Saltenv string
+	// Inline is merged over the compiled pillar.
+	Inline *value.Dict
+}
+
+// PillarError is the error for a pillar that does not compile. It wraps an *fn.Exit with Salt's code for that.
+type PillarError struct{ Messages []any }
+
+func (e *PillarError) Error() string {
+	return "the pillar does not compile: " + value.Show(value.NewList(e.Messages...))
+}
+
+func (e *PillarError) Unwrap() error {
+	return &fn.Exit{Code: exitPillar, Result: value.NewList(append([]any{"The pillar does not compile:"}, e.Messages...)...)}
+}
+
+func pillarErrors(compiled *value.Dict) error {
+	if messages, _ := value.Items(compiled.Get(pillar.ErrorsKey)); len(messages) > 0 {
+		return &PillarError{messages}
+	}
+	return nil
+}
+
+// Pillar returns the pillar that this environment sees, with what failed under "_errors". The caller does not change it.
+func (e *Env) Pillar(ctx context.Context) *value.Dict {
+	held, err := e.loadPillar(ctx)
+	if held == nil {
+		return value.NewDict(pillar.ErrorsKey, []string{err.Error()})
+	}
+	return held
+}
+
+func (e *Env) loadPillar(ctx context.Context) (*value.Dict, error) {
+	held := e.pillar
+	if held.value.Load() == nil {
+		held.mu.Lock()
+		defer held.mu.Unlock()
+		if held.value.Load() == nil {
+			compiled, err := e.compilePillar(ctx, held.request)
+			if err != nil {
+				return nil, err
+			}
+			held.value.CompareAndSwap(nil, compiled)
+		}
+	}
+	compiled := held.value.Load()
+	if err := pillarErrors(compiled); err != nil && held.strict {
+		return compiled, errors.New(err.Error()) // templates would take an exit code for a result
+	}
+	return compiled, nil
+}
+
+// WithPillar returns a copy of the environment with a freshly compiled pillar. One that does not compile is a
+// *PillarError. On the master, nothing is compiled until something reads the pillar.
+func (e *Env) WithPillar(ctx context.Context, request PillarRequest) (*Env, error) {
+	run := *e
+	run.pillar = &HeldPillar{request: request, compiling: e.pillar.compiling, strict: true}
+	if e.Held == nil && e.Own != nil {
+		return &run, nil
+	}
+	compiled, err := e.compilePillar(ctx, request)
+	if err = cmp.Or(err, pillarErrors(compiled)); err != nil {
+		return nil, err
+	}
+	run.pillar.value.Store(compiled)
+	return &run, nil
+}
+
+// RefreshPillar compiles the pillar that the minion holds again.
+func (e *Env) RefreshPillar(ctx context.Context) error {
+	if e.Held == nil || e.pillar.compiling {
+		return nil
+	}
+	e.Held.mu.Lock()
+	defer e.Held.mu.Unlock()
+	compiled, err := e.compilePillar(ctx, PillarRequest{})
+	if err != nil {
+		return err
+	}
+	e.Held.value.Store(compiled)
+	return pillarErrors(compiled)
+}
+
+type refreshGrainsArgs struct {
+	RefreshPillar bool       `arg:"refresh_pillar" default:"True" doc:"Compile the pillar again too."`
+	_             fn.Ignores `arg:"clean_pillar_cache"`
+}
+
+// followGrains brings the pillar in line with new grains. Without a master, the next connection does.
+func (e *Env) followGrains(ctx context.Context) {
+	if e.Held == nil || e.pillar.compiling {
+		return
+	}
+	if e.Jobs == nil || e.Own != nil {
+		e.Held.value.Store(nil)
+		return
+	}
+	if client, err := e.Master(); err == nil && client.Address() != "" {
+		if err := e.RefreshPillar(ctx); err != nil {
+			e.Log.Error("cannot refresh the pillar", "cause", err)
+		}
+	}
+}
+
+func (e *Env) compilePillar(ctx context.Context, request PillarRequest) (*value.Dict, error) {
+	options, err := config.Section[PillarOptions](e.Config.Files)
+	if err != nil {
+		return nil, err
+	}
+	orderOf := func(r PillarRequest) PillarOrder {
+		order := PillarOrder{Pillarenv: r.Pillarenv, Saltenv: cmp.Or(r.Saltenv, options.Saltenv)}
+		if options.FromSaltenv {
+			order.Pillarenv = cmp.Or(order.Pillarenv, order.Saltenv)
+		}
+		order.Pillarenv = cmp.Or(order.Pillarenv, options.Pillarenv)
+		return order
+	}
+	order := orderOf(request)
+	order.Usual, order.Grains = order == orderOf(PillarRequest{}), e.Grains.Get()
+	compiled, err := e.orderPillar(ctx, order)
+	if err != nil {
+		return nil, fmt.Errorf("cannot get the pillar: %w", err)
+	}
+	// What a caller adds never goes to the master, where it could steer a top file or be decrypted.
+	options.Merge(compiled, request.Inline)
+	return compiled, nil
+}
+
+func (e *Env) orderPillar(ctx context.Context, order PillarOrder) (*value.Dict, error) {
+	switch {
+	case e.pillar.compiling:
+		return e.Held.value.Load().DeepCopy(), nil
+	case e.Own != nil:
+		return e.Own.Pillar.Compile(ctx, pillar.Request{ID: e.Config.ID, Grains: order.Grains, Pillarenv: order.Pillarenv, Saltenv: order.Saltenv})
+	case e.Master == nil:
+		return value.NewDict(), nil
+	}
+	return askMaster(ctx, e.Master, PillarMethod, order)
+}
+
+func askMaster[Request, Reply any](ctx context.Context, master func() (*bus.Client, error), method wire.Method[Request, Reply], request Request) (reply Reply, err error) {
+	client, err := master()
+	if err != nil {
+		return reply, err
+	}
+	return bus.Call(ctx, client, method, request)
+}
