@@ -22,6 +22,7 @@ type parser struct {
 	// open are the node groups that are being expanded.
 	open           []string
 	nesting, terms int
+	readsPillar    bool
 	// exact turns the patterns on pillar into plain text, except in node groups.
 	exact bool
 }

@@ -27,6 +27,8 @@ type Target struct {
 	Match func(Minion) bool
 	// Names, if not nil, are the only ids that can match, so that nobody need try the whole fleet.
 	Names []string
+	// ReadsPillar is false if Match never looks at a minion's pillar.
+	ReadsPillar bool
 }
 
 var kinds = []string{"glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact", "ipcidr", "compound", "nodegroup"}
@@ -62,6 +64,7 @@ func (p *parser) read(tgt any, kind, delimiter string) (Target, error) {
 	if err != nil {
 		return Target{}, fmt.Errorf("the target is %.200s: %w", value.Show(tgt), err)
 	}
+	parsed.ReadsPillar = p.readsPillar
 	return parsed, nil
 }
 
@@ -115,6 +118,7 @@ func (p *parser) parseText(text any, kind, delimiter string) (Target, error) {
 	if place == "grain" {
 		return Target{Match: func(m Minion) bool { return q.match(m.Grains, q.steps) }}, err
 	}
+	p.readsPillar = true
 	return Target{Match: func(m Minion) bool { return q.match(m.Pillar, q.steps) }}, err
 }
 

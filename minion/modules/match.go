@@ -28,10 +28,8 @@ type matcher struct {
 }
 
 func (m matcher) matches(ctx context.Context, env *Env, tgt any, delimiter string) (matched bool, err error) {
-	// The master is asked for node groups and pillar only if the target may use them.
-	text, opts := value.Str(tgt), env.Config.Opts
-	grouped := m.Kind == "nodegroup" || m.Kind == "compound" && strings.Contains(text, "N@")
-	if grouped {
+	opts := env.Config.Opts
+	if m.Kind == "nodegroup" || m.Kind == "compound" && strings.Contains(value.Str(tgt), "N@") {
 		if opts, err = env.TreeOptions(ctx); err != nil {
 			return false, err
 		}
@@ -41,7 +39,7 @@ func (m matcher) matches(ctx context.Context, env *Env, tgt any, delimiter strin
 		return false, err
 	}
 	self := target.Minion{ID: cmp.Or(m.ID, env.Config.ID), Grains: env.Grains.Get()}
-	if grouped || strings.HasPrefix(m.Kind, "pillar") || m.Kind == "compound" && strings.ContainsAny(text, "IJ") {
+	if parsed.ReadsPillar {
 		if self.Pillar, err = env.loadPillar(ctx); err != nil {
 			return false, err
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-var pillarFunctions = slices.Concat(configFunctions, matchFunctions, mineFunctions, []*Func{
+var pillarFunctions = slices.Concat(configFunctions, matchFunctions, mineFunctions, receiveFunctions, []*Func{
 	fn.New("pillar.get", "Return one value of the pillar that the minion holds, or a default.", pillarGet, fn.ReadOnly, fn.Reveals),
 	fn.New("pillar.fetch", "The same as pillar.get.", pillarGet, fn.ReadOnly, fn.Reveals),
 	fn.New("pillar.item", "Return some values of the pillar that the minion holds.", pillarItem, fn.ReadOnly, fn.Reveals),
