@@ -1,7 +1,7 @@
 package jinja
 
 import (
-	"fmt"
+	"unicode/utf8"
 
 	"github.com/natronhq/natron/internal/value"
 )
@@ -9,40 +9,77 @@ import (
 // attribute is "v.name": a method first, then an item.
 func attribute(v any, name string) any {
 	v = defined(v)
-	if m, ok := method(v, name); ok {
+	if m, ok := boundMethod(v, name); ok {
 		return m
 	}
-	return item(v, name)
+	if found, ok := element(v, name); ok {
+		return found
+	}
+	return missing(v, name)
 }
 
 // item is "v[key]": an item first, then a method.
-func item(v, key any) any {
-	v, key = defined(v), defined(key)
-	name, named := value.String(key)
-	switch v := v.(type) {
-	case *value.Dict:
-		if found, ok := v.Lookup(hashable(key)); ok {
-			return found
-		}
-	case Object:
-		if found, ok := v.Attr(name); ok {
-			return found
-		}
-	case *value.List, value.Tuple, string, *value.Text:
-		if i, ok := integer(key); ok {
-			items := iterate(v)
-			if i < 0 {
-				i += int64(len(items))
-			}
-			if i >= 0 && i < int64(len(items)) {
-				return items[i]
-			}
-		}
+func (r *run) item(v, key any) any {
+	v, key = defined(v), r.key(key)
+	if isString(v) {
+		r.made(v)
 	}
-	if m, ok := method(v, name); named && ok {
+	if found, ok := element(v, key); ok {
+		return found
+	}
+	name, _ := value.String(key)
+	if m, ok := boundMethod(v, name); ok {
 		return m
 	}
-	return undefined{fmt.Sprintf("the %s has no %s", value.TypeName(v), value.Show(key))}
+	return r.lenient(missing(v, key))
+}
+
+func missing(v, key any) undefined {
+	return undefined{"the " + value.TypeName(v) + " has no " + value.Show(key)}
+}
+
+// element returns what a value holds under a key or at an index.
+func element(v, key any) (any, bool) {
+	switch v := v.(type) {
+	case *value.Dict:
+		return v.Lookup(key)
+	case Object:
+		name, _ := value.String(key)
+		return v.Attr(name)
+	case *value.List, value.Tuple, string, *value.Text:
+		n, ok := integer(key)
+		i, count := int(n), length(v)
+		if i < 0 {
+			i += count
+		}
+		if items, isList := value.Items(v); !ok || i < 0 || i >= count {
+			return groupField(items, key)
+		} else if isList {
+			return items[i], true
+		}
+		return characters(v, i, i+1), true
+	}
+	return nil, false
+}
+
+// groupField gives the pairs that groupby makes their two names.
+func groupField(pair []any, key any) (any, bool) {
+	if len(pair) == 2 && key == "grouper" {
+		return pair[0], true
+	} else if len(pair) == 2 && key == "list" {
+		return pair[1], true
+	}
+	return nil, false
+}
+
+// length is Python's len.
+func length(v any) int {
+	if s, ok := value.String(defined(v)); ok {
+		return utf8.RuneCountInString(s)
+	} else if d, ok := v.(*value.Dict); ok {
+		return d.Len()
+	}
+	return len(iterate(v))
 }
 
 // iterate returns what a for loop takes from a value. The caller does not change the slice.
@@ -59,15 +96,15 @@ func iterate(v any) []any {
 		fail("a %s cannot be iterated", value.TypeName(v))
 	}
 	checkItems(len(s))
-	var characters []any
+	var each []any
 	start := 0
 	for end := range s + " " {
 		if end > start {
-			characters = append(characters, value.Substring(v, start, end))
+			each = append(each, value.Substring(v, start, end))
 		}
 		start = end
 	}
-	return characters
+	return each
 }
 
 // slice is "v[start:stop:step]".
@@ -75,29 +112,33 @@ func slice(v any, bounds []any) any {
 	if _, ok := v.(*value.Dict); ok {
 		fail("a dict cannot be sliced")
 	}
-	items, step := iterate(v), 1
+	count, step := length(v), 1
 	if bounds[2] != nil {
 		step = max(-maxItems, min(maxItems, asInt(bounds[2])))
 	}
 	if step == 0 {
 		fail("the step of a slice cannot be 0")
 	}
-	low, high := 0, len(items)
+	low, high := 0, count
 	ends := [2]int{low, high}
 	if step < 0 {
-		low, high = -1, len(items)-1
+		low, high = -1, count-1
 		ends = [2]int{high, low}
 	}
 	for i := range ends {
 		if bounds[i] != nil {
 			n := asInt(bounds[i])
 			if n < 0 {
-				n += len(items)
+				n += count
 			}
 			ends[i] = max(low, min(high, n))
 		}
 	}
+	if isString(v) && step == 1 {
+		return characters(v, ends[0], max(ends[0], ends[1]))
+	}
 	var picked []any
+	items := iterate(v)
 	for i := ends[0]; step > 0 && i < ends[1] || step < 0 && i > ends[1]; i += step {
 		picked = append(picked, items[i])
 	}

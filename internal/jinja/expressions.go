@@ -11,6 +11,7 @@ import (
 func constant(v any) expression { return func(*run, *scope) any { return v } }
 
 func evaluateAll(r *run, s *scope, list []expression) []any {
+	r.spend(len(list))
 	values := make([]any, len(list))
 	for i, e := range list {
 		values[i] = e(r, s)
@@ -42,7 +43,8 @@ func (p *parser) tuple(item func() expression) expression {
 func (p *parser) expression() expression {
 	defer p.descend()()
 	e := p.or()
-	for p.accept("if") {
+	for links := 0; p.accept("if"); links++ {
+		checkChain(links)
 		then, condition, otherwise := e, p.or(), constant(undefined{})
 		if p.accept("else") {
 			otherwise = p.expression()
@@ -107,7 +109,7 @@ func (p *parser) comparison() expression {
 		left := first(r, s)
 		for i, op := range ops {
 			right := operands[i](r, s)
-			if !compare(op, left, right) {
+			if !r.compare(op, left, right) {
 				return false
 			}
 			left = right
@@ -136,7 +138,7 @@ func (p *parser) arithmetic(level int) expression {
 	return func(r *run, s *scope) any {
 		v := first(r, s)
 		for i, op := range ops {
-			v = binary(op, v, operands[i](r, s))
+			v = r.binary(op, v, operands[i](r, s))
 		}
 		return v
 	}
@@ -147,11 +149,13 @@ func (p *parser) unary() expression {
 		defer p.descend()()
 		op := p.advance().text
 		e := p.unary()
-		return func(r *run, s *scope) any { return binary(op, int64(0), e(r, s)) }
+		return func(r *run, s *scope) any { return r.binary(op, int64(0), e(r, s)) }
 	}
+	function := p.beginFunctionName()
 	e := p.primary()
 	for links := 0; p.token.is(".", "[", "("); links++ {
 		checkChain(links)
+		function = p.extendFunctionName(function)
 		if p.token.is("(") {
 			e = p.invocation(e)
 		} else {
@@ -177,10 +181,10 @@ func (p *parser) subscript(e expression) expression {
 	if p.accept(".") {
 		if t := p.token; t.kind == tokenLiteral {
 			p.advance()
-			return func(r *run, s *scope) any { return item(e(r, s), t.literal) }
+			return func(r *run, s *scope) any { return r.item(e(r, s), t.literal) }
 		}
 		name := p.name()
-		return func(r *run, s *scope) any { return attribute(e(r, s), name) }
+		return func(r *run, s *scope) any { return r.lenient(attribute(e(r, s), name)) }
 	}
 	p.expect("[")
 	parts := []expression{constant(nil), constant(nil), constant(nil)}
@@ -193,9 +197,9 @@ func (p *parser) subscript(e expression) expression {
 		}
 	}
 	if colons == 0 {
-		return func(r *run, s *scope) any { return item(e(r, s), parts[0](r, s)) }
+		return func(r *run, s *scope) any { return r.item(e(r, s), parts[0](r, s)) }
 	}
-	return func(r *run, s *scope) any { return slice(e(r, s), evaluateAll(r, s, parts)) }
+	return func(r *run, s *scope) any { return r.made(slice(r.made(e(r, s)), evaluateAll(r, s, parts))) }
 }
 
 func (p *parser) primary() expression {
@@ -207,8 +211,12 @@ func (p *parser) primary() expression {
 	var list []expression
 	switch {
 	case t.kind == tokenLiteral:
+		parts := []any{t.literal}
 		for isString(t.literal) && isString(p.token.literal) {
-			t.literal = value.Concat(t.literal, p.advance().literal)
+			parts = append(parts, p.advance().literal)
+		}
+		if len(parts) > 1 {
+			return constant(value.Concat(parts...))
 		}
 		return constant(t.literal)
 	case t.is("true", "True", "false", "False"):
@@ -229,11 +237,13 @@ func (p *parser) primary() expression {
 		p.commaList("}", func() {
 			key := p.expression()
 			p.expect(":")
-			list = append(list, func(r *run, s *scope) any { return hashable(key(r, s)) }, p.expression())
+			list = append(list, func(r *run, s *scope) any { return r.key(key(r, s)) }, p.expression())
 		})
 		return func(r *run, s *scope) any { return value.NewDict(evaluateAll(r, s, list)...) }
 	}
-	p.used[t.text] = true
+	if p.used[t.text] = true; t.text == "show_full_context" {
+		return func(_ *run, s *scope) any { return builtin(s.context) }
+	}
 	return func(r *run, s *scope) any { return r.lookup(s, t.text) }
 }
 
@@ -244,6 +254,7 @@ func (p *parser) arguments() func(*run, *scope) *call {
 		p.commaList(")", func() { parts = append(parts, p.argument()) })
 	}
 	return func(r *run, s *scope) *call {
+		r.spend(len(parts))
 		c := &call{run: r}
 		for _, part := range parts {
 			part(r, s, c)
@@ -256,11 +267,11 @@ func (p *parser) argument() func(*run, *scope, *call) {
 	switch {
 	case p.accept("*"):
 		e := p.expression()
-		return func(r *run, s *scope, c *call) { c.args = append(c.args, iterate(e(r, s))...) }
+		return func(r *run, s *scope, c *call) { c.args = append(c.args, iterate(r.made(e(r, s)))...) }
 	case p.accept("**"):
 		e := p.expression()
 		return func(r *run, s *scope, c *call) {
-			for key, v := range asDict(e(r, s)).All() {
+			for key, v := range asDict(r.made(e(r, s))).All() {
 				c.keyword(key, v)
 			}
 		}
@@ -292,7 +303,7 @@ func (p *parser) filters(e expression) expression {
 
 // filter reads one filter. An unknown one is a fault only when it is reached, since trees guard newer filters with if.
 func (p *parser) filter(input expression) expression {
-	name := p.name()
+	name := p.use(UsesFilter)
 	args := p.arguments()
 	return func(r *run, s *scope) any {
 		v := input(r, s)
@@ -302,7 +313,7 @@ func (p *parser) filter(input expression) expression {
 
 func (p *parser) test(input expression) expression {
 	negated := p.accept("not")
-	name := p.name()
+	name := p.use(UsesTest)
 	bracketed := p.token.is("(")
 	args := p.arguments()
 	if t := p.token; !bracketed && (t.kind == tokenLiteral || t.is("[", "{") ||

@@ -5,51 +5,72 @@ import (
 	"io/fs"
 
 	"github.com/natronhq/natron/internal/value"
-	"github.com/natronhq/natron/internal/yaml"
 )
 
-// load returns the first of the named templates that exists.
-func (r *run) load(names any, ignoreMissing bool) *Template {
-	r.step()
+// module is a template that has run.
+type module struct {
+	name  string
+	scope *scope
+	text  any
+}
+
+func (*module) TypeName() string { return "module" }
+
+func (m *module) Attr(name string) (any, bool) { return m.scope.get(name) }
+
+// load returns the first of the named templates that exists, and its own variables.
+func (r *run) load(names any, ignoreMissing bool) (*Template, map[string]any) {
 	if r.env.Load == nil {
 		fail("this template cannot import or include others")
 	}
-	choices, ok := value.Items(defined(names))
+	choices, ok := value.Items(r.whole(defined(names)))
 	if !ok {
 		choices = []any{names}
 	}
 	for i, name := range choices {
-		resolved, text, err := r.env.Load(value.Str(defined(name)), r.file)
+		r.spend(loadSteps)
+		found, err := r.env.Load(asString(name), r.file)
 		if errors.Is(err, fs.ErrNotExist) && (ignoreMissing || i < len(choices)-1) {
 			continue
 		}
-		must(0, err)
-		return must(Compile(resolved, text))
+		must(0, scrubbed(err, name))
+		r.made(found.Text)
+		return must(r.syntax.Compile(found.Name, found.Text)), found.Vars
 	}
 	if !ignoreMissing {
 		fail("the list of templates is empty")
 	}
-	return nil
+	return nil, nil
 }
 
-// context reads "with context" or "without context". It returns what picks the scope that the other template sees.
-func (p *parser) context(with bool) func(*scope) *scope {
+// context reads "with context" or "without context". It returns what runs the named template, or gives nil for one
+// that may be missing and is.
+func (p *parser) context(name expression, with, ignoreMissing bool) func(*run, *scope) *module {
 	if p.token.is("with", "without") && p.peek().is("context") {
 		with = p.advance().text == "with"
 		p.advance()
 	}
-	return func(s *scope) *scope {
-		if with {
-			return &scope{parent: s}
+	return func(r *run, s *scope) *module {
+		t, vars := r.load(name(r, s), ignoreMissing)
+		if t == nil || !with && r.modules[t] != nil {
+			return r.modules[t]
 		}
-		return &scope{}
+		if !with {
+			s = &scope{}
+			for name, v := range vars {
+				s.set(name, v)
+			}
+		}
+		m := &module{name: t.name, scope: &scope{parent: s}}
+		r.nested(t.name, func() { m.text = r.capture(simple(func(r *run, s *scope) { r.execute(t, s) }), m.scope) })
+		if !with {
+			if r.modules == nil {
+				r.modules = map[*Template]*module{}
+			}
+			r.modules[t] = m
+		}
+		return m
 	}
-}
-
-// module runs a template in a scope of its own, and returns what it wrote.
-func (r *run) module(t *Template, s *scope) (text any) {
-	r.nested(t.name, func() { text = r.capture(t.body, s) })
-	return text
 }
 
 func (p *parser) includeTag() statement {
@@ -58,10 +79,10 @@ func (p *parser) includeTag() statement {
 	if ignoreMissing {
 		p.expect("missing")
 	}
-	inner := p.context(true)
+	include := p.context(name, true, ignoreMissing)
 	return simple(func(r *run, s *scope) {
-		if t := r.load(name(r, s), ignoreMissing); t != nil {
-			r.print(r.module(t, inner(s)))
+		if m := include(r, s); m != nil {
+			r.print(m.text)
 		}
 	})
 }
@@ -69,12 +90,8 @@ func (p *parser) includeTag() statement {
 func (p *parser) importTag() statement {
 	name := p.expression()
 	p.expect("as")
-	alias, inner := p.name(), p.context(false)
-	return simple(func(r *run, s *scope) {
-		module := inner(s)
-		r.module(r.load(name(r, s), false), module)
-		s.set(alias, module)
-	})
+	alias, load := p.name(), p.context(name, false, false)
+	return simple(func(r *run, s *scope) { s.set(alias, load(r, s)) })
 }
 
 func (p *parser) fromTag() statement {
@@ -88,14 +105,13 @@ func (p *parser) fromTag() statement {
 		}
 		aliases = append(aliases, alias)
 	}
-	inner := p.context(false)
+	load := p.context(name, false, false)
 	return simple(func(r *run, s *scope) {
-		t, module := r.load(name(r, s), false), inner(s)
-		r.module(t, module)
+		m := load(r, s)
 		for i, name := range names {
-			v, ok := module.Attr(name)
+			v, ok := m.Attr(name)
 			if !ok {
-				v = undefined{t.name + " does not define '" + name + "'"}
+				v = undefined{m.name + " does not define '" + name + "'"}
 			}
 			s.set(aliases[i], v)
 		}
@@ -105,26 +121,16 @@ func (p *parser) fromTag() statement {
 func (p *parser) importDataTag(format string) statement {
 	name := p.expression()
 	p.expect("as")
-	alias, inner := p.name(), p.context(false)
+	alias, load := p.name(), p.context(name, false, false)
 	return simple(func(r *run, s *scope) {
-		t := r.load(name(r, s), false)
-		s.set(alias, parseData(format, t.name, r.module(t, inner(s))))
+		m := load(r, s)
+		s.set(alias, r.parseData(format, m.name, m.text))
 	})
 }
 
 func (p *parser) loadDataTag(format string) statement {
 	p.expect("as")
-	alias := p.name()
+	assign := p.targets()
 	text := capturing(p.block("endload"))
-	return simple(func(r *run, s *scope) { s.set(alias, parseData(format, "the load block", text(r, s))) })
-}
-
-func parseData(format, file string, text any) any {
-	switch format {
-	case "yaml":
-		return must(yaml.Parse(file, text))
-	case "json":
-		return must(yaml.ParseJSON(file, text))
-	}
-	return text
+	return simple(func(r *run, s *scope) { assign(r, s, r.parseData(format, "the load block", text(r, s))) })
 }

@@ -15,14 +15,6 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-// Limits on one render.
-const (
-	maxSteps = 20_000_000 // loop turns and calls
-	maxDepth = 200        // nested macros, includes and expressions
-	maxSize  = 64 << 20   // bytes of any one text
-	maxItems = 4 << 20    // elements of any one list
-)
-
 // Func is a function that a template can call. Its keyword arguments may be nil.
 type Func func(args []any, kwargs *value.Dict) (any, error)
 
@@ -41,18 +33,40 @@ type Object interface {
 type Env struct {
 	// Vars are the variables. A render may change the map, and the lists and dicts in it.
 	Vars map[string]any
-	// Load finds the template that the one named from imports or includes. It returns the name that it resolved
-	// to, and an error that wraps fs.ErrNotExist if there is none.
-	Load func(name, from string) (resolved, text string, err error)
+	// Load finds the template that the one named from imports or includes. Its error wraps fs.ErrNotExist if there
+	// is none.
+	Load func(name, from string) (Source, error)
 	// KeepTypes makes None, floats, lists and dicts that are printed as a whole YAML value arrive unchanged. It is
 	// for templates that handle events, where such values carry no mark of their own.
 	KeepTypes bool
+	// AllowUndefined makes what is not defined empty, and no fault.
+	AllowUndefined bool
+}
+
+// Source is a template that another one names.
+type Source struct {
+	Name, Text string
+	// Vars take the place of Env.Vars of the same names, unless the template is given its importer's context.
+	Vars map[string]any
+}
+
+// Syntax holds Jinja's options for white space.
+type Syntax struct {
+	// TrimBlocks drops the line break after a tag or a comment.
+	TrimBlocks bool
+	// LstripBlocks drops the indentation before a tag or a comment.
+	LstripBlocks bool
+	// KeepTrailingNewline keeps the last line break of a template that is included or imported.
+	KeepTrailingNewline bool
 }
 
 // Template is a compiled template. It is safe for concurrent use.
 type Template struct {
 	name        string
 	body        statement
+	blocks      map[string]*block
+	uses        []Use
+	syntax      Syntax
 	lastNewline bool
 }
 
@@ -82,7 +96,10 @@ func (o Output) Line(offset int) int {
 	return from.line + strings.Count(text[from.offset:min(offset, len(text))], "\n")
 }
 
-type cacheKey struct{ name, text string }
+type cacheKey struct {
+	name, text string
+	syntax     Syntax
+}
 
 // maxCached bounds the bytes of source whose compiled form is kept.
 const maxCached = 16 << 20
@@ -94,21 +111,28 @@ var cache struct {
 }
 
 // Compile returns the template for a text. The name appears in errors and is given to Env.Load.
-func Compile(name, text string) (_ *Template, err error) {
-	key := cacheKey{name, text}
+func Compile(name, text string) (*Template, error) { return Syntax{}.Compile(name, text) }
+
+// Compile returns the template for a text. The options hold for what it imports too.
+func (syntax Syntax) Compile(name, text string) (_ *Template, err error) {
+	key := cacheKey{name, text, syntax}
 	cache.Lock()
 	t := cache.templates[key]
 	cache.Unlock()
 	if t != nil {
 		return t, nil
 	}
-	text, lastNewline := strings.CutSuffix(text, "\n")
-	p := &parser{lexer: lexer{text: text, line: 1}}
+	lastNewline := strings.HasSuffix(text, "\n")
+	if !syntax.KeepTrailingNewline {
+		text = strings.TrimSuffix(text, "\n")
+	}
+	p := &parser{lexer: lexer{Syntax: syntax, text: text, line: 1, atLineStart: true}, file: name}
 	defer rescue(&err, func() (string, int) { return name, p.errorLine() })
-	t = &Template{name: name, body: p.template(), lastNewline: lastNewline}
+	t = &Template{name: name, body: p.template(), syntax: syntax, lastNewline: lastNewline}
+	t.blocks, t.uses = p.blocks, p.uses
 	cache.Lock()
 	defer cache.Unlock()
-	if cache.bytes += len(text); cache.templates == nil || cache.bytes > maxCached {
+	if cache.bytes += len(text) + 256; cache.templates == nil || cache.bytes > maxCached {
 		cache.templates, cache.bytes = map[cacheKey]*Template{}, len(text)
 	}
 	cache.templates[key] = t
@@ -117,14 +141,21 @@ func Compile(name, text string) (_ *Template, err error) {
 
 // Render runs the template. The output ends in a line break if the source did.
 func (t *Template) Render(ctx context.Context, env *Env) (_ Output, err error) {
-	r := &run{ctx: ctx, env: env, file: t.name}
+	r := &run{ctx: ctx, env: env, library: standard(), syntax: t.syntax, file: t.name}
 	r.out, r.top = &r.main, &r.main
 	defer rescue(&err, func() (string, int) { return r.file, r.line })
-	t.body(r, &scope{})
+	r.execute(t, &scope{})
 	if t.lastNewline {
 		r.main.WriteString("\n")
 	}
 	return Output{Text: r.main.Value(), origins: r.origins}, nil
+}
+
+// Filter applies one of the filters that templates have, for a function that does the same.
+func Filter(ctx context.Context, name string, v any, args ...any) (result any, err error) {
+	defer rescue(&err, nil)
+	r := &run{ctx: ctx, env: &Env{}, library: standard()}
+	return applyFilter(name, v, &call{run: r, args: args}), nil
 }
 
 type failure struct{ err error }
@@ -147,6 +178,8 @@ func rescue(err *error, place func() (string, int)) {
 	if !ok {
 		f.err = fmt.Errorf("the template engine failed: %v", caught)
 	}
-	file, line := place()
-	*err = &source.Error{File: file, Line: line, Err: f.err}
+	if *err = f.err; place != nil {
+		file, line := place()
+		*err = &source.Error{File: file, Line: line, Err: f.err}
+	}
 }

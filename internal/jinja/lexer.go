@@ -2,9 +2,12 @@ package jinja
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
+	"unicode/utf8"
 )
 
 type tokenKind int
@@ -35,26 +38,32 @@ func (t token) String() string {
 }
 
 type lexer struct {
-	text     string // what is left
-	line     int
-	closer   string // what ends the tag that is open, or ""
-	brackets int
+	Syntax
+	text                  string // what is left
+	line                  int
+	closer                string // what ends the tag that is open, or ""
+	brackets              int
+	atLineStart, afterDot bool
 }
 
-var (
-	opener    = regexp.MustCompile(`\{[{%#]`)
-	rawBegin  = regexp.MustCompile(`^\{%[-+]?\s*raw\s*(-%\}\s*|%\})`)
-	rawEnd    = regexp.MustCompile(`(\s*\{%-|\{%\+?)\s*endraw\s*(-%\}\s*|\+?%\})`)
-	word      = regexp.MustCompile(`^[\pL_][\pL\pN_]*`)
-	number    = regexp.MustCompile(`^(0[xX][0-9a-fA-F_]+|0[oO][0-7_]+|0[bB][01_]+|\d[\d_]*(\.\d[\d_]*)?([eE][-+]?\d+)?)`)
-	operators = regexp.MustCompile(`^(//|\*\*|[=!<>]=|[-+*/%~<>=.,:;|()\[\]{}])`)
-	escape    = regexp.MustCompile(`(?s)\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|.)`)
-)
+type patterns struct{ rawBegin, rawEnd, number, escape *regexp.Regexp }
+
+var pattern = sync.OnceValue(func() patterns {
+	return patterns{
+		rawBegin: regexp.MustCompile(`^\{%[-+]?\s*raw\s*(-%\}\s*|%\})`),
+		rawEnd:   regexp.MustCompile(`\{%[-+]?\s*endraw\s*[-+]?%\}`),
+		number:   regexp.MustCompile(`^(0[xX][0-9a-fA-F_]+|0[oO][0-7_]+|0[bB][01_]+|\d[\d_]*(\.\d[\d_]*)?([eE][-+]?\d+)?)`),
+		escape:   regexp.MustCompile(`(?s)\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|.)`),
+	}
+})
 
 func (l *lexer) take(n int) string {
 	taken := l.text[:n]
 	l.text = l.text[n:]
 	l.line += strings.Count(taken, "\n")
+	if n > 0 {
+		l.atLineStart = taken[n-1] == '\n'
+	}
 	return taken
 }
 
@@ -66,17 +75,12 @@ func (l *lexer) next() token {
 	}
 	for l.text != "" {
 		t := token{kind: tokenText, line: l.line}
-		at := opener.FindStringIndex(l.text)
-		switch {
-		case at == nil:
-			t.text = l.take(len(l.text))
-		case at[0] > 0:
-			if t.text = l.take(at[0]); strings.HasPrefix(l.text[2:], "-") {
-				t.text = strings.TrimRightFunc(t.text, unicode.IsSpace)
-			}
+		switch at := l.nextOpener(); {
+		case at > 0:
+			t.text = l.textBeforeTag(at)
 		case l.text[1] == '#':
 			l.comment()
-		case rawBegin.MatchString(l.text):
+		case pattern().rawBegin.MatchString(l.text):
 			t = l.raw()
 		default:
 			return l.open()
@@ -88,24 +92,64 @@ func (l *lexer) next() token {
 	return token{kind: tokenEOF, line: l.line}
 }
 
+// nextOpener returns the offset of the next tag or comment, or the length of the text.
+func (l *lexer) nextOpener() int {
+	for at := 0; ; {
+		i := strings.IndexByte(l.text[at:], '{')
+		if at += i + 1; i < 0 || at == len(l.text) {
+			return len(l.text)
+		}
+		if strings.IndexByte("{%#", l.text[at]) >= 0 {
+			return at - 1
+		}
+	}
+}
+
+// textBeforeTag takes n bytes, and returns them without the white space that the tag after them drops.
+func (l *lexer) textBeforeTag(n int) string {
+	startedLine := l.atLineStart
+	text := l.take(n)
+	switch {
+	case len(l.text) < 3:
+	case l.text[2] == '-':
+		return strings.TrimRightFunc(text, unicode.IsSpace)
+	case l.LstripBlocks && l.text[1] != '{' && l.text[2] != '+':
+		if rest := strings.TrimRight(text, " \t"); strings.HasSuffix(rest, "\n") || rest == "" && startedLine {
+			return rest
+		}
+	}
+	return text
+}
+
+// closeTag takes the n bytes up to the end of a tag or comment, and the white space that it drops after it.
+func (l *lexer) closeTag(n int) string {
+	taken := l.take(n)
+	switch sign := taken[max(0, n-3)]; {
+	case sign == '-':
+		l.skipSpace()
+	case l.TrimBlocks && sign != '+' && taken[n-2] != '}' && strings.HasPrefix(l.text, "\n"):
+		l.take(1)
+	}
+	return taken
+}
+
 func (l *lexer) comment() {
 	end := strings.Index(l.text[2:], "#}")
 	if end < 0 {
 		fail("the comment is never closed with #}")
 	}
-	if strings.HasSuffix(l.take(end+4), "-#}") {
-		l.skipSpace()
-	}
+	l.closeTag(end + 4)
 }
 
 func (l *lexer) raw() token {
-	l.take(len(rawBegin.FindString(l.text)))
-	end := rawEnd.FindStringIndex(l.text)
+	l.take(len(pattern().rawBegin.FindString(l.text)))
+	end := pattern().rawEnd.FindStringIndex(l.text)
 	if end == nil {
 		fail("raw is never closed with endraw")
 	}
-	t := token{kind: tokenText, line: l.line, text: l.text[:end[0]]}
-	l.take(end[1])
+	t := token{kind: tokenText, line: l.line}
+	t.text = l.textBeforeTag(end[0])
+	l.closeTag(end[1] - end[0])
 	return t
 }
 
@@ -128,35 +172,40 @@ func (l *lexer) inTag() token {
 		return t
 	}
 	if l.brackets == 0 || l.closer == "%}" {
-		for _, closer := range []string{l.closer, "-" + l.closer, "+" + l.closer} {
-			if strings.HasPrefix(l.text, closer) {
-				t.kind, t.text, l.closer = tokenEnd, l.take(len(closer)), ""
-				if closer[0] == '-' {
-					l.skipSpace()
-				}
-				return t
-			}
+		if rest := strings.TrimPrefix(strings.TrimPrefix(l.text, "-"), "+"); strings.HasPrefix(rest, l.closer) {
+			t.kind, t.text, l.closer = tokenEnd, l.closeTag(len(l.text)-len(rest)+2), ""
+			return t
 		}
 	}
-	if l.text[0] == '"' || l.text[0] == '\'' {
+	switch first, _ := utf8.DecodeRuneInString(l.text); {
+	case first == '"' || first == '\'':
 		t.kind, t.text = tokenLiteral, l.quoted()
-		t.literal = escape.ReplaceAllStringFunc(t.text[1:len(t.text)-1], unescape)
-	} else if s := word.FindString(l.text); s != "" {
-		t.kind, t.text = tokenName, l.take(len(s))
-	} else if s := number.FindString(l.text); s != "" {
-		t.kind, t.text, t.literal = tokenLiteral, l.take(len(s)), parseNumber(s)
-	} else if s := operators.FindString(l.text); s != "" {
-		t.kind, t.text = tokenOperator, l.take(len(s))
-		if strings.Contains("([{", s) {
+		t.literal = pattern().escape.ReplaceAllStringFunc(t.text[1:len(t.text)-1], unescape)
+	case first >= '0' && first <= '9':
+		digits := pattern().number.FindString(l.text)
+		if l.afterDot {
+			digits, _, _ = strings.Cut(digits, ".") // a.0.1 is two indexes
+		}
+		t.kind, t.text, t.literal = tokenLiteral, l.take(len(digits)), parseNumber(digits)
+	case inName(first):
+		t.kind, t.text = tokenName, l.take(len(l.text)-len(strings.TrimLeftFunc(l.text, inName)))
+	case slices.Contains([]string{"//", "**", "==", "!=", "<=", ">="}, l.text[:min(2, len(l.text))]):
+		t.kind, t.text = tokenOperator, l.take(2)
+	case strings.ContainsRune("-+*/%~<>=.,:;|()[]{}", first):
+		t.kind, t.text = tokenOperator, l.take(1)
+		if strings.ContainsRune("([{", first) {
 			l.brackets++
-		} else if strings.Contains(")]}", s) {
+		} else if strings.ContainsRune(")]}", first) {
 			l.brackets = max(0, l.brackets-1)
 		}
-	} else {
-		fail("unexpected character %q", []rune(l.text[:min(4, len(l.text))])[0])
+	default:
+		fail("unexpected character %q", first)
 	}
+	l.afterDot = t.text == "."
 	return t
 }
+
+func inName(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsNumber(r) }
 
 func (l *lexer) quoted() string {
 	for i := 1; i < len(l.text); i++ {

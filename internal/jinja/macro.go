@@ -23,6 +23,11 @@ type macro struct {
 
 func (*macro) TypeName() string { return "macro" }
 
+func (m *macro) Attr(name string) (any, bool) {
+	return value.NewDict("name", m.name, "arguments", value.Tuple(value.Strings(m.params).Items),
+		"caller", m.used["caller"], "catch_varargs", m.used["varargs"], "catch_kwargs", m.used["kwargs"]).Lookup(name)
+}
+
 func (p *parser) parameters(name string) *signature {
 	sig := &signature{name: name}
 	if p.accept("(") {
@@ -79,7 +84,7 @@ func (m *macro) call(c *call) (text any) {
 			v = c.args[i]
 		case given:
 		case m.defaults[i] != nil:
-			v = m.defaults[i](c.run, inner)
+			c.run.nested(m.file, func() { v = m.defaults[i](c.run, inner) })
 		default:
 			v = undefined{"the macro " + m.name + " was called without " + name}
 		}

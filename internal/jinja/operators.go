@@ -9,44 +9,58 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-func compare(op string, a, b any) bool {
+func (r *run) compare(op string, a, b any) bool {
 	a, b = defined(a), defined(b)
 	switch op {
 	case "==", "!=":
-		return value.Equal(a, b) == (op == "==")
+		return r.equal(a, b) == (op == "==")
 	case "in", "not in":
-		return contains(b, a) == (op == "in")
+		return r.contains(b, a) == (op == "in")
 	}
-	order := must(value.Compare(a, b))
+	order := must(value.Compare(r.whole(a), b))
 	return order < 0 && op[0] == '<' || order > 0 && op[0] == '>' || order == 0 && len(op) == 2
 }
 
-func contains(container, v any) bool {
+// equal weighs one side alone, since a comparison goes no further than the smaller one.
+func (r *run) equal(a, b any) bool {
+	if size(a) != size(b) && !isString(a) {
+		return false
+	}
+	return value.Equal(r.whole(a), b)
+}
+
+func (r *run) contains(container, v any) bool {
 	switch c := container.(type) {
 	case *value.Dict:
-		return c.Has(hashable(v))
+		return c.Has(r.key(v))
 	case string, *value.Text:
-		return strings.Contains(value.Str(c), asString(v))
+		return strings.Contains(value.Str(r.made(c)), asString(v))
 	case Object:
-		_, ok := c.Attr(value.Str(v))
+		_, ok := c.Attr(value.Str(r.text(v)))
 		return ok
 	}
-	return value.Contains(iterate(container), v)
+	return r.index(iterate(container), v) >= 0
 }
 
-func concat(parts ...any) any {
-	var b value.Builder
-	for _, part := range parts {
-		b.Write(defined(part))
-		checkSize(b.Len())
-	}
-	return b.Value()
+// index returns the position of the first item that equals v, or -1.
+func (r *run) index(items []any, v any) int {
+	return slices.IndexFunc(items, func(item any) bool {
+		r.charge(itemSize)
+		return r.equal(v, item)
+	})
 }
 
-func binary(op string, a, b any) any {
-	a, b = defined(a), defined(b)
+func (r *run) binary(op string, a, b any) any {
+	r.step()
+	return r.made(r.operate(op, defined(a), defined(b)))
+}
+
+func (r *run) operate(op string, a, b any) any {
 	if op == "~" || op == "+" && isString(a) && isString(b) {
-		return concat(a, b)
+		return concat(r.text(a), r.text(b))
+	}
+	if op == "%" && isString(a) {
+		return r.percent(a, b)
 	}
 	x, xInt := integer(a)
 	y, yInt := integer(b)
@@ -65,15 +79,13 @@ func binary(op string, a, b any) any {
 		checkItems(len(left) + len(right))
 		return like(a, slices.Concat(left, right))
 	case op == "*" && xInt && (rightSequence || isString(b)):
-		return binary(op, b, a)
+		return r.operate(op, b, a)
 	case op == "*" && yInt && leftSequence:
 		count := int(max(0, min(y, maxItems+1)))
 		checkItems(len(left) * count)
 		return like(a, slices.Repeat(left, count))
 	case op == "*" && yInt && isString(a):
-		count := int(max(0, min(y, maxSize+1)))
-		checkSize(len(value.Str(a)) * count)
-		return value.Marked(strings.Repeat(value.Str(a), count), value.Marks(a)&^value.Quoted)
+		return derive(repeat(value.Str(a), int(y)), a)
 	}
 	fail("%s is not defined for a %s and a %s", op, value.TypeName(a), value.TypeName(b))
 	return nil
@@ -92,6 +104,9 @@ func integerOp(op string, x, y int64) int64 {
 		if y == 0 {
 			fail("division by zero")
 		}
+		if y == -1 && op == "//" {
+			return integerOp("-", 0, x)
+		}
 		quotient, remainder := x/y, x%y
 		if remainder != 0 && (remainder < 0) != (y < 0) {
 			quotient, remainder = quotient-1, remainder+y
@@ -100,6 +115,9 @@ func integerOp(op string, x, y int64) int64 {
 			return remainder
 		}
 		return quotient
+	}
+	if small := max(x, y) < 1<<31 && min(x, y) > -1<<31; small && op == "+" {
+		return x + y
 	}
 	n := big.NewInt(x)
 	switch op {
@@ -127,16 +145,23 @@ func floatOp(op string, x, y float64) float64 {
 	case "*":
 		return x * y
 	case "**":
+		if x == 0 && y < 0 {
+			fail("division by zero")
+		}
 		return math.Pow(x, y)
 	}
 	if y == 0 {
 		fail("division by zero")
 	}
+	remainder := math.Mod(x, y)
+	if remainder != 0 && (remainder < 0) != (y < 0) {
+		remainder += y
+	}
 	switch op {
 	case "//":
-		return math.Floor(x / y)
+		return math.Round((x - remainder) / y)
 	case "%":
-		return x - y*math.Floor(x/y)
+		return remainder
 	}
 	return x / y
 }

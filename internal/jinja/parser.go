@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// parser reads tokens and returns closures. Its methods are spread over statements.go, imports.go and expressions.go.
+// parser reads tokens and returns closures. Its methods are in the files of what they read.
 type parser struct {
 	lexer lexer
 	token token
@@ -14,7 +14,10 @@ type parser struct {
 	lexing       bool
 	depth, loops int
 	// used holds the variable names met since the innermost macro began.
-	used map[string]bool
+	used   map[string]bool
+	file   string
+	blocks map[string]*block
+	uses   []Use
 }
 
 func (p *parser) errorLine() int {
@@ -108,6 +111,7 @@ func (p *parser) statements(ends ...string) (statement, string) {
 	var list []statement
 	var lines []int
 	all := func(r *run, s *scope) flow {
+		r.spend(len(list))
 		for i, next := range list {
 			r.line = lines[i]
 			if f := next(r, s); f != flowOn {
@@ -135,7 +139,7 @@ func (p *parser) statement(t token) statement {
 		return func(r *run, _ *scope) flow {
 			r.note(true)
 			r.out.WriteString(t.text)
-			checkSize(r.out.Len())
+			checkSize(r.out.Size())
 			return flowOn
 		}
 	}

@@ -24,15 +24,19 @@ const (
 
 // run is the state of one render.
 type run struct {
-	ctx          context.Context
-	env          *Env
-	file         string
-	line         int
-	steps, depth int
-	main         value.Builder
-	out          *value.Builder // main, or what a macro or block is capturing
-	top          *value.Builder // main while the outermost template writes, whose lines origins records
-	origins      []origin
+	ctx         context.Context
+	env         *Env
+	library     *library
+	syntax      Syntax
+	page        *page
+	modules     map[*Template]*module // those imported without context, which run once
+	file        string
+	line        int
+	work, depth int
+	main        value.Builder
+	out         *value.Builder // main, or what a macro or block is capturing
+	top         *value.Builder // main while the outermost template writes, whose lines origins records
+	origins     []origin
 }
 
 type scope struct {
@@ -49,19 +53,16 @@ func (s *scope) set(name string, v any) {
 	s.names, s.values = append(s.names, name), append(s.values, v)
 }
 
-// Attr makes the scope of an imported template its module.
-func (s *scope) Attr(name string) (any, bool) {
+func (s *scope) get(name string) (any, bool) {
 	if i := slices.Index(s.names, name); i >= 0 {
 		return s.values[i], true
 	}
 	return nil, false
 }
 
-func (*scope) TypeName() string { return "module" }
-
 func (r *run) lookup(s *scope, name string) any {
 	for ; s != nil; s = s.parent {
-		if v, ok := s.Attr(name); ok {
+		if v, ok := s.get(name); ok {
 			return v
 		}
 	}
@@ -72,10 +73,21 @@ func (r *run) lookup(s *scope, name string) any {
 		}
 		return v
 	}
-	if v, ok := globals[name]; ok {
+	if v, ok := r.library.globals[name]; ok {
 		return v
 	}
-	return undefined{"the variable '" + name + "' is not defined"}
+	if name == "self" {
+		return r.page
+	}
+	return r.lenient(undefined{"the variable '" + name + "' is not defined"})
+}
+
+// lenient makes an undefined value harmless, if the render allows that.
+func (r *run) lenient(v any) any {
+	if _, missing := v.(undefined); missing && r.env.AllowUndefined {
+		return undefined{}
+	}
+	return v
 }
 
 // undefined is the value of what is not there. It may be passed on and tested, and any other use is a fault. The zero
@@ -98,25 +110,20 @@ func defined(v any) any {
 
 func truth(v any) bool { return value.Truth(defined(v)) }
 
-func (r *run) step() {
-	if r.steps++; r.steps > maxSteps {
-		fail("the template took more than %d steps", maxSteps)
-	}
-	if r.steps%1024 == 0 {
-		must(0, r.ctx.Err())
-	}
-}
-
 // nested runs part of another template, or a macro. After a fault, file and line stay where it happened.
 func (r *run) nested(file string, f func()) {
-	if r.depth++; r.depth > maxDepth {
-		fail("macros and includes are nested more than %d deep", maxDepth)
-	}
+	r.descend()
 	outerFile, outerLine, outerTop := r.file, r.line, r.top
 	r.file, r.top = file, nil
 	f()
 	r.file, r.line, r.top = outerFile, outerLine, outerTop
 	r.depth--
+}
+
+func (r *run) descend() {
+	if r.depth++; r.depth > maxDepth {
+		fail("macros and includes are nested more than %d deep", maxDepth)
+	}
 }
 
 // capture returns what a body writes.
@@ -126,6 +133,7 @@ func (r *run) capture(body statement, s *scope) any {
 	body(r, s)
 	text := r.out.Value()
 	r.out = outer
+	r.made(text)
 	return text
 }
 
@@ -137,27 +145,35 @@ func (r *run) note(literal bool) {
 
 func (r *run) print(v any) {
 	r.note(false)
-	switch v = defined(v); v.(type) {
+	text := r.text(v)
+	switch v.(type) {
 	case nil, float64, *value.List, *value.Dict, value.Tuple:
-		if r.env.KeepTypes && value.Marks(v) == 0 {
-			r.out.WriteSpan(value.Repr(v), value.Span{Value: &value.Box{V: value.Copy(v)}})
-			break
+		if s, unmarked := text.(string); unmarked && r.env.KeepTypes {
+			r.out.WriteSpan(s, value.Span{Value: &value.Box{V: value.Copy(v)}})
+			text = ""
 		}
-		r.out.Write(value.Copy(v))
+	}
+	write(r.out, text)
+}
+
+// text is Python's str. Its result is a string or a *value.Text.
+func (r *run) text(v any) any {
+	switch v := defined(v).(type) {
+	case string, *value.Text:
+		return v
+	case *module:
+		return v.text
+	case *value.List, *value.Dict, value.Tuple:
+		return printed(value.Repr(r.whole(v)), v)
 	default:
-		r.out.Write(v)
-	}
-	checkSize(r.out.Len())
-}
-
-func checkSize(bytes int) {
-	if bytes > maxSize {
-		fail("the template made a text of more than %d MiB", maxSize>>20)
+		return value.Repr(v)
 	}
 }
 
-func checkItems(count int) {
-	if count > maxItems {
-		fail("the template made a list of more than %d items", maxItems)
+// printed is value.Printed for a value that the template may go on to change.
+func printed(s string, v any) any {
+	if value.Marks(v) == 0 {
+		return s
 	}
+	return value.Printed(s, value.Copy(v))
 }

@@ -1,9 +1,5 @@
 package jinja
 
-import (
-	"github.com/natronhq/natron/internal/value"
-)
-
 // tag reads a tag after its name, up to but not including the "%}" that ends it or its closing tag.
 func (p *parser) tag(name string) statement {
 	switch name {
@@ -29,6 +25,22 @@ func (p *parser) tag(name string) statement {
 		}
 		f := map[string]flow{"break": flowBreak, "continue": flowContinue}[name]
 		return func(*run, *scope) flow { return f }
+	case "print":
+		e := p.tuple(p.expression)
+		return simple(func(r *run, s *scope) { r.print(e(r, s)) })
+	case "block":
+		return p.blockTag()
+	case "extends":
+		return p.extendsTag()
+	case "profile":
+		p.expect("as")
+		p.expression()
+		return p.block("endprofile")
+	case "autoescape":
+		if !p.accept("false") && !p.accept("False") {
+			fail("Natron lacks autoescape; write | escape where it is needed")
+		}
+		return p.block("endautoescape")
 	case "macro":
 		return p.macroTag()
 	case "call":
@@ -49,7 +61,12 @@ func (p *parser) tag(name string) statement {
 }
 
 func capturing(body statement) expression {
-	return func(r *run, s *scope) any { return r.capture(body, &scope{parent: s}) }
+	return func(r *run, s *scope) any {
+		line := r.line
+		text := r.capture(body, &scope{parent: s})
+		r.line = line
+		return text
+	}
 }
 
 func nothing(*run, *scope) flow { return flowOn }
@@ -152,104 +169,4 @@ func (p *parser) target() target {
 		}
 		ns.attributes.Set(attribute, v)
 	}
-}
-
-func (p *parser) forTag() statement {
-	assign := p.targets()
-	p.expect("in")
-	sequence := p.tuple(p.or)
-	var keep expression
-	if p.accept("if") {
-		keep = p.expression()
-	}
-	recursive := p.accept("recursive")
-	p.loops++
-	body, end := p.body("else", "endfor")
-	p.loops--
-	otherwise := statement(nothing)
-	if end == "else" {
-		otherwise, _ = p.body("endfor")
-	}
-	var over func(r *run, s *scope, v any, depth int) flow
-	over = func(r *run, s *scope, v any, depth int) flow {
-		l := &loop{depth: depth}
-		for _, item := range iterate(v) {
-			if r.step(); keep != nil {
-				trial := &scope{parent: s}
-				if assign(r, trial, item); !truth(keep(r, trial)) {
-					continue
-				}
-			}
-			l.items = append(l.items, item)
-		}
-		if len(l.items) == 0 {
-			return otherwise(r, &scope{parent: s})
-		}
-		file, line := r.file, r.line
-		if recursive {
-			l.recurse = func(v any) (text any) {
-				r.nested(file, func() { text = r.capture(func(r *run, s *scope) flow { return over(r, s, v, depth+1) }, s) })
-				return text
-			}
-		}
-		for l.index = range l.items {
-			inner := &scope{parent: s, names: append(make([]string, 0, 4), "loop"), values: append(make([]any, 0, 4), l)}
-			r.line = line
-			if assign(r, inner, l.items[l.index]); body(r, inner) == flowBreak {
-				break
-			}
-		}
-		return flowOn
-	}
-	return func(r *run, s *scope) flow { return over(r, s, sequence(r, s), 0) }
-}
-
-// loop is the variable of that name.
-type loop struct {
-	items        []any
-	index, depth int
-	recurse      func(any) any
-	lastChanged  any
-}
-
-func (*loop) TypeName() string { return "loop" }
-
-func (l *loop) Attr(name string) (any, bool) {
-	left := len(l.items) - l.index - 1
-	switch name {
-	case "first":
-		return l.index == 0, true
-	case "last":
-		return left == 0, true
-	case "index":
-		return int64(l.index + 1), true
-	case "index0":
-		return int64(l.index), true
-	case "revindex":
-		return int64(left + 1), true
-	case "revindex0":
-		return int64(left), true
-	case "length":
-		return int64(len(l.items)), true
-	case "depth":
-		return int64(l.depth + 1), true
-	case "depth0":
-		return int64(l.depth), true
-	case "previtem":
-		return l.items[max(l.index-1, 0)], l.index > 0
-	case "nextitem":
-		return l.items[l.index+min(left, 1)], left > 0
-	case "cycle":
-		return builtin(func(c *call) any {
-			c.arg(0, "items")
-			return c.args[l.index%len(c.args)]
-		}), true
-	case "changed":
-		return builtin(func(c *call) any {
-			before := l.lastChanged
-			l.lastChanged = value.Tuple(c.args)
-			return !value.Equal(before, l.lastChanged)
-		}), true
-	}
-	return nil, false
 }

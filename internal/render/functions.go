@@ -35,9 +35,32 @@ func (f functions) Attr(name string) (any, bool) {
 	}
 	return jinja.Func(func(args []any, kwargs *value.Dict) (any, error) {
 		result, err := fn.Tolerate(f.table.Call(f.ctx, name, fn.Args{Positional: args, Keywords: kwargs}))
-		// A function that took marked text and gave none back may have made its result from that text.
-		dropped := value.Marks(value.Tuple{value.Tuple(args), kwargs}) &^ value.Quoted &^ value.Marks(result)
-		// The template may change the result, which the function may share with others.
-		return value.MarkAll(value.Copy(result), dropped), err
+		return inheritMarks(result, value.Tuple{value.Tuple(args), kwargs}), err
 	}), true
+}
+
+// inheritMarks returns a copy of a result, since the template may change what the function shares with others. A
+// function that took marked text and gave none back may have made its result from that text, so the copy has the
+// marks, except on strings that were passed in without any.
+func inheritMarks(result, args any) any {
+	dropped := value.Marks(args) &^ value.Quoted
+	if dropped != 0 {
+		dropped &^= value.Marks(result)
+	}
+	if dropped == 0 {
+		return value.Copy(result)
+	}
+	passed := map[string]bool{}
+	value.MapLeaves(args, func(leaf any) any {
+		if s, plain := leaf.(string); plain {
+			passed[s] = true
+		}
+		return nil
+	})
+	return value.MapLeaves(result, func(leaf any) any {
+		if s, plain := leaf.(string); plain && passed[s] {
+			return s
+		}
+		return value.MarkAll(leaf, dropped)
+	})
 }

@@ -4,9 +4,6 @@ package render
 import (
 	"cmp"
 	"context"
-	"errors"
-	"maps"
-	"path"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fileserver"
@@ -93,50 +90,4 @@ func (r *Renderer) Pipe(ctx context.Context, file File, pipe string) (any, error
 		}
 	}
 	return data, nil
-}
-
-func (r *Renderer) jinja(ctx context.Context, file File, text any) (jinja.Output, error) {
-	vars := make(map[string]any, len(r.Vars)+len(file.Vars)+2)
-	for name, v := range r.Vars {
-		vars[name] = jinja.Lazy(func() any {
-			if lazy, ok := v.(jinja.Lazy); ok {
-				return value.Copy(lazy())
-			}
-			return value.Copy(v)
-		})
-	}
-	vars["salt"], vars["saltenv"] = functions{ctx: ctx, table: r.Functions}, file.Env
-	maps.Copy(vars, file.Vars)
-	template, err := jinja.Compile(file.Name, shield(text, vars))
-	if err != nil {
-		return jinja.Output{}, err
-	}
-	return template.Render(ctx, &jinja.Env{Vars: vars, KeepTypes: r.KeepTypes, Load: func(name, from string) (string, string, error) {
-		if strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../") {
-			name = path.Join(path.Dir(from), name)
-		}
-		name, env, _ := fileserver.ParseURL(name, file.Env)
-		if r.Files == nil {
-			return "", "", errors.New("there is no state tree to import from")
-		}
-		loaded, err := r.Load(ctx, env, path.Clean(name))
-		return loaded.Name, value.Str(loaded.Text), err
-	}})
-}
-
-// shield returns a template's source with each marked stretch moved into a variable, where it is only printed.
-func shield(text any, vars map[string]any) string {
-	t, ok := text.(*value.Text)
-	if !ok {
-		return value.Str(text)
-	}
-	var b strings.Builder
-	for part, span := range t.Parts() {
-		if span.Mark != 0 {
-			name := "__marked_" + value.Repr(int64(span.Start)) + "_" + value.Repr(int64(span.End))
-			vars[name], part = value.Marked(part, span.Mark), "{{ "+name+" }}"
-		}
-		b.WriteString(part)
-	}
-	return b.String()
 }

@@ -1,6 +1,9 @@
 package value
 
-import "strings"
+import (
+	"sort"
+	"strings"
+)
 
 // Mark says where a stretch of text came from.
 type Mark uint8
@@ -28,6 +31,9 @@ type Span struct {
 	// Indent is the number of spaces that a template put after each line break inside the stretch. It is not stored.
 	Indent int
 }
+
+// spanSize is the bytes that a Span takes.
+const spanSize = 40
 
 // Text is an immutable string with marked stretches, which are in order and do not overlap.
 type Text struct {
@@ -109,6 +115,21 @@ func Mask(v any) any {
 // Show returns v as a message may quote it: printed, with secrets masked.
 func Show(v any) string { return Repr(Mask(v)) }
 
+// Scrub masks the secrets of v in a message that was made from its text.
+func Scrub(message string, v any) string {
+	walk(v, func(leaf any) {
+		if t, ok := leaf.(*Text); ok {
+			for part, span := range t.Parts() {
+				if part = strings.TrimSpace(part); span.Mark&Secret != 0 && part != "" {
+					escaped := Repr(part)
+					message = strings.NewReplacer(part, Masked, escaped[1:len(escaped)-1], Masked).Replace(message)
+				}
+			}
+		}
+	})
+	return message
+}
+
 func mapSpans(v any, f func(string, Span) (string, Span)) any {
 	return MapLeaves(v, func(leaf any) any {
 		t, ok := leaf.(*Text)
@@ -149,12 +170,16 @@ func Substring(v any, start, end int) any {
 		return Str(v)[start:end]
 	}
 	part := &Text{S: t.S[start:end]}
-	for _, span := range t.Spans {
+	first := sort.Search(len(t.Spans), func(i int) bool { return t.Spans[i].End >= start })
+	for _, span := range t.Spans[first:] {
+		if span.Start > end {
+			break
+		}
 		if span.Start < start || span.End > end {
-			if span.End <= start || span.Start >= end {
+			if span.End <= start || span.Start >= end || span.Mark == 0 {
 				continue
 			}
-			span = Span{Start: max(span.Start, start), End: min(span.End, end), Mark: span.Mark &^ Quoted}
+			span = Span{Start: max(span.Start, start), End: min(span.End, end), Mark: span.Mark &^ Quoted, Indent: span.Indent}
 		}
 		span.Start -= start
 		span.End -= start
@@ -174,6 +199,9 @@ type Builder struct {
 
 // Len returns the number of bytes written.
 func (b *Builder) Len() int { return b.text.Len() }
+
+// Size returns the bytes that the text and its marks take.
+func (b *Builder) Size() int { return b.Len() + spanSize*len(b.spans) }
 
 // WriteString adds unmarked text.
 func (b *Builder) WriteString(s string) { b.text.WriteString(s) }

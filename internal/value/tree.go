@@ -177,3 +177,30 @@ func Repack(v any) (*Dict, bool) {
 	}
 	return packed, true
 }
+
+// Weight estimates the bytes of v when it is written out, counting a shared list or dict each time that it occurs. It
+// stops early, with more than limit, once that is passed or v turns out to be nested more than MaxDepth deep.
+func Weight(v any, limit int) int { return limit - weigh(v, limit, 0) }
+
+// weigh returns what is left of a budget.
+func weigh(v any, left, depth int) int {
+	if depth > MaxDepth {
+		return -1
+	}
+	left -= 8 + 2*depth
+	switch v := v.(type) {
+	case string:
+		return left - len(v)
+	case *Text:
+		return left - len(v.S) - spanSize*len(v.Spans)
+	case *Dict:
+		for i := 0; i < v.Len() && left >= 0; i++ {
+			left = weigh(v.entries[i].Value, weigh(v.entries[i].Key, left, depth+1), depth+1)
+		}
+	}
+	items, _ := Items(v)
+	for i := 0; i < len(items) && left >= 0; i++ {
+		left = weigh(items[i], left, depth+1)
+	}
+	return left
+}

@@ -1,13 +1,12 @@
 package yaml
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/natronhq/natron/internal/value"
 )
 
-var keyword = regexp.MustCompile(`^([\pL_][\pL\pN_.-]*)=([^=\n].*|)\n?$`)
+var keyword = lazyRegexp(`^([\pL_][\pL\pN_.-]*)=([^=\n].*|)\n?$`)
 
 // Argument gives a word of a command line its type, as Salt does: numbers, booleans, None, quoted text, and lists and
 // maps in brackets are read as YAML, and anything else is the text itself.
@@ -59,7 +58,7 @@ func Keywords(list []any) (args []any, kwargs *value.Dict) {
 		s, _ := value.String(arg)
 		var parts []string
 		if strings.Contains(s, "=") {
-			parts = keyword.FindStringSubmatch(unmarkedHead(arg))
+			parts = keyword().FindStringSubmatch(unmarkedHead(arg))
 		}
 		if parts == nil {
 			args = append(args, arg)

@@ -2,9 +2,9 @@
 package yaml
 
 import (
+	"cmp"
 	"errors"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -14,8 +14,11 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-// maxAliased bounds the nodes that aliases may add to a document.
-const maxAliased = 1_000_000
+// maxAliased bounds the bytes that aliases may add to a document, where each value counts as its text and nodeWeight.
+const (
+	maxAliased = 64 << 20
+	nodeWeight = 64
+)
 
 // Document is YAML text and where it came from.
 type Document struct {
@@ -63,7 +66,7 @@ type parser struct {
 
 // line turns a line of the parsed text into a line of the file.
 func (p *parser) line(n int) int {
-	if p.doc.Lines == nil || n <= 0 {
+	if p.doc.Lines == nil || n <= 0 || p.text == "" {
 		return n
 	}
 	if p.starts == nil {
@@ -82,12 +85,12 @@ func (p *parser) errorf(line int, format string, args ...any) error {
 }
 
 var (
-	libraryError  = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	libraryError  = lazyRegexp(`^yaml: (?:line (\d+): )?(.*)`)
+	unknownAnchor = lazyRegexp(`unknown anchor '(.*)' referenced`)
 )
 
 func (p *parser) syntaxError(err error) error {
-	parts := libraryError.FindStringSubmatch(err.Error())
+	parts := libraryError().FindStringSubmatch(err.Error())
 	if parts == nil {
 		return p.errorf(0, "%v", err)
 	}
@@ -96,7 +99,7 @@ func (p *parser) syntaxError(err error) error {
 	if strings.HasPrefix(problem, "did not find expected") && line > 0 && !strings.Contains(problem, "comment") {
 		line++ // the library counts from 0 in its parser, and from 1 in its scanner
 	}
-	anchor := unknownAnchor.FindStringSubmatch(problem)
+	anchor := unknownAnchor().FindStringSubmatch(problem)
 	for i, text := range strings.Split(p.text, "\n") {
 		indentation := text[:len(text)-len(strings.TrimLeft(text, " \t"))]
 		switch {
@@ -113,8 +116,11 @@ func (p *parser) convert(n *yamlv3.Node, depth int) (any, error) {
 	if depth > value.MaxDepth {
 		return nil, p.errorf(n.Line, "lists and maps are nested more than %d deep", value.MaxDepth)
 	}
-	if p.aliased += min(p.inAlias, 1); p.aliased > maxAliased {
-		return nil, p.errorf(n.Line, "aliases expand to more than %d values", maxAliased)
+	if p.inAlias > 0 {
+		p.aliased += nodeWeight
+	}
+	if p.aliased > maxAliased {
+		return nil, p.errorf(n.Line, "aliases expand to more than %d MiB", maxAliased>>20)
 	}
 	switch n.Kind {
 	case yamlv3.AliasNode:
@@ -137,6 +143,9 @@ func (p *parser) convert(n *yamlv3.Node, depth int) (any, error) {
 	if err != nil {
 		return nil, p.errorf(n.Line, "%v", err)
 	}
+	if p.inAlias > 0 {
+		p.aliased += value.Weight(v, maxAliased)
+	}
 	return v, nil
 }
 
@@ -150,7 +159,7 @@ func (p *parser) mapping(n *yamlv3.Node, depth int) (any, error) {
 			return nil, err
 		}
 		if keyNode.Value == "<<" && keyNode.Style == 0 {
-			if merged, err = merge(merged.Clone(), v); err != nil {
+			if merged, err = merge(cmp.Or(merged, value.NewDict()), v); err != nil {
 				return nil, p.errorf(keyNode.Line, "%v", err)
 			}
 			continue

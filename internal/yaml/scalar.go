@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	yamlv3 "gopkg.in/yaml.v3"
 
@@ -48,10 +49,15 @@ func tagged(tag, text string) (any, error) {
 	return nil, fmt.Errorf("the YAML tag %s is not known; quote a value that begins with !", tag)
 }
 
+// lazyRegexp compiles a pattern when it is first needed, which keeps that out of the program's start.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 var (
-	integer     = regexp.MustCompile(`^[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*)$`)
-	float       = regexp.MustCompile(`^([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?$`)
-	sexagesimal = regexp.MustCompile(`^[-+]?[1-9][0-9_]*(:[0-5]?[0-9])+$`)
+	integer     = lazyRegexp(`^[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*)$`)
+	float       = lazyRegexp(`^([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?$`)
+	sexagesimal = lazyRegexp(`^[-+]?[1-9][0-9_]*(:[0-5]?[0-9])+$`)
 )
 
 // resolve gives a plain scalar its type by YAML 1.1's rules, except that dates stay text and that a leading zero does
@@ -79,7 +85,7 @@ func resolve(s string) any {
 	}
 	digits := strings.ReplaceAll(s, "_", "")
 	switch {
-	case integer.MatchString(s):
+	case integer().MatchString(s):
 		base := 10
 		if strings.ContainsAny(s, "xb") {
 			base = 0
@@ -87,11 +93,11 @@ func resolve(s string) any {
 		if n, err := strconv.ParseInt(digits, base, 64); err == nil {
 			return n
 		}
-	case float.MatchString(s):
+	case float().MatchString(s):
 		if f, err := strconv.ParseFloat(digits, 64); err == nil {
 			return f
 		}
-	case sexagesimal.MatchString(s) && len(s) <= 24:
+	case sexagesimal().MatchString(s) && len(s) <= 24:
 		var n int64
 		for part := range strings.SplitSeq(strings.TrimLeft(digits, "+-"), ":") {
 			place, _ := strconv.ParseInt(part, 10, 64)
