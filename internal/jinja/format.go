@@ -282,6 +282,9 @@ func (r *run) formatValue(v any, s spec) any {
 	}
 	if s.group != 0 {
 		digits = groupDigits(digits, s.group, every)
+		for s.align == '=' && s.fill == "0" && len(prefix)+len(digits) < min(s.width, maxDepth) {
+			digits = groupDigits("0"+strings.ReplaceAll(digits, string(s.group), ""), s.group, every)
+		}
 	}
 	if s.align == '=' {
 		return concat(prefix, pad(digits, s.fill, s.width-len(prefix), '>'))

@@ -168,7 +168,9 @@ func (e *emitter) flow(items []any, entries []value.Entry, isDict bool, indent i
 			e.write(":")
 		} else {
 			e.word("?")
-			e.node(key, at)
+			if e.node(key, at); e.column > e.Width {
+				e.moveTo(indent)
+			}
 			e.word(":")
 		}
 		e.node(entries[i].Value, at)
@@ -178,7 +180,7 @@ func (e *emitter) flow(items []any, entries []value.Entry, isDict bool, indent i
 
 func isBareKey(key any) bool {
 	s, _ := value.String(key)
-	return !isCollection(key) && len(s) <= 128 && !strings.Contains(s, "\n")
+	return !isCollection(key) && len(s) <= 128 && !strings.ContainsAny(s, "\n\r\u0085\u2028\u2029")
 }
 
 func (e *emitter) scalar(v any, at place, indent int) {
