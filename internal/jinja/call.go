@@ -131,9 +131,11 @@ func invoke(callee any, c *call) any {
 func (c *call) host(f Func) any {
 	c.weigh()
 	c.run.spend(callSteps)
-	// The name of what is not defined says more than a function's complaint about it, and nothing should act on it.
-	for _, arg := range c.args[:min(1, len(c.args))] {
-		defined(arg)
+	// A later argument may be a default that is never used, so there what is not defined is a fault only if the call fails.
+	for i, arg := range c.args {
+		if i == 0 || arg == (undefined{}) {
+			c.args[i] = defined(arg)
+		}
 	}
 	result, err := f(c.args, c.kwargs)
 	if err != nil {

@@ -1,19 +1,36 @@
 package modules
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/jinja"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/yaml"
 )
 
 var slsutilFunctions = []*Func{
 	fn.New("slsutil.renderer", "Render a file or a text, and return the result.", slsutilRenderer),
+	fn.New("slsutil.serialize", "Write a value as YAML or JSON.", slsutilSerialize, fn.ReadOnly),
+	fn.New("slsutil.deserialize", "Read YAML or JSON.", slsutilDeserialize, fn.ReadOnly),
+	fn.New("slsutil.boolstr", "Return one of two words, by the truth of a value.", slsutilBoolstr, fn.ReadOnly),
+	fn.New("slsutil.banner", "Return a boxed comment for the top of a managed file.", slsutilBanner, fn.ReadOnly),
+	fn.New("slsutil.file_exists", "Report whether the state tree has a file.", treeHas(true, false), fn.ReadOnly),
+	fn.New("slsutil.dir_exists", "Report whether the state tree has a folder.", treeHas(false, true), fn.ReadOnly),
+	fn.New("slsutil.path_exists", "Report whether the state tree has a file or folder.", treeHas(true, true), fn.ReadOnly),
+	fn.New("slsutil.findup", "Find a file in a folder of the state tree, or in the nearest one above it.", slsutilFindup, fn.ReadOnly),
 }
 
 type rendererArgs struct {
@@ -29,8 +46,8 @@ func slsutilRenderer(ctx context.Context, env *Env, a rendererArgs) (any, error)
 	renderer.Default = a.Default
 	file := render.File{Name: "the string", Env: a.Saltenv, Text: a.String.V}
 	var err error
-	if path, saltenv, ok := fileserver.ParseURL(a.Path, a.Saltenv); ok {
-		file, err = renderer.Load(ctx, saltenv, path)
+	if name, saltenv, ok := fileserver.ParseURL(a.Path, a.Saltenv); ok {
+		file, err = renderer.Load(ctx, saltenv, name)
 	} else if a.Path != "" {
 		var data []byte
 		data, err = os.ReadFile(a.Path)
@@ -38,7 +55,11 @@ func slsutilRenderer(ctx context.Context, env *Env, a rendererArgs) (any, error)
 	} else if a.String.V == nil {
 		err = errors.New("give a path or a string")
 	}
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		// Formulas read optional files this way.
+		env.Log.Error("slsutil.renderer has nothing to render", "error", err)
+		return value.NewDict(), nil
+	} else if err != nil {
 		return nil, err
 	}
 	file.Vars = map[string]any{}
@@ -46,4 +67,158 @@ func slsutilRenderer(ctx context.Context, env *Env, a rendererArgs) (any, error)
 		file.Vars[value.Str(name)] = value.Copy(v)
 	}
 	return renderer.Render(ctx, file)
+}
+
+type slsutilSerializeArgs struct {
+	Serializer   string   `arg:"serializer,required" doc:"yaml or json."`
+	Value        any      `arg:"obj" doc:"What to write."`
+	Indent       int      `arg:"indent,keyword" doc:"Spaces for each level."`
+	SortKeys     *bool    `arg:"sort_keys,keyword" doc:"Sort the keys of maps. YAML does by default."`
+	Flow         *bool    `arg:"default_flow_style,keyword" doc:"YAML: brackets everywhere, or nowhere. By default only the innermost lists and maps have them."`
+	Width        int      `arg:"width,keyword" doc:"YAML: the column after which lines fold."`
+	AllowUnicode bool     `arg:"allow_unicode,keyword" default:"False" doc:"YAML: do not escape letters beyond ASCII."`
+	Start        bool     `arg:"explicit_start,keyword" default:"False" doc:"YAML: begin with three dashes."`
+	EnsureASCII  bool     `arg:"ensure_ascii,keyword" default:"False" doc:"JSON: escape letters beyond ASCII."`
+	Separators   []string `arg:"separators,keyword" doc:"JSON: a comma and a colon, to have no spaces after them."`
+}
+
+func checkSerializer(name string) error {
+	if name != "yaml" && name != "json" {
+		return fmt.Errorf("Natron lacks the serializer %q", name)
+	}
+	return nil
+}
+
+func slsutilSerialize(_ context.Context, _ *Env, a slsutilSerializeArgs) (any, error) {
+	if err := checkSerializer(a.Serializer); err != nil {
+		return nil, err
+	}
+	if a.Serializer == "json" {
+		compact := slices.Equal(a.Separators, []string{",", ":"})
+		layout := value.JSON{Indent: min(a.Indent, 16), SortKeys: a.SortKeys != nil && *a.SortKeys, ASCII: a.EnsureASCII, Compact: compact}
+		return value.Printed(layout.Format(a.Value), value.Copy(a.Value)), nil
+	}
+	text, err := yaml.Style{
+		Flow: a.Flow != nil && *a.Flow, FlowLeaves: a.Flow == nil, SortKeys: a.SortKeys == nil || *a.SortKeys,
+		ASCII: !a.AllowUnicode, Indent: a.Indent, Width: a.Width,
+	}.Text(a.Value)
+	if value.Marks(a.Value)&value.Event != 0 {
+		text = value.Printed(value.Str(text), value.Copy(a.Value))
+	}
+	if a.Start {
+		text = value.Concat("---\n", text)
+	}
+	return text, err
+}
+
+type slsutilDeserializeArgs struct {
+	Serializer string  `arg:"serializer,required" doc:"yaml or json."`
+	Text       fn.Text `arg:"stream_or_string,required" doc:"What to read."`
+}
+
+func slsutilDeserialize(ctx context.Context, _ *Env, a slsutilDeserializeArgs) (any, error) {
+	if err := checkSerializer(a.Serializer); err != nil {
+		return nil, err
+	}
+	return jinja.Filter(ctx, "load_"+a.Serializer, a.Text.V)
+}
+
+type boolstrArgs struct {
+	Value any `arg:"value" doc:"What to test."`
+	True  any `arg:"true" default:"'true'" doc:"The result if it is true."`
+	False any `arg:"false" default:"'false'" doc:"The result if it is not."`
+}
+
+func slsutilBoolstr(_ context.Context, _ *Env, a boolstrArgs) (any, error) {
+	if value.Truth(a.Value) {
+		return a.True, nil
+	}
+	return a.False, nil
+}
+
+type bannerArgs struct {
+	Width      int     `arg:"width" default:"72" doc:"Columns of the box."`
+	Comment    string  `arg:"commentchar" default:"#" doc:"What begins and ends each line."`
+	Border     string  `arg:"borderchar" default:"#" doc:"The character of the top and bottom lines."`
+	BlockStart *string `arg:"blockstart" doc:"A line before the box."`
+	BlockEnd   *string `arg:"blockend" doc:"A line after the box."`
+	Title      *string `arg:"title" doc:"The centred heading."`
+	Text       *string `arg:"text" doc:"The paragraph under it."`
+	Newline    bool    `arg:"newline" default:"False" doc:"End with a line break."`
+}
+
+func slsutilBanner(ctx context.Context, _ *Env, a bannerArgs) (string, error) {
+	count := utf8.RuneCountInString
+	left, right := strings.TrimRight(a.Comment, " "), strings.TrimSpace(a.Comment)
+	room := a.Width - count(left) - count(right) - 2
+	if room <= 0 || a.Width > 1000 {
+		return "", errors.New("the width must leave room for text, and be at most 1000")
+	}
+	border := a.Comment + strings.Repeat(fmt.Sprintf("%.1s", a.Border), room+2) + right
+	spacer := a.Comment + strings.Repeat(" ", max(0, a.Width-2*count(a.Comment))) + a.Comment
+	title := cmp.Or(a.Title, new("MANAGED BY NATRON - DO NOT EDIT"))
+	text := cmp.Or(a.Text, new("This file is written from the state tree. The next run may undo changes that are made here."))
+	lines := []string{border}
+	for _, paragraph := range []*string{title, text} {
+		wrapped, err := jinja.Filter(ctx, "wordwrap", strings.ReplaceAll(*paragraph, "\n", " "), int64(room))
+		if err != nil {
+			return "", err
+		}
+		lines = append(lines, spacer)
+		for line := range strings.Lines(value.Str(wrapped)) {
+			if line = strings.TrimSuffix(line, "\n"); paragraph == title {
+				spare := room - count(line)
+				line = strings.Repeat(" ", spare/2+spare&room&1) + line
+			}
+			lines = append(lines, fmt.Sprintf("%s %-*s %s", left, room, line, right))
+		}
+	}
+	if lines = append(lines, border); a.BlockStart != nil {
+		lines = slices.Insert(lines, 0, *a.BlockStart)
+	}
+	if a.BlockEnd != nil {
+		lines = append(lines, *a.BlockEnd)
+	}
+	if a.Newline {
+		lines = append(lines, "")
+	}
+	return strings.Join(lines, "\n"), nil
+}
+
+type treePathArgs struct {
+	Path    string `arg:"path,required" doc:"A path from the root of the state tree."`
+	Saltenv string `arg:"saltenv" default:"base" doc:"The environment."`
+}
+
+func treeHas(asFile, asFolder bool) func(context.Context, *Env, treePathArgs) (bool, error) {
+	return func(ctx context.Context, env *Env, a treePathArgs) (bool, error) {
+		names, err := env.Files.List(ctx, a.Saltenv, a.Path)
+		return slices.ContainsFunc(names, func(name string) bool {
+			return asFile && name == a.Path || asFolder && strings.HasPrefix(name, a.Path+"/")
+		}), err
+	}
+}
+
+type findupArgs struct {
+	Start   string   `arg:"startpath" doc:"The folder to start in. None is the root."`
+	Names   []string `arg:"filenames,required" doc:"The names to look for, in order."`
+	Saltenv string   `arg:"saltenv" default:"base" doc:"The environment."`
+}
+
+func slsutilFindup(ctx context.Context, env *Env, a findupArgs) (string, error) {
+	exists := func(name string) (bool, error) { return treeHas(true, true)(ctx, env, treePathArgs{name, a.Saltenv}) }
+	dir := path.Clean(strings.TrimLeft(a.Start, "/"))
+	if found, err := exists(dir); dir != "." && !found {
+		return "", cmp.Or(err, fmt.Errorf("%s is not in the state tree", dir))
+	}
+	for ; ; dir = path.Dir(dir) {
+		for _, name := range a.Names {
+			if found, err := exists(path.Join(dir, name)); found || err != nil {
+				return path.Join(dir, name), err
+			}
+		}
+		if dir == "." {
+			return "", fmt.Errorf("%s is not in %q or a folder above it", strings.Join(a.Names, " or "), a.Start)
+		}
+	}
 }

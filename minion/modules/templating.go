@@ -1,3 +1,46 @@
 package modules
 
-var templateFunctions = slsutilFunctions
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/jinja"
+	"github.com/natronhq/natron/internal/value"
+)
+
+// templateFunctions are the small functions that templates lean on.
+var templateFunctions = slices.Concat(
+	slsutilFunctions, mergingFunctions, hashutilFunctions, randomFunctions, environFunctions, sysFunctions,
+	[]*Func{
+		fn.New("log.debug", "Write a debug message to the log.", logAt(slog.LevelDebug), fn.ReadOnly),
+		fn.New("log.info", "Write an informative message to the log.", logAt(slog.LevelInfo), fn.ReadOnly),
+		fn.New("log.warning", "Write a warning to the log.", logAt(slog.LevelWarn), fn.ReadOnly),
+		fn.New("log.error", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
+		fn.New("log.critical", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
+		fn.New("log.exception", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
+		fn.New("status.time", "Return the local time.", statusTime, fn.ReadOnly),
+	},
+)
+
+type logMessageArgs struct {
+	Message any `arg:"message,required" doc:"What to write. Secrets in it are masked."`
+}
+
+func logAt(level slog.Level) func(context.Context, *Env, logMessageArgs) (bool, error) {
+	return func(ctx context.Context, env *Env, a logMessageArgs) (bool, error) {
+		if env.Log.Enabled(ctx, level) {
+			env.Log.Log(ctx, level, value.Str(value.Mask(a.Message)))
+		}
+		return true, nil
+	}
+}
+
+type statusTimeArgs struct {
+	Format string `arg:"format" default:"%A, %d. %B %Y %I:%M%p" doc:"A format as strftime takes it."`
+}
+
+func statusTime(ctx context.Context, _ *Env, a statusTimeArgs) (any, error) {
+	return jinja.Filter(ctx, "strftime", nil, a.Format)
+}
