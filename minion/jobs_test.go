@@ -1,0 +1,41 @@
+package minion
+
+import (
+	"context"
+	"log/slog"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/outbox"
+)
+
+func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
+	ledger, err := outbox.Open(filepath.Join(t.TempDir(), "minion.db"), runningBucket, doneBucket, journalBucket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer ledger.Close()
+	box, err := outbox.New(ledger)
+	if err != nil {
+		t.Fatal(err)
+	}
+	started, release := make(chan struct{}), make(chan struct{})
+	hang := fn.New("test.hang", "", func(context.Context, *modules.Env, struct{}) (bool, error) {
+		close(started)
+		<-release
+		return true, nil
+	})
+	r := newRunner(t.Context(), &modules.Host{Functions: fn.NewTable([]*modules.Func{hang}), Log: slog.New(slog.DiscardHandler)}, ledger, box)
+	r.accept(wire.Job{JID: "20260101000000000000", Call: wire.CallOf("test.hang", fn.Args{})}, time.Now().Add(time.Hour))
+	<-started
+	r.stop(time.Millisecond, time.Millisecond)
+	if len(r.Running()) != 1 {
+		t.Error("the job is not left running")
+	}
+	close(release)
+	r.all.Wait()
+}
