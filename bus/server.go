@@ -11,6 +11,7 @@ import (
 	"net"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -224,10 +225,22 @@ func (l *serverLog) Fatalf(format string, v ...any) {
 	l.err = errors.Join(l.err, fmt.Errorf(format, v...))
 }
 
-func (l *serverLog) Warnf(format string, v ...any) { l.log.Warn("nats: " + fmt.Sprintf(format, v...)) }
+func (l *serverLog) Warnf(format string, v ...any) {
+	// The server warns at each start that TLS comes first, which is intended.
+	if !strings.Contains(format, "TLS Handshake First") {
+		l.log.Warn("nats: " + fmt.Sprintf(format, v...))
+	}
+}
 
-// Errorf logs at a low level: the server calls every port probe and pending key an error.
-func (l *serverLog) Errorf(format string, v ...any) { l.log.Info("nats: " + fmt.Sprintf(format, v...)) }
+// Errorf logs at a low level: the server calls every port probe, and every try with a pending key, an error.
+func (l *serverLog) Errorf(format string, v ...any) {
+	message, level := fmt.Sprintf(format, v...), slog.LevelInfo
+	if strings.Contains(message, server.ErrAuthentication.Error()) {
+		level = slog.LevelDebug
+	}
+	l.log.Log(context.Background(), level, "nats: "+message)
+}
+
 func (l *serverLog) Noticef(format string, v ...any) {
 	l.log.Debug("nats: " + fmt.Sprintf(format, v...))
 }

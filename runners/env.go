@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/jobs"
@@ -38,6 +39,8 @@ type Master struct {
 	Reactions
 	// Fingerprint is what minions pin.
 	Fingerprint string
+	// Addresses returns the IP address from which each minion is connected.
+	Addresses func() (map[bus.Peer]string, error)
 	// Functions are the runners and wheel functions.
 	Functions map[wire.Kind]fn.Table[*Env]
 }

@@ -26,6 +26,10 @@ func eventSend(_ context.Context, env *Env, a sendArgs) (bool, error) {
 	if err := wire.CheckEvent("", a.Tag, a.Data); err != nil {
 		return false, err
 	}
+	// An event that a reaction or a run sends belongs to work that was already taken on.
+	if full := env.Store.Full(); full != nil && env.Effect.Root == env.Effect.Seq {
+		return false, full
+	}
 	return true, env.Commit(func(tx *store.Tx) error {
 		tx.Append(env.Effect, &record.Event{Name: a.Tag, Fields: a.Data.Clone()})
 		return nil

@@ -2,13 +2,11 @@ package runners
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/glob"
 	"github.com/natronhq/natron/internal/jobs"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
@@ -22,21 +20,43 @@ var jobsRunners = []*Func{
 	fn.New("jobs.list_job", "Describe a job and its verdicts.", jobsListJob, fn.ReadOnly),
 	fn.New("jobs.print_job", "Describe a job and its verdicts, under its id.", jobsPrintJob, fn.ReadOnly),
 	fn.New("jobs.exit_success", "Report for each minion whether it answered a job with success.", jobsExitSuccess, fn.ReadOnly),
-	fn.New("jobs.list_jobs", "Describe the latest jobs.", jobsList, fn.ReadOnly),
+	fn.New("jobs.list_jobs", "Describe the jobs that are kept, or those that a search finds.", jobsList, fn.ReadOnly),
+	fn.New("jobs.list_jobs_filter", "List the latest jobs.", jobsListFilter, fn.ReadOnly),
+	fn.New("jobs.last_run", "Describe the latest job that a search finds, and its verdicts.", jobsLastRun, fn.ReadOnly),
+	fn.New("jobs.master", "List the other jobs that are running on the master.", jobsMaster, fn.ReadOnly),
 }
 
-func describe(job *store.Job) *value.Dict {
+func describe(env *Env, job *store.Job) *value.Dict {
 	spec := &job.Record.Spec
-	function, target := spec.Call.Fun, spec.Target.V
+	function, target, kind := spec.Call.Fun, spec.Target.V, spec.TargetType
 	if spec.Kind != wire.Local {
-		function, target = string(spec.Kind)+"."+function, ""
+		function, target, kind = string(spec.Kind)+"."+function, env.Config.ID, "list"
 	}
-	return value.NewDict("Function", function, "Arguments", record.Arguments(spec.Call, true), "Target", target,
-		"Target-type", spec.TargetType, "User", spec.User,
-		"StartTime", time.UnixMicro(job.Time).UTC().Format(startTimeLayout))
+	entry := value.NewDict("Function", function, "Arguments", record.Arguments(spec.Call, true), "Target", target,
+		"Target-type", kind, "User", spec.User, "StartTime", time.UnixMicro(job.Time).UTC().Format(startTimeLayout))
+	if metadata, ok := spec.Options.Lookup("metadata"); ok {
+		entry.Set("Metadata", metadata)
+	}
+	return entry
 }
 
-func jobsActive(_ context.Context, env *Env, _ none) (*value.Dict, error) {
+func jobsMaster(_ context.Context, env *Env, _ none) (running []any, err error) {
+	err = env.View(func(s *store.State) {
+		for _, jid := range s.Jobs.Keys() {
+			if spec := &s.Jobs.Get(jid).Record.Spec; spec.Kind != wire.Local && jid != env.JID {
+				running = append(running, value.NewDict("jid", jid, "fun", string(spec.Kind)+"."+spec.Call.Fun,
+					"fun_args", record.Arguments(spec.Call, false), "user", spec.User))
+			}
+		}
+	})
+	return running, err
+}
+
+type activeArgs struct {
+	_ fn.Ignores `arg:"display_progress"`
+}
+
+func jobsActive(_ context.Context, env *Env, _ activeArgs) (*value.Dict, error) {
 	active := value.NewDict()
 	// What the leader has sent is not in the log, and is read in its loop.
 	err := env.Commit(func(tx *store.Tx) error {
@@ -48,7 +68,7 @@ func jobsActive(_ context.Context, env *Env, _ none) (*value.Dict, error) {
 				}
 			}
 			if len(running.Items) > 0 {
-				entry := describe(job)
+				entry := describe(env, job)
 				entry.Update(value.NewDict("Running", running, "Returned", job.Answered))
 				active.Set(jid, entry)
 			}
@@ -116,7 +136,7 @@ func jobsListJob(_ context.Context, env *Env, a jidArgs) (*value.Dict, error) {
 		for _, ret := range returns {
 			results.Set(ret.Minion, value.NewDict("return", ret.Value.V, "retcode", ret.Code, "success", ret.Code == 0, "verdict", string(ret.Verdict)))
 		}
-		entry.Update(describe(job))
+		entry.Update(describe(env, job))
 		minions := slices.DeleteFunc(slices.Clone(job.Record.Minions), func(id string) bool { return id == "" })
 		entry.Update(value.NewDict("Minions", minions, "Result", results))
 	})
@@ -139,42 +159,4 @@ func jobsExitSuccess(_ context.Context, env *Env, a jidArgs) (*value.Dict, error
 			found.Set(ret.Minion, ret.Code == 0)
 		}
 	})
-}
-
-type listArgs struct {
-	Functions fn.Names   `arg:"search_function,keyword" doc:"Globs, one of which the function must match."`
-	Targets   fn.Names   `arg:"search_target,keyword" doc:"Globs, one of which the target must match."`
-	Count     int        `arg:"count,keyword" default:"1000" doc:"The most jobs to list."`
-	_         fn.Ignores `arg:"display_progress,outputter"`
-	_         fn.Lacks   `arg:"ext_source,search_metadata,start_time,end_time"`
-}
-
-func matchesAny(patterns []string, text string) bool {
-	return patterns == nil || slices.ContainsFunc(patterns, func(p string) bool { return glob.Match(p, text) })
-}
-
-func jobsList(_ context.Context, env *Env, a listArgs) (*value.Dict, error) {
-	if a.Count < 1 {
-		return nil, fmt.Errorf("count is %d, want at least 1", a.Count)
-	}
-	found := map[string]any{}
-	consider := func(jid string, job *store.Job) {
-		if entry := describe(job); matchesAny(a.Functions, entry.Str("Function")) && matchesAny(a.Targets, entry.Str("Target")) {
-			found[jid] = entry
-		}
-	}
-	err := env.View(func(s *store.State) {
-		for jid, job := range s.EndedJobs.Scan("", true) {
-			if consider(jid, job); len(found) == a.Count {
-				break
-			}
-		}
-		for jid, job := range s.Jobs.All() {
-			consider(jid, job)
-		}
-	})
-	for _, jid := range slices.Sorted(maps.Keys(found))[:max(0, len(found)-a.Count)] {
-		delete(found, jid)
-	}
-	return value.From(found).(*value.Dict), err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/fn"
@@ -12,143 +13,226 @@ import (
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
-	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
 )
 
 var keyFunctions = []*Func{
+	fn.New("key.list", "List the keys of one state.", keyList, fn.ReadOnly, fn.Atomic),
 	fn.New("key.list_all", "List the keys by state.", keyListAll, fn.ReadOnly, fn.Atomic),
 	fn.New("key.name_match", "List the keys whose ids match.", keyNameMatch, fn.ReadOnly, fn.Atomic),
+	fn.New("key.print", "Return public keys.", keyPrint, fn.ReadOnly, fn.Atomic),
 	fn.New("key.finger", "Return the fingerprints of keys.", keyFinger, fn.ReadOnly, fn.Atomic),
 	fn.New("key.finger_master", "Return the master's fingerprint, for master_finger.", keyFingerMaster, fn.ReadOnly, fn.Atomic),
-	fn.New("key.accept", "Accept pending keys.", keyAccept, fn.Atomic),
+	fn.New("key.accept", "Accept pending keys.", keyAccept[idGlobs], fn.Atomic),
+	fn.New("key.accept_dict", "Accept the pending keys that a map names by state.", keyAccept[idsByState], fn.Atomic),
+	fn.New("key.reject", "Reject pending keys.", keyReject[idGlobs], fn.Atomic),
+	fn.New("key.reject_dict", "Reject the pending keys that a map names by state.", keyReject[idsByState], fn.Atomic),
+	fn.New("key.delete", "Delete keys.", keyDelete[idGlobs], fn.Atomic),
+	fn.New("key.delete_dict", "Delete the keys that a map names by state.", keyDelete[idsByState], fn.Atomic),
 	fn.New("key.preseed", "Accept a public key before its minion has connected.", keyPreseed, fn.Atomic),
-	fn.New("key.reject", "Reject pending keys.", keyReject, fn.Atomic),
-	fn.New("key.delete", "Delete keys.", keyDelete, fn.Atomic),
+	fn.New("key.gen", "Return a new key pair.", keyGen, fn.Atomic, fn.Reveals),
+	fn.New("key.gen_accept", "Return a new key pair, and accept it for an id.", keyGenAccept, fn.Atomic, fn.Reveals),
+	fn.New("minions.connected", "List the minions that are connected.", minionsConnected, fn.ReadOnly, fn.Atomic),
+	fn.New("listener.list", "Return the fingerprint of each key that may follow live events.", listenerList, fn.ReadOnly, fn.Atomic),
+	fn.New("listener.add", "Let a public key follow live events with any NATS client.", listenerAdd, fn.Atomic),
+	fn.New("listener.revoke", "Revoke a listener's key, and cut it off.", listenerRevoke, fn.Atomic),
 }
 
-// keyGroups are Salt's names for the states of a key.
-var keyGroups = map[record.KeyState]string{record.Accepted: "minions", record.Pending: "minions_pre", record.Rejected: "minions_rejected"}
+// Salt's names for the states of a key.
+const (
+	AcceptedKeys = "minions"
+	PendingKeys  = "minions_pre"
+	RejectedKeys = "minions_rejected"
+	DeniedKeys   = "minions_denied"
+)
 
-type matchArgs struct {
-	Match fn.Names `arg:"match,required" doc:"Ids, or globs of ids."`
-}
+var (
+	keyGroups    = []string{AcceptedKeys, PendingKeys, RejectedKeys, DeniedKeys}
+	groupOfState = map[record.KeyState]string{record.Accepted: AcceptedKeys, record.Pending: PendingKeys, record.Rejected: RejectedKeys}
+)
 
-func (a matchArgs) keys(s *store.State) []*record.Key {
-	var keys []*record.Key
-	for _, id := range s.Keys.Keys() {
-		if slices.ContainsFunc(a.Match, func(pattern string) bool { return glob.Match(pattern, id) }) {
-			keys = append(keys, s.Keys.Get(id))
-		}
+type listedKey struct{ group, id, public string }
+
+// keysOf returns an id's own key and its denied one, as far as it has them.
+func keysOf(s *store.State, id string) (keys []listedKey) {
+	if key := s.Keys.Get(id); key != nil {
+		keys = append(keys, listedKey{groupOfState[key.State], id, key.Public})
+	}
+	if denied := s.Denied.Get(id); denied != nil {
+		keys = append(keys, listedKey{DeniedKeys, id, denied.Public})
 	}
 	return keys
 }
 
-func grouped(keys []*record.Key) *value.Dict {
+// keySelector is an argument that names keys.
+type keySelector interface {
+	keys(*store.State) ([]listedKey, error)
+}
+
+// idGlobs are ids or globs of ids. Event text in one stands for itself, so that an event cannot name every key.
+type idGlobs []string
+
+func (g *idGlobs) SetArg(e value.Entry) error {
+	if value.Marks(e.Value)&value.Event != 0 {
+		e.Value = value.MapLeaves(e.Value, escapeEventText)
+	}
+	return (*fn.Names)(g).SetArg(e)
+}
+
+func escapeEventText(leaf any) any {
+	text, ok := leaf.(*value.Text)
+	if !ok {
+		return leaf
+	}
+	// No id has any of these characters, nor a slash.
+	neutral := strings.NewReplacer("*", "/", "?", "/", "[", "/", "]", "/", ",", "/")
+	var pattern strings.Builder
+	for part, span := range text.Parts() {
+		if span.Mark&value.Event != 0 {
+			part = neutral.Replace(part)
+		}
+		pattern.WriteString(part)
+	}
+	return pattern.String()
+}
+
+func (g idGlobs) keys(s *store.State) (keys []listedKey, _ error) {
+	ids := slices.Clone(g)
+	if slices.ContainsFunc(g, func(pattern string) bool { return !glob.IsLiteral(pattern) }) {
+		ids = slices.DeleteFunc(append(s.Keys.Keys(), s.Denied.Keys()...), func(id string) bool { return !matchesAny(g, id) })
+	}
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
+		keys = append(keys, keysOf(s, id)...)
+	}
+	return keys, nil
+}
+
+// idsByState has a list of ids under each state, or a map from id to the public key that it must still have.
+type idsByState []listedKey
+
+func (b *idsByState) SetArg(e value.Entry) error {
+	wrong := fmt.Errorf("want a map from %s to ids", strings.Join(keyGroups, ", "))
+	groups, ok := value.Repack(e.Value)
+	if !ok {
+		return wrong
+	}
+	for name, members := range groups.All() {
+		group := value.Str(name)
+		if !slices.Contains(keyGroups, group) {
+			return wrong
+		}
+		if publics, ok := members.(*value.Dict); ok {
+			for id, public := range publics.All() {
+				*b = append(*b, listedKey{group, value.Str(id), value.Str(public)})
+			}
+			continue
+		}
+		ids, err := fn.Convert[[]string](members)
+		if err != nil {
+			return wrong
+		}
+		for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+			*b = append(*b, listedKey{group: group, id: id})
+		}
+	}
+	return nil
+}
+
+func (b idsByState) keys(s *store.State) (keys []listedKey, _ error) {
+	for _, want := range b {
+		have := keysOf(s, want.id)
+		i := slices.IndexFunc(have, func(key listedKey) bool { return key.group == want.group })
+		if want.public != "" && (i < 0 || have[i].public != want.public) {
+			return nil, fmt.Errorf("the key of %s has changed since it was listed, so nothing was changed", want.id)
+		}
+		if i >= 0 {
+			keys = append(keys, have[i])
+		}
+	}
+	return keys, nil
+}
+
+// grouped returns the ids of keys by state, or with detail what that gives for each.
+func grouped(keys []listedKey, detail func(public string) string) *value.Dict {
+	slices.SortStableFunc(keys, func(a, b listedKey) int { return strings.Compare(strings.ToLower(a.id), strings.ToLower(b.id)) })
 	groups := value.NewDict()
-	for _, key := range keys {
-		list, _ := value.Items(groups.Get(keyGroups[key.State]))
-		groups.Set(keyGroups[key.State], value.NewList(append(list, key.ID)...))
+	for _, group := range keyGroups {
+		members := value.NewDict()
+		for _, key := range keys {
+			if key.group == group && detail != nil {
+				members.Set(key.id, detail(key.public))
+			} else if key.group == group {
+				members.Set(key.id, nil)
+			}
+		}
+		if members.Len() > 0 && detail != nil {
+			groups.Set(group, members)
+		} else if members.Len() > 0 {
+			groups.Set(group, value.NewList(members.Keys()...))
+		}
 	}
 	return groups
 }
 
-func keyNameMatch(_ context.Context, env *Env, a matchArgs) (groups *value.Dict, err error) {
-	err = env.View(func(s *store.State) { groups = grouped(a.keys(s)) })
-	return groups, err
+type matchArgs[S keySelector] struct {
+	Match S `arg:"match,required" doc:"Ids or globs of ids; for the _dict functions, a map from state to ids."`
 }
 
-func keyListAll(ctx context.Context, env *Env, _ none) (*value.Dict, error) {
+func (g idGlobs) list(env *Env, detail func(string) string) (groups *value.Dict, err error) {
+	var keys []listedKey
+	stopped := env.View(func(s *store.State) { keys, err = g.keys(s) })
+	return grouped(keys, detail), errors.Join(stopped, err)
+}
+
+func keyNameMatch(_ context.Context, env *Env, a matchArgs[idGlobs]) (*value.Dict, error) {
+	return a.Match.list(env, nil)
+}
+
+func keyPrint(_ context.Context, env *Env, a matchArgs[idGlobs]) (*value.Dict, error) {
+	return a.Match.list(env, func(public string) string { return public })
+}
+
+func keyListAll(_ context.Context, env *Env, _ none) (*value.Dict, error) {
 	all := value.NewDict()
-	for _, group := range []string{"minions", "minions_pre", "minions_rejected", "minions_denied"} {
+	for _, group := range keyGroups {
 		all.Set(group, value.NewList())
 	}
-	groups, err := keyNameMatch(ctx, env, matchArgs{fn.Names{"*"}})
+	groups, err := idGlobs{"*"}.list(env, nil)
 	all.Update(groups)
 	return all, err
 }
 
-func keyFinger(_ context.Context, env *Env, a matchArgs) (*value.Dict, error) {
-	groups := value.NewDict()
-	return groups, env.View(func(s *store.State) {
-		for _, key := range a.keys(s) {
-			value.Merge(groups, value.NewDict(keyGroups[key.State], value.NewDict(key.ID, bus.Fingerprint(key.Public))), false)
+type keyStateArgs struct {
+	State string `arg:"match,required" doc:"accepted, unaccepted (or pre), rejected, denied or all."`
+}
+
+func keyList(ctx context.Context, env *Env, a keyStateArgs) (*value.Dict, error) {
+	all, err := keyListAll(ctx, env, none{})
+	for prefix, group := range map[string]string{"acc": AcceptedKeys, "pre": PendingKeys, "un": PendingKeys, "rej": RejectedKeys, "den": DeniedKeys} {
+		if strings.HasPrefix(a.State, prefix) {
+			return value.NewDict(group, all.Get(group)), err
 		}
-	})
-}
-
-func keyFingerMaster(_ context.Context, env *Env, _ none) (*value.Dict, error) {
-	return value.NewDict("local", value.NewDict("master.pub", env.Fingerprint)), nil
-}
-
-// change moves the matching keys that are in one of the states from, and returns those that are then in the state to.
-func (a matchArgs) change(env *Env, to record.KeyState, from ...record.KeyState) (groups *value.Dict, err error) {
-	err = env.Commit(func(tx *store.Tx) error {
-		var done []*record.Key
-		for _, key := range a.keys(tx.State) {
-			if slices.Contains(from, key.State) {
-				changed := &record.Key{ID: key.ID, Public: key.Public, State: to}
-				if tx.Append(env.Effect, changed); to != record.Deleted {
-					key = changed
-				}
-			} else if key.State != to {
-				continue
-			}
-			done = append(done, key)
-		}
-		if groups = grouped(done); done == nil {
-			return fmt.Errorf("no key that can be %s matches %s", to, value.Show(value.Strings(a.Match)))
-		}
-		return nil
-	})
-	return groups, err
-}
-
-type acceptArgs struct {
-	matchArgs
-	IncludeRejected bool `arg:"include_rejected" doc:"Accept rejected keys too."`
-}
-
-func keyAccept(_ context.Context, env *Env, a acceptArgs) (*value.Dict, error) {
-	if a.IncludeRejected {
-		return a.change(env, record.Accepted, record.Pending, record.Rejected)
 	}
-	return a.change(env, record.Accepted, record.Pending)
-}
-
-type rejectArgs struct {
-	matchArgs
-	IncludeAccepted bool `arg:"include_accepted" doc:"Reject accepted keys too."`
-}
-
-func keyReject(_ context.Context, env *Env, a rejectArgs) (*value.Dict, error) {
-	if a.IncludeAccepted {
-		return a.change(env, record.Rejected, record.Pending, record.Accepted)
+	if a.State != "all" {
+		return nil, fmt.Errorf("the state is %q, want accepted, unaccepted, rejected, denied or all", a.State)
 	}
-	return a.change(env, record.Rejected, record.Pending)
+	return all, err
 }
 
-func keyDelete(_ context.Context, env *Env, a matchArgs) (*value.Dict, error) {
-	return a.change(env, record.Deleted, record.Pending, record.Accepted, record.Rejected)
+type fingerArgs struct {
+	matchArgs[idGlobs]
+	modules.FingerArgs
 }
 
-type preseedArgs struct {
-	ID     string `arg:"id,required" doc:"The minion's id."`
-	Public string `arg:"pub,required" doc:"Its public key."`
-}
-
-func keyPreseed(_ context.Context, env *Env, a preseedArgs) (*value.Dict, error) {
-	if err := errors.Join(wire.CheckID(a.ID), bus.CheckPublic(a.Public)); err != nil {
-		return nil, err
+func keyFinger(_ context.Context, env *Env, a fingerArgs) (*value.Dict, error) {
+	groups, err := a.Match.list(env, bus.Fingerprint)
+	if matchesAny(a.Match, "master.pub") {
+		groups.Set("local", value.NewDict("master.pub", env.Fingerprint))
 	}
-	key := &record.Key{ID: a.ID, Public: a.Public, State: record.Accepted}
-	return grouped([]*record.Key{key}), env.Commit(func(tx *store.Tx) error {
-		switch accepted := tx.Accepted(a.ID); accepted {
-		case "":
-			tx.Append(env.Effect, key)
-		case a.Public:
-		default:
-			return fmt.Errorf("%s already has another accepted key; delete that first", a.ID)
-		}
-		return nil
-	})
+	return groups, errors.Join(a.Check(), err)
+}
+
+func keyFingerMaster(_ context.Context, env *Env, a modules.FingerArgs) (*value.Dict, error) {
+	return value.NewDict("local", value.NewDict("master.pub", env.Fingerprint)), a.Check()
 }

@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/client"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/output"
@@ -89,38 +92,99 @@ func targetFlags(command *cobra.Command) func(word string) (target any, kind str
 
 type execution struct {
 	*app
-	printer                *output.Printer
-	spec                   wire.Spec
-	async, static, showJID bool
+	printer                       *output.Printer
+	spec                          wire.Spec
+	async, static, showJID        bool
+	preview, summary, hideTimeout bool
+	// A job for safeLimit minions or more runs in batches of safeSize.
+	safeLimit int
+	safeSize  string
 }
+
+// lackingExecFlags are those of Salt that Natron refuses by name.
+var lackingExecFlags = strings.Fields("return return_config return_kwargs module-executors executor-opts eauth make-token username password")
 
 func (a *app) execCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "exec TARGET FUNCTION [ARGUMENT...]",
 		Short:   "Run a function on minions (salt)",
 		Example: "  natron exec 'web*' cmd.run uptime\n  natron exec -L web1,db1 test.ping --out=json --static",
-		Args:    needs(2),
 	}
 	e := &execution{app: a, printer: a.printer(command), spec: wire.Spec{Kind: wire.Local}}
 	readTarget, flags := targetFlags(command), command.Flags()
+	flags.StringVar(&e.spec.Delimiter, "delimiter", "", `what parts the keys of a grain or pillar target (default ":")`)
+	flags.BoolVar(&e.preview, "preview-target", false, "list the minions that the target selects, and run nothing")
 	flags.VarP(seconds{&e.spec.TTL}, "timeout", "t", "time within which a minion must start the job, or it never will")
 	flags.BoolVar(&e.async, "async", false, "print the job's id and do not wait")
 	flags.BoolVarP(&e.static, "static", "s", false, "print all answers as one document at the end")
 	flags.BoolVar(&e.showJID, "show-jid", false, "print the job's id on standard error")
 	flags.BoolVarP(&e.showJID, "verbose", "v", false, "the same as --show-jid")
+	flags.BoolVar(&e.summary, "summary", false, "count the answers at the end, and name who gave none or failed")
+	flags.BoolVar(&e.hideTimeout, "hide-timeout", false, "do not print the minions that gave no answer; the command still fails")
+	flags.Bool("show-timeout", true, "print them, as is the default")
 	flags.StringVarP(&e.spec.Batch, "batch-size", "b", "", "run on so many minions at a time, or on a percentage")
 	flags.Var(seconds{&e.spec.BatchWait}, "batch-wait", "pause before the next minion of a batch")
+	flags.IntVar(&e.safeLimit, "batch-safe-limit", 0, "run in batches if the target selects so many minions or more")
+	flags.StringVar(&e.safeSize, "batch-safe-size", "8", "the size of those batches")
 	flags.BoolVar(&e.spec.Failhard, "failhard", false, "end a batch at its first failure")
 	flags.IntVar(&e.spec.Subset, "subset", 0, "run on so many of the targets, picked at random")
+	metadata := flags.String("metadata", "", "a value to keep with the job and its returns, for jobs.list_jobs to search")
+	doc := flags.BoolP("doc", "d", false, "print the documentation of a module or function: -d [[TARGET] FUNCTION]")
+	for _, name := range lackingExecFlags {
+		flags.Func(name, "", func(string) error { return fmt.Errorf("Natron lacks --%s", name) })
+		flags.Lookup(name).Hidden = true
+	}
 	command.RunE = func(command *cobra.Command, args []string) error {
-		e.spec.Target.V, e.spec.TargetType = readTarget(args[0])
-		e.spec.Call = callOf(args[1:])
+		words := 2
+		if *doc {
+			args = e.docArguments(args)
+		} else if e.preview {
+			words = 1
+		}
+		if err := needs(words)(command, args); err != nil {
+			return err
+		}
+		if e.spec.Target.V, e.spec.TargetType = readTarget(args[0]); len(args) > 1 {
+			e.spec.Call = callOf(args[1:])
+		}
+		if strings.Contains(e.spec.Call.Fun, ",") {
+			return fmt.Errorf("Natron lacks compound commands such as %q; run each function by itself", e.spec.Call.Fun)
+		}
+		if *metadata != "" {
+			e.spec.Options = value.NewDict("metadata", yaml.Argument(*metadata))
+		}
 		return a.withClient(func(c *client.Client) error { return e.run(command.Context(), c) })
 	}
 	return command
 }
 
+// docArguments returns the command line that -d stands for. Without a target, one minion is asked.
+func (e *execution) docArguments(args []string) []string {
+	if len(args) < 2 {
+		args, e.spec.Subset = append([]string{"*"}, args...), 1
+	}
+	return slices.Insert(args, 1, "sys.doc")
+}
+
+func (e *execution) noMatch() error {
+	fmt.Fprintf(e.stderr, "The target %s matches no accepted minion, so no job was sent.\n", value.Show(e.spec.Target.V))
+	return exit(exitNoMatch)
+}
+
 func (e *execution) run(ctx context.Context, c *client.Client) error {
+	if e.preview || e.safeLimit > 0 {
+		minions, err := bus.Call(ctx, c.Client, wire.Preview, e.spec)
+		switch {
+		case err != nil:
+			return err
+		case len(minions) == 0:
+			return e.noMatch()
+		case e.preview:
+			return e.printer.Print(value.Strings(minions))
+		case len(minions) >= e.safeLimit:
+			e.spec.Batch = cmp.Or(e.spec.Batch, e.safeSize)
+		}
+	}
 	if !e.async {
 		e.spec.TTL = cmp.Or(e.spec.TTL, c.Config.Timeout)
 	}
@@ -129,29 +193,68 @@ func (e *execution) run(ctx context.Context, c *client.Client) error {
 	case err != nil:
 		return err
 	case started.JID == "":
-		fmt.Fprintf(e.stderr, "The target %s matches no accepted minion, so no job was sent.\n", value.Show(e.spec.Target.V))
-		return exit(exitNoMatch)
+		return e.noMatch()
 	case e.async:
-		_, err := fmt.Fprintf(e.stdout, "Executed command with job ID: %s\n", started.JID)
-		return err
+		if _, err := fmt.Fprintf(e.stdout, "Executed command with job ID: %s\n", started.JID); err != nil || len(started.Unknown) == 0 {
+			return err
+		}
+		return fmt.Errorf("the job was not sent to these ids, which have no accepted key: %s", strings.Join(started.Unknown, ", "))
 	case e.showJID:
 		fmt.Fprintf(e.stderr, "jid: %s\n", started.JID)
 	}
-	all, code := map[string]any{}, 0
-	err = e.await(ctx, c, started.JID, func(ret wire.Return) error {
-		if ret.Code != 0 {
-			code = 1
+	return e.collect(ctx, c, started)
+}
+
+// collect prints each target's verdict once, and fails unless all are successes.
+func (e *execution) collect(ctx context.Context, c *client.Client, started wire.Started) error {
+	all := map[string]any{}
+	var silent, failed []string
+	take := func(ret wire.Return) error {
+		if ret.Verdict == wire.Expired || ret.Verdict == wire.Lost {
+			if silent = append(silent, ret.Minion); e.hideTimeout {
+				return nil
+			}
+		} else if ret.Code != 0 {
+			failed = append(failed, ret.Minion)
 		}
 		if e.static {
 			all[ret.Minion] = ret.Value.V
 			return nil
 		}
 		return e.printer.Print(value.NewDict(ret.Minion, ret.Value.V))
-	})
+	}
+	err := e.await(ctx, c, started.JID, take)
+	for _, id := range started.Unknown {
+		ret := wire.NoReturn(started.JID, wire.Expired, "The job never started: no accepted key has this id.")
+		if ret.Minion = id; err == nil {
+			err = take(*ret)
+		}
+	}
 	if err == nil && e.static {
 		err = e.printer.Print(value.From(all))
 	}
-	return cmp.Or(err, exit(code))
+	if err == nil && e.summary {
+		e.printSummary(len(started.Minions)+len(started.Unknown), silent, failed)
+	}
+	return cmp.Or(err, exit(min(1, len(silent)+len(failed))))
+}
+
+// printSummary has Salt's layout, and keeps out of output that a program reads.
+func (e *execution) printSummary(targeted int, silent, failed []string) {
+	out, rule := e.stdout, strings.Repeat("-", 43)
+	if e.printer.Format != "" {
+		out = e.stderr
+	}
+	fmt.Fprintf(out, "\n%s\nSummary\n%s\n# of minions targeted: %d\n# of minions returned: %d\n", rule, rule, targeted, targeted-len(silent))
+	fmt.Fprintf(out, "# of minions that did not return: %d\n# of minions with errors: %d\n", len(silent), len(failed))
+	name := func(label string, ids []string) {
+		if slices.Sort(ids); ids != nil {
+			fmt.Fprintf(out, "Minions %s: %s\n", label, output.Printable(strings.Join(ids, " ")))
+		}
+	}
+	name("not responding", silent)
+	name("with failures", failed)
+	fmt.Fprintln(out, rule)
 }
 
 // await waits for a job, and says how to find it again if the wait is broken off.

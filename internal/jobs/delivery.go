@@ -15,6 +15,8 @@ import (
 const (
 	// reconnectTime is what minions get to find a new leader before their jobs can be lost.
 	reconnectTime = 30 * time.Second
+	// heardTime is a little more than the time between the heartbeats of a minion that is running a job.
+	heardTime = 3 * time.Second
 	// catchUpJobs is the most jobs in one reply to a minion that asks what it missed.
 	catchUpJobs = 1000
 )
@@ -170,6 +172,18 @@ func Waiting(tx *store.Tx) bool {
 			if turn.Deadline > tx.Time {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+// Owes reports whether a job may be waiting for a return that a minion has not got through yet: one that was sent to it
+// and that it has not just reported as running.
+func Owes(state *store.State, minion string) bool {
+	lately := time.Now().Add(-heardTime).UnixMicro()
+	for _, job := range state.Jobs.All() {
+		if turn := job.Turns[minion]; turn != nil && turn.Contact.Sent && turn.Contact.Heard < lately {
+			return true
 		}
 	}
 	return false

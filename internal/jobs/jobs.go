@@ -50,7 +50,12 @@ var ErrNoMatch = errors.New("matches no accepted minion")
 
 // Resolve returns the accepted minions that a target selects, in order.
 func (s *Service) Resolve(state *store.State, tgt any, kind string) ([]string, error) {
-	parsed, err := target.Parse(tgt, kind, s.Config.Opts.Dict("nodegroups"))
+	return s.Targets(state, wire.Spec{Target: value.Box{V: tgt}, TargetType: kind})
+}
+
+// Targets is Resolve for the target of a job.
+func (s *Service) Targets(state *store.State, spec wire.Spec) ([]string, error) {
+	parsed, err := target.ParseDelimited(spec.Target.V, spec.TargetType, spec.Delimiter, s.Config.Opts.Dict("nodegroups"))
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +65,7 @@ func (s *Service) Resolve(state *store.State, tgt any, kind string) ([]string, e
 	}
 	var chosen []string
 	for _, id := range candidates {
-		if state.Accepted(id) != "" && parsed.Match(s.Describe(state, id)) {
+		if state.Accepted(id) != "" && parsed.Match(s.describe(state, id, parsed.ReadsPillar)) {
 			chosen = append(chosen, id)
 		}
 	}
@@ -69,11 +74,15 @@ func (s *Service) Resolve(state *store.State, tgt any, kind string) ([]string, e
 
 // Describe returns what targets can ask about a minion.
 func (s *Service) Describe(state *store.State, id string) target.Minion {
+	return s.describe(state, id, true)
+}
+
+func (s *Service) describe(state *store.State, id string, withPillar bool) target.Minion {
 	minion := target.Minion{ID: id}
 	if known := state.Minions.Get(id); known != nil {
 		minion.Grains = known.Grains
 	}
-	if s.Pillar != nil {
+	if withPillar && s.Pillar != nil {
 		minion.Pillar = s.Pillar(state, id)
 	}
 	return minion
@@ -89,7 +98,7 @@ func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 		return job, nil
 	}
 	job.Spec.TargetType, job.Spec.TTL = cmp.Or(spec.TargetType, "glob"), cmp.Or(spec.TTL, wire.DefaultTTL)
-	minions, err := s.Resolve(tx.State, spec.Target.V, spec.TargetType)
+	minions, err := s.Targets(tx.State, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +106,7 @@ func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 		return nil, fmt.Errorf("the target %s %w", value.Show(spec.Target.V), ErrNoMatch)
 	}
 	if spec.TargetType == "list" {
-		names, _ := fn.Convert[fn.Names](spec.Target.V) // Resolve has read it
+		names, _ := fn.Convert[fn.Names](spec.Target.V) // Targets has read it
 		job.Unknown = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(id string) bool { return tx.Accepted(id) != "" })
 	}
 	if spec.Subset < 0 {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -30,7 +31,11 @@ func Answer(tx *store.Tx, ret *wire.Return) *record.Record {
 
 func returnRecord(job *store.Job, ret *wire.Return) *record.Record {
 	spec := &job.Record.Spec
-	return &record.Record{Cause: job.Effect, Body: &record.Return{Return: *ret, Where: spec.Kind, Call: spec.Call, User: spec.User}}
+	body := &record.Return{Return: *ret, Where: spec.Kind, Call: spec.Call, User: spec.User}
+	if metadata, ok := spec.Options.Lookup("metadata"); ok {
+		body.Extra = value.NewDict("metadata", metadata)
+	}
+	return &record.Record{Cause: job.Effect, Body: body}
 }
 
 // Finish gives a job on the master its verdict, unless it has one.

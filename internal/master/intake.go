@@ -1,8 +1,13 @@
 package master
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/jobs"
@@ -10,18 +15,84 @@ import (
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
 )
 
 // intake commits a batch from a minion or a command. An item that was committed before is dropped, and one that is
 // refused blocks none after it.
-func (m *master) intake(_ context.Context, peer bus.Peer, batch wire.Batch) (wire.Receipt, error) {
+func (m *master) intake(ctx context.Context, peer bus.Peer, batch wire.Batch) (wire.Receipt, error) {
 	receipt := wire.Receipt{Refused: map[int]string{}}
 	for i, item := range batch.Items {
 		if err := checkItem(peer.Minion, item); err != nil {
 			receipt.Refused[i], batch.Items[i] = err.Error(), wire.Item{}
+		} else {
+			item.Distrust()
 		}
 	}
-	return receipt, m.Store.Do(func(tx *store.Tx) error {
+	for len(batch.Items) > 0 {
+		count, err := m.admissible(ctx, peer.Minion, batch)
+		if err == nil {
+			err = m.commitBatch(peer, wire.Batch{First: batch.First, Items: batch.Items[:count]})
+		}
+		if err != nil {
+			return receipt, err
+		}
+		batch.First.Counter, batch.Items = batch.First.Counter+uint64(count), batch.Items[count:]
+	}
+	return receipt, nil
+}
+
+// admissible waits until some of a batch's first items may be committed, and returns how many. A minion's outbox is one
+// queue, so neither its rate nor a full store holds back the events that stand before a return.
+func (m *master) admissible(ctx context.Context, minion string, batch wire.Batch) (int, error) {
+	const pause = 50 * time.Millisecond
+	for i, item := range slices.Backward(batch.Items) {
+		if item.Return != nil {
+			return i + 1, nil
+		}
+	}
+	for {
+		full, count := m.Store.Full(), 0
+		if full == nil {
+			if count = m.allowed(minion, len(batch.Items)); count == len(batch.Items) {
+				return count, nil
+			}
+		}
+		var urgent bool
+		err := m.Store.View(func(s *store.State) {
+			repeated := s.LastSent(minion, batch.First.Epoch).Counter >= batch.First.Counter+uint64(len(batch.Items)-1)
+			urgent = repeated || minion != "" && jobs.Owes(s, minion)
+		})
+		if urgent {
+			return len(batch.Items), nil
+		}
+		if err = cmp.Or(err, full); err != nil || count > 0 {
+			return count, err
+		}
+		if err := modules.Sleep(ctx, pause); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// allowed takes as many of the wanted items as a minion's rate allows now. It may save up for one second.
+func (m *master) allowed(minion string, wanted int) int {
+	if minion == "" || m.fleet.EventRate == 0 {
+		return wanted
+	}
+	stored, ok := m.allowances.Load(minion)
+	if !ok {
+		stored, _ = m.allowances.LoadOrStore(minion, rate.NewLimiter(rate.Limit(m.fleet.EventRate), m.fleet.EventRate))
+	}
+	limiter := stored.(*rate.Limiter)
+	if count := min(wanted, int(limiter.Tokens())); count > 0 && limiter.AllowN(time.Now(), count) {
+		return count
+	}
+	return 0
+}
+
+func (m *master) commitBatch(peer bus.Peer, batch wire.Batch) error {
+	return m.Store.Do(func(tx *store.Tx) error {
 		if peer.Minion != "" && tx.Accepted(peer.Minion) != peer.Key {
 			return bus.ErrRefused
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/natronhq/natron/bus"
@@ -39,10 +40,18 @@ type master struct {
 	options   Options
 	bus       *bus.Server
 	observers []store.Observer
+	fleet     FleetOptions
+	refusals  refusals
+	// allowances holds a *rate.Limiter for the events of each minion.
+	allowances sync.Map
 }
 
 // Run is a master's daemon. It returns when the context ends, or when it can no longer write its log.
 func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
+	fleet, err := loadFleetOptions(cfg.Files)
+	if err != nil {
+		return err
+	}
 	host, err := minion.NewHost(cfg.AsMinion(), options.Log)
 	if err != nil {
 		return err
@@ -68,10 +77,10 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	m := &master{ctx: ctx, options: options, bus: server}
+	m := &master{ctx: ctx, options: options, bus: server, fleet: fleet, refusals: refusals{}}
 	m.Master = &runners.Master{
 		Config: cfg, Store: st, Jobs: &jobs.Service{Config: cfg, Store: st, Link: link{server, options.Dispatched}},
-		Host: host, Fingerprint: server.Fingerprint(), Functions: runners.Tables(),
+		Host: host, Fingerprint: server.Fingerprint(), Addresses: server.Addresses, Functions: runners.Tables(),
 	}
 	host.Send = m.sendOwn
 	st.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Lead{Master: cfg.ID}) })
@@ -83,29 +92,41 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	if err := server.Serve(m); err != nil {
 		return err
 	}
-	go m.tick()
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	defer stop()
+	chores.Go(func() { m.every(tickInterval, m.tick) })
+	chores.Go((&retention{master: m, log: log}).run)
+	if fleet.PresenceEvents {
+		chores.Go(m.announcePresence)
+	}
 	if options.Ready != nil {
 		st.Go(func(tx *store.Tx) { tx.After(options.Ready) })
 	}
 	return st.Lead(ctx, store.Leader{Observers: m.observers, Committed: options.Committed})
 }
 
-// tick records that there is a leader, while the deadline of some job depends on it.
-func (m *master) tick() {
-	ticker := time.NewTicker(tickInterval)
+// every calls f at intervals, for as long as the master leads.
+func (m *master) every(interval time.Duration, f func()) {
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-m.ctx.Done():
 			return
 		case <-ticker.C:
+			f()
 		}
-		m.Store.Go(func(tx *store.Tx) {
-			if tx.Now-tx.Time > tickInterval.Microseconds()/2 && jobs.Waiting(tx) {
-				tx.Append(record.Cause{}, &record.Tick{})
-			}
-		})
 	}
+}
+
+// tick records that there is a leader, while the deadline of some job depends on it.
+func (m *master) tick() {
+	m.Store.Go(func(tx *store.Tx) {
+		if tx.Now-tx.Time > tickInterval.Microseconds()/2 && jobs.Waiting(tx) {
+			tx.Append(record.Cause{}, &record.Tick{})
+		}
+	})
 }
 
 // link is the bus as jobs use it.

@@ -3,6 +3,7 @@ package master
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/natronhq/natron/bus"
@@ -12,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/runners"
 )
 
 // pollTime is the longest that a request waits for news, so that one whose client has gone does not stay.
@@ -23,6 +25,7 @@ func (m *master) wireJobs() error {
 	bus.Handle(m.bus, wire.Sync, bus.Minions, m.sync)
 	bus.Handle(m.bus, wire.Submit, bus.Commands, m.submit)
 	bus.Handle(m.bus, wire.Await, bus.Commands, m.await)
+	bus.Handle(m.bus, wire.Inspect, bus.Commands, m.inspect)
 	bus.Handle(m.bus, wire.Preview, bus.Commands, m.preview)
 	return nil
 }
@@ -56,8 +59,16 @@ func (m *master) submit(_ context.Context, _ bus.Peer, order wire.Order) (wire.S
 }
 
 func (m *master) preview(_ context.Context, _ bus.Peer, spec wire.Spec) (minions []string, err error) {
-	stopped := m.Store.View(func(s *store.State) { minions, err = m.Jobs.Resolve(s, spec.Target.V, spec.TargetType) })
+	stopped := m.Store.View(func(s *store.State) { minions, err = m.Jobs.Targets(s, spec) })
 	return minions, errors.Join(stopped, err)
+}
+
+func (m *master) inspect(ctx context.Context, _ bus.Peer, call wire.Call) (value.Box, error) {
+	if f := m.Functions[wire.Wheel][call.Fun]; f != nil && !f.Is(fn.ReadOnly) {
+		return value.Box{}, fmt.Errorf("%s changes something, and so needs a job", call.Fun)
+	}
+	result, err := (&runners.Env{Master: m.Master}).Call(ctx, wire.Wheel, call.Fun, call.Arguments())
+	return value.Box{V: value.Mask(result)}, err
 }
 
 func (m *master) await(ctx context.Context, _ bus.Peer, progress wire.Progress) (wire.Verdicts, error) {

@@ -42,12 +42,25 @@ func (f *feed) add(records []*record.Record, bytes int, end Position) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.frames = append(f.frames, recent{records, bytes})
-	for f.bytes += bytes; f.bytes > feedBytes; f.frames = f.frames[1:] {
-		f.bytes -= f.frames[0].bytes
-		f.frames[0] = recent{}
+	for f.bytes += bytes; f.bytes > feedBytes; {
+		f.dropOldest()
 	}
 	close(f.changed)
 	f.end, f.changed = end, make(chan struct{})
+}
+
+func (f *feed) dropOldest() {
+	f.bytes -= f.frames[0].bytes
+	f.frames[0], f.frames = recent{}, f.frames[1:]
+}
+
+// drop forgets the frames before a seq, so that what is gone from the log is gone for every reader.
+func (f *feed) drop(before uint64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for len(f.frames) > 0 && f.frames[0].records[0].Seq < before {
+		f.dropOldest()
+	}
 }
 
 // since returns the first frames that hold the records after a seq, or nil if those are not in memory.
@@ -158,8 +171,10 @@ func (s *Store) Seek(ctx context.Context, since int64) (after uint64, err error)
 		return 0, err
 	}
 	data, _, _, err := s.log.Read(ctx, position, end.Log)
-	if err != nil {
-		return end.Seq, ignoreEOF(err)
+	if errors.Is(err, io.EOF) {
+		return end.Seq, nil
+	} else if err != nil {
+		return 0, err
 	}
 	frame, err := record.Decode(data)
 	if err != nil {
@@ -169,13 +184,6 @@ func (s *Store) Seek(ctx context.Context, since int64) (after uint64, err error)
 		return frame.First - 1, nil
 	}
 	return frame.Next() - 1, nil
-}
-
-func ignoreEOF(err error) error {
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }
 
 // search returns the position of the last frame up to end that is not beyond, or of the earliest. Beyond is given

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"errors"
+	"io"
 	"strings"
 	"time"
 
@@ -124,17 +126,21 @@ func (s *Store) Trim(ctx context.Context, before int64, share float64) (bool, er
 	if err != nil {
 		return false, err
 	}
-	data, start, end, err := s.log.Read(ctx, found, saved.Log)
-	if err != nil {
-		return false, ignoreEOF(err)
-	}
-	frame, err := record.DecodeHeader(data)
-	if err != nil {
-		return false, err
-	}
-	if frame.Time < before || share > 0 {
-		if _, next, _, err := s.log.Read(ctx, end+1, saved.Log); err == nil {
-			start = next
+	// The frame that was found is the last that is too old, unless none is or it must stay.
+	var start uint64
+	var kept *record.Frame
+	for range 2 {
+		data, from, end, err := s.log.Read(ctx, found, saved.Log)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err == nil {
+			kept, err = record.DecodeHeader(data)
+		}
+		if err != nil {
+			return false, err
+		}
+		if start, found = from, end+1; kept.Time >= before && share == 0 {
+			break
 		}
 	}
 	if start <= first {
@@ -142,6 +148,7 @@ func (s *Store) Trim(ctx context.Context, before int64, share float64) (bool, er
 	}
 	s.trimming.Lock()
 	defer s.trimming.Unlock()
+	s.feed.drop(kept.First)
 	return true, s.log.Trim(ctx, start)
 }
 

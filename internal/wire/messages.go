@@ -25,6 +25,8 @@ const (
 	Submit Method[Order, Started] = "submit"
 	// Await returns a job's further verdicts, as soon as there are any.
 	Await Method[Progress, Verdicts] = "await"
+	// Inspect calls a wheel function that changes nothing, and makes no job of it.
+	Inspect Method[Call, value.Box] = "inspect"
 	// Preview returns the minions that a job's target selects, and starts nothing.
 	Preview Method[Spec, []string] = "preview"
 )
@@ -155,6 +157,8 @@ type Spec struct {
 	Subset int `cbor:"10,keyasint,omitempty"`
 	// Options travel beside the arguments, such as "ret" for returners and "metadata".
 	Options *value.Dict `cbor:"11,keyasint,omitempty"`
+	// Delimiter, if not ":", parts the keys of a grain or pillar target.
+	Delimiter string `cbor:"12,keyasint,omitempty"`
 }
 
 // DefaultTTL is the TTL of a job that nobody waits for.

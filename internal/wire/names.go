@@ -71,3 +71,36 @@ func CheckValue(what string, v any, limit int) error {
 	}
 	return nil
 }
+
+// Distrust removes from an item that was just decoded what would let its sender's text pass for the author's: the
+// claim that it is quoted for a shell, and a spelling that is not a number's.
+func (item Item) Distrust() {
+	switch {
+	case item.Event != nil:
+		distrust(item.Event.Data.V)
+	case item.Return != nil:
+		distrust(item.Return.Value.V)
+	default:
+		distrust(item.Grains)
+	}
+}
+
+func distrust(v any) {
+	switch v := v.(type) {
+	case *value.Text:
+		for i := range v.Spans {
+			v.Spans[i].Mark &^= value.Quoted
+		}
+	case *value.List:
+		for _, item := range v.Items {
+			distrust(item)
+		}
+	case *value.Dict:
+		for _, e := range v.Entries() {
+			distrust(e.Key)
+			if distrust(e.Value); strings.Trim(e.Raw, "0123456789abcdefABCDEFxXoO_.:+-") != "" {
+				v.Put(value.Entry{Key: e.Key, Value: e.Value})
+			}
+		}
+	}
+}

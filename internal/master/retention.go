@@ -1,0 +1,123 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/store"
+)
+
+const (
+	// Of max_storage, the log and the checkpoint are each held to keptShare. New events are refused above fullShare,
+	// which only what cannot expire can reach.
+	keptShare = 0.4
+	fullShare = 0.9
+	// diskReserve is the free space that is left to returns and decisions.
+	diskReserve = 128 << 20
+	// collectTime is how long a finished job is kept for its caller even when space is short.
+	collectTime = 10 * time.Second
+)
+
+// retention holds what the master stores to its limits of age and size. One goroutine uses it.
+type retention struct {
+	*master
+	log *bus.Log
+	// aged is when age was last applied, and expired the log's end and the cut-off after the last Expire.
+	aged    time.Time
+	expired struct {
+		seq    uint64
+		before int64
+	}
+}
+
+func (r *retention) run() {
+	var reported string
+	r.every(time.Second, func() {
+		err := errors.Join(r.byAge(), r.bySize())
+		if err == nil {
+			reported = ""
+		} else if !errors.Is(err, context.Canceled) && err.Error() != reported {
+			reported = err.Error()
+			r.options.Log.Error("cannot apply retention", "cause", err)
+		}
+	})
+}
+
+func (r *retention) byAge() (err error) {
+	jobs, events, pause := *r.fleet.KeepJobs, *r.fleet.KeepEvents, 5*time.Minute
+	for _, keep := range []time.Duration{jobs, events} {
+		if keep > 0 {
+			pause = min(pause, keep/4)
+		}
+	}
+	if time.Since(r.aged) < pause {
+		return nil
+	}
+	if r.aged = time.Now(); jobs > 0 {
+		err = r.expire(r.aged.Add(-jobs).UnixMicro())
+	}
+	if err == nil && events > 0 {
+		_, err = r.Store.Trim(r.ctx, r.aged.Add(-events).UnixMicro(), 0)
+	}
+	return err
+}
+
+func (r *retention) expire(before int64) error {
+	err := r.Store.Expire(before)
+	r.expired.seq, r.expired.before = r.Store.Latest(), max(before, r.expired.before)
+	return err
+}
+
+func (r *retention) bySize() error {
+	limit := float64(r.fleet.MaxStorage)
+	kept := int64(keptShare * limit)
+	logSize, err := r.log.Size(r.ctx)
+	for trimmed := true; err == nil && trimmed && logSize > kept; {
+		// Frames differ in size, so the log is cut in small steps.
+		if trimmed, err = r.Store.Trim(r.ctx, 0, 1.0/32); err == nil {
+			logSize, err = r.log.Size(r.ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	// The size shows what an Expire freed only after the next checkpoint.
+	settled := r.Store.Saved().Seq >= r.expired.seq
+	size, err := r.Store.Size()
+	if err != nil {
+		return err
+	}
+	var full error
+	if free, known := freeSpace(r.Config.DataDir); known && free < diskReserve {
+		full = fmt.Errorf("the master takes no new events: the disk of %s has less than %d MiB free", r.Config.DataDir, diskReserve>>20)
+	} else if float64(logSize+size) > fullShare*limit {
+		full = fmt.Errorf("the master takes no new events: unfinished work nearly fills max_storage (%d MiB)", r.fleet.MaxStorage>>20)
+	}
+	if was := r.Store.Full(); full != nil && was == nil {
+		r.options.Log.Error(full.Error())
+	} else if full == nil && was != nil {
+		r.options.Log.Warn("the master takes new events again")
+	}
+	if r.Store.SetFull(full); size <= kept || !settled {
+		return nil
+	}
+	return r.expireOldest(1 - 0.9*float64(kept)/float64(size))
+}
+
+// expireOldest forgets a share of the time for which finished work is kept.
+func (r *retention) expireOldest(share float64) error {
+	from := r.expired.before
+	err := r.Store.View(func(s *store.State) {
+		for _, oldest := range s.EndedJobs.Scan("", false) {
+			from = max(from, oldest.Time)
+			break
+		}
+	})
+	if until := time.Now().Add(-collectTime).UnixMicro(); err == nil && from < until {
+		err = r.expire(min(until, from+max(int64(share*float64(until-from)), time.Second.Microseconds())))
+	}
+	return err
+}
