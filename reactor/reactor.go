@@ -1,25 +1,27 @@
-// Package reactor turns events into jobs. A rule's match is committed with its event; the reaction is then rendered
+// Package reactor turns events into jobs. A rule's decision is committed with its event; the reaction is then rendered
 // outside the writer's loop, and its jobs are committed together with its end.
 package reactor
 
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/rules"
 )
 
+// wakesPerProposal bounds the windows that are dealt with before other work gets its turn in the writer's loop.
+const wakesPerProposal = 1000
+
 // Dispatcher starts the jobs of reactions.
 type Dispatcher interface {
-	// Check refuses a job that is known to be wrong before it is sent.
-	Check(spec wire.Spec) error
 	Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner record.Owner) (*record.Job, error)
 }
 
@@ -27,106 +29,194 @@ type Dispatcher interface {
 type Reactor struct {
 	// Context ends when the leader stops.
 	Context context.Context
-	Rules   *rules.Set
-	Store   *store.Store
-	Jobs    Dispatcher
-	// Renderer returns a renderer that reads each file once.
-	Renderer func() *render.Renderer
-	Log      *slog.Logger
+	// Configured are the rules of the configuration. Once the leader has begun, only its loop changes them.
+	Configured []*rules.Rule
+	Site       *Site
+	Store      *store.Store
+	Jobs       Dispatcher
+	Log        *slog.Logger
 
-	mu sync.Mutex
-	// queues holds each rule's waiting reactions. A rule is in it for as long as a goroutine serves it.
-	queues map[string][]*store.Reaction
+	// current is the engine's set, for readers outside the writer's loop.
+	current atomic.Pointer[rules.Set]
+	workers workers
+	warned  sync.Map
+
+	// These belong to the writer's loop.
+	engine rules.Engine
+	queues map[string]*queue
+	// busy holds the lane of each reaction whose jobs count against a limit, by the reaction's key.
+	busy    map[string]string
+	alarm   *time.Timer
+	alarmAt int64
 }
 
 // Observe matches events, and queues the reactions.
 func (r *Reactor) Observe(tx *store.Tx, rec *record.Record) {
-	if _, ok := rec.Body.(*record.Lead); ok {
-		for _, key := range tx.Reactions.Keys() {
-			r.enqueue(tx, tx.Reactions.Get(key))
+	var except string
+	switch body := rec.Body.(type) {
+	case *record.Lead:
+		r.resume(tx)
+	case *record.RuleChange:
+		r.index(tx)
+	case *record.JobEnd:
+		r.release(tx, body.Owner.Reaction)
+	case *record.ReactionFailed:
+		if except = body.Rule; !mayReactToFailure(rec.Cause) {
+			return
 		}
 	}
-	tag := rec.Tag()
-	if tag == "" {
-		return
-	}
-	var named []string
-	for _, rule := range r.Rules.Match(tag) {
-		// As in Salt, a file that several rules name runs once.
-		earlier := len(named)
-		for _, file := range rule.Files {
-			if !slices.Contains(named, file) {
-				named = append(named, file)
-			}
-		}
-		if files := named[earlier:len(named):len(named)]; len(files) > 0 {
-			match := tx.Append(rec.Effect(), &record.Match{Rule: rule.Name, Files: files})
-			r.enqueue(tx, tx.Reactions.Get(store.SeqKey(match.Seq)))
-		}
+	if tag := rec.Tag(); tag != "" {
+		r.engine.Event(&ledger{reactor: r, tx: tx, record: rec, cause: rec.Effect()}, tag, except)
+		r.arm()
 	}
 }
 
-func (r *Reactor) enqueue(tx *store.Tx, reaction *store.Reaction) {
-	tx.After(func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if r.queues == nil {
-			r.queues = map[string][]*store.Reaction{}
+func (r *Reactor) resume(tx *store.Tx) {
+	r.index(tx)
+	r.queues, r.busy = map[string]*queue{}, map[string]string{}
+	for reaction, busy := range tx.BusyReactions.All() {
+		r.busy[reaction] = busy.Lane
+	}
+	for _, lane := range tx.Lanes.Keys() {
+		r.advance(tx, lane)
+	}
+	for id, window := range tx.Windows.All() {
+		r.engine.Watch(id, window)
+	}
+	r.arm()
+}
+
+// arm makes sure that the writer's loop wakes for the earliest window.
+func (r *Reactor) arm() {
+	next := r.engine.Next()
+	if next == 0 || r.alarmAt != 0 && r.alarmAt <= next {
+		return
+	}
+	if r.alarm != nil {
+		r.alarm.Stop()
+	}
+	r.alarmAt = next
+	r.alarm = r.Store.At(next, func(tx *store.Tx) {
+		l := &ledger{reactor: r, tx: tx}
+		for range wakesPerProposal {
+			if !r.engine.Wake(l) {
+				break
+			}
 		}
-		queue, served := r.queues[reaction.Rule]
-		if r.queues[reaction.Rule] = append(queue, reaction); !served {
-			go r.serve(reaction.Rule)
-		}
+		r.alarmAt = 0
+		r.arm()
 	})
 }
 
-func (r *Reactor) take(rule string) []*store.Reaction {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	queue := r.queues[rule]
-	if r.queues[rule] = nil; len(queue) == 0 {
-		delete(r.queues, rule)
-	}
-	return queue
+// ledger is the store as rules see it.
+type ledger struct {
+	reactor *Reactor
+	tx      *store.Tx
+	// record is the event's, if that is in this frame. Cause is that of what follows from the event.
+	record *record.Record
+	event  *wire.Logged
+	cause  record.Cause
+	// reaction is the id of the latest reaction or failure that was decided on.
+	reaction uint64
 }
 
-// serve renders one rule's reactions in order. Each batch reads the files anew, after its events were committed.
-func (r *Reactor) serve(rule string) {
-	for batch := r.take(rule); len(batch) > 0; batch = r.take(rule) {
-		renderer := r.Renderer()
-		for i, reaction := range batch {
-			actions := Render(r.Context, renderer, reaction)
-			if batch[i] = nil; r.Context.Err() != nil {
-				return // a render that was cut off is no failure: the next leader repeats it
-			}
-			for i := range actions {
-				if a := &actions[i]; a.Err == nil {
-					a.fail(r.Jobs.Check(a.Spec))
-				}
-			}
-			r.Store.Go(func(tx *store.Tx) { r.commit(tx, reaction, actions) })
+func (l *ledger) Now() int64                           { return l.tx.Now }
+func (l *ledger) Window(id string) *record.WindowState { return l.tx.Windows.Get(id) }
+
+func (l *ledger) Event() *wire.Logged {
+	if l.event == nil {
+		l.event = new(l.record.Event())
+	}
+	return l.event
+}
+
+func (l *ledger) Grains(minion string) *value.Dict {
+	if known := l.tx.Minions.Get(minion); known != nil {
+		return known.Grains
+	}
+	return nil
+}
+
+func (l *ledger) Keys(rule string) int {
+	if counts := l.tx.RuleCounts.Get(rule); counts != nil {
+		return counts.Keys
+	}
+	return 0
+}
+
+func (l *ledger) Decide(d rules.Decision) {
+	cause, carried := l.cause, l.event
+	if l.record != nil {
+		carried = nil
+	}
+	if d.Timed {
+		cause, carried = record.Cause{}, nil
+		if d.Match != nil {
+			held := l.tx.HeldEvents.Get(record.RuleKey(d.Rule, d.Key))
+			cause, carried = held.Effect, &held.Event
 		}
 	}
+	if d.Change != nil {
+		if d.Change.Hold {
+			d.Change.Event = carried
+		}
+		l.tx.Append(cause, d.Change)
+	}
+	switch {
+	case d.Err != nil:
+		l.reaction = l.tx.Seq + 1
+		l.reactor.fail(l.tx, cause, &record.ReactionFailed{Reaction: l.reaction, Rule: d.Rule, Event: carried}, d.Err)
+	case d.Match != nil:
+		d.Match.Event = carried
+		l.reaction = l.reactor.react(l.tx, cause, d.Match)
+	}
 }
 
+// react queues a reaction and returns its id.
+func (r *Reactor) react(tx *store.Tx, cause record.Cause, match *record.Match) uint64 {
+	id := tx.Append(cause, match).Seq
+	r.advance(tx, record.RuleKey(match.Rule, match.Key))
+	return id
+}
+
+// commit ends a reaction, with the jobs and failures that its rendering gave.
 func (r *Reactor) commit(tx *store.Tx, reaction *store.Reaction, actions []Action) {
+	match := &reaction.Match
+	end := &record.Reacted{Reaction: reaction.ID, Rule: match.Rule, Key: match.Key}
 	for _, a := range actions {
-		cause := reaction.Effect
 		if a.Err == nil {
-			var err error
-			if cause, err = extend(cause, &a); err == nil {
+			cause, err := extend(tx, reaction, &a)
+			if err == nil {
 				_, err = r.Jobs.Start(tx, a.Spec, cause, record.Owner{Reaction: reaction.ID})
 			}
 			a.fail(err)
 		}
 		if a.Err != nil {
-			failure := &record.ReactionFailed{Reaction: reaction.ID, Rule: reaction.Rule, Source: a.Source, ID: a.ID, Message: a.Err.Error()}
-			failure.File, failure.Line = source.Place(a.Err)
-			tx.Append(cause, failure)
-			tx.After(func() {
-				r.Log.Error("a reaction failed", "reaction", reaction.ID, "rule", reaction.Rule, "cause", a.Err)
-			})
+			r.fail(tx, reaction.Effect, &record.ReactionFailed{Reaction: reaction.ID, Rule: match.Rule, Key: match.Key, ReactionPart: a.ReactionPart}, a.Err)
+		} else if match.Limit > 0 {
+			end.Jobs++
 		}
 	}
-	tx.Append(reaction.Effect, &record.Reacted{Reaction: reaction.ID})
+	if end.Jobs > 0 {
+		r.busy[store.SeqKey(reaction.ID)] = record.RuleKey(match.Rule, match.Key)
+	}
+	tx.Append(reaction.Effect, end)
+}
+
+func (r *Reactor) fail(tx *store.Tx, cause record.Cause, failure *record.ReactionFailed, err error) {
+	failure.Message = clip(err.Error())
+	failure.File, failure.Line = source.Place(err)
+	tx.Append(withLink(cause, failureLink), failure)
+	tx.After(func() {
+		r.Log.Error("a reaction failed", "reaction", failure.Reaction, "rule", failure.Rule, "cause", failure.Message)
+	})
+}
+
+// clip shortens a message, which may quote any amount of event text.
+func clip(message string) string {
+	const most = 4096
+	if len(message) <= most {
+		return message
+	}
+	return string([]rune(message[:most])) + "..."
 }

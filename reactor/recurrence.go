@@ -6,24 +6,48 @@ import (
 	"slices"
 
 	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
 )
 
-// maxRecurrences is how often a reaction may dispatch with itself among its causes.
-const maxRecurrences = 8
+const (
+	// A reaction may dispatch with itself among its causes so often in one chain, and so often from one root event.
+	maxInChain  = 8
+	maxFromRoot = 1000
+	// failureLink stands for a failure in a trail. Rules see only the first maxFailuresSeen of a chain.
+	failureLink     = 0
+	maxFailuresSeen = 2
+)
 
-// extend returns the cause of an action's job, or an error if the action has caused itself too often.
-func extend(cause record.Cause, a *Action) (record.Cause, error) {
+// extend returns the cause of an action's job, or an error if the action has caused itself too often. What tells one
+// reaction from another is its rule and its place in a file, and not its id, which an event could vary without end.
+func extend(tx *store.Tx, reaction *store.Reaction, a *Action) (record.Cause, error) {
 	hash := fnv.New64a()
-	hash.Write([]byte(a.Source))
-	link, earlier := hash.Sum64(), 0
+	hash.Write([]byte(reaction.Match.Rule + "\x00" + a.Source))
+	link, cause := hash.Sum64()+uint64(a.Origin.Line), reaction.Effect
+	switch earlier := occurrences(cause, link); {
+	case earlier > maxInChain:
+		return cause, fmt.Errorf("the reaction has triggered itself %d times in one chain, and is cut off", maxInChain)
+	case earlier > 0 && tx.Recurrences(cause.Root) >= maxFromRoot:
+		return cause, fmt.Errorf("reactions have triggered themselves %d times since the event %d, and are cut off", maxFromRoot, cause.Root)
+	}
+	return withLink(cause, link), nil
+}
+
+// mayReactToFailure keeps rules that react to failures, and fail, from feeding each other.
+func mayReactToFailure(cause record.Cause) bool {
+	return occurrences(cause, failureLink) <= maxFailuresSeen
+}
+
+func withLink(cause record.Cause, link uint64) record.Cause {
+	cause.Trail = append(slices.Clip(cause.Trail), link)
+	return cause
+}
+
+func occurrences(cause record.Cause, link uint64) (count int) {
 	for _, other := range cause.Trail {
 		if other == link {
-			earlier++
+			count++
 		}
 	}
-	if earlier > maxRecurrences {
-		return cause, fmt.Errorf("the reaction has triggered itself %d times in one chain, and is cut off", maxRecurrences)
-	}
-	cause.Trail = append(slices.Clip(cause.Trail), link)
-	return cause, nil
+	return count
 }

@@ -2,28 +2,26 @@ package reactor
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"slices"
 
-	"github.com/natronhq/natron/internal/fileserver"
-	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/jinja"
+	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/sls"
 	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 
 // Action is one job that a reaction asks for, or why a file or an id gives none.
 type Action struct {
-	// Source is the entry of the rule's list.
-	Source string
-	// ID is empty if the whole file failed.
-	ID     string
+	record.ReactionPart
 	Origin sls.Origin
 	Spec   wire.Spec
 	Err    error
+	// Warnings name the keys that have no effect.
+	Warnings []error
 }
 
 // fail gives the action an error at its place, unless err is nil.
@@ -33,52 +31,172 @@ func (a *Action) fail(err error) {
 	}
 }
 
-// Render returns what a reaction asks for. One bad file or id does not cancel the others.
-func Render(ctx context.Context, renderer *render.Renderer, reaction *store.Reaction) []Action {
+// Render returns what a rule's match asks for. One bad file or id does not cancel the others.
+func (t *Tree) Render(ctx context.Context, match *record.Match, event *wire.Logged) []Action {
 	var actions []Action
-	for _, name := range reaction.Files {
-		chunks, err := renderFile(ctx, renderer, name, reaction)
+	var done []string
+	for _, entry := range match.Files {
+		names, err := t.expand(ctx, entry)
 		if err != nil {
-			actions = append(actions, Action{Source: name, Err: err})
+			actions = append(actions, Action{ReactionPart: record.ReactionPart{Source: entry}, Err: err})
 		}
-		for _, chunk := range chunks {
-			a := Action{Source: name, ID: value.Str(value.Mask(chunk.ID.V)), Origin: chunk.Origin}
-			a.Spec, err = specOf(chunk)
-			a.fail(err)
-			actions = append(actions, a)
+		for _, name := range names {
+			if !slices.Contains(done, name) && !slices.ContainsFunc(match.Except, func(e string) bool { return covers(e, name) }) {
+				done = append(done, name)
+				actions = append(actions, only(match.Only, name, t.renderFile(ctx, name, match, event))...)
+			}
 		}
 	}
 	return actions
 }
 
-func renderFile(ctx context.Context, renderer *render.Renderer, name string, reaction *store.Reaction) ([]sls.Chunk, error) {
-	file, err := load(ctx, renderer, name)
-	if err != nil {
-		return nil, &source.Error{File: name, Err: err}
+// only returns those of a file's actions that a retry is for. A part that the file no longer has fails again.
+func only(parts []record.ReactionPart, file string, actions []Action) []Action {
+	var kept []Action
+	for _, part := range parts {
+		if part.Source != file || part.ID == "" {
+			continue
+		}
+		before := len(kept)
+		for _, a := range actions {
+			if a.ID == "" || a.ID == part.ID && (part.Call == 0 || a.Call == 0 || a.Call == part.Call) {
+				if a.Err != nil && (a.ID == "" || a.Call == 0) {
+					a.ReactionPart = part // the next retry must not repeat the rest of the file
+				}
+				kept = append(kept, a)
+			}
+		}
+		if len(kept) == before {
+			kept = append(kept, Action{ReactionPart: part, Err: source.Errorf(file, 0, "the file no longer has the id %q, which failed", part.ID)})
+		}
 	}
-	file.Vars = map[string]any{
-		"tag":  value.Marked(reaction.Event.Tag, value.Event),
-		"data": value.MarkAll(reaction.Event.Data, value.Event),
-		"rule": reaction.Rule,
+	if kept == nil {
+		return actions
 	}
-	data, err := renderer.Render(ctx, file)
-	if err != nil {
-		return nil, err
-	}
-	declarations, err := sls.Declare(data, sls.Origin{File: file.Name, Env: file.Env})
-	if err != nil {
-		return nil, err
-	}
-	return sls.Chunks(declarations)
+	return kept
 }
 
-func load(ctx context.Context, renderer *render.Renderer, name string) (render.File, error) {
-	if path, env, ok := fileserver.ParseURL(name, "base"); ok {
-		return renderer.Load(ctx, env, path)
+func (t *Tree) renderFile(ctx context.Context, name string, match *record.Match, event *wire.Logged) []Action {
+	data, origin, err := t.renderData(ctx, name, match.Rule, event)
+	if err != nil {
+		return []Action{{ReactionPart: record.ReactionPart{Source: name}, Err: err}}
 	}
-	if !filepath.IsAbs(name) {
-		return render.File{}, fmt.Errorf("want a salt:// URL or an absolute path")
+	actions := t.actions(data, origin)
+	for i := range actions {
+		a := &actions[i]
+		if a.Source = name; a.Spec.TTL == 0 && a.Spec.Kind == wire.Local {
+			a.Spec.TTL = match.TTL
+		}
+		if a.Err == nil {
+			a.fail(t.Functions.Check(a.Spec))
+		}
 	}
-	data, err := os.ReadFile(name)
-	return render.File{Name: name, Env: "base", Text: source.Decode(data)}, err
+	return actions
+}
+
+func (t *Tree) renderData(ctx context.Context, name, rule string, event *wire.Logged) (any, sls.Origin, error) {
+	ctx, cancel := context.WithTimeout(ctx, t.RenderTimeout)
+	defer cancel()
+	file, err := t.load(ctx, name)
+	if err != nil {
+		return nil, sls.Origin{}, err
+	}
+	file.Vars = map[string]any{
+		"tag":  value.Marked(event.Tag, value.Event),
+		"data": jinja.Lazy(func() any { return value.MarkAll(event.Data, value.Event) }),
+		"rule": rule,
+	}
+	renderer := t.Renderer(ctx, t.snapshot)
+	renderer.KeepTypes, renderer.Functions = true, patient{renderer.Functions}
+	data, err := renderer.Render(ctx, file)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("%w (rendering took longer than reactor_render_timeout, %v)", err, t.RenderTimeout)
+	}
+	return data, sls.Origin{File: file.Name, Env: file.Env}, err
+}
+
+// actions reads a rendered file.
+func (t *Tree) actions(data any, origin sls.Origin) []Action {
+	ids, ok := data.(*value.Dict)
+	if !ok && data != nil {
+		return []Action{{Err: origin.Errorf("the file must render to a map of ids, and is a %s", value.TypeName(data))}}
+	}
+	var actions []Action
+	var declarations []sls.Declaration
+	for _, id := range ids.Entries() {
+		origin.Line = id.Line
+		declared, err := declare(id, origin)
+		if declarations = append(declarations, declared...); err != nil {
+			actions = append(actions, Action{ReactionPart: record.ReactionPart{ID: label(id.Key)}, Origin: origin, Err: err})
+		}
+	}
+	chunks, err := sls.Chunks(declarations)
+	if err != nil {
+		return []Action{{Err: err}}
+	}
+	calls := map[string]int{}
+	for _, chunk := range chunks {
+		a := Action{ReactionPart: record.ReactionPart{ID: label(chunk.ID.V)}, Origin: chunk.Origin}
+		calls[a.ID]++
+		a.Call = calls[a.ID]
+		a.fail(a.read(chunk, t.Functions))
+		actions = append(actions, a)
+	}
+	return actions
+}
+
+// label names an id in records. It is never empty.
+func label(id any) string {
+	if text := clip(value.Str(value.Mask(id))); text != "" {
+		return text
+	}
+	return `""`
+}
+
+// errEventStructure is wrapped by the error for event text where only the file's author may write.
+var errEventStructure = errors.New("comes from the event; compare the event's value in the template and write the name out, or vouch for it with | safe")
+
+// authored refuses a name that an event supplied.
+func authored(what string, name any) error {
+	if _, plain := name.(string); !plain && value.Marks(name)&value.Event != 0 {
+		return fmt.Errorf("%s %s %w", what, value.Show(name), errEventStructure)
+	}
+	return nil
+}
+
+func authoredKeys(what string, d *value.Dict) error {
+	for _, e := range d.Entries() {
+		if err := authored(what, e.Key); err != nil {
+			return err
+		}
+		if _, ok := value.String(e.Key); !ok {
+			return fmt.Errorf("%s %s is a %s, want a name", what, value.Show(e.Key), value.TypeName(e.Key))
+		}
+	}
+	return nil
+}
+
+// declare reads one id. It looks at the marks first, since a declaration has plain names.
+func declare(id value.Entry, origin sls.Origin) ([]sls.Declaration, error) {
+	body, isMap := id.Value.(*value.Dict)
+	err := authoredKeys("the function", body)
+	if !isMap {
+		err = authored("the function", id.Value)
+	}
+	for _, call := range body.Entries() {
+		items, _ := value.Items(call.Value)
+		for i := 0; i < len(items) && err == nil; i++ {
+			if keys, ok := items[i].(*value.Dict); ok {
+				err = authoredKeys("the key", keys)
+			} else {
+				err = authored("the key", items[i])
+			}
+		}
+	}
+	if err != nil {
+		return nil, origin.Errorf("%w", err)
+	}
+	alone := value.NewDict()
+	alone.Put(id)
+	return sls.Declare(alone, origin)
 }

@@ -2,11 +2,14 @@ package reactor
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/sls"
+	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/internal/yaml"
@@ -15,11 +18,19 @@ import (
 // user is who the jobs of reactions are said to come from.
 const user = "Reactor"
 
+var (
+	// jobOptions travel beside the arguments of a minion's job.
+	jobOptions = []string{"ret", "ret_config", "ret_kwargs", "metadata"}
+	// habits are keys that trees carry over from states and commands, and that no runner is harmed by losing.
+	habits = []string{"queue", "kwargs", "unless", "onlyif", "require", "ret", "timeout"}
+)
+
 // callArgs are a reaction's arguments in the newer style, args, and in the older one.
 type callArgs struct {
 	Args  *value.Dict `arg:"args"`
 	Arg   []any       `arg:"arg"`
 	Kwarg *value.Dict `arg:"kwarg"`
+	Name  any         `arg:"name"`
 	Rest  *value.Dict `arg:"**"`
 	_     fn.Ignores  `arg:"order"`
 }
@@ -30,35 +41,101 @@ type localArgs struct {
 	ExprForm   string        `arg:"expr_form"`
 	TTL        time.Duration `arg:"ttl"`
 	Batch      string        `arg:"batch"`
+	BatchWait  time.Duration `arg:"batch_wait"`
+	Failhard   bool          `arg:"failhard"`
 	Subset     int           `arg:"subset"`
+	_          fn.Lacks      `arg:"module_executors,executor_opts,jid"`
 	callArgs
 }
 
-func specOf(chunk sls.Chunk) (wire.Spec, error) {
-	given := chunk.Args.Clone()
-	if given.Get("name") == chunk.ID.V {
-		given.Delete("name")
+// read sets the action's job and warnings.
+func (a *Action) read(chunk sls.Chunk, functions Functions) error {
+	if err := authoredKeys("the key", chunk.Args); err != nil { // "names" may have added some
+		return err
 	}
 	switch chunk.State {
 	case "local", "cmd":
-		a, err := fn.Bind[localArgs](fn.Args{Keywords: given})
-		return wire.Spec{
-			Kind: wire.Local, Call: a.call(chunk.Fun, nil), User: user,
-			Target: value.Box{V: a.Target}, TargetType: cmp.Or(a.TargetType, a.ExprForm), TTL: a.TTL, Batch: a.Batch, Subset: a.Subset,
-		}, err
+		return a.readLocal(chunk)
 	case "runner", "wheel":
-		a, err := fn.Bind[callArgs](fn.Args{Keywords: given})
-		return wire.Spec{Kind: wire.Kind(chunk.State), Call: a.call(chunk.Fun, a.Rest), User: user}, err
+		return a.readOnMaster(chunk, functions)
+	case "caller":
+		return errors.New("a caller reaction is for a reactor on a minion; here write local, with a tgt")
 	}
-	return wire.Spec{}, fmt.Errorf("%s is not a reaction; want local, runner or wheel before the function", chunk.Function())
+	return fmt.Errorf("%s is not a reaction; want local, runner or wheel before the function", chunk.Function())
 }
 
-func (a callArgs) call(fun string, plain *value.Dict) wire.Call {
-	if a.Args != nil {
-		return wire.CallOf(fun, fn.Args{Keywords: a.Args})
+func (a *Action) readLocal(chunk sls.Chunk) error {
+	args, err := fn.Bind[localArgs](fn.Args{Keywords: chunk.Args})
+	if err != nil {
+		return err
 	}
-	positional, keywords := yaml.Keywords(a.Arg)
-	keywords.Update(plain)
-	keywords.Update(a.Kwarg)
-	return wire.CallOf(fun, fn.Args{Positional: positional, Keywords: keywords})
+	a.Spec = wire.Spec{
+		Kind: wire.Local, User: user, Target: value.Box{V: args.Target}, TargetType: cmp.Or(args.TargetType, args.ExprForm),
+		TTL: args.TTL, Batch: args.Batch, BatchWait: args.BatchWait, Failhard: args.Failhard, Subset: args.Subset,
+	}
+	if args.Name != chunk.ID.V {
+		args.Rest.Set("name", args.Name)
+	}
+	for _, e := range args.Rest.Entries() {
+		switch key := value.Str(e.Key); {
+		case slices.Contains(jobOptions, key):
+			a.Spec.Options = a.Spec.Options.Clone()
+			a.Spec.Options.Put(e)
+		case key == "timeout":
+			a.ignore(key, "the time within which the job must start is ttl, and the function's arguments go under args")
+		default:
+			a.ignore(key, "the function's arguments go under args"+source.Suggest(key, []string{"tgt_type", "arg", "args", "kwarg"}))
+		}
+	}
+	return a.call(chunk.Fun, args.callArgs, nil)
+}
+
+func (a *Action) readOnMaster(chunk sls.Chunk, functions Functions) error {
+	args, err := fn.Bind[callArgs](fn.Args{Keywords: chunk.Args})
+	if err != nil {
+		return err
+	}
+	a.Spec = wire.Spec{Kind: wire.Kind(chunk.State), User: user}
+	params, _, _ := functions.Describe(a.Spec.Kind, chunk.Fun) // an unknown function is reported when the job is checked
+	takes := func(name string) bool {
+		return slices.ContainsFunc(params, func(p fn.Param) bool { return p.Name == name })
+	}
+	// As in Salt, the id is the name of a function that takes one.
+	if args.Name != chunk.ID.V || args.Args == nil && args.Arg == nil && takes("name") {
+		args.Rest.Set("name", args.Name)
+	}
+	plain := value.NewDict()
+	for _, e := range args.Rest.Entries() {
+		switch key := value.Str(e.Key); {
+		case args.Args != nil:
+			a.ignore(key, "beside args, it belongs under args")
+		case params != nil && (key == "name" || slices.Contains(habits, key)) && !takes(key) && !takes("**"):
+			a.ignore(key, chunk.Fun+" has no such argument"+source.Suggest(key, []string{"kwarg"}))
+		default:
+			plain.Put(e)
+		}
+	}
+	return a.call(chunk.Fun, args, plain)
+}
+
+func (a *Action) ignore(key, advice string) {
+	a.Warnings = append(a.Warnings, a.Origin.Errorf("the key %q has no effect: %s", key, advice))
+}
+
+func (a *Action) call(fun string, given callArgs, plain *value.Dict) error {
+	args := fn.Args{Keywords: given.Args}
+	if given.Args == nil {
+		args.Positional, args.Keywords = yaml.Keywords(given.Arg)
+		args.Keywords.Update(plain)
+		args.Keywords.Update(given.Kwarg)
+	} else {
+		if given.Arg != nil {
+			a.ignore("arg", "args takes its place")
+		}
+		if given.Kwarg != nil {
+			a.ignore("kwarg", "args takes its place")
+		}
+	}
+	a.Spec.Call = wire.CallOf(fun, args)
+	return authoredKeys("the argument", args.Keywords)
 }

@@ -1,6 +1,78 @@
 package runners
 
-// Reactions is the master's reactor.
-type Reactions struct{}
+import (
+	"context"
+	"errors"
 
-var reactorRunners []*Func
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/rules"
+)
+
+// Reactions is the master's reactor.
+type Reactions struct {
+	// Rules returns the rules in force.
+	Rules func() *rules.Set
+}
+
+var reactorRunners = []*Func{
+	fn.New("reactor.list", "List the rules in force.", reactorList, fn.ReadOnly),
+	fn.New("reactor.add", "Add a rule, which is kept across restarts.", reactorAdd, fn.Atomic),
+	fn.New("reactor.delete", "Delete an added rule, or set a configured one aside until the master restarts.", reactorDelete, fn.Atomic),
+}
+
+type reactorListArgs struct {
+	_ fn.Ignores `arg:"saltenv,test"`
+}
+
+func reactorList(_ context.Context, env *Env, _ reactorListArgs) (*value.List, error) {
+	list := value.NewList()
+	for _, rule := range env.Rules().All() {
+		list.Items = append(list.Items, rule.Written)
+	}
+	return list, nil
+}
+
+type reactorDeleteArgs struct {
+	Event string `arg:"event,required" doc:"The rule's tag, or the name of a long-form rule."`
+	reactorListArgs
+}
+
+type reactorAddArgs struct {
+	Event    string   `arg:"event,required" doc:"Glob of the events' tag."`
+	Reactors fn.Names `arg:"reactors,required" doc:"Reaction files."`
+	reactorListArgs
+}
+
+func reactorAdd(_ context.Context, env *Env, a reactorAddArgs) (any, error) {
+	if err := rules.CheckName(a.Event); err != nil {
+		return nil, err
+	}
+	if len(a.Reactors) == 0 {
+		return nil, errors.New("reactors lists no file")
+	}
+	return changeRule(env, &record.RuleChange{Name: a.Event, Files: a.Reactors}, "The rule was added.", "There is a rule for that tag already.")
+}
+
+func reactorDelete(_ context.Context, env *Env, a reactorDeleteArgs) (any, error) {
+	return changeRule(env, &record.RuleChange{Name: a.Event}, "The rule was deleted.", "There is no such rule.")
+}
+
+func changeRule(env *Env, change *record.RuleChange, done, refusal string) (any, error) {
+	var changed bool
+	err := env.Commit(func(tx *store.Tx) error {
+		// The set does not show what earlier records of this frame have changed.
+		rule := env.Rules().Named(change.Name)
+		exists := tx.AddedRules.Get(change.Name) != nil || rule != nil && rule.File != "" && tx.HiddenRules.Get(change.Name) == nil
+		if changed = exists == (change.Files == nil); changed {
+			tx.Append(env.Effect, change)
+		}
+		return nil
+	})
+	if err == nil && !changed {
+		return fn.WithCode(value.NewDict("status", false, "comment", refusal), 1)
+	}
+	return value.NewDict("status", true, "comment", done), err
+}

@@ -1,28 +1,106 @@
 package master
 
 import (
+	"context"
+	"log/slog"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fileserver"
+	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion"
+	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/reactor"
-	"github.com/natronhq/natron/rules"
+	"github.com/natronhq/natron/runners"
 )
 
 func (m *master) wireReactor() error {
-	list, err := rules.Parse(m.Config.Opts.Get("reactor"))
+	configured, err := reactor.ReadRules(m.Config.Files)
 	if err != nil {
-		return m.Config.Errorf("reactor", "%w", err)
+		return err
 	}
-	reactions := &reactor.Reactor{
-		Context: m.ctx, Rules: rules.NewSet(list), Store: m.Store, Jobs: m.dispatcher(), Renderer: m.reactionRenderer, Log: m.options.Log,
+	site, err := reactionSite(m.Master, m.Host)
+	if err != nil {
+		return err
 	}
-	m.observers = append(m.observers, reactions.Observe)
+	r := &reactor.Reactor{Context: m.ctx, Configured: configured, Site: site, Store: m.Store, Jobs: m.dispatcher(), Log: m.options.Log}
+	m.Rules, m.observers = r.Rules, append(m.observers, r.Observe)
+	m.Store.Go(func(tx *store.Tx) { tx.After(func() { go r.Watch(m.Config.Dir, configured) }) })
+
+	bus.Handle(m.bus, wire.RuleStatus, bus.Commands, func(context.Context, bus.Peer, wire.Nothing) (value.Box, error) {
+		return store.Decide(m.Store, func(tx *store.Tx) (value.Box, error) { return value.Box{V: r.Status(tx)}, nil })
+	})
+	bus.Handle(m.bus, wire.RuleRetry, bus.Commands, func(_ context.Context, _ bus.Peer, retry wire.ReactionRetry) (uint64, error) {
+		return store.Decide(m.Store, func(tx *store.Tx) (uint64, error) { return r.Retry(tx, retry.Reaction, retry.Request) })
+	})
+	bus.Handle(m.bus, wire.RuleFailures, bus.Commands, func(_ context.Context, _ bus.Peer, count int) (rows value.Box, err error) {
+		err = m.Store.View(func(state *store.State) { rows.V = reactor.Failures(state, count) })
+		return rows, err
+	})
+	bus.Handle(m.bus, wire.RuleGrains, bus.Commands, func(_ context.Context, _ bus.Peer, id string) (grains value.Box, err error) {
+		err = m.Store.View(func(state *store.State) {
+			if known := state.Minions.Get(id); known != nil {
+				grains.V = value.Mask(value.From(known.Grains))
+			}
+		})
+		return grains, err
+	})
 	return nil
 }
 
-func (m *master) reactionRenderer() *render.Renderer {
-	env := m.Host.Env("", "Reactor")
-	env.Files = fileserver.Snapshot(env.Files)
-	renderer := env.Renderer(m.ctx)
-	renderer.KeepTypes = true
-	return renderer
+// reactionSite returns a site whose jobs are checked against a master's functions, and whose templates run on a host.
+func reactionSite(m *runners.Master, templates *modules.Host) (*reactor.Site, error) {
+	options, err := config.Section[reactor.Options](m.Config.Files)
+	if err == nil && options.RenderTimeout <= 0 {
+		err = m.Config.Errorf("reactor_render_timeout", "reactor_render_timeout is 0, want a time such as 60s")
+	}
+	return &reactor.Site{
+		Options: options, Functions: reactionFunctions{dispatcher{master: m}}, Files: templates.Files,
+		Renderer: func(ctx context.Context, files fileserver.Source) *render.Renderer {
+			env := templates.Env("", "Reactor")
+			env.Files = files
+			return env.Renderer(ctx)
+		},
+	}, err
+}
+
+// DrySite returns what a master would render reactions with, but needs none to run. Where a template calls a function
+// that may have effects, the call is given to effect instead, and its result is empty text.
+func DrySite(cfg *config.Master, log *slog.Logger, effect func(wire.Call)) (*reactor.Site, error) {
+	host, err := minion.NewHost(cfg.AsMinion(), log)
+	if err != nil {
+		return nil, err
+	}
+	checked := &runners.Master{Config: cfg, Host: &modules.Host{Functions: host.Functions}, Functions: runners.Tables()}
+	host.Functions = fn.Table[*modules.Env]{}
+	for name, f := range checked.Host.Functions {
+		if host.Functions[name] = f; !f.Is(fn.ReadOnly) {
+			host.Functions[name] = fn.Dynamic(name, f.Doc, func(_ context.Context, _ *modules.Env, args fn.Args) (any, error) {
+				effect(wire.CallOf(name, args))
+				return "", f.Check(args)
+			})
+		}
+	}
+	return reactionSite(checked, host)
+}
+
+type reactionFunctions struct{ dispatcher }
+
+func (r reactionFunctions) Describe(kind wire.Kind, name string) ([]fn.Param, func(fn.Args) error, error) {
+	if kind == wire.Local {
+		return describeForReactions(r.master.Host.Functions, name)
+	}
+	return describeForReactions(r.master.Functions[kind], name)
+}
+
+func describeForReactions[E any](table fn.Table[E], name string) ([]fn.Param, func(fn.Args) error, error) {
+	f, err := table.Find(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	return f.Params, f.Check, nil
 }

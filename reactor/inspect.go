@@ -1,0 +1,149 @@
+package reactor
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fileserver"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/jinja"
+	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/sls"
+	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/internal/yaml"
+	"github.com/natronhq/natron/rules"
+)
+
+// Finding is something wrong with a reaction file. It is a warning if the file may well work for the events it gets.
+type Finding struct {
+	Err     error
+	Warning bool
+}
+
+// Inspect looks at the files of rules without an event. It runs no template, and sees every branch of each.
+func (t *Tree) Inspect(ctx context.Context, list []*rules.Rule) []Finding {
+	in := inspection{Tree: t}
+	seen := map[string]bool{}
+	for _, rule := range list {
+		for _, entry := range rule.Files {
+			names, err := t.expand(ctx, entry)
+			in.add(err, false)
+			for _, name := range names {
+				if !seen[name] {
+					seen[name] = true
+					in.file(ctx, name)
+				}
+			}
+		}
+	}
+	return in.findings
+}
+
+type inspection struct {
+	*Tree
+	findings []Finding
+}
+
+func (in *inspection) add(err error, warning bool) {
+	if err != nil {
+		in.findings = append(in.findings, Finding{err, warning})
+	}
+}
+
+func (in *inspection) file(ctx context.Context, name string) {
+	file, err := in.load(ctx, name)
+	if in.add(err, false); err != nil {
+		return
+	}
+	text, pipe := value.Str(file.Text), in.Renderer(ctx, in.snapshot).Default
+	if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && !strings.HasPrefix(first, "#!/") {
+		pipe = first[2:]
+	}
+	shape := outline{text: text}
+	pipe, templated := strings.CutPrefix(strings.Join(strings.Fields(pipe), ""), "jinja|")
+	if templated {
+		if _, err := jinja.Compile(file.Name, text); err != nil {
+			in.add(err, false)
+			return
+		}
+		shape = outlineOf(text)
+		in.references(ctx, file, &shape)
+	}
+	if pipe != "yaml" {
+		return
+	}
+	data, err := yaml.Parse(file.Name, shape.text)
+	if err == nil || !shape.open {
+		in.add(err, false)
+		in.ids(ctx, file, data, shape.open)
+		return
+	}
+	for _, piece := range shape.pieces() { // branches that exclude each other may repeat an id
+		data, err := yaml.Parse(file.Name, piece)
+		if in.ids(ctx, file, data, true); err != nil {
+			_, line := source.Place(err)
+			in.add(source.Errorf(file.Name, line, "this part is not YAML until it is rendered, and was not checked; try it with natron rules test"), true)
+		}
+	}
+}
+
+// references checks the files that a template imports and the functions that it calls.
+func (in *inspection) references(ctx context.Context, file render.File, shape *outline) {
+	for _, ref := range shape.imports {
+		if strings.HasPrefix(ref.name, ".") {
+			ref.name = path.Join(path.Dir(file.Name), ref.name)
+		}
+		name, env, _ := fileserver.ParseURL(ref.name, file.Env)
+		if _, err := in.snapshot.Read(ctx, env, path.Clean(name)); err != nil {
+			in.add(&source.Error{File: file.Name, Line: ref.line, Err: err}, false)
+		}
+	}
+	for _, ref := range shape.calls {
+		if _, _, err := in.Functions.Describe(wire.Local, ref.name); err != nil && !in.custom(ctx, file.Env, wire.Local, ref.name) {
+			in.add(&source.Error{File: file.Name, Line: ref.line, Err: err}, false)
+		}
+	}
+}
+
+// custom reports whether the tree has a module of its own that a function may be in.
+func (in *inspection) custom(ctx context.Context, env string, kind wire.Kind, function string) bool {
+	folder := map[wire.Kind]string{wire.Local: "_modules/", wire.Runner: "_runners/", wire.Wheel: "_wheel/"}[kind]
+	module, _, _ := strings.Cut(function, ".")
+	return slices.ContainsFunc([]string{env, "base"}, func(env string) bool {
+		_, err := in.snapshot.Read(ctx, env, folder+module+".py")
+		return err == nil
+	})
+}
+
+// ids checks the calls of an outline. If that is open, the template may give it another shape.
+func (in *inspection) ids(ctx context.Context, file render.File, data any, open bool) {
+	for _, a := range in.actions(data, sls.Origin{File: file.Name, Env: file.Env}) {
+		for _, warning := range a.Warnings {
+			in.add(warning, true)
+		}
+		malformed := a.Err != nil
+		if !malformed {
+			_, bind, err := in.Functions.Describe(a.Spec.Kind, a.Spec.Call.Fun)
+			if err == nil {
+				err = bind(a.Spec.Call.Arguments())
+			}
+			if err != nil && !in.custom(ctx, file.Env, a.Spec.Kind, a.Spec.Call.Fun) {
+				a.fail(err)
+			}
+		}
+		switch bad := new(fn.ArgError); {
+		case a.Err == nil:
+		case errors.Is(a.Err, fn.ErrUnquoted), errors.Is(a.Err, errEventStructure):
+			in.add(a.Err, true)
+		case errors.As(a.Err, &bad) && value.Marks(bad.Value) != 0, strings.Contains(a.Err.Error(), "{{"):
+			// What is wrong is the stand-in for an expression.
+		default:
+			in.add(a.Err, open && malformed && a.Call == 0)
+		}
+	}
+}

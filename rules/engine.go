@@ -1,0 +1,214 @@
+package rules
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/natronhq/natron/internal/condition"
+	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// maxKeyBytes is the length above which a key is kept as its hash.
+const maxKeyBytes = 128
+
+// Ledger holds what rules remember, and takes their decisions. It stands for one moment, and for the event if there
+// is one.
+type Ledger interface {
+	// Now is in Unix microseconds.
+	Now() int64
+	// Event is asked for only if a rule has an expression.
+	Event() *wire.Logged
+	Grains(minion string) *value.Dict
+	// Window returns what is kept under a record.RuleKey, or nil.
+	Window(id string) *record.WindowState
+	// Keys returns the number of windows that a rule has.
+	Keys(rule string) int
+	// Decide acts on a decision. Window and Keys show its Change at once.
+	Decide(Decision)
+}
+
+// Decision is what one rule makes of an event, or of time passing.
+type Decision struct {
+	Rule, Key string
+	// Timed is set if time passed, and the decision is about the event that the window held.
+	Timed bool
+	// Match is set if the rule reacts, and Err if it cannot decide. Otherwise Why says why it does not.
+	Match *record.Match
+	Err   error
+	Why   string
+	// Change is nil if the window stays as it is.
+	Change *record.Window
+}
+
+// Engine applies rules. One goroutine uses it, and may replace its Set between calls.
+type Engine struct {
+	Set    *Set
+	agenda agenda
+}
+
+// Event has every rule that a tag concerns decide on the ledger's event, but for the rule named except.
+func (e *Engine) Event(l Ledger, tag, except string) {
+	var named []string
+	for _, rule := range e.Set.Match(tag) {
+		switch {
+		case rule.Name == except:
+		case rule.Short:
+			l.Decide(rule.decideShort(named))
+			named = append(named, rule.Files...)
+		default:
+			e.Apply(l, rule, tag)
+		}
+	}
+}
+
+// decideShort leaves out the files that earlier short rules have named: as in Salt, each runs once.
+func (r *Rule) decideShort(named []string) Decision {
+	match := &record.Match{Rule: r.Name, Files: r.Files}
+	if named != nil {
+		match.Files = slices.DeleteFunc(slices.Clone(r.Files), func(file string) bool { return slices.Contains(named, file) })
+		if slices.ContainsFunc(named, IsGlob) || slices.ContainsFunc(match.Files, IsGlob) {
+			match.Except = slices.Clone(named)
+		}
+	}
+	if len(match.Files) == 0 {
+		return Decision{Rule: r.Name, Why: "it names no file that an earlier rule has not named"}
+	}
+	return Decision{Rule: r.Name, Match: match}
+}
+
+// IsGlob reports whether an entry of a rule's files may stand for several.
+func IsGlob(file string) bool {
+	file, _, _ = strings.Cut(file, "?saltenv=")
+	return !glob.IsLiteral(file)
+}
+
+// Apply has one long-form rule decide on the ledger's event.
+func (e *Engine) Apply(l Ledger, r *Rule, tag string) {
+	starts := slices.ContainsFunc(r.Tags, func(pattern string) bool { return glob.Match(pattern, tag) })
+	follows := r.absence.Tag != "" && glob.Match(r.absence.Tag, tag)
+	why := "the tag does not match"
+	if starts && r.when != nil {
+		var err error
+		if starts, err = r.when.Bool(variables(l, r.when)); err != nil {
+			l.Decide(Decision{Rule: r.Name, Err: r.fault(fmt.Errorf("when: %w", err))})
+		} else if !starts {
+			why = "when is false: " + r.when.String()
+		}
+		if err != nil && !follows {
+			return
+		}
+	}
+	if !starts && !follows {
+		l.Decide(Decision{Rule: r.Name, Why: why})
+		return
+	}
+	key, err := r.keyOf(l)
+	if err != nil {
+		l.Decide(Decision{Rule: r.Name, Err: r.fault(fmt.Errorf("key: %w", err))})
+		return
+	}
+	id := record.RuleKey(r.Name, key)
+	if old := l.Window(id); old != nil && wakeTime(old) <= l.Now() {
+		e.wake(l, id)
+	}
+	w := open(r, key, l.Window(id), l.Now())
+	if follows {
+		w.follow()
+	}
+	if starts && w.joined(tag) && w.counted() && !w.delayed() {
+		w.fire()
+	}
+	d := w.close()
+	if d.Change != nil && l.Window(id) == nil && l.Keys(r.Name) >= MaxKeys {
+		d = Decision{Rule: r.Name, Err: r.fault(fmt.Errorf("it holds windows for %d keys, which is the limit; choose a coarser key or a shorter time", MaxKeys))}
+	}
+	e.decide(l, id, d)
+}
+
+func variables(l Ledger, e *condition.Expr) *value.Dict {
+	event := l.Event()
+	vars := value.NewDict("tag", event.Tag, "data", event.Data)
+	if event.Sender != "" {
+		if vars.Set("id", event.Sender); e.Uses("grains") {
+			vars.Set("grains", value.From(l.Grains(event.Sender)))
+		}
+	}
+	return vars
+}
+
+func (r *Rule) keyOf(l Ledger) (string, error) {
+	if r.key == nil {
+		return "", nil
+	}
+	v, err := r.key.Value(variables(l, r.key))
+	if err != nil {
+		return "", err
+	}
+	if v == nil {
+		return "", fmt.Errorf("%q is nil for this event; give it a default with ??, or leave the event out with when", r.key)
+	}
+	key := value.Str(v)
+	if len(key) > maxKeyBytes || strings.Contains(key, "\x00") {
+		key = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(key)))
+	}
+	return key, nil
+}
+
+func (e *Engine) decide(l Ledger, id string, d Decision) {
+	if l.Decide(d); d.Change != nil {
+		e.Watch(id, l.Window(id))
+	}
+}
+
+// Watch tells the engine of a window that a ledger already has, or with nil that it is gone.
+func (e *Engine) Watch(id string, window *record.WindowState) {
+	if window == nil {
+		e.agenda.remove(id)
+	} else {
+		e.agenda.set(id, wakeTime(window))
+	}
+}
+
+// Next returns the time at which Wake has something to do, or 0.
+func (e *Engine) Next() int64 {
+	if len(e.agenda.entries) == 0 {
+		return 0
+	}
+	return e.agenda.entries[0].time
+}
+
+// Wake deals with the earliest window whose time has come, and reports whether there was one.
+func (e *Engine) Wake(l Ledger) bool {
+	if next := e.Next(); next == 0 || next > l.Now() {
+		return false
+	}
+	e.wake(l, e.agenda.entries[0].id)
+	return true
+}
+
+func (e *Engine) wake(l Ledger, id string) {
+	name, key, _ := strings.Cut(id, "\x00")
+	d := Decision{Rule: name, Key: key, Why: "the rule is gone", Change: &record.Window{Rule: name, Key: key}}
+	if r := e.Set.Named(name); r != nil {
+		w := open(r, key, l.Window(id), l.Now())
+		if w.changed = true; w.next.Due != 0 {
+			w.next.Due = 0
+			w.fire()
+		}
+		d = w.close()
+	}
+	d.Timed = true
+	e.decide(l, id, d)
+}
+
+func wakeTime(w *record.WindowState) int64 {
+	if w.Due != 0 {
+		return w.Due
+	}
+	return w.Expires
+}

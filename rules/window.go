@@ -1,0 +1,141 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/record"
+)
+
+// maxGrace bounds the time that minions get, after a master's start, to deliver the event that a rule waits for.
+const maxGrace = 10 * time.Second
+
+// window works out what becomes of one key of a rule at one moment. An event passes all_of, then threshold, then
+// debounce or unless_followed_by, then throttle.
+type window struct {
+	rule     *Rule
+	now      int64
+	times    []int64 // those counted so far
+	next     record.Window
+	changed  bool
+	decision Decision
+}
+
+func open(r *Rule, key string, old *record.WindowState, now int64) *window {
+	w := &window{rule: r, now: now, next: record.Window{Rule: r.Name, Key: key}, decision: Decision{Rule: r.Name, Key: key}}
+	if old != nil {
+		w.next.WindowTimes, w.times = old.WindowTimes, old.Counted
+	}
+	return w
+}
+
+// past reports whether a stretch that began at a time is over.
+func (w *window) past(began int64, length time.Duration) bool {
+	return began+length.Microseconds() <= w.now
+}
+
+func (w *window) follow() {
+	w.decision.Why = "nothing waits for this event"
+	if w.next.Due != 0 {
+		w.next.Due, w.changed, w.decision.Why = 0, true, "it came in time, and ends the wait"
+	}
+}
+
+func (w *window) joined(tag string) bool {
+	if w.rule.allWithin == 0 {
+		return true
+	}
+	seen := map[string]int64{}
+	var missing []string
+	for _, pattern := range w.rule.Tags {
+		if glob.Match(pattern, tag) {
+			seen[pattern] = w.now
+		} else if at, ok := w.next.Seen[pattern]; ok && !w.past(at, w.rule.allWithin) {
+			seen[pattern] = at
+		} else {
+			missing = append(missing, pattern)
+		}
+	}
+	if w.next.Seen, w.changed = nil, true; missing != nil {
+		w.next.Seen, w.decision.Why = seen, "all_of still waits for "+strings.Join(missing, ", ")
+	}
+	return missing == nil
+}
+
+func (w *window) counted() bool {
+	t := w.rule.threshold
+	if t.Count == 0 {
+		return true
+	}
+	for w.changed = true; w.next.Forget < len(w.times) && w.past(w.times[w.next.Forget], t.Within); {
+		w.next.Forget++
+	}
+	if count := len(w.times) - w.next.Forget + 1; count < t.Count {
+		w.next.Count, w.decision.Why = true, fmt.Sprintf("threshold has %d of %d events within %v", count, t.Count, t.Within)
+		return false
+	}
+	w.next.Forget = len(w.times)
+	return true
+}
+
+func (w *window) delayed() bool {
+	switch r := w.rule; {
+	case r.debounce > 0:
+		w.hold(r.debounce, 0)
+		w.decision.Why = fmt.Sprintf("debounce waits for %v without a further event", r.debounce)
+	case r.absence.Tag != "":
+		if w.next.Due == 0 { // a repeat does not put the deadline off
+			w.hold(r.absence.Within, min(r.absence.Within, maxGrace))
+		}
+		w.decision.Why = fmt.Sprintf("it waits up to %v for %s", r.absence.Within, r.absence.Tag)
+	default:
+		return false
+	}
+	return true
+}
+
+func (w *window) hold(wait, grace time.Duration) {
+	w.next.Due, w.next.Grace, w.next.Hold, w.changed = w.now+wait.Microseconds(), grace.Microseconds(), true, true
+}
+
+func (w *window) fire() {
+	r := w.rule
+	if w.next.Fired != 0 && !w.past(w.next.Fired, r.throttle) {
+		w.decision.Why = fmt.Sprintf("throttle allows one reaction in %v", r.throttle)
+		return
+	}
+	if r.throttle > 0 {
+		w.next.Fired, w.changed = w.now, true
+	}
+	w.decision.Why, w.decision.Match = "", &record.Match{Rule: r.Name, Files: r.Files, TTL: r.TTL, Limit: r.Concurrency}
+	if r.Concurrency > 0 {
+		w.decision.Match.Key = w.next.Key
+	}
+}
+
+func (w *window) close() Decision {
+	if !w.changed {
+		return w.decision
+	}
+	w.next.Expires = 0
+	keep := func(began int64, length time.Duration) {
+		w.next.Expires = max(w.next.Expires, began+length.Microseconds())
+	}
+	if w.next.Fired != 0 {
+		keep(w.next.Fired, w.rule.throttle)
+	}
+	if len(w.next.Seen) > 0 {
+		keep(slices.Max(slices.Collect(maps.Values(w.next.Seen))), w.rule.allWithin)
+	}
+	if w.next.Count {
+		keep(w.now, w.rule.threshold.Within)
+	} else if w.next.Forget < len(w.times) {
+		keep(w.times[len(w.times)-1], w.rule.threshold.Within)
+	}
+	w.decision.Change = &w.next
+	return w.decision
+}
