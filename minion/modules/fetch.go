@@ -43,6 +43,10 @@ type Fetched struct {
 	Downloaded    bool
 	data          []byte
 	file, saltenv string
+	verified      Digest
+	// info and openLarge are for files of the state tree. A large one is not held in memory.
+	info      fileserver.Info
+	openLarge func() (io.ReadSeekCloser, error)
 }
 
 // FetchedBytes returns content that is already in memory.
@@ -50,40 +54,67 @@ func FetchedBytes(data []byte) *Fetched { return &Fetched{data: data} }
 
 // Bytes returns the whole content, which the caller does not change.
 func (f *Fetched) Bytes() ([]byte, error) {
-	if f.Path == "" {
+	if f.Path == "" && f.openLarge == nil {
 		return f.data, nil
 	}
-	return os.ReadFile(f.Path)
+	r, err := f.open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(r)
 }
+
+func (f *Fetched) open() (io.ReadSeekCloser, error) {
+	switch {
+	case f.openLarge != nil:
+		return f.openLarge()
+	case f.Path != "":
+		return os.Open(f.Path)
+	}
+	return fetchedMemory{bytes.NewReader(f.data)}, nil
+}
+
+type fetchedMemory struct{ *bytes.Reader }
+
+func (fetchedMemory) Close() error { return nil }
 
 // Read gives the content to a function, without holding all of it in memory.
 func (f *Fetched) Read(use func(*io.SectionReader) error) error {
-	if f.Path == "" {
-		return use(io.NewSectionReader(bytes.NewReader(f.data), 0, int64(len(f.data))))
-	}
-	file, err := os.Open(f.Path)
+	r, err := f.open()
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	info, err := file.Stat()
+	defer r.Close()
+	size, err := r.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
 	}
-	return use(io.NewSectionReader(file, 0, info.Size()))
+	return use(io.NewSectionReader(seekingReader{r}, 0, size))
+}
+
+// seekingReader reads at offsets, for one goroutine.
+type seekingReader struct{ io.ReadSeeker }
+
+func (r seekingReader) ReadAt(p []byte, offset int64) (int, error) {
+	if _, err := r.Seek(offset, io.SeekStart); err != nil {
+		return 0, err
+	}
+	n, err := io.ReadFull(r, p)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = io.EOF
+	}
+	return n, err
 }
 
 // Save writes the content to a file, atomically.
 func (f *Fetched) Save(tree safefile.Tree, name string, attrs safefile.Attrs) error {
-	if f.Path == "" {
-		return safefile.Copy(tree, name, bytes.NewReader(f.data), attrs)
-	}
-	file, err := os.Open(f.Path)
+	r, err := f.open()
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	return safefile.Copy(tree, name, file, attrs)
+	defer r.Close()
+	return safefile.Copy(tree, name, r, attrs)
 }
 
 // Fetch gets a file and checks its hash. The error for one that does not exist wraps fs.ErrNotExist.
@@ -151,12 +182,16 @@ func (e *Env) fetchOne(ctx context.Context, r FetchRequest) (*Fetched, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fetched{Name: ShowURL(r.Source), saltenv: e.Saltenv}
+	f := &Fetched{Name: ShowURL(r.Source), saltenv: e.Saltenv, verified: want}
 	f.file = f.Name
 	switch name, saltenv, inTree := fileserver.ParseURL(src, e.Saltenv); {
 	case inTree:
 		f.file, f.saltenv = path.Clean(name), saltenv
-		f.data, err = e.Files.Read(ctx, saltenv, f.file)
+		if f.info, err = fileserver.Stat(ctx, e.Files, saltenv, f.file); f.info.Size > 1<<20 {
+			f.openLarge = func() (io.ReadSeekCloser, error) { return fileserver.Open(ctx, e.Files, saltenv, f.file) }
+		} else if err == nil {
+			f.data, err = e.Files.Read(ctx, saltenv, f.file)
+		}
 	case IsDownload(src):
 		if want.Sum == "" && !r.SkipVerify {
 			return nil, fmt.Errorf("%s cannot be verified: give source_hash, or set skip_verify", f.Name)
@@ -180,14 +215,13 @@ func (e *Env) fetchOne(ctx context.Context, r FetchRequest) (*Fetched, error) {
 	return f, err
 }
 
-// SourceMode returns the permission bits that a file has where it came from.
-func (e *Env) SourceMode(ctx context.Context, f *Fetched) (safefile.Mode, error) {
+// Mode returns the permission bits that the file has where it came from.
+func (f *Fetched) Mode() (safefile.Mode, error) {
 	if f.Downloaded {
 		return safefile.Mode{}, errors.New("a download has no mode to keep")
 	}
 	if f.Path == "" {
-		info, err := fileserver.Stat(ctx, e.Files, f.saltenv, f.file)
-		return safefile.Bits(uint32(info.Mode.Perm())), err
+		return safefile.Bits(uint32(f.info.Mode.Perm())), nil
 	}
 	info, err := os.Stat(f.Path)
 	if err != nil {

@@ -57,11 +57,23 @@ func (f *Fetched) Digest(kind string) (Digest, error) {
 	if err != nil {
 		return Digest{}, err
 	}
-	err = f.Read(func(r *io.SectionReader) error {
-		_, err := io.Copy(h, r)
-		return err
-	})
+	r, err := f.open()
+	if err != nil {
+		return Digest{}, err
+	}
+	defer r.Close()
+	_, err = io.Copy(h, r)
 	return Digest{kind, hex.EncodeToString(h.Sum(nil))}, err
+}
+
+// Identity returns the hash that the content was verified against, or else its SHA-256.
+func (f *Fetched) Identity() (Digest, error) {
+	if f.verified.Sum != "" {
+		return f.verified, nil
+	} else if f.info.Hash != "" {
+		return Digest{"sha256", f.info.Hash}, nil
+	}
+	return f.Digest("sha256")
 }
 
 // Check returns an error unless the content has this hash.

@@ -19,7 +19,7 @@ import (
 
 var fileFunctions = slices.Concat(
 	fileWriteFunctions, fileQueryFunctions, fileChangeFunctions, fileEditFunctions,
-	cpFunctions,
+	cpFunctions, archiveFunctions, httpFunctions, iniFunctions, hostsFunctions,
 )
 
 var fileWriteFunctions = []*Func{

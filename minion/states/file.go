@@ -16,7 +16,7 @@ import (
 	"github.com/natronhq/natron/minion/modules"
 )
 
-var fileStates = slices.Concat(wholeFileStates, fileEditStates)
+var fileStates = slices.Concat(wholeFileStates, fileEditStates, archiveStates, httpStates, iniStates, hostStates)
 
 var wholeFileStates = []*Func{
 	New("file.managed", "Give a file its content, mode and owner.", fileManaged, fn.Repeatable),

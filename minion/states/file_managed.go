@@ -160,7 +160,7 @@ func (a fileManagedArgs) fromSource(ctx context.Context, env *modules.Env, w *wa
 	}
 	f, err := env.Fetch(ctx, request)
 	if err == nil && a.Mode.keep {
-		w.attrs.Mode, err = env.SourceMode(ctx, f)
+		w.attrs.Mode, err = f.Mode()
 	}
 	if w.content.Fetched = f; err != nil || !a.Renders() {
 		return f, err

@@ -1,0 +1,106 @@
+package states
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/pyre"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+// Neither is repeatable, since a request may have effects.
+var httpStates = []*Func{
+	New("http.query", "Send an HTTP request, and check the answer.", func(_ context.Context, _ *Env, a struct {
+		httpCheckArgs
+		WaitFor time.Duration `arg:"wait_for" doc:"How long to try again."`
+	}) (Plan, error) {
+		return a.plan(a.WaitFor)
+	}),
+	New("http.wait_for_successful_query", "Repeat an HTTP request until the answer is right.", func(_ context.Context, _ *Env, a struct {
+		httpCheckArgs
+		WaitFor time.Duration `arg:"wait_for" default:"300" doc:"How long to try again."`
+	}) (Plan, error) {
+		return a.plan(a.WaitFor)
+	}),
+}
+
+type httpCheckArgs struct {
+	URL        fn.Text       `arg:"name,required" doc:"An http or https URL."`
+	Match      fn.Text       `arg:"match" doc:"What the body must have."`
+	MatchType  string        `arg:"match_type" default:"string" doc:"string, or pcre for a regular expression."`
+	Status     []string      `arg:"status" doc:"The status, or a list of those that will do."`
+	StatusType string        `arg:"status_type" default:"string" doc:"string, list, or pcre for a regular expression."`
+	Interval   time.Duration `arg:"request_interval" default:"500ms" doc:"Pause between tries."`
+	modules.HTTPRequest
+	_ fn.Ignores `arg:"decode,decode_type,text,headers,raise_error"`
+}
+
+func (a httpCheckArgs) plan(waitFor time.Duration) (Plan, error) {
+	if a.Match.V == nil && len(a.Status) == 0 {
+		return Plan{}, errors.New("give match or status")
+	}
+	if a.MatchType != "string" && a.MatchType != "pcre" || !slices.Contains([]string{"string", "list", "pcre"}, a.StatusType) {
+		return Plan{}, errors.New("match_type is string or pcre, and status_type is string, list or pcre")
+	}
+	pattern := a.Match.String()
+	if a.MatchType == "string" {
+		pattern = pyre.Escape(pattern)
+	}
+	body, err := pyre.Compile(pattern, 0)
+	if err != nil {
+		return Plan{}, fmt.Errorf("match: %w", err)
+	}
+	shown := modules.ShowURL(a.URL.V)
+	return Plan{Report: Report{Comment: shown + " is to be queried."}, Apply: func(ctx context.Context) (Report, error) {
+		// A server that never answers must not hold the state far beyond wait_for.
+		const leastTimeout = 5 * time.Second
+		for deadline := time.Now().Add(waitFor); ; {
+			if waitFor > 0 {
+				a.Timeout = min(a.Timeout, max(time.Until(deadline), leastTimeout))
+			}
+			err := a.try(ctx, body)
+			if err == nil || !time.Now().Before(deadline) {
+				return Report{Comment: shown + " answered as expected."}, err
+			}
+			select {
+			case <-time.After(min(a.Interval, time.Until(deadline))):
+			case <-ctx.Done():
+				return Report{}, context.Cause(ctx)
+			}
+		}
+	}}, nil
+}
+
+func (a httpCheckArgs) try(ctx context.Context, body *pyre.Regexp) error {
+	answer, err := a.Send(ctx, a.URL.V)
+	if err != nil {
+		return err
+	}
+	status := strconv.Itoa(answer.Status)
+	right := len(a.Status) == 0 || slices.Contains(a.Status, status)
+	if a.StatusType == "pcre" && !right {
+		re, err := pyre.Compile(a.Status[0], 0)
+		if err != nil {
+			return fmt.Errorf("status: %w", err)
+		}
+		m, _ := re.Search(status) // three digits cannot take too long
+		right = m != nil
+	}
+	if !right {
+		return fmt.Errorf("the status of %s is %s, want %v", modules.ShowURL(a.URL.V), status, a.Status)
+	}
+	if len(a.Status) == 0 && answer.Status >= 400 {
+		return fmt.Errorf("the status of %s is %s", modules.ShowURL(a.URL.V), status)
+	}
+	m, err := body.Search(answer.Body)
+	if m == nil && err == nil {
+		err = fmt.Errorf("the answer of %s does not have %s", modules.ShowURL(a.URL.V), value.Show(a.Match.V))
+	}
+	return err
+}
