@@ -100,7 +100,7 @@ func entryLinks(entries []fileserver.Entry) any {
 
 type fileserverUpdateArgs struct {
 	backendArgs
-	_ fn.Ignores `arg:"remotes"`
+	_ fn.Lacks `arg:"remotes"`
 }
 
 func fileserverUpdate(ctx context.Context, env *Env, a fileserverUpdateArgs) (bool, error) {

@@ -111,7 +111,7 @@ func (r *gitRemote) Envs(ctx context.Context) ([]string, error) {
 		}
 	}
 	slices.Sort(envs)
-	return baseFirst(slices.DeleteFunc(slices.Compact(envs), func(env string) bool { return !r.exposes(env) })), nil
+	return BaseFirst(slices.DeleteFunc(slices.Compact(envs), func(env string) bool { return !r.exposes(env) })), nil
 }
 
 // at returns what serves an environment now.

@@ -25,7 +25,7 @@ func (m Merged) Envs(ctx context.Context) ([]string, error) {
 			}
 		}
 	}
-	return baseFirst(all), nil
+	return BaseFirst(all), nil
 }
 
 // List returns the files of all.

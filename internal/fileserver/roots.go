@@ -28,10 +28,11 @@ type Roots config.Roots
 
 // Envs returns the environments in the order of the configuration.
 func (r Roots) Envs(context.Context) ([]string, error) {
-	return baseFirst(slices.DeleteFunc(slices.Clone(r.Order), func(env string) bool { return env == anyEnv })), nil
+	return BaseFirst(slices.DeleteFunc(slices.Clone(r.Order), func(env string) bool { return env == anyEnv })), nil
 }
 
-func baseFirst(envs []string) []string {
+// BaseFirst returns environments with base, if it is among them, moved to the front.
+func BaseFirst(envs []string) []string {
 	if i := slices.Index(envs, "base"); i > 0 {
 		return slices.Concat(envs[i:i+1], envs[:i], envs[i+1:])
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/glob"
 	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/sls"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/target"
 	"github.com/natronhq/natron/internal/top"
@@ -43,8 +43,8 @@ func (r *Run) Tree(ctx context.Context, files fileserver.Source, envs []string, 
 		}
 		t := &tree{Run: r, renderer: renderer, Selection: selection}
 		for _, pattern := range selection.SLS {
-			for _, sls := range t.find(ctx, pattern) {
-				r.options.Merge(pillar, t.load(ctx, sls, nil))
+			for _, found := range t.find(ctx, pattern) {
+				r.options.Merge(pillar, t.load(ctx, found, nil))
 			}
 		}
 	}
@@ -78,49 +78,44 @@ func (t *tree) find(ctx context.Context, pattern string) []top.SLS {
 }
 
 // load returns an SLS merged with what it includes, or nil. The caller does not change it.
-func (t *tree) load(ctx context.Context, sls top.SLS, defaults *value.Dict) *value.Dict {
-	if known, ok := t.done[sls.Path]; ok && defaults == nil || slices.Contains(t.open, sls.Path) {
+func (t *tree) load(ctx context.Context, found top.SLS, defaults *value.Dict) *value.Dict {
+	if known, ok := t.done[found.Path]; ok && defaults == nil || slices.Contains(t.open, found.Path) {
 		return known
 	}
-	t.open = append(t.open, sls.Path)
+	t.open = append(t.open, found.Path)
 	defer func() { t.open = t.open[:len(t.open)-1] }()
-	data, err := t.render(ctx, sls, defaults)
+	data, err := t.render(ctx, found, defaults)
 	if err == nil {
-		data, err = t.include(ctx, sls, data)
+		data, err = t.include(ctx, found, data)
 	}
 	if err != nil {
-		t.fail(fmt.Sprintf("The pillar SLS %q does not render", sls.Name), err)
+		t.fail(fmt.Sprintf("The pillar SLS %q does not render", found.Name), err)
 	}
 	if t.done == nil {
 		t.done = map[string]*value.Dict{}
 	}
 	if defaults == nil {
-		t.done[sls.Path] = data
+		t.done[found.Path] = data
 	}
 	return data
 }
 
-func (t *tree) render(ctx context.Context, sls top.SLS, defaults *value.Dict) (*value.Dict, error) {
-	file, err := t.renderer.Load(ctx, t.Env, sls.Path)
+func (t *tree) render(ctx context.Context, found top.SLS, defaults *value.Dict) (*value.Dict, error) {
+	file, err := t.renderer.Load(ctx, t.Env, found.Path)
 	if err != nil {
 		return nil, err
 	}
-	dir := strings.TrimSuffix(path.Dir(sls.Path), ".")
-	file.Vars = map[string]any{
-		"sls": sls.Name, "tplfile": sls.Path, "tpldir": path.Dir(sls.Path), "slspath": dir, "tpldot": strings.ReplaceAll(dir, "/", "."),
-		"sls_path": strings.ReplaceAll(dir, "/", "_"), "slsdotpath": strings.ReplaceAll(dir, "/", "."),
-		"slscolonpath": strings.ReplaceAll(dir, "/", ":"),
-	}
+	file.Vars = sls.Vars(found.Name, found.Path)
 	for name, v := range defaults.DeepCopy().All() {
 		file.Vars[value.Str(name)] = v
 	}
 	data, err := t.renderer.Render(ctx, file)
 	if text, ok := data.(*value.Text); ok && err == nil && value.Marks(text) == value.Secret {
-		data, err = parseSecret(sls.Path, text.S)
+		data, err = parseSecret(found.Path, text.S)
 	}
 	d, ok := data.(*value.Dict)
 	if err == nil && !ok && data != nil {
-		err = source.Errorf(sls.Path, 1, "want a map, found a %s", value.TypeName(data))
+		err = source.Errorf(found.Path, 1, "want a map, found a %s", value.TypeName(data))
 	}
 	return d, err
 }
@@ -153,7 +148,7 @@ type includeOptions struct {
 	Key      string      `arg:"key"`
 }
 
-func (t *tree) include(ctx context.Context, sls top.SLS, own *value.Dict) (*value.Dict, error) {
+func (t *tree) include(ctx context.Context, found top.SLS, own *value.Dict) (*value.Dict, error) {
 	e, ok := own.Entry("include")
 	if !ok {
 		return own, nil
@@ -161,19 +156,19 @@ func (t *tree) include(ctx context.Context, sls top.SLS, own *value.Dict) (*valu
 	own.Delete("include")
 	items, ok := value.Items(e.Value)
 	if !ok && e.Value != nil {
-		return nil, source.Errorf(sls.Path, e.Line, "include: want a list")
+		return nil, source.Errorf(found.Path, e.Line, "include: want a list")
 	}
 	merged := value.NewDict()
 	if t.options.IncludesOverride {
 		merged = own
 	}
 	for _, item := range items {
-		name, options, err := parseInclude(item, sls.Path)
+		name, options, err := parseInclude(item, found.Path)
 		if err != nil {
-			return nil, source.Errorf(sls.Path, e.Line, "include: %w", err)
+			return nil, source.Errorf(found.Path, e.Line, "include: %w", err)
 		}
-		for _, found := range t.find(ctx, name) {
-			data := t.load(ctx, found, options.Defaults)
+		for _, included := range t.find(ctx, name) {
+			data := t.load(ctx, included, options.Defaults)
 			if data.Len() > 0 && options.Key != "" {
 				for _, key := range slices.Backward(strings.Split(options.Key, ":")) {
 					data = value.NewDict(key, data)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/value"
 )
@@ -20,8 +21,8 @@ func States(ctx context.Context, r *render.Renderer, o Options, saltenv string) 
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.Index(envs, "base"); i > 0 && strategy == "merge" {
-		envs = slices.Concat(envs[i:i+1], envs[:i], envs[i+1:])
+	if strategy == "merge" {
+		envs = fileserver.BaseFirst(envs)
 	}
 	t := &Top{nodegroups: o.Nodegroups}
 	for _, env := range envs {

@@ -78,21 +78,44 @@ func (h *Host) pillarTemplates(ctx context.Context, request pillar.Request, file
 
 // HeldPillar is a pillar that is compiled when it is first needed, and then kept. The zero value is ready for use.
 type HeldPillar struct {
-	// mu is held while it is compiled.
-	mu      sync.Mutex
-	value   atomic.Pointer[value.Dict]
-	request PillarRequest
+	// turn is held while it is compiled, so that an older result never replaces a newer one.
+	turn     chan struct{}
+	makeTurn sync.Once
+	value    atomic.Pointer[value.Dict]
+	request  PillarRequest
 	// compiling is set for the templates of pillar files, which see the pillar so far and must not ask for another.
 	compiling bool
 	// strict makes it an error to read a pillar that has errors.
 	strict bool
 }
 
+// get returns the pillar, and compiles it first if there is none or a fresh one is wanted.
+func (h *HeldPillar) get(ctx context.Context, env *Env, fresh bool) (*value.Dict, error) {
+	if held := h.value.Load(); held != nil && !fresh {
+		return held, nil
+	}
+	h.makeTurn.Do(func() { h.turn = make(chan struct{}, 1) })
+	select {
+	case h.turn <- struct{}{}:
+		defer func() { <-h.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	if held := h.value.Load(); held != nil && !fresh {
+		return held, nil
+	}
+	compiled, err := env.compilePillar(ctx, h.request)
+	if err == nil {
+		h.value.Store(compiled)
+	}
+	return compiled, err
+}
+
 // PillarRequest says which pillar a run sees.
 type PillarRequest struct {
 	// Pillarenv is empty for the configured one.
 	Pillarenv string
-	// Saltenv is the one that the run names, if any.
+	// Saltenv is the one that the run names. WithPillar takes that of its Env, unless it is base.
 	Saltenv string
 	// Inline is merged over the compiled pillar.
 	Inline *value.Dict
@@ -126,28 +149,19 @@ func (e *Env) Pillar(ctx context.Context) *value.Dict {
 }
 
 func (e *Env) loadPillar(ctx context.Context) (*value.Dict, error) {
-	held := e.pillar
-	if held.value.Load() == nil {
-		held.mu.Lock()
-		defer held.mu.Unlock()
-		if held.value.Load() == nil {
-			compiled, err := e.compilePillar(ctx, held.request)
-			if err != nil {
-				return nil, err
-			}
-			held.value.CompareAndSwap(nil, compiled)
-		}
-	}
-	compiled := held.value.Load()
-	if err := pillarErrors(compiled); err != nil && held.strict {
+	compiled, err := e.pillar.get(ctx, e, false)
+	if err := pillarErrors(compiled); err != nil && e.pillar.strict {
 		return compiled, errors.New(err.Error()) // templates would take an exit code for a result
 	}
-	return compiled, nil
+	return compiled, err
 }
 
 // WithPillar returns a copy of the environment with a freshly compiled pillar. One that does not compile is a
 // *PillarError. On the master, nothing is compiled until something reads the pillar.
 func (e *Env) WithPillar(ctx context.Context, request PillarRequest) (*Env, error) {
+	if e.Saltenv != "base" {
+		request.Saltenv = cmp.Or(request.Saltenv, e.Saltenv)
+	}
 	run := *e
 	run.pillar = &HeldPillar{request: request, compiling: e.pillar.compiling, strict: true}
 	if e.Held == nil && e.Own != nil {
@@ -166,14 +180,8 @@ func (e *Env) RefreshPillar(ctx context.Context) error {
 	if e.Held == nil || e.pillar.compiling {
 		return nil
 	}
-	e.Held.mu.Lock()
-	defer e.Held.mu.Unlock()
-	compiled, err := e.compilePillar(ctx, PillarRequest{})
-	if err != nil {
-		return err
-	}
-	e.Held.value.Store(compiled)
-	return pillarErrors(compiled)
+	compiled, err := e.Held.get(ctx, e, true)
+	return cmp.Or(err, pillarErrors(compiled))
 }
 
 type refreshGrainsArgs struct {

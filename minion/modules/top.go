@@ -41,19 +41,6 @@ func SharedTreeOptions(master *config.Files) *value.Dict {
 	return shared
 }
 
-// Top renders the state tree's top files, or only that of saltenv if it is not empty.
-func (e *Env) Top(ctx context.Context, saltenv string) (*top.Top, error) {
-	opts, err := e.TreeOptions(ctx)
-	if err != nil {
-		return nil, err
-	}
-	options, err := config.Section[top.Options](&config.Files{Dir: e.Config.Dir, Opts: opts, Origins: e.Config.Origins})
-	if err != nil {
-		return nil, err
-	}
-	return top.States(ctx, e.Renderer(ctx), options, saltenv)
-}
-
 // Self returns this minion as targets see it.
 func (e *Env) Self(ctx context.Context) target.Minion {
 	return target.Minion{ID: e.Config.ID, Grains: e.Grains.Get(), Pillar: e.Pillar(ctx)}
