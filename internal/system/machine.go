@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/natronhq/natron/internal/safefile"
 	"github.com/natronhq/natron/internal/source"
@@ -191,4 +192,18 @@ func (t *Table) drop(matches func(string) bool) bool {
 	before := len(t.Lines)
 	t.Lines = slices.DeleteFunc(t.Lines, matches)
 	return len(t.Lines) < before
+}
+
+// Edits is held from the reading of a shared file to its writing, so that parallel states keep each other's changes.
+var Edits sync.Mutex
+
+// EditTable reads a file, and saves it if an edit reports a change.
+func EditTable(path string, edit func(*Table) bool) error {
+	Edits.Lock()
+	defer Edits.Unlock()
+	t, err := ReadTable(path)
+	if err != nil || !edit(t) {
+		return err
+	}
+	return t.Save()
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/natronhq/natron/internal/safefile"
 )
 
 // maxUserFile bounds what a user can have the minion read.
@@ -156,4 +158,21 @@ func MakeHome(path string, u *User) error {
 	owner := *u
 	owner.Home = path
 	return UserFile{Path: path + "/.", Owner: &owner}.enter(true, func(int, string) error { return nil })
+}
+
+// LendFile puts data in a temporary file that one user, or by default this process's, can read. The caller removes it.
+func LendFile(data []byte, user Account) (string, error) {
+	attrs, err := safefile.Owner(string(user), "")
+	if err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp("", "natron")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(data)
+	if err = cmp.Or(err, file.Chown(attrs.User.Int(), -1), file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return file.Name(), err
 }

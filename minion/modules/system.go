@@ -9,7 +9,7 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-var systemFunctions = slices.Concat(pkgFunctions, serviceFunctions, accountFunctions)
+var systemFunctions = slices.Concat(pkgFunctions, serviceFunctions, accountFunctions, settingFunctions, toolFunctions)
 
 // Machine returns the machine, whose programs run as part of this job.
 func (e *Env) Machine() system.Machine {

@@ -12,7 +12,10 @@ import (
 	"github.com/natronhq/natron/minion/modules"
 )
 
-var systemStates = slices.Concat(pkgStates, pkgrepoStates, serviceStates, accountStates, cronStates)
+var systemStates = slices.Concat(
+	pkgStates, pkgrepoStates, serviceStates, accountStates, cronStates, sshKeyStates, gitStates, pipStates, mountStates,
+	settingStates, x509States,
+)
 
 // systemState declares a state that compares the machine with what is wanted, and so may be repeated after a crash.
 // Programs and files know nothing of marks, so it marks the secrets of the arguments again in what comes back.

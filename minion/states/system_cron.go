@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -31,9 +30,6 @@ type cronOwner struct {
 	User system.Account `arg:"user" default:"root" doc:"Whose crontab it is."`
 }
 
-// systemEdits keeps parallel states from undoing each other's edits of one crontab or file of keys.
-var systemEdits sync.Mutex
-
 // edit returns the plan of an edit, which reports whether it changed anything.
 func (o cronOwner) edit(ctx context.Context, env *Env, noun, what string, edit func(*system.Crontab) bool) (Plan, error) {
 	m, subject := env.Machine(), systemSubject(env, noun)
@@ -42,8 +38,8 @@ func (o cronOwner) edit(ctx context.Context, env *Env, noun, what string, edit f
 		return systemSettled(subject, "already "+what), err
 	}
 	return Change(subject, what, value.NewDict(string(o.User), env.Chunk.Name()), func(ctx context.Context) error {
-		systemEdits.Lock()
-		defer systemEdits.Unlock()
+		system.Edits.Lock()
+		defer system.Edits.Unlock()
 		text, err := m.Crontab(ctx, o.User)
 		if tab := system.ParseCrontab(text); err == nil && edit(tab) {
 			return m.SetCrontab(ctx, o.User, tab.String())
