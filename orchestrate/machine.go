@@ -3,33 +3,51 @@
 package orchestrate
 
 import (
-	"maps"
+	"fmt"
+	"hash/fnv"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 
 // Machine is one run. It does no I/O and reads no clock; times are Unix microseconds.
+//
+// A step whose turn has come passes its requisites and its "when", queues for its lock, and then makes attempts. An
+// attempt may have its guards and slots seen to on the master, then does its work, and may then have fail_function
+// called. Each of those is a phase, and each change of phase a record.
 type Machine struct {
+	*script
 	run   *record.Run
 	steps []*record.Step
 	order *requisite.Machine
+	// held has the steps whose turn has come, by the parallel step whose result they read and still lack.
+	held     map[int][]requisite.Decision
+	released []requisite.Decision
+	halted   bool
 	// waits holds the waits that are listening, by step.
-	waits map[int]*wait
+	waits map[int]*listener
 }
 
-// Move is a step's new state, and the jobs to start with it.
+// Move is a step's new state, and what to start with it.
 type Move struct {
 	Step *record.Step
 	Jobs []wire.Spec
+	// Announce is the data of Salt's "args" event, or nil.
+	Announce *value.Dict
 }
 
 // NewMachine returns a run's machine in the state that its stored steps describe.
 func NewMachine(run *record.Run, stored []*record.Step) *Machine {
-	m := &Machine{run: run, steps: make([]*record.Step, len(run.Plan)), order: run.Plan.Start(), waits: map[int]*wait{}}
+	m := &Machine{
+		script: newScript(run.Plan), run: run, steps: make([]*record.Step, len(run.Plan)), order: run.Plan.Start(),
+		held: map[int][]requisite.Decision{}, waits: map[int]*listener{},
+	}
 	for _, step := range stored {
 		if step != nil {
 			m.Apply(step)
@@ -42,101 +60,259 @@ func NewMachine(run *record.Run, stored []*record.Step) *Machine {
 func (m *Machine) Apply(step *record.Step) {
 	i := step.Index
 	m.steps[i] = step
-	if step.Result != nil {
-		delete(m.waits, i)
-		m.order.Finish(i, step.Result)
+	if step.Result == nil {
+		if step.Started != 0 {
+			m.order.Resume(i)
+		}
+		m.listen(i)
 		return
 	}
-	if step.Started != 0 {
-		m.order.Resume(i)
+	delete(m.waits, i)
+	m.order.Finish(i, step.Result)
+	m.released = append(m.released, m.held[i]...)
+	delete(m.held, i)
+	if step.Result.Failed() && m.plan[i].Failhard {
+		m.halt()
 	}
-	if m.waits[i] == nil && isWait(&m.run.Plan[i]) {
-		if act := m.action(i); act.wait != nil {
-			m.waits[i] = act.wait
-		}
+}
+
+// halt starts no further step.
+func (m *Machine) halt() {
+	m.order.Halt()
+	for _, held := range m.held {
+		m.released = append(m.released, held...)
 	}
+	slices.SortFunc(m.released, func(a, b requisite.Decision) int { return a.Index - b.Index })
+	m.halted = true
+	clear(m.held)
 }
 
 // step returns a copy of a step's state.
 func (m *Machine) step(i int) *record.Step {
 	if m.steps[i] == nil {
-		return &record.Step{Run: m.run.JID, Index: i}
+		return &record.Step{Run: m.run.JID, Index: i, ID: m.plan[i].Chunk.ID}
 	}
 	step := *m.steps[i]
 	return &step
 }
 
-// End returns a step's state with a result.
-func End(step *record.Step, result *requisite.Result, now int64) *record.Step {
+// dry reports whether a step is to change nothing.
+func (m *Machine) dry(i int) bool { return isDry(m.run, i) }
+
+func isDry(run *record.Run, i int) bool { return run.Test || run.Plan[i].Role == requisite.Probe }
+
+func end(step *record.Step, result *requisite.Result, now int64) Move {
 	result.Started, result.Duration = step.Started, time.Duration(now-step.Started)*time.Microsecond
-	step.Result = result
-	return step
+	step.Result, step.Deadline, step.Args = result, 0, nil
+	return Move{Step: step}
 }
 
-// Next returns the start of a step whose turn has come.
+func (m *Machine) failure(i int, err error) *requisite.Result {
+	return requisite.Resultf(requisite.Failed, "%v", m.plan[i].Chunk.Origin.Errorf("%w", err))
+}
+
+func halted() *requisite.Result {
+	return requisite.Resultf(requisite.Blocked, "Not run, because the run was halted.")
+}
+
+// Next returns the beginning of a step whose turn has come.
 func (m *Machine) Next(now int64) (Move, bool) {
-	decision, ok := m.order.Next()
-	if !ok {
-		return Move{}, false
+	for {
+		var d requisite.Decision
+		ok := len(m.released) > 0
+		if ok {
+			d, m.released = m.released[0], m.released[1:]
+		} else if d, ok = m.order.Next(); !ok {
+			return Move{}, false
+		}
+		o, err := m.optionsOf(d.Index)
+		lacks := slices.IndexFunc(o.reads, func(on int) bool { return m.order.Results()[on] == nil })
+		switch {
+		case err != nil:
+			d.Result = requisite.Resultf(requisite.Failed, "%v", err)
+		case m.halted:
+			d.Result = halted()
+		case d.Result == nil && lacks >= 0:
+			m.held[o.reads[lacks]] = append(m.held[o.reads[lacks]], d)
+			continue
+		}
+		return m.begin(d, o, now), true
 	}
-	step := m.step(decision.Index)
-	step.Started = now
-	if decision.Result != nil {
-		return Move{Step: End(step, decision.Result, now)}, true
+}
+
+func (m *Machine) begin(d requisite.Decision, o *options, now int64) Move {
+	step := m.step(d.Index)
+	step.Started, step.Watched = now, d.Watched
+	if d.Result == nil {
+		d.Result = m.weigh(d.Index, o)
 	}
-	act := m.action(step.Index)
 	switch {
-	case act.result != nil:
-		return Move{Step: End(step, act.result, now)}, true
-	case act.wait != nil:
-		step.Deadline = now + act.wait.Timeout.Microseconds()
-		return Move{Step: act.wait.settle(step, now)}, true
+	case d.Result != nil:
+		return end(step, d.Result, now)
+	case o.lock != "" && !m.dry(d.Index):
+		step.Phase, step.Lock = record.ForLock, o.lock
+		return Move{Step: step}
 	}
-	return Move{Step: step, Jobs: act.jobs}, true
+	return m.attempt(step, now)
 }
 
-// Arm returns the waits that begin to listen because step i has begun: the one after it, and those that need it. For
-// the run's own beginning, i is -1.
-func (m *Machine) Arm(i int) []*record.Step {
-	candidates := []int{i + 1}
-	if i >= 0 {
-		candidates = append(candidates, m.order.Dependents(i)...)
-	}
-	slices.Sort(candidates)
-	var armed []*record.Step
-	for _, next := range slices.Compact(candidates) {
-		if next < len(m.steps) && m.steps[next] == nil && isWait(&m.run.Plan[next]) {
-			armed = append(armed, m.step(next))
+// weigh returns the result of a step that is not to run for what its expressions read.
+func (m *Machine) weigh(i int, o *options) *requisite.Result {
+	for _, on := range o.reads {
+		if m.steps[on].Result.Status == requisite.WouldChange && m.dry(i) {
+			return requisite.Resultf(requisite.WouldChange, "It reads the result of %s, which a dry run does not have.", value.Show(m.steps[on].ID.V))
 		}
 	}
-	return armed
-}
-
-// Listening reports whether Saw can return anything.
-func (m *Machine) Listening() bool { return len(m.waits) > 0 }
-
-// Saw returns the waits that an event changes.
-func (m *Machine) Saw(r *record.Record, tag string) []*record.Step {
-	var changed []*record.Step
-	for _, i := range slices.Sorted(maps.Keys(m.waits)) {
-		if step := m.waits[i].see(m.step(i), r, tag); step != nil {
-			changed = append(changed, step)
-		}
-	}
-	return changed
-}
-
-// Expire returns the end of a wait whose time has run out, or nil.
-func (m *Machine) Expire(i int, now int64) *record.Step {
-	if m.waits[i] == nil || now < m.steps[i].Deadline {
+	if o.when == nil {
 		return nil
 	}
-	return m.waits[i].settle(m.step(i), now)
+	switch holds, err := o.when.eval(o.variables(m.run, m.steps)); {
+	case err != nil:
+		return m.failure(i, fmt.Errorf("when: %w", err))
+	case holds == false:
+		return requisite.Resultf(requisite.Skipped, "Not run, because its when is false.")
+	}
+	return nil
 }
 
-// Judge returns the end of a step whose jobs have ended, given each job's verdicts.
-func (m *Machine) Judge(i int, returns [][]*wire.Return, now int64) *record.Step {
-	return End(m.step(i), m.action(i).judge(returns), now)
+// Proceed returns the next attempt of a step that has got its lock, or whose pause is over.
+func (m *Machine) Proceed(i int, now int64) Move {
+	if m.halted && m.steps[i].Attempt == 0 {
+		return end(m.step(i), halted(), now)
+	}
+	return m.attempt(m.step(i), now)
+}
+
+// arguments returns a step's arguments with their slots filled, as far as that has been done.
+func (m *Machine) arguments(step *record.Step) (*value.Dict, error) {
+	if step.Args != nil {
+		return step.Args, nil
+	}
+	o, err := m.optionsOf(step.Index)
+	if err != nil || o.slots == nil {
+		return o.args, err
+	}
+	return o.fill(o.variables(m.run, m.steps))
+}
+
+func (m *Machine) attempt(step *record.Step, now int64) Move {
+	step.Attempt++
+	step.Args, step.Jobs, step.Deadline = nil, nil, 0
+	args, err := m.arguments(step)
+	switch {
+	case err != nil:
+		return m.conclude(step, m.failure(step.Index, err), now)
+	case isOwn(&m.plan[step.Index]) && needsPreparing(args):
+		step.Phase = record.Preparing
+		return Move{Step: step, Jobs: []wire.Spec{m.chore(prepareChore, nil, args)}}
+	}
+	return m.work(step, now)
+}
+
+func (m *Machine) work(step *record.Step, now int64) Move {
+	act := m.action(step)
+	if act.result != nil {
+		return m.conclude(step, act.warn(act.result), now)
+	}
+	if step.Phase, step.Jobs = act.phase, nil; act.timeout != nil {
+		step.Deadline = now + act.timeout.Microseconds()
+	}
+	return Move{Step: step, Jobs: act.jobs, Announce: act.announce}
+}
+
+// Judge returns what follows when a step's jobs have ended, given each job's verdicts.
+func (m *Machine) Judge(i int, returns [][]*wire.Return, now int64) Move {
+	step := m.step(i)
+	if step.Phase == record.Preparing {
+		if step.Args = choreArgs(returns[0][0]); step.Args != nil {
+			return m.work(step, now)
+		}
+		return m.conclude(step, choreResult(returns[0][0]), now)
+	}
+	act := m.action(step)
+	if act.result != nil {
+		return m.conclude(step, act.result, now)
+	}
+	if act.review != nil && step.Phase == record.Working {
+		step.Phase = record.Judging
+		return Move{Step: step, Jobs: []wire.Spec{act.review(returns[0])}}
+	}
+	result := act.warn(act.judge(returns))
+	var lost []string
+	for _, ret := range returns[0] {
+		if ret.Verdict == wire.Lost {
+			lost = append(lost, ret.Minion)
+		}
+	}
+	move := m.conclude(step, result, now)
+	if step.Result == nil && lost != nil {
+		step.Unheard = slices.Compact(slices.Sorted(slices.Values(slices.Concat(step.Unheard, lost))))
+	}
+	return move
+}
+
+// Refuse returns what follows when a job of a step cannot be started.
+func (m *Machine) Refuse(step *record.Step, err error, unmatched bool, now int64) Move {
+	if unmatched && m.action(step).mayMatchNobody {
+		return m.conclude(step, requisite.Resultf(requisite.Succeeded, "Nothing was done: %v.", err), now)
+	}
+	return m.conclude(step, m.failure(step.Index, err), now)
+}
+
+// conclude ends an attempt, and with it the step unless its retry asks for another.
+func (m *Machine) conclude(step *record.Step, result *requisite.Result, now int64) Move {
+	o, _ := m.optionsOf(step.Index)
+	if !m.dry(step.Index) && o.retry.Again(step.Attempt, result) {
+		splay := fnv.New32()
+		fmt.Fprint(splay, step.Attempt, step.Index, step.Run)
+		step.Phase, step.Deadline = record.ForRetry, now+o.retry.Pause(float64(splay.Sum32())/math.MaxUint32).Microseconds()
+		return Move{Step: step}
+	}
+	if step.Attempt > 1 {
+		result.Comment.V = value.Concat(fmt.Sprintf("Attempt %d of %d: ", step.Attempt, o.retry.Attempts), result.Dict().Get("comment"))
+	}
+	if step.Unheard != nil {
+		result.Warn("The job of an earlier attempt was lost on " + strings.Join(step.Unheard, ", ") + ", and may have run beside a later one.")
+	}
+	return end(step, result, now)
+}
+
+// Expire returns what follows when the time of a wait or an approval has run out.
+func (m *Machine) Expire(i int, now int64) Move {
+	step := m.step(i)
+	if step.Phase == record.ForEvent {
+		return m.conclude(step, m.waits[i].result(), now)
+	}
+	return m.conclude(step, requisite.Resultf(requisite.Failed, "Nobody approved it in time."), now)
+}
+
+// Answer returns the end of an approval. A denial is final, whatever the step's retry says.
+func (m *Machine) Answer(word *record.Steer, now int64) Move {
+	status, verb := requisite.Succeeded, "approved"
+	if word.Verb == record.Deny {
+		status, verb = requisite.Failed, "denied"
+	}
+	result := requisite.Resultf(status, "It was %s by %s.", verb, word.User)
+	result.Changes = value.NewDict(verb+"_by", word.User)
+	return end(m.step(word.Step), result, now)
+}
+
+// Cancel returns the end of a step of a cancelled run, given the verdicts of its jobs if it has any. Work that was
+// done by then counts.
+func (m *Machine) Cancel(i int, returns [][]*wire.Return, now int64) Move {
+	step, result := m.step(i), requisite.Resultf(requisite.Failed, "It was cancelled.")
+	if returns != nil && step.Phase == record.Working {
+		if act := m.action(step); act.result == nil && act.review == nil {
+			judged := act.judge(returns)
+			if !judged.Failed() {
+				return end(step, judged, now)
+			}
+			result.Changes, result.Extra = judged.Changes, judged.Extra
+			result.Comment.V = value.Concat("It was cancelled. ", judged.Dict().Get("comment"))
+		}
+	}
+	step.Cancelled = true
+	return end(step, result, now)
 }
 
 // Done reports whether the run has ended.

@@ -1,8 +1,8 @@
 package orchestrate
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -12,90 +12,126 @@ import (
 	"github.com/natronhq/natron/internal/requisite"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/internal/yaml"
 )
 
-// action is what a step does: it has a result at once, waits for events, or starts jobs and judges their verdicts.
+// action is what one attempt of a step does: it has a result at once, waits, or starts jobs and judges their verdicts.
 type action struct {
-	result *requisite.Result
-	wait   *wait
-	jobs   []wire.Spec
+	result  *requisite.Result
+	phase   record.Phase
+	timeout *time.Duration
+	jobs    []wire.Spec
+	// review, if set, returns a further job to run on the verdicts of the first. Its verdict comes last in judge's.
+	review func(returns []*wire.Return) wire.Spec
 	judge  func(returns [][]*wire.Return) *requisite.Result
+	// rehearses is set if the jobs themselves honour a dry run. No others are started in one.
+	rehearses      bool
+	mayMatchNobody bool
+	announce       *value.Dict
+	warnings       []string
 }
 
-// Steps are the functions of the "salt" state module. Each only describes an action.
-var Steps = fn.NewTable([]*fn.Func[*record.Run]{
+// scene is what the function of a step is given.
+type scene struct {
+	*Machine
+	planned *requisite.Step
+	test    bool
+}
+
+// Steps are the functions that only an orchestration has. Each describes an action, and does nothing.
+var Steps = fn.NewTable([]*fn.Func[*scene]{
+	fn.New("salt.state", "Apply states on minions.", stateStep),
 	fn.New("salt.function", "Run an execution function on minions.", functionStep),
-	fn.New("salt.runner", "Run a runner on the master.", runnerStep),
+	fn.New("salt.runner", "Run a runner on the master.", masterStep(wire.Runner)),
+	fn.New("salt.wheel", "Run a wheel function on the master.", masterStep(wire.Wheel)),
+	fn.New("salt.parallel_runners", "Run several runners side by side.", parallelStep),
 	fn.New("salt.wait_for_event", "Wait until each of some ids has sent an event.", waitStep),
+	fn.New("natron.approval", "Wait until somebody approves or denies.", approvalStep),
 })
 
-func (m *Machine) action(i int) action {
-	chunk := &m.run.Plan[i].Chunk
-	f, err := Steps.Find(chunk.Function())
-	var described any
-	if err == nil {
-		described, err = f.Call(context.Background(), m.run, fn.Args{Keywords: chunk.Args})
-	}
+func isOwn(step *requisite.Step) bool {
+	return step.Chunk.State == "salt" || step.Chunk.State == "natron"
+}
+
+var (
+	guards = []string{"onlyif", "unless", "creates"}
+	// common names the other arguments that every state takes, and that are not for its function.
+	common = []string{"cmd_opts_exclude", "check_cmd", "fire_event", "reload_modules", "force_reload_modules", "reload_grains", "reload_pillar", "aggregate"}
+)
+
+func needsPreparing(args *value.Dict) bool {
+	return slices.ContainsFunc(guards, func(name string) bool { return args.Has(name) }) || slotsIn(args, saltPrefix) != nil
+}
+
+func (m *Machine) action(step *record.Step) action {
+	i := step.Index
+	planned := &m.plan[i]
+	args, err := m.arguments(step)
 	if err != nil {
-		return action{result: requisite.Resultf(requisite.Failed, "%v", chunk.Origin.Errorf("%w", err))}
+		return action{result: m.failure(i, err)}
 	}
-	if m.run.Test {
-		return action{result: requisite.Resultf(requisite.WouldChange, "%s %s would run.", chunk.Function(), value.Show(chunk.Name()))}
+	if !isOwn(planned) {
+		return m.stateOnMaster(step, args)
 	}
-	return described.(action)
+	act, err := m.describe(&scene{m, planned, m.dry(i)}, args)
+	switch {
+	case err != nil:
+		act.result = m.failure(i, err)
+	case m.dry(i) && !act.rehearses:
+		act.result = wouldRun(planned)
+	}
+	return act
 }
 
-type functionArgs struct {
-	Name       string        `arg:"name,required" doc:"Execution function to run."`
-	Target     any           `arg:"tgt,required" doc:"Minions to run it on."`
-	TargetType string        `arg:"tgt_type" doc:"Type of the target."`
-	Arg        []any         `arg:"arg" doc:"Positional arguments."`
-	Kwarg      *value.Dict   `arg:"kwarg" doc:"Keyword arguments."`
-	Timeout    time.Duration `arg:"timeout" doc:"Time within which a minion must start the job."`
+func wouldRun(step *requisite.Step) *requisite.Result {
+	return requisite.Resultf(requisite.WouldChange, "%s %s would run.", step.Chunk.Function(), value.Show(step.Chunk.Name()))
 }
 
-func functionStep(_ context.Context, run *record.Run, a functionArgs) (action, error) {
-	positional, keywords := yaml.Keywords(a.Arg)
-	keywords.Update(a.Kwarg)
-	spec := wire.Spec{
-		Kind: wire.Local, Call: wire.CallOf(a.Name, fn.Args{Positional: positional, Keywords: keywords}), User: run.User,
-		Target: value.Box{V: a.Target}, TargetType: a.TargetType, TTL: a.Timeout,
+func (m *Machine) describe(s *scene, args *value.Dict) (action, error) {
+	chunk := &s.planned.Chunk
+	f, err := Steps.Find(chunk.Function())
+	if err != nil {
+		return action{}, err
 	}
-	return action{jobs: []wire.Spec{spec}, judge: func(returns [][]*wire.Return) *requisite.Result {
-		byMinion := value.NewDict()
-		var failed []string
-		for _, ret := range slices.SortedFunc(slices.Values(returns[0]), func(a, b *wire.Return) int { return cmp.Compare(a.Minion, b.Minion) }) {
-			if byMinion.Set(ret.Minion, ret.Value.V); ret.Code != 0 || ret.Value.V == false {
-				failed = append(failed, ret.Minion)
+	if s.planned.Role == requisite.Listener {
+		return action{}, fmt.Errorf("%s cannot listen; use onchanges", f.Name)
+	}
+	own := value.NewDict()
+	for _, e := range args.Entries() {
+		if name := value.Str(e.Key); !slices.Contains(guards, name) && !slices.Contains(common, name) {
+			own.Put(e)
+		}
+	}
+	var warnings []string
+	described, err := f.Call(context.Background(), s, fn.Args{Keywords: own, Warn: func(message string) {
+		warnings = append(warnings, chunk.Origin.Errorf("%s: %s", f.Name, message).Error())
+	}})
+	act, _ := described.(action)
+	act.warnings = warnings
+	for j := range act.jobs {
+		act.jobs[j].User = m.run.User
+	}
+	return act, err
+}
+
+func (a action) warn(result *requisite.Result) *requisite.Result {
+	for _, warning := range a.warnings {
+		result.Warn(warning)
+	}
+	return result
+}
+
+// stateOnMaster is the action of an ordinary state.
+func (m *Machine) stateOnMaster(step *record.Step, args *value.Dict) action {
+	var changed []any
+	for _, need := range m.plan[step.Index].Needs {
+		for _, on := range need.On {
+			if (need.Kind == "listen" || strings.HasPrefix(need.Kind, "watch")) && m.steps[on].Result.Changed() {
+				changed = append(changed, int64(on))
 			}
 		}
-		result := requisite.Resultf(requisite.Succeeded, "%s succeeded on every target.", a.Name)
-		if failed != nil {
-			result = requisite.Resultf(requisite.Failed, "%s failed on %s.", a.Name, strings.Join(failed, ", "))
-		}
-		result.Changes, result.Extra = value.NewDict("ret", byMinion), value.NewDict("__jid__", returns[0][0].JID)
-		return result
-	}}, nil
-}
-
-type runnerArgs struct {
-	Name  string      `arg:"name,required" doc:"Runner to run."`
-	Arg   []any       `arg:"arg" doc:"Positional arguments."`
-	Kwarg *value.Dict `arg:"kwarg" doc:"Keyword arguments."`
-	Rest  *value.Dict `arg:"**" doc:"Further keyword arguments."`
-}
-
-func runnerStep(_ context.Context, run *record.Run, a runnerArgs) (action, error) {
-	a.Rest.Update(a.Kwarg)
-	spec := wire.Spec{Kind: wire.Runner, Call: wire.CallOf(a.Name, fn.Args{Positional: a.Arg, Keywords: a.Rest}), User: run.User}
-	return action{jobs: []wire.Spec{spec}, judge: func(returns [][]*wire.Return) *requisite.Result {
-		ret := returns[0][0]
-		result := requisite.Resultf(requisite.Succeeded, "The runner %s succeeded.", a.Name)
-		if ret.Code != 0 {
-			result = requisite.Resultf(requisite.Failed, "The runner %s failed.", a.Name)
-		}
-		result.Changes, result.Extra = value.NewDict("return", ret.Value.V), value.NewDict("__jid__", ret.JID)
-		return result
-	}}, nil
+	}
+	return action{
+		phase: record.Working, jobs: []wire.Spec{m.chore(applyChore, append([]any{step.Watched}, changed...), args)},
+		judge: func(returns [][]*wire.Return) *requisite.Result { return choreResult(returns[0][0]) },
+	}
 }

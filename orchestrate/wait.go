@@ -13,9 +13,10 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-// wait is a salt.wait_for_event step. It listens from the moment that the step before it begins, so it cannot miss an
-// event which that step causes.
-type wait struct {
+// maxUnlisted is how many ids a wait notes while its id_list is a slot that is not yet filled.
+const maxUnlisted = 100_000
+
+type waitArgs struct {
 	Tag     string        `arg:"name,required" doc:"Glob of the events' tag."`
 	IDs     []any         `arg:"id_list,required" doc:"Ids that must each be seen."`
 	Field   string        `arg:"event_id" default:"id" doc:"Key of the event's data that holds the id."`
@@ -23,15 +24,84 @@ type wait struct {
 	_       fn.Ignores    `arg:"node"`
 }
 
-func isWait(step *requisite.Step) bool {
-	return step.Chunk.State == "salt" && step.Chunk.Fun == "wait_for_event"
+func waitStep(_ context.Context, _ *scene, a waitArgs) (action, error) {
+	return action{phase: record.ForEvent, timeout: &a.Timeout}, nil
 }
 
-func waitStep(_ context.Context, _ *record.Run, w wait) (action, error) { return action{wait: &w}, nil }
+type approvalArgs struct {
+	Name    any            `arg:"name" doc:"What is to be approved."`
+	Timeout *time.Duration `arg:"timeout" doc:"How long to wait. Without it there is no limit."`
+}
 
-// see returns the step with the ids that an event adds, or nil if it adds none.
-func (w *wait) see(step *record.Step, r *record.Record, tag string) *record.Step {
-	if !glob.Match(w.Tag, tag) {
+func approvalStep(_ context.Context, _ *scene, a approvalArgs) (action, error) {
+	return action{phase: record.ForApproval, timeout: a.Timeout}, nil
+}
+
+// listener is a salt.wait_for_event step. It listens from the moment that the step before it begins, so it cannot miss
+// an event which that step causes.
+type listener struct {
+	waitArgs
+	// wanted is nil while the ids are not known.
+	wanted, seen *value.Dict
+	missing      int
+}
+
+func (m *Machine) isWait(i int) bool {
+	chunk := &m.plan[i].Chunk
+	return chunk.State == "salt" && chunk.Fun == "wait_for_event" && !m.dry(i)
+}
+
+// listen brings a step's listener up to date with its state. A tag that is a slot matches nothing until it is filled.
+func (m *Machine) listen(i int) {
+	step := m.steps[i]
+	if !m.isWait(i) || step.Phase == "" {
+		return
+	}
+	w := m.waits[i]
+	if w == nil {
+		w = &listener{seen: value.NewDict()}
+		m.waits[i] = w
+	}
+	o, _ := m.optionsOf(i)
+	args := o.args.Clone()
+	if step.Phase == record.ForEvent {
+		args, _ = m.arguments(step) // they were filled before the step got here
+	} else {
+		args.Delete("timeout")
+	}
+	w.waitArgs, _ = fn.Bind[waitArgs](fn.Args{Keywords: args, Warn: func(string) {}}) // a fault fails the step in its turn
+	if w.wanted, w.missing = nil, 0; slotsIn(args.Get("id_list"), slotPrefix) != nil {
+		return
+	}
+	w.wanted = value.NewDict()
+	for _, id := range w.IDs {
+		if !w.wanted.Has(id) && !w.seen.Has(id) {
+			w.missing++
+		}
+		w.wanted.Set(id, true)
+	}
+}
+
+// Arm returns the waits that begin to listen because step i has begun: the one after it, and those that need it. For
+// the run's own beginning, i is -1.
+func (m *Machine) Arm(i int) (armed []*record.Step) {
+	candidates := []int{i + 1}
+	if i >= 0 {
+		candidates = append(candidates, m.order.Dependents(i)...)
+	}
+	slices.Sort(candidates)
+	for _, next := range slices.Compact(candidates) {
+		if next < len(m.steps) && m.steps[next] == nil && m.isWait(next) {
+			step := m.step(next)
+			step.Phase, armed = record.Listening, append(armed, step)
+		}
+	}
+	return armed
+}
+
+// news returns the ids that an event would add to those seen.
+func (w *listener) news(r *record.Record, tag string) (ids []any) {
+	if w.Tag == "" || !glob.Match(w.Tag, tag) {
 		return nil
 	}
 	data := r.Event().Data
@@ -39,46 +109,57 @@ func (w *wait) see(step *record.Step, r *record.Record, tag string) *record.Step
 	if found == nil {
 		found = data.Dict("data").Get(w.Field)
 	}
-	ids, isList := value.Items(found)
-	if !isList {
-		ids = []any{found}
+	named, isList := value.Items(found)
+	if !isList && found != nil {
+		named = []any{found}
 	}
-	before, _ := value.Items(step.Seen)
-	seen := slices.Clip(before)
-	for _, id := range ids {
-		if value.Contains(w.IDs, id) && !value.Contains(seen, id) {
-			seen = append(seen, id)
+	fresh := value.NewDict()
+	for _, id := range named {
+		if !w.seen.Has(id) && (w.wanted.Has(id) || w.wanted == nil && w.seen.Len() < maxUnlisted) {
+			fresh.Set(id, true)
 		}
 	}
-	if len(seen) == len(before) {
-		return nil
-	}
-	step.Seen = value.NewList(seen...)
-	return w.settle(step, r.Time)
+	return fresh.Keys()
 }
 
-// settle ends a step that has begun if it has seen every id, or its time has run out.
-func (w *wait) settle(step *record.Step, now int64) *record.Step {
-	seen, _ := value.Items(step.Seen)
-	have := value.NewDict()
-	for _, id := range seen {
-		have.Set(id, true)
+// See takes the ids that a wait has seen, once they are in the log.
+func (m *Machine) See(i int, ids []any) {
+	w := m.waits[i]
+	for _, id := range ids {
+		if w.wanted.Has(id) {
+			w.missing--
+		}
+		w.seen.Set(id, true)
 	}
+}
+
+// Satisfied returns the end of a wait whose turn has come and that has seen every id.
+func (m *Machine) Satisfied(i int, now int64) (Move, bool) {
+	if w := m.waits[i]; w == nil || w.missing > 0 || m.steps[i].Phase != record.ForEvent {
+		return Move{}, false
+	}
+	return m.Expire(i, now), true
+}
+
+func (w *listener) result() *requisite.Result {
+	result := requisite.Resultf(requisite.Succeeded, "Every event was seen.")
 	var missing []string
-	for _, id := range w.IDs {
-		if !have.Has(id) {
+	for id := range w.wanted.All() {
+		if !w.seen.Has(id) {
 			missing = append(missing, value.Str(value.Mask(id)))
 		}
 	}
-	if step.Started == 0 || missing != nil && now < step.Deadline {
-		return step
-	}
-	result := requisite.Resultf(requisite.Succeeded, "Every event was seen.")
 	if missing != nil {
 		result = requisite.Resultf(requisite.Failed, "No event came from %s within %v.", strings.Join(missing, ", "), w.Timeout)
 	}
-	if len(seen) > 0 {
-		result.Changes = value.NewDict("minions_seen", step.Seen)
+	seen := value.NewList()
+	for id := range w.seen.All() {
+		if e, ok := w.wanted.Entry(id); ok {
+			seen.Items = append(seen.Items, e.Key)
+		}
 	}
-	return End(step, result, now)
+	if len(seen.Items) > 0 {
+		result.Changes = value.NewDict("minions_seen", seen)
+	}
+	return result
 }

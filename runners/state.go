@@ -1,7 +1,12 @@
 package runners
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
@@ -10,34 +15,177 @@ import (
 	"github.com/natronhq/natron/internal/sls"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/orchestrate"
 )
 
-// Rendering is repeated after a crash. Once the plan is stored, the run resumes and this function is not called again.
-var orchestrateRunner = fn.New("state.orchestrate", "Run an orchestration.", stateOrchestrate, fn.Repeatable)
+// Rendering is repeated after a crash. Once the plan is stored, the run resumes and its runner is not called again.
+var (
+	orchestrateRunner = fn.New("state.orchestrate", "Run an orchestration.", stateOrchestrate, fn.Repeatable)
+	showSLSRunner     = fn.New("state.orchestrate_show_sls", "Show what an orchestration renders to.", stateShowSLS, fn.Repeatable)
+)
 
-var stateRunners = []*Func{orchestrateRunner, orchestrateRunner.Alias("state.orch"), orchestrateRunner.Alias("state.sls")}
+var stateRunners = slices.Concat([]*Func{
+	orchestrateRunner, orchestrateRunner.Alias("state.orch"), orchestrateRunner.Alias("state.sls"),
+	showSLSRunner, showSLSRunner.Alias("state.orch_show_sls"),
+	fn.New("state.orchestrate_high", "Run an orchestration that is given as data.", stateOrchestrateHigh, fn.Repeatable),
+	fn.New("state.orchestrate_single", "Run an orchestration of one step.", stateOrchestrateSingle, fn.Repeatable),
+}, steeringRunners, saltRunners)
 
 type orchestrateArgs struct {
-	Mods    fn.Names    `arg:"mods,required" doc:"SLS files to run."`
-	Saltenv string      `arg:"saltenv" default:"base" doc:"Their environment."`
-	Test    bool        `arg:"test" doc:"Change nothing, and say what would run."`
-	Pillar  *value.Dict `arg:"pillar,keyword" doc:"Data for the templates."`
+	Mods      fn.Names    `arg:"mods,required" doc:"SLS files to run."`
+	Saltenv   string      `arg:"saltenv" doc:"Their environment. The default is that of the step which nests the run, or base."`
+	Test      bool        `arg:"test" doc:"Change nothing, and say what would run."`
+	Exclude   any         `arg:"exclude" doc:"SLS files to leave out, or a list of {sls: name} and {id: name}."`
+	Pillar    *value.Dict `arg:"pillar" doc:"Values to merge over the pillar."`
+	Pillarenv string      `arg:"pillarenv" doc:"Environment of the pillar."`
+	Lock      any         `arg:"lock,keyword" doc:"Name that the run holds. It waits until no other holds that."`
+	_         fn.Lacks    `arg:"pillar_enc"`
+	_         fn.Ignores  `arg:"orchestration_jid,queue"`
+}
+
+// newRun returns a run without its plan.
+func (e *Env) newRun(a orchestrateArgs) (*record.Run, error) {
+	run := &record.Run{JID: e.JID, Mods: a.Mods, Env: a.Saltenv, Pillar: a.Pillar, Pillarenv: a.Pillarenv, Test: a.Test, User: e.User}
+	var tooDeep, badLock error
+	err := e.View(func(s *store.State) {
+		orchestrate.Inherit(s, run)
+		tooDeep = orchestrate.CheckDepth(s, e.JID)
+	})
+	run.Env = cmp.Or(run.Env, "base")
+	run.Test = run.Test || value.Truth(e.Config.Opts.Get("test"))
+	run.Lock, badLock = orchestrate.LockName(a.Lock)
+	return run, errors.Join(err, tooDeep, badLock)
+}
+
+// RunEnv returns the environment of a run's templates and of its states on the master.
+func (m *Master) RunEnv(ctx context.Context, run *record.Run) (*modules.Env, error) {
+	env := m.Host.Env(run.JID, run.User)
+	env.Saltenv, env.Test = run.Env, run.Test
+	return env.WithPillar(ctx, modules.PillarRequest{Pillarenv: run.Pillarenv, Inline: run.Pillar})
+}
+
+func (e *Env) renderRun(ctx context.Context, run *record.Run, request sls.Request) (*sls.High, error) {
+	templates, err := e.RunEnv(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	templates.Files = fileserver.Snapshot(templates.Files)
+	renderer, opts := templates.Renderer(ctx), templates.Config.Opts.Clone()
+	opts.Update(value.NewDict("test", run.Test, "saltenv", run.Env))
+	renderer.Vars["opts"], renderer.KeepTypes = opts, renderer.KeepTypes || value.Marks(run.Pillar)&value.Event != 0
+	request.Env = run.Env
+	return sls.Render(ctx, renderer, request)
+}
+
+func (e *Env) planRun(ctx context.Context, run *record.Run, request sls.Request) (requisite.Plan, error) {
+	high, err := e.renderRun(ctx, run, request)
+	if err != nil {
+		return nil, err
+	}
+	chunks, err := high.Chunks()
+	if err != nil {
+		return nil, err
+	}
+	plan, err := requisite.Build(chunks, e.Config.Failhard)
+	if err != nil {
+		return nil, err
+	}
+	for i := range plan {
+		if err := wire.CheckValue("its arguments", plan[i].Chunk.Args, wire.MaxReturn); err != nil {
+			return nil, plan[i].Chunk.Origin.Errorf("the step %s: %w", value.Show(plan[i].Chunk.ID.V), err)
+		}
+		plan[i].Failhard = plan[i].Failhard && !run.Test // a dry run shows all that it can
+	}
+	return plan, orchestrate.Check(plan)
+}
+
+// beginRun renders a plan and hands it to the driver. A run that is refused is stored too, so that it can be found.
+func (e *Env) beginRun(ctx context.Context, a orchestrateArgs, request sls.Request) (any, error) {
+	run, err := e.newRun(a)
+	if err == nil {
+		run.Plan, err = e.planRun(ctx, run, request)
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
+		run.Plan, run.Refusal = nil, faultsOf(err)
+	}
+	run.Bare = request.Data != nil
+	e.Store.Go(func(tx *store.Tx) {
+		if job := tx.Jobs.Get(run.JID); job != nil && len(job.Turns) > 0 { // else it was cancelled meanwhile
+			tx.Append(e.Effect, run)
+		}
+	})
+	return nil, ErrHandedOver
+}
+
+func faultsOf(err error) (messages []string) {
+	for _, fault := range sls.Faults(err) {
+		messages = append(messages, fault.Error())
+	}
+	return messages
 }
 
 func stateOrchestrate(ctx context.Context, env *Env, a orchestrateArgs) (any, error) {
-	templates := env.Host.Env(env.JID, env.User)
-	templates.Files = fileserver.Snapshot(templates.Files)
-	renderer := templates.Renderer(ctx)
-	renderer.Vars["pillar"], renderer.KeepTypes = a.Pillar.Clone(), value.Marks(a.Pillar)&value.Event != 0
-	run := &record.Run{JID: env.JID, Mods: a.Mods, Env: a.Saltenv, Pillar: a.Pillar, Test: a.Test, User: env.User}
-	chunks, err := sls.Compile(ctx, renderer, sls.Request{Env: a.Saltenv, Mods: a.Mods})
+	request := sls.Request{Mods: a.Mods, Exclude: sls.Listed(a.Exclude)}
+	if _, isText := value.String(a.Exclude); isText {
+		names, _ := fn.Convert[fn.Names](a.Exclude) // text always converts
+		request.Exclude = value.Strings(names).Items
+	}
+	return env.beginRun(ctx, a, request)
+}
+
+type dataRunArgs struct {
+	Test   bool        `arg:"test" doc:"Change nothing, and say what would run."`
+	Queue  bool        `arg:"queue" doc:"Has no effect: runs do not exclude each other."`
+	Pillar *value.Dict `arg:"pillar" doc:"Values to merge over the pillar."`
+}
+
+type highRunArgs struct {
+	Data *value.Dict `arg:"data,required" doc:"The steps, as a rendered SLS has them."`
+	dataRunArgs
+}
+
+func stateOrchestrateHigh(ctx context.Context, env *Env, a highRunArgs) (any, error) {
+	return env.beginRun(ctx, orchestrateArgs{Test: a.Test, Pillar: a.Pillar}, sls.Request{Data: a.Data.DeepCopy()})
+}
+
+type singleRunArgs struct {
+	Fun  string  `arg:"fun,required" doc:"The step's function, such as salt.wheel."`
+	Name fn.Text `arg:"name,required" doc:"The step's name."`
+	dataRunArgs
+	More *value.Dict `arg:"**" doc:"The step's other arguments."`
+}
+
+func stateOrchestrateSingle(ctx context.Context, env *Env, a singleRunArgs) (any, error) {
+	if !strings.Contains(a.Fun, ".") {
+		return nil, fmt.Errorf("the function is %q, want a name such as salt.wheel", a.Fun)
+	}
+	if a.Pillar != nil && a.Fun == "salt.state" {
+		a.More.Set("pillar", a.Pillar)
+	}
+	data := value.NewDict(a.Name.V, value.NewDict(a.Fun, value.NewList(a.More)))
+	return stateOrchestrateHigh(ctx, env, highRunArgs{data, a.dataRunArgs})
+}
+
+type showRunArgs struct {
+	Mods    fn.Names `arg:"mods,required" doc:"SLS files to render."`
+	Saltenv string   `arg:"saltenv" doc:"Their environment."`
+	dataRunArgs
+	Pillarenv string   `arg:"pillarenv" doc:"Environment of the pillar."`
+	_         fn.Lacks `arg:"pillar_enc"`
+}
+
+func stateShowSLS(ctx context.Context, env *Env, a showRunArgs) (any, error) {
+	run, err := env.newRun(orchestrateArgs{Saltenv: a.Saltenv, Test: a.Test, Pillar: a.Pillar, Pillarenv: a.Pillarenv})
+	var high *sls.High
 	if err == nil {
-		run.Plan, err = requisite.Build(chunks, env.Config.Failhard)
+		high, err = env.renderRun(ctx, run, sls.Request{Mods: a.Mods})
 	}
 	if err != nil {
-		return fn.WithCode(orchestrate.Report(env.Config.ID, value.NewList(err.Error()), 1), 1)
+		return fn.WithCode(value.NewDict(env.Config.ID, faultsOf(err)), 1)
 	}
-	env.Store.Go(func(tx *store.Tx) { tx.Append(env.Effect, run) })
-	return nil, ErrHandedOver
+	return value.NewDict(env.Config.ID, high.Dict()), nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/output"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/orchestrate"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -30,13 +31,17 @@ func (a *app) runCommand() *cobra.Command {
 			if call.Fun == "state.event" {
 				return a.printEvents(ctx, c, call)
 			}
-			started, err := c.Submit(ctx, wire.Spec{Kind: wire.Runner, Call: call})
+			spec := wire.Spec{Kind: wire.Runner, Call: call}
+			started, err := c.Submit(ctx, spec)
 			if err != nil {
 				return err
 			}
 			if *async {
 				_, err := fmt.Fprintf(a.stdout, "Running in the background as job %s\n", started.JID)
 				return err
+			}
+			if orchestrate.Begins(&spec) {
+				return a.followRun(ctx, c, printer, started.JID, started.JID)
 			}
 			return a.await(ctx, c, started.JID, func(ret wire.Return) error { return printResult(printer, ret) })
 		})

@@ -1,7 +1,10 @@
 package master
 
 import (
+	"context"
 	"errors"
+	"slices"
+	"sync"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/jobs"
@@ -9,6 +12,8 @@ import (
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/orchestrate"
 	"github.com/natronhq/natron/runners"
 )
 
@@ -39,53 +44,149 @@ func (d dispatcher) Check(spec wire.Spec) error {
 	return nil
 }
 
-// observeLocal runs the jobs that run on the master, and deals with those that an earlier leader left.
-func (m *master) observeLocal(tx *store.Tx, r *record.Record) {
+// localJobs runs the jobs that run on the master. Its fields belong to the writer's loop.
+type localJobs struct {
+	dispatcher
+	// ctx ends when the master stops leading.
+	ctx context.Context
+	// running holds what stops each job that has a goroutine.
+	running map[string]context.CancelFunc
+	// pillars holds, by run, the environment of its states, so that pillar is not compiled for each.
+	pillars map[string]*runEnv
+}
+
+type runEnv struct {
+	mu  sync.Mutex
+	env *modules.Env
+}
+
+// observe starts jobs, and deals with those that an earlier leader left.
+func (l *localJobs) observe(tx *store.Tx, r *record.Record) {
 	switch body := r.Body.(type) {
 	case *record.Job:
-		if job := tx.Jobs.Get(body.JID); job != nil && body.Spec.Kind != wire.Local {
-			m.runLocal(tx, job)
+		if job := tx.Jobs.Get(body.JID); job != nil && body.Spec.Kind != wire.Local && len(job.Turns) > 0 {
+			l.start(tx, job)
 		}
+	case *record.JobEnd:
+		l.stop(tx, body.JID)
+		delete(l.running, body.JID)
+	case *record.RunEnd:
+		delete(l.pillars, body.JID)
 	case *record.Lead:
-		for _, jid := range tx.Jobs.Keys() {
-			job := tx.Jobs.Get(jid)
-			spec := &job.Record.Spec
-			if spec.Kind == wire.Local || tx.Runs.Get(jid) != nil {
-				continue
-			}
-			if f := m.Functions[spec.Kind][spec.Call.Fun]; f != nil && f.Is(fn.Repeatable) {
-				m.runLocal(tx, job)
-			} else {
-				m.Jobs.Finish(tx, wire.NoReturn(jid, wire.Interrupted, "The job was interrupted: the master stopped while it ran, and its effect is unknown."))
-			}
+		l.resume(tx)
+	}
+}
+
+func (l *localJobs) resume(tx *store.Tx) {
+	handedOver := map[string]bool{}
+	for _, run := range tx.Runs.All() {
+		handedOver[run.Job] = true
+	}
+	for _, jid := range tx.Jobs.Keys() {
+		switch job := tx.Jobs.Get(jid); {
+		case job.Record.Spec.Kind == wire.Local || handedOver[jid]:
+		case l.repeatable(tx, job.Record):
+			l.start(tx, job)
+		default:
+			l.Finish(tx, wire.NoReturn(jid, wire.Interrupted, "The job was interrupted: the master stopped while it ran, and its effect is unknown."))
 		}
 	}
 }
 
-func (m *master) runLocal(tx *store.Tx, job *store.Job) {
-	spec := &job.Record.Spec
-	env := &runners.Env{Master: m.Master, JID: job.Record.JID, User: spec.User, Effect: job.Effect}
-	run := func() *wire.Return {
-		result, err := env.Call(m.ctx, spec.Kind, spec.Call.Fun, spec.Call.Arguments())
-		if errors.Is(err, runners.ErrHandedOver) || err != nil && env.Tx == nil && m.ctx.Err() != nil {
-			return nil
-		}
-		outcome := fn.Conclude(result, err)
-		if err := value.Storable(outcome.Result); err != nil {
-			outcome = fn.Conclude(nil, err)
-		}
-		return wire.ReturnOf(env.JID, outcome)
+func (l *localJobs) repeatable(tx *store.Tx, job *record.Job) bool {
+	if job.Spec.Kind == wire.State {
+		chore := orchestrate.ChoreOf(tx.State, job)
+		return chore != nil && chore.Repeatable(l.master.Host.Functions)
 	}
-	if f := m.Functions[spec.Kind][spec.Call.Fun]; f != nil && f.Is(fn.Atomic) {
+	f := l.master.Functions[job.Spec.Kind][job.Spec.Call.Fun]
+	return f != nil && f.Is(fn.Repeatable)
+}
+
+// stop cancels a job's goroutine and the jobs that it started, and reports whether it has one.
+func (l *localJobs) stop(tx *store.Tx, jid string) bool {
+	cancel := l.running[jid]
+	if cancel == nil {
+		return false
+	}
+	cancel()
+	var inner []string
+	for id, job := range tx.Jobs.All() {
+		if job.Record.Owner == orchestrate.Within(jid) {
+			inner = append(inner, id)
+		}
+	}
+	slices.Sort(inner)
+	for _, id := range inner {
+		orchestrate.Abort(tx, l, id, tx.Job(jid).Record.Spec.User)
+	}
+	return true
+}
+
+func (l *localJobs) start(tx *store.Tx, job *store.Job) {
+	jid, spec := job.Record.JID, &job.Record.Spec
+	env := &runners.Env{Master: l.master, JID: jid, User: spec.User, Effect: job.Effect}
+	work := func(ctx context.Context) (any, error) {
+		return env.Call(ctx, spec.Kind, spec.Call.Fun, spec.Call.Arguments())
+	}
+	if spec.Kind == wire.State {
+		if chore := orchestrate.ChoreOf(tx.State, job.Record); chore != nil {
+			work = l.choreWork(jid, chore)
+		}
+	} else if f := l.master.Functions[spec.Kind][spec.Call.Fun]; f != nil && f.Is(fn.Atomic) {
 		env.Tx = tx
-		m.Jobs.Finish(tx, run())
+		if result, err := work(l.ctx); !errors.Is(err, runners.ErrHandedOver) {
+			l.Finish(tx, localVerdict(jid, result, err))
+		}
 		return
 	}
+	ctx, cancel := context.WithCancel(l.ctx)
+	l.running[jid] = cancel
 	tx.After(func() {
 		go func() {
-			if ret := run(); ret != nil {
-				m.Store.Go(func(tx *store.Tx) { m.Jobs.Finish(tx, ret) })
+			defer cancel()
+			var result any
+			err := ctx.Err()
+			if err == nil {
+				result, err = work(ctx)
 			}
+			if l.ctx.Err() != nil { // the next leader judges what the stop cut off
+				return
+			}
+			l.Store.Go(func(tx *store.Tx) {
+				if delete(l.running, jid); !errors.Is(err, runners.ErrHandedOver) {
+					l.Finish(tx, localVerdict(jid, result, err))
+				}
+			})
 		}()
 	})
+}
+
+func localVerdict(jid string, result any, err error) *wire.Return {
+	outcome := fn.Conclude(result, err)
+	if err := value.Storable(outcome.Result); err != nil {
+		outcome = fn.Conclude(nil, err)
+	}
+	return wire.ReturnOf(jid, outcome)
+}
+
+func (l *localJobs) choreWork(jid string, chore *orchestrate.Chore) func(context.Context) (any, error) {
+	shared := l.pillars[chore.Run.JID]
+	if shared == nil {
+		shared = &runEnv{}
+		l.pillars[chore.Run.JID] = shared
+	}
+	return func(ctx context.Context) (_ any, err error) {
+		shared.mu.Lock()
+		if shared.env == nil {
+			shared.env, err = l.master.RunEnv(ctx, chore.Run)
+		}
+		common := shared.env
+		shared.mu.Unlock()
+		if err != nil {
+			return nil, err
+		}
+		env := *common
+		env.JID = jid
+		return chore.Do(ctx, env)
+	}
 }

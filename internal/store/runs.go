@@ -4,34 +4,56 @@ import (
 	"strconv"
 
 	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/value"
 )
 
-// RunTables hold orchestrations by job id. A live run's steps are rows of their own, so that a checkpoint writes only
+// RunTables hold orchestrations by id. A live run's steps are rows of their own, so that a checkpoint writes only
 // those that changed.
 type RunTables struct {
-	Runs      Live[Run]
-	steps     Live[record.Step]
+	Runs  Live[Run]
+	steps Live[record.Step]
+	seen  Live[value.List]
+	// RunHeads lets ended runs be listed and expired without reading their plans.
+	RunHeads  Archive[RunHead]
 	EndedRuns Archive[EndedRun]
 }
 
 func (t *RunTables) tables() map[string]table {
-	return map[string]table{"runs": &t.Runs, "steps": &t.steps, "runs.ended": &t.EndedRuns}
+	return map[string]table{"runs": &t.Runs, "steps": &t.steps, "steps.seen": &t.seen, "runs.heads": &t.RunHeads, "runs.ended": &t.EndedRuns}
 }
 
 // Run is a run's plan and beginning.
 type Run struct {
 	Record *record.Run `cbor:"1,keyasint"`
 	Time   int64       `cbor:"2,keyasint"`
-	// Effect is the cause of the run's steps.
+	// Effect is the cause of the run's steps. Its Seq is the run's place in the queue for its lock.
 	Effect record.Cause `cbor:"3,keyasint"`
+	// Job is the runner job that the run's end answers.
+	Job    string `cbor:"4,keyasint"`
+	Paused bool   `cbor:"5,keyasint,omitempty"`
+	// Cancel is the word that cancelled the run, or nil.
+	Cancel *record.Steer `cbor:"6,keyasint,omitempty"`
 }
 
-// EndedRun is a run and all that became of it.
+// RunHead is a run without its plan.
+type RunHead struct {
+	Mods   []string `cbor:"1,keyasint"`
+	User   string   `cbor:"2,keyasint,omitempty"`
+	Test   bool     `cbor:"3,keyasint,omitempty"`
+	Status string   `cbor:"4,keyasint"`
+	Began  int64    `cbor:"5,keyasint"`
+	Ended  int64    `cbor:"6,keyasint"`
+}
+
+// EndedRun is a run and what became of its steps.
 type EndedRun struct {
-	Run    *Run           `cbor:"1,keyasint"`
-	Steps  []*record.Step `cbor:"2,keyasint"`
-	Status string         `cbor:"3,keyasint"`
-	Time   int64          `cbor:"4,keyasint"`
+	Run   *Run           `cbor:"1,keyasint"`
+	Steps []*record.Step `cbor:"2,keyasint"`
+}
+
+// Head returns the head of a run with a status and, unless that is 0, an end.
+func (r *Run) Head(status string, ended int64) *RunHead {
+	return &RunHead{Mods: r.Record.Mods, User: r.Record.User, Test: r.Record.Test, Status: status, Began: r.Time, Ended: ended}
 }
 
 func stepKey(jid string, index int) string { return jid + "/" + strconv.Itoa(index) }
@@ -40,23 +62,85 @@ func stepKey(jid string, index int) string { return jid + "/" + strconv.Itoa(ind
 func (t *RunTables) Steps(run *Run) []*record.Step {
 	steps := make([]*record.Step, len(run.Record.Plan))
 	for i := range steps {
-		steps[i] = t.steps.Get(stepKey(run.Record.JID, i))
+		steps[i] = t.Step(run.Record.JID, i)
 	}
 	return steps
+}
+
+// Step returns the state of one step of a live run, or nil.
+func (t *RunTables) Step(jid string, index int) *record.Step { return t.steps.Get(stepKey(jid, index)) }
+
+// Seen returns the ids that a wait of a live run has seen. The caller does not change them.
+func (t *RunTables) Seen(jid string, index int) []any {
+	ids, _ := value.Items(t.seen.Get(stepKey(jid, index)))
+	return ids
 }
 
 func (s *State) foldRuns(r *record.Record) {
 	switch body := r.Body.(type) {
 	case *record.Run:
-		s.Runs.put(body.JID, &Run{Record: body, Time: r.Time, Effect: r.Effect()})
+		s.Runs.put(body.JID, &Run{Record: body, Time: r.Time, Effect: r.Effect(), Job: body.JID})
 	case *record.Step:
 		s.steps.put(stepKey(body.Run, body.Index), body)
+	case *record.Seen:
+		s.seen.put(stepKey(body.Run, body.Index), value.NewList(append(s.Seen(body.Run, body.Index), body.IDs.Items...)...))
+	case *record.Steer:
+		s.foldSteer(body)
+	case *record.Rerun:
+		s.foldRerun(r, body)
 	case *record.RunEnd:
 		run := s.Runs.Get(body.JID)
-		s.EndedRuns.put(body.JID, &EndedRun{Run: run, Steps: s.Steps(run), Status: body.Status, Time: r.Time})
+		s.EndedRuns.put(body.JID, &EndedRun{Run: run, Steps: s.Steps(run)})
+		s.RunHeads.put(body.JID, run.Head(body.Status, r.Time))
 		for i := range run.Record.Plan {
-			s.steps.delete(stepKey(body.JID, i))
+			key := stepKey(body.JID, i)
+			if s.steps.delete(key); s.seen.Get(key) != nil {
+				s.seen.delete(key)
+			}
 		}
 		s.Runs.delete(body.JID)
+	case *record.Expire:
+		s.expireRuns(body.Before)
+	}
+}
+
+func (s *State) foldSteer(word *record.Steer) {
+	run := s.Runs.Get(word.JID)
+	switch word.Verb {
+	case record.Pause, record.Resume:
+		run.Paused = word.Verb == record.Pause
+	case record.Cancel:
+		run.Cancel = word
+	default:
+		return
+	}
+	s.Runs.put(word.JID, run)
+}
+
+func (s *State) foldRerun(r *record.Record, again *record.Rerun) {
+	ended := s.EndedRuns.Get(again.JID)
+	s.Runs.put(again.JID, &Run{Record: ended.Run.Record, Time: ended.Run.Time, Effect: r.Effect(), Job: again.Job})
+	for i, step := range ended.Steps {
+		if step != nil && step.Calls != nil {
+			s.steps.put(stepKey(again.JID, i), &record.Step{Run: step.Run, Index: i, ID: step.ID, Calls: step.Calls})
+		}
+	}
+	for _, i := range again.Keep {
+		s.steps.put(stepKey(again.JID, i), ended.Steps[i])
+	}
+	s.EndedRuns.delete(again.JID)
+	s.RunHeads.delete(again.JID)
+}
+
+func (s *State) expireRuns(before int64) {
+	var old []string
+	for jid, head := range s.RunHeads.Scan("", false) {
+		if head.Ended < before {
+			old = append(old, jid)
+		}
+	}
+	for _, jid := range old {
+		s.EndedRuns.delete(jid)
+		s.RunHeads.delete(jid)
 	}
 }

@@ -1,0 +1,62 @@
+package wire
+
+import "github.com/natronhq/natron/internal/value"
+
+// Requests of commands about orchestrations. Their replies have secrets masked.
+const (
+	// ListRuns returns runs without their steps, newest first.
+	ListRuns Method[RunFilter, []RunView] = "runs.list"
+	// ShowRun returns one run.
+	ShowRun Method[RunQuery, RunView] = "runs.show"
+)
+
+// RunFilter selects runs. A zero field selects all.
+type RunFilter struct {
+	Status string
+	Limit  int
+}
+
+// RunQuery names a run.
+type RunQuery struct {
+	JID string
+	// Brief leaves out the steps' results and requisites.
+	Brief bool
+}
+
+// RunView is how a run stands. Times are Unix microseconds.
+type RunView struct {
+	JID, Status, User string
+	Mods              []string
+	Test              bool
+	Began, Ended      int64
+	// Job is the runner job that the run's end answers.
+	Job, Env, Lock string
+	// Notes say why the run has no steps, or who cancelled it.
+	Notes []string
+	Steps []StepView
+}
+
+// StepView is how a step stands.
+type StepView struct {
+	ID, Function, Status string
+	// WaitsFor is "lock", "event", "approval" or "retry" while the step waits.
+	WaitsFor       string
+	Started, Ended int64
+	Attempt        int
+	Parallel       bool
+	// Answered of Targets minions have answered the step's job.
+	Answered, Targets int
+	// Jobs are those of the latest attempt, and Runs the nested runs.
+	Jobs, Runs []string
+	Name       value.Box
+	// Needs are the step's requisites, by position in the view.
+	Needs []StepNeed
+	// Result is in Salt's shape, and nil until the step has ended.
+	Result *value.Dict
+}
+
+// StepNeed is one edge of a run's graph.
+type StepNeed struct {
+	Kind string
+	On   int
+}

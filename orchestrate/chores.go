@@ -1,0 +1,162 @@
+package orchestrate
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/states"
+)
+
+// The functions of jobs of the kind wire.State. They are stored.
+const (
+	// applyChore applies an ordinary state. It is given whether what that watches has changed, and then which steps did.
+	applyChore = "orch.apply"
+	// prepareChore tries the guards of a step of the orchestration's own, and fills its salt slots.
+	prepareChore = "orch.prepare"
+	// judgeChore is given a fail_function, and the job on whose returns to call it.
+	judgeChore = "orch.judge"
+)
+
+func (m *Machine) chore(function string, positional []any, args *value.Dict) wire.Spec {
+	return wire.Spec{Kind: wire.State, Call: wire.CallOf(function, fn.Args{Positional: positional, Keywords: args}), User: m.run.User}
+}
+
+// Chore is work that a step does on the master, outside the writer's loop.
+type Chore struct {
+	Run     *record.Run
+	step    *requisite.Step
+	call    wire.Call
+	returns []*wire.Return
+	dry     bool
+}
+
+// ChoreOf returns the work of a job of the kind wire.State, or nil if no live run asked for it.
+func ChoreOf(s *store.State, job *record.Job) *Chore {
+	run := s.Runs.Get(job.Owner.Run)
+	if run == nil {
+		return nil
+	}
+	c := &Chore{Run: run.Record, step: &run.Record.Plan[job.Owner.Step], call: job.Spec.Call, dry: isDry(run.Record, job.Owner.Step)}
+	if c.call.Fun == judgeChore {
+		c.returns = returnsOf(s, value.Str(c.call.Args.Items[1]))
+	}
+	return c
+}
+
+// slotsAre reports whether every function that the chore's salt slots call has a trait.
+func (c *Chore) slotsAre(trait fn.Trait, functions fn.Table[*modules.Env]) bool {
+	return !slices.ContainsFunc(slotsIn(c.call.Kwargs, saltPrefix), func(body any) bool {
+		name, _, _ := strings.Cut(value.Str(body), "(")
+		f := functions[strings.TrimSpace(name)]
+		return f == nil || !f.Is(trait)
+	})
+}
+
+// Repeatable reports whether the chore may be done again after a crash cut it off. Guards only ask, so they may.
+func (c *Chore) Repeatable(functions fn.Table[*modules.Env]) bool {
+	switch {
+	case c.dry:
+		return true
+	case c.call.Fun == judgeChore:
+		f := functions[value.Str(c.call.Args.Items[0])]
+		return f != nil && f.Is(fn.Repeatable)
+	case c.call.Fun == applyChore:
+		if f := states.Builtin[c.step.Chunk.Function()]; f == nil || !f.Is(fn.Repeatable) {
+			return false
+		}
+	}
+	return c.slotsAre(fn.Repeatable, functions)
+}
+
+// Do does the work in an environment that has the run's pillar, and returns the job's result.
+func (c *Chore) Do(ctx context.Context, inner modules.Env) (any, error) {
+	inner.Test, inner.Saltenv = c.dry, c.Run.Env
+	if c.call.Fun == judgeChore {
+		return c.judge(ctx, &inner), nil
+	}
+	if inner.Test && !c.slotsAre(fn.ReadOnly, inner.Functions) {
+		return packResult(requisite.Resultf(requisite.WouldChange, "A slot of it calls a function that a dry run does not.")), nil
+	}
+	chunk := c.step.Chunk
+	chunk.Args = c.call.Kwargs
+	env := &states.Env{Env: &inner, Chunk: &chunk, Run: c.Run.Plan}
+	if c.call.Fun == prepareChore {
+		if result := states.Guard(ctx, env); result != nil {
+			return packResult(result), nil
+		}
+		own := chunk.Args.Clone()
+		for _, name := range guards {
+			own.Delete(name)
+		}
+		args, err := states.FillSlots(ctx, &inner, own)
+		if err != nil {
+			return nil, chunk.Origin.Errorf("%w", err)
+		}
+		return value.NewDict("args", args), nil
+	}
+	for _, need := range c.step.Needs {
+		for _, on := range need.On {
+			env.Required = append(env.Required, &c.Run.Plan[on].Chunk)
+		}
+	}
+	env.Watched = c.call.Args.Items[0] == true
+	for _, on := range c.call.Args.Items[1:] {
+		env.Changed = append(env.Changed, &c.Run.Plan[on.(int64)].Chunk)
+	}
+	return packResult(states.Apply(ctx, env)), nil
+}
+
+// judge returns, by minion, what fail_function has against its return.
+func (c *Chore) judge(ctx context.Context, env *modules.Env) *value.Dict {
+	objections := value.NewDict()
+	for _, ret := range c.returns {
+		if ret.Code != 0 {
+			continue
+		}
+		given := fn.Args{Positional: []any{value.MarkAll(ret.Value.V, value.Event)}}
+		switch outcome := fn.Conclude(env.Call(ctx, value.Str(c.call.Args.Items[0]), given)); {
+		case outcome.Raised:
+			objections.Set(ret.Minion, value.Concat("fail_function: ", outcome.Result))
+		case !value.Truth(outcome.Result):
+			objections.Set(ret.Minion, "fail_function refused its return")
+		}
+	}
+	return objections
+}
+
+// objection returns what the verdict of a judgeChore has against a minion, or "".
+func objection(review *wire.Return, minion string) string {
+	if objections, ok := review.Value.V.(*value.Dict); ok {
+		return objections.Str(minion)
+	}
+	return "fail_function: " + value.Str(value.Mask(review.Value.V))
+}
+
+func packResult(r *requisite.Result) *value.Dict {
+	return value.NewDict("status", string(r.Status), "changes", r.Changes, "comment", r.Comment.V, "extra", r.Extra)
+}
+
+func choreResult(ret *wire.Return) *requisite.Result {
+	packed, ok := ret.Value.V.(*value.Dict)
+	if !ok {
+		return &requisite.Result{Status: requisite.Failed, Comment: ret.Value}
+	}
+	return &requisite.Result{
+		Status: requisite.Status(packed.Str("status")), Changes: packed.Dict("changes"),
+		Comment: value.Box{V: packed.Get("comment")}, Extra: packed.Dict("extra"),
+	}
+}
+
+// choreArgs returns the filled arguments in the verdict of a prepareChore, or nil if the step is not to run.
+func choreArgs(ret *wire.Return) *value.Dict {
+	packed, _ := ret.Value.V.(*value.Dict)
+	return packed.Dict("args")
+}

@@ -1,0 +1,106 @@
+package orchestrate
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// MaxDepth is how deep jobs may be nested below a run: a nested run is one level, as is a call of saltutil.runner.
+const MaxDepth = 16
+
+// noStep is the step of an owner that is a job, and not a run.
+const noStep = math.MaxInt32
+
+// Within returns the owner of a job that a function starts while it runs as another job.
+func Within(jid string) record.Owner { return record.Owner{Run: jid, Step: noStep} }
+
+// owners yields the owner of a live job, that one's owner, and so on.
+func owners(s *store.State, jid string) func(yield func(record.Owner) bool) {
+	return func(yield func(record.Owner) bool) {
+		for job := s.Jobs.Get(jid); job != nil && job.Record.Owner.Run != "" && yield(job.Record.Owner); job = s.Jobs.Get(jid) {
+			if jid = job.Record.Owner.Run; s.Runs.Get(jid) != nil {
+				jid = s.Runs.Get(jid).Job
+			}
+		}
+	}
+}
+
+// Parent returns the nearest run, and its step, as part of which a live job runs. It returns nil if there is none.
+func Parent(s *store.State, jid string) (*store.Run, int) {
+	for owner := range owners(s, jid) {
+		if run := s.Runs.Get(owner.Run); run != nil && owner.Step != noStep {
+			return run, owner.Step
+		}
+	}
+	return nil, 0
+}
+
+// CheckDepth refuses a job that is nested too deep.
+func CheckDepth(s *store.State, jid string) error {
+	depth := 0
+	for range owners(s, jid) {
+		depth++
+	}
+	if depth > MaxDepth {
+		return fmt.Errorf("orchestrations and runners are nested more than %d deep; does one call itself?", MaxDepth)
+	}
+	return nil
+}
+
+// Inherit gives a run what it takes from the step that nests it, if one does: a dry run, its environments unless it
+// names its own, and the parent's inline pillar below its own.
+func Inherit(s *store.State, run *record.Run) {
+	stored, i := Parent(s, run.JID)
+	if stored == nil {
+		return
+	}
+	parent := stored.Record
+	run.Test = run.Test || isDry(parent, i)
+	if run.Env == "" {
+		run.Env = parent.Plan[i].Chunk.Origin.Env
+	}
+	if run.Pillarenv == "" {
+		run.Pillarenv = parent.Pillarenv
+	}
+	pillar := parent.Pillar.DeepCopy()
+	value.Merge(pillar, run.Pillar, false)
+	run.Pillar = pillar
+}
+
+// rendering returns the run that a job is to become, if the job is live and has no plan yet.
+func rendering(s *store.State, jid string) *store.Run {
+	job := s.Jobs.Get(jid)
+	if job == nil || len(job.Turns) == 0 || !Begins(&job.Record.Spec) || s.Runs.Get(jid) != nil {
+		return nil
+	}
+	args := job.Record.Spec.Call.Arguments()
+	written := args.Keywords.Get("mods")
+	if len(args.Positional) > 0 {
+		written = args.Positional[0]
+	}
+	mods, _ := fn.Convert[fn.Names](value.Mask(written)) // the runner reports what does not convert
+	return &store.Run{Record: &record.Run{JID: jid, Mods: mods, User: job.Record.Spec.User}, Time: job.Time, Effect: job.Effect, Job: jid}
+}
+
+// Abort ends a live job. If it is that of a run, the run is cancelled, even one that is still being rendered.
+func Abort(tx *store.Tx, jobs Dispatcher, jid, user string) {
+	job := tx.Jobs.Get(jid)
+	if job == nil {
+		return
+	}
+	id := jid
+	if spec := &job.Record.Spec; spec.Kind == wire.Runner && spec.Call.Fun == RetryRunner && spec.Call.Args != nil {
+		id = value.Str(spec.Call.Args.Items[0])
+	}
+	if run := tx.Runs.Get(id); run != nil && run.Job == jid || rendering(tx.State, jid) != nil {
+		_ = Steer(tx, job.Effect, &record.Steer{JID: id, Verb: record.Cancel, User: user}, "") // such a run can be cancelled
+		return
+	}
+	jobs.Abort(tx, jid)
+}

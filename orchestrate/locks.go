@@ -1,0 +1,73 @@
+package orchestrate
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+)
+
+// wholeRun is the step of a claim that a run makes for itself.
+const wholeRun = -1
+
+// claim is a place in the queue for a lock, whose first holds it. The queues are not stored: a new leader sorts the
+// claims of live runs and steps by their tickets.
+type claim struct {
+	run    *live
+	step   int
+	name   string
+	ticket uint64
+}
+
+// queue returns the key of the claim's queue. Inside a run or a step that holds a name, that name has a queue of its
+// own, so that nothing waits for a lock which only its own end can free.
+func (c claim) queue(s *store.State) string {
+	run, step := c.run.stored, c.step
+	for inside := false; run != nil; inside = true {
+		if inside && s.Step(run.Record.JID, step).Lock == c.name {
+			return c.name + "\x00" + run.Record.JID + "/" + strconv.Itoa(step)
+		}
+		if (inside || step != wholeRun) && run.Record.Lock == c.name {
+			return c.name + "\x00" + run.Record.JID
+		}
+		run, step = Parent(s, run.Job)
+	}
+	return c.name
+}
+
+func (d *Driver) enqueue(tx *store.Tx, c claim) {
+	key := c.queue(tx.State)
+	c.run.queues[c.step] = key
+	if d.locks[key] = append(d.locks[key], c); len(d.locks[key]) == 1 {
+		d.grant(c)
+	}
+}
+
+// release gives up the claim of a step, or of the whole run, if it has one.
+func (d *Driver) release(run *live, step int) {
+	key, ok := run.queues[step]
+	if !ok {
+		return
+	}
+	delete(run.queues, step)
+	queue := d.locks[key]
+	at := slices.IndexFunc(queue, func(c claim) bool { return c.run == run && c.step == step })
+	switch {
+	case len(queue) == 1:
+		delete(d.locks, key)
+	case at == 0:
+		d.locks[key] = queue[1:]
+		d.grant(queue[1])
+	default:
+		d.locks[key] = slices.Delete(queue, at, at+1)
+	}
+}
+
+func (d *Driver) grant(c claim) {
+	if d.stirred = append(d.stirred, c.run); c.step == wholeRun {
+		c.run.locked = false
+	} else if c.run.steps[c.step].Phase == record.ForLock {
+		c.run.due = append(c.run.due, c.step)
+	}
+}

@@ -1,0 +1,255 @@
+package orchestrate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/internal/yaml"
+)
+
+// fleetArgs are the arguments of the steps that run on minions.
+type fleetArgs struct {
+	Target        any           `arg:"tgt,required" doc:"Minions to run on."`
+	TargetType    string        `arg:"tgt_type" doc:"Type of the target."`
+	Timeout       time.Duration `arg:"timeout" doc:"Time within which a minion must start the job."`
+	Batch         string        `arg:"batch" doc:"Run on so many minions at a time, or on a percentage."`
+	BatchWait     time.Duration `arg:"batch_wait" doc:"Pause before the next minion of a batch."`
+	Subset        int           `arg:"subset" doc:"Run on so many of the targets, picked at random."`
+	ExpectMinions bool          `arg:"expect_minions" default:"True" doc:"With False, a minion that does not answer is no failure."`
+	FailMinions   fn.Names      `arg:"fail_minions" doc:"Minions whose failure does not count."`
+	AllowFail     int           `arg:"allow_fail" doc:"How many other minions may fail."`
+	Test          bool          `arg:"test" doc:"Make this step a dry run."`
+	_             fn.Lacks      `arg:"ssh,ret,ret_config,ret_kwargs"`
+	_             fn.Ignores    `arg:"roster,orchestration_jid"`
+}
+
+func (a *fleetArgs) action(s *scene, kind string, name any, call wire.Call) action {
+	spec := wire.Spec{
+		Kind: wire.Local, Call: call, Target: value.Box{V: a.Target}, TargetType: a.TargetType, TTL: a.Timeout,
+		Batch: a.Batch, BatchWait: a.BatchWait, Subset: a.Subset, Failhard: s.planned.Failhard && a.Batch != "",
+	}
+	given := value.NewDict("arg", call.Args, "kwarg", call.Kwargs, "tgt_type", cmp.Or(a.TargetType, "glob"))
+	return action{phase: record.Working, jobs: []wire.Spec{spec}, announce: value.NewDict("type", kind, "tgt", a.Target, "name", name, "args", given)}
+}
+
+// tally goes through a job's verdicts by minion, and returns the step's result without its changes. Fault is given each
+// return, and says why it is a failure, or "". Silent is given each other verdict that counts as a failure.
+func (a *fleetArgs) tally(what string, returns []*wire.Return, fault func(*wire.Return) string, silent func(minion string)) *requisite.Result {
+	var failed, excused []string
+	unanswered := map[string]bool{}
+	for _, id := range a.listed() {
+		unanswered[id] = true
+	}
+	note := func(minion, why string, answered bool) {
+		if !answered && a.ExpectMinions {
+			silent(minion)
+		}
+		if entry := minion + " (" + why + ")"; !answered && !a.ExpectMinions || slices.Contains(a.FailMinions, minion) {
+			excused = append(excused, entry)
+		} else {
+			failed = append(failed, entry)
+		}
+	}
+	for _, ret := range slices.SortedFunc(slices.Values(returns), func(a, b *wire.Return) int { return cmp.Compare(a.Minion, b.Minion) }) {
+		if delete(unanswered, ret.Minion); ret.Verdict != wire.Returned {
+			note(ret.Minion, strings.TrimSuffix(value.Str(value.Mask(ret.Value.V)), "."), false)
+		} else if why := fault(ret); why != "" {
+			note(ret.Minion, why, true)
+		}
+	}
+	for _, id := range a.listed() {
+		if unanswered[id] {
+			delete(unanswered, id)
+			note(id, "it is not an accepted minion", false)
+		}
+	}
+	status, comment := requisite.Succeeded, what+" succeeded."
+	if len(failed) > a.AllowFail {
+		status, comment = requisite.Failed, what+" failed on "+strings.Join(failed, ", ")+"."
+	} else {
+		excused = append(excused, failed...)
+	}
+	if excused != nil {
+		comment += " Tolerated: " + strings.Join(excused, ", ") + "."
+	}
+	return &requisite.Result{Status: status, Comment: value.Box{V: comment}, Extra: value.NewDict("__jid__", returns[0].JID)}
+}
+
+// listed returns the minions that the target names one by one, each of which is to answer.
+func (a *fleetArgs) listed() []string {
+	if a.TargetType != "list" || a.Subset > 0 {
+		return nil
+	}
+	names, _ := fn.Convert[fn.Names](a.Target) // a target that does not convert started no job
+	return names
+}
+
+type stateArgs struct {
+	Name any `arg:"name" doc:"Any name."`
+	fleetArgs
+	SLS        []any       `arg:"sls" doc:"SLS files to apply."`
+	Highstate  bool        `arg:"highstate" doc:"Apply what the top file assigns."`
+	Top        any         `arg:"top" doc:"Apply what this other top file assigns."`
+	Saltenv    any         `arg:"saltenv" doc:"Environment of the state tree."`
+	Pillarenv  any         `arg:"pillarenv" doc:"Environment of the pillar."`
+	Pillar     *value.Dict `arg:"pillar" doc:"Values to merge over each minion's pillar."`
+	Exclude    any         `arg:"exclude" doc:"Ids and SLS files to leave out."`
+	Queue      bool        `arg:"queue" doc:"Wait for a state run that is under way on a minion."`
+	Concurrent bool        `arg:"concurrent" doc:"Run beside other state runs."`
+}
+
+func stateStep(_ context.Context, s *scene, a stateArgs) (action, error) {
+	test := s.test || a.Test
+	args := fn.Args{Keywords: value.NewDict()}
+	for name, v := range value.NewDict("test", test, "saltenv", a.Saltenv, "pillarenv", a.Pillarenv, "pillar", a.Pillar,
+		"exclude", a.Exclude, "queue", a.Queue, "concurrent", a.Concurrent).All() {
+		if value.Truth(v) {
+			args.Keywords.Set(name, v)
+		}
+	}
+	if !test && s.planned.Chunk.Args.Get("test") == false {
+		args.Keywords.Set("test", false) // overrides the minion's own option
+	}
+	var function string
+	switch {
+	case a.Highstate:
+		function = "state.highstate"
+	case value.Truth(a.Top):
+		function, args.Positional = "state.top", []any{a.Top}
+	case len(a.SLS) > 0:
+		var mods value.Builder
+		for i, name := range a.SLS {
+			if i > 0 {
+				mods.WriteString(",")
+			}
+			mods.Write(name)
+		}
+		function, args.Positional = "state.sls", []any{mods.Value()}
+	default:
+		return action{}, errors.New("there is nothing to apply; give sls, top or highstate")
+	}
+	act := a.action(s, "state", a.Name, wire.CallOf(function, args))
+	act.rehearses, act.mayMatchNobody = true, !a.ExpectMinions
+	act.judge = func(returns [][]*wire.Return) *requisite.Result {
+		shown, pending := value.NewDict(), false
+		result := a.tally("The state run", returns[0], func(ret *wire.Return) string {
+			found := surveyStates(ret)
+			if pending = pending || found.pending; found.fault != "" || found.changed {
+				shown.Set(ret.Minion, ret.Value.V)
+			}
+			return found.fault
+		}, func(minion string) { shown.Set(minion, false) })
+		if shown.Len() > 0 {
+			result.Changes = value.NewDict("out", "highstate", "ret", shown)
+		}
+		if !result.Failed() && test && (pending || result.Changed()) {
+			result.Status = requisite.WouldChange
+		}
+		return result
+	}
+	return act, nil
+}
+
+// survey is what the results of a state run come to.
+type survey struct {
+	fault            string
+	changed, pending bool
+}
+
+func surveyStates(ret *wire.Return) survey {
+	results, ok := ret.Value.V.(*value.Dict)
+	if !ok {
+		return survey{fault: "no state was run"}
+	}
+	found := surveyResults(results)
+	if found.fault == "" && ret.Code != 0 {
+		found.fault = fmt.Sprint("exit code ", ret.Code)
+	}
+	return found
+}
+
+func surveyResults(results *value.Dict) (found survey) {
+	for key, v := range results.All() {
+		state, _ := v.(*value.Dict)
+		switch result := state.Get("result"); {
+		case state == nil || result == false:
+			found.fault = cmp.Or(found.fault, value.Show(cmp.Or(state.Get("__id__"), key))+" failed")
+		case result == nil:
+			found.pending = true
+		}
+		found.changed = found.changed || value.Truth(state.Get("changes"))
+	}
+	return found
+}
+
+type functionArgs struct {
+	Name string `arg:"name,required" doc:"Execution function to run."`
+	fleetArgs
+	Arg          any         `arg:"arg" doc:"Positional arguments."`
+	Kwarg        *value.Dict `arg:"kwarg" doc:"Keyword arguments."`
+	FailFunction string      `arg:"fail_function" doc:"Execution function that the master calls with each return. A false result fails that minion."`
+}
+
+// endsMachine names the functions whose minion may be gone before it can answer.
+var endsMachine = []string{"system.reboot", "system.shutdown", "system.poweroff", "system.halt"}
+
+func (a *functionArgs) call() wire.Call {
+	words, isList := value.Items(a.Arg)
+	if line, ok := a.Arg.(string); ok {
+		words = value.Strings(strings.Fields(line)).Items
+	} else if !isList && a.Arg != nil {
+		words = []any{a.Arg} // marked text is not split
+	}
+	positional, keywords := yaml.Keywords(words)
+	keywords.Update(a.Kwarg)
+	return wire.CallOf(a.Name, fn.Args{Positional: positional, Keywords: keywords})
+}
+
+func functionStep(_ context.Context, s *scene, a functionArgs) (action, error) {
+	if a.Test {
+		return action{result: wouldRun(s.planned)}, nil
+	}
+	act := a.action(s, "function", a.Name, a.call())
+	if a.FailFunction != "" {
+		act.review = func(returns []*wire.Return) wire.Spec {
+			return s.chore(judgeChore, []any{a.FailFunction, returns[0].JID}, nil)
+		}
+	}
+	act.judge = func(returns [][]*wire.Return) *requisite.Result {
+		byMinion, verdicts := value.NewDict(), slices.Clone(returns[0])
+		for i, ret := range verdicts {
+			if slices.Contains(endsMachine, a.Name) && (ret.Verdict == wire.Lost || ret.Verdict == wire.Interrupted) {
+				verdicts[i] = &wire.Return{JID: ret.JID, Minion: ret.Minion, Verdict: wire.Returned, Value: ret.Value}
+			}
+		}
+		result := a.tally(a.Name, verdicts, func(ret *wire.Return) string {
+			byMinion.Set(ret.Minion, ret.Value.V)
+			switch {
+			case ret.Code != 0:
+				return fmt.Sprint("exit code ", ret.Code)
+			case ret.Value.V == false:
+				return "it returned False"
+			case len(returns) > 1:
+				return objection(returns[1][0], ret.Minion)
+			}
+			return ""
+		}, func(minion string) { byMinion.Set(minion, false) })
+		if byMinion.Len() > 0 {
+			result.Changes = value.NewDict("ret", byMinion)
+		} else if !slices.ContainsFunc(verdicts, func(ret *wire.Return) bool { return ret.Verdict != wire.Expired }) {
+			result.Status, result.Comment.V = requisite.Failed, a.Name+" started on no minion."
+		}
+		return result
+	}
+	return act, nil
+}

@@ -1,0 +1,150 @@
+package orchestrate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// status returns how a live run stands. It is waiting unless some step of it is at work.
+func status(s *store.State, run *store.Run) string {
+	switch {
+	case run.Cancel != nil || len(run.Record.Plan) == 0:
+		return record.Running
+	case run.Paused:
+		return record.Paused
+	case slices.ContainsFunc(s.Steps(run), func(step *record.Step) bool { return liveStatus(s, step) == record.Running }):
+		return record.Running
+	}
+	return record.Waiting
+}
+
+// liveStatus returns how a step of a live run stands. One whose nested runs all wait does so too.
+func liveStatus(s *store.State, step *record.Step) string {
+	if own := step.Status(); own != record.Running || step.Phase != record.Working || len(step.Calls) != len(step.Jobs) {
+		return own
+	}
+	for j, jid := range step.Jobs {
+		if nested := s.Runs.Get(step.Calls[j]); s.Jobs.Get(jid) != nil && (nested == nil || status(s, nested) == record.Running) {
+			return record.Running
+		}
+	}
+	return record.Waiting
+}
+
+func headView(jid string, head *store.RunHead) wire.RunView {
+	return wire.RunView{JID: jid, Status: head.Status, User: head.User, Mods: head.Mods, Test: head.Test, Began: head.Began, Ended: head.Ended}
+}
+
+// List returns runs without their steps, newest first.
+func List(s *store.State, filter wire.RunFilter) []wire.RunView {
+	var views []wire.RunView
+	add := func(jid string, head *store.RunHead) {
+		if filter.Status == "" || filter.Status == head.Status {
+			views = append(views, headView(jid, head))
+		}
+	}
+	if !slices.Contains([]string{record.Running, record.Waiting, record.Paused}, filter.Status) {
+		for jid, head := range s.RunHeads.Scan("", true) {
+			if add(jid, head); filter.Limit > 0 && len(views) == filter.Limit {
+				break
+			}
+		}
+	}
+	for jid, run := range s.Runs.All() {
+		add(jid, run.Head(status(s, run), 0))
+	}
+	for jid := range s.Jobs.All() {
+		if run := rendering(s, jid); run != nil {
+			add(jid, run.Head(record.Running, 0))
+		}
+	}
+	slices.SortFunc(views, func(a, b wire.RunView) int { return cmp.Compare(b.JID, a.JID) })
+	if filter.Limit > 0 {
+		views = views[:min(len(views), filter.Limit)]
+	}
+	return views
+}
+
+// Show returns a run with its steps. Secrets are masked.
+func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
+	var steps []*record.Step
+	var view wire.RunView
+	run := cmp.Or(s.Runs.Get(query.JID), rendering(s, query.JID))
+	if run != nil {
+		steps, view = s.Steps(run), headView(query.JID, run.Head(status(s, run), 0))
+	} else if ended := s.EndedRuns.Get(query.JID); ended != nil {
+		run, steps, view = ended.Run, ended.Steps, headView(query.JID, s.RunHeads.Get(query.JID))
+	} else {
+		return view, unknownRun(query.JID)
+	}
+	view.Job, view.Env, view.Lock, view.Notes = run.Job, run.Record.Env, run.Record.Lock, notesOf(run)
+	plan, places := run.Record.Plan, make([]int, len(steps))
+	byKey := map[string]int{}
+	for i := range plan {
+		if plan[i].Role == requisite.Probe {
+			continue
+		}
+		places[i] = len(view.Steps)
+		view.Steps = append(view.Steps, stepView(s, &plan[i], steps[i], &view, query.Brief))
+		byKey[value.Str(plan[i].Chunk.Key())] = places[i]
+	}
+	for i := 0; i < len(plan) && !query.Brief; i++ {
+		for _, need := range plan[i].Needs {
+			for _, on := range need.On {
+				if plan[on].Role == requisite.Probe { // it stands for the step of which it is a dry run
+					places[on] = byKey[value.Str(plan[on].Chunk.Key())]
+				}
+				if plan[i].Role != requisite.Probe {
+					view.Steps[places[i]].Needs = append(view.Steps[places[i]].Needs, wire.StepNeed{Kind: need.Kind, On: places[on]})
+				}
+			}
+		}
+	}
+	return view, nil
+}
+
+func stepView(s *store.State, planned *requisite.Step, step *record.Step, run *wire.RunView, brief bool) wire.StepView {
+	chunk := &planned.Chunk
+	view := wire.StepView{ID: value.Str(value.Mask(chunk.ID.V)), Function: chunk.Function(), Parallel: planned.Parallel, Status: liveStatus(s, step)}
+	if !brief {
+		view.Name.V = value.Mask(chunk.Name())
+	}
+	if view.Status == record.NotStarted {
+		if run.Status == record.Cancelled {
+			view.Status = record.Cancelled
+		} else if run.Ended != 0 {
+			view.Status = string(requisite.Blocked)
+		}
+		return view
+	}
+	view.Started, view.Attempt, view.Jobs = step.Started, step.Attempt, step.Jobs
+	if step.Status() == record.Waiting {
+		view.WaitsFor = string(step.Phase)
+	}
+	if step.Result != nil {
+		view.Ended = step.Started + step.Result.Duration.Microseconds()
+	}
+	if brief && step.Result != nil {
+		return view
+	}
+	if step.Result != nil {
+		view.Result = value.Mask(step.Result.Dict()).(*value.Dict)
+	}
+	for _, jid := range step.Calls {
+		if s.Runs.Get(jid) != nil || s.RunHeads.Get(jid) != nil {
+			view.Runs = append(view.Runs, jid)
+		}
+	}
+	for _, jid := range step.Jobs {
+		if job := s.Job(jid); job != nil && job.Record.Spec.Kind == wire.Local {
+			view.Answered, view.Targets = len(job.Answered), len(job.Record.Minions)
+		}
+	}
+	return view
+}

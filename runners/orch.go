@@ -1,0 +1,55 @@
+package runners
+
+import (
+	"context"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/orchestrate"
+)
+
+var (
+	pauseRunner  = fn.New("orch.pause", "Let a run start no further step until it is resumed.", steerRun(record.Pause), fn.Atomic)
+	resumeRunner = fn.New("orch.resume", "Let a paused run go on.", steerRun(record.Resume), fn.Atomic)
+)
+
+var steeringRunners = []*Func{
+	fn.New("orch.approve", "Approve a step that waits for it.", answerRun(record.Approve), fn.Atomic),
+	fn.New("orch.deny", "Fail a step that waits for approval.", answerRun(record.Deny), fn.Atomic),
+	fn.New("orch.cancel", "End a run's jobs, and start no more.", steerRun(record.Cancel), fn.Atomic),
+	fn.New(orchestrate.RetryRunner, "Run an ended run again from its failed steps, and return its result.", retryRun, fn.Atomic),
+	pauseRunner, pauseRunner.Alias("state.pause"), pauseRunner.Alias("state.set_pause"),
+	resumeRunner, resumeRunner.Alias("state.resume"), resumeRunner.Alias("state.rm_pause"),
+}
+
+type steerArgs struct {
+	JID string   `arg:"jid,required" doc:"The run's id."`
+	_   fn.Lacks `arg:"state_id,duration"`
+}
+
+type approvalArgs struct {
+	JID  string `arg:"jid,required" doc:"The run's id."`
+	Step string `arg:"step" doc:"The step's id. It is needed only if several wait."`
+}
+
+func answerRun(verb record.Verb) func(context.Context, *Env, approvalArgs) (bool, error) {
+	return func(_ context.Context, env *Env, a approvalArgs) (bool, error) {
+		return true, env.Commit(func(tx *store.Tx) error {
+			return orchestrate.Steer(tx, env.Effect, &record.Steer{JID: a.JID, Verb: verb, User: env.User}, a.Step)
+		})
+	}
+}
+
+func steerRun(verb record.Verb) func(context.Context, *Env, steerArgs) (bool, error) {
+	return func(ctx context.Context, env *Env, a steerArgs) (bool, error) {
+		return answerRun(verb)(ctx, env, approvalArgs{JID: a.JID})
+	}
+}
+
+func retryRun(_ context.Context, env *Env, a steerArgs) (any, error) {
+	if err := env.Commit(func(tx *store.Tx) error { return orchestrate.Retry(tx, env.Effect, a.JID, env.JID) }); err != nil {
+		return nil, err
+	}
+	return nil, ErrHandedOver
+}
