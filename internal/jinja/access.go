@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"slices"
 	"unicode/utf8"
 
 	"github.com/natronhq/natron/internal/value"
@@ -53,7 +54,7 @@ func element(v, key any) (any, bool) {
 			i += count
 		}
 		if items, isList := value.Items(v); !ok || i < 0 || i >= count {
-			return groupField(items, key)
+			return groupField(v, key)
 		} else if isList {
 			return items[i], true
 		}
@@ -63,11 +64,10 @@ func element(v, key any) (any, bool) {
 }
 
 // groupField gives the pairs that groupby makes their two names.
-func groupField(pair []any, key any) (any, bool) {
-	if len(pair) == 2 && key == "grouper" {
-		return pair[0], true
-	} else if len(pair) == 2 && key == "list" {
-		return pair[1], true
+func groupField(v, key any) (any, bool) {
+	pair, _ := v.(value.Tuple)
+	if i := slices.Index([]any{"grouper", "list"}, key); i >= 0 && len(pair) == 2 && isType[*value.List](pair[1]) {
+		return pair[i], true
 	}
 	return nil, false
 }

@@ -43,8 +43,8 @@ func (p *parser) tuple(item func() expression) expression {
 func (p *parser) expression() expression {
 	defer p.descend()()
 	e := p.or()
-	for links := 0; p.accept("if"); links++ {
-		checkChain(links)
+	for p.accept("if") {
+		p.link()
 		then, condition, otherwise := e, p.or(), constant(undefined{})
 		if p.accept("else") {
 			otherwise = p.expression()
@@ -153,8 +153,8 @@ func (p *parser) unary() expression {
 	}
 	function := p.beginFunctionName()
 	e := p.primary()
-	for links := 0; p.token.is(".", "[", "("); links++ {
-		checkChain(links)
+	for p.token.is(".", "[", "(") {
+		p.link()
 		function = p.extendFunctionName(function)
 		if p.token.is("(") {
 			e = p.invocation(e)
@@ -165,10 +165,10 @@ func (p *parser) unary() expression {
 	return e
 }
 
-// checkChain bounds a chain of calls or filters, since each link adds a closure to the stack.
-func checkChain(links int) {
-	if links > 5*maxDepth {
-		fail("an expression has more than %d links", 5*maxDepth)
+// link counts a call, subscript, filter or condition. Each may add a closure to the stack.
+func (p *parser) link() {
+	if p.links++; p.links > maxLinks {
+		fail("a tag has more than %d calls, subscripts and filters", maxLinks)
 	}
 }
 
@@ -287,8 +287,8 @@ func (p *parser) argument() func(*run, *scope, *call) {
 
 // filters reads the filters, tests and calls that follow an expression.
 func (p *parser) filters(e expression) expression {
-	for links := 0; ; links++ {
-		switch checkChain(links); {
+	for ; ; p.link() {
+		switch {
 		case p.accept("|"):
 			e = p.filter(e)
 		case p.accept("is"):

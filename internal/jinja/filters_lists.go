@@ -180,6 +180,14 @@ func (c *call) forward(from int) *call {
 	return &call{run: c.run, args: c.args[from:], kwargs: c.kwargs}
 }
 
+// nameOf reads the name of a filter or test that is given as an argument.
+func nameOf(v any) string {
+	if asString(v) == "safe" && value.Marks(v)&value.Event != 0 {
+		fail("an event cannot choose the filter safe")
+	}
+	return asString(value.Mask(v))
+}
+
 func mapFilter(v any, c *call) any {
 	if !truth(v) {
 		return value.NewList()
@@ -190,7 +198,7 @@ func mapFilter(v any, c *call) any {
 	}
 	return mapItems(iterate(v), func(item any) (result any) {
 		c.run.descend()
-		result = applyFilter(asString(c.args[0]), item, c.forward(1))
+		result = applyFilter(nameOf(c.args[0]), item, c.forward(1))
 		c.run.depth--
 		return result
 	})
@@ -209,7 +217,7 @@ func selecting(byAttribute, wanted bool) filter {
 			if len(c.args) <= testAt {
 				return truth(get(item)) == wanted
 			}
-			return applyTest(asString(c.args[testAt]), get(item), c.forward(testAt+1)) == wanted
+			return applyTest(nameOf(c.args[testAt]), get(item), c.forward(testAt+1)) == wanted
 		})
 	}}
 }

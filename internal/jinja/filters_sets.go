@@ -36,6 +36,7 @@ func setFilters() map[string]filter {
 		"zip":         {"*", func(v any, c *call) any { return c.zip(v, slices.Min) }},
 		"zip_longest": {"*", func(v any, c *call) any { return c.zip(v, slices.Max) }},
 		"compress": {"selectors", func(v any, c *call) any {
+			c.args = []any{c.arg(0)}
 			pairs := keepItems(c.zip(v, slices.Min).Items, func(pair any) bool { return truth(iterate(pair)[1]) })
 			return mapItems(pairs.Items, func(pair any) any { return iterate(pair)[0] })
 		}},

@@ -10,6 +10,7 @@ import (
 const (
 	maxSteps = 20_000_000 // statements, operators and calls, and the data that they go through
 	maxDepth = 200        // nested macros, includes and expressions
+	maxLinks = 5000       // calls, subscripts and filters in one tag
 	maxSize  = 64 << 20   // bytes of any one text, or of a value that is printed, compared or passed on
 	maxItems = 1 << 20    // elements of any one list
 

@@ -60,6 +60,7 @@ func (p *parser) callTag() statement {
 	sig := p.parameters("caller")
 	callee := p.primary()
 	for !p.token.is("(") {
+		p.link()
 		callee = p.subscript(callee)
 	}
 	args := p.arguments()

@@ -11,8 +11,8 @@ type parser struct {
 	token token
 	ahead []token
 	// lexing is set while the lexer runs, so that a fault there is reported at the lexer's line.
-	lexing       bool
-	depth, loops int
+	lexing              bool
+	depth, loops, links int
 	// used holds the variable names met since the innermost macro began.
 	used   map[string]bool
 	file   string
@@ -71,6 +71,7 @@ func (p *parser) endOfTag() {
 	if p.token.kind != tokenEnd {
 		fail("expected the end of the tag, found %s", p.token)
 	}
+	p.links = 0
 	p.advance()
 }
 

@@ -46,11 +46,16 @@ func (s Style) Text(v any) (any, error) {
 	}
 	e := emitter{Style: s, spaced: true, leading: true}
 	e.node(v, place{indent: -1})
+	if e.out.Len() > maxText {
+		return "", fmt.Errorf("the YAML would be larger than %d MiB", maxText>>20)
+	}
 	if e.spans == nil {
 		return e.out.String(), nil
 	}
 	return &value.Text{S: e.out.String(), Spans: e.spans}, nil
 }
+
+const maxText = 256 << 20
 
 type emitter struct {
 	Style
@@ -87,6 +92,9 @@ func (e *emitter) lineBreak() {
 
 // moveTo goes to a column, on a new line if this one is in use.
 func (e *emitter) moveTo(indent int) {
+	if e.out.Len() > maxText {
+		return // indentation is what can make the text far larger than the value
+	}
 	if !e.leading || e.column > indent || e.column == indent && !e.spaced {
 		e.lineBreak()
 	}

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"sort"
 	"strconv"
 	"strings"
+	"sync"
 
 	yamlv3 "gopkg.in/yaml.v3"
 
@@ -36,6 +38,47 @@ func Parse(file string, text any) (any, error) { return Document{File: file, Tex
 func (d Document) Parse() (any, error) {
 	p := parser{doc: d}
 	p.text = p.holes.punch(d.Text)
+	root, err := p.cachedTree()
+	if root == nil {
+		return nil, err
+	}
+	return p.convert(root, 0)
+}
+
+// Bounds on the trees that are kept.
+const (
+	maxTrees    = 256
+	maxTreeText = 4 << 10
+)
+
+var trees struct {
+	sync.Mutex
+	byText map[string]*yamlv3.Node
+}
+
+// cachedTree keeps the trees of small texts with holes. Those of one reaction are mostly the same for every event.
+func (p *parser) cachedTree() (*yamlv3.Node, error) {
+	if len(p.holes) == 0 || len(p.text) > maxTreeText {
+		return p.tree()
+	}
+	trees.Lock()
+	root := trees.byText[p.text]
+	trees.Unlock()
+	if root != nil {
+		return root, nil
+	}
+	root, err := p.tree()
+	trees.Lock()
+	defer trees.Unlock()
+	if trees.byText == nil || len(trees.byText) >= maxTrees {
+		trees.byText = map[string]*yamlv3.Node{}
+	}
+	trees.byText[strings.Clone(p.text)] = root
+	return root, err
+}
+
+// tree parses the text. It returns nil for an empty document.
+func (p *parser) tree() (*yamlv3.Node, error) {
 	var root, second yamlv3.Node
 	decoder := yamlv3.NewDecoder(strings.NewReader(p.text))
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
@@ -52,7 +95,7 @@ func (d Document) Parse() (any, error) {
 			return nil, p.syntaxError(err)
 		}
 	}
-	return p.convert(root.Content[0], 0)
+	return root.Content[0], nil
 }
 
 type parser struct {
@@ -96,11 +139,19 @@ func (p *parser) syntaxError(err error) error {
 	}
 	line, _ := strconv.Atoi(parts[1])
 	problem := parts[2]
-	if strings.HasPrefix(problem, "did not find expected") && line > 0 && !strings.Contains(problem, "comment") {
+	lines := strings.Split(p.text, "\n")
+	switch strings.TrimPrefix(problem, "did not find expected ") {
+	case "key", "'-' indicator":
+		// The library names the line where the collection began. The fault is in the first line that brings it on.
+		line = 1 + sort.Search(len(lines)-1, func(i int) bool {
+			partial := yamlv3.Unmarshal([]byte(strings.Join(lines[:i+1], "\n")), new(yamlv3.Node))
+			return partial != nil && strings.HasSuffix(partial.Error(), problem)
+		})
+	case "node content", "<document start>", "',' or ']'", "',' or '}'":
 		line++ // the library counts from 0 in its parser, and from 1 in its scanner
 	}
 	anchor := unknownAnchor().FindStringSubmatch(problem)
-	for i, text := range strings.Split(p.text, "\n") {
+	for i, text := range lines {
 		indentation := text[:len(text)-len(strings.TrimLeft(text, " \t"))]
 		switch {
 		case anchor != nil && strings.Contains(text, "*"+anchor[1]):

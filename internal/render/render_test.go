@@ -1,0 +1,130 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/natronhq/natron/internal/fileserver"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/value"
+)
+
+type tree struct {
+	fileserver.Source
+	files map[string]string
+}
+
+func (t tree) Read(_ context.Context, env, path string) ([]byte, error) {
+	if text, ok := t.files[path]; ok {
+		return []byte(text), nil
+	}
+	return nil, &fileserver.NotFound{Env: env, Path: path}
+}
+
+// careless functions drop the marks of their argument.
+type careless struct{}
+
+func (careless) Has(name string) bool { return strings.HasPrefix(name, "text.") }
+
+func (careless) Call(_ context.Context, name string, args fn.Args) (any, error) {
+	if name == "text.fail" {
+		return nil, fmt.Errorf("cannot use %q", value.Str(args.Positional[0]))
+	}
+	return strings.ToUpper(value.Str(args.Positional[0])), nil
+}
+
+func renderer(opts ...any) *Renderer {
+	return &Renderer{
+		Functions: careless{},
+		Vars: map[string]any{
+			"opts": value.NewDict(opts...), "grains": value.NewDict(),
+			"event": value.Marked("a\nb: {{ 1 }}", value.Event), "secret": value.Marked("hunter2", value.Secret),
+		},
+		Files: tree{files: map[string]string{
+			"lib/where":  "{% set here = [tpldir, tplfile, tpldot] %}",
+			"lib/nested": "{% from './where' import here %}{% set there = here %}",
+			"app/data":   "\ufeffa: 1\r\n",
+		}},
+	}
+}
+
+func show(ctx context.Context, r *Renderer, text any, vars map[string]any) string {
+	data, err := r.Render(ctx, File{Name: "app/web/init.sls", Env: "base", Text: text, Vars: vars})
+	if err != nil {
+		return err.Error()
+	}
+	return value.Show(data)
+}
+
+func TestRender(t *testing.T) {
+	r := renderer()
+	for _, c := range [][2]string{
+		{"#!yaml\na: '{{ 1 }}'", "{'a': '{{ 1 }}'}"},
+		{"#!jinja | json\n[{{ 1 + 1 }}]", "[2]"},
+		{"#!mako\n", `app/web/init.sls:1: Natron lacks the renderer "mako"`},
+		{"{{ [tpldir, tplfile, tpldot, saltenv] }}", "['app/web', 'app/web/init.sls', 'app.web', 'base']"},
+		{"{% from 'lib/where' import here %}{{ here + [tpldir] }}", "['lib', 'lib/where', 'lib', 'app/web']"},
+		{"{% from 'lib/where' import here with context %}{{ here[0] }}", "'app/web'"},
+		{"{% from 'lib/nested' import there %}{{ there[0] }}", "'lib'"},
+		{"{% import 'lib/nested' as n %}{% from './where' import here %}{{ here[0] }}", "'lib'"},
+		{"{% import_yaml '../data' as d %}{{ d }}", "{'a': 1}"},
+		{"{% do grains.update(a=1) %}{{ grains }}", "{'a': 1}"},
+		{"{{ grains }}", "{}"},
+		{"{% for i in [1, 2] %}\nk{{ i }}: 1\n{% endfor %}\nk2: 2", "app/web/init.sls:4: the key 'k2' is repeated; it is first on line 2"},
+		{"k: {{ salt.text.upper(event) }}", `{'k': 'A\nB: {{ 1 }}'}`},
+		{"k: {{ salt['text.upper'](secret) }}", "{'k': '**********'}"},
+		{"{{ salt['text.fail'](secret) }}", `app/web/init.sls:1: cannot use "**********"`},
+		{"{% include secret %}", `app/web/init.sls:1: salt://********** is not in the environment "base"`},
+		{"{{ ['text.a' in salt, salt['no.such'] is defined] }}", "[True, False]"},
+	} {
+		if got := show(t.Context(), r, c[0], nil); got != c[1] {
+			t.Errorf("%s\n got %s\nwant %s", c[0], got, c[1])
+		}
+	}
+	if got := show(t.Context(), r, value.Concat("k: ", r.Vars["event"]), nil); got != `{'k': 'a\nb: {{ 1 }}'}` {
+		t.Errorf("event text was read as a template: %s", got)
+	}
+}
+
+func TestOptions(t *testing.T) {
+	const text = "#!jinja\n  {% if 1 %}\nx{% endif %}"
+	both := value.NewDict("trim_blocks", true, "lstrip_blocks", true)
+	for _, c := range []struct {
+		r               *Renderer
+		sls, text, want string
+	}{
+		{renderer("jinja_env", both), "", text, `'\nx'`},
+		{renderer("jinja_env", both), "app.web", text, `'\n  \nx'`},
+		{renderer("jinja_sls_env", both), "app.web", text, `'\nx'`},
+		{renderer("jinja_trim_blocks", true), "", text, `'\n  x'`},
+		{renderer("allow_undefined", true), "", "a{{ nope }}{{ grains.nope }}b", "'ab'"},
+		{renderer("jinja_env", value.NewDict("line_statement_prefix", "%")), "", text, "Natron lacks the option line_statement_prefix of jinja_env"},
+	} {
+		if got := show(t.Context(), c.r, c.text, map[string]any{"sls": c.sls}); !strings.HasSuffix(got, c.want) {
+			t.Errorf("%s: got %s, want %s", value.Repr(c.r.Vars["opts"]), got, c.want)
+		}
+	}
+}
+
+func BenchmarkReaction(b *testing.B) {
+	const text = `{% if data['act'] == 'pend' and data.id.startswith('web') %}
+deploy:
+  local.state.apply:
+    - tgt: {{ data['id'] }}
+    - args:
+      - mods: web.{{ data.get('role', 'plain') | lower }}
+      - pillar: {{ data | json }}
+{% endif %}
+`
+	r := renderer()
+	r.KeepTypes = true
+	data := value.MarkAll(value.NewDict("act", "pend", "id", "web1", "role", "Front"), value.Event)
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := r.Render(b.Context(), File{Name: "reactor/deploy.sls", Text: text, Vars: map[string]any{"data": data}}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
