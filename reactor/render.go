@@ -122,17 +122,21 @@ func (t *Tree) actions(data any, origin sls.Origin) []Action {
 		return []Action{{Err: origin.Errorf("the file must render to a map of ids, and is a %s", value.TypeName(data))}}
 	}
 	var actions []Action
-	var declarations []sls.Declaration
-	for _, id := range ids.Entries() {
-		origin.Line = id.Line
-		declared, err := declare(id, origin)
-		if declarations = append(declarations, declared...); err != nil {
-			actions = append(actions, Action{ReactionPart: record.ReactionPart{ID: label(id.Key)}, Origin: origin, Err: err})
-		}
-	}
-	chunks, err := sls.Chunks(declarations)
+	chunks, err := compile(ids, origin)
 	if err != nil {
-		return []Action{{Err: err}}
+		sound := value.NewDict()
+		for _, id := range ids.Entries() {
+			alone := value.NewDict()
+			alone.Put(id)
+			if _, err := compile(alone, origin); err != nil {
+				actions = append(actions, Action{ReactionPart: record.ReactionPart{ID: label(id.Key)}, Err: err})
+			} else {
+				sound.Put(id)
+			}
+		}
+		if chunks, err = compile(sound, origin); err != nil {
+			return []Action{{Err: err}}
+		}
 	}
 	calls := map[string]int{}
 	for _, chunk := range chunks {
@@ -176,14 +180,28 @@ func authoredKeys(what string, d *value.Dict) error {
 	return nil
 }
 
-// declare reads one id. It looks at the marks first, since a declaration has plain names.
-func declare(id value.Entry, origin sls.Origin) ([]sls.Declaration, error) {
-	body, isMap := id.Value.(*value.Dict)
-	err := authoredKeys("the function", body)
-	if !isMap {
-		err = authored("the function", id.Value)
+// compile returns the calls of some ids. It looks at the marks first, since a chunk has plain names.
+func compile(ids *value.Dict, origin sls.Origin) ([]sls.Chunk, error) {
+	for _, id := range ids.Entries() {
+		if err := authoredCalls(id.Value); err != nil {
+			return nil, source.Errorf(origin.File, id.Line, "%w", err)
+		}
 	}
-	for _, call := range body.Entries() {
+	declarations, err := sls.Declare(ids, origin)
+	if err != nil {
+		return nil, err
+	}
+	return sls.Chunks(declarations)
+}
+
+// authoredCalls refuses the body of an id in which an event has named a function or a key.
+func authoredCalls(body any) error {
+	calls, isMap := body.(*value.Dict)
+	if !isMap {
+		return authored("the function", body)
+	}
+	err := authoredKeys("the function", calls)
+	for _, call := range calls.Entries() {
 		items, _ := value.Items(call.Value)
 		for i := 0; i < len(items) && err == nil; i++ {
 			if keys, ok := items[i].(*value.Dict); ok {
@@ -193,10 +211,5 @@ func declare(id value.Entry, origin sls.Origin) ([]sls.Declaration, error) {
 			}
 		}
 	}
-	if err != nil {
-		return nil, origin.Errorf("%w", err)
-	}
-	alone := value.NewDict()
-	alone.Put(id)
-	return sls.Declare(alone, origin)
+	return err
 }

@@ -50,9 +50,6 @@ type localArgs struct {
 
 // read sets the action's job and warnings.
 func (a *Action) read(chunk sls.Chunk, functions Functions) error {
-	if err := authoredKeys("the key", chunk.Args); err != nil { // "names" may have added some
-		return err
-	}
 	switch chunk.State {
 	case "local", "cmd":
 		return a.readLocal(chunk)
