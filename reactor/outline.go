@@ -27,8 +27,13 @@ type outlinePatterns struct{ tag, literal, operand, harmless, binding, imported,
 
 var patterns = sync.OnceValue(func() outlinePatterns {
 	const quoted = `'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"`
+	// An expression ends at the first }} that closes no map of its own.
+	inner := quoted + `|[^{}]`
+	for range 4 {
+		inner = quoted + `|\{(?:` + inner + `)*\}|[^{}]`
+	}
 	return outlinePatterns{
-		tag:     regexp.MustCompile(`(?s)\{#.*?#\}|\{%(?:` + quoted + `|.)*?%\}|\{\{(?:` + quoted + `|.)*?\}\}+`),
+		tag:     regexp.MustCompile(`(?s)\{#.*?#\}|\{%(?:` + quoted + `|.)*?%\}|\{\{(?:` + inner + `)*\}\}`),
 		literal: regexp.MustCompile(quoted),
 		// An operand is a name whose value reaches the result: not a subscript, an attribute or a condition.
 		operand:  regexp.MustCompile(`(?:^|[~+%(,]|\b(?:or|else)\b)\s*(\w+)`),

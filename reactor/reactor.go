@@ -151,9 +151,13 @@ func (l *ledger) Decide(d rules.Decision) {
 	}
 	if d.Timed {
 		cause, carried = record.Cause{}, nil
-		if d.Match != nil {
-			held := l.tx.HeldEvents.Get(record.RuleKey(d.Rule, d.Key))
-			cause, carried = held.Effect, &held.Event
+		if id := record.RuleKey(d.Rule, d.Key); l.Window(id).Due != 0 {
+			held := l.tx.HeldEvents.Get(id)
+			if cause, carried = held.Effect, &held.Event; l.reactor.engine.Set.Named(d.Rule) == nil {
+				l.tx.After(func() {
+					l.reactor.Log.Warn("a deleted rule's held event is dropped", "rule", d.Rule, "event", held.Event.Seq)
+				})
+			}
 		}
 	}
 	if d.Change != nil {

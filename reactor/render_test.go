@@ -177,6 +177,7 @@ func TestInspect(t *testing.T) {
 		"{% if data.x %}\n" + echo("a", "1") + "{% else %}\n" + echo("a", "2") + "{% endif %}":    "",
 		"a:\n  wheel.key.{{ 'accept' if data.ok else 'reject' }}:\n    - match: {{ data.id }}":    "",
 		"a:\n  local.test.ping:\n    - tgt: a\n    - ttl: {{ data.ttl }}\n    - args: {{ more }}": "",
+		echo("a", "{b: {{ {'c': {'d': '}}'}} }}}"):                                                "",
 		"a: {local.site.deploy: [tgt: a]}":                                                        "",
 
 		run("echo {{ data.x }}"): "warning r.sls:1: cmd.run: ",

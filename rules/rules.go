@@ -186,21 +186,25 @@ func compile(option string, written any, into **condition.Expr) (err error) {
 	if written == nil {
 		return nil
 	}
-	text, isText := value.String(written)
-	if !isText {
-		text = value.JSON{}.Format(written) // YAML has read true, 1 or [a, b]
-		if items, ok := value.Items(written); ok {
-			parts := make([]string, len(items))
-			for i, item := range items {
-				parts[i] = value.Str(item)
-			}
-			text = "[" + strings.Join(parts, ", ") + "]"
-		}
-	}
-	if *into, err = condition.Compile(text, "tag", "data", "id", "grains"); err != nil {
+	if *into, err = condition.Compile(expression(written), "tag", "data", "id", "grains"); err != nil {
 		return fmt.Errorf("%s: %w", option, err)
 	}
 	return nil
+}
+
+// expression returns the text of an expression, which YAML may have read as true, 1 or [a, b].
+func expression(written any) string {
+	if items, ok := value.Items(written); ok {
+		parts := make([]string, len(items))
+		for i, item := range items {
+			parts[i] = expression(item)
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	}
+	if text, ok := value.String(written); ok {
+		return text
+	}
+	return value.JSON{}.Format(written)
 }
 
 func bindWindow[T any](option string, written *value.Dict, into *T, within *time.Duration) (err error) {

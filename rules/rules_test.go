@@ -49,6 +49,7 @@ func TestWindows(t *testing.T) {
 		{`tag: a, when: data.host == "x"`, "1 a x, 2 a y, 3 b x", "1<1"},
 		{`tag: a, throttle: 10`, "1 a x, 2 a y, 10 a x, 11 a x, 12 a x", "1<1 11<11"},
 		{`tag: a, throttle: 10, key: data.host`, "1 a x, 2 a y, 3 a x", "1<1 2<2"},
+		{`tag: [a, b], when: true, throttle: 10, key: [tag, data.host]`, "1 a x, 2 b x, 3 a x", "1<1 2<2"},
 		{`tag: a, debounce: 5`, "1 a x, 4 a x, 8 a x, 20 a x", "13<8 25<20"},
 		{`tag: a, debounce: 5, throttle: 1m`, "1 a x, 20 a x, 70 a x", "6<1 75<70"},
 		{`tag: a, threshold: {count: 3, within: 10}`, "1 a x, 2 a x, 11 a x, 12 a x, 13 a x, 14 a x, 15 a x, 16 a x", "13<13 16<16"},
