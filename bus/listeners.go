@@ -98,7 +98,9 @@ func (s *Server) admitListener(client server.ClientAuthentication, key string) b
 func (s *Server) relay(feed Feed, after uint64) {
 	// A connection of its own, because the server slows a publisher whose subscribers lag.
 	conn, err := s.connectInProcess()
-	defer conn.Close()
+	if err == nil {
+		defer conn.Close()
+	}
 	for sent, counted := 0, time.Now(); ; {
 		var page wire.Page
 		if err == nil {
