@@ -112,6 +112,12 @@ func (m *Machine) Dependents(i int) []int { return m.dependents[i] }
 // Heeded reports whether another step acts on the changes of step i.
 func (m *Machine) Heeded(i int) bool { return m.heeded[i] }
 
+func notNeeded(why string) *Result {
+	result := Resultf(Skipped, "Not run, because %s.", why)
+	result.Extra = value.NewDict("__state_ran__", false)
+	return result
+}
+
 // Decide weighs the requisites of a step, all of which have ended.
 func (m *Machine) Decide(i int) Decision {
 	step, d := &m.plan[i], Decision{Index: i}
@@ -136,7 +142,7 @@ func (m *Machine) Decide(i int) Decision {
 		switch {
 		case kind == "onfail":
 			if len(failed) == 0 || variant == "all" && len(failed) < len(need.On) {
-				d.Result = Resultf(Skipped, "Not run, because its onfail requisites did not fail.")
+				d.Result = notNeeded("its onfail requisites did not fail")
 			}
 		case kind != "listen" && (len(failed) == len(need.On) || len(failed) > 0 && variant != "any"):
 			blockers = append(blockers, failed...)
@@ -149,7 +155,7 @@ func (m *Machine) Decide(i int) Decision {
 	}
 	for _, kind := range kinds {
 		if unchanged[kind] {
-			d.Result = Resultf(Skipped, "Not run, because its %s requisites have no changes.", kind)
+			d.Result = notNeeded("its " + kind + " requisites have no changes")
 		}
 	}
 	if blockers != nil {

@@ -37,7 +37,7 @@ type Request struct {
 
 // Faults returns the errors that a compilation has collected, or else err alone.
 func Faults(err error) []error {
-	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // a list inside a message is part of that message
+	joined, ok := err.(interface{ Unwrap() []error })
 	if !ok {
 		return []error{err}
 	}
