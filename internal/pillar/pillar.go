@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fileserver"
@@ -169,8 +170,14 @@ func (r *Run) fail(what string, err error) {
 	r.errors = append(r.errors, message)
 }
 
-// Compile returns a minion's pillar. What fails is listed in it under ErrorsKey, so the only error is the context's.
+// Compile returns a minion's pillar. What fails in its sources is no error, and is listed in it under ErrorsKey.
 func (c *Compiler) Compile(ctx context.Context, request Request) (*value.Dict, error) {
+	// The minion chooses these names, and top files print them.
+	for _, env := range []string{request.Pillarenv, request.Saltenv} {
+		if strings.ContainsFunc(env, func(r rune) bool { return !unicode.IsPrint(r) || strings.ContainsRune(`:,'"{}[]`, r) }) {
+			return nil, fmt.Errorf("%.80q is not the name of an environment", env)
+		}
+	}
 	r, pillar := c.begin(request), value.NewDict()
 	if c.options.ExtFirst {
 		r.external(ctx, pillar)

@@ -91,6 +91,9 @@ func TestGrainsCannotReachAnotherPillar(t *testing.T) {
 	if value.Marks(pillar) != 0 {
 		t.Error("the pillar keeps a mark")
 	}
+	if _, err := c.Compile(t.Context(), Request{ID: "web1", Pillarenv: "base: {'*': [hosts.db1]}\nx"}); err == nil {
+		t.Error("YAML passes for the name of an environment")
+	}
 }
 
 func TestFileTree(t *testing.T) {
