@@ -83,6 +83,18 @@ func (e *Env) Diff(ctx context.Context, old string, updated any) any {
 	return textdiff.Unified(old, updated, textdiff.Secrets(e.Pillar(ctx)))
 }
 
+// MarkSecrets returns a copy of what was read from a file, with every text marked that has a secret of the pillar.
+func (e *Env) MarkSecrets(ctx context.Context, read *value.Dict) *value.Dict {
+	secrets := textdiff.Secrets(e.Pillar(ctx))
+	marked, _ := value.MapLeaves(read, func(leaf any) any {
+		if text, ok := value.String(leaf); ok && slices.ContainsFunc(secrets, func(s string) bool { return strings.Contains(text, s) }) {
+			return value.MarkAll(leaf, value.Secret)
+		}
+		return leaf
+	}).(*value.Dict)
+	return marked
+}
+
 func readTextFile(path string) (string, safefile.Attrs, error) {
 	info, err := os.Stat(path)
 	switch {

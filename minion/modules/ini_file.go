@@ -173,7 +173,11 @@ func (ini *INI) Update(wanted *value.Dict, strict bool) (*value.Dict, error) {
 			return nil, err
 		}
 		if added {
-			changed = value.NewDict("before", nil, "after", options)
+			after := value.NewDict()
+			for option := range changed.All() {
+				after.Set(option, changed.Dict(option).Get("after"))
+			}
+			changed = value.NewDict("before", nil, "after", after)
 		}
 		if changed.Len() > 0 {
 			changes.Set(key, changed)

@@ -251,6 +251,9 @@ func (x *extraction) plan(ctx context.Context, env *Env, remove []string) (Plan,
 	if len(remove) > 0 {
 		changes.Set("removed", pathsBelow(x.path(), remove))
 	}
+	if x.options.Owner != (safefile.Attrs{}) {
+		changes.Set("updated ownership", true)
+	}
 	changes.Set("extracted_files", value.Strings(x.Trim.Names(x.now.entries)))
 	return Change(x.fetched.Name, "extracted to "+x.path(), changes, func(ctx context.Context) error {
 		defer x.release(x.fetched)

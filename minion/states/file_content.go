@@ -25,10 +25,14 @@ type fileContent struct {
 	*modules.Fetched
 	// text is the same with its marks, if it was made here.
 	text any
+	// sourced is set if it came from a source.
+	sourced bool
+	// diff, if not nil, is reported in the place of a unified diff.
+	diff any
 }
 
 func textContent(text any) fileContent {
-	return fileContent{modules.FetchedBytes([]byte(value.Str(text))), text}
+	return fileContent{Fetched: modules.FetchedBytes([]byte(value.Str(text))), text: text}
 }
 
 // wantedFile is one file as it should be.
@@ -131,6 +135,8 @@ func (w wantedFile) diff(ctx context.Context, env *Env, tree safefile.Tree, old 
 	switch {
 	case w.hideDiff:
 		return "<show_changes=False>", nil
+	case w.content.diff != nil:
+		return w.content.diff, nil
 	case old.Size() > textdiff.MaxInput:
 		return textdiff.Large, nil
 	}
@@ -166,7 +172,14 @@ func (w fileWork) apply(env *Env, tree safefile.Tree) error {
 			return fmt.Errorf("cannot back %s up: %w", w.path, err)
 		}
 	}
-	return w.content.Save(tree, w.name, w.attrs)
+	if err := w.content.Save(tree, w.name, w.attrs); err != nil || w.old != nil || !w.content.sourced || w.attrs.Mode.Given() {
+		return err
+	}
+	info, err := tree.Lstat(w.name)
+	if err == nil {
+		w.changes.Set("mode", safefile.Of(info).Mode.String()) // as in Salt, although none was asked for
+	}
+	return err
 }
 
 // FileOptions are the minion's options for managed files.

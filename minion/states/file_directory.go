@@ -202,6 +202,9 @@ func (a fileDirectoryArgs) changes(unmet []attrChange, strays []string) *value.D
 			changes.Update(a.describe(c.unmet))
 		}
 	}
+	for _, name := range strays {
+		changes.Set(filepath.Join(a.path(), name), value.NewDict("removed", "Removed due to clean"))
+	}
 	if len(strays) > 0 {
 		changes.Set("removed", pathsBelow(a.path(), strays))
 	}

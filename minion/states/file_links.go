@@ -1,6 +1,7 @@
 package states
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,10 +102,22 @@ func fileRename(_ context.Context, _ *Env, a fileRenameArgs) (Plan, error) {
 			return err
 		}
 		if old != nil && (old.IsDir() || original.IsDir()) {
-			return safefile.Swap(path, func(temporary string) error { return safefile.Move(source, temporary) })
+			return moveOver(source, path)
 		}
 		return safefile.Move(source, path)
 	}), nil
+}
+
+// moveOver moves something to a path that a rename cannot replace.
+func moveOver(source, path string) (moveErr error) {
+	err := safefile.Swap(path, func(temporary string) error {
+		moveErr = safefile.Move(source, temporary)
+		if _, err := os.Lstat(temporary); err != nil {
+			return cmp.Or(moveErr, err)
+		}
+		return nil // even if the source was only partly removed, for this is now the one whole copy
+	})
+	return cmp.Or(err, moveErr)
 }
 
 type fileCopyArgs struct {

@@ -162,11 +162,12 @@ func (a fileManagedArgs) fromSource(ctx context.Context, env *modules.Env, w *wa
 	if err == nil && a.Mode.keep {
 		w.attrs.Mode, err = f.Mode()
 	}
-	if w.content.Fetched = f; err != nil || !a.Renders() {
+	if w.content = (fileContent{Fetched: f, sourced: true}); err != nil || !a.Renders() {
 		return f, err
 	}
 	text, err := env.RenderFetched(ctx, f, a.Templating, a.vars())
 	w.content = textContent(text)
+	w.content.sourced = true
 	return f, err
 }
 
@@ -344,6 +345,6 @@ func (a wholeFileArgs) encode(content *fileContent) error {
 	if err != nil {
 		return fmt.Errorf("the content has a character that %s lacks", a.Encoding)
 	}
-	*content = textContent(value.Marked(text, value.Marks(content.text)))
+	content.Fetched, content.text = modules.FetchedBytes([]byte(text)), value.Marked(text, value.Marks(content.text))
 	return nil
 }

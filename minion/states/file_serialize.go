@@ -47,6 +47,7 @@ func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, er
 		return Plan{}, fmt.Errorf("Natron lacks the serializer %q", name)
 	}
 	return a.plan(ctx, env, a.path(), func(w *wantedFile, old fs.FileInfo) error {
+		var diff any
 		if a.Merge && old != nil && old.Size() > 0 {
 			raw, err := os.ReadFile(w.path)
 			if err != nil {
@@ -65,15 +66,37 @@ func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, er
 			if value.Merge(merged, more, false); value.Equal(merged, existing) {
 				return nil
 			}
-			data = merged
+			data, diff = merged, env.MarkSecrets(ctx, mergeDiff(had, more))
 		}
 		text, err := format(data, fn.Args{Keywords: a.Options})
 		if err != nil {
 			return fmt.Errorf("serializer_opts: %w", err)
 		}
 		w.content = textContent(value.Marked(text, value.Marks(data)))
+		w.content.diff = diff
 		return nil
 	})
+}
+
+// mergeDiff returns the old and new value of each key that a merge changes. What a secret replaces is secret too.
+func mergeDiff(had, more *value.Dict) *value.Dict {
+	diff := value.NewDict()
+	for key, v := range more.All() {
+		old, existed := had.Lookup(key)
+		if inner, ok := v.(*value.Dict); ok && had.Dict(key) != nil {
+			if below := mergeDiff(had.Dict(key), inner); below.Len() > 0 {
+				diff.Set(key, below)
+			}
+		} else if !existed {
+			diff.Set(key, value.NewDict("old", "<_null_>", "new", v))
+		} else if !value.Equal(old, v) {
+			if value.Marks(v)&value.Secret != 0 {
+				old = value.Marked(value.Str(old), value.Secret)
+			}
+			diff.Set(key, value.NewDict("old", old, "new", v))
+		}
+	}
+	return diff
 }
 
 func serializeJSON(data any, options fn.Args) (string, error) {

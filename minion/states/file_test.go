@@ -176,7 +176,8 @@ func TestFileSerialize(t *testing.T) {
 	m := statetest.New(t)
 	m.Converge("file.serialize", "name: $WORK/out/f, serializer: json, dataset: {b: {c: 1}, a: é}")
 	sameText(t, "the JSON", m.Read("out/f"), "{\n  \"a\": \"\\u00e9\",\n  \"b\": {\n    \"c\": 1\n  }\n}\n")
-	m.Converge("file.serialize", "name: $WORK/out/f, merge_if_exists: true, dataset: {b: {d: [2]}}")
+	r := m.Converge("file.serialize", "name: $WORK/out/f, merge_if_exists: true, dataset: {b: {d: [2]}}")
+	sameText(t, "the changes", r.Changes, "{'diff': {'b': {'d': {'old': '<_null_>', 'new': [2]}}}}")
 	sameText(t, "the YAML", m.Read("out/f"), "a: é\nb:\n  c: 1\n  d:\n  - 2\n")
 	m.Fails("file.serialize", "name: $WORK/out/f, serializer: plist, dataset: {}", "lacks the serializer")
 }
