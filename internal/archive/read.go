@@ -176,9 +176,9 @@ func walk(ctx context.Context, r *io.SectionReader, s Selection, visit func(memb
 func walkTar(plain io.Reader, visit func(member) error) error {
 	for r := tar.NewReader(plain); ; {
 		h, err := r.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			// The compression's checksum comes after the archive's end.
-			if _, err = io.CopyN(io.Discard, plain, 16<<20); err == nil || err == io.EOF || errors.Is(err, gzip.ErrHeader) {
+			if _, err = io.CopyN(io.Discard, plain, 16<<20); err == nil || errors.Is(err, io.EOF) || errors.Is(err, gzip.ErrHeader) {
 				return nil
 			}
 		}

@@ -103,7 +103,7 @@ type downloadBody struct {
 func (b *downloadBody) Read(p []byte) (int, error) {
 	n, err := b.from.Read(p)
 	b.stall.Reset(downloadStall)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return n, fmt.Errorf("cannot download %s: %w", b.name, err)
 	}
 	if b.hash != nil {

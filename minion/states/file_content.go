@@ -119,7 +119,7 @@ func holdsContent(tree safefile.Tree, name string, info fs.FileInfo, content *mo
 			n, errA := io.ReadFull(f, a)
 			m, errB := io.ReadFull(want, b)
 			for _, err := range [...]error{errA, errB} {
-				if err != nil && err != io.EOF && !errors.Is(err, io.ErrUnexpectedEOF) {
+				if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 					return err
 				}
 			}
