@@ -11,20 +11,12 @@ import (
 	"github.com/natronhq/natron/internal/config"
 )
 
-// Files in a minion's data folder.
-const (
-	// KeyFile is the minion's private key.
-	KeyFile = "minion.key"
-	// PinFile is the fingerprint of the master that the minion first met.
-	PinFile = "master.pin"
-)
-
 // clientOptions returns how this minion signs in. It makes the minion's key if there is none.
 func clientOptions(cfg *config.Minion) (bus.ClientOptions, error) {
-	key, err := bus.EnsureKey(filepath.Join(cfg.DataDir, KeyFile))
+	key, err := bus.EnsureKey(filepath.Join(cfg.DataDir, bus.MinionKeyFile))
 	options := bus.ClientOptions{
 		Addresses: cfg.Addresses(), Minion: cfg.ID, Key: key, RefusedWait: cfg.AcceptanceWait,
-		Trust: trustFirst(filepath.Join(cfg.DataDir, PinFile)),
+		Trust: trustFirst(filepath.Join(cfg.DataDir, bus.PinFile)),
 	}
 	if cfg.MasterFinger != "" {
 		options.Trust = bus.Pin(cfg.MasterFinger)

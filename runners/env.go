@@ -23,8 +23,11 @@ type Func = fn.Func[*Env]
 // Tables returns the built-in functions of each kind of job that runs on the master.
 var Tables = sync.OnceValue(func() map[wire.Kind]fn.Table[*Env] {
 	return map[wire.Kind]fn.Table[*Env]{
-		wire.Runner: fn.NewTable(slices.Concat(testRunners, eventRunners, jobsRunners, stateRunners, manageRunners, treeRunners, reactorRunners)),
-		wire.Wheel:  fn.NewTable(keyFunctions),
+		wire.Runner: fn.NewTable(slices.Concat(
+			testRunners, eventRunners, jobsRunners, stateRunners, manageRunners, treeRunners, reactorRunners,
+			cloudRunners, watchRunners, pythonRunners,
+		)),
+		wire.Wheel: fn.NewTable(keyFunctions),
 	}
 })
 
@@ -37,6 +40,8 @@ type Master struct {
 	Host *modules.Host
 	Tree
 	Reactions
+	CloudServices
+	WatchServices
 	// Fingerprint is what minions pin.
 	Fingerprint string
 	// Addresses returns the IP address from which each minion is connected.

@@ -90,7 +90,7 @@ func (a *app) root() *cobra.Command {
 		a.masterCommand(), a.minionCommand(), a.execCommand(), a.runCommand(), a.callCommand(), a.keyCommand(),
 		a.eventCommand(), a.devCommand(), a.demoCommand(),
 	)
-	root.AddCommand(slices.Concat(a.ruleCommands(), a.orchCommands(), a.cpCommands())...)
+	root.AddCommand(slices.Concat(a.ruleCommands(), a.orchCommands(), a.cpCommands(), a.sshCommands(), a.cloudCommands())...)
 	for _, command := range append(root.Commands(), root) {
 		command.Version = version.Natron()
 		command.Flags().Bool("version", false, "print the version") // declared here so that -v stays free

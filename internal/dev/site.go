@@ -105,7 +105,7 @@ func (s *Site) Enrol(ctx context.Context, c *client.Client, id string) error {
 	if err != nil {
 		return err
 	}
-	key, err := bus.EnsureKey(filepath.Join(cfg.DataDir, minion.KeyFile))
+	key, err := bus.EnsureKey(filepath.Join(cfg.DataDir, bus.MinionKeyFile))
 	if err == nil {
 		_, err = c.Call(ctx, wire.Wheel, wire.CallOf("key.preseed", fn.Call(id, key.Public())))
 	}

@@ -18,6 +18,8 @@ type State struct {
 	ReactionTables
 	RunTables
 	MineTables
+	CloudTables
+	WatchTables
 	// frame is the one being folded.
 	frame *record.Frame
 }
@@ -57,6 +59,8 @@ func (s *State) tables() map[string]table {
 	maps.Copy(all, s.ReactionTables.tables())
 	maps.Copy(all, s.RunTables.tables())
 	maps.Copy(all, s.MineTables.tables())
+	maps.Copy(all, s.CloudTables.tables())
+	maps.Copy(all, s.WatchTables.tables())
 	return all
 }
 
@@ -91,5 +95,7 @@ func (s *State) fold(r *record.Record) {
 	s.foldReactions(r)
 	s.foldRuns(r)
 	s.foldMine(r)
+	s.foldCloud(r)
+	s.foldWatch(r)
 	s.Seq, s.Time = r.Seq, r.Time
 }

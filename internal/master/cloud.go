@@ -1,0 +1,3 @@
+package master
+
+func (m *master) wireCloud() error { return nil }

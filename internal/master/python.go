@@ -1,0 +1,3 @@
+package master
+
+func (m *master) wirePython() error { return nil }

@@ -1,0 +1,3 @@
+package master
+
+func (m *master) wireWatch() error { return nil }

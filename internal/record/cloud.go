@@ -1,0 +1,3 @@
+package record
+
+var cloudKinds []func() Body

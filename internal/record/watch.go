@@ -1,0 +1,3 @@
+package record
+
+var watchKinds []func() Body

@@ -1,0 +1,3 @@
+package runners
+
+var pythonRunners []*Func
