@@ -114,7 +114,7 @@ func (a *app) rulesCheckCommand() *cobra.Command {
 		}
 		var findings []reactor.Finding
 		list, err := reactor.ReadRules(cfg.Files)
-		if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost is a list of rules' faults
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
 			for _, err := range joined.Unwrap() {
 				findings = append(findings, reactor.Finding{Err: err})
 			}
