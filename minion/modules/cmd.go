@@ -23,7 +23,7 @@ import (
 
 var cmdFunctions = []*Func{
 	fn.New("cmd.run", "Run a shell command and return its output.", cmdGiving(true, CommandResult.stdout)),
-	fn.New("cmd.shell", "Run a shell command and return its output.", cmdGiving(true, CommandResult.stdout)),
+	fn.New("cmd.shell", "Run a command and return its output, in a shell whoever calls it.", cmdShell),
 	fn.New("cmd.run_stdout", "Run a shell command and return its standard output.", cmdGiving(false, CommandResult.stdout)),
 	fn.New("cmd.run_stderr", "Run a shell command and return its standard error.", cmdGiving(false, func(r CommandResult) any { return r.Stderr })),
 	fn.New("cmd.run_all", "Run a shell command and return its pid, exit code and output.", cmdGiving(false, func(r CommandResult) any { return r.Dict() })),
@@ -43,7 +43,7 @@ type CommandOptions struct {
 	RunAs           string        `arg:"runas" doc:"User to run it as."`
 	Group           string        `arg:"group" doc:"Group to run it as."`
 	Shell           string        `arg:"shell" doc:"Shell that reads it. The default is $SHELL, or /bin/sh."`
-	UseShell        bool          `arg:"python_shell" default:"True" doc:"False splits it into words, and uses no shell."`
+	UseShell        *bool `arg:"python_shell" doc:"False splits it into words and uses no shell, which is the default where a template or another function calls it."`
 	Env             *value.Dict   `arg:"env" doc:"Further environment variables."`
 	CleanEnv        bool          `arg:"clean_env" doc:"Give it no other variables."`
 	Template        string        `arg:"template" doc:"Render it with this engine first."`
@@ -125,7 +125,7 @@ func (o CommandOptions) process(line string) (Process, error) {
 		Dir:  o.Cwd, Stdin: o.Stdin.String(), CleanEnv: o.CleanEnv, User: o.RunAs, Group: o.Group, Umask: o.Umask,
 		Timeout: o.Timeout, MergeStderr: o.RedirectStderr, Background: o.Background,
 	}
-	if !o.UseShell {
+	if o.UseShell != nil && !*o.UseShell {
 		var err error
 		if p.Argv, err = shellquote.Split(line); err != nil {
 			return p, fmt.Errorf("the command cannot be split into words: %w", err)
@@ -192,13 +192,24 @@ type cmdArgs struct {
 // cmdGiving returns a function that runs a command and returns a part of the result.
 func cmdGiving(mergeStderr bool, part func(CommandResult) any) func(context.Context, *Env, cmdArgs) (any, error) {
 	return func(ctx context.Context, env *Env, a cmdArgs) (any, error) {
-		a.RedirectStderr = a.RedirectStderr || mergeStderr
+		a.RedirectStderr, a.UseShell = a.RedirectStderr || mergeStderr, env.shellDefault(a.UseShell)
 		result, err := env.RunCommand(ctx, a.Cmd, a.CommandOptions)
 		if err == nil && a.RaiseErr && result.Code != 0 {
 			err = fmt.Errorf("the command exited with %d: %s", result.Code, value.Str(value.Mask(result.Stdout)))
 		}
 		return a.conclude(result, err, part)
 	}
+}
+
+// shellDefault gives a shell only to a command that is the job itself, as Salt does. Templates join commands from
+// grains, which a minion chooses, and trees rely on no shell reading those.
+func (e *Env) shellDefault(given *bool) *bool {
+	return cmp.Or(given, new(strings.HasPrefix(e.jobFun, "cmd.")))
+}
+
+func cmdShell(ctx context.Context, env *Env, a cmdArgs) (any, error) {
+	a.UseShell = cmp.Or(a.UseShell, new(true))
+	return cmdGiving(true, CommandResult.stdout)(ctx, env, a)
 }
 
 func (o CommandOptions) conclude(result CommandResult, err error, part func(CommandResult) any) (any, error) {
@@ -214,7 +225,7 @@ func (o CommandOptions) conclude(result CommandResult, err error, part func(Comm
 }
 
 func cmdBackground(ctx context.Context, env *Env, a cmdArgs) (*value.Dict, error) {
-	a.Background = true
+	a.Background, a.UseShell = true, env.shellDefault(a.UseShell)
 	result, err := env.RunCommand(ctx, a.Cmd, a.CommandOptions)
 	return value.NewDict("pid", result.PID), err
 }

@@ -71,6 +71,10 @@ type Env struct {
 	Saltenv string
 	// Test is set in a dry run.
 	Test bool
+	// RunAs is the user of the programs that name none.
+	RunAs string
+	// jobFun is the function that the job itself names.
+	jobFun string
 	// pillar is the host's, or that of a run.
 	pillar *HeldPillar
 }
@@ -103,7 +107,9 @@ func (e *Env) Call(ctx context.Context, name string, args fn.Args) (any, error) 
 
 // Run calls the function of a job. As in Salt, a result whose "result" or "success" is false is a failure.
 func (e *Env) Run(ctx context.Context, call wire.Call) fn.Outcome {
-	outcome := fn.Conclude(e.Call(ctx, call.Fun, call.Arguments()))
+	job := *e
+	job.jobFun = call.Fun
+	outcome := fn.Conclude(job.Call(ctx, call.Fun, call.Arguments()))
 	result, _ := outcome.Result.(*value.Dict)
 	if outcome.Code == 0 && (result.Get("result") == false || result.Get("success") == false) {
 		outcome.Code = 1

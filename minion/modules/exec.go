@@ -2,6 +2,7 @@ package modules
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -113,7 +114,7 @@ func (e *Env) command(ctx context.Context, p Process) (*exec.Cmd, error) {
 	}
 	// A daemon that the program started may hold its output open for ever.
 	cmd.WaitDelay = time.Second
-	err := isolate(cmd, p.User, p.Group)
+	err := isolate(cmd, cmp.Or(p.User, e.RunAs), p.Group)
 	cmd.Env = append(cmd.Env, p.Env...)
 	return cmd, err
 }

@@ -102,12 +102,7 @@ func ownArguments(f *Func, args *value.Dict) *value.Dict {
 func call(ctx context.Context, env *Env, f *Func, args *value.Dict) *requisite.Result {
 	var warnings []string
 	if runas := env.Chunk.Args.Get("runas"); value.Truth(runas) && !declares(f, "runas") {
-		// The user of these states is who runs their program. That of others, such as file, is who owns the result.
-		if slices.Contains([]string{"git", "pip"}, env.Chunk.State) && declares(f, "user") && !args.Has("user") {
-			args.Set("user", runas)
-		} else if !hasCommands(env.Chunk.Args) {
-			warnings = append(warnings, env.Chunk.Origin.Errorf("%s takes no runas, and runs as the minion's user", f.Name).Error())
-		}
+		env.RunAs = value.Str(runas)
 	}
 	planned, err := f.Call(ctx, env, fn.Args{Keywords: args, Warn: func(message string) {
 		warnings = append(warnings, env.Chunk.Origin.Errorf("%s: %s", f.Name, message).Error())

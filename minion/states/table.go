@@ -5,4 +5,4 @@ import (
 )
 
 // Builtin holds every state function of this package.
-var Builtin = fn.NewTable(logicStates, cmdStates, fileStates, systemStates)
+var Builtin = fn.NewTable(logicStates, cmdStates, fileStates, systemStates, cloudStates, watchStates)
