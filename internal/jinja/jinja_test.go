@@ -83,7 +83,7 @@ func TestInheritanceAndImports(t *testing.T) {
 func TestErrorsNameTheirPlace(t *testing.T) {
 	for template, want := range map[string]string{
 		"\n{{ nope }}":                                          "t:2: the variable 'nope' is not defined",
-		"\n\n{{ 1 | lenght }}":                                  `t:3: there is no filter "lenght"; did you mean "length"?`,
+		"\n\n{{ 1 | lengtz }}":                                  `t:3: there is no filter "lengtz"; did you mean "length"?`,
 		"{{ 'a' | indent(wide=1) }}":                            "t:1: indent has no argument 'wide'",
 		"{{ 'a'.strip(1, 2) }}":                                 "t:1: strip takes at most 1 arguments",
 		"\n{% if 1 %}\n\n":                                      "t:2: the block that begins here is never closed",

@@ -209,9 +209,10 @@ func inName(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsN
 
 func (l *lexer) quoted() string {
 	for i := 1; i < len(l.text); i++ {
-		if l.text[i] == '\\' {
+		switch l.text[i] {
+		case '\\':
 			i++
-		} else if l.text[i] == l.text[0] {
+		case l.text[0]:
 			return l.take(i + 1)
 		}
 	}

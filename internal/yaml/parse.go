@@ -254,7 +254,7 @@ func merge(into *value.Dict, v any) (*value.Dict, error) {
 func spelling(v any, written string) string {
 	switch v.(type) {
 	case int64, float64:
-		if written != "" && value.Repr(v) != written && strings.Trim(written, "0123456789+-._:xbeEabcdfABCDF") == "" {
+		if written != "" && value.Repr(v) != written && strings.Trim(written, "0123456789+-._:xabcdefABCDEF") == "" {
 			return written
 		}
 	}
