@@ -1,0 +1,156 @@
+package orchestrate_test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// randomGraph adds an SLS of random steps, and those that it nests, whose results do not depend on timing.
+func randomGraph(random *rand.Rand, files map[string]string, name string, depth int) {
+	kinds := []string{"require", "require_any", "onfail", "onfail_all", "onchanges", "onchanges_any", "watch"}
+	chance := func(percent int) bool { return random.IntN(100) < percent }
+	// What failhard cuts off beside parallel steps is a matter of timing.
+	sequential := chance(25)
+	var text strings.Builder
+	var ids []string
+	for i := range 3 + random.IntN(10>>depth) {
+		id := fmt.Sprint(name, "_", i)
+		var more []string
+		for _, k := range random.Perm(len(kinds))[:min(len(ids), random.IntN(2))] {
+			more = append(more, fmt.Sprintf("%s: [%s, %s]", kinds[k], ids[random.IntN(len(ids))], ids[random.IntN(len(ids))]))
+		}
+		if len(ids) > 0 && chance(15) {
+			more = append(more, "when: steps."+ids[random.IntN(len(ids))]+".result")
+		}
+		if !sequential && chance(50) {
+			more = append(more, "parallel: True")
+		} else if sequential && chance(15) {
+			more = append(more, "failhard: True")
+		}
+		if chance(30) {
+			more = append(more, "lock: shared")
+		}
+		options := strings.Join(more, ", ")
+		switch roll := random.IntN(10); {
+		case roll == 0 && depth < 2:
+			randomGraph(random, files, id, depth+1)
+			fmt.Fprintf(&text, "%s: {salt.runner: [{name: state.orch}, {arg: [%[1]s]}, {%s}]}\n", id, options)
+		case roll == 1:
+			fmt.Fprintf(&text, "%s_send: {salt.runner: [{name: send}, {arg: [%[1]s, x]}]}\n", id)
+			fmt.Fprintf(&text, "%s: {salt.wait_for_event: [{name: %[1]s}, {id_list: [x, %s]}, {timeout: 5}, {%s}]}\n",
+				id, []string{"x", "y"}[random.IntN(2)], options)
+		default:
+			label := id
+			if len(ids) > 0 && chance(20) {
+				label = fmt.Sprintf(`'__slot__:expr:"%s after " + steps.%s.status'`, id, ids[random.IntN(len(ids))])
+			}
+			fmt.Fprintf(&text, "%s: {salt.function: [{name: work}, {tgt: 'web*'}, {batch: %d}, {arg: [%s]}, {kwarg: {seconds: %d, fails: %d}}, "+
+				"{retry: {attempts: %d, interval: 2, splay: 1}}, {%s}]}\n",
+				id, 1+random.IntN(3), label, random.IntN(3), max(0, random.IntN(6)-3), 1+random.IntN(2), options)
+		}
+		ids = append(ids, id)
+	}
+	files[name] = text.String()
+}
+
+// outcome lists all that a run and its nested runs came to.
+func (s *site) outcome(run wire.RunView) (lines []string) {
+	lines = append(lines, run.Status)
+	for _, step := range run.Steps {
+		line := fmt.Sprint(step.ID, " ", step.Status, " ", step.Attempt, " ", step.Result.Str("comment"))
+		if step.Runs == nil {
+			line += value.Repr(step.Result.Get("changes"))
+		}
+		lines = append(lines, line)
+		for _, jid := range step.Runs {
+			lines = append(lines, s.outcome(s.show(jid))...)
+		}
+	}
+	return lines
+}
+
+func TestCrashesChangeNoResult(t *testing.T) {
+	crashes := 0
+	for seed := range uint64(40) {
+		files := map[string]string{}
+		random := rand.New(rand.NewPCG(seed, 5))
+		randomGraph(random, files, "g", 0)
+		var outcomes [2]string
+		for pass := range outcomes {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t, files)
+				jid := s.begin("g")
+				if pass == 1 {
+					s.do(func(*store.Tx) error {
+						s.log.crash = func() (before, after bool) { return random.IntN(8) == 0, random.IntN(8) == 0 }
+						return nil
+					})
+				}
+				lines := s.outcome(s.await(jid))
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				for _, entry := range slices.Sorted(maps.Keys(s.counts)) {
+					lines = append(lines, fmt.Sprint(entry, " ran ", s.counts[entry]))
+				}
+				outcomes[pass], crashes = strings.Join(lines, "\n"), crashes+s.crashes
+			})
+		}
+		if outcomes[0] != outcomes[1] {
+			t.Fatalf("seed %d:\n%s\nwithout crashes:\n%s\n\nwith crashes:\n%s", seed, files["g"], outcomes[0], outcomes[1])
+		}
+	}
+	if crashes < 100 {
+		t.Errorf("there were only %d crashes", crashes)
+	}
+}
+
+// runChain runs steps of which each requires and reads the one before it, and returns the bytes and frames logged.
+func runChain(tb testing.TB, steps int) (bytes, frames int) {
+	var text strings.Builder
+	text.WriteString(work("s0", ""))
+	for i := 1; i < steps; i++ {
+		text.WriteString(work(fmt.Sprint("s", i), "", fmt.Sprintf("require: [s%d], when: steps.s%[1]d.result", i-1)))
+	}
+	s := newSite(tb, map[string]string{"chain": text.String()})
+	if run := s.await(s.begin("chain")); run.Status != "succeeded" || len(s.journal) != steps {
+		tb.Fatalf("the run %s after %d of %d steps", run.Status, len(s.journal), steps)
+	}
+	return s.log.bytes, len(s.log.frames)
+}
+
+func TestAStepIsOneCommitOfBoundedSize(t *testing.T) {
+	small, _ := runChain(t, 100)
+	large, frames := runChain(t, 1000)
+	if large > 12*small || frames > 1000+3 {
+		t.Errorf("100 steps logged %d bytes, and 1,000 logged %d in %d commits", small, large, frames)
+	}
+}
+
+// BenchmarkChain reports what ten times the steps cost. Neither x-time nor x-stored is to pass 12.
+func BenchmarkChain(b *testing.B) {
+	var times, sizes []float64
+	for _, steps := range []int{500, 5000} {
+		b.Run(fmt.Sprint(steps), func(b *testing.B) {
+			bytes := 0
+			for b.Loop() {
+				bytes, _ = runChain(b, steps)
+			}
+			b.ReportMetric(float64(bytes), "stored-B/op")
+			times, sizes = append(times, float64(b.Elapsed()/time.Duration(b.N))), append(sizes, float64(bytes))
+			if steps == 5000 && len(times) > 1 {
+				b.ReportMetric(times[len(times)-1]/times[0], "x-time")
+				b.ReportMetric(sizes[len(sizes)-1]/sizes[0], "x-stored")
+			}
+		})
+	}
+}
