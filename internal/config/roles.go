@@ -119,7 +119,21 @@ func bind[T any](files *Files, role string, common func(*T) *Common) (*T, error)
 	}
 	files.Opts.Set("id", c.ID)
 	files.Opts.Update(value.NewDict("config_dir", files.Dir, "conf_file", filepath.Join(files.Dir, role), "__role", role))
+	files.fillSaltDefaults(c.RootDir, role)
 	return &options, nil
+}
+
+// fillSaltDefaults gives templates the options that they expect to read even where nobody has set them.
+func (f *Files) fillSaltDefaults(root, role string) {
+	defaults := value.NewDict(
+		"cachedir", filepath.Join(root, "var", "cache", "salt", role), "sock_dir", filepath.Join(root, "var", "run", "salt", role),
+		"pki_dir", filepath.Join(root, "etc", "salt", "pki", role), "hash_type", "sha256", "test", false, "saltenv", nil, "pillarenv", nil,
+	)
+	for _, e := range defaults.Entries() {
+		if !f.Opts.Has(e.Key) {
+			f.Opts.Put(e)
+		}
+	}
 }
 
 // defaultID is the id that Salt saved in minion_id, or else the host's name.
