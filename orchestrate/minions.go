@@ -29,8 +29,10 @@ type fleetArgs struct {
 	FailMinions   fn.Names      `arg:"fail_minions" doc:"Minions whose failure does not count."`
 	AllowFail     int           `arg:"allow_fail" doc:"How many other minions may fail."`
 	Test          bool          `arg:"test" doc:"Make this step a dry run."`
-	_             fn.Lacks      `arg:"ssh,ret,ret_config,ret_kwargs"`
-	_             fn.Ignores    `arg:"roster,orchestration_jid"`
+	SSH           bool          `arg:"ssh" doc:"Run on hosts of the roster, over SSH."`
+	Roster        string        `arg:"roster" doc:"Kind of roster, with ssh. Only flat exists."`
+	_             fn.Lacks      `arg:"ret,ret_config,ret_kwargs"`
+	_             fn.Ignores    `arg:"orchestration_jid"`
 }
 
 func (a *fleetArgs) action(s *scene, kind string, name any, call wire.Call) action {
@@ -157,7 +159,7 @@ func stateStep(_ context.Context, s *scene, a stateArgs) (action, error) {
 		}
 		return result
 	}
-	return act, nil
+	return a.route(act)
 }
 
 // survey is what the results of a state run come to.
@@ -251,5 +253,5 @@ func functionStep(_ context.Context, s *scene, a functionArgs) (action, error) {
 		}
 		return result
 	}
-	return act, nil
+	return a.route(act)
 }

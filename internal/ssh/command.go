@@ -112,11 +112,11 @@ func (p *Process) finish() (Result, error) {
 	defer p.release()
 	defer p.session.Close()
 	stdout, _ := io.ReadAll(io.LimitReader(p, MaxOutput+1))
-	if len(stdout) > MaxOutput {
-		return Result{}, fmt.Errorf("the command printed more than %d MiB", MaxOutput>>20)
+	result := Result{Stdout: string(stdout)}
+	if len(stdout) <= MaxOutput {
+		result.Stderr = <-p.stderr
 	}
-	result := Result{Stdout: string(stdout), Stderr: <-p.stderr}
-	if len(result.Stderr) > MaxOutput {
+	if max(len(stdout), len(result.Stderr)) > MaxOutput {
 		return Result{}, fmt.Errorf("the command printed more than %d MiB", MaxOutput>>20)
 	}
 	err := p.session.Wait()
@@ -135,7 +135,7 @@ func (c *Client) start(ctx context.Context, cmd Command, onTerminal string) (*Pr
 	sudo := t.Sudo && !cmd.AsLogin
 	p := &Process{
 		ctx: ctx, release: context.AfterFunc(ctx, c.Close), terminal: sudo && t.TTY, stderr: make(chan string, 1),
-		begin: "natron-begin-" + rand.Text(), prompt: "natron-password-" + rand.Text(), password: cmp.Or(t.SudoPassword, t.Password),
+		begin: "natron-begin-" + rand.Text(), prompt: "natron-password%" + rand.Text(), password: cmp.Or(t.SudoPassword, t.Password),
 	}
 	// The marker is printed in two pieces, so that an echo of the command line is not taken for it.
 	mark := fmt.Sprintf(`printf %%s%%s %s %s`, p.begin[:6], p.begin[6:])
@@ -145,7 +145,9 @@ func (c *Client) start(ctx context.Context, cmd Command, onTerminal string) (*Pr
 	}
 	argv := append([]string{"/bin/sh", "-c", script, "sh"}, cmd.Argv...)
 	if sudo {
-		argv = append([]string{"sudo", "-H", "-S", "-p", p.prompt, "-u", cmp.Or(t.SudoUser, "root"), "--"}, argv...)
+		// sudo prints "%%" as "%", so an echo of the command line is no prompt either.
+		prompt := strings.ReplaceAll(p.prompt, "%", "%%")
+		argv = append([]string{"sudo", "-H", "-S", "-p", prompt, "-u", cmp.Or(t.SudoUser, "root"), "--"}, argv...)
 	}
 	late := time.AfterFunc(t.Timeout, c.Close)
 	err := p.launch(c.conn, shellquote.Join(argv...))
@@ -209,6 +211,9 @@ func (p *Process) collect(stderr *bufio.Reader) {
 	if began {
 		rest, _ := io.ReadAll(io.LimitReader(stderr, MaxOutput+1))
 		text = string(rest)
+	}
+	if len(text) > MaxOutput {
+		_ = p.session.Close()
 	}
 	p.stderr <- text
 	_, _ = io.Copy(io.Discard, stderr)

@@ -29,11 +29,11 @@ while ls -ldn "$dir" || exit 1; [ "$dir" = / ] && exit 0; :; do dir=$(dirname "$
 
 	// placeScript checks its own copy of the upload, which nobody else can change, and drops binaries that have aged.
 	placeScript = `IFS= read -r upload; IFS= read -r final; read -r want; new=$final.$$; umask 077; ` + digestFunction + `
-trap 'rm -f "$new"' EXIT; cat "$upload" >"$new" || exit 1; got=$(digest "$new");
+trap 'rm -f "$new"' EXIT; mkdir -p "${final%/*}" && cat "$upload" >"$new" || exit 1; got=$(digest "$new");
 [ -n "$got" ] || { echo "the machine has no sha256sum to check it with" >&2; exit 1; };
 [ "$got" = "$want" ] || { echo "the upload has the digest $got, want $want" >&2; exit 1; };
 chmod 700 "$new" && mv -f "$new" "$final" || exit 1;
-find "${final%/*}" -type f \( -name 'natron-*' -o -name 'upload-*' \) -mtime +30 -exec rm -f {} + 2>/dev/null; exit 0`
+find "${final%/*/*}" -maxdepth 2 -type f \( -name 'natron*' -o -name 'upload-*' \) -mtime +30 -exec rm -f {} + 2>/dev/null; exit 0`
 
 	receiveScript = `IFS= read -r file; umask 022; cat >"$file"`
 	removeScript  = `IFS= read -r file; rm -f "$file"`
@@ -58,10 +58,10 @@ func (c *Client) InstallNatron(ctx context.Context, binaryDir string) (string, e
 	return c.Install(ctx, binary)
 }
 
-// Install uploads a binary unless the target has it, and returns its path there. It is kept in a folder of the user
-// who runs commands, so under sudo root never runs a file that the login user can write.
+// Install uploads a binary unless the target has it, and returns its path there: FOLDER/DIGEST/natron. The folder is
+// that of the user who runs commands, so under sudo root never runs a file that the login user can write.
 func (c *Client) Install(ctx context.Context, binary Binary) (string, error) {
-	name := "natron-" + binary.Digest
+	name := path.Join(binary.Digest, "natron")
 	login, err := c.cacheFolder(ctx, true, name, "")
 	if err != nil {
 		return "", err

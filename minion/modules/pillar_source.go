@@ -87,6 +87,13 @@ type HeldPillar struct {
 	compiling bool
 	// strict makes it an error to read a pillar that has errors.
 	strict bool
+	// source, if set, compiles every pillar of the host that holds this one.
+	source func(context.Context, PillarOrder) (*value.Dict, error)
+}
+
+// PillarFrom returns the Held of a host whose pillar comes neither over the bus nor from its own tree.
+func PillarFrom(source func(context.Context, PillarOrder) (*value.Dict, error)) *HeldPillar {
+	return &HeldPillar{source: source}
 }
 
 // get returns the pillar, and compiles it first if there is none or a fresh one is wanted.
@@ -235,6 +242,8 @@ func (e *Env) orderPillar(ctx context.Context, order PillarOrder) (*value.Dict, 
 		return e.Held.value.Load().DeepCopy(), nil
 	case e.Own != nil:
 		return e.Own.Pillar.Compile(ctx, pillar.Request{ID: e.Config.ID, Grains: order.Grains, Pillarenv: order.Pillarenv, Saltenv: order.Saltenv})
+	case e.Held != nil && e.Held.source != nil:
+		return e.Held.source(ctx, order)
 	case e.Master == nil:
 		return value.NewDict(), nil
 	}

@@ -1,0 +1,186 @@
+package agentless
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/ssh"
+	"github.com/natronhq/natron/internal/target"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+// Host is a machine that a target selects.
+type Host struct {
+	ID     string
+	Target ssh.Target
+	// Opts are its options as a minion.
+	Opts *value.Dict
+	// Fault is why it cannot be tried. A bad entry fails its own host, and no other.
+	Fault error
+}
+
+// Entry is what a roster says of a host.
+type Entry struct {
+	Host           string        `arg:"host" doc:"Name or address. The default is the id."`
+	Port           int           `arg:"port" doc:"Port of the SSH server."`
+	User           string        `arg:"user" doc:"User to sign in as."`
+	Password       string        `arg:"passwd" doc:"Password for signing in and for sudo."`
+	Key            string        `arg:"priv" doc:"File of the private key, or agent-forwarding for the SSH agent's keys."`
+	Passphrase     string        `arg:"priv_passwd" doc:"Passphrase of that key."`
+	IdentitiesOnly *bool         `arg:"identities_only" doc:"Do not ask the SSH agent for keys."`
+	Sudo           *bool         `arg:"sudo" doc:"Run functions through sudo."`
+	SudoUser       string        `arg:"sudo_user" doc:"User that sudo runs them as, if not root."`
+	TTY            bool          `arg:"tty" doc:"Give sudo a terminal."`
+	Timeout        time.Duration `arg:"timeout" doc:"Time for connecting and signing in."`
+	ThinDir        string        `arg:"thin_dir" doc:"Where to make the folder for the binary. The default is /var/tmp."`
+	SSHOptions     []string      `arg:"ssh_options" doc:"Settings of OpenSSH's client, over those of the master."`
+	MinionOpts     *value.Dict   `arg:"minion_opts" doc:"Its options as a minion."`
+	Grains         *value.Dict   `arg:"grains" doc:"Grains over those of the machine."`
+	_              fn.Lacks      `arg:"ssh_pre_flight,ssh_pre_flight_args,set_path,cmd_umask,remote_port_forwards,winrm"`
+	_              fn.Ignores    `arg:"keepalive,keepalive_interval,keepalive_count_max,mine_functions"`
+}
+
+// Select returns the hosts of the roster that a target names, in the order of their ids. An id of a list that the
+// roster lacks comes with a Fault.
+func (c Caller) Select(ctx context.Context, tgt any, kind string) ([]Host, error) {
+	switch kind {
+	case "", "glob", "list", "pcre":
+	case "nodegroup":
+		members, ok := c.Options.Nodegroups.Lookup(value.Str(tgt))
+		if !ok {
+			return nil, fmt.Errorf("ssh_list_nodegroups has no group %s", value.Show(tgt))
+		}
+		tgt, kind = members, "list"
+	default:
+		return nil, fmt.Errorf("the type of target is %q; a roster takes glob, list, pcre or nodegroup", kind)
+	}
+	parsed, err := target.Parse(tgt, kind, nil)
+	if err != nil {
+		return nil, err
+	}
+	roster, err := c.readRoster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var hosts []Host
+	found := map[string]bool{}
+	for _, e := range roster.Entries() {
+		if id := value.Str(e.Key); parsed.Match(target.Minion{ID: id}) {
+			host := c.Describe(id, e.Value)
+			if host.Fault != nil {
+				host.Fault = source.Errorf(c.Options.RosterFile, e.Line, "%w", host.Fault)
+			}
+			hosts, found[id] = append(hosts, host), true
+		}
+	}
+	for _, id := range parsed.Names {
+		if kind == "list" && !found[id] {
+			hosts, found[id] = append(hosts, Host{ID: id, Fault: errors.New("the roster has no such host")}), true
+		}
+	}
+	slices.SortFunc(hosts, func(a, b Host) int { return strings.Compare(a.ID, b.ID) })
+	return hosts, nil
+}
+
+func (c Caller) readRoster(ctx context.Context) (*value.Dict, error) {
+	if c.Options.Roster != "flat" {
+		return nil, fmt.Errorf("Natron lacks the roster %q; it has flat", c.Options.Roster)
+	}
+	file := inHome(c.Options.RosterFile)
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("reading the roster: %w", err)
+	}
+	rendered, err := c.Master.Env("", "").Renderer(ctx).Render(ctx, render.File{Name: file, Env: "base", Text: source.Decode(data)})
+	roster, ok := rendered.(*value.Dict)
+	if err == nil && !ok && rendered != nil {
+		err = source.Errorf(file, 1, "want a map from each id to its host, found a %s", value.TypeName(rendered))
+	}
+	return roster, err
+}
+
+// Describe returns the host of one entry, which is a map or the host's name.
+func (c Caller) Describe(id string, written any) Host {
+	host := Host{ID: id}
+	entry, err := c.readEntry(id, written)
+	if err == nil {
+		host.Opts = c.minionOpts(id, entry)
+		host.Target, err = c.target(id, entry)
+	}
+	host.Fault = cmp.Or(wire.CheckID(id), err)
+	return host
+}
+
+func (c Caller) readEntry(id string, written any) (Entry, error) {
+	settings := c.Options.Defaults.Clone()
+	if own, ok := written.(*value.Dict); ok {
+		settings.Update(own)
+	} else if _, ok := value.String(written); ok {
+		settings.Set("host", written)
+	} else {
+		return Entry{}, fmt.Errorf("the entry is a %s, want a map or a host name", value.TypeName(written))
+	}
+	entry, err := fn.Bind[Entry](fn.Args{Keywords: settings, Warn: func(message string) {
+		c.Master.Log.Warn("the roster has a setting with no effect", "host", id, "cause", message)
+	}})
+	if bad, ok := errors.AsType[*fn.ArgError](err); ok && strings.HasSuffix(bad.Name, "passwd") {
+		err = fmt.Errorf("%s is not text; put it in quotes", bad.Name) // The binder's message would show it.
+	}
+	return entry, err
+}
+
+func (c Caller) target(id string, e Entry) (ssh.Target, error) {
+	o := c.Options
+	t := ssh.Target{
+		Host: strings.Trim(cmp.Or(e.Host, id), "[]"), Port: cmp.Or(e.Port, o.Port), User: cmp.Or(e.User, o.User),
+		Password: cmp.Or(e.Password, o.Password), Passphrase: cmp.Or(e.Passphrase, o.Passphrase), Timeout: cmp.Or(e.Timeout, o.Timeout),
+		Sudo: *cmp.Or(e.Sudo, &o.Sudo), SudoUser: cmp.Or(e.SudoUser, o.SudoUser), TTY: e.TTY, CacheDir: e.ThinDir,
+		KnownHosts: []string{inHome(cmp.Or(o.KnownHosts, "~/.ssh/known_hosts"))}, RecordKey: o.RecordKeys,
+	}
+	if !*cmp.Or(e.IdentitiesOnly, &o.IdentitiesOnly) {
+		t.Agent = os.Getenv("SSH_AUTH_SOCK")
+	}
+	for _, option := range slices.Concat(o.SSHOptions, e.SSHOptions) {
+		if err := applySSHOption(&t, option); err != nil {
+			return t, err
+		}
+	}
+	switch key := cmp.Or(e.Key, o.Key); {
+	case key == "agent-forwarding":
+	case key != "":
+		t.Keys = slices.Insert(t.Keys, 0, inHome(key))
+	case t.Keys == nil:
+		t.Keys = c.defaultKeys()
+	}
+	t.KnownHosts = append(t.KnownHosts, "/etc/ssh/ssh_known_hosts")
+	return t, t.Check()
+}
+
+// minionOpts holds nothing of the master's configuration but how its trees are read.
+func (c Caller) minionOpts(id string, e Entry) *value.Dict {
+	master, opts := c.Master.Config.Files, value.NewDict()
+	for _, p := range fn.Params[modules.PillarOptions]() {
+		if set, ok := master.Opts.Entry(p.Name); ok {
+			opts.Put(set)
+		}
+	}
+	opts.Update(c.Options.MinionOpts)
+	opts.Update(e.MinionOpts)
+	opts.Update(modules.SharedTreeOptions(master))
+	grains := opts.Dict("grains").Clone()
+	grains.Update(c.Options.Grains)
+	grains.Update(e.Grains)
+	opts.Update(value.NewDict("id", id, "grains", grains))
+	return opts
+}

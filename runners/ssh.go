@@ -1,0 +1,85 @@
+package runners
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/internal/yaml"
+	"github.com/natronhq/natron/minion/agentless"
+	"github.com/natronhq/natron/orchestrate"
+)
+
+// SSHRunner is salt-ssh as a job of the master. Its caller chooses among the roster's hosts, and cannot name another
+// roster, host, key or SSH option.
+var SSHRunner = fn.New(orchestrate.SSHRunner, "Run an execution function on hosts of the roster, over SSH.", sshCmd)
+
+type sshCmdArgs struct {
+	Target     any           `arg:"tgt,required" doc:"Hosts to run on."`
+	Fun        string        `arg:"fun,required" doc:"Execution function to run."`
+	Arg        []any         `arg:"arg" doc:"Positional arguments."`
+	Timeout    time.Duration `arg:"timeout" doc:"Time for connecting to a host whose entry gives none."`
+	TargetType string        `arg:"tgt_type" doc:"glob, list, pcre or nodegroup."`
+	Kwarg      *value.Dict   `arg:"kwarg" doc:"Keyword arguments."`
+	Roster     string        `arg:"roster,keyword" doc:"Kind of roster. Only flat exists."`
+	Batch      string        `arg:"batch,keyword" doc:"Run on so many hosts at a time, or on a percentage."`
+	BatchWait  time.Duration `arg:"batch_wait,keyword" doc:"Pause before the next host of a batch."`
+	Subset     int           `arg:"subset,keyword" doc:"Run on so many of the hosts, picked at random."`
+	Failhard   bool          `arg:"failhard,keyword" doc:"Start on no further host after a failure."`
+}
+
+func sshCmd(ctx context.Context, env *Env, a sshCmdArgs) (any, error) {
+	options, err := agentless.LoadOptions(env.Config.Files)
+	if err != nil {
+		return nil, err
+	}
+	options.Roster, options.Timeout = cmp.Or(a.Roster, options.Roster), cmp.Or(a.Timeout, options.Timeout)
+	caller := agentless.Caller{Master: env.Host, Options: options}
+	hosts, err := caller.Select(ctx, a.Target, a.TargetType)
+	if err != nil {
+		return nil, err
+	}
+	if a.Subset > 0 && a.Subset < len(hosts) {
+		rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+		hosts = hosts[:a.Subset]
+	}
+	if a.Batch != "" {
+		if caller.Options.MaxProcs, err = sshBatchSize(a.Batch, len(hosts)); err != nil {
+			return nil, err
+		}
+	}
+	positional, keywords := yaml.Keywords(a.Arg)
+	keywords.Update(a.Kwarg)
+	job := agentless.Job{
+		JID: env.JID, User: env.User, Call: wire.CallOf(a.Fun, fn.Args{Positional: positional, Keywords: keywords}),
+		Pause: a.BatchWait, Failhard: a.Failhard,
+	}
+	byHost, failed := map[string]any{}, len(hosts) == 0
+	caller.Run(ctx, hosts, job, func(ret *wire.Return) {
+		byHost[ret.Minion], failed = orchestrate.SSHEntry(a.Fun, ret), failed || ret.Code != 0
+	})
+	if failed {
+		return fn.WithCode(byHost, 1)
+	}
+	return byHost, nil
+}
+
+func sshBatchSize(batch string, hosts int) (int, error) {
+	number, percent := strings.CutSuffix(batch, "%")
+	size, err := strconv.ParseFloat(number, 64)
+	if err != nil || !(size > 0) {
+		return 0, fmt.Errorf("batch is %q, want a number or a percentage", batch)
+	}
+	if percent {
+		size *= float64(hosts) / 100
+	}
+	return int(math.Ceil(min(size, float64(hosts)))), nil
+}
