@@ -151,7 +151,9 @@ func (r *Reactor) serve(rule string) {
 			if tree == nil || time.Since(opened) > treeAge {
 				tree, opened = r.Site.Open(), time.Now()
 			}
-			actions := tree.Render(r.Context, &next.Match, &next.Event)
+			// The jobs that its templates start count as one action of the rule.
+			ctx := store.WithCause(r.Context, func(tx *store.Tx) (record.Cause, error) { return extend(tx, next.Reaction, &Action{}) })
+			actions := tree.Render(ctx, &next.Match, &next.Event)
 			if batch[i] = (task{}); r.Context.Err() != nil {
 				return // a render that was cut off is no failure: the next leader repeats it
 			}

@@ -32,12 +32,12 @@ var MasterFunctions = []*modules.Func{
 // runWithin runs a job as part of another, with which it is cancelled, and returns its verdicts.
 func (m *Master) runWithin(ctx context.Context, parent string, spec wire.Spec) ([]wire.Return, error) {
 	job, err := store.Decide(m.Store, func(tx *store.Tx) (*record.Job, error) {
-		var cause record.Cause
 		var owner record.Owner
+		cause, cut := tx.CauseIn(ctx)
 		if outer := tx.Jobs.Get(parent); outer != nil {
 			cause, owner = outer.Effect, orchestrate.Within(parent)
 		}
-		if err := cmp.Or(ctx.Err(), orchestrate.CheckDepth(tx.State, parent)); err != nil {
+		if err := cmp.Or(ctx.Err(), cut, orchestrate.CheckDepth(tx.State, parent)); err != nil {
 			return nil, err
 		}
 		return m.Jobs.Start(tx, spec, cause, owner)

@@ -75,6 +75,7 @@ func DrySite(cfg *config.Master, log *slog.Logger, effect func(wire.Call)) (*rea
 	if err != nil {
 		return nil, err
 	}
+	addMasterFunctions(host)
 	checked := &runners.Master{Config: cfg, Host: &modules.Host{Functions: host.Functions}, Functions: runners.Tables()}
 	host.Functions = fn.Table[*modules.Env]{}
 	for name, f := range checked.Host.Functions {

@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/orchestrate"
 	"github.com/natronhq/natron/runners"
 )
@@ -20,9 +21,14 @@ import (
 // abortGrace is how long a job that was told to stop has to answer.
 const abortGrace = 5 * time.Second
 
+func addMasterFunctions(host *modules.Host) {
+	host.Functions = maps.Clone(host.Functions)
+	maps.Copy(host.Functions, fn.NewTable(runners.MasterFunctions))
+}
+
 func (m *master) wireRuns() error {
-	m.Host.Runner, m.Host.Functions = m.CallFrom, maps.Clone(m.Host.Functions)
-	maps.Copy(m.Host.Functions, fn.NewTable(runners.MasterFunctions))
+	m.Host.Runner = m.CallFrom
+	addMasterFunctions(m.Host)
 	local := &localJobs{dispatcher: m.dispatcher(), ctx: m.ctx, running: map[string]context.CancelFunc{}, pillars: map[string]*runEnv{}}
 	runs := &orchestrate.Driver{Store: m.Store, Jobs: local, NoMatch: jobs.ErrNoMatch, MasterID: m.Config.ID, Timeout: m.Config.Timeout}
 	m.observers = append(m.observers, local.observe, runs.Observe)

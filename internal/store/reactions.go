@@ -134,7 +134,7 @@ func (s *State) foldReactions(r *record.Record) {
 		}
 		s.putLane(id, lane)
 	case *record.Job:
-		if body.Owner.Reaction != 0 && r.Cause.Recurs() {
+		if body.Owner.Run == "" && r.Cause.Recurs() {
 			s.recurrences.put(SeqKey(r.Cause.Root), &recurrences{Count: s.Recurrences(r.Cause.Root) + 1, Last: r.Time})
 		}
 	case *record.JobEnd:
