@@ -2,6 +2,7 @@ package value
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -59,13 +60,16 @@ type shellScanner struct {
 	open    []byte
 	last    byte
 	escaped bool
-	opaque  bool // a here-document, arithmetic or $'...' was met, and the rest is not followed
+	// word holds the plain letters that were read last.
+	word []byte
+	// opaque is set once the rest cannot be followed: after a here-document, arithmetic or $'...', and after what
+	// need not come in pairs inside double quotes, which is a case pattern's ")" and an apostrophe in "${...}".
+	opaque bool
 }
 
 func (s *shellScanner) bare() bool {
 	inside := s.innermost()
-	return (inside == 0 || inside == '(') && !strings.Contains(string(s.open), "`") &&
-		!s.escaped && !s.opaque && s.last != '$'
+	return (inside == 0 || inside == '(') && !slices.Contains(s.open, '`') && !s.escaped && !s.opaque && s.last != '$'
 }
 
 func (s *shellScanner) innermost() byte {
@@ -89,12 +93,20 @@ func (s *shellScanner) read(text string) {
 			s.escaped = true
 		case c == '`', s.last == '$' && (c == '(' || c == '{'):
 			s.open = append(s.open, c)
-		case inside == '"':
+		case c == '$' && s.last == '$':
+			c = 'x' // the process id, which opens nothing
+		case inside == '"', inside == '{' && (c == '(' || c == '#'):
 		case c == s.last && (c == '<' || c == '('), s.last == '$' && (c == '\'' || c == '['):
 			s.opaque = true
+		case inside == '(' && (c == ' ' || c == '\t') && string(s.word) == "case", inside == '{' && c == '\'':
+			if s.opaque = s.opaque || slices.Contains(s.open, '"'); c == '\'' {
+				s.open = append(s.open, c)
+			}
 		case c == '\'', c == '"', c == '(', c == '#' && strings.IndexByte("\x00 \t\n;&|()", s.last) >= 0:
 			s.open = append(s.open, c)
 		}
-		s.last = c
+		if s.last, s.word = c, append(s.word, c); c < 'a' || c > 'z' {
+			s.word = s.word[:0]
+		}
 	}
 }
