@@ -55,7 +55,7 @@ func (r *Reactor) advance(tx *store.Tx, lane string) {
 		}
 		q.turns = append(dropFirst(q.turns), id)
 		next := task{Reaction: tx.WaitingReaction(id, handed)}
-		next.bytes = weigh(next.Event.Data)
+		next.bytes = value.Weight(next.Event.Data, maxHandedBytes)
 		q.handed[id], q.count, q.bytes = handed+1, q.count+1, q.bytes+next.bytes
 		tx.After(func() {
 			if r.workers.give(rule, next) {
@@ -71,24 +71,6 @@ func dropFirst(list []string) []string {
 		return list[:0]
 	}
 	return list[1:]
-}
-
-// weigh estimates the memory that a value takes.
-func weigh(v any) int {
-	size := 32
-	if s, ok := value.String(v); ok {
-		return size + len(s)
-	}
-	if d, ok := v.(*value.Dict); ok {
-		for _, e := range d.Entries() {
-			size += weigh(e.Key) + weigh(e.Value)
-		}
-	}
-	items, _ := value.Items(v)
-	for _, item := range items {
-		size += weigh(item)
-	}
-	return size
 }
 
 // finish commits what a worker made of a task.

@@ -1,9 +1,11 @@
 package reactor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/natronhq/natron/internal/jinja"
@@ -76,19 +78,25 @@ func only(parts []record.ReactionPart, file string, actions []Action) []Action {
 	return kept
 }
 
-func (t *Tree) renderFile(ctx context.Context, name string, match *record.Match, event *wire.Logged) []Action {
+func (t *Tree) renderFile(ctx context.Context, name string, match *record.Match, event *wire.Logged) (actions []Action) {
+	// A reaction waits in the store until it ends, so a panic would come again at every start of the master.
+	defer func() {
+		if caught := recover(); caught != nil {
+			actions = []Action{{ReactionPart: record.ReactionPart{Source: name}, Err: source.Errorf(name, 0, "rendering crashed: %v\n%s", caught, debug.Stack())}}
+		}
+	}()
 	data, origin, err := t.renderData(ctx, name, match.Rule, event)
 	if err != nil {
 		return []Action{{ReactionPart: record.ReactionPart{Source: name}, Err: err}}
 	}
-	actions := t.actions(data, origin)
+	actions = t.actions(data, origin)
 	for i := range actions {
 		a := &actions[i]
 		if a.Source = name; a.Spec.TTL == 0 && a.Spec.Kind == wire.Local {
 			a.Spec.TTL = match.TTL
 		}
 		if a.Err == nil {
-			a.fail(t.Functions.Check(a.Spec))
+			a.fail(cmp.Or(checkPositions(&a.Spec, t.Functions, event), t.Functions.Check(a.Spec)))
 		}
 	}
 	return actions

@@ -33,7 +33,8 @@ func show(a reactor.Action) string {
 func TestReactionKeys(t *testing.T) {
 	f := newFolder(t)
 	_, site := f.site(nil)
-	data := must(yaml.Parse("", `{fun: cmd.run, pair: runas=root, map: {runas: root}, call: {local.cmd.run: [tgt: a]}, shell: "a; b"}`)).(*value.Dict)
+	data := must(yaml.Parse("", `{fun: cmd.run, pair: runas=root, map: {runas: root}, call: {local.cmd.run: [tgt: a]}, shell: "a; b",
+		one: [ls], three: [sh, /, id], cmd: {cmd: ls}, leak: {with_pillar: True}, relay: {tag: t, data: {n: 1}}}`)).(*value.Dict)
 	for body, want := range map[string]string{
 		`cmd.test.arg: [tgt: a, expr_form: list, arg: [1, k=2], kwarg: {j: 3}]`: "local test.arg [1, {'k': 2, 'j': 3}] list{}[]",
 		`local.test.arg: [tgt: a, args: [k: 1], arg: [2]]`:                      `[{'k': 1}] {}[r.sls:1: the key "arg" has no effect`,
@@ -57,16 +58,36 @@ func TestReactionKeys(t *testing.T) {
 		`local: [tgt: a, {{ data.fun }}]`:                           "comes from the event",
 		`local.test.arg: [tgt: a, {{ data.map }}]`:                  "the key 'runas' comes from the event",
 		`local.test.arg: [tgt: a, names: [n: [{{ data.map }}]]]`:    "come from an event",
-		`local.test.arg: [tgt: a, args: [{{ data.map }}]]`:          "the argument 'runas' comes from the event",
-		`local.test.arg: [tgt: a, kwarg: {{ data.map | json }}]`:    "the argument 'runas' comes from the event",
 		`local.test.arg: [tgt: a, arg: [{{ data.pair }}]]`:          "['runas=root']",
 		`local.test.arg: [tgt: a, arg: [k={{ data.pair }}]]`:        "[{'k': 'runas=root'}]",
 		`local.test.arg: [tgt: a, kwarg: {pillar: {{ data.map }}}]`: "[{'pillar': {'runas': 'root'}}]",
 		`local.cmd.run: [tgt: a, arg: [echo {{ data.shell }}]]`:     "| quote",
+
+		`local.test.arg: [tgt: a, args: [{{ data.map }}]]`:                   "local test.arg [{'runas': 'root'}]",
+		`local.event.send: [tgt: a, arg: [t], kwarg: {{ data.map | json }}]`: "local event.send ['t', {'runas': 'root'}]",
+		`runner.event.send: [kwarg: {{ data.relay | json }}]`:                "runner event.send [{'tag': 't', 'data': {'n': 1}}]",
+		`local.cmd.run: [tgt: a, kwarg: {{ data.cmd | json }}]`:              "local cmd.run [{'cmd': 'ls'}]",
+		`local.cmd.run: [tgt: a, arg: [ls], kwarg: {{ data.map | json }}]`:   "the argument 'runas' comes from the event",
+		`local.cmd.run: [tgt: a, arg: [cmd=id], kwarg: {{ data.cmd }}]`:      "the argument 'cmd' comes from the event",
+		`local.cmd.run: [tgt: a, args: [cmd: id, {{ data.cmd }}]]`:           "the argument 'cmd' comes from the event",
+		`runner.event.send: [tag: mine, kwarg: {{ data.relay }}]`:            "the argument 'tag' comes from the event",
+		`local.event.send: [tgt: a, arg: [t], kwarg: {{ data.leak }}]`:       "the argument 'with_pillar' comes from the event",
+		`local.state.apply: [tgt: a, kwarg: {{ data.map }}]`:                 "the argument 'runas' comes from the event",
+		`local.site.deploy: [tgt: a, kwarg: {{ data.map }}]`:                 "the argument 'runas' comes from the event",
+		`local.cmd.run: [tgt: a, arg: {{ data.one }}]`:                       "local cmd.run ['ls']",
+		`local.test.arg: [tgt: a, arg: {{ data.three }}]`:                    "local test.arg ['sh', '/', 'id']",
+		`local.cmd.run: [tgt: a, arg: [cat, /, {{ data.shell }}]]`:           "local cmd.run ['cat', '/', 'a; b']",
+		`local.cmd.run: [tgt: a, arg: {{ data.three | json }}]`:              `would set "cwd" of cmd.run`,
 	} {
 		f.write("srv/r.sls", "id:\n  "+body)
 		expectIn(t, body, show(render(site, data)[0]), want)
 	}
+}
+
+func TestAPanicFailsOneFile(t *testing.T) {
+	_, site := newFolder(t, "srv/r.sls", echo("a", "b")).site(nil)
+	site.Renderer = nil
+	expectIn(t, "the action", show(render(site, nil)[0]), "salt://r.sls: rendering crashed")
 }
 
 const everyPlace = `

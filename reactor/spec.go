@@ -52,7 +52,7 @@ type localArgs struct {
 func (a *Action) read(chunk sls.Chunk, functions Functions) error {
 	switch chunk.State {
 	case "local", "cmd":
-		return a.readLocal(chunk)
+		return a.readLocal(chunk, functions)
 	case "runner", "wheel":
 		return a.readOnMaster(chunk, functions)
 	case "caller":
@@ -61,7 +61,7 @@ func (a *Action) read(chunk sls.Chunk, functions Functions) error {
 	return fmt.Errorf("%s is not a reaction; want local, runner or wheel before the function", chunk.Function())
 }
 
-func (a *Action) readLocal(chunk sls.Chunk) error {
+func (a *Action) readLocal(chunk sls.Chunk, functions Functions) error {
 	args, err := fn.Bind[localArgs](fn.Args{Keywords: chunk.Args})
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (a *Action) readLocal(chunk sls.Chunk) error {
 			a.ignore(key, "the function's arguments go under args"+source.Suggest(key, []string{"tgt_type", "arg", "args", "kwarg"}))
 		}
 	}
-	return a.call(chunk.Fun, args.callArgs, nil)
+	return a.call(chunk, args.callArgs, nil, functions)
 }
 
 func (a *Action) readOnMaster(chunk sls.Chunk, functions Functions) error {
@@ -112,17 +112,18 @@ func (a *Action) readOnMaster(chunk sls.Chunk, functions Functions) error {
 			plain.Put(e)
 		}
 	}
-	return a.call(chunk.Fun, args, plain)
+	return a.call(chunk, args, plain, functions)
 }
 
 func (a *Action) ignore(key, advice string) {
 	a.Warnings = append(a.Warnings, a.Origin.Errorf("the key %q has no effect: %s", key, advice))
 }
 
-func (a *Action) call(fun string, given callArgs, plain *value.Dict) error {
-	args := fn.Args{Keywords: given.Args}
+func (a *Action) call(chunk sls.Chunk, given callArgs, plain *value.Dict, functions Functions) error {
+	args, inArg := fn.Args{Keywords: given.Args}, value.NewDict()
 	if given.Args == nil {
-		args.Positional, args.Keywords = yaml.Keywords(given.Arg)
+		args.Positional, inArg = yaml.Keywords(given.Arg)
+		args.Keywords = inArg.Clone()
 		args.Keywords.Update(plain)
 		args.Keywords.Update(given.Kwarg)
 	} else {
@@ -133,6 +134,6 @@ func (a *Action) call(fun string, given callArgs, plain *value.Dict) error {
 			a.ignore("kwarg", "args takes its place")
 		}
 	}
-	a.Spec.Call = wire.CallOf(fun, args)
-	return authoredKeys("the argument", args.Keywords)
+	a.Spec.Call = wire.CallOf(chunk.Fun, args)
+	return checkNames(&a.Spec, functions, inArg, plain, chunk.Args.Get("kwarg"), chunk.Args.Get("args"))
 }

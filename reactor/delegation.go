@@ -1,0 +1,85 @@
+package reactor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// A template may hand a function a whole list or map of an event as its arguments. The event then chooses which
+// parameters are set, so it is held to those that the author must have meant, and kept from such as runas or stdin.
+
+// delegable reports whether an event may choose to set a parameter. Nil stands for the function's further keywords.
+func delegable(function string, p *fn.Param) bool {
+	if strings.HasPrefix(function, "test.") || p != nil && p.Required {
+		return true
+	}
+	return function == "event.send" && (p == nil || p.Name == "data")
+}
+
+// checkNames refuses the keyword arguments that an event has named and may not. Written are the maps, or lists of maps,
+// from which the keywords were put together.
+func checkNames(spec *wire.Spec, functions Functions, written ...any) error {
+	for _, e := range spec.Call.Kwargs.Entries() {
+		name, isText := value.String(e.Key)
+		refusal := authored("the argument", e.Key)
+		if !isText {
+			return fmt.Errorf("the argument %s is a %s, want a name", value.Show(e.Key), value.TypeName(e.Key))
+		} else if refusal == nil {
+			continue
+		}
+		params, _, _ := functions.Describe(spec.Kind, spec.Call.Fun) // a function that is not built in has none
+		var param *fn.Param
+		if i := slices.IndexFunc(params, func(p fn.Param) bool { return p.Name == name }); i >= 0 {
+			param = &params[i]
+		}
+		if !delegable(spec.Call.Fun, param) || authorNames(written, name) {
+			return refusal
+		}
+	}
+	return nil
+}
+
+func authorNames(written []any, name string) bool {
+	return slices.ContainsFunc(written, func(v any) bool {
+		d, _ := v.(*value.Dict)
+		items, _ := value.Items(v)
+		return authorNames(items, name) || d.Has(name) && slices.ContainsFunc(d.Entries(), func(e value.Entry) bool {
+			return value.Str(e.Key) == name && value.Marks(e.Key)&value.Event == 0
+		})
+	})
+}
+
+// checkPositions refuses a list of the event's that is a job's positional arguments, if it reaches past the first to a
+// parameter that is not delegable.
+func checkPositions(spec *wire.Spec, functions Functions, event *wire.Logged) error {
+	list := spec.Call.Args
+	if list == nil || len(list.Items) < 2 || value.Marks(list)&value.Event == 0 {
+		return nil
+	}
+	params, _, _ := functions.Describe(spec.Kind, spec.Call.Fun)
+	params = slices.DeleteFunc(slices.Clone(params), func(p fn.Param) bool { return p.Keyword || p.Name[0] == '*' })
+	for i := 1; i < min(len(params), len(list.Items)); i++ {
+		if !delegable(spec.Call.Fun, &params[i]) {
+			if !holds(event.Data, list) {
+				return nil
+			}
+			return fmt.Errorf("the list under arg comes from the event, and would set %q of %s; write out each argument that the event may give",
+				params[i].Name, spec.Call.Fun)
+		}
+	}
+	return nil
+}
+
+// holds reports whether a value is a list's equal, or has one at any depth.
+func holds(v any, list *value.List) bool {
+	if d, ok := v.(*value.Dict); ok {
+		return slices.ContainsFunc(d.Entries(), func(e value.Entry) bool { return holds(e.Value, list) })
+	}
+	items, isList := value.Items(v)
+	return isList && slices.EqualFunc(items, list.Items, value.Equal) || slices.ContainsFunc(items, func(item any) bool { return holds(item, list) })
+}
