@@ -40,12 +40,12 @@ func (o offer) message(now int64) wire.Job {
 	}
 }
 
-// resume takes over the jobs of an earlier leader, which may have sent any of them.
+// resume takes over the jobs of an earlier leader, which may have sent any whose turn has begun.
 func (s *Service) resume(tx *store.Tx) {
 	for _, jid := range tx.Jobs.Keys() {
 		if job := tx.Jobs.Get(jid); job.Record.Spec.Kind == wire.Local {
 			for _, turn := range job.Turns {
-				turn.Contact = store.Contact{Sent: true, Heard: tx.Now + reconnectTime.Microseconds()}
+				turn.Contact = store.Contact{Sent: turn.From <= tx.Now, Heard: tx.Now + reconnectTime.Microseconds()}
 			}
 			s.review(tx, jid)
 		}

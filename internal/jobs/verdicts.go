@@ -84,8 +84,8 @@ func (s *Service) answered(tx *store.Tx, jid string) {
 		return
 	}
 	tx.After(func() { s.wake(jid) })
-	for job.Halted && len(job.Queue) > 0 {
-		GiveUp(tx, job, job.Queue[0], "an earlier minion of the batch failed")
+	if job.Halted {
+		halt(tx, job)
 	}
 	if len(job.Turns) > 0 {
 		if job.Record.AtOnce < len(job.Record.Minions) {
@@ -95,6 +95,20 @@ func (s *Service) answered(tx *store.Tx, jid string) {
 	}
 	tx.Append(job.Effect, &record.JobEnd{JID: jid, Where: job.Record.Spec.Kind, Owner: job.Record.Owner, Missing: maps.Clone(job.Missing)})
 	s.schedule(jid, 0)
+}
+
+// halt ends a batch for the minions whose turn has not begun, which includes those that sit out its batch_wait.
+func halt(tx *store.Tx, job *store.Job) {
+	var pausing []string
+	for minion, turn := range job.Turns {
+		if tx.Now < turn.From {
+			pausing = append(pausing, minion)
+		}
+	}
+	slices.Sort(pausing)
+	for _, minion := range append(pausing, job.Queue...) {
+		GiveUp(tx, job, minion, "an earlier minion of the batch failed")
+	}
 }
 
 func (s *Service) wake(jid string) {
