@@ -60,12 +60,22 @@ func (l *Log) state(ctx context.Context) (jetstream.StreamState, error) {
 	if err != nil {
 		return jetstream.StreamState{}, err
 	}
-	return stream.CachedInfo().State, nil
+	info := stream.CachedInfo()
+	if info.State.NumDeleted > 0 {
+		if info, err = stream.Info(ctx, jetstream.WithDeletedDetails(true)); err != nil {
+			return jetstream.StreamState{}, err
+		}
+	}
+	return info.State, nil
 }
 
-// Bounds returns the first position that is kept and the last that was written.
+// Bounds returns the first position that is kept and the last that was written. If damage has left a hole in the log,
+// what lies before the hole counts as gone, so that readers are told of a gap and retention goes on.
 func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
 	state, err := l.state(ctx)
+	if len(state.Deleted) > 0 {
+		state.FirstSeq = slices.Max(state.Deleted) + 1
+	}
 	return max(state.FirstSeq, 1), state.LastSeq, err
 }
 

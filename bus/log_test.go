@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
 	"testing"
 )
 
@@ -32,5 +35,33 @@ func TestAFrameIsWholeOrAbsent(t *testing.T) {
 	frame, first, last, err := log.Read(t.Context(), 1, end)
 	if err != nil || !bytes.Equal(frame, large) || first != 2 || last != 4 {
 		t.Fatalf("got %d bytes at %d to %d (%v), want %d at 2 to 4", len(frame), first, last, err, len(large))
+	}
+}
+
+func TestWhatLiesBeforeAHoleCountsAsGone(t *testing.T) {
+	dir := t.TempDir()
+	open := func() (*Server, *Log) {
+		server, err := Listen(ServerOptions{Dir: dir, Host: "127.0.0.1", Port: -1, Log: slog.New(slog.DiscardHandler)})
+		fatalIf(t, err)
+		log, err := server.OpenLog(t.Context())
+		fatalIf(t, err)
+		return server, log
+	}
+	server, log := open()
+	for position := range uint64(20) {
+		_, err := log.Append(t.Context(), position, make([]byte, partSize))
+		fatalIf(t, err)
+	}
+	server.Close()
+	fatalIf(t, os.Remove(filepath.Join(dir, "jetstream", "$G", "streams", streamName, "msgs", "2.blk")))
+	server, log = open()
+	defer server.Close()
+	first, last, err := log.Bounds(t.Context())
+	if err != nil || first == 1 || first > last || last != 20 {
+		t.Fatalf("the log holds %d to %d (%v), want only the last of its three files", first, last, err)
+	}
+	for position := first; position <= last; position++ {
+		_, _, _, err := log.Read(t.Context(), position, last)
+		fatalIf(t, err)
 	}
 }

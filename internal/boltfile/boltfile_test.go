@@ -2,10 +2,13 @@ package boltfile
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"go.etcd.io/bbolt"
 )
 
 func TestANewerFileIsRefusedAndLeftAlone(t *testing.T) {
@@ -20,5 +23,31 @@ func TestANewerFileIsRefusedAndLeftAlone(t *testing.T) {
 	}
 	if after, _ := os.ReadFile(path); len(before) == 0 || !bytes.Equal(before, after) {
 		t.Error("the file was changed")
+	}
+}
+
+func TestADamagedFileIsAnError(t *testing.T) {
+	path, page := filepath.Join(t.TempDir(), "file.db"), os.Getpagesize()
+	db, err := Open(path, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(Meta).Put([]byte("pad"), make([]byte, 50*page)) })
+	if err = errors.Join(err, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	whole, _ := os.ReadFile(path)
+	for name, content := range map[string][]byte{
+		"cut short":   whole[:20*page],
+		"overwritten": append(whole[:2*page:2*page], bytes.Repeat([]byte{0xAB}, len(whole)-2*page)...),
+		"zeroed":      make([]byte, len(whole)),
+	} {
+		path := filepath.Join(t.TempDir(), "file.db")
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Open(path, 1); !errors.Is(err, ErrDamaged) {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }

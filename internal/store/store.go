@@ -55,12 +55,12 @@ func Open(dir string) (*Store, error) {
 	}
 	db, err := boltfile.Open(filepath.Join(dir, "checkpoint.db"), Format)
 	if err != nil {
-		return nil, err
+		return nil, withRemedy(err)
 	}
 	s := &Store{db: db}
 	s.queue.init()
-	if err := db.Update(s.load); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot read %s: %w", db.Path(), err), db.Close())
+	if err := boltfile.Guard(func() error { return db.Update(s.load) }); err != nil {
+		return nil, errors.Join(withRemedy(fmt.Errorf("cannot read %s: %w", db.Path(), err)), db.Close())
 	}
 	s.saved.Store(new(s.state.Position))
 	return s, nil
@@ -92,9 +92,8 @@ func (s *Store) Replay(ctx context.Context, log Log) error {
 	if err != nil {
 		return err
 	}
-	if last < s.state.Log || first > s.state.Log+1 {
-		return fmt.Errorf("the log holds positions %d to %d, and %s stands at %d; restore both from one backup",
-			first, last, s.db.Path(), s.state.Log)
+	if err := s.checkBounds(first, last); err != nil {
+		return err
 	}
 	for unsaved := 0; ; {
 		data, _, end, err := log.Read(ctx, s.state.Log+1, last)
@@ -166,6 +165,9 @@ func (s *Store) freeze() func() error {
 		})
 		if err != nil {
 			return fmt.Errorf("cannot write %s: %w", s.db.Path(), err)
+		}
+		if err := s.witness(position.Log); err != nil {
+			return err
 		}
 		s.saved.Store(&position)
 		s.mu.Lock()

@@ -7,6 +7,8 @@ import (
 	"io"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -260,5 +262,27 @@ func TestExpireWorksInSlicesAndSparesLiveWork(t *testing.T) {
 	}
 	if s.state.Job("live") == nil || s.state.Accepted("a") == "" || s.state.LastSent("a", 1).Counter != 1 || s.state.LastSent("", 1).Counter != 0 {
 		t.Error("want the live job, the key and the minion's epoch kept, and the command's epoch gone")
+	}
+}
+
+func TestALostCheckpointIsRebuiltOnlyFromAWholeLog(t *testing.T) {
+	log, dir := &sliceLog{}, t.TempDir()
+	s := replayed(t, dir, log)
+	commitNow(t, s, &record.Key{ID: "a", Public: "k", State: record.Accepted})
+	commitNow(t, s, &record.Key{ID: "a", Public: "k", State: record.Deleted})
+	noError(t, errors.Join(s.checkpointNow(), s.Close(), os.Remove(filepath.Join(dir, "checkpoint.db"))))
+	for want, damaged := range map[string]*sliceLog{
+		"ends at position 0, and had reached 2": {},
+		"ends at position 1, and had reached 2": {frames: log.frames[:1]},
+		"nothing to continue it with before 2":  {frames: log.frames, trimmed: 1},
+	} {
+		s, err := Open(dir)
+		noError(t, err)
+		if err := errors.Join(s.Replay(t.Context(), damaged), s.Close()); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	if s = replayed(t, dir, log); s.Latest() != 2 {
+		t.Errorf("the rebuilt state stands at %d, want 2", s.Latest())
 	}
 }
