@@ -254,7 +254,7 @@ func TestRefusals(t *testing.T) {
 		"require: [third], require_in: [third]": "cycle",
 		"retry: often":                          "retry is 'often'",
 		"lock: [a]":                             "lock is",
-		"ssh: True":                             `Natron lacks the argument "ssh"`,
+		"ret: redis":                            `Natron lacks the argument "ret"`,
 	} {
 		_, err := planOf(work("first", "") + work("second", "", second) + work("third", ""))
 		if err == nil || !strings.Contains(err.Error(), want) {

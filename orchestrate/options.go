@@ -119,7 +119,7 @@ func (s *script) read(i int, o *options) (argument string, err error) {
 func lacking(function string) []string {
 	switch {
 	case function == "salt.state" || function == "salt.function":
-		return []string{"ssh", "ret", "ret_config", "ret_kwargs", "check_cmd"}
+		return []string{"ret", "ret_config", "ret_kwargs", "check_cmd"}
 	case Steps[function] != nil:
 		return []string{"check_cmd"}
 	}
