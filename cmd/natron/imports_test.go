@@ -16,10 +16,10 @@ const module = "github.com/natronhq/natron/"
 // layers lists the packages that others build on, from the bottom up. One may import only those in its own layer and
 // below. A package that is not listed, nor inside one that is, sits in the bottom layer.
 var layers = [][]string{
-	{"rules"},
 	{"bus"},
 	{"internal/fileserver", "internal/render", "internal/sls", "internal/requisite", "internal/top", "internal/client"},
-	{"internal/record", "internal/store", "internal/jobs", "internal/pillar"},
+	{"internal/record"},
+	{"rules", "internal/store", "internal/jobs", "internal/pillar"},
 	{"minion"},
 	{"reactor", "orchestrate"},
 	{"runners"},
@@ -31,10 +31,10 @@ var layers = [][]string{
 
 // forbidden holds what the layers alone would allow: packages that must not import what begins with these.
 var forbidden = map[string][]string{
-	"rules":       {"os", "io", "net", "log"},
+	"rules":       {"os", "io", "net", "log", module + "bus", module + "internal/store"},
 	"reactor":     {module + "orchestrate", module + "internal/jobs"},
 	"orchestrate": {module + "reactor", module + "internal/jobs"},
-	"minion":      {module + "internal/store", module + "internal/record", module + "internal/jobs"},
+	"minion":      {module + "internal/store", module + "internal/jobs"},
 }
 
 // soleImporters names the one package that may import a library.

@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/output"
 	"github.com/natronhq/natron/internal/pillar"
 	"github.com/natronhq/natron/internal/top"
+	"github.com/natronhq/natron/minion/agentless"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/reactor"
@@ -34,6 +35,7 @@ func Options() []OptionGroup {
 		{"File server", slices.Concat(fn.Params[fileserver.Options](), prefixed("gitfs_", fn.Params[fileserver.GitOptions]()))},
 		{"Pillar", slices.Concat(fn.Params[pillar.Options](), fn.Params[modules.PillarOptions](), fn.Params[pillar.GPGOptions](),
 			prefixed("git_pillar_", fn.Params[pillar.GitOptions]()))},
+		{"SSH", fn.Params[agentless.Options]()},
 		{"Mine", slices.Concat(fn.Params[modules.MineOptions](), fn.Params[master.MineOptions]())},
 	}
 	seen := map[string]bool{}
