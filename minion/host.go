@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/pillar"
+	"github.com/natronhq/natron/internal/python"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/grains"
 	"github.com/natronhq/natron/minion/modules"
@@ -29,6 +30,10 @@ func NewHost(cfg *config.Minion, log *slog.Logger) (*modules.Host, error) {
 		return nil, err
 	}
 	host := &modules.Host{Config: cfg, Grains: store, Functions: Functions(), Log: log}
+	if host.Python, err = python.New(&cfg.Common, log); err != nil {
+		return nil, err
+	}
+	store.Custom = host.CustomGrains
 	if host.GPG, err = pillar.NewGPG(cfg.Files); err != nil {
 		return nil, err
 	}

@@ -83,6 +83,9 @@ func (e *Env) View(f func(*store.State)) error {
 // Call calls a function by name, as part of the same job.
 func (e *Env) Call(ctx context.Context, kind wire.Kind, name string, args fn.Args) (any, error) {
 	f, err := e.Functions[kind].Find(name)
+	if e.Tx == nil && e.MayBeCustom(kind, name) { // the writer's loop does not wait for Python
+		f, err = e.find(ctx, kind, name)
+	}
 	if err != nil {
 		return nil, err
 	}

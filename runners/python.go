@@ -1,3 +1,134 @@
 package runners
 
-var pythonRunners []*Func
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/jobs"
+	"github.com/natronhq/natron/internal/python"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/internal/yaml"
+	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/orchestrate"
+)
+
+var pythonRunners = modules.SDBFunctions(func(env *Env) *modules.Env { return env.Host.Env(env.JID, env.User) })
+
+// customKinds names the folder of the custom functions of each kind of job.
+var customKinds = map[wire.Kind]string{wire.Local: "modules", wire.Runner: "runners", wire.Wheel: "wheel"}
+
+// MayBeCustom reports whether a module that the master has may hold a function. It starts no Python.
+func (m *Master) MayBeCustom(kind wire.Kind, name string) bool {
+	return m.Host.Python.Claims(customKinds[kind], name)
+}
+
+// find returns a custom function, or else the built-in one. It may wait for Python.
+func (m *Master) find(ctx context.Context, kind wire.Kind, name string) (_ *Func, err error) {
+	if !m.MayBeCustom(kind, name) {
+		return m.Functions[kind].Find(name)
+	}
+	var custom *python.Function
+	scope := m.Host.Env("", "").PythonScope()
+	if builtin := m.Functions[kind][name]; builtin != nil {
+		if custom = m.Host.Python.Override(ctx, scope, customKinds[kind], name); custom == nil {
+			return builtin, nil
+		}
+	} else if custom, err = m.Host.Python.Find(ctx, scope, customKinds[kind], name); err != nil {
+		return nil, err
+	}
+	return python.Declare(custom, func(ctx context.Context, env *Env, args fn.Args) (any, error) {
+		scope := env.Host.Env(env.JID, env.User).PythonScope()
+		defer scope.Session.End()
+		return custom.Call(ctx, scope, args)
+	}), nil
+}
+
+// PythonTables is the master's modules.Host.MasterTables.
+func (m *Master) PythonTables(env *modules.Env, name string) *python.Table {
+	if name == "client" {
+		return python.TableOf(clientFunctions(), func(ctx context.Context, f *Func, args fn.Args) (any, error) {
+			if env.Test && !f.Is(fn.ReadOnly) {
+				return "", f.Check(args)
+			}
+			return f.Call(ctx, &Env{Master: m, JID: env.JID, User: env.User}, args)
+		})
+	}
+	for _, kind := range []wire.Kind{wire.Runner, wire.Wheel} {
+		if customKinds[kind] == name {
+			return python.TableOf(m.Functions[kind], func(ctx context.Context, f *Func, args fn.Args) (any, error) {
+				return m.CallFrom(ctx, env, kind, wire.CallOf(f.Name, args))
+			})
+		}
+	}
+	return nil
+}
+
+// clientFunctions are what salt.client and salt.utils.event need beside the runners.
+var clientFunctions = sync.OnceValue(func() fn.Table[*Env] {
+	return fn.NewTable([]*Func{fn.New("publish", "", clientPublish), fn.New("events", "", clientEvents, fn.ReadOnly)})
+})
+
+// clientPublish starts a job that nobody waits for. It returns its id, or "" if the target selects nobody.
+func clientPublish(_ context.Context, env *Env, a executeArgs) (string, error) {
+	positional, keywords := yaml.Keywords(a.Arg)
+	keywords.Update(a.Kwarg)
+	spec := wire.Spec{
+		Kind: wire.Local, Call: wire.CallOf(a.Fun, fn.Args{Positional: positional, Keywords: keywords}), User: env.User,
+		Target: value.Box{V: a.Target}, TargetType: a.TargetType, TTL: cmp.Or(a.Timeout, wire.DefaultTTL), Batch: a.Batch, Subset: a.Subset,
+	}
+	job, err := store.Decide(env.Store, func(tx *store.Tx) (*record.Job, error) {
+		var cause record.Cause
+		if outer := tx.Jobs.Get(env.JID); outer != nil {
+			cause = outer.Effect
+		}
+		if err := orchestrate.CheckDepth(tx.State, env.JID); err != nil {
+			return nil, err
+		}
+		return env.Jobs.Start(tx, spec, cause, record.Owner{})
+	})
+	if errors.Is(err, jobs.ErrNoMatch) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return job.JID, nil
+}
+
+type clientEventsArgs struct {
+	After *int64        `arg:"after"`
+	Wait  time.Duration `arg:"wait"`
+}
+
+// clientEvents returns a new position and the events up to it. Without a position it returns the log's end.
+func clientEvents(ctx context.Context, env *Env, a clientEventsArgs) ([]any, error) {
+	if a.After == nil {
+		return []any{env.Store.Latest(), []any{}}, nil
+	}
+	waiting, cancel := context.WithTimeout(ctx, a.Wait)
+	defer cancel()
+	records, err := env.Store.Read(waiting, uint64(*a.After))
+	if err != nil && waiting.Err() == nil {
+		return nil, fmt.Errorf("cannot read events: %w", err)
+	}
+	after, events := uint64(*a.After), []any{}
+	for _, r := range records {
+		if after = r.Seq; r.Tag() != "" {
+			events = append(events, EventForPython(r))
+		}
+	}
+	return []any{after, events}, nil
+}
+
+// EventForPython returns a record's event as a map of tag and data, marked, and with its secrets masked.
+func EventForPython(r *record.Record) *value.Dict {
+	event := r.Event()
+	return value.NewDict("tag", value.Marked(event.Tag, value.Event), "data", value.MarkAll(value.Mask(event.Data), value.Event))
+}

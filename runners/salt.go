@@ -53,7 +53,7 @@ func (m *Master) runWithin(ctx context.Context, parent string, spec wire.Spec) (
 // CallFrom is the master's modules.Host.Runner. What may have effects is a job of its own, and in a dry run is not
 // called.
 func (m *Master) CallFrom(ctx context.Context, env *modules.Env, kind wire.Kind, call wire.Call) (any, error) {
-	f, err := m.Functions[kind].Find(call.Fun)
+	f, err := m.find(ctx, kind, call.Fun)
 	switch {
 	case err != nil:
 		return nil, err
@@ -75,7 +75,7 @@ func (m *Master) CallFrom(ctx context.Context, env *modules.Env, kind wire.Kind,
 // onlyAsks reports whether a call of salt.execute is one of a function that changes nothing.
 func onlyAsks(env *modules.Env, call wire.Call) bool {
 	a, err := fn.Bind[executeArgs](call.Arguments())
-	return err == nil && env.Has(a.Fun) && env.Functions[a.Fun].Is(fn.ReadOnly)
+	return err == nil && env.Functions[a.Fun] != nil && env.Functions[a.Fun].Is(fn.ReadOnly)
 }
 
 type saltutilRunnerArgs struct {

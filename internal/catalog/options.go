@@ -11,6 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/master"
 	"github.com/natronhq/natron/internal/output"
 	"github.com/natronhq/natron/internal/pillar"
+	"github.com/natronhq/natron/internal/python"
 	"github.com/natronhq/natron/internal/top"
 	"github.com/natronhq/natron/minion/agentless"
 	"github.com/natronhq/natron/minion/modules"
@@ -36,6 +37,7 @@ func Options() []OptionGroup {
 		{"Pillar", slices.Concat(fn.Params[pillar.Options](), fn.Params[modules.PillarOptions](), fn.Params[pillar.GPGOptions](),
 			prefixed("git_pillar_", fn.Params[pillar.GitOptions]()))},
 		{"SSH", fn.Params[agentless.Options]()},
+		{"Python", slices.Concat(fn.Params[python.Options](), fn.Params[master.PythonOptions]())},
 		{"Mine", slices.Concat(fn.Params[modules.MineOptions](), fn.Params[master.MineOptions]())},
 	}
 	seen := map[string]bool{}

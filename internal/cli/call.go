@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -74,6 +75,7 @@ func (a *app) callCommand() *cobra.Command {
 	flags.StringArrayVar(&overrides.pillarRoot, "pillar-root", nil, "folder of the base pillar; implies --local")
 	flags.VarP(seconds{new(time.Duration)}, "timeout", "t", "accepted for Salt's sake; a call has no time limit")
 	flags.Bool("refresh-grains-cache", false, "accepted for Salt's sake; a call always gathers grains afresh")
+	returners := returnerFlags(command)
 	passthrough := flags.Bool("retcode-passthrough", false, "exit with the function's own code, and not with 1")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if *grains && len(args) > 0 {
@@ -100,9 +102,12 @@ func (a *app) callCommand() *cobra.Command {
 		}
 		defer closeHost()
 		call := callOf(args)
-		outcome := host.Env(os.Getenv(wire.JIDVariable), client.User()).Run(command.Context(), call)
+		env := host.Env(os.Getenv(wire.JIDVariable), client.User())
+		outcome := env.Run(command.Context(), call)
+		jid := cmp.Or(env.JID, strings.Replace(time.Now().UTC().Format("20060102150405.000000"), ".", "", 1))
+		undelivered := env.DeliverReturn(command.Context(), wire.Job{JID: jid, Call: call, Options: returners()}, outcome)
 		if outcome.Raised {
-			return errors.New(value.Str(outcome.Result))
+			return errors.Join(errors.New(value.Str(outcome.Result)), undelivered)
 		}
 		if f := host.Functions[call.Fun]; f == nil || !f.Is(fn.Reveals) {
 			outcome.Result = value.Mask(outcome.Result)
@@ -110,7 +115,7 @@ func (a *app) callCommand() *cobra.Command {
 		if outcome.Code != 0 && !*passthrough {
 			outcome.Code = 1
 		}
-		return cmp.Or(printer.Print(value.NewDict("local", outcome.Result)), exit(outcome.Code))
+		return cmp.Or(printer.Print(value.NewDict("local", outcome.Result)), undelivered, exit(outcome.Code))
 	}
 	return command
 }

@@ -90,6 +90,27 @@ func targetFlags(command *cobra.Command) func(word string) (target any, kind str
 	}
 }
 
+// returnerFlags gives a command the flags that name returners, and returns what reads them as a job's options, or nil.
+func returnerFlags(command *cobra.Command) func() *value.Dict {
+	flags := command.Flags()
+	names := flags.String("return", "", "custom returners that are also given the result, with commas")
+	config := flags.String("return_config", "", "passed to them as ret_config")
+	kwargs := flags.String("return_kwargs", "", "a map, passed to them as ret_kwargs")
+	return func() *value.Dict {
+		if *names+*config+*kwargs == "" {
+			return nil
+		}
+		options := value.NewDict("ret", *names)
+		if *config != "" {
+			options.Set("ret_config", *config)
+		}
+		if *kwargs != "" {
+			options.Set("ret_kwargs", yaml.Argument(*kwargs))
+		}
+		return options
+	}
+}
+
 type execution struct {
 	*app
 	printer                       *output.Printer
@@ -102,7 +123,7 @@ type execution struct {
 }
 
 // lackingExecFlags are those of Salt that Natron refuses by name.
-var lackingExecFlags = strings.Fields("return return_config return_kwargs module-executors executor-opts eauth make-token username password")
+var lackingExecFlags = strings.Fields("module-executors executor-opts eauth make-token username password")
 
 func (a *app) execCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -129,6 +150,7 @@ func (a *app) execCommand() *cobra.Command {
 	flags.BoolVar(&e.spec.Failhard, "failhard", false, "end a batch at its first failure")
 	flags.IntVar(&e.spec.Subset, "subset", 0, "run on so many of the targets, picked at random")
 	metadata := flags.String("metadata", "", "a value to keep with the job and its returns, for jobs.list_jobs to search")
+	returners := returnerFlags(command)
 	doc := flags.BoolP("doc", "d", false, "print the documentation of a module or function: -d [[TARGET] FUNCTION]")
 	for _, name := range lackingExecFlags {
 		flags.Func(name, "", func(string) error { return fmt.Errorf("Natron lacks --%s", name) })
@@ -150,8 +172,9 @@ func (a *app) execCommand() *cobra.Command {
 		if strings.Contains(e.spec.Call.Fun, ",") {
 			return fmt.Errorf("Natron lacks compound commands such as %q; run each function by itself", e.spec.Call.Fun)
 		}
-		if *metadata != "" {
-			e.spec.Options = value.NewDict("metadata", yaml.Argument(*metadata))
+		if e.spec.Options = returners(); *metadata != "" {
+			e.spec.Options = e.spec.Options.Clone()
+			e.spec.Options.Set("metadata", yaml.Argument(*metadata))
 		}
 		return a.withClient(func(c *client.Client) error { return e.run(command.Context(), c) })
 	}

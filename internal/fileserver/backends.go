@@ -19,7 +19,7 @@ import (
 
 // Options configure the file server of a master, or of a masterless minion.
 type Options struct {
-	Backends    []string `arg:"fileserver_backend" default:"[roots]" doc:"Where files come from, in order: roots and gitfs."`
+	Backends    []string `arg:"fileserver_backend" default:"[roots]" doc:"Where files come from, in order: roots, gitfs and custom ones."`
 	IgnoreGlob  []string `arg:"file_ignore_glob" doc:"Globs of paths in file_roots that are not served."`
 	IgnoreRegex []string `arg:"file_ignore_regex" doc:"Regular expressions of paths in file_roots that are not served."`
 	NoLinks     bool     `arg:"fileserver_ignoresymlinks" doc:"Leave the links of file_roots out of listings."`
@@ -36,8 +36,8 @@ type Backends struct {
 	remotes []*gitRemote
 }
 
-// NewBackends reads the configuration, and nothing else yet.
-func NewBackends(cfg *config.Common, log *slog.Logger) (*Backends, error) {
+// NewBackends reads the configuration, and nothing else yet. Custom returns the site's own backend of a name, or nil.
+func NewBackends(cfg *config.Common, custom func(name string) Source, log *slog.Logger) (*Backends, error) {
 	options, err := config.Section[Options](cfg.Files)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,12 @@ func NewBackends(cfg *config.Common, log *slog.Logger) (*Backends, error) {
 		case "gitfs":
 			source, err = b.gitfs(cfg.Files, options.GitRemotes)
 		default:
-			err = cfg.Errorf("fileserver_backend", "Natron lacks the fileserver_backend %q", name)
+			if custom != nil {
+				source = custom(name)
+			}
+			if source == nil {
+				err = cfg.Errorf("fileserver_backend", "Natron lacks the fileserver_backend %q", name)
+			}
 		}
 		if err != nil {
 			return nil, err
@@ -109,6 +114,11 @@ func (b *Backends) Update(ctx context.Context) error {
 	for _, remote := range b.remotes {
 		_, err := remote.mirror.Fetch(ctx)
 		failures = append(failures, err)
+	}
+	for _, source := range b.Merged {
+		if custom, ok := source.(interface{ Update(context.Context) error }); ok {
+			failures = append(failures, custom.Update(ctx))
+		}
 	}
 	return errors.Join(failures...)
 }

@@ -40,7 +40,7 @@ func configured(t testing.TB, dir, text string) *Backends {
 	plant(t, dir, "master", "root_dir: $\n"+text)
 	cfg, err := config.LoadMaster(dir)
 	must(t, err)
-	backends, err := NewBackends(&cfg.Common, slog.New(slog.DiscardHandler))
+	backends, err := NewBackends(&cfg.Common, nil, slog.New(slog.DiscardHandler))
 	must(t, err)
 	return backends
 }

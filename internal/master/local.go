@@ -30,6 +30,9 @@ func (m *master) dispatcher() dispatcher { return dispatcher{m.Jobs, m.Master} }
 func (d dispatcher) Check(spec wire.Spec) error {
 	args := spec.Call.Arguments()
 	if spec.Kind != wire.Local {
+		if d.master.MayBeCustom(spec.Kind, spec.Call.Fun) {
+			return nil
+		}
 		f, err := d.master.Functions[spec.Kind].Find(spec.Call.Fun)
 		if err != nil {
 			return err
@@ -99,7 +102,7 @@ func (l *localJobs) repeatable(tx *store.Tx, job *record.Job) bool {
 		return chore != nil && chore.Repeatable(l.master.Host.Functions)
 	}
 	f := l.master.Functions[job.Spec.Kind][job.Spec.Call.Fun]
-	return f != nil && f.Is(fn.Repeatable)
+	return f != nil && f.Is(fn.Repeatable) && !l.master.MayBeCustom(job.Spec.Kind, job.Spec.Call.Fun)
 }
 
 // stop cancels a job's goroutine and the jobs that it started, and reports whether it has one.
@@ -132,7 +135,7 @@ func (l *localJobs) start(tx *store.Tx, job *store.Job) {
 		if chore := orchestrate.ChoreOf(tx.State, job.Record); chore != nil {
 			work = l.choreWork(jid, chore)
 		}
-	} else if f := l.master.Functions[spec.Kind][spec.Call.Fun]; f != nil && f.Is(fn.Atomic) {
+	} else if f := l.master.Functions[spec.Kind][spec.Call.Fun]; f != nil && f.Is(fn.Atomic) && !l.master.MayBeCustom(spec.Kind, spec.Call.Fun) {
 		env.Tx = tx
 		if result, err := work(l.ctx); !errors.Is(err, runners.ErrHandedOver) {
 			l.Finish(tx, localVerdict(jid, result, err))

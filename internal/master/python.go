@@ -1,3 +1,149 @@
 package master
 
-func (m *master) wirePython() error { return nil }
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/runners"
+)
+
+// PythonOptions say which custom modules a master runs by itself.
+type PythonOptions struct {
+	EventReturn fn.Names `arg:"event_return" doc:"Custom returners that are given events."`
+	Whitelist   []string `arg:"event_return_whitelist" doc:"Globs of the only tags that they are given."`
+	Blacklist   []string `arg:"event_return_blacklist" doc:"Globs of tags that they are not given."`
+	Engines     []any    `arg:"engines" doc:"Engines to keep running, each a name or a map from one to its arguments."`
+}
+
+// builtinEngines are not looked for in _engines.
+var builtinEngines = []string{"reactor", "thorium"}
+
+// bookmarkLag is how many records an event returner passes over before it stores its position.
+const bookmarkLag = 10_000
+
+func (m *master) wirePython() error {
+	options, err := config.Section[PythonOptions](m.Config.Files)
+	if err != nil {
+		return err
+	}
+	m.Host.MasterTables = m.PythonTables
+	var chores []func()
+	for _, item := range options.Engines {
+		engines, ok := item.(*value.Dict)
+		if !ok {
+			engines = value.NewDict(item, nil)
+		}
+		for name, written := range engines.All() {
+			if slices.Contains(builtinEngines, value.Str(name)) {
+				continue
+			}
+			keywords, ok := value.Repack(written)
+			if !ok && written != nil {
+				return m.Config.Errorf("engines", "the engine %s has %s, want a map of arguments", value.Str(name), value.Show(written))
+			}
+			chores = append(chores, func() { m.keepEngine(value.Str(name), keywords.Clone()) })
+		}
+	}
+	m.Store.Go(func(tx *store.Tx) {
+		for _, name := range options.EventReturn {
+			r := &eventReturner{master: m, PythonOptions: options, name: name, mark: wire.Bookmark{Name: "event_return." + name, After: tx.Seq}}
+			if kept := tx.Bookmarks.Get(r.mark.Name); kept != nil {
+				r.mark = *kept
+			} else {
+				tx.Append(record.Cause{}, &record.Bookmark{Bookmark: r.mark})
+			}
+			chores = append(chores, func() { m.persist("the event returner "+name, r.run) })
+		}
+		tx.After(func() {
+			for _, chore := range chores {
+				go chore()
+			}
+		})
+	})
+	return nil
+}
+
+// persist runs f again whenever it fails, with longer pauses while it fails soon, until the master stops leading.
+func (m *master) persist(what string, f func() error) {
+	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
+		began := time.Now()
+		err := f()
+		if err == nil || m.ctx.Err() != nil {
+			return
+		}
+		if time.Since(began) > time.Minute {
+			pause = time.Second
+		}
+		m.options.Log.Error(what+" failed, and is tried again", "in", pause, "cause", err)
+		select {
+		case <-time.After(pause):
+		case <-m.ctx.Done():
+			return
+		}
+	}
+}
+
+func (m *master) keepEngine(name string, keywords *value.Dict) {
+	module := name
+	if written, ok := keywords.Delete("engine_module"); ok {
+		module = value.Str(written)
+	}
+	m.persist("the engine "+name, func() error {
+		_, err := m.Host.Env("", "Engine").CallCustom(m.ctx, "engines", module+".start", fn.Args{Keywords: keywords})
+		if err == nil {
+			err = errors.New("its start returned")
+		}
+		return err
+	})
+}
+
+// eventReturner gives the log's events to a returner, each at least once and in order.
+type eventReturner struct {
+	*master
+	PythonOptions
+	name string
+	mark wire.Bookmark
+}
+
+func (r *eventReturner) wants(tag string) bool {
+	matches := func(pattern string) bool { return glob.Match(pattern, tag) }
+	return tag != "" && (len(r.Whitelist) == 0 || slices.ContainsFunc(r.Whitelist, matches)) && !slices.ContainsFunc(r.Blacklist, matches)
+}
+
+func (r *eventReturner) run() error {
+	env := r.Host.Env("", "")
+	for stored := r.mark.After; ; {
+		records, err := r.Store.Read(r.ctx, r.mark.After)
+		if gap := new(store.Gap); errors.As(err, &gap) {
+			r.options.Log.Error("an event returner has missed events", "name", r.name, "cause", err)
+			r.mark.After = gap.First - 1
+			continue
+		} else if err != nil {
+			return err
+		}
+		var events []any
+		for _, entry := range records {
+			if r.wants(entry.Tag()) {
+				events = append(events, runners.EventForPython(entry))
+			}
+		}
+		if events != nil {
+			if _, err := env.CallCustom(r.ctx, "returners", r.name+".event_return", fn.Call(events)); err != nil {
+				return err
+			}
+		}
+		if r.mark.After = records[len(records)-1].Seq; events != nil || r.mark.After-stored > bookmarkLag {
+			mark := &record.Bookmark{Bookmark: r.mark}
+			r.Store.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, mark) })
+			stored = r.mark.After
+		}
+	}
+}

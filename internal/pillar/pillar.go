@@ -45,7 +45,7 @@ type Options struct {
 	IncludesOverride bool     `arg:"pillar_includes_override_sls" doc:"What an SLS includes wins over the SLS itself."`
 	SafeErrors       bool     `arg:"pillar_safe_render_error" default:"True" doc:"Keep the cause of an error from the minion."`
 	MasterOpts       bool     `arg:"pillar_opts" doc:"Give every minion the master's configuration, under the key master."`
-	Ext              []any    `arg:"ext_pillar" doc:"External sources, in order: file_tree and git."`
+	Ext              []any    `arg:"ext_pillar" doc:"External sources, in order: file_tree, git and custom ones."`
 	ExtFirst         bool     `arg:"ext_pillar_first" doc:"Compile the external sources before the SLS files, which see them."`
 	ExcludeExt       []string `arg:"exclude_ext_pillar" doc:"External sources that are passed over."`
 	Decrypt          []any    `arg:"decrypt_pillar" doc:"Paths of the values that gpg decrypts once pillar is compiled."`
@@ -71,6 +71,9 @@ type Ext interface {
 	Pillar(ctx context.Context, run *Run, sofar *value.Dict) (*value.Dict, error)
 }
 
+// CustomExt returns the site's own source of a name, or nil. It is told whether there is a built-in one.
+type CustomExt func(name string, args any, builtin bool) Ext
+
 // Compiler compiles pillar. It is safe for concurrent use.
 type Compiler struct {
 	Mirrors   *gitrepo.Set
@@ -91,7 +94,7 @@ type namedExt struct {
 }
 
 // New reads the configuration, and nothing else yet.
-func New(cfg *config.Common, templates Templates, gpg *GPG, log *slog.Logger) (_ *Compiler, err error) {
+func New(cfg *config.Common, templates Templates, custom CustomExt, gpg *GPG, log *slog.Logger) (_ *Compiler, err error) {
 	c := &Compiler{config: cfg, templates: templates, gpg: gpg, log: log}
 	c.Mirrors = &gitrepo.Set{Dir: filepath.Join(cfg.DataDir, "git_pillar"), Log: log}
 	if c.options, err = config.Section[Options](cfg.Files); err != nil {
@@ -110,7 +113,7 @@ func New(cfg *config.Common, templates Templates, gpg *GPG, log *slog.Logger) (_
 			return nil, cfg.Errorf("ext_pillar", "ext_pillar: want a list of maps, each from a source's name to its options")
 		}
 		for name, args := range sources.All() {
-			if err := c.addExt(value.Str(name), args); err != nil {
+			if err := c.addExt(value.Str(name), args, custom); err != nil {
 				return nil, cfg.Errorf("ext_pillar", "ext_pillar %s: %w", value.Str(name), err)
 			}
 		}
@@ -118,17 +121,21 @@ func New(cfg *config.Common, templates Templates, gpg *GPG, log *slog.Logger) (_
 	return c, nil
 }
 
-func (c *Compiler) addExt(name string, args any) (err error) {
+func (c *Compiler) addExt(name string, args any, custom CustomExt) (err error) {
 	var ext Ext
+	if custom != nil {
+		ext = custom(name, args, name == "file_tree" || name == "git")
+	}
 	switch {
 	case slices.Contains(c.options.ExcludeExt, name):
 		return nil
+	case ext != nil:
 	case name == "file_tree":
 		ext, err = newFileTree(args)
 	case name == "git":
 		ext, err = newGit(args, c.config.Opts, c.Mirrors)
 	default:
-		err = fmt.Errorf("Natron lacks this source%s", source.Suggest(name, []string{"file_tree", "git"}))
+		err = fmt.Errorf("Natron lacks this source, and no custom module has its name%s", source.Suggest(name, []string{"file_tree", "git"}))
 	}
 	c.exts = append(c.exts, namedExt{ext, name})
 	return err

@@ -36,7 +36,7 @@ func site(t testing.TB, dir, options string, files ...string) *Compiler {
 	must(t, err)
 	c, err := New(&cfg.Common, func(_ context.Context, r Request, files fileserver.Source, sofar *value.Dict) *render.Renderer {
 		return &render.Renderer{Files: files, Vars: map[string]any{"grains": r.Grains, "pillar": sofar}, Stages: map[string]render.Stage{"gpg": gpg.Stage}}
-	}, gpg, slog.New(slog.DiscardHandler))
+	}, nil, gpg, slog.New(slog.DiscardHandler))
 	must(t, err)
 	return c
 }

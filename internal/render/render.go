@@ -25,6 +25,9 @@ type Renderer struct {
 	Default string
 	// Stages are renderers beyond jinja, yaml, json and text.
 	Stages map[string]Stage
+	// Custom, if set, returns the site's own renderer of a name, or nil. It is told what follows the name in the pipe,
+	// and whether there is a built-in one.
+	Custom func(ctx context.Context, name, argline string, builtin bool) (Stage, error)
 	// KeepTypes is jinja.Env.KeepTypes.
 	KeepTypes bool
 }
@@ -60,19 +63,34 @@ func (r *Renderer) Render(ctx context.Context, file File) (any, error) {
 	return r.Pipe(ctx, file, pipe)
 }
 
+func isCore(name string) bool {
+	return name == "jinja" || name == "yaml" || name == "json" || name == "text"
+}
+
+func (r *Renderer) stage(ctx context.Context, name, argline string) (Stage, error) {
+	if r.Custom != nil {
+		if stage, err := r.Custom(ctx, name, argline, isCore(name) || r.Stages[name] != nil); stage != nil || err != nil {
+			return stage, err
+		}
+	}
+	return r.Stages[name], nil
+}
+
 // Pipe runs the given renderers on a file.
 func (r *Renderer) Pipe(ctx context.Context, file File, pipe string) (any, error) {
 	data := file.Text
 	var lines func(int) int
 	for name := range strings.SplitSeq(pipe, "|") {
-		name, _, _ = strings.Cut(strings.TrimSpace(name), " ")
+		name, argline, _ := strings.Cut(strings.TrimSpace(name), " ")
 		_, isText := value.String(data)
-		var err error
-		switch stage := r.Stages[name]; {
+		stage, err := r.stage(ctx, name, argline)
+		switch {
+		case err != nil:
+			err = &source.Error{File: file.Name, Line: 1, Err: err}
 		case stage != nil:
 			data, err = stage(ctx, r, file, data)
 			lines = nil
-		case name != "jinja" && name != "yaml" && name != "json" && name != "text":
+		case !isCore(name):
 			err = source.Errorf(file.Name, 1, "Natron lacks the renderer %q", name)
 		case !isText:
 			err = source.Errorf(file.Name, 1, "the renderer %s needs text, and was given a %s", name, value.TypeName(data))

@@ -15,9 +15,11 @@ import (
 	"github.com/natronhq/natron/internal/yaml"
 )
 
-// Store holds a minion's grains: the core ones, below those of the grains file, below those of the configuration. It
-// is safe for concurrent use.
+// Store holds a minion's grains: the core ones, below custom ones, below those of the grains file, below those of the
+// configuration. It is safe for concurrent use.
 type Store struct {
+	// Custom, which is set before the first Get or never, returns more grains from the core ones. It must not use the store.
+	Custom func(core *value.Dict) *value.Dict
 	config *config.Minion
 	mu     sync.Mutex
 	core   func() *value.Dict
@@ -49,9 +51,22 @@ func (s *Store) Refresh() error {
 	defer s.mu.Unlock()
 	static, err := s.readStatic()
 	if err == nil {
-		s.core, s.static, s.all = sync.OnceValue(func() *value.Dict { return core(s.config) }), static, nil
+		s.core, s.static, s.all = sync.OnceValue(s.gather), static, nil
 	}
 	return err
+}
+
+func (s *Store) gather() *value.Dict {
+	found := core(s.config)
+	if s.Custom != nil {
+		// Modules choose by the grains that were written down, too.
+		seen := found.Clone()
+		seen.Update(s.static)
+		seen.Update(s.config.Grains)
+		seen.Set("id", s.config.ID)
+		found.Update(s.Custom(seen))
+	}
+	return found
 }
 
 // Get returns the grains, which the caller does not change.

@@ -2,7 +2,6 @@ package modules
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -80,8 +79,8 @@ func configGet(ctx context.Context, env *Env, a configGetArgs) (any, error) {
 		}
 		take(merged)
 	}
-	if text, _ := value.String(result); strings.HasPrefix(text, "sdb://") {
-		return nil, fmt.Errorf("%q is an sdb:// address, and Natron lacks sdb", a.Key)
+	if isSDB(result) {
+		return env.sdb(ctx, "get", result)
 	}
 	return result, nil
 }

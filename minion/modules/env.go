@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/jinja"
 	"github.com/natronhq/natron/internal/pillar"
+	"github.com/natronhq/natron/internal/python"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -45,6 +46,10 @@ type Host struct {
 	Mine Mine
 	// GPG is the renderer of that name.
 	GPG *pillar.GPG
+	// Python runs the site's own modules.
+	Python *python.Runtime
+	// MasterTables returns the functions of a kind that Python can call only on the master. It is nil elsewhere.
+	MasterTables func(env *Env, kind string) *python.Table
 	// Held is a minion's pillar between refreshes. It is nil on the master, where each Env compiles its own.
 	Held *HeldPillar
 }
@@ -77,27 +82,36 @@ type Env struct {
 	jobFun string
 	// pillar is the host's, or that of a run.
 	pillar *HeldPillar
+	// session holds Python's __context__, and opts is its __opts__ if those are not the configuration's.
+	session *python.Session
+	opts    *value.Dict
 }
 
 // Env returns the environment of a job.
 func (h *Host) Env(jid, user string) *Env {
-	return &Env{Host: h, JID: jid, User: user, Files: h.Files, Saltenv: "base", pillar: cmp.Or(h.Held, &HeldPillar{})}
+	return &Env{Host: h, JID: jid, User: user, Files: h.Files, Saltenv: "base", pillar: cmp.Or(h.Held, &HeldPillar{}), session: &python.Session{}}
 }
 
 // Find returns a function.
-func (e *Env) Find(name string) (*Func, error) { return e.Functions.Find(name) }
+func (e *Env) Find(name string) (*Func, error) { return e.find(context.Background(), name) }
 
 // Has reports whether a function exists.
-func (e *Env) Has(name string) bool { return e.Functions[name] != nil }
+func (e *Env) Has(name string) bool {
+	return e.Functions[name] != nil || e.Python.Any("modules") && e.HasCustom(context.Background(), "modules", name)
+}
 
 // Call calls a function by name.
 func (e *Env) Call(ctx context.Context, name string, args fn.Args) (any, error) {
-	f, err := e.Find(name)
+	f, err := e.find(ctx, name)
 	if err != nil {
 		return nil, err
 	}
+	return e.call(ctx, f, args)
+}
+
+func (e *Env) call(ctx context.Context, f *Func, args fn.Args) (any, error) {
 	if f.Is(fn.InDaemon) && e.Daemon != nil {
-		result, err := e.Daemon(ctx, wire.Job{JID: e.JID, User: e.User, Call: wire.CallOf(name, args)})
+		result, err := e.Daemon(ctx, wire.Job{JID: e.JID, User: e.User, Call: wire.CallOf(f.Name, args)})
 		if !errors.Is(err, ErrNoDaemon) {
 			return result, err
 		}
@@ -108,7 +122,8 @@ func (e *Env) Call(ctx context.Context, name string, args fn.Args) (any, error) 
 // Run calls the function of a job. As in Salt, a result whose "result" or "success" is false is a failure.
 func (e *Env) Run(ctx context.Context, call wire.Call) fn.Outcome {
 	job := *e
-	job.jobFun = call.Fun
+	job.jobFun, job.session = call.Fun, &python.Session{Steady: true}
+	defer job.session.End()
 	outcome := fn.Conclude(job.Call(ctx, call.Fun, call.Arguments()))
 	result, _ := outcome.Result.(*value.Dict)
 	if outcome.Code == 0 && (result.Get("result") == false || result.Get("success") == false) {
@@ -120,7 +135,8 @@ func (e *Env) Run(ctx context.Context, call wire.Call) fn.Outcome {
 // Renderer returns a renderer whose templates see this environment.
 func (e *Env) Renderer(ctx context.Context) *render.Renderer {
 	return &render.Renderer{
-		Files: e.Files, Functions: e, Default: e.Config.Renderer, Stages: map[string]render.Stage{"gpg": e.GPG.Stage},
+		Files: e.Files, Functions: e, Default: e.Config.Renderer, Stages: map[string]render.Stage{"gpg": e.GPG.Stage, "py": e.pythonStage},
+		Custom: e.customStage,
 		Vars: map[string]any{"grains": jinja.Lazy(func() any { return e.Grains.Get() }), "opts": e.Config.Opts,
 			"pillar": jinja.Lazy(func() any { return e.Pillar(ctx) }),
 		},

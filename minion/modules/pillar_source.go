@@ -50,17 +50,21 @@ type OwnTree struct {
 
 // UseOwnTree has the host serve its own files, pillar and mine.
 func (h *Host) UseOwnTree() error {
-	files, err := fileserver.NewBackends(&h.Config.Common, h.Log)
+	files, err := fileserver.NewBackends(&h.Config.Common, h.customFiles, h.Log)
 	if err != nil {
 		return err
 	}
-	compiler, err := pillar.New(&h.Config.Common, h.pillarTemplates, h.GPG, h.Log)
+	compiler, err := pillar.New(&h.Config.Common, h.pillarTemplates, h.customPillar, h.GPG, h.Log)
 	h.Files, h.Own, h.Mine = files, &OwnTree{files, compiler}, &ownMine{host: h}
 	return err
 }
 
-// pillarTemplates runs the functions that pillar files call on this machine, with the minion's id and grains.
 func (h *Host) pillarTemplates(ctx context.Context, request pillar.Request, files fileserver.Source, sofar *value.Dict) *render.Renderer {
+	return h.pillarEnv(request, files, sofar).Renderer(ctx)
+}
+
+// pillarEnv runs the functions that sources of pillar call on this machine, with the minion's id and grains.
+func (h *Host) pillarEnv(request pillar.Request, files fileserver.Source, sofar *value.Dict) *Env {
 	host, cfg, configFiles := *h, *h.Config, *h.Config.Files
 	configFiles.Opts = configFiles.Opts.Clone()
 	configFiles.Opts.Set("id", request.ID)
@@ -73,7 +77,7 @@ func (h *Host) pillarTemplates(ctx context.Context, request pillar.Request, file
 	host.Config, host.Files, host.Grains = &cfg, files, grains.Fixed(&cfg, request.Grains)
 	host.Held, host.Daemon = &HeldPillar{compiling: true}, nil
 	host.Held.value.Store(sofar.DeepCopy())
-	return host.Env("", "").Renderer(ctx)
+	return host.Env("", "")
 }
 
 // HeldPillar is a pillar that is compiled when it is first needed, and then kept. The zero value is ready for use.

@@ -28,7 +28,7 @@ var saltutilFunctions = append([]*Func{
 	fn.New("saltutil.term_all_jobs", "End every other job as term_job does.", signalAll(syscall.SIGTERM), fn.InDaemon),
 	fn.New("saltutil.kill_all_jobs", "End every other job as kill_job does.", signalAll(syscall.SIGKILL), fn.InDaemon),
 	fn.New("saltutil.clear_cache", "Remove the files that this minion has cached.", saltutilClearCache, fn.Repeatable),
-	fn.New("saltutil.refresh_modules", "Read the grains again. Functions are built in, and need no reload.", saltutilRefreshModules, fn.Repeatable, fn.InDaemon),
+	fn.New("saltutil.refresh_modules", "Load the custom modules afresh, and read the grains again.", saltutilRefreshModules, fn.Repeatable, fn.InDaemon),
 	fn.New("key.finger", "Return the fingerprint of this minion's key.", keyFinger, fn.ReadOnly),
 	fn.New("key.finger_master", "Return the fingerprint of the master that this minion trusts.", keyFingerMaster, fn.ReadOnly),
 }, SyncFunctions(syncedOnMinion, func(env *Env) *Env { return env })...)
@@ -136,6 +136,7 @@ type refreshModulesArgs struct {
 }
 
 func saltutilRefreshModules(ctx context.Context, env *Env, _ refreshModulesArgs) (bool, error) {
+	env.ReloadModules()
 	_, err := env.Call(ctx, "saltutil.refresh_grains", fn.Args{})
 	return true, err
 }

@@ -3,13 +3,17 @@ package modules
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/python"
 	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
 )
 
 // syncedOnMinion are the kinds of custom module that a minion's saltutil functions know.
@@ -17,61 +21,135 @@ var syncedOnMinion = strings.Fields(`clouds beacons modules states sdb grains re
 	executors proxymodules engines thorium serializers matchers pillar`)
 
 type syncArgs struct {
-	Saltenv   fn.Names `arg:"saltenv" doc:"Environments to look in; all by default."`
-	Refresh   bool     `arg:"refresh" default:"True" doc:"On a minion, have sync_all, sync_grains and sync_pillar refresh the pillar."`
-	Whitelist any      `arg:"extmod_whitelist" doc:"Consider only these modules: names, or a map from kind to names."`
+	Saltenv   fn.Names `arg:"saltenv" doc:"Environments to look in. By default those that the top file gives this minion, or else base."`
+	Refresh   bool     `arg:"refresh" default:"True" doc:"Load the modules afresh even if none changed. On a minion, sync_all, sync_grains and sync_pillar also refresh the pillar."`
+	Whitelist any      `arg:"extmod_whitelist" doc:"Sync only these modules: names, or a map from kind to names."`
 	Blacklist any      `arg:"extmod_blacklist" doc:"Pass over these modules: names, or a map from kind to names."`
 }
 
 // SyncFunctions returns saltutil.sync_all and a saltutil.sync_KIND for each kind of custom module.
 func SyncFunctions[E any](kinds []string, envOf func(E) *Env) []*fn.Func[E] {
-	const doc = "Check that the tree has no custom %s, which Natron does not load."
 	all := func(ctx context.Context, env E, a syncArgs) (*value.Dict, error) {
-		e, synced := envOf(env), value.NewDict()
-		for _, kind := range kinds {
-			if kind != "pillar" || e.Config.FileClient == "local" {
-				synced.Set(kind, value.NewList())
-			}
-		}
-		return synced, a.sync(ctx, e, synced, true)
+		e := envOf(env)
+		synced, _, err := a.sync(ctx, e, e.syncable(kinds))
+		return synced, err
 	}
-	functions := []*fn.Func[E]{fn.New("saltutil.sync_all", fmt.Sprintf(doc, "Python modules"), all, fn.Repeatable)}
+	functions := []*fn.Func[E]{fn.New("saltutil.sync_all", "Bring the tree's custom modules, and list those that changed.", all, fn.Repeatable)}
 	for _, kind := range kinds {
-		one := func(ctx context.Context, env E, a syncArgs) ([]string, error) {
-			return nil, a.sync(ctx, envOf(env), value.NewDict(kind, nil), kind == "grains" || kind == "pillar")
+		one := func(ctx context.Context, env E, a syncArgs) (any, error) {
+			synced, _, err := a.sync(ctx, envOf(env), []string{kind})
+			return synced.Get(kind), err
 		}
-		functions = append(functions, fn.New("saltutil.sync_"+kind, fmt.Sprintf(doc, kind), one, fn.Repeatable))
+		doc := "Bring the tree's custom " + kind + ", and list those that changed."
+		if !python.Loads(kind) {
+			doc = "Check that the tree has no custom " + kind + ", which Natron does not load."
+		}
+		functions = append(functions, fn.New("saltutil.sync_"+kind, doc, one, fn.Repeatable))
 	}
 	return functions
 }
 
-func (a syncArgs) sync(ctx context.Context, env *Env, kinds *value.Dict, refreshes bool) (err error) {
-	saltenvs := a.Saltenv
-	if saltenvs == nil {
-		if saltenvs, err = env.Files.Envs(ctx); err != nil {
-			return err
+func (e *Env) syncable(kinds []string) []string {
+	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == "pillar" && e.Config.FileClient != "local" })
+}
+
+// SyncModules brings the custom modules of some environments for a state run, and reports whether any changed. With no
+// kinds it brings all, unless autoload_dynamic_modules is off.
+func (e *Env) SyncModules(ctx context.Context, saltenvs, kinds []string) (changed bool, err error) {
+	if e.Python == nil || kinds == nil && !e.Python.Autoload {
+		return false, nil
+	} else if kinds == nil || slices.Contains(kinds, "all") {
+		kinds = e.syncable(syncedOnMinion)
+	}
+	for _, kind := range kinds {
+		if !slices.Contains(syncedOnMinion, kind) {
+			return false, fmt.Errorf("%q is not a kind of custom module", kind)
 		}
 	}
-	for _, saltenv := range saltenvs {
+	_, changed, err = syncArgs{Saltenv: saltenvs}.sync(ctx, e, kinds)
+	return changed, err
+}
+
+func (a syncArgs) sync(ctx context.Context, env *Env, kinds []string) (synced *value.Dict, changed bool, err error) {
+	files, err := a.fetch(ctx, env, kinds)
+	if err != nil {
+		return nil, false, err
+	}
+	synced = value.NewDict()
+	newGrains := false
+	for _, kind := range kinds {
+		names, differs, failure := env.Python.Store(kind, files[kind])
+		synced.Set(kind, value.Strings(names))
+		changed, newGrains, err = changed || differs, newGrains || differs && (kind == "grains" || kind == "utils"), errors.Join(err, failure)
+	}
+	if changed || a.Refresh {
+		env.ReloadModules()
+	}
+	if changed && env.Daemon != nil {
+		if _, failure := env.Daemon(ctx, wire.Job{JID: env.JID, Call: wire.Call{Fun: "sys.reload_modules"}}); !errors.Is(failure, ErrNoDaemon) {
+			err = errors.Join(err, failure)
+		}
+	}
+	if newGrains {
+		err = errors.Join(err, env.Grains.Refresh())
+	}
+	asked := a.Refresh && (slices.Contains(kinds, "grains") || slices.Contains(kinds, "pillar"))
+	if err == nil && (newGrains || asked) && env.Config.Opts.Str("__role") == "minion" {
+		_, err = env.Call(ctx, "saltutil.refresh_grains", fn.Args{})
+	}
+	return synced, changed, err
+}
+
+// fetch reads the modules, by kind and path. A later environment wins.
+func (a syncArgs) fetch(ctx context.Context, env *Env, kinds []string) (map[string]map[string][]byte, error) {
+	a.Whitelist, a.Blacklist = cmp.Or(a.Whitelist, env.Python.Whitelist), cmp.Or(a.Blacklist, env.Python.Blacklist)
+	files := map[string]map[string][]byte{}
+	for _, kind := range kinds {
+		files[kind] = map[string][]byte{}
+	}
+	for _, saltenv := range a.environments(ctx, env) {
 		paths, err := env.Files.List(ctx, saltenv, "_")
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, file := range paths {
-			folder, _, _ := strings.Cut(file[1:], "/")
+			folder, name, _ := strings.Cut(strings.TrimPrefix(file, "_"), "/")
 			kind := cmp.Or(map[string]string{"proxy": "proxymodules"}[folder], folder)
-			if name, isPython := strings.CutSuffix(path.Base(file), ".py"); isPython && kinds.Has(kind) && a.considers(kind, name) {
-				return fmt.Errorf("the environment %q has salt://%s, and Natron does not load custom Python modules", saltenv, file)
+			switch {
+			case files[kind] == nil || !python.IsModule(name) || !a.considers(kind, name):
+			case python.Loads(kind):
+				if files[kind][name], err = env.Files.Read(ctx, saltenv, file); err != nil {
+					return nil, err
+				}
+			case len(kinds) == 1:
+				return nil, fmt.Errorf("the environment %q has salt://%s, and Natron does not load custom %s", saltenv, file, kind)
+			default:
+				env.Log.Warn("Natron does not load custom "+kind, "file", "salt://"+file, "saltenv", saltenv)
 			}
 		}
 	}
-	if refreshes && a.Refresh && env.Config.Opts.Str("__role") == "minion" {
-		_, err = env.Call(ctx, "saltutil.refresh_grains", fn.Args{})
-	}
-	return err
+	return files, nil
 }
 
-func (a syncArgs) considers(kind, name string) bool {
+func (a syncArgs) environments(ctx context.Context, env *Env) []string {
+	if a.Saltenv != nil {
+		return a.Saltenv
+	}
+	found := map[string]bool{}
+	if env.Config.Opts.Str("__role") == "minion" {
+		top, _ := env.Call(ctx, "state.show_top", fn.Args{}) // it may well fail for want of the modules
+		selected, _ := top.(*value.Dict)
+		for name := range selected.All() {
+			found[value.Str(name)] = true
+		}
+	}
+	if len(found) == 0 {
+		return []string{cmp.Or(env.Config.Opts.Str("saltenv"), "base")}
+	}
+	return slices.Sorted(maps.Keys(found))
+}
+
+func (a syncArgs) considers(kind, file string) bool {
 	names := func(list any) fn.Names {
 		if byKind, ok := list.(*value.Dict); ok {
 			list = byKind.Get(kind)
@@ -79,6 +157,7 @@ func (a syncArgs) considers(kind, name string) bool {
 		converted, _ := fn.Convert[fn.Names](list) // what is no list of names leaves the module in, which is then reported
 		return converted
 	}
+	name, _, _ := strings.Cut(strings.TrimSuffix(file, path.Ext(file)), "/")
 	only := names(a.Whitelist)
 	return (only == nil || slices.Contains(only, name)) && !slices.Contains(names(a.Blacklist), name)
 }

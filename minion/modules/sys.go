@@ -22,34 +22,42 @@ type sysArgs struct {
 	Patterns []any `arg:"*" doc:"Modules, functions or globs. None means all."`
 }
 
-func sysListFunctions(_ context.Context, env *Env, a sysArgs) ([]string, error) {
-	return a.names(env), nil
+func sysListFunctions(ctx context.Context, env *Env, a sysArgs) ([]string, error) {
+	return ChooseNames(env.allFunctions(ctx).Names(), a.Patterns), nil
 }
 
-func (a sysArgs) names(env *Env) []string {
-	return slices.DeleteFunc(env.Functions.Names(), func(name string) bool {
-		return len(a.Patterns) > 0 && !slices.ContainsFunc(a.Patterns, func(v any) bool {
+// ChooseNames keeps the names that some modules, functions or globs select, or all if there are none.
+func ChooseNames(names []string, patterns []any) []string {
+	return slices.DeleteFunc(names, func(name string) bool {
+		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(v any) bool {
 			pattern := strings.TrimSuffix(value.Str(v), ".")
 			return pattern == "" || glob.Match(pattern, name) || strings.HasPrefix(name, pattern+".")
 		})
 	})
 }
 
-func sysListModules(_ context.Context, env *Env, a sysArgs) ([]string, error) {
-	names := a.names(env)
+func sysListModules(ctx context.Context, env *Env, a sysArgs) ([]string, error) {
+	names, err := sysListFunctions(ctx, env, a)
+	return ModulesOf(names), err
+}
+
+// ModulesOf turns the sorted names of functions into those of their modules.
+func ModulesOf(names []string) []string {
 	for i, name := range names {
 		names[i], _, _ = strings.Cut(name, ".")
 	}
-	return slices.Compact(names), nil
+	return slices.Compact(names)
 }
 
-func sysDoc(_ context.Context, env *Env, a sysArgs) (*value.Dict, error) {
-	docs := value.NewDict()
-	for _, name := range a.names(env) {
-		f := env.Functions[name]
+func sysDoc(ctx context.Context, env *Env, a sysArgs) (*value.Dict, error) {
+	docs, all := value.NewDict(), env.allFunctions(ctx)
+	for _, name := range ChooseNames(all.Names(), a.Patterns) {
+		f := all[name]
 		text := f.Doc + "\n\n" + f.Signature()
 		for _, p := range f.Params {
-			text += "\n    " + p.Name + ": " + p.Doc
+			if p.Doc != "" {
+				text += "\n    " + p.Name + ": " + p.Doc
+			}
 		}
 		docs.Set(name, text)
 	}
@@ -60,15 +68,15 @@ type sysArgspecArgs struct {
 	Pattern string `arg:"module" doc:"A module, a function or a glob. None means all."`
 }
 
-func sysArgspec(_ context.Context, env *Env, a sysArgspecArgs) (*value.Dict, error) {
-	specs := value.NewDict()
-	for _, name := range (sysArgs{[]any{a.Pattern}}).names(env) {
+func sysArgspec(ctx context.Context, env *Env, a sysArgspecArgs) (*value.Dict, error) {
+	specs, all := value.NewDict(), env.allFunctions(ctx)
+	for _, name := range ChooseNames(all.Names(), []any{a.Pattern}) {
 		spec := value.NewDict("args", nil, "defaults", nil, "varargs", nil, "kwargs", nil)
 		add := func(key string, v any) {
 			items, _ := value.Items(spec.Get(key))
 			spec.Set(key, value.NewList(append(items, v)...))
 		}
-		for _, p := range env.Functions[name].Params {
+		for _, p := range all[name].Params {
 			switch {
 			case p.Name == "*":
 				spec.Set("varargs", true)

@@ -29,7 +29,7 @@ func Apply(ctx context.Context, env *Env) *requisite.Result {
 }
 
 func attempt(ctx context.Context, env *Env) *requisite.Result {
-	f, err := Builtin.Find(env.Chunk.Function())
+	f, err := env.find(ctx, env.Chunk.Function())
 	if err != nil {
 		return failure(env, err)
 	}
@@ -50,6 +50,9 @@ func attempt(ctx context.Context, env *Env) *requisite.Result {
 	var result *requisite.Result
 	if err := withUmask(mask, func() { result = call(ctx, env, f, args) }); err != nil {
 		return failure(env, err)
+	}
+	if args := env.Chunk.Args; !env.Test && (value.Truth(args.Get("force_reload_modules")) || result.Changed() && value.Truth(args.Get("reload_modules"))) {
+		env.ReloadModules()
 	}
 	return result
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // Functions returns the execution functions that compile and run states.
-func Functions() []*modules.Func { return slices.Concat(runFunctions, showFunctions) }
+func Functions() []*modules.Func { return slices.Concat(runFunctions, showFunctions, listFunctions) }
 
 var runFunctions = []*modules.Func{
 	fn.New("state.apply", "Apply SLS files, or with none the highstate.", stateApply),
@@ -50,7 +50,8 @@ func (x *exclusions) SetArg(e value.Entry) error {
 }
 
 type highstateArgs struct {
-	Exclude exclusions `arg:"exclude,keyword" doc:"SLS files to leave out, or a list of {sls: name} and {id: name}."`
+	Exclude  exclusions `arg:"exclude,keyword" doc:"SLS files to leave out, or a list of {sls: name} and {id: name}."`
+	SyncMods any        `arg:"sync_mods,keyword" doc:"Kinds of custom module to sync first, or all. A highstate syncs all by itself."`
 	runArgs
 }
 
@@ -78,6 +79,9 @@ type slsArgs struct {
 
 func stateSLS(ctx context.Context, env *modules.Env, a slsArgs) (any, error) {
 	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
+		if err := s.syncKinds(ctx, a.SyncMods); err != nil {
+			return nil, err
+		}
 		return s.plan(ctx, sls.Request{Mods: a.Mods, Exclude: a.Exclude})
 	})
 }
@@ -93,7 +97,7 @@ type topArgs struct {
 
 func stateTop(ctx context.Context, env *modules.Env, a topArgs) (any, error) {
 	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
-		selected, err := s.top(ctx, a.File)
+		selected, err := s.syncedTop(ctx, a.File)
 		if err != nil {
 			return nil, err
 		} else if len(selected) == 0 {

@@ -51,7 +51,7 @@ type runArgs struct {
 	Pillar     *value.Dict `arg:"pillar,keyword" doc:"Values to merge over the pillar."`
 	Failhard   *bool       `arg:"failhard,keyword" doc:"End the run at its first failure."`
 	_          fn.Lacks    `arg:"mock,localconfig,pillar_enc,cache,whitelist,force,state_events"`
-	_          fn.Ignores  `arg:"sync_mods,orchestration_jid,cache_name,timeout"`
+	_          fn.Ignores  `arg:"orchestration_jid,cache_name,timeout"`
 }
 
 // session is what one call of a state.* function works with.

@@ -1,0 +1,1 @@
+"""Runs the custom modules of a Natron master or minion, one call at a time."""

@@ -1,0 +1,227 @@
+"""Loads custom modules and templates, and finds functions by name."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import importlib
+import linecache
+import os
+import re
+import sys
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, Callable, Iterator, Mapping
+
+from natron_host import dunders
+from natron_host.link import link
+
+PREFIX = "salt.loaded.ext."
+
+
+class Declined(Exception):
+    """A module's __virtual__ said no."""
+
+
+class Missing(KeyError):
+    """There is no such function."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class Functions(Mapping[str, Callable[..., Any]]):
+    """The functions of a kind, as __salt__ has them. Custom ones are called in this process."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._custom: dict[str, Callable[..., Any]] = {}
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        if name not in self._custom:
+            place = link.ask(("find", self._kind, name))
+            if place is True:
+                return functools.partial(call_state if self._kind == "states" else link.invoke, self._kind, name)
+            if isinstance(place, str):
+                return self._own_utility(name, place)
+            self._custom[name] = getattr(load(self._kind, place[0]), place[1])
+        return self._custom[name]
+
+    def _own_utility(self, name: str, reason: str) -> Callable[..., Any]:
+        module, _, attribute = name.partition(".")
+        try:
+            if self._kind == "utils":
+                function: Callable[..., Any] = getattr(importlib.import_module("salt.utils." + module), attribute)
+                return function
+        except (ImportError, AttributeError):
+            pass
+        raise Missing(reason)
+
+    def __getattr__(self, module: str) -> Namespace:
+        if module.startswith("_"):
+            raise AttributeError(module)
+        return Namespace(self, module)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(link.ask(("names", self._kind)))
+
+    def __len__(self) -> int:
+        return len(link.ask(("names", self._kind)))
+
+    def __bool__(self) -> bool:
+        return True
+
+
+class Namespace:
+    """The "cmd" of __salt__.cmd.run."""
+
+    def __init__(self, functions: Functions, module: str) -> None:
+        self._functions, self._module = functions, module
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        try:
+            return self._functions[f"{self._module}.{name}"]
+        except Missing as error:
+            raise AttributeError(str(error)) from None
+
+
+def call_state(kind: str, function: str, /, *args: Any, **kwargs: Any) -> Any:
+    """Calls a built-in state. A module can turn a run into a dry one, and never the reverse."""
+    return link.invoke(kind, function, bool(dunders.opts.get("test")), *args, **kwargs)
+
+
+tables = {kind: Functions(kind) for kind in ("modules", "states", "runners", "wheel", "utils", "returners")}
+common = {
+    "__salt__": tables["modules"],
+    "__states__": tables["states"],
+    "__runners__": tables["runners"],
+    "__utils__": tables["utils"],
+    "__ret__": tables["returners"],
+    "__opts__": dunders.opts,
+    "__grains__": dunders.grains,
+    "__pillar__": dunders.pillar,
+    "__context__": dunders.context,
+}
+_modules: dict[str, ModuleType] = {}
+_names: dict[str, str] = {}
+_code: dict[str, CodeType] = {}
+
+
+def prepare() -> None:
+    """Makes _utils importable, and gives the dunders to what is imported in the ordinary way."""
+    sys.path += link.settings["utils"]
+    vars(builtins).update(common)
+
+
+def load(kind: str, path: str) -> ModuleType:
+    if path in _modules:
+        return _modules[path]
+    folder, stem = os.path.split(path[: -len(".py")])
+    package = [folder] if stem == "__init__" else []
+    if package:
+        folder, stem = os.path.split(folder)
+    module = ModuleType(f"{PREFIX}{kind}.{stem}")
+    vars(module).update(common, __file__=path, __salt__=tables["runners" if kind == "runners" else "modules"])
+    if package:
+        vars(module).update(__path__=package, __package__=module.__name__)
+    importlib.invalidate_caches()  # what it failed to import may have been installed since
+    _modules[path] = sys.modules[module.__name__] = module
+    sys.path.append(folder)
+    try:
+        _code[path] = compile_file(path)
+        exec(_code[path], vars(module))
+        if "__init__" in vars(module):
+            vars(module)["__init__"](dunders.opts)
+        _names[path] = virtual_name(module, stem)
+    except BaseException:
+        del _modules[path], sys.modules[module.__name__]
+        raise
+    finally:
+        sys.path.remove(folder)
+    return module
+
+
+def compile_file(path: str) -> CodeType:
+    with open(path, "rb") as file:
+        return compile(file.read(), path, "exec", dont_inherit=True)
+
+
+def virtual_name(module: ModuleType, stem: str) -> str:
+    if not hasattr(module, "__virtual__"):
+        return stem
+    verdict, reason = module.__virtual__(), None
+    if isinstance(verdict, tuple):
+        verdict, reason = (*verdict, None)[:2]
+    if not verdict:
+        raise Declined(f"its __virtual__ returned {verdict}" + (f": {reason}" if reason else ""))
+    return verdict if isinstance(verdict, str) else getattr(module, "__virtualname__", stem)
+
+
+def describe(kind: str, path: str) -> list[Any] | str:
+    """Returns the name, attribute, documentation and parameters of each function, or why the module declines to load."""
+    try:
+        module = load(kind, path)
+    except Declined as reason:
+        return str(reason)
+    aliases, rows = getattr(module, "__func_alias__", {}), []
+    for attribute, function in sorted(vars(module).items()):
+        own = isinstance(function, FunctionType) and (function.__module__ or "").startswith(PREFIX)
+        if not attribute.startswith("_") and (own or isinstance(function, functools.partial)):
+            doc = "\n".join(line.strip() for line in (function.__doc__ or "").strip().splitlines())
+            for name in (_names[path], *getattr(module, "__virtual_aliases__", ())):
+                rows.append([f"{name}.{aliases.get(attribute, attribute)}", attribute, doc, parameters(function)])
+    return rows
+
+
+def parameters(function: Callable[..., Any]) -> list[tuple[str, bool, bool, str]]:
+    import inspect
+
+    rows = []
+    for p in inspect.signature(function).parameters.values():
+        name = "*" if p.kind is p.VAR_POSITIONAL else "**" if p.kind is p.VAR_KEYWORD else p.name
+        required = p.default is p.empty
+        default = "" if required or p.default is None else repr(p.default)
+        rows.append((name, required and name == p.name, p.kind is p.KEYWORD_ONLY, default))
+    return rows
+
+
+def render(name: str, text: str, variables: dict[str, Any]) -> Any:
+    linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
+    scope: dict[str, Any] = {"__name__": "salt.loaded.template", "__file__": name, **common, "salt": tables["modules"]}
+    for key, shared in (("grains", dunders.grains), ("pillar", dunders.pillar), ("opts", dunders.opts)):
+        # Templates expect real dicts. Pillar is compiled only for one that names it.
+        scope[key] = scope[f"__{key}__"] = shared.copy() if key in text else shared
+    scope.update({"context": variables, "saltenv": link.call.variables["__env__"], **variables})
+    scope["__sls__"] = variables.get("sls", "")
+    code = compile(text, name, "exec", dont_inherit=True)
+    link.call.written = literals(code)
+    exec(code, scope)
+    if not callable(scope.get("run")):
+        raise SyntaxError("a Python template needs a function run()", (name, 1, 1, ""))
+    return scope["run"]()
+
+
+@functools.lru_cache(maxsize=256)
+def literals(constant: object) -> frozenset[str]:
+    """Returns the strings that are written in some code, and the fixed parts of those that are formats."""
+    if isinstance(constant, str):
+        parts = re.split(r"\{[\w.\[\]!:<>]*\}|%(?:\(\w+\))?[-0-9.]*[sdrf]", constant)
+        plain = (part.replace("{{", "{").replace("}}", "}").replace("%%", "%") for part in parts)
+        return frozenset(filter(None, (constant, *parts, *plain)))
+    if isinstance(constant, CodeType):
+        constant = (constant.co_consts, constant.co_names)
+    if isinstance(constant, (tuple, frozenset)):
+        return frozenset().union(*map(literals.__wrapped__, constant))
+    return frozenset()
+
+
+def written() -> Iterator[str]:
+    """Yields the strings that are written in the site's code."""
+    utilities = tuple(folder + os.sep for folder in link.settings["utils"])
+    for module in list(sys.modules.values()):
+        path = getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(path, str) and path not in _code and path.startswith(utilities) and path.endswith(".py"):
+            _code[path] = compile_file(path)
+    for code in _code.values():
+        yield from literals(code)
+    for call in link.calls:
+        yield from call.written

@@ -1,0 +1,63 @@
+"""Sends events, and on the master reads them."""
+
+from __future__ import annotations
+
+import collections
+import fnmatch
+import time
+from typing import Any, Iterator
+
+from natron_host import dunders
+from natron_host.link import link
+from salt.client import Client
+
+
+class SaltEvent(Client):
+    """Reads the events that come after it was made."""
+
+    def __init__(self, *args: Any, listen: bool = True, **kwargs: Any) -> None:
+        super().__init__()
+        self._on_master = dunders.opts["__role"] == "master"
+        self._after = link.invoke("client", "events")[0] if listen and self._on_master else None
+        self._unread: collections.deque[dict[str, Any]] = collections.deque()
+
+    def fire_event(self, data: Any, tag: str, timeout: Any = None) -> Any:
+        if self._on_master:
+            return link.invoke("runners", "event.send", tag, data)
+        return link.invoke("modules", "event.fire", data, tag)
+
+    def fire_master(self, data: Any, tag: str, timeout: Any = None) -> Any:
+        return link.invoke("modules", "event.fire_master", data, tag)
+
+    def get_event(
+        self,
+        wait: float = 5,
+        tag: str = "",
+        full: bool = False,
+        match_type: str | None = None,
+        no_block: bool = False,
+        **options: Any,
+    ) -> Any:
+        """Returns the next event of a tag, or None after the wait. A wait of 0 has no end."""
+        end = time.monotonic() + (0.01 if no_block else wait or float("inf"))
+        while True:
+            while self._unread:
+                event = self._unread.popleft()
+                if fnmatch.fnmatchcase(event["tag"], tag) if match_type == "fnmatch" else event["tag"].startswith(tag):
+                    return event if full else event["data"]
+            if (left := end - time.monotonic()) <= 0:
+                return None
+            self._after, events = link.invoke("client", "events", self._after, min(max(left, 0.001), 5))
+            self._unread.extend(events)
+
+    def iter_events(self, tag: str = "", full: bool = False, match_type: str | None = None, **options: Any) -> Iterator[Any]:
+        while True:
+            yield self.get_event(0, tag, full, match_type)
+
+
+get_event = get_master_event = MasterEvent = MinionEvent = SaltEvent
+
+
+def tagify(suffix: Any = "", prefix: str = "", base: str = "salt") -> str:
+    parts = [base, prefix, *(suffix if isinstance(suffix, (list, tuple)) else [suffix])]
+    return "/".join(str(part) for part in parts if part)

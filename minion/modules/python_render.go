@@ -1,0 +1,79 @@
+package modules
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/jinja"
+	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/value"
+)
+
+// forRenderer returns the environment as a renderer's templates see it.
+func (e *Env) forRenderer(r *render.Renderer, file render.File) *Env {
+	env := *e
+	env.Saltenv = cmp.Or(file.Env, e.Saltenv)
+	if opts, ok := r.Vars["opts"].(*value.Dict); ok && opts != e.Config.Opts {
+		env.opts = opts
+	}
+	return &env
+}
+
+// fileVariables returns those of a file's variables that are data.
+func fileVariables(file render.File) *value.Dict {
+	variables := map[string]any{}
+	for name, v := range file.Vars {
+		if lazy, ok := v.(jinja.Lazy); ok {
+			v = lazy()
+		}
+		if v = value.From(v); value.Storable(v) == nil {
+			variables[name] = v
+		}
+	}
+	return value.From(variables).(*value.Dict)
+}
+
+// pythonStage is the renderer py.
+func (e *Env) pythonStage(ctx context.Context, r *render.Renderer, file render.File, input any) (any, error) {
+	switch _, isText := value.String(input); {
+	case !isText:
+		return nil, source.Errorf(file.Name, 1, "the renderer py needs text, and was given a %s", value.TypeName(input))
+	case value.Marks(input)&value.Event != 0:
+		return nil, source.Errorf(file.Name, 1, "event text would be run as Python; read it from data or pillar inside run()")
+	}
+	result, err := e.Python.Render(ctx, e.forRenderer(r, file).PythonScope(), file.Name, input, fileVariables(file))
+	if place, _ := source.Place(err); err != nil && place != file.Name {
+		err = &source.Error{File: file.Name, Err: err}
+	}
+	return result, err
+}
+
+// customStage returns the renderer of a name that _renderers has, or nil.
+func (e *Env) customStage(ctx context.Context, name, argline string, builtin bool) (render.Stage, error) {
+	name += ".render"
+	if !e.Python.Any("renderers") || builtin && e.Python.Override(ctx, e.PythonScope(), "renderers", name) == nil {
+		return nil, nil
+	}
+	f, err := e.Python.Find(ctx, e.PythonScope(), "renderers", name)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, r *render.Renderer, file render.File, input any) (any, error) {
+		env, variables := e.forRenderer(r, file), fileVariables(file)
+		args := fn.Args{Positional: []any{input, env.Saltenv, variables.Str("sls")}}
+		if variables.Delete("sls"); f.Takes("**") {
+			variables.Delete("saltenv")
+			args.Keywords = variables
+		}
+		if f.Takes("argline") || f.Takes("**") {
+			args = args.With("argline", argline)
+		}
+		result, err := fn.Tolerate(f.Call(ctx, env.PythonScope(), args))
+		if err != nil {
+			return nil, &source.Error{File: file.Name, Err: err}
+		}
+		return result, nil
+	}, nil
+}

@@ -1,0 +1,67 @@
+package modules
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/yaml"
+)
+
+type hostValueArgs struct {
+	Value any `arg:"value,required"`
+}
+
+type hostRenderArgs struct {
+	hostValueArgs
+	Templating
+}
+
+type hostDumpArgs struct {
+	hostValueArgs
+	Flow   *bool `arg:"flow"`
+	Indent int   `arg:"indent"`
+	Width  int   `arg:"width"`
+	Sort   bool  `arg:"sort"`
+}
+
+// saltPackageFunctions do for the Python host what Natron already knows how to.
+func saltPackageFunctions() fn.Table[*Env] {
+	of := func(name string, f func(any) (any, error)) *Func {
+		return fn.New(name, "", func(_ context.Context, _ *Env, a hostValueArgs) (any, error) { return f(a.Value) })
+	}
+	return fn.NewTable([]*Func{
+		of("check_command", func(line any) (any, error) {
+			if err := value.CheckCommand(line); err != nil {
+				return nil, fmt.Errorf("%w, which in Python is shlex.quote", err)
+			}
+			return nil, nil
+		}),
+		of("load_yaml", func(text any) (any, error) { return yaml.Parse("the text", text) }),
+		of("argument", func(word any) (any, error) {
+			if plain, unmarked := word.(string); unmarked {
+				return yaml.Argument(plain), nil
+			}
+			return word, nil
+		}),
+		of("load_config", func(path any) (any, error) {
+			files, err := config.Load(filepath.Split(value.Str(path)))
+			if err != nil {
+				return nil, err
+			}
+			return files.Opts, nil
+		}),
+		fn.New("render", "", func(ctx context.Context, env *Env, a hostRenderArgs) (any, error) {
+			return env.RenderTemplate(ctx, render.File{Name: "the template", Text: a.Value}, a.Templating)
+		}),
+		fn.New("dump_yaml", "", func(_ context.Context, _ *Env, a hostDumpArgs) (any, error) {
+			style := yaml.Style{Flow: a.Flow != nil && *a.Flow, FlowLeaves: a.Flow == nil, SortKeys: a.Sort, Indent: a.Indent, Width: a.Width}
+			text, err := style.Text(a.Value)
+			return value.Concat(text, "\n"), err
+		}),
+	})
+}

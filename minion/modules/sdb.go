@@ -1,0 +1,79 @@
+package modules
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/value"
+)
+
+type sdbAddress struct {
+	URI any `arg:"uri,required" doc:"An address such as sdb://profile/key. The profile is a map in the configuration or pillar that names a driver."`
+}
+
+type sdbGetArgs struct {
+	sdbAddress
+	Strict bool `arg:"strict" doc:"Fail for what is no such address, which is otherwise returned as it is."`
+}
+
+type sdbSetArgs struct {
+	sdbAddress
+	Value any `arg:"value,required" doc:"The value."`
+}
+
+// SDBFunctions returns sdb.get, sdb.set and sdb.delete.
+func SDBFunctions[E any](envOf func(E) *Env) []*fn.Func[E] {
+	return []*fn.Func[E]{
+		fn.New("sdb.get", "Read a value from a store that a module of _sdb reaches.", func(ctx context.Context, env E, a sdbGetArgs) (any, error) {
+			if !a.Strict && !isSDB(a.URI) {
+				return a.URI, nil
+			}
+			return envOf(env).sdb(ctx, "get", a.URI)
+		}, fn.ReadOnly),
+		fn.New("sdb.set", "Write a value to such a store.", func(ctx context.Context, env E, a sdbSetArgs) (any, error) {
+			return envOf(env).sdb(ctx, "set", a.URI, a.Value)
+		}),
+		fn.New("sdb.delete", "Remove a value from such a store.", func(ctx context.Context, env E, a sdbAddress) (any, error) {
+			return envOf(env).sdb(ctx, "delete", a.URI)
+		}),
+	}
+}
+
+const sdbScheme = "sdb://"
+
+// isSDB reports whether a value is an address. Event text does not become one by looking like one.
+func isSDB(v any) bool {
+	text, _ := value.String(v)
+	return strings.HasPrefix(text, sdbScheme) && value.Marks(value.Substring(v, 0, len(sdbScheme)))&value.Event == 0
+}
+
+func (e *Env) sdb(ctx context.Context, operation string, uri any, more ...any) (any, error) {
+	text := value.Str(uri)
+	name, key, ok := strings.Cut(strings.TrimPrefix(text, sdbScheme), "/")
+	if !ok || !isSDB(uri) {
+		return nil, fmt.Errorf("the address is %s, want sdb://PROFILE/KEY", value.Show(uri))
+	}
+	profile := e.Config.Opts.Dict(name)
+	if profile == nil {
+		all, err := e.loadPillar(ctx)
+		if err != nil {
+			return nil, err
+		}
+		profile = all.Dict(name)
+	}
+	switch driver := profile.Str("driver"); {
+	case driver == "":
+		return nil, fmt.Errorf("neither the configuration nor the pillar has an sdb profile %q that names a driver", name)
+	case driver == "env" && operation == "get" && !e.Python.Claims("sdb", driver):
+		if found, ok := os.LookupEnv(key); ok {
+			return found, nil
+		}
+		return nil, nil
+	default:
+		args := append([]any{value.Substring(uri, len(text)-len(key), len(text))}, more...)
+		return e.CallCustom(ctx, "sdb", driver+"."+operation, fn.Args{Positional: args}.With("profile", profile))
+	}
+}
