@@ -69,3 +69,18 @@ func TestServerIDNeverChanges(t *testing.T) {
 		t.Errorf("got %d", got)
 	}
 }
+
+func TestPlatform(t *testing.T) {
+	m := machineWith(t, map[string]string{
+		"sys/block/sda/device": "", "sys/block/nvme0n1/device": "", "sys/block/nvme0n1/queue/rotational": "0\n", "sys/block/loop0/size": "",
+		"usr/lib64/systemd/libsystemd-shared-252-18.el9.so": "", "sys/fs/selinux/enforce": "1",
+		"proc/net/route": "eth0 0002000A 00000000 0001 0 0 0 00FFFFFF 0\neth0 00000000 0A02020A 0003 0 0 0 00000000 0\n",
+	})
+	grains := m.disks()
+	grains.Update(m.policies())
+	grains.Update(m.gateways())
+	const want = "(['nvme0n1', 'sda'], ['nvme0n1'], {'version': '252'}, {'enabled': True, 'enforced': 'Enforcing'}, '10.2.2.10', False, True)"
+	if got := show(grains, "disks", "ssds", "systemd", "selinux", "ip4_gw", "ip6_gw", "ip_gw"); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -1,0 +1,74 @@
+package grains
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/natronhq/natron/internal/value"
+)
+
+// list returns the paths that match a pattern, from the machine's root.
+func (m machine) list(pattern string) []string {
+	paths, _ := filepath.Glob(filepath.Join(string(m), pattern)) // the patterns are well formed
+	for i, path := range paths {
+		paths[i] = strings.TrimPrefix(path, string(m))
+	}
+	return paths
+}
+
+// disks gives the block devices that have hardware behind them.
+func (m machine) disks() *value.Dict {
+	all, solid := []string{}, []string{}
+	for _, device := range m.list("sys/block/*/device") {
+		dir := filepath.Dir(device)
+		if all = append(all, filepath.Base(dir)); m.read(dir+"/queue/rotational") == "0" {
+			solid = append(solid, filepath.Base(dir))
+		}
+	}
+	return value.NewDict("disks", all, "ssds", solid)
+}
+
+// policies gives the grains that trees test for to learn whether the machine has systemd or SELinux.
+func (m machine) policies() *value.Dict {
+	grains := value.NewDict()
+	const library = "systemd/libsystemd-shared-*.so"
+	if found := slices.Concat(m.list("usr/lib*/"+library), m.list("usr/lib/*-linux-*/"+library), m.list("lib/"+library)); len(found) > 0 {
+		release := strings.TrimPrefix(filepath.Base(found[0]), "libsystemd-shared-")
+		grains.Set("systemd", value.NewDict("version", release[:strings.IndexAny(release, ".-")]))
+	}
+	if enforce := m.read("sys/fs/selinux/enforce"); enforce != "" || m.has("usr/sbin/selinuxenabled") {
+		mode := map[string]string{"": "Disabled", "0": "Permissive", "1": "Enforcing"}[enforce]
+		grains.Set("selinux", value.NewDict("enabled", enforce != "", "enforced", mode))
+	}
+	return grains
+}
+
+// gateways gives the next hop of each default route: an address, True if it has none, or False without such a route.
+func (m machine) gateways() *value.Dict {
+	hop := func(digits string) any {
+		raw, _ := hex.DecodeString(digits)
+		if len(raw) == 4 { // printed as a number of this machine
+			binary.NativeEndian.PutUint32(raw, binary.BigEndian.Uint32(raw))
+		}
+		if address, ok := netip.AddrFromSlice(raw); ok && !address.IsUnspecified() {
+			return address.String()
+		}
+		return true
+	}
+	var v4, v6 any = false, false
+	for _, route := range wordsByLine(m.read("proc/net/route")) {
+		if v4 == false && len(route) > 7 && route[1] == "00000000" && route[7] == "00000000" {
+			v4 = hop(route[2])
+		}
+	}
+	for _, route := range wordsByLine(m.read("proc/net/ipv6_route")) {
+		if v6 == false && len(route) > 9 && route[1] == "00" && route[9] != "lo" {
+			v6 = hop(route[4])
+		}
+	}
+	return value.NewDict("ip4_gw", v4, "ip6_gw", v6, "ip_gw", v4 != false || v6 != false)
+}
