@@ -79,9 +79,27 @@ func PythonName(name string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_.", r) }), "-")
 }
 
+// listDistributions prints what "pip list" would, in a tenth of its time. Of two with one name the last counts.
+const listDistributions = `import sys
+del sys.path[0]
+import json, importlib.metadata as m
+print(json.dumps([{"name": d.metadata["Name"], "version": d.version} for d in m.distributions() if d.metadata["Name"]][::-1]))`
+
+func (m Machine) pipListing(ctx context.Context, p Pip, target Path) (string, error) {
+	list := p.command("list", "--format=json", option("--path", target))
+	if python := filepath.Join(p.Place(), "bin", "python"); target == "" && filepath.IsAbs(python) && Exists(python) {
+		quick := list
+		quick.Argv = []string{python, "-c", listDistributions}
+		if out, err := m.output(ctx, quick); err == nil { // it fails before Python 3.8
+			return out, nil
+		}
+	}
+	return m.output(ctx, list)
+}
+
 // PipList returns the installed packages by their PythonName. With a target, it returns that folder's.
 func (m Machine) PipList(ctx context.Context, p Pip, target Path) (map[string]PythonPackage, error) {
-	out, err := m.output(ctx, p.command("list", "--format=json", option("--path", target)))
+	out, err := m.pipListing(ctx, p, target)
 	if err != nil {
 		return nil, err
 	}
