@@ -18,6 +18,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/textdiff"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -43,7 +44,7 @@ type CommandOptions struct {
 	RunAs           string        `arg:"runas" doc:"User to run it as."`
 	Group           string        `arg:"group" doc:"Group to run it as."`
 	Shell           string        `arg:"shell" doc:"Shell that reads it. The default is $SHELL, or /bin/sh."`
-	UseShell        *bool `arg:"python_shell" doc:"False splits it into words and uses no shell, which is the default where a template or another function calls it."`
+	UseShell        *bool         `arg:"python_shell" doc:"False splits it into words and uses no shell, which is the default where a template or another function calls it."`
 	Env             *value.Dict   `arg:"env" doc:"Further environment variables."`
 	CleanEnv        bool          `arg:"clean_env" doc:"Give it no other variables."`
 	Template        string        `arg:"template" doc:"Render it with this engine first."`
@@ -64,7 +65,7 @@ type CommandOptions struct {
 	_               fn.Lacks      `arg:"root,password,encoded_cmd,output_encoding"`
 }
 
-// CommandResult is what a command did. Its output is marked wherever it repeats a secret that the command was given.
+// CommandResult is what a command did. Its output is marked wherever it repeats a secret of its own or of the pillar.
 type CommandResult struct {
 	Stdout, Stderr any
 	Code, PID      int
@@ -104,7 +105,11 @@ func (e *Env) runLine(ctx context.Context, line, script any, o CommandOptions) (
 	if slices.Contains(o.SuccessCodes, out.Code) || mentions(out.Stdout, o.SuccessStdout) || mentions(out.Stderr, o.SuccessStderr) {
 		out.Code = 0
 	}
-	secrets := value.Tuple{line, script, o.Env, o.Stdin.V}
+	// A command may print a file that has a secret. The pillar is not compiled for this: its templates run commands.
+	secrets := secretsIn(value.Tuple{line, script, o.Env, o.Stdin.V})
+	if e.pillar != nil && out.Stdout+out.Stderr != "" {
+		secrets = append(secrets, textdiff.Secrets(e.pillar.value.Load())...)
+	}
 	finish := func(text string) any {
 		if o.HideOutput {
 			return ""
@@ -112,7 +117,7 @@ func (e *Env) runLine(ctx context.Context, line, script any, o CommandOptions) (
 		if o.Strip {
 			text = strings.TrimRight(text, " \t\r\n\f\v")
 		}
-		return markRepeatedSecrets(text, secrets)
+		return markRepeated(text, secrets)
 	}
 	return CommandResult{finish(out.Stdout), finish(out.Stderr), out.Code, out.PID}, err
 }

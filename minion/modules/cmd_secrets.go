@@ -8,10 +8,10 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-// markRepeatedSecrets marks each place where text repeats a secret found in a value.
-func markRepeatedSecrets(text string, in any) any {
+// secretsIn returns the secrets of a value, without the quotes that they got for a shell.
+func secretsIn(in any) []string {
 	if value.Marks(in)&value.Secret == 0 {
-		return text
+		return nil
 	}
 	var secrets []string
 	value.MapLeaves(in, func(leaf any) any {
@@ -27,6 +27,14 @@ func markRepeatedSecrets(text string, in any) any {
 		}
 		return leaf
 	})
+	return secrets
+}
+
+// markRepeated marks each place where text repeats a secret.
+func markRepeated(text string, secrets []string) any {
+	if len(secrets) == 0 {
+		return text
+	}
 	hidden := make([]bool, len(text))
 	for _, secret := range secrets {
 		for at := 0; ; {

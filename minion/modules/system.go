@@ -29,12 +29,13 @@ func machineFunction[A, R any](name, doc string, f func(system.Machine, context.
 
 // WithSecretsOf returns a value in which the secrets of another are marked wherever they are repeated.
 func WithSecretsOf(v, other any) any {
-	if value.Marks(other)&value.Secret == 0 {
+	secrets := secretsIn(other)
+	if secrets == nil {
 		return v
 	}
 	return value.MapLeaves(v, func(leaf any) any {
 		if text, ok := leaf.(string); ok {
-			return markRepeatedSecrets(text, other)
+			return markRepeated(text, secrets)
 		}
 		return leaf
 	})
