@@ -23,6 +23,7 @@ var gitStates = []*Func{
 	systemState("git.cloned", "Clone a repository once.", gitCloned),
 	systemState("git.present", "Make an empty repository.", gitPresent),
 	systemState("git.config_set", "Set a key of git's configuration.", gitConfigSet),
+	systemState("git.config_unset", "Remove keys of git's configuration.", gitConfigUnset),
 }
 
 type gitCloneArgs struct {

@@ -136,7 +136,7 @@ func (a pkgrepoManagedArgs) aptSteps(ctx context.Context, env *Env) (systemSteps
 			if !a.AptKey {
 				return nil, errors.New("with aptkey False the line needs signed-by, the file that is to hold the key")
 			}
-			keyring = filepath.Join(dir, "trusted.gpg.d", fmt.Sprintf("natron-%.8x.gpg", sha256.Sum256([]byte(s.URI))))
+			keyring = trustedKeyring(dir, s)
 		}
 		if changed != nil || missing {
 			steps.add(func(ctx context.Context) error { return a.saveKey(ctx, env, keyring) }, "repo", env.Chunk.Name())
@@ -152,6 +152,11 @@ func (a pkgrepoManagedArgs) aptSteps(ctx context.Context, env *Env) (systemSteps
 		steps.save(changed, "repo", env.Chunk.Name())
 	}
 	return steps, nil
+}
+
+// trustedKeyring is the file for the key of a repository that has no signed-by.
+func trustedKeyring(aptDir string, s system.AptSource) string {
+	return filepath.Join(aptDir, "trusted.gpg.d", fmt.Sprintf("natron-%.8x.gpg", sha256.Sum256([]byte(s.URI))))
 }
 
 func (a pkgrepoManagedArgs) key(ctx context.Context, env *Env) ([]byte, error) {
@@ -244,15 +249,19 @@ func (a pkgrepoManagedArgs) dnfSteps() (systemSteps, error) {
 
 type pkgrepoAbsentArgs struct {
 	pkgrepoArgs
-	_ fn.Lacks `arg:"keyid"`
+	KeyID system.Words `arg:"keyid" doc:"With any id, the key that pkgrepo.managed put in trusted.gpg.d for it goes too (apt)."`
 }
 
 func pkgrepoAbsent(ctx context.Context, env *Env, p system.Packages, a pkgrepoAbsentArgs) (Plan, error) {
 	var changed []*system.Table
+	var steps systemSteps
 	if p.Apt() {
-		s, _, tables, err := a.aptSources(ctx, env)
+		s, dir, tables, err := a.aptSources(ctx, env)
 		if err != nil {
 			return Plan{}, err
+		}
+		if keyring := trustedKeyring(dir, s); len(a.KeyID) > 0 && system.Exists(keyring) {
+			steps.add(func(context.Context) error { return os.Remove(keyring) }, "keyid", system.Join(a.KeyID, ","))
 		}
 		changed = slices.DeleteFunc(tables, func(t *system.Table) bool { return !s.Drop(t) })
 	} else {
@@ -264,7 +273,6 @@ func pkgrepoAbsent(ctx context.Context, env *Env, p system.Packages, a pkgrepoAb
 			t.Lines, changed = slices.Delete(t.Lines, begin, end), append(changed, t)
 		}
 	}
-	var steps systemSteps
 	for _, t := range changed {
 		steps.add(func(ctx context.Context) error {
 			if len(t.Lines) == 0 && filepath.Base(t.Path) != "sources.list" {
