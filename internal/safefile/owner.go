@@ -25,6 +25,8 @@ type Accounts struct {
 	read  time.Time
 	ids   map[string]ID
 	names map[ID]string
+	// groups holds the login group of each user.
+	groups map[ID]ID
 }
 
 // The system's accounts.
@@ -72,6 +74,14 @@ func (a *Accounts) Name(id ID) string {
 	return a.names[id]
 }
 
+// LoginGroup returns a user's primary group, which is not given if the user has no account.
+func (a *Accounts) LoginGroup(user ID) ID {
+	a.Name(user)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.groups[user]
+}
+
 func (a *Accounts) refresh() {
 	const trustNameService = 10 * time.Second
 	path := "/etc/" + a.database
@@ -80,7 +90,7 @@ func (a *Accounts) refresh() {
 		time.Since(a.read) < trustNameService {
 		return
 	}
-	a.file, a.read, a.ids, a.names = info, time.Now(), map[string]ID{}, map[ID]string{}
+	a.file, a.read, a.ids, a.names, a.groups = info, time.Now(), map[string]ID{}, map[ID]string{}, map[ID]ID{}
 	data, _ := os.ReadFile(path) // without the file, the name service may still answer
 	a.learn(data)
 }
@@ -98,13 +108,16 @@ func (a *Accounts) ask(key string) {
 
 func (a *Accounts) learn(lines []byte) {
 	for line := range strings.Lines(string(lines)) {
-		fields := strings.SplitN(line, ":", 4)
+		fields := strings.SplitN(line, ":", 5)
 		if len(fields) < 4 || a.ids[fields[0]].Given() {
 			continue
 		}
 		if n, err := strconv.Atoi(fields[2]); err == nil {
 			if a.ids[fields[0]] = Number(n); a.names[Number(n)] == "" {
 				a.names[Number(n)] = fields[0]
+				if gid, err := strconv.Atoi(fields[3]); err == nil && len(fields) > 4 {
+					a.groups[Number(n)] = Number(gid)
+				}
 			}
 		}
 	}

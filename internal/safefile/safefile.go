@@ -115,6 +115,16 @@ func fill(f *os.File, content io.Reader, attrs Attrs, tree Tree, name string, re
 	return nil
 }
 
+// Flush returns once a file's content is on disk. Copy does that only for a file that it replaces.
+func Flush(tree Tree, name string) error {
+	f, err := tree.OpenFile(name, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return f.Sync()
+}
+
 func overwrite(tree Tree, name string, content io.Reader, attrs Attrs) error {
 	f, err := tree.OpenFile(name, os.O_WRONLY|os.O_TRUNC|syscall.O_NOFOLLOW, 0)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fileserver"
+	"github.com/natronhq/natron/internal/jinja"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/safefile"
 	"github.com/natronhq/natron/internal/source"
@@ -272,6 +273,11 @@ func (e *Env) RenderTemplate(ctx context.Context, file render.File, t Templating
 	if file.Env = cmp.Or(file.Env, e.Saltenv); file.Vars == nil {
 		file.Vars = map[string]any{}
 	}
+	file.Vars["opts"] = jinja.Lazy(func() any {
+		opts := e.Config.Opts.DeepCopy()
+		opts.Set("test", e.Test)
+		return opts
+	})
 	merged := t.Defaults.DeepCopy()
 	value.Merge(merged, t.Context, false)
 	for name, v := range merged.All() {

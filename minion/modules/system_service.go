@@ -142,7 +142,8 @@ func serviceMasker(name, doc, verb string) *Func {
 const powerGrace = 2 * time.Second
 
 type powerArgs struct {
-	AtTime int `arg:"at_time" doc:"Minutes to wait."`
+	AtTime int  `arg:"at_time" doc:"Minutes to wait."`
+	Now    bool `arg:"now,keyword" doc:"Do not wait for the job to return."`
 }
 
 func systemPower(name, doc, flag string) *Func {
@@ -155,7 +156,7 @@ func systemPower(name, doc, flag string) *Func {
 			return "", err
 		}
 		shutdown := Process{Argv: []string{program, flag, "+" + strconv.Itoa(a.AtTime)}}
-		if a.AtTime > 0 || env.Jobs == nil {
+		if a.AtTime > 0 || a.Now || env.Jobs == nil {
 			return env.Must(ctx, shutdown)
 		}
 		go func() {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/minion/modules"
@@ -25,6 +27,10 @@ type memoryJournal struct {
 	stop          context.CancelFunc
 }
 
+type rebootArgs struct {
+	Now bool `arg:"now"`
+}
+
 // restart gives the minion a daemon that finds the given notes, and a function test.call that calls f.
 func restart(t testing.TB, m *statetest.Minion, notes map[string][]byte, f func(*memoryJournal)) *memoryJournal {
 	j := &memoryJournal{notes: map[string][]byte{}, synced: notes}
@@ -32,7 +38,12 @@ func restart(t testing.TB, m *statetest.Minion, notes map[string][]byte, f func(
 	j.stopping, j.stop = context.WithCancel(t.Context())
 	m.Env.Jobs, m.Env.Functions = j, maps.Clone(m.Env.Functions)
 	for _, name := range []string{"test.call", "system.reboot"} {
-		m.Env.Functions[name] = fn.New(name, "", func(context.Context, *modules.Env, struct{}) (bool, error) { f(j); return true, nil })
+		m.Env.Functions[name] = fn.New(name, "", func(context.Context, *modules.Env, rebootArgs) (bool, error) {
+			if f(j); name == "system.reboot" {
+				j.stop()
+			}
+			return true, nil
+		})
 	}
 	return j
 }
@@ -64,7 +75,7 @@ func TestARunResumesAfterACrash(t *testing.T) {
 	for _, c := range []struct{ name, middle, want string }{
 		{"a state that was cut off is interrupted", "module.run: [name: test.call]", "first=True+ middle=False last=True+ 2"},
 		{"unless it has retry", "module.run: [name: test.call, retry: {interval: 0}]", "first=True+ middle=True+ last=True+ 0"},
-		{"or was meant to end the minion", "module.run: [name: system.reboot]", "first=True+ middle=True last=True+ 0"},
+		{"or was meant to end the minion", "module.run: [name: system.reboot]", "first=True+ middle=True+ last=True+ 0"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			m := statetest.New(t)
@@ -129,4 +140,19 @@ func BenchmarkChangedFiles(b *testing.B) {
 			b.Fatal(got)
 		}
 	}
+}
+
+func TestStatesAfterARebootWaitForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := statetest.New(t)
+		m.Write("srv/a.sls", "reboot: {module.run: [name: system.reboot]}\nafter: {module.run: [name: test.call, onchanges: [reboot]]}")
+		j := restart(t, m, nil, func(*memoryJournal) { t.Error("a state ran before the reboot") })
+		m.Env.Functions["system.reboot"] = fn.New("system.reboot", "", func(_ context.Context, _ *modules.Env, a rebootArgs) (bool, error) {
+			time.AfterFunc(time.Minute, j.stop)
+			return a.Now, nil
+		})
+		m.Call("state.apply", "mods: a")
+		restart(t, m, j.synced, func(*memoryJournal) {})
+		wantDigest(t, m.Call("state.apply", "mods: a"), "reboot=True+ after=True+ 0")
+	})
 }

@@ -3,6 +3,8 @@ package states
 import (
 	"context"
 	"errors"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -41,9 +43,31 @@ type cmdRunArgs struct {
 }
 
 func cmdRun(_ context.Context, env *Env, a cmdRunArgs) (Plan, error) {
-	return a.plan(a.Name.V, func(ctx context.Context) (modules.CommandResult, error) {
+	plan := a.plan(a.Name.V, func(ctx context.Context) (modules.CommandResult, error) {
 		return env.RunCommand(ctx, a.Name, a.CommandOptions)
-	}), nil
+	})
+	plan.EndsMinion = !a.Background && restartsMinion(a.Name.String())
+	return plan, nil
+}
+
+// restartsMinion reports whether a command line does nothing but ask systemd to restart or stop the minion. One that
+// does more is not recognised, since it is killed as soon as the minion is asked to stop.
+func restartsMinion(line string) bool {
+	words := slices.DeleteFunc(strings.Fields(line), func(word string) bool { return word == "sudo" || word == "--local" || word == "--no-block" })
+	if len(words) != 3 {
+		return false
+	}
+	verb, unit := words[1], words[2]
+	switch filepath.Base(words[0]) {
+	case "systemctl":
+	case "service":
+		verb, unit = unit, verb
+	case "salt-call":
+		verb = strings.TrimPrefix(verb, "service.")
+	default:
+		return false
+	}
+	return (verb == "restart" || verb == "try-restart" || verb == "stop") && isMinionUnit(unit)
 }
 
 type cmdScriptArgs struct {
@@ -65,6 +89,7 @@ func cmdScript(ctx context.Context, env *Env, a cmdScriptArgs) (Plan, error) {
 	if a.Source == nil {
 		a.Source = value.Substring(a.Name.V, 0, len(first))
 	}
+	a.Defaults = withStrayArguments[cmdScriptArgs](env, modules.Templating{Template: a.Template, Defaults: a.Defaults})
 	script, err := env.LoadScript(ctx, a.Source, a.ScriptOptions)
 	return a.plan(a.Name.V, func(ctx context.Context) (modules.CommandResult, error) {
 		return env.RunScript(ctx, script, a.ScriptOptions)

@@ -4,7 +4,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/sls"
 	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 
@@ -58,5 +62,32 @@ func TestCmdKeepsEventTextAndSecretsApart(t *testing.T) {
 		"args", value.ShellQuote(secret)), false)
 	if got := value.Str(value.Mask(r.Changes.Get("stdout"))); got != "said "+value.Masked {
 		t.Errorf("the output is shown as %q", got)
+	}
+}
+
+func TestCommandOutputHidesTheSecretsOfThePillar(t *testing.T) {
+	m := statetest.New(t)
+	m.Write("out/conf", "password = opensesame\n")
+	env, err := m.Env.WithPillar(t.Context(), modules.PillarRequest{Inline: value.NewDict("password", value.Marked("opensesame", value.Secret))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	m.Env = env
+	m.Call("pillar.get", "key: password")
+	systemShows(t, value.Mask(m.Apply("cmd.run", "name: cat $WORK/out/conf").Changes.Get("stdout")), "password = "+value.Masked)
+}
+
+func TestACommandThatRestartsTheMinionIsRecognised(t *testing.T) {
+	m := statetest.New(t)
+	for line, want := range map[string]bool{
+		"systemctl restart salt-minion": true, "sudo /usr/sbin/service salt-minion restart": true,
+		"salt-call --local service.restart salt-minion": true, "systemctl restart nginx": false,
+		"systemctl status salt-minion": false, "systemctl restart salt-minion && touch done": false,
+	} {
+		chunk := &sls.Chunk{Args: value.NewDict("name", line)}
+		plan, err := states.Builtin["cmd.run"].Call(t.Context(), &states.Env{Env: m.Env, Chunk: chunk}, fn.Args{Keywords: chunk.Args})
+		if err != nil || plan.(states.Plan).EndsMinion != want {
+			t.Errorf("%s gave %v, %v", line, plan, err)
+		}
 	}
 }

@@ -52,7 +52,7 @@ func TestGuardsAndChecks(t *testing.T) {
 		"creates: [$WORK/out, $WORK/etc]":                         requisite.Skipped,
 		"creates: [$WORK/out, $WORK/gone]":                        requisite.Succeeded,
 		"onlyif: [{fun: test.echo, args: [x]}]":                   requisite.Succeeded,
-		"onlyif: [{fun: cmd.run, cmd: echo x; exit 1}]":           requisite.Skipped,
+		"onlyif: [{fun: cmd.shell, cmd: echo x; exit 1}]":         requisite.Skipped,
 		"onlyif: [{fun: test.arg, a: 0, get_return: 'kwargs:a'}]": requisite.Skipped,
 		"onlyif: [{fun: no.such}]":                                requisite.Failed,
 		"unless: [{args: []}]":                                    requisite.Failed,
@@ -80,7 +80,7 @@ func TestGuardsAndChecks(t *testing.T) {
 func TestUmaskBelongsToOneState(t *testing.T) {
 	m := statetest.New(t)
 	mask := func(more string) string {
-		return m.Apply("module.run", "name: cmd.run, cmd: umask"+more).Changes.Str("ret")
+		return m.Apply("module.run", "name: cmd.shell, cmd: umask"+more).Changes.Str("ret")
 	}
 	if before, during, after := mask(""), mask(", umask: 057"), mask(""); during != "0057" || after != before {
 		t.Errorf("the mask was %s, then %s, then %s", before, during, after)
@@ -192,13 +192,14 @@ func TestModuleStates(t *testing.T) {
 		"name: x, test.echo: [text: a], 'test.echo:2': [b]":    "{'test.echo': 'a', 'test.echo:2': 'b'}",
 		"name: test.echo, text: a, stray: 1":                   "{'ret': 'a'}",
 		"name: test.arg, args: [1], m_name: n, kwargs: {k: v}": "'args': [1], 'kwargs': {'name': 'n', 'k': 'v'}",
-		"name: cmd.run, cmd: echo a; exit 1":                   "{'ret': 'a'}",
+		"name: cmd.run, cmd: echo a; exit 1":                   "{'ret': 'a; exit 1'}",
+		"name: cmd.shell, cmd: echo a; exit 1":                 "{'ret': 'a'}",
 	} {
 		if r := m.Apply("module.run", args); r.Failed() || !strings.Contains(value.Repr(r.Changes), want) {
 			t.Errorf("%s: got %s and %v, want %s", args, value.Repr(r.Changes), r.Comment.V, want)
 		}
 	}
-	m.Fails("module.run", "name: cmd.run_all, cmd: exit 1", "failed")
+	m.Fails("module.run", "name: cmd.run_all, cmd: exit 1, python_shell: True", "failed")
 	m.Fails("module.run", "name: x, test.false: []", "failed")
 	m.Fails("module.run", "name: x, cmd.run: [touch $WORK/out/early], test.echo: []", "missing")
 	m.Fails("module.run", "name: x, test.echo: [a], text: b", "both")

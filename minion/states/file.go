@@ -1,6 +1,7 @@
 package states
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ var wholeFileStates = []*Func{
 	New("file.copy", "Copy a file or folder of this machine.", fileCopy, fn.Repeatable),
 	New("file.rename", "Move a file or folder.", fileRename, fn.Repeatable),
 	New("file.touch", "Make an empty file, or set a file's times.", fileTouch, fn.Repeatable),
+	New("file.accumulated", "Give text to the file.managed or file.blockreplace that requires this state.", fileAccumulated, fn.ReadOnly),
 	New("file.exists", "Fail unless a path exists.", filePresence(true), fn.ReadOnly),
 	New("file.missing", "Fail if a path exists.", filePresence(false), fn.ReadOnly),
 }
@@ -41,16 +43,19 @@ func (a fileNameArg) path() string { return string(a.Name) }
 type fileOwnerArgs struct {
 	User  string     `arg:"user" doc:"Owner, by name or number."`
 	Group string     `arg:"group" doc:"Group, by name or number."`
+	Owner string     `arg:"owner,keyword" doc:"The same as user."`
 	_     fn.Ignores `arg:"win_owner,win_perms,win_deny_perms,win_inheritance,win_perms_reset"`
 }
 
+func (o fileOwnerArgs) user() string { return cmp.Or(o.User, o.Owner) }
+
 // attrs looks the owner up. In a dry run one that does not exist is taken to be made by an earlier state.
 func (o fileOwnerArgs) attrs(env *Env, mode safefile.Mode) (safefile.Attrs, error) {
-	attrs, err := safefile.Owner(o.User, o.Group)
+	attrs, err := safefile.Owner(o.user(), o.Group)
 	attrs.Mode = mode
 	if env.Test && errors.Is(err, safefile.ErrNoAccount) {
 		future := safefile.Number(math.MaxInt32 - 1)
-		if o.User != "" && !attrs.User.Given() {
+		if o.user() != "" && !attrs.User.Given() {
 			attrs.User = future
 		}
 		if o.Group != "" && !attrs.Group.Given() {
@@ -61,11 +66,20 @@ func (o fileOwnerArgs) attrs(env *Env, mode safefile.Mode) (safefile.Attrs, erro
 	return attrs, err
 }
 
+// loginAttrs is attrs for links and copies, whose group is by default that of their user, as in Salt.
+func (o fileOwnerArgs) loginAttrs(env *Env, mode safefile.Mode) (safefile.Attrs, error) {
+	attrs, err := o.attrs(env, mode)
+	if attrs.User.Given() && !attrs.Group.Given() {
+		attrs.Group = safefile.Users.LoginGroup(attrs.User)
+	}
+	return attrs, err
+}
+
 // describe returns attributes as changes.
 func (o fileOwnerArgs) describe(attrs safefile.Attrs) *value.Dict {
 	changes := value.NewDict()
 	if attrs.User.Given() {
-		changes.Set("user", o.User)
+		changes.Set("user", o.user())
 	}
 	if attrs.Group.Given() {
 		changes.Set("group", o.Group)

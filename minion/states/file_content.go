@@ -44,6 +44,8 @@ type wantedFile struct {
 	owner      fileOwnerArgs
 	backup     any
 	hideDiff   bool
+	// once is set if no later run would mend the content, which must therefore survive a power cut.
+	once bool
 }
 
 // fileWork is what has to be done to one file.
@@ -172,7 +174,11 @@ func (w fileWork) apply(env *Env, tree safefile.Tree) error {
 			return fmt.Errorf("cannot back %s up: %w", w.path, err)
 		}
 	}
-	if err := w.content.Save(tree, w.name, w.attrs); err != nil || w.old != nil || !w.content.sourced || w.attrs.Mode.Given() {
+	err := w.content.Save(tree, w.name, w.attrs)
+	if err == nil && w.once {
+		err = safefile.Flush(tree, w.name)
+	}
+	if err != nil || w.old != nil || !w.content.sourced || w.attrs.Mode.Given() {
 		return err
 	}
 	info, err := tree.Lstat(w.name)

@@ -162,6 +162,13 @@ func fileBlockreplace(ctx context.Context, env *Env, a struct {
 		texts = slices.Insert(texts, 0, a.Content.V)
 	}
 	a.Content.V = value.Concat(texts...)
+	more, err := accumulated(ctx, env, a.path())
+	if err != nil {
+		return Plan{}, err
+	}
+	for _, lines := range more.All() {
+		a.Content.V = joinContents(append([]any{a.Content.V}, listOrOne(lines)...), true)
+	}
 	return editPlan{FileEdit: a.Edit(a.path()), hideDiff: !a.ShowChanges}.plan(ctx, env)
 }
 

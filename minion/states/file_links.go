@@ -30,12 +30,15 @@ type fileSymlinkArgs struct {
 
 func fileSymlink(_ context.Context, env *Env, a fileSymlinkArgs) (Plan, error) {
 	path := a.path()
-	attrs, err := a.attrs(env, a.Mode)
+	attrs, err := a.loginAttrs(env, a.Mode)
 	if err != nil {
 		return Plan{}, err
 	}
 	owner := attrs
 	if parent, err := os.Stat(filepath.Dir(path)); err == nil && a.Inherit {
+		if a.Group == "" {
+			owner.Group = safefile.ID{}
+		}
 		owner = owner.Or(safefile.Of(parent))
 	}
 	old, err := inspectPath(safefile.Host, path)
@@ -131,7 +134,7 @@ type fileCopyArgs struct {
 
 func fileCopy(_ context.Context, env *Env, a fileCopyArgs) (Plan, error) {
 	path, source := a.path(), string(a.Source)
-	asked, err := a.attrs(env, a.Mode)
+	asked, err := a.loginAttrs(env, a.Mode)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -165,7 +168,20 @@ func fileCopy(_ context.Context, env *Env, a fileCopyArgs) (Plan, error) {
 	if err := safefile.CheckApart(source, path); err != nil && !isSymlink(old) {
 		return Plan{}, err
 	}
-	return Change(source, "copied to "+path, value.NewDict(path, source), func(context.Context) error {
+	changes := value.NewDict(path, source)
+	if !a.Preserve {
+		made := safefile.Attrs{User: safefile.Number(os.Geteuid()), Group: safefile.Number(os.Getegid()), Mode: safefile.Of(original).Mode}
+		if asked.User.Given() && asked.User != made.User {
+			changes.Set("user", a.user())
+		}
+		if asked.Group.Given() && asked.Group != made.Group {
+			changes.Set("group", cmp.Or(a.Group, safefile.Groups.Name(asked.Group)))
+		}
+		if mode := attrs(original).Mode; a.Mode.Given() && mode != made.Mode {
+			changes.Set("mode", mode.String())
+		}
+	}
+	return Change(source, "copied to "+path, changes, func(context.Context) error {
 		if err := ensureParent(path, a.Makedirs, safefile.Attrs{Mode: a.DirMode, User: asked.User, Group: asked.Group}); err != nil {
 			return err
 		}

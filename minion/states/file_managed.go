@@ -111,8 +111,15 @@ func fileManaged(ctx context.Context, env *Env, a fileManagedArgs) (Plan, error)
 	if given > 1 {
 		return Plan{}, errors.New("give only one of source, contents, contents_pillar and contents_grains")
 	}
+	a.Defaults = withStrayArguments[fileManagedArgs](env, a.Templating)
+	if texts, err := accumulated(ctx, env, a.path()); err != nil {
+		return Plan{}, err
+	} else if texts.Len() > 0 && a.Renders() {
+		a.Defaults.Set("accumulator", texts)
+	}
 	var fetched *modules.Fetched
 	plan, err := a.plan(ctx, env, a.path(), func(w *wantedFile, old fs.FileInfo) (err error) {
+		w.once = !a.Replace && given > 0
 		switch {
 		case given == 0 || old != nil && !a.Replace:
 		case value.Truth(a.Source):
@@ -138,7 +145,7 @@ func fileManaged(ctx context.Context, env *Env, a fileManagedArgs) (Plan, error)
 
 func (a fileManagedArgs) vars() map[string]any {
 	vars := map[string]any{"name": a.path(), "source": nil, "user": nil, "group": nil, "mode": nil}
-	for name, v := range map[string]string{"user": a.User, "group": a.Group} {
+	for name, v := range map[string]string{"user": a.user(), "group": a.Group} {
 		if v != "" {
 			vars[name] = v
 		}

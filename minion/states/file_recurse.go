@@ -55,6 +55,7 @@ type recursion struct {
 }
 
 func fileRecurse(ctx context.Context, env *Env, a fileRecurseArgs) (Plan, error) {
+	a.Defaults = withStrayArguments[fileRecurseArgs](env, a.Templating)
 	r := &recursion{fileRecurseArgs: a, env: env, targets: map[string]string{}, changes: value.NewDict()}
 	var err error
 	if r.folderAttrs, err = a.attrs(env, a.DirMode); err != nil {
@@ -83,6 +84,9 @@ func fileRecurse(ctx context.Context, env *Env, a fileRecurseArgs) (Plan, error)
 	}
 	plan := Change("The folder "+a.path(), "updated", r.changes, r.apply)
 	plan.Changes = r.changes.Clone()
+	if slices.Contains(r.make, ".") && r.changes.Len() > 1 {
+		r.changes.Delete(filepath.Clean(a.path())) // Salt names the new folder itself only in a dry run
+	}
 	for _, work := range r.files {
 		plan.Changes.Set(work.path, work.foreseen())
 	}
@@ -213,7 +217,7 @@ func (r *recursion) displace(name, wanted string) error {
 func (r *recursion) inspectFile(ctx context.Context, tree safefile.Tree, name string, old fs.FileInfo) error {
 	w := wantedFile{
 		name: name, path: filepath.Join(r.path(), name),
-		attrs: r.folderAttrs, owner: r.fileOwnerArgs, backup: r.Backup, hideDiff: !r.ShowChanges,
+		attrs: r.folderAttrs, owner: r.fileOwnerArgs, backup: r.Backup, hideDiff: !r.ShowChanges, once: !r.Replace,
 	}
 	if w.attrs.Mode = r.FileMode.Mode; old == nil || r.Replace {
 		one := fileManagedArgs{Templating: r.Templating}

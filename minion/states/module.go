@@ -1,11 +1,13 @@
 package states
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/sls"
@@ -21,7 +23,7 @@ var moduleStates = []*Func{
 
 type moduleArgs struct {
 	Name  fn.Text     `arg:"name,required" doc:"In the older syntax, the function."`
-	RunAs string      `arg:"runas,keyword" doc:"User for a function that runs a command."`
+	RunAs string      `arg:"runas,keyword" doc:"User for the programs that the functions run."`
 	More  *value.Dict `arg:"**" doc:"Functions, each with a list of arguments; or in the older syntax the function's arguments."`
 	_     fn.Lacks    `arg:"returner"`
 }
@@ -40,16 +42,27 @@ func moduleRun(_ context.Context, env *Env, a moduleArgs) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	env.RunAs = cmp.Or(a.RunAs, env.RunAs)
 	names := make([]string, len(calls))
 	for i, c := range calls {
 		names[i], plan.EndsMinion = c.function, plan.EndsMinion || c.endsMinion()
 	}
 	plan.Comment = strings.Join(names, ", ") + " is to be called."
+	if plan.EndsMinion && !env.Test {
+		// This is the result that the next process finds, and states may wait for its changes.
+		plan.Comment, plan.Changes = strings.Join(names, ", ")+" was called.", value.NewDict(calls[0].key, true)
+	}
 	plan.Apply = func(ctx context.Context) (Report, error) {
 		report := Report{Changes: value.NewDict()}
 		comments := make([]string, len(calls))
+		goesDown := false
 		for i, c := range calls {
+			now := env.resumes && c.powersDown()
+			if now {
+				c.args = c.args.With("now", true)
+			}
 			outcome := fn.Conclude(env.Call(ctx, c.function, c.args))
+			goesDown = goesDown || now && !outcome.Raised
 			switch {
 			case outcome.Raised:
 				report.Failed, comments[i] = true, env.Chunk.Origin.Errorf("%s", value.Str(outcome.Result)).Error()
@@ -62,6 +75,9 @@ func moduleRun(_ context.Context, env *Env, a moduleArgs) (Plan, error) {
 			report.Changes.Set(c.key, outcome.Result)
 		}
 		report.Comment = strings.Join(comments, "\n")
+		if goesDown {
+			return report, awaitStop(ctx)
+		}
 		return report, nil
 	}
 	return plan, nil
@@ -90,12 +106,8 @@ func moduleCalls(env *Env, a moduleArgs, warnings *[]string) (calls []moduleCall
 		if err != nil {
 			return nil, err
 		}
-		if a.RunAs != "" && !c.args.Keywords.Has("runas") {
-			if !slices.ContainsFunc(f.Params, func(p fn.Param) bool { return p.Name == "runas" }) {
-				*warnings = append(*warnings, c.function+" takes no runas, and runs as the minion's user")
-			} else {
-				c.args = c.args.With("runas", a.RunAs)
-			}
+		if a.RunAs != "" && !c.args.Keywords.Has("runas") && slices.ContainsFunc(f.Params, func(p fn.Param) bool { return p.Name == "runas" }) {
+			c.args = c.args.With("runas", a.RunAs)
 		}
 		if err := f.Check(c.args); err != nil {
 			return nil, err
@@ -180,16 +192,40 @@ func holdsFailure(d *value.Dict) bool {
 }
 
 func (c moduleCall) endsMinion() bool {
-	switch c.function {
-	case "system.reboot", "system.halt", "system.poweroff", "system.shutdown":
-		return true
-	case "service.restart", "service.stop":
+	if c.function == "service.restart" || c.function == "service.stop" {
 		name := c.args.Keywords.Str("name")
 		if len(c.args.Positional) > 0 {
 			name = value.Str(c.args.Positional[0])
 		}
-		name = strings.TrimSuffix(name, ".service")
-		return name == "salt-minion" || name == "natron-minion"
+		return isMinionUnit(name)
 	}
-	return false
+	return c.powersDown()
+}
+
+func isMinionUnit(name string) bool {
+	name = strings.TrimSuffix(name, ".service")
+	return name == "salt-minion" || name == "natron-minion"
+}
+
+// powersDown reports whether the call takes the machine down without delay.
+func (c moduleCall) powersDown() bool {
+	delay := c.args.Keywords.Get("at_time")
+	if len(c.args.Positional) > 0 {
+		delay = c.args.Positional[0]
+	}
+	minutes, _ := fn.Convert[int](delay)
+	return minutes == 0 && slices.Contains([]string{"system.reboot", "system.poweroff", "system.shutdown"}, c.function)
+}
+
+// powerLimit is how long a machine that is going down may take to stop its minion.
+const powerLimit = 5 * time.Minute
+
+// awaitStop holds the run, so that its later states are left to the minion's next process.
+func awaitStop(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return errSuspended
+	case <-time.After(powerLimit):
+		return fmt.Errorf("the machine has not gone down within %v", powerLimit)
+	}
 }

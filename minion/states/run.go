@@ -78,10 +78,14 @@ func (r *run) prepare(d requisite.Decision) func(context.Context) ending {
 	inner := *r.env
 	inner.Test = inner.Test || step.Role == requisite.Probe
 	env := &Env{Env: &inner, Chunk: &step.Chunk, Watched: d.Watched, Run: r.plan}
+	env.resumes = r.log.journal != nil && d.Index < len(r.plan)-1
 	for _, need := range step.Needs {
 		watches := need.Kind == "listen" || strings.HasPrefix(need.Kind, "watch")
 		for _, on := range need.On {
 			env.Required = append(env.Required, &r.plan[on].Chunk)
+			if result := r.machine.Results()[on]; result != nil && result.Status == requisite.Succeeded {
+				env.Succeeded = append(env.Succeeded, &r.plan[on].Chunk)
+			}
 			if watches && r.machine.Results()[on].Changed() {
 				env.Changed = append(env.Changed, &r.plan[on].Chunk)
 			}

@@ -34,7 +34,11 @@ type Env struct {
 	Run      requisite.Plan
 	// Changed are those of Required that the state watches, or listens to, and that have changed.
 	Changed []*sls.Chunk
+	// Succeeded are those of Required that ran and succeeded.
+	Succeeded []*sls.Chunk
 
+	// resumes is set if steps come after this one, which the minion's next process would take up.
+	resumes bool
 	// applying, if set, stands between a plan and its Apply.
 	applying func(ctx context.Context, f *Func, plan Plan) (Report, error)
 }

@@ -87,6 +87,11 @@ gpg --batch --passphrase '' --quick-gen-key a@example.org ed25519; gpg --clearsi
 		systemShows(t, m.Converge("pkg.purged", "name: natron-demo"), "{'removed': {'natron-demo': {'old': '2.0', 'new': ''}}, 'installed': {}}")
 		m.Converge("pkgrepo.managed", repo+", disabled: true")
 		m.Converge("pkgrepo.absent", repo)
+		const trusted = "name: 'deb file:$WORK/repo ./', file: /etc/apt/sources.list.d/demo.list"
+		m.Converge("pkgrepo.managed", trusted+", key_url: salt://key, refresh: false")
+		m.sh("ls /etc/apt/trusted.gpg.d/natron-*")
+		m.Converge("pkgrepo.absent", trusted+", keyid: ACCC4CF8")
+		m.sh("test ! -e /etc/apt/trusted.gpg.d/natron-*")
 		m.sh("test ! -e /etc/apt/sources.list.d/demo.list; test ! -e /etc/natron-demo")
 	})
 }
@@ -110,6 +115,12 @@ func TestRealAccounts(t *testing.T) {
 		m.Converge("group.present", "name: crew, addusers: [ann, root]")
 		m.Converge("group.present", "name: crew, members: []")
 		m.Converge("user.present", "name: crew, system: true, groups: [crew]")
+
+		m.Converge("file.managed", "name: /srv/owned, owner: ann")
+		m.Converge("file.symlink", "name: /srv/link, target: owned, user: ann")
+		systemShows(t, m.Converge("file.copy", "name: /srv/copy, source: /srv/owned, user: ann, mode: 600"),
+			"{'/srv/copy': '/srv/owned', 'user': 'ann', 'group': 'ann', 'mode': '0600'}")
+		systemShows(t, m.sh("cd /srv; stat -c %U:%G owned link copy"), "ann:root\nann:ann\nann:ann")
 
 		m.Converge("cron.present", "name: echo hello, user: ann, minute: 5")
 		m.Converge("cron.env_present", "name: MAILTO, value: ann, user: ann")
@@ -136,6 +147,9 @@ func TestRealGit(t *testing.T) {
 	inSandbox(t, func(m realSystem) {
 		m.Converge("git.config_set", "name: user.name, value: Ann, global: true")
 		m.Converge("git.config_set", "name: user.email, multivar: [a@example.org, b@example.org], global: true")
+		m.sh("git config --global color.ui auto; git config --global --add color.ui never; git config --global color.diff auto")
+		m.Fails("git.config_unset", "name: color.ui, global: true", "several values")
+		systemShows(t, m.Converge("git.config_unset", "name: 'color[.].+', global: true, all: true"), "{'color.ui': ['auto', 'never'], 'color.diff': ['auto']}")
 		m.Converge("git.present", "name: $WORK/origin, bare: false")
 		commit := func(text string) string {
 			return m.sh("cd origin; echo " + text + " >file; git add file; git commit -qm " + text + "; git rev-parse HEAD")
