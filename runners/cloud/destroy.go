@@ -1,0 +1,132 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// NotFound is the key under which Destroy lists the names that no machine has.
+const NotFound = "Not Found"
+
+// Destroy removes machines and their keys, side by side, and returns the results by provider. With test it only says
+// which there are.
+func (s *Service) Destroy(ctx context.Context, caller Caller, cfg *Config, names []string, test bool) (results *value.Dict, failed bool) {
+	found, errs := make([]*record.Machine, len(names)), make([]error, len(names))
+	var group sync.WaitGroup
+	for i, name := range names {
+		group.Go(func() {
+			if found[i], errs[i] = s.locate(ctx, caller, cfg, name); found[i] != nil && !test {
+				found[i], errs[i] = s.destroy(ctx, caller, found[i])
+			}
+		})
+	}
+	group.Wait()
+	results = value.NewDict()
+	var missing []string
+	for i, m := range found {
+		switch {
+		case errs[i] != nil:
+			value.Merge(results, value.NewDict("Error", value.NewDict(names[i], errs[i].Error())), false)
+			failed = true
+		case m == nil:
+			missing = append(missing, names[i])
+		default:
+			result := value.NewDict("id", m.NodeID, "destroyed", !test)
+			if m.Notes != nil {
+				result.Set("notes", value.Strings(m.Notes))
+			}
+			alias, driverName, _ := strings.Cut(m.Provider, ":")
+			(&Provider{Alias: alias, Driver: driverName}).File(results, value.NewDict(m.Name, result))
+		}
+	}
+	if missing != nil {
+		results.Set(NotFound, value.Strings(missing))
+	}
+	return results, failed
+}
+
+// locate returns the record of the machine that a name means, or nil. For one that this master did not create it makes
+// up a record, provided that no other machine has the name.
+func (s *Service) locate(ctx context.Context, caller Caller, cfg *Config, name string) (*record.Machine, error) {
+	if err := wire.CheckID(name); err != nil {
+		return nil, err
+	}
+	last, err := s.machine(name)
+	if err != nil || last != nil && (!last.Gone() || last.JID == caller.JID) {
+		return last, err
+	}
+	var found *record.Machine
+	for _, p := range cfg.Providers {
+		d, err := s.open(p)
+		if err != nil {
+			return nil, err
+		}
+		nodes, err := d.Find(ctx, name, "")
+		if err != nil {
+			return nil, errors.New(value.Scrub(fmt.Sprintf("the provider %s: %v", p.Alias, err), p.Options))
+		}
+		for _, node := range nodes {
+			if found == nil {
+				found = &record.Machine{Name: name, Provider: p.String(), NodeID: node.ID, Options: value.NewDict("deploy", false)}
+			} else if found.NodeID != node.ID { // two providers may be one account
+				return nil, fmt.Errorf("several machines have this name (%s of %s, %s of %s), so none was destroyed", found.NodeID, found.Provider, node.ID, p)
+			}
+		}
+	}
+	return found, nil
+}
+
+func (s *Service) destroy(ctx context.Context, caller Caller, found *record.Machine) (*record.Machine, error) {
+	err := s.Store.Do(func(tx *store.Tx) error {
+		m, last := *found, tx.Machine(found.Name)
+		switch recorded := found.JID != ""; {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case last != nil && (last.JID == caller.JID || busy(last) && last.Phase == record.MachineDestroying):
+			return nil
+		case recorded && (last == nil || last.Gone()):
+			return nil
+		case recorded && last.Label == found.Label:
+			m = *last
+		case last != nil && !last.Gone():
+			return errors.New("another machine has been given this name meanwhile, so none was destroyed")
+		default:
+			m.Minion, m.Public = m.Name, unclaimedKey(tx.State, m.Name)
+		}
+		m.Phase, m.JID, m.Cause, m.Ended, m.Error, m.Notes = record.MachineDestroying, caller.JID, caller.Effect, 0, "", nil
+		tx.Append(m.Cause, &m)
+		announce(tx, &m, "destroying", "destroying instance")
+		s.work(tx, &m)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	last, err := s.await(ctx, found.Name)
+	if err == nil && last != nil && last.Phase == record.MachineDestroying {
+		err = errors.New(last.Error)
+	}
+	return last, err
+}
+
+// unclaimedKey returns the key of an id, unless a machine with a record was given it.
+func unclaimedKey(state *store.State, id string) string {
+	key := state.Keys.Get(id)
+	if key == nil {
+		return ""
+	}
+	for _, m := range machines(state) {
+		if m.Public == key.Public {
+			return ""
+		}
+	}
+	return key.Public
+}

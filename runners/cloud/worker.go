@@ -1,0 +1,270 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/runners/cloud/driver"
+)
+
+// maxCreates is how often one piece of work asks for a machine that then fails to appear.
+const maxCreates = 3
+
+// worker takes one machine from the phase of its record to its goal. Machine is the worker's own copy.
+type worker struct {
+	*Service
+	record.Machine
+	// ctx ends when other work on the machine takes over, or the master stops.
+	ctx    context.Context
+	spec   *Spec
+	driver driver.Driver
+}
+
+// commit runs f in the writer's loop, unless the worker has been replaced.
+func (w *worker) commit(f func(*store.Tx) error) error {
+	return w.Store.Do(func(tx *store.Tx) error {
+		if err := w.ctx.Err(); err != nil {
+			return err
+		}
+		return f(tx)
+	})
+}
+
+// save commits the worker's copy, with an event unless that is "".
+func (w *worker) save(event, text string) error {
+	return w.commit(func(tx *store.Tx) error {
+		tx.Append(w.Cause, new(w.Machine))
+		if event != "" {
+			announce(tx, &w.Machine, event, text)
+		}
+		return nil
+	})
+}
+
+// announce appends one of Salt's events. It names the machine, and has none of its options.
+func announce(tx *store.Tx, m *record.Machine, event, text string) {
+	_, driverName, _ := strings.Cut(m.Provider, ":")
+	data := value.NewDict("event", text, "name", m.Name, "profile", nil, "provider", m.Provider, "driver", driverName)
+	if m.Profile != "" {
+		data.Set("profile", m.Profile)
+	}
+	if m.Address != "" {
+		data.Set("ip_address", m.Address)
+	}
+	prefix := "salt/cloud/"
+	if m.Error != "" {
+		prefix = "natron/cloud/"
+		data.Update(value.NewDict("phase", string(m.Phase), "error", m.Error))
+	}
+	tx.Append(m.Cause, &record.Event{Name: prefix + m.Name + "/" + event, Fields: data})
+}
+
+func (w *worker) run() {
+	destroying := w.Phase == record.MachineDestroying
+	provider, err := w.prepare()
+	if err == nil && destroying {
+		err = w.destroy()
+	} else if err == nil {
+		err = w.create()
+	}
+	// If this fails, other work has taken over, or the next leader goes on from the last record.
+	_ = w.commit(func(tx *store.Tx) error {
+		switch w.Ended = tx.Now; {
+		case err != nil:
+			w.Error = value.Scrub(err.Error(), value.Tuple{w.Options.Clone(), provider.Clone()})
+			announce(tx, &w.Machine, "failed", "failed")
+			tx.After(func() {
+				w.Log.Warn("work on a cloud machine failed", "name", w.Name, "phase", w.Phase, "cause", w.Error)
+			})
+		case destroying:
+			deleteKey(tx, w.Cause, w.Minion, w.Public)
+			w.Phase, w.Options, w.Script, w.Seed, w.Public = record.MachineDestroyed, nil, value.Box{}, nil, ""
+			announce(tx, &w.Machine, "destroyed", "destroyed instance")
+		default:
+			announce(tx, &w.Machine, "created", "created instance")
+		}
+		tx.Append(w.Cause, new(w.Machine))
+		return nil
+	})
+}
+
+// prepare opens the driver with the credentials that are configured now, and returns those.
+func (w *worker) prepare() (*value.Dict, error) {
+	cfg, err := Load(w.Config.Dir)
+	if err != nil {
+		return nil, err
+	}
+	provider, err := cfg.Provider(w.Provider)
+	if err != nil {
+		return nil, err
+	}
+	if w.driver, err = w.open(provider); err == nil {
+		w.spec, err = specOf(w.Name, w.Profile, w.Options, w.Fingerprint)
+	}
+	return provider.Options, err
+}
+
+func (w *worker) create() error {
+	if w.Phase == record.MachineRequested {
+		if err := w.obtain(); err != nil {
+			return err
+		}
+	}
+	if w.Phase == record.MachineAddressed && w.spec.Deploy {
+		if err := w.deploy(); err != nil {
+			return err
+		}
+	}
+	if w.Phase == record.MachineDeployed {
+		if err := w.confirm(); err != nil {
+			return err
+		}
+		w.Phase = record.MachineAnswering
+	}
+	if w.Sends > 1 {
+		return w.destroyOthers()
+	}
+	return nil
+}
+
+// split parts the machines that are a record's from the others with its name.
+func split(nodes []driver.Node, m *record.Machine) (own, others []driver.Node) {
+	for _, node := range nodes {
+		if m != nil && (node.ID == m.NodeID || m.Label != "" && slices.Contains(node.Labels, m.Label)) {
+			own = append(own, node)
+		} else {
+			others = append(others, node)
+		}
+	}
+	return own, others
+}
+
+// look asks the provider for the machine. After a request whose effect is unknown it goes on asking, until the machine
+// is there or has had its time to appear.
+func (w *worker) look() (own, others []driver.Node, err error) {
+	for {
+		settled := w.NodeID != "" || time.Since(time.UnixMicro(w.Sent)) >= w.spec.SettleTime
+		nodes, err := w.driver.Find(w.ctx, w.Name, w.Label)
+		if own, others = split(nodes, &w.Machine); err != nil || own != nil || settled {
+			return own, others, err
+		}
+		if err := modules.Sleep(w.ctx, w.spec.AddressInterval); err != nil {
+			return nil, nil, err
+		}
+	}
+}
+
+// obtain finds or requests the machine, and waits for its address.
+func (w *worker) obtain() error {
+	node := driver.Node{}
+	for creates := 1; w.NodeID == ""; creates++ {
+		own, others, err := w.look()
+		switch {
+		case err != nil:
+			return err
+		case own != nil:
+			node = own[0]
+		case others != nil:
+			return fmt.Errorf("%s now has a machine of this name (%s) that lacks the tag %s, so no second one was created", w.Provider, others[0].ID, w.Label)
+		default:
+			node, err = w.request()
+		}
+		if _, unsure := errors.AsType[*driver.Unsure](err); err != nil && (!unsure || creates == maxCreates) {
+			return err
+		}
+		if w.NodeID = node.ID; node.ID != "" {
+			w.Node = node.Summary()
+		}
+		if err := w.save("", ""); err != nil {
+			return err
+		}
+	}
+	for deadline := time.Now().Add(w.spec.AddressTimeout); !node.Ready; {
+		own, _, err := w.look()
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(own, func(n driver.Node) bool { return n.ID == w.NodeID }); i >= 0 && own[i].Ready {
+			node = own[i]
+		} else if time.Now().After(deadline) {
+			return fmt.Errorf("the machine %s is not running with an address after %s", w.NodeID, w.spec.AddressTimeout)
+		} else if err := modules.Sleep(w.ctx, w.spec.AddressInterval); err != nil {
+			return err
+		}
+	}
+	return w.address(node)
+}
+
+// request asks for the machine, having recorded that it does.
+func (w *worker) request() (driver.Node, error) {
+	sends, sent := w.Sends, w.Sent
+	node, err := w.driver.Create(w.ctx, driver.Request{Name: w.Name, Label: w.Label, Options: w.Options}, func() error {
+		event := "requesting"
+		if w.Sends > sends { // the provider has turned the last request away
+			event = ""
+		}
+		w.Sends, w.Sent = sends+1, time.Now().UnixMicro()
+		return w.save(event, "requesting instance")
+	})
+	if _, unsure := errors.AsType[*driver.Unsure](err); unsure {
+		w.Sent = time.Now().UnixMicro()
+	} else if err != nil {
+		w.Sends, w.Sent = sends, sent
+	}
+	return node, err
+}
+
+func (w *worker) address(node driver.Node) error {
+	addresses := node.PublicIPs
+	if w.adopted() || strings.HasPrefix(w.spec.Interface, "private") {
+		addresses = node.PrivateIPs
+	}
+	if w.adopted() {
+		addresses = append(addresses, node.PublicIPs...)
+	}
+	w.Node = merge(node.Details, node.Summary())
+	if w.Address = cmp.Or(w.spec.Host, cmp.Or(addresses...)); w.Address == "" && w.spec.Deploy {
+		return fmt.Errorf("the machine has no %s address", w.spec.Interface)
+	}
+	if w.Phase = record.MachineAddressed; !w.spec.Deploy {
+		return w.save("", "")
+	}
+	return w.save("waiting_for_ssh", "waiting for ssh")
+}
+
+// destroyOthers removes a machine that a request brought forth after it had been given up.
+func (w *worker) destroyOthers() error {
+	own, _, err := w.look()
+	for _, node := range own {
+		if node.ID != w.NodeID && err == nil {
+			err = w.driver.Destroy(w.ctx, node.ID)
+		}
+	}
+	return err
+}
+
+func (w *worker) destroy() error {
+	if w.adopted() && w.spec.minion != nil && w.Seed != nil && w.Address != "" && w.spec.RemoveConfig {
+		if err := w.unconfigure(); err != nil {
+			w.Notes = []string{value.Scrub("The minion may still be configured on the machine: "+err.Error(), w.Options)}
+		}
+	}
+	err := w.destroyOthers()
+	if err == nil && w.NodeID != "" {
+		err = w.driver.Destroy(w.ctx, w.NodeID)
+	}
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(w.hostKeyFile())
+}
