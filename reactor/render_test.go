@@ -34,7 +34,7 @@ func TestReactionKeys(t *testing.T) {
 	f := newFolder(t)
 	_, site := f.site(nil)
 	data := must(yaml.Parse("", `{fun: cmd.run, pair: runas=root, map: {runas: root}, call: {local.cmd.run: [tgt: a]}, shell: "a; b",
-		one: [ls], three: [sh, /, id], cmd: {cmd: ls}, leak: {with_pillar: True}, relay: {tag: t, data: {n: 1}}}`)).(*value.Dict)
+		flow: '[a", b: c]', one: [ls], three: [sh, /, id], cmd: {cmd: ls}, leak: {with_pillar: True}, relay: {tag: t, data: {n: 1}}}`)).(*value.Dict)
 	for body, want := range map[string]string{
 		`cmd.test.arg: [tgt: a, expr_form: list, arg: [1, k=2], kwarg: {j: 3}]`: "local test.arg [1, {'k': 2, 'j': 3}] list{}[]",
 		`local.test.arg: [tgt: a, args: [k: 1], arg: [2]]`:                      `[{'k': 1}] {}[r.sls:1: the key "arg" has no effect`,
@@ -63,21 +63,23 @@ func TestReactionKeys(t *testing.T) {
 		`local.test.arg: [tgt: a, kwarg: {pillar: {{ data.map }}}]`: "[{'pillar': {'runas': 'root'}}]",
 		`local.cmd.run: [tgt: a, arg: [echo {{ data.shell }}]]`:     "| quote",
 
-		`local.test.arg: [tgt: a, args: [{{ data.map }}]]`:                   "local test.arg [{'runas': 'root'}]",
-		`local.event.send: [tgt: a, arg: [t], kwarg: {{ data.map | json }}]`: "local event.send ['t', {'runas': 'root'}]",
-		`runner.event.send: [kwarg: {{ data.relay | json }}]`:                "runner event.send [{'tag': 't', 'data': {'n': 1}}]",
-		`local.cmd.run: [tgt: a, kwarg: {{ data.cmd | json }}]`:              "local cmd.run [{'cmd': 'ls'}]",
-		`local.cmd.run: [tgt: a, arg: [ls], kwarg: {{ data.map | json }}]`:   "the argument 'runas' comes from the event",
-		`local.cmd.run: [tgt: a, arg: [cmd=id], kwarg: {{ data.cmd }}]`:      "the argument 'cmd' comes from the event",
-		`local.cmd.run: [tgt: a, args: [cmd: id, {{ data.cmd }}]]`:           "the argument 'cmd' comes from the event",
-		`runner.event.send: [tag: mine, kwarg: {{ data.relay }}]`:            "the argument 'tag' comes from the event",
-		`local.event.send: [tgt: a, arg: [t], kwarg: {{ data.leak }}]`:       "the argument 'with_pillar' comes from the event",
-		`local.state.apply: [tgt: a, kwarg: {{ data.map }}]`:                 "the argument 'runas' comes from the event",
-		`local.site.deploy: [tgt: a, kwarg: {{ data.map }}]`:                 "the argument 'runas' comes from the event",
-		`local.cmd.run: [tgt: a, arg: {{ data.one }}]`:                       "local cmd.run ['ls']",
-		`local.test.arg: [tgt: a, arg: {{ data.three }}]`:                    "local test.arg ['sh', '/', 'id']",
-		`local.cmd.run: [tgt: a, arg: [cat, /, {{ data.shell }}]]`:           "local cmd.run ['cat', '/', 'a; b']",
-		`local.cmd.run: [tgt: a, arg: {{ data.three | json }}]`:              `would set "cwd" of cmd.run`,
+		`local.test.arg: [tgt: a, args: [{{ data.map }}]]`:                                     "local test.arg [{'runas': 'root'}]",
+		`local.event.send: [tgt: a, arg: [t], kwarg: {{ data.map | json }}]`:                   "local event.send ['t', {'runas': 'root'}]",
+		`runner.event.send: [kwarg: {{ data.relay | json }}]`:                                  "runner event.send [{'tag': 't', 'data': {'n': 1}}]",
+		`local.cmd.run: [tgt: a, kwarg: {{ data.cmd | json }}]`:                                "local cmd.run [{'cmd': 'ls'}]",
+		`local.cmd.run: [tgt: a, arg: [ls], kwarg: {{ data.map | json }}]`:                     "the argument 'runas' comes from the event",
+		`local.cmd.run: [tgt: a, arg: [cmd=id], kwarg: {{ data.cmd }}]`:                        "the argument 'cmd' comes from the event",
+		`local.cmd.run: [tgt: a, args: [cmd: id, {{ data.cmd }}]]`:                             "the argument 'cmd' comes from the event",
+		`runner.event.send: [tag: mine, kwarg: {{ data.relay }}]`:                              "the argument 'tag' comes from the event",
+		`local.event.send: [tgt: a, arg: [t], kwarg: {{ data.leak }}]`:                         "the argument 'with_pillar' comes from the event",
+		`local.state.apply: [tgt: a, kwarg: {{ data.map }}]`:                                   "the argument 'runas' comes from the event",
+		`local.site.deploy: [tgt: a, kwarg: {{ data.map }}]`:                                   "the argument 'runas' comes from the event",
+		`local.test.arg: [tgt: a, arg: ['p={"h": "{{ data.flow }}"}', 'q=[{{ data.flow }}]']]`: `{'p': {'h': '[a", b: c]'}, 'q': ['[a", b: c]']}`,
+		`local.test.arg: [tgt: a, arg: ['p={{ data.flow }}', 'q=[ {{ data.fun }} ]']]`:         `{'p': '[a", b: c]', 'q': '[ cmd.run ]'}`,
+		`local.cmd.run: [tgt: a, arg: {{ data.one }}]`:                                         "local cmd.run ['ls']",
+		`local.test.arg: [tgt: a, arg: {{ data.three }}]`:                                      "local test.arg ['sh', '/', 'id']",
+		`local.cmd.run: [tgt: a, arg: [cat, /, {{ data.shell }}]]`:                             "local cmd.run ['cat', '/', 'a; b']",
+		`local.cmd.run: [tgt: a, arg: {{ data.three | json }}]`:                                `would set "cwd" of cmd.run`,
 	} {
 		f.write("srv/r.sls", "id:\n  "+body)
 		expectIn(t, body, show(render(site, data)[0]), want)
