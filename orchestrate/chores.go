@@ -23,6 +23,8 @@ const (
 	prepareChore = "orch.prepare"
 	// judgeChore is given a fail_function, and the job on whose returns to call it.
 	judgeChore = "orch.judge"
+	// checkChore runs the check_cmd of a step of the orchestration's own.
+	checkChore = "orch.check"
 )
 
 func (m *Machine) chore(function string, positional []any, args *value.Dict) wire.Spec {
@@ -36,6 +38,8 @@ type Chore struct {
 	call    wire.Call
 	returns []*wire.Return
 	dry     bool
+	// again is set if an earlier leader had begun the work.
+	again bool
 }
 
 // ChoreOf returns the work of a job of the kind wire.State, or nil if no live run asked for it.
@@ -45,6 +49,7 @@ func ChoreOf(s *store.State, job *record.Job) *Chore {
 		return nil
 	}
 	c := &Chore{Run: run.Record, step: &run.Record.Plan[job.Owner.Step], call: job.Spec.Call, dry: isDry(run.Record, job.Owner.Step)}
+	c.again = s.Inherited(s.Jobs.Get(job.JID))
 	if c.call.Fun == judgeChore {
 		c.returns = returnsOf(s, value.Str(c.call.Args.Items[1]))
 	}
@@ -60,7 +65,7 @@ func (c *Chore) slotsAre(trait fn.Trait, functions fn.Table[*modules.Env]) bool 
 	})
 }
 
-// Repeatable reports whether the chore may be done again after a crash cut it off. Guards only ask, so they may.
+// Repeatable reports whether the chore may be done again after a crash cut it off. Guards and checks only ask, so they may.
 func (c *Chore) Repeatable(functions fn.Table[*modules.Env]) bool {
 	switch {
 	case c.dry:
@@ -88,6 +93,14 @@ func (c *Chore) Do(ctx context.Context, inner modules.Env) (any, error) {
 	chunk := c.step.Chunk
 	chunk.Args = c.call.Kwargs
 	env := &states.Env{Env: &inner, Chunk: &chunk, Run: c.Run.Plan}
+	if c.call.Fun == checkChore {
+		report := states.CheckCmd(ctx, env)
+		result := &requisite.Result{Status: requisite.Succeeded, Comment: value.Box{V: report.Comment}}
+		if report.Failed {
+			result.Status = requisite.Failed
+		}
+		return packResult(result), nil
+	}
 	if c.call.Fun == prepareChore {
 		if result := states.Guard(ctx, env); result != nil {
 			return packResult(result), nil
@@ -111,7 +124,22 @@ func (c *Chore) Do(ctx context.Context, inner modules.Env) (any, error) {
 	for _, on := range c.call.Args.Items[1:] {
 		env.Changed = append(env.Changed, &c.Run.Plan[on.(int64)].Chunk)
 	}
-	return packResult(states.Apply(ctx, env)), nil
+	return c.apply(ctx, env)
+}
+
+func (c *Chore) apply(ctx context.Context, env *states.Env) (any, error) {
+	result := states.ApplyOnMaster(ctx, env, c.again)
+	packed := packResult(result)
+	if c.dry || result.Status != requisite.Succeeded {
+		return packed, nil
+	}
+	if value.Truth(env.Chunk.Args.Get("reload_grains")) {
+		if err := env.Grains.Refresh(); err != nil {
+			return nil, env.Chunk.Origin.Errorf("the grains cannot be read again: %w", err)
+		}
+	}
+	packed.Set("again", c.again)
+	return packed, nil
 }
 
 // judge returns, by minion, what fail_function has against its return.

@@ -74,7 +74,7 @@ func (d *Driver) Observe(tx *store.Tx, r *record.Record) {
 			d.steer(tx, run, body)
 		}
 	case *record.JobEnd:
-		if run := d.runs[body.Owner.Run]; run != nil && body.Owner.Step != noStep {
+		if run := d.runs[body.Owner.Run]; run != nil && body.Owner.Step != record.NoStep {
 			d.judge(tx, run, body.Owner.Step)
 		}
 	}
@@ -226,11 +226,18 @@ func (d *Driver) ended(tx *store.Tx, run *live, step *record.Step) {
 // start starts all of a move's jobs, or none if one is known to be wrong.
 func (d *Driver) start(tx *store.Tx, run *live, move Move) error {
 	step := move.Step
-	for _, spec := range move.Jobs {
+	for j, spec := range move.Jobs {
 		if spec.Kind == wire.State {
 			continue
 		}
-		if err := d.Jobs.Check(spec); err != nil {
+		err := d.Jobs.Check(spec)
+		if err != nil && spec.Kind != wire.Local && spec.Call.Kwargs.Has("saltenv") { // any step may have one
+			args := spec.Call.Arguments().With()
+			args.Keywords.Delete("saltenv")
+			move.Jobs[j].Call = wire.CallOf(spec.Call.Fun, args)
+			err = d.Jobs.Check(move.Jobs[j])
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -264,8 +271,7 @@ func (d *Driver) start(tx *store.Tx, run *live, move Move) error {
 // of the nested run, or nothing if the call succeeded beside others. If that job does not count, first is "".
 func resumed(s *store.State, spec wire.Spec, earlier string, alone bool) (_ wire.Spec, first string) {
 	job := s.Job(earlier)
-	if job == nil || spec.Kind != wire.Runner ||
-		!value.Equal(record.Arguments(job.Record.Spec.Call, true), record.Arguments(spec.Call, true)) {
+	if job == nil || spec.Kind != wire.Runner || !SameJob(job.Record.Spec, spec) {
 		return spec, ""
 	}
 	if nested := s.EndedRuns.Get(earlier); nested != nil && len(nested.Steps) > 0 && s.RunHeads.Get(earlier).Status != record.RunSucceeded {

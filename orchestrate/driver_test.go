@@ -197,6 +197,25 @@ func TestRetryKeepsWhatSucceeded(t *testing.T) {
 		"fine", work("fine", ""), "inner", work("kept", "")+work("flaky", "fails: 2, seconds: 1"))
 }
 
+func TestAListenerActsAgainAfterARetry(t *testing.T) {
+	withSite(t, func(s *site) {
+		jid := s.begin("a")
+		s.expect(s.await(jid), "failed: succeeded succeeded failed succeeded")
+		s.call(orchestrate.RetryRunner, fn.Call(jid))
+		s.expect(s.await(jid), "succeeded: succeeded succeeded succeeded succeeded")
+		s.expectWork("reload, one, two, reload, two, reload")
+	}, "a", work("reload", "", "listen: [one, two]")+work("one", "")+work("two", "fails: 1"))
+}
+
+func TestCancelReachesARunThatAStepRetries(t *testing.T) {
+	withSite(t, func(s *site) {
+		failed := s.await(s.begin("a")).JID
+		outer := s.begin("outer", "pillar", value.NewDict("run", failed))
+		s.steer(outer, record.Cancel)
+		s.expect(s.await(failed), "cancelled: cancelled")
+	}, "a", work("flaky", "fails: 1, seconds: 60"), "outer", "again: {salt.runner: [{name: orch.retry}, {jid: '__slot__:expr:pillar.run'}]}")
+}
+
 func TestOnlyEndedRunsExpire(t *testing.T) {
 	withSite(t, func(s *site) {
 		s.await(s.begin("a"))
@@ -254,7 +273,6 @@ func TestRefusals(t *testing.T) {
 		"require: [third], require_in: [third]": "cycle",
 		"retry: often":                          "retry is 'often'",
 		"lock: [a]":                             "lock is",
-		"ret: redis":                            `Natron lacks the argument "ret"`,
 	} {
 		_, err := planOf(work("first", "") + work("second", "", second) + work("third", ""))
 		if err == nil || !strings.Contains(err.Error(), want) {

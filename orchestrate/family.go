@@ -2,7 +2,6 @@ package orchestrate
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/record"
@@ -14,11 +13,14 @@ import (
 // MaxDepth is how deep jobs may be nested below a run: a nested run is one level, as is a call of saltutil.runner.
 const MaxDepth = 16
 
-// noStep is the step of an owner that is a job, and not a run.
-const noStep = math.MaxInt32
-
 // Within returns the owner of a job that a function starts while it runs as another job.
-func Within(jid string) record.Owner { return record.Owner{Run: jid, Step: noStep} }
+func Within(jid string) record.Owner { return record.Owner{Run: jid, Step: record.NoStep} }
+
+// SameJob reports whether two jobs make the same call on the same target.
+func SameJob(a, b wire.Spec) bool {
+	return a.Kind == b.Kind && a.Call.Fun == b.Call.Fun && value.Equal(a.Target.V, b.Target.V) &&
+		value.Equal(record.Arguments(a.Call, true), record.Arguments(b.Call, true))
+}
 
 // owners yields the owner of a live job, that one's owner, and so on.
 func owners(s *store.State, jid string) func(yield func(record.Owner) bool) {
@@ -34,7 +36,7 @@ func owners(s *store.State, jid string) func(yield func(record.Owner) bool) {
 // Parent returns the nearest run, and its step, as part of which a live job runs. It returns nil if there is none.
 func Parent(s *store.State, jid string) (*store.Run, int) {
 	for owner := range owners(s, jid) {
-		if run := s.Runs.Get(owner.Run); run != nil && owner.Step != noStep {
+		if run := s.Runs.Get(owner.Run); run != nil && owner.Step != record.NoStep {
 			return run, owner.Step
 		}
 	}
@@ -73,17 +75,20 @@ func Inherit(s *store.State, run *record.Run) {
 	run.Pillar = pillar
 }
 
+func firstArgument(call wire.Call, name string) any {
+	if positional := call.Arguments().Positional; len(positional) > 0 {
+		return positional[0]
+	}
+	return call.Kwargs.Get(name)
+}
+
 // rendering returns the run that a job is to become, if the job is live and has no plan yet.
 func rendering(s *store.State, jid string) *store.Run {
 	job := s.Jobs.Get(jid)
 	if job == nil || len(job.Turns) == 0 || !Begins(&job.Record.Spec) || s.Runs.Get(jid) != nil {
 		return nil
 	}
-	args := job.Record.Spec.Call.Arguments()
-	written := args.Keywords.Get("mods")
-	if len(args.Positional) > 0 {
-		written = args.Positional[0]
-	}
+	written := firstArgument(job.Record.Spec.Call, "mods")
 	mods, _ := fn.Convert[fn.Names](value.Mask(written)) // the runner reports what does not convert
 	return &store.Run{Record: &record.Run{JID: jid, Mods: mods, User: job.Record.Spec.User}, Time: job.Time, Effect: job.Effect, Job: jid}
 }
@@ -95,8 +100,8 @@ func Abort(tx *store.Tx, jobs Dispatcher, jid, user string) {
 		return
 	}
 	id := jid
-	if spec := &job.Record.Spec; spec.Kind == wire.Runner && spec.Call.Fun == RetryRunner && spec.Call.Args != nil {
-		id = value.Str(spec.Call.Args.Items[0])
+	if spec := &job.Record.Spec; spec.Kind == wire.Runner && spec.Call.Fun == RetryRunner {
+		id = value.Str(firstArgument(spec.Call, "jid"))
 	}
 	if run := tx.Runs.Get(id); run != nil && run.Job == jid || rendering(tx.State, jid) != nil {
 		_ = Steer(tx, job.Effect, &record.Steer{JID: id, Verb: record.Cancel, User: user}, "") // such a run can be cancelled

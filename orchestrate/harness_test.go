@@ -279,7 +279,7 @@ func (s *site) runRunner(tx *store.Tx, service *jobs.Service, r *record.Record) 
 		return
 	}
 	args := job.Spec.Call.Arguments()
-	first, err := value.Str(args.Positional[0]), error(nil)
+	first, err := value.Str(append(args.Positional, args.Keywords.Get("jid"))[0]), error(nil)
 	switch job.Spec.Call.Fun {
 	case "send":
 		tx.Append(r.Effect(), &record.Event{Name: first, Fields: value.NewDict("id", args.Positional[1])})

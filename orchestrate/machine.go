@@ -20,7 +20,7 @@ import (
 //
 // A step whose turn has come passes its requisites and its "when", queues for its lock, and then makes attempts. An
 // attempt may have its guards and slots seen to on the master, then does its work, and may then have fail_function
-// called. Each of those is a phase, and each change of phase a record.
+// called and check_cmd run. Each of those is a phase, and each change of phase a record.
 type Machine struct {
 	*script
 	run   *record.Run
@@ -103,7 +103,7 @@ func isDry(run *record.Run, i int) bool { return run.Test || run.Plan[i].Role ==
 
 func end(step *record.Step, result *requisite.Result, now int64) Move {
 	result.Started, result.Duration = step.Started, time.Duration(now-step.Started)*time.Microsecond
-	step.Result, step.Deadline, step.Args = result, 0, nil
+	step.Result, step.Deadline, step.Args, step.Unchecked = result, 0, nil, nil
 	return Move{Step: step}
 }
 
@@ -197,7 +197,7 @@ func (m *Machine) arguments(step *record.Step) (*value.Dict, error) {
 
 func (m *Machine) attempt(step *record.Step, now int64) Move {
 	step.Attempt++
-	step.Args, step.Jobs, step.Deadline = nil, nil, 0
+	step.Args, step.Jobs, step.Deadline, step.Unchecked = nil, nil, 0, nil
 	args, err := m.arguments(step)
 	switch {
 	case err != nil:
@@ -229,6 +229,11 @@ func (m *Machine) Judge(i int, returns [][]*wire.Return, now int64) Move {
 		}
 		return m.conclude(step, choreResult(returns[0][0]), now)
 	}
+	if step.Phase == record.Checking {
+		verdict, result := choreResult(returns[len(returns)-1][0]), *step.Unchecked
+		result.Status, result.Comment.V = verdict.Status, value.Concat(result.Dict().Get("comment"), "\n", verdict.Comment.V)
+		return noteLost(m.conclude(step, &result, now), returns[0])
+	}
 	act := m.action(step)
 	if act.result != nil {
 		return m.conclude(step, act.result, now)
@@ -237,18 +242,32 @@ func (m *Machine) Judge(i int, returns [][]*wire.Return, now int64) Move {
 		step.Phase = record.Judging
 		return Move{Step: step, Jobs: []wire.Spec{act.review(returns[0])}}
 	}
-	result := act.warn(act.judge(returns))
+	return noteLost(m.check(step, act.warn(act.judge(returns)), now), returns[0])
+}
+
+// noteLost names, in a step that is to try again, the minions on which its job was lost.
+func noteLost(move Move, returns []*wire.Return) Move {
 	var lost []string
-	for _, ret := range returns[0] {
+	for _, ret := range returns {
 		if ret.Verdict == wire.Lost {
 			lost = append(lost, ret.Minion)
 		}
 	}
-	move := m.conclude(step, result, now)
-	if step.Result == nil && lost != nil {
+	if step := move.Step; step.Phase == record.ForRetry && lost != nil {
 		step.Unheard = slices.Compact(slices.Sorted(slices.Values(slices.Concat(step.Unheard, lost))))
 	}
 	return move
+}
+
+// check has the check_cmd of a step that has done its work, if there is one, decide whether it succeeded.
+func (m *Machine) check(step *record.Step, result *requisite.Result, now int64) Move {
+	planned := &m.plan[step.Index]
+	if !isOwn(planned) || m.dry(step.Index) || result.Status == requisite.WouldChange || !value.Truth(planned.Chunk.Args.Get("check_cmd")) {
+		return m.conclude(step, result, now)
+	}
+	args, _ := m.arguments(step) // they were filled before the step got here
+	step.Phase, step.Deadline, step.Unchecked = record.Checking, 0, result
+	return Move{Step: step, Jobs: []wire.Spec{m.chore(checkChore, nil, args)}}
 }
 
 // Refuse returns what follows when a job of a step cannot be started.
@@ -281,7 +300,7 @@ func (m *Machine) conclude(step *record.Step, result *requisite.Result, now int6
 func (m *Machine) Expire(i int, now int64) Move {
 	step := m.step(i)
 	if step.Phase == record.ForEvent {
-		return m.conclude(step, m.waits[i].result(), now)
+		return m.check(step, m.waits[i].result(), now)
 	}
 	return m.conclude(step, requisite.Resultf(requisite.Failed, "Nobody approved it in time."), now)
 }

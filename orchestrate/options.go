@@ -80,10 +80,8 @@ func (s *script) read(i int, o *options) (argument string, err error) {
 	if step.Fault != "" {
 		return "", errors.New(step.Fault)
 	}
-	for _, name := range lacking(step.Chunk.Function()) {
-		if value.Truth(o.args.Get(name)) {
-			return name, fmt.Errorf("Natron lacks the argument %q", name)
-		}
+	if step.Chunk.Function() == "natron.approval" && o.args.Has("check_cmd") {
+		return "check_cmd", errors.New("an approval takes no check_cmd")
 	}
 	retry, _ := o.args.Delete("retry")
 	if o.retry, err = requisite.ParseRetry(retry); err != nil {
@@ -113,17 +111,6 @@ func (s *script) read(i int, o *options) (argument string, err error) {
 	slices.Sort(o.reads)
 	o.reads = slices.Compact(o.reads)
 	return "", nil
-}
-
-// lacking names the arguments of a function for which the whole run is refused.
-func lacking(function string) []string {
-	switch {
-	case function == "salt.state" || function == "salt.function":
-		return []string{"ret", "ret_config", "ret_kwargs", "check_cmd"}
-	case Steps[function] != nil:
-		return []string{"check_cmd"}
-	}
-	return nil
 }
 
 // LockName reads the name of a lock, which is "" for None.
@@ -201,7 +188,7 @@ func (o *options) fill(variables *value.Dict) (_ *value.Dict, err error) {
 }
 
 // Kept returns the steps of an ended run whose results stand when it is retried: those that succeeded, unless they ran
-// in answer to a failure, as a rollback does, or follow from one that did.
+// in answer to a failure, as a rollback does, or follow from one that did, or listen to one that is to run again.
 func Kept(plan requisite.Plan, steps []*record.Step) (kept []int) {
 	s, answered := newScript(plan), make([]bool, len(plan))
 	for i, step := range steps {
@@ -213,7 +200,8 @@ func Kept(plan requisite.Plan, steps []*record.Step) (kept []int) {
 		o, _ := s.optionsOf(i)
 		answered[i] = slices.ContainsFunc(o.reads, failed) || slices.ContainsFunc(o.reads, follows)
 		for _, need := range plan[i].Needs {
-			answered[i] = answered[i] || strings.HasPrefix(need.Kind, "onfail") || slices.ContainsFunc(need.On, follows)
+			answered[i] = answered[i] || strings.HasPrefix(need.Kind, "onfail") || slices.ContainsFunc(need.On, follows) ||
+				need.Kind == "listen" && slices.ContainsFunc(need.On, failed)
 		}
 		if !answered[i] {
 			kept = append(kept, i)

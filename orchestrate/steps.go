@@ -2,7 +2,6 @@ package orchestrate
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -92,9 +91,6 @@ func (m *Machine) describe(s *scene, args *value.Dict) (action, error) {
 	if err != nil {
 		return action{}, err
 	}
-	if s.planned.Role == requisite.Listener {
-		return action{}, fmt.Errorf("%s cannot listen; use onchanges", f.Name)
-	}
 	own := value.NewDict()
 	for _, e := range args.Entries() {
 		if name := value.Str(e.Key); !slices.Contains(guards, name) && !slices.Contains(common, name) {
@@ -132,6 +128,13 @@ func (m *Machine) stateOnMaster(step *record.Step, args *value.Dict) action {
 	}
 	return action{
 		phase: record.Working, jobs: []wire.Spec{m.chore(applyChore, append([]any{step.Watched}, changed...), args)},
-		judge: func(returns [][]*wire.Return) *requisite.Result { return choreResult(returns[0][0]) },
+		judge: func(returns [][]*wire.Return) *requisite.Result {
+			result := choreResult(returns[0][0])
+			// The repetition finds nothing to do if the first try got that far, and what watches it is still to act.
+			if packed, _ := returns[0][0].Value.V.(*value.Dict); packed.Get("again") == true && !result.Changed() && m.order.Heeded(step.Index) {
+				result.Changes = value.NewDict("unknown", "The master stopped while this state ran, and it may have made changes by then.")
+			}
+			return result
+		},
 	}
 }

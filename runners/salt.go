@@ -19,7 +19,7 @@ import (
 
 var saltRunners = []*Func{
 	fn.New("salt.cmd", "Run an execution function on the master.", saltCmd),
-	fn.New("salt.execute", "Run an execution function on minions, and return their answers.", saltExecute),
+	fn.New("salt.execute", "Run an execution function on minions, and return their answers.", saltExecute, fn.Repeatable),
 }
 
 // MasterFunctions are the execution functions that only the master has, for its templates and states.
@@ -29,9 +29,13 @@ var MasterFunctions = []*modules.Func{
 	fn.New("saltutil.cmd", "Run an execution function on minions. In a dry run, one that may have effects returns {} instead.", saltutilCmd),
 }
 
-// runWithin runs a job as part of another, with which it is cancelled, and returns its verdicts.
+// runWithin runs a job as part of another, with which it is cancelled, and returns its verdicts. If the other is being
+// repeated after a crash, the job that it had started takes the place of a new one.
 func (m *Master) runWithin(ctx context.Context, parent string, spec wire.Spec) ([]wire.Return, error) {
 	job, err := store.Decide(m.Store, func(tx *store.Tx) (*record.Job, error) {
+		if job := tx.Rejoin(parent, func(job *record.Job) bool { return orchestrate.SameJob(job.Spec, spec) }); job != nil {
+			return job, nil
+		}
 		var owner record.Owner
 		cause, cut := tx.CauseIn(ctx)
 		if outer := tx.Jobs.Get(parent); outer != nil {
@@ -57,7 +61,7 @@ func (m *Master) CallFrom(ctx context.Context, env *modules.Env, kind wire.Kind,
 	switch {
 	case err != nil:
 		return nil, err
-	case f.Is(fn.ReadOnly), f.Name == "salt.execute" && onlyAsks(env, call):
+	case f.Is(fn.ReadOnly), onlyAsks(env, call):
 		return f.Call(ctx, &Env{Master: m, JID: env.JID, User: env.User}, call.Arguments())
 	case env.Test:
 		return value.NewDict(), f.Check(call.Arguments())
@@ -72,10 +76,21 @@ func (m *Master) CallFrom(ctx context.Context, env *modules.Env, kind wire.Kind,
 	return fn.WithCode(returns[0].Value.V, returns[0].Code)
 }
 
-// onlyAsks reports whether a call of salt.execute is one of a function that changes nothing.
+// onlyAsks reports whether a runner that can have effects has none with the given arguments.
 func onlyAsks(env *modules.Env, call wire.Call) bool {
-	a, err := fn.Bind[executeArgs](call.Arguments())
-	return err == nil && env.Functions[a.Fun] != nil && env.Functions[a.Fun].Is(fn.ReadOnly)
+	readOnly := func(name string) bool { return env.Functions[name] != nil && env.Functions[name].Is(fn.ReadOnly) }
+	switch call.Fun {
+	case "salt.execute":
+		a, err := fn.Bind[executeArgs](call.Arguments())
+		return err == nil && readOnly(a.Fun)
+	case "salt.cmd":
+		a, err := fn.Bind[saltCmdArgs](call.Arguments())
+		return err == nil && readOnly(a.Fun)
+	case "manage.down":
+		a, err := fn.Bind[downArgs](call.Arguments())
+		return err == nil && !a.RemoveKeys
+	}
+	return false
 }
 
 type saltutilRunnerArgs struct {

@@ -31,7 +31,7 @@ func (m *master) wireRuns() error {
 	addMasterFunctions(m.Host)
 	local := &localJobs{dispatcher: m.dispatcher(), ctx: m.ctx, running: map[string]context.CancelFunc{}, pillars: map[string]*runEnv{}}
 	runs := &orchestrate.Driver{Store: m.Store, Jobs: local, NoMatch: jobs.ErrNoMatch, MasterID: m.Config.ID, Timeout: m.Config.Timeout}
-	m.observers = append(m.observers, local.observe, runs.Observe)
+	m.observers = append(m.observers, local.observe, local.reloadPillar, runs.Observe)
 
 	bus.Handle(m.bus, wire.ListRuns, bus.Commands, func(_ context.Context, _ bus.Peer, filter wire.RunFilter) (views []wire.RunView, err error) {
 		err = m.Store.View(func(s *store.State) { views = orchestrate.List(s, filter) })
@@ -44,6 +44,15 @@ func (m *master) wireRuns() error {
 		return view, err
 	})
 	return nil
+}
+
+// reloadPillar has a run's pillar compiled again after a step that asks for that.
+func (l *localJobs) reloadPillar(tx *store.Tx, r *record.Record) {
+	if step, ok := r.Body.(*record.Step); ok && step.Result != nil && !step.Result.Failed() {
+		if run := tx.Runs.Get(step.Run); run != nil && value.Truth(run.Record.Plan[step.Index].Chunk.Args.Get("reload_pillar")) {
+			delete(l.pillars, step.Run)
+		}
+	}
 }
 
 // Abort ends a job of a cancelled run. Its verdict waits, for a short time, until it has really stopped, so that a

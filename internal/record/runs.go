@@ -1,6 +1,7 @@
 package record
 
 import (
+	"math"
 	"strings"
 	"unicode"
 
@@ -9,6 +10,9 @@ import (
 )
 
 var runKinds = []func() Body{kind[Run], kind[Step], kind[Seen], kind[Steer], kind[Rerun], kind[RunEnd]}
+
+// NoStep is the step of an Owner that is a job, and not a run.
+const NoStep = math.MaxInt32
 
 // Run is an orchestration's plan, rendered once. Its id is that of the runner job that began it.
 type Run struct {
@@ -39,7 +43,9 @@ const (
 	Preparing Phase = "preparing"
 	Working   Phase = "working"
 	// Judging is the job on the master that calls fail_function.
-	Judging     Phase = "judging"
+	Judging Phase = "judging"
+	// Checking is the job on the master that runs check_cmd.
+	Checking    Phase = "checking"
 	ForLock     Phase = "lock"
 	ForEvent    Phase = "event"
 	ForApproval Phase = "approval"
@@ -85,6 +91,8 @@ type Step struct {
 	Unheard []string `cbor:"15,keyasint,omitempty"`
 	// Calls holds, for each runner that the step calls, the job that first called it. It outlasts a Rerun.
 	Calls []string `cbor:"16,keyasint,omitempty"`
+	// Unchecked is the result of this attempt while check_cmd runs.
+	Unchecked *requisite.Result `cbor:"17,keyasint,omitempty"`
 }
 
 // Seen adds to the ids that a wait has seen.
@@ -167,14 +175,14 @@ func (s *Step) Status() string {
 		return Cancelled
 	case s.Result != nil:
 		return string(s.Result.Status)
-	case s.Phase == Preparing || s.Phase == Working || s.Phase == Judging:
+	case s.Phase == Preparing || s.Phase == Working || s.Phase == Judging || s.Phase == Checking:
 		return Running
 	}
 	return Waiting
 }
 
 func (s *Step) Tag() string {
-	if s.Result == nil && (s.Started == 0 || s.Phase == Preparing || s.Phase == Judging) {
+	if s.Result == nil && (s.Started == 0 || s.Phase == Preparing || s.Phase == Judging || s.Phase == Checking) {
 		return ""
 	}
 	const longest = 200

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/natronhq/natron/internal/record"
@@ -13,13 +15,41 @@ type RunTables struct {
 	Runs  Live[Run]
 	steps Live[record.Step]
 	seen  Live[value.List]
+	// inner holds, by live job, the jobs that its function has started.
+	inner Live[innerJobs]
+	// led is the record with which the present leader began.
+	led uint64
 	// RunHeads lets ended runs be listed and expired without reading their plans.
 	RunHeads  Archive[RunHead]
 	EndedRuns Archive[EndedRun]
 }
 
 func (t *RunTables) tables() map[string]table {
-	return map[string]table{"runs": &t.Runs, "steps": &t.steps, "steps.seen": &t.seen, "runs.heads": &t.RunHeads, "runs.ended": &t.EndedRuns}
+	return map[string]table{
+		"runs": &t.Runs, "steps": &t.steps, "steps.seen": &t.seen, "jobs.inner": &t.inner, "runs.heads": &t.RunHeads, "runs.ended": &t.EndedRuns,
+	}
+}
+
+type innerJobs struct {
+	JIDs []string `cbor:"1,keyasint"`
+	// left holds those that earlier leaders started, and that Rejoin has not returned. It is not stored.
+	left []string
+}
+
+// Inherited reports whether an earlier leader started a job.
+func (t *RunTables) Inherited(job *Job) bool { return job.Effect.Seq < t.led }
+
+// Rejoin is for a job that is being repeated under a new leader. It returns the first job that its function had
+// started before and that is the same, each only once, or nil.
+func (tx *Tx) Rejoin(parent string, same func(*record.Job) bool) *record.Job {
+	inner := tx.inner.Get(parent)
+	for i := 0; inner != nil && i < len(inner.left); i++ {
+		if job := tx.Job(inner.left[i]); job != nil && same(job.Record) {
+			inner.left = slices.Delete(inner.left, i, i+1)
+			return job.Record
+		}
+	}
+	return nil
 }
 
 // Run is a run's plan and beginning.
@@ -78,6 +108,19 @@ func (t *RunTables) Seen(jid string, index int) []any {
 
 func (s *State) foldRuns(r *record.Record) {
 	switch body := r.Body.(type) {
+	case *record.Lead:
+		s.led = r.Seq
+		for _, inner := range s.inner.All() {
+			inner.left = slices.Clone(inner.JIDs)
+		}
+	case *record.Job:
+		if parent := body.Owner.Run; body.Owner.Step == record.NoStep {
+			inner := cmp.Or(s.inner.Get(parent), &innerJobs{})
+			inner.JIDs = append(inner.JIDs, body.JID)
+			s.inner.put(parent, inner)
+		}
+	case *record.JobEnd:
+		s.inner.delete(body.JID)
 	case *record.Run:
 		s.Runs.put(body.JID, &Run{Record: body, Time: r.Time, Effect: r.Effect(), Job: body.JID})
 	case *record.Step:
