@@ -88,13 +88,13 @@ func newSite(t testing.TB, files map[string]string) *site {
 		t: t, files: files, changed: make(chan struct{}), down: map[string]bool{}, started: map[string]bool{},
 		outbox: map[string]*wire.Return{}, counts: map[string]int{}, spans: map[string][2]time.Time{},
 	}
+	dir := t.TempDir()
 	ctx, stop := context.WithCancel(context.Background())
 	var master sync.WaitGroup
 	t.Cleanup(func() {
 		stop()
 		master.Wait()
 	})
-	dir := t.TempDir()
 	master.Go(func() {
 		for ctx.Err() == nil {
 			if err := s.lead(ctx, dir); err != nil && !errors.Is(err, errCrash) {
