@@ -32,7 +32,7 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return err
 	}
-	ledger, err := outbox.Open(filepath.Join(cfg.DataDir, "minion.db"), runningBucket, doneBucket, journalBucket)
+	ledger, err := outbox.Open(filepath.Join(cfg.DataDir, "minion.db"), runningBucket, doneBucket, journalBucket, placesBucket)
 	if err != nil {
 		return err
 	}
@@ -52,10 +52,14 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	defer end()
 	group, lifetime := errgroup.WithContext(lifetime)
 	jobs := newRunner(lifetime, host, ledger, box)
-	host.Jobs = jobs
+	watch, err := newWatcher(jobs)
+	if err != nil {
+		return err
+	}
+	host.Jobs = watch
 	var link *uplink
 	if cfg.MasterType != "disable" {
-		if link, err = connect(host, jobs); err != nil {
+		if link, err = connect(host, watch); err != nil {
 			return err
 		}
 		defer link.client.Close()
@@ -63,16 +67,20 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	if err := jobs.recover(); err != nil {
 		return err
 	}
-	if link != nil {
+	watch.begin()
+	if link == nil {
+		go watch.alone(lifetime)
+	} else {
 		group.Go(func() error { return link.keepUp(lifetime) })
 		group.Go(func() error { return box.Deliver(lifetime, func(b wire.Batch) error { return link.send(lifetime, b) }) })
 	}
-	go serveCalls(lifetime, listener, host)
+	go serveCalls(lifetime, listener, jobs)
 	select {
 	case <-ctx.Done():
 	case <-lifetime.Done():
 	}
 	jobs.stop(stopTime, cancelTime)
+	watch.wait(cancelTime)
 	for waited := 0; link != nil && link.client.Address() != "" && !box.Empty() && waited < 100; waited++ {
 		time.Sleep(10 * time.Millisecond) // what is still there after a second is delivered by the next start
 	}
@@ -84,7 +92,7 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 }
 
 // connect gives a host its master, and begins to look for it.
-func connect(host *modules.Host, jobs *runner) (*uplink, error) {
+func connect(host *modules.Host, jobs *watcher) (*uplink, error) {
 	options, err := clientOptions(host.Config)
 	if err != nil {
 		return nil, err

@@ -35,6 +35,8 @@ type runner struct {
 	host   *modules.Host
 	ledger *outbox.Ledger
 	outbox *outbox.Outbox
+	// settle is called after each function, before its caller hears of the end.
+	settle func()
 
 	// stopping ends when the minion is asked to stop.
 	stopping  context.Context
@@ -59,6 +61,7 @@ type active struct {
 func newRunner(ctx context.Context, host *modules.Host, ledger *outbox.Ledger, box *outbox.Outbox) *runner {
 	r := &runner{ctx: ctx, host: host, ledger: ledger, outbox: box, running: map[string]*active{}, resumed: make(chan struct{})}
 	r.stopping, r.beginStop = context.WithCancel(ctx)
+	r.settle = func() {}
 	close(r.resumed)
 	return r
 }
@@ -85,7 +88,7 @@ func (r *runner) accept(job wire.Job, deadline time.Time) {
 		case err != nil:
 			r.host.Log.Error("a job cannot be recorded, and so is not started", "jid", job.JID, "cause", err)
 		case fresh && passed(deadline):
-			r.conclude(wire.NoReturn(job.JID, wire.Expired, "The job never started: it reached the minion after its deadline."))
+			r.conclude(job, wire.NoReturn(job.JID, wire.Expired, "The job never started: it reached the minion after its deadline."))
 		case fresh:
 			r.start(job, nil)
 		}
@@ -108,11 +111,11 @@ func (r *runner) recover() error {
 	for i, job := range jobs {
 		switch {
 		case job.Call.Fun == "":
-			r.conclude(wire.NoReturn(job.JID, wire.Expired, "The job never started: it reached the minion after its deadline."))
+			r.conclude(job, wire.NoReturn(job.JID, wire.Expired, "The job never started: it reached the minion after its deadline."))
 		case r.repeatable(job):
 			r.start(job, notes[i])
 		default:
-			r.conclude(interrupted(job))
+			r.conclude(job, interrupted(job))
 		}
 	}
 	return nil
@@ -128,8 +131,8 @@ func interrupted(job wire.Job) *wire.Return {
 	return wire.NoReturn(job.JID, wire.Interrupted, "The job was interrupted: the minion stopped while it ran, and its effect is unknown.")
 }
 
-// start runs a job. Notes is nil unless the job began in an earlier process.
-func (r *runner) start(job wire.Job, notes map[string][]byte) {
+// start runs a job, and returns what is closed at its end. Notes is nil unless the job began in an earlier process.
+func (r *runner) start(job wire.Job, notes map[string][]byte) <-chan struct{} {
 	ctx, cancel := context.WithCancelCause(r.ctx)
 	a, ended := &active{job: job, cancel: cancel}, make(chan struct{})
 	r.mu.Lock()
@@ -144,7 +147,9 @@ func (r *runner) start(job wire.Job, notes map[string][]byte) {
 	r.all.Go(func() {
 		defer cancel(nil)
 		defer close(ended)
-		outcome := r.host.Env(job.JID, job.User).Run(ctx, job.Call)
+		env := r.host.Env(job.JID, job.User)
+		outcome := env.Run(ctx, job.Call)
+		r.settle()
 		if err := wire.CheckValue("the return", outcome.Result, wire.MaxReturn); err != nil {
 			outcome = fn.Conclude(nil, err)
 		}
@@ -154,26 +159,39 @@ func (r *runner) start(job wire.Job, notes map[string][]byte) {
 		}
 		switch {
 		case !outcome.Raised || cause == nil || errors.Is(cause, errKilled):
-			r.conclude(wire.ReturnOf(job.JID, outcome))
+			r.conclude(job, wire.ReturnOf(job.JID, outcome))
+			defer func() { // once the job no longer counts as running
+				if err := env.DeliverReturn(r.ctx, job, outcome); err != nil {
+					r.host.Log.Error("a returner failed", "jid", job.JID, "cause", err)
+				}
+			}()
 		case !r.repeatable(job):
-			r.conclude(interrupted(job))
+			r.conclude(job, interrupted(job))
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		delete(r.running, job.JID)
 	})
+	return ended
 }
 
-func (r *runner) conclude(ret *wire.Return) {
-	key := []byte(ret.JID)
-	err := r.outbox.Add(wire.Item{Return: ret}, func(tx *bbolt.Tx) error {
+func (r *runner) conclude(job wire.Job, ret *wire.Return) {
+	store := r.answer
+	if job.Own != nil {
+		store = r.concludeOwn
+	}
+	if err := store(job, ret); err != nil {
+		r.host.Log.Error("a return cannot be stored", "jid", ret.JID, "cause", err)
+	}
+}
+
+func (r *runner) answer(job wire.Job, ret *wire.Return) error {
+	key := []byte(job.JID)
+	return r.outbox.Add(wire.Item{Return: ret}, func(tx *bbolt.Tx) error {
 		done := tx.Bucket(doneBucket)
 		done.FillPercent = 0.9 // ids rise
 		return errors.Join(tx.Bucket(runningBucket).Delete(key), dropNotes(tx, key), done.Put(key, []byte{1}), r.prune(done, ret.JID))
 	})
-	if err != nil {
-		r.host.Log.Error("a return cannot be stored", "jid", ret.JID, "cause", err)
-	}
 }
 
 // prune forgets old ids, when the first job of a day ends.

@@ -46,8 +46,15 @@ func listen(cfg *config.Minion) (net.Listener, error) {
 	return listener, err
 }
 
-// serveCalls runs one function for each connection, until the listener is closed.
-func serveCalls(ctx context.Context, listener net.Listener, host *modules.Host) {
+// request is what salt-call asks of the daemon: to run a job's function, or to pass an item on to the master.
+type request struct {
+	Job  wire.Job
+	Item *wire.Item
+}
+
+// serveCalls answers one request for each connection, until the listener is closed.
+func serveCalls(ctx context.Context, listener net.Listener, jobs *runner) {
+	host := jobs.host
 	for {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -58,16 +65,28 @@ func serveCalls(ctx context.Context, listener net.Listener, host *modules.Host) 
 		}
 		go func() {
 			defer conn.Close()
-			var job wire.Job
-			if wire.Decoding.NewDecoder(conn).Decode(&job) == nil {
-				outcome := fn.Conclude(host.Env(job.JID, job.User).Call(ctx, job.Call.Fun, job.Call.Arguments()))
-				_ = wire.Encoding.NewEncoder(conn).Encode(wire.ReturnOf(job.JID, outcome)) // the caller may have gone
+			var asked request
+			if wire.Decoding.NewDecoder(conn).Decode(&asked) != nil {
+				return
 			}
+			var outcome fn.Outcome
+			if job := asked.Job; asked.Item == nil {
+				outcome = fn.Conclude(host.Env(job.JID, job.User).Call(ctx, job.Call.Fun, job.Call.Arguments()))
+				jobs.settle()
+			} else if host.Send != nil {
+				outcome = fn.Conclude(nil, jobs.outbox.Add(*asked.Item, nil))
+			}
+			_ = wire.Encoding.NewEncoder(conn).Encode(wire.ReturnOf(asked.Job.JID, outcome)) // the caller may have gone
 		}()
 	}
 }
 
 func callDaemon(ctx context.Context, cfg *config.Minion, job wire.Job) (any, error) {
+	return askDaemon(ctx, cfg, request{Job: job})
+}
+
+func askDaemon(ctx context.Context, cfg *config.Minion, asked request) (any, error) {
+	job := asked.Job
 	conn, err := withSocket(cfg, net.Dial)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
 		return nil, modules.ErrNoDaemon
@@ -76,7 +95,7 @@ func callDaemon(ctx context.Context, cfg *config.Minion, job wire.Job) (any, err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err := wire.Encoding.NewEncoder(conn).Encode(&job); err != nil {
+	if err := wire.Encoding.NewEncoder(conn).Encode(&asked); err != nil {
 		return nil, fmt.Errorf("cannot hand %s to the minion: %w", job.Call.Fun, err)
 	}
 	var ret wire.Return

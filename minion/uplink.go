@@ -21,7 +21,7 @@ const (
 // uplink is the daemon's conversation with its master.
 type uplink struct {
 	host   *modules.Host
-	jobs   *runner
+	jobs   *watcher
 	client *bus.Client
 	// connected and behind wake keepUp.
 	connected, behind chan struct{}
@@ -124,7 +124,7 @@ func (u *uplink) keepUp(ctx context.Context) error {
 			}
 		case <-ticker.C:
 			idle = (idle + 1) % idlePulses
-			if pulse.CatchUp = idle == 0; u.client.Address() == "" || !pulse.CatchUp && len(u.jobs.Running()) == 0 {
+			if pulse.CatchUp = idle == 0; u.client.Address() == "" || !pulse.CatchUp && len(u.owed()) == 0 {
 				continue
 			}
 		}
@@ -169,20 +169,30 @@ func (u *uplink) follow(ctx context.Context, joins <-chan chan struct{}) {
 		} else if err != nil {
 			u.host.Log.Error("cannot refresh the pillar", "cause", err)
 		}
+		u.jobs.followPillar()
 		if !started {
 			if err := u.jobs.outbox.Add(startEvent(u.host.Config.ID), nil); err != nil {
 				u.host.Log.Error("the start event cannot be stored", "cause", err)
 			}
+			u.jobs.joined()
 		}
 		close(joined)
 		signal(mineDue)
 	}
 }
 
-func (u *uplink) sync(ctx context.Context, pulse wire.Pulse) error {
+// owed returns the ids of the master's jobs that are running.
+func (u *uplink) owed() (jids []string) {
 	for _, job := range u.jobs.Running() {
-		pulse.Running = append(pulse.Running, job.JID)
+		if job.Own == nil {
+			jids = append(jids, job.JID)
+		}
 	}
+	return jids
+}
+
+func (u *uplink) sync(ctx context.Context, pulse wire.Pulse) error {
+	pulse.Running = u.owed()
 	for {
 		asked := time.Now()
 		backlog, err := bus.Call(ctx, u.client, wire.Sync, pulse)

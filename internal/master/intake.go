@@ -27,6 +27,9 @@ func (m *master) intake(ctx context.Context, peer bus.Peer, batch wire.Batch) (w
 			receipt.Refused[i], batch.Items[i] = err.Error(), wire.Item{}
 		} else {
 			item.Distrust()
+			if item.Report != nil {
+				wire.Item{Grains: item.Report.Values()}.Distrust()
+			}
 		}
 	}
 	for len(batch.Items) > 0 {
@@ -43,11 +46,12 @@ func (m *master) intake(ctx context.Context, peer bus.Peer, batch wire.Batch) (w
 }
 
 // admissible waits until some of a batch's first items may be committed, and returns how many. A minion's outbox is one
-// queue, so neither its rate nor a full store holds back the events that stand before a return.
+// queue, so neither its rate nor a full store holds back the events that stand before the return of
+// one of the master's jobs.
 func (m *master) admissible(ctx context.Context, minion string, batch wire.Batch) (int, error) {
 	const pause = 50 * time.Millisecond
 	for i, item := range slices.Backward(batch.Items) {
-		if item.Return != nil {
+		if item.Return != nil && item.Report == nil {
 			return i + 1, nil
 		}
 	}
@@ -102,7 +106,13 @@ func (m *master) commitBatch(peer bus.Peer, batch wire.Batch) error {
 			if number.Counter <= committed {
 				continue
 			}
-			if r := recordOf(tx, peer.Minion, item); r != nil {
+			var r *record.Record
+			if item.Report != nil {
+				r = m.adopt(tx, peer.Minion, item)
+			} else {
+				r = recordOf(tx, peer.Minion, item)
+			}
+			if r != nil {
 				r.Sender, r.Number = peer.Minion, number
 				tx.AppendRecord(r)
 			}
@@ -111,7 +121,36 @@ func (m *master) commitBatch(peer bus.Peer, batch wire.Batch) error {
 	})
 }
 
+// adopt records a job that a minion ran of its own accord, and returns the record of its return. The id, the target and
+// the user are the master's choice, so a minion can touch no other job and pass for nobody else.
+func (m *master) adopt(tx *store.Tx, minion string, item wire.Item) *record.Record {
+	report, extra, user := item.Report, value.NewDict(), "minion:"+minion
+	if report.Schedule != "" {
+		extra.Set("schedule", report.Schedule)
+	}
+	if report.Metadata != nil {
+		extra.Set("metadata", report.Metadata)
+	}
+	job, err := m.Jobs.Plan(tx, wire.Spec{Kind: wire.Local, Call: report.Call, Target: value.Box{V: minion}, User: user, Options: extra})
+	if err != nil || !slices.Equal(job.Minions, []string{minion}) {
+		m.options.Log.Warn("a minion's own job cannot be recorded", "minion", minion, "cause", err)
+		return nil
+	}
+	adopted := tx.AppendRecord(&record.Record{Sender: minion, Cause: causeOf(tx, minion, item.Return.JID), Body: &record.OwnJob{Job: job}})
+	ret := *item.Return
+	ret.JID, ret.Minion = job.JID, minion
+	return &record.Record{Cause: adopted.Effect(), Body: &record.Return{Return: ret, Where: wire.Local, Call: report.Call, User: user, Extra: extra}}
+}
+
 func checkItem(minion string, item wire.Item) error {
+	if item.Report != nil {
+		if item.Return == nil || item.Event != nil {
+			return errors.New("the report of a job has no return")
+		}
+		if err := wire.CheckValue("the job's call", item.Report.Values(), wire.MaxEvent); err != nil {
+			return err
+		}
+	}
 	switch {
 	case item.Event != nil:
 		if _, isMap := item.Event.Data.V.(*value.Dict); !isMap && (minion == "" || item.Event.Flat) {

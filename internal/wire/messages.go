@@ -43,11 +43,34 @@ type Batch struct {
 	Items []Item
 }
 
-// Item is one thing to commit. One of its fields is set. A minion's outbox stores it.
+// Item is one thing to commit. One of its first three fields is set. A minion's outbox stores it.
 type Item struct {
 	Event  *Event      `cbor:"1,keyasint,omitempty"`
 	Return *Return     `cbor:"2,keyasint,omitempty"`
 	Grains *value.Dict `cbor:"3,keyasint,omitempty"`
+	// Report is set beside the return of a job that no master sent.
+	Report *Report `cbor:"4,keyasint,omitempty"`
+}
+
+// Report describes a job that a minion ran of its own accord. The master gives it an id: the one in its return only
+// names the job that caused it, if any.
+type Report struct {
+	Call     Call        `cbor:"1,keyasint"`
+	Schedule string      `cbor:"2,keyasint,omitempty"`
+	Metadata *value.Dict `cbor:"3,keyasint,omitempty"`
+}
+
+// Values returns the report's data, which it shares.
+func (r *Report) Values() *value.Dict {
+	args := r.Call.Arguments()
+	values := value.NewDict("fun", r.Call.Fun, "arg", value.NewList(args.Positional...), "schedule", r.Schedule)
+	if args.Keywords != nil {
+		values.Set("kwarg", args.Keywords)
+	}
+	if r.Metadata != nil {
+		values.Set("metadata", r.Metadata)
+	}
+	return values
 }
 
 // Receipt says that a batch is committed, but for the items that it names, which never will be.
@@ -202,7 +225,18 @@ type Job struct {
 	Options    *value.Dict `cbor:"6,keyasint,omitempty"`
 	// Remaining is the time left in which to start, at the moment Backlog.Now.
 	Remaining time.Duration `cbor:"7,keyasint,omitempty"`
+	// Own is set if the minion started the job itself.
+	Own *Own `cbor:"8,keyasint,omitempty"`
 }
+
+// Own is what a minion notes of a job that no master sent.
+type Own struct {
+	// Unreported keeps the return from the master.
+	Unreported bool `cbor:"1,keyasint,omitempty"`
+}
+
+// ScheduleUser is who scheduled jobs are said to come from.
+const ScheduleUser = "Schedule"
 
 // Pulse is a minion's heartbeat.
 type Pulse struct {

@@ -14,6 +14,7 @@ import (
 var eventFunctions = []*Func{
 	fn.New("event.send", "Send an event to the master. It is kept until the master has it.", eventSend),
 	fn.New("event.fire_master", "Send an event to the master, with the data first.", eventFireMaster, fn.InDaemon),
+	fn.New("event.fire", "Put an event on this machine's own bus, for its reactor. It returns False if no daemon runs.", eventFire, fn.InDaemon),
 }
 
 type sendArgs struct {
@@ -84,6 +85,20 @@ type fireArgs struct {
 
 func eventFireMaster(ctx context.Context, env *Env, a fireArgs) (bool, error) {
 	return true, env.Fire(ctx, wire.Event{Tag: a.Tag, Data: value.Box{V: a.Data}})
+}
+
+func eventFire(ctx context.Context, env *Env, a fireArgs) (bool, error) {
+	if env.Config.Opts.Str("__role") == "master" {
+		return eventFireMaster(ctx, env, a)
+	}
+	if err := wire.CheckEvent("", a.Tag, a.Data); err != nil {
+		return false, err
+	}
+	watcher, ok := env.Jobs.(Watcher)
+	if !ok {
+		return false, nil
+	}
+	return true, watcher.FireLocal(env.JID, a.Tag, a.Data)
 }
 
 // Fire sends an event to the master, as an effect of the job.

@@ -1,0 +1,77 @@
+package beacons
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/value"
+)
+
+const (
+	// customPoll is how often a beacon whose module is missing looks whether it has been synced.
+	customPoll = 2 * time.Second
+	// closeTime is how long a custom beacon gets to tidy up.
+	closeTime = 2 * time.Second
+)
+
+// custom is a beacon of a site's own _beacons.
+type custom struct{ *beacon }
+
+func (c custom) has(ctx context.Context, functions Functions, name string) bool {
+	return functions.HasCustom(ctx, "beacons", c.Module+"."+name)
+}
+
+func (c custom) exists(ctx context.Context, functions Functions) bool {
+	return c.has(ctx, functions, "beacon")
+}
+
+// call gives a function the beacon's own options, as a list of maps unless they were written as one map.
+func (c custom) call(ctx context.Context, functions Functions, name string) (any, error) {
+	var config any = c.Rest.Clone()
+	if items, ok := value.Items(c.written); ok {
+		list := value.NewList()
+		for _, item := range items {
+			if keys, _ := item.(*value.Dict); keys.Len() != 1 || c.Rest.Has(keys.Keys()[0]) {
+				list.Items = append(list.Items, item)
+			}
+		}
+		config = list
+	}
+	return functions.CallCustom(ctx, "beacons", c.Module+"."+name, fn.Call(config))
+}
+
+func (c custom) validate(ctx context.Context, functions Functions) error {
+	if !c.has(ctx, functions, "validate") {
+		return nil
+	}
+	verdict, err := c.call(ctx, functions, "validate")
+	if pair, _ := value.Items(verdict); err == nil && (verdict == false || len(pair) == 2 && !value.Truth(pair[0])) {
+		return fmt.Errorf("%s.validate refuses the configuration: %s", c.Module, value.Show(verdict))
+	}
+	return err
+}
+
+func (c custom) look(ctx context.Context, functions Functions) (events []*value.Dict, err error) {
+	result, err := c.call(ctx, functions, "beacon")
+	items, isList := value.Items(result)
+	for _, item := range items {
+		if data, ok := item.(*value.Dict); ok {
+			events = append(events, data.Clone())
+		}
+	}
+	if err == nil && (len(events) < len(items) || !isList && value.Truth(result)) {
+		err = fmt.Errorf("%s.beacon must return a list of maps", c.Module)
+	}
+	return events, err
+}
+
+func (c custom) finish(ctx context.Context, functions Functions) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTime)
+	defer cancel()
+	if c.has(ctx, functions, "close") {
+		_, err := c.call(ctx, functions, "close")
+		c.report(err)
+	}
+}

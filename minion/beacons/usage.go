@@ -1,0 +1,219 @@
+package beacons
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/pyre"
+	"github.com/natronhq/natron/internal/value"
+)
+
+// percent is a threshold, written with or without its sign.
+type percent float64
+
+func (p *percent) SetArg(e value.Entry) error {
+	number, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(value.Str(e.Value), "%")), 64)
+	if *p = percent(number); err != nil || math.IsNaN(number) {
+		return errors.New("want a percentage such as 90%")
+	}
+	return nil
+}
+
+func share(part, whole float64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return math.Round(1000*part/whole) / 10
+}
+
+type diskOptions struct {
+	Mounts *value.Dict `arg:"**" doc:"Mount points, or regular expressions for them, each with the percentage from which it is reported."`
+}
+
+type diskUsage struct {
+	with[diskOptions]
+	patterns []*pyre.Regexp
+	limits   []percent
+}
+
+func (d *diskUsage) check() error {
+	for mount, written := range d.options.Mounts.All() {
+		pattern, err := pyre.Compile(strings.TrimSuffix(value.Str(mount), "$")+"$", 0)
+		limit, wrong := fn.Convert[percent](written)
+		if err = errors.Join(err, wrong); err != nil {
+			return fmt.Errorf("the mount %s: %w", value.Show(mount), err)
+		}
+		d.patterns, d.limits = append(d.patterns, pattern), append(d.limits, limit)
+	}
+	return nil
+}
+
+func (d *diskUsage) look(context.Context, Functions) (events []*value.Dict, err error) {
+	table, err := os.ReadFile("/proc/self/mounts")
+	var mounts []string
+	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+	for line := range strings.Lines(string(table)) {
+		if fields := strings.Split(line, " "); len(fields) > 1 {
+			mounts = append(mounts, unescape.Replace(fields[1]))
+		}
+	}
+	slices.Sort(mounts)
+	for _, mount := range slices.Compact(mounts) {
+		for i, pattern := range d.patterns {
+			var stat syscall.Statfs_t
+			if match, _ := pattern.Match(mount); match == nil || syscall.Statfs(mount, &stat) != nil {
+				continue
+			}
+			used := float64(stat.Blocks - stat.Bfree)
+			if usage := share(used, used+float64(stat.Bavail)); usage >= float64(d.limits[i]) {
+				events = append(events, value.NewDict("diskusage", usage, "mount", mount))
+			}
+		}
+	}
+	return events, err
+}
+
+type memOptions struct {
+	Percent percent `arg:"percent,required" doc:"Share of memory in use from which it is reported."`
+}
+
+type memUsage struct{ with[memOptions] }
+
+// memInfo returns the kernel's figures as status.meminfo does.
+func memInfo() (*value.Dict, error) {
+	data, err := os.ReadFile("/proc/meminfo")
+	info := value.NewDict()
+	for line := range strings.Lines(string(data)) {
+		if fields := strings.Fields(line); len(fields) > 1 {
+			figure := value.NewDict("value", fields[1])
+			if len(fields) > 2 {
+				figure.Set("unit", fields[2])
+			}
+			info.Set(strings.TrimSuffix(fields[0], ":"), figure)
+		}
+	}
+	return info, err
+}
+
+func (m *memUsage) look(context.Context, Functions) ([]*value.Dict, error) {
+	info, err := memInfo()
+	if err != nil {
+		return nil, err
+	}
+	total, noTotal := strconv.ParseFloat(info.Dict("MemTotal").Str("value"), 64)
+	available, err := strconv.ParseFloat(info.Dict("MemAvailable").Str("value"), 64)
+	if noTotal != nil || err != nil {
+		return nil, errors.New("/proc/meminfo lacks MemTotal or MemAvailable")
+	}
+	if usage := share(total-available, total); usage >= float64(m.options.Percent) {
+		return []*value.Dict{value.NewDict("memusage", usage)}, nil
+	}
+	return nil, nil
+}
+
+type loadOptions struct {
+	Averages      *value.Dict `arg:"averages,required" doc:"For any of 1m, 5m and 15m, the least and the most that is normal."`
+	OnChangeOnly  bool        `arg:"onchangeonly" doc:"Report only when a bound is crossed."`
+	EmitAtStartup bool        `arg:"emitatstartup" default:"True" doc:"With onchangeonly, report a load that is out of bounds at the start."`
+}
+
+var periods = []string{"1m", "5m", "15m"}
+
+type load struct {
+	with[loadOptions]
+	bounds [3]*[2]float64
+	// sides holds, for each period, whether the last load was below (-1), within (0) or above (1) its bounds.
+	sides  [3]int
+	looked bool
+}
+
+func (l *load) check() error {
+	for period, written := range l.options.Averages.All() {
+		i := slices.Index(periods, value.Str(period))
+		pair, _ := value.Items(written)
+		if i < 0 || len(pair) != 2 {
+			return fmt.Errorf("averages has %s: %s, want 1m, 5m or 15m with a list of two numbers", value.Show(period), value.Show(written))
+		}
+		l.bounds[i] = new([2]float64)
+		for side, bound := range pair {
+			var err error
+			if l.bounds[i][side], err = fn.Convert[float64](bound); err != nil {
+				return fmt.Errorf("averages has %s: %w", value.Show(bound), err)
+			}
+		}
+	}
+	return nil
+}
+
+func loadAverages() (loads [3]float64, err error) {
+	data, err := os.ReadFile("/proc/loadavg")
+	if err == nil {
+		_, err = fmt.Sscan(string(data), &loads[0], &loads[1], &loads[2])
+	}
+	return loads, err
+}
+
+func (l *load) look(context.Context, Functions) ([]*value.Dict, error) {
+	loads, err := loadAverages()
+	if err != nil || !l.notable(loads) {
+		return nil, err
+	}
+	return []*value.Dict{value.NewDict("1m", loads[0], "5m", loads[1], "15m", loads[2])}, nil
+}
+
+func (l *load) notable(loads [3]float64) (notable bool) {
+	for i, bounds := range l.bounds {
+		side := 0
+		if bounds != nil && loads[i] < bounds[0] {
+			side = -1
+		} else if bounds != nil && loads[i] > bounds[1] {
+			side = 1
+		}
+		crossed := side != l.sides[i] && (l.looked || l.options.EmitAtStartup)
+		notable, l.sides[i] = notable || side != 0 && (crossed || !l.options.OnChangeOnly), side
+	}
+	l.looked = true
+	return notable
+}
+
+type statusOptions struct {
+	Load   []string `arg:"loadavg" doc:"Which of 1-min, 5-min and 15-min to send, or all."`
+	Memory []string `arg:"meminfo" doc:"Which of the kernel's memory figures to send, or all."`
+	Time   []string `arg:"time" doc:"all sends the local time."`
+	_      fn.Lacks `arg:"cpustats,vmstats,cpuinfo,diskstats,diskusage,netdev,netstats,nproc,procs,uptime,version,w"`
+}
+
+// status is a sign of life, with a few figures.
+type status struct{ with[statusOptions] }
+
+func (s *status) look(context.Context, Functions) ([]*value.Dict, error) {
+	loads, noLoad := loadAverages()
+	memory, err := memInfo()
+	o, data, now := s.options, value.NewDict(), time.Now()
+	everything := o.Load == nil && o.Memory == nil && o.Time == nil
+	add := func(key string, wanted []string, all *value.Dict) {
+		if everything || slices.Contains(wanted, "all") {
+			data.Set(key, all)
+		} else if wanted != nil {
+			data.Set(key, value.NewDict())
+			for _, name := range wanted {
+				data.Dict(key).Set(name, all.Get(name))
+			}
+		}
+	}
+	add("loadavg", o.Load, value.NewDict("1-min", loads[0], "5-min", loads[1], "15-min", loads[2]))
+	add("meminfo", o.Memory, memory)
+	if everything || o.Time != nil {
+		data.Set("time", now.Format("Monday, 02. January 2006 03:04PM"))
+	}
+	return []*value.Dict{value.NewDict("tag", now.UTC().Format("2006-01-02T15:04:05.000000"), "data", data)}, errors.Join(noLoad, err)
+}

@@ -1,0 +1,95 @@
+package minion
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+// reportTime is how long salt-call waits for the master to take its return.
+const reportTime = 5 * time.Second
+
+var lastOwn struct {
+	sync.Mutex
+	micros int64
+}
+
+// ownJID returns an id for a job that no master sent. It ends in the process id, so it is never one of a master's.
+func ownJID() string {
+	lastOwn.Lock()
+	defer lastOwn.Unlock()
+	lastOwn.micros = max(lastOwn.micros+1, time.Now().UnixMicro())
+	stamp := time.UnixMicro(lastOwn.micros).UTC().Format("20060102150405.000000")
+	return fmt.Sprintf("%s_%d", strings.Replace(stamp, ".", "", 1), os.Getpid())
+}
+
+// runOwn records a job of the minion's own, and returns when it has ended.
+func (r *runner) runOwn(job wire.Job) {
+	r.mu.Lock()
+	if r.stopping.Err() != nil {
+		r.mu.Unlock()
+		return
+	}
+	r.all.Add(1)
+	r.mu.Unlock()
+	defer r.all.Done()
+	encoded, err := wire.Encoding.Marshal(&job)
+	if err == nil {
+		err = r.ledger.Commit(func(tx *bbolt.Tx) error { return tx.Bucket(runningBucket).Put([]byte(job.JID), encoded) })
+	}
+	if err != nil {
+		r.host.Log.Error("a job cannot be recorded, and so is not started", "function", job.Call.Fun, "cause", err)
+		return
+	}
+	<-r.start(job, nil)
+}
+
+// concludeOwn forgets a job of the minion's own, and reports it. A failure that no master hears of is logged.
+func (r *runner) concludeOwn(job wire.Job, ret *wire.Return) error {
+	key := []byte(job.JID)
+	forget := func(tx *bbolt.Tx) error { return errors.Join(tx.Bucket(runningBucket).Delete(key), dropNotes(tx, key)) }
+	if !job.Own.Unreported && r.host.Send != nil {
+		return r.outbox.Add(reportOf(job, ret), forget)
+	}
+	if ret.Code != 0 {
+		r.host.Log.Error("a job failed", "function", job.Call.Fun, "by", job.User, "return", fmt.Sprintf("%.2000s", value.Show(ret.Value.V)))
+	}
+	r.ledger.Later(forget)
+	return nil
+}
+
+func reportOf(job wire.Job, ret *wire.Return) wire.Item {
+	return wire.Item{Return: ret, Report: &wire.Report{Call: job.Call, Schedule: job.Options.Str("schedule"), Metadata: job.Options.Dict("metadata")}}
+}
+
+// ReportCall has the master, if there is one, record what salt-call has run. Parent is the job that ran the command.
+// The return is handed to the running minion, which keeps it while no master answers.
+func ReportCall(ctx context.Context, host *modules.Host, parent string, call wire.Call, outcome fn.Outcome) {
+	if host.Send == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, reportTime)
+	defer cancel()
+	item := reportOf(wire.Job{Call: call}, wire.ReturnOf(parent, outcome))
+	err := wire.CheckValue("the return", outcome.Result, wire.MaxReturn)
+	if err == nil {
+		_, err = askDaemon(ctx, host.Config, request{Item: &item})
+	}
+	if errors.Is(err, modules.ErrNoDaemon) {
+		err = host.Send(ctx, item)
+	}
+	if err != nil {
+		host.Log.Info("the master has no record of this call", "cause", err)
+	}
+}

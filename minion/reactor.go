@@ -1,0 +1,154 @@
+package minion
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/rules"
+)
+
+const (
+	// maxWaiting is how many local events may wait for their reactions.
+	maxWaiting = 10_000
+	// A reaction may run with itself among its causes so often in one chain, and so often from one first event.
+	maxInChain, maxFromRoot = 8, 1000
+)
+
+// localReactor is the engine "reactor" of a minion. It runs one reaction at a time, in the order of the events.
+type localReactor struct {
+	jobs    *runner
+	set     *rules.Set
+	waiting chan localEvent
+
+	mu sync.Mutex
+	// current is the job of the reaction that is running, and its chain the cause of the events that it fires.
+	current string
+	chain   chain
+}
+
+type localEvent struct {
+	wire.Logged
+	chain chain
+}
+
+// chain is the reactions that led to an event.
+type chain struct {
+	places []string
+	// repeats counts the reactions that have caused themselves since the first event.
+	repeats *int
+}
+
+// newLocalReactor returns nil unless the engine is configured.
+func newLocalReactor(jobs *runner, engines []Engine) (*localReactor, error) {
+	cfg := jobs.host.Config
+	written := cfg.Opts.Get("reactor")
+	if !slices.ContainsFunc(engines, func(e Engine) bool { return e.Module == "reactor" }) {
+		if value.Truth(written) {
+			jobs.host.Log.Warn(cfg.Errorf("reactor", "the rules have no effect on a minion unless engines lists reactor").Error())
+		}
+		return nil, nil
+	}
+	entries, isList := value.Items(written)
+	if !isList && written != nil {
+		return nil, cfg.Errorf("reactor", "reactor is a %s, want a list of rules", value.TypeName(written))
+	}
+	parsed, err := rules.Parse(entries, func(any) string { return cfg.Origins["reactor"] })
+	return &localReactor{jobs: jobs, set: rules.NewSet(parsed), waiting: make(chan localEvent, maxWaiting)}, err
+}
+
+func (l *localReactor) fire(jid, tag string, data any) error {
+	if len(l.set.Match(tag)) == 0 {
+		return nil
+	}
+	fields, isMap := data.(*value.Dict)
+	if !isMap && data != nil {
+		return errors.New("the event's data is not a map")
+	}
+	now := time.Now()
+	event := localEvent{Logged: wire.Logged{Time: now.UnixMicro(), Tag: tag, Data: fields.DeepCopy(), Sender: l.jobs.host.Config.ID}}
+	event.Data.Set("_stamp", now.UTC().Format("2006-01-02T15:04:05.000000"))
+	wire.Item{Grains: event.Data}.Distrust()
+	l.mu.Lock()
+	if jid != "" && jid == l.current {
+		event.chain = l.chain
+	}
+	l.mu.Unlock()
+	select {
+	case l.waiting <- event:
+		return nil
+	default:
+		return fmt.Errorf("%d local events are waiting for their reactions, and no more are taken", maxWaiting)
+	}
+}
+
+func (l *localReactor) run(ctx context.Context) {
+	windows := rules.NewSimulation(l.set)
+	for {
+		var due <-chan time.Time
+		if next := windows.Next(); next != 0 {
+			due = time.After(time.Until(time.UnixMicro(next)))
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case now := <-due:
+			l.react(ctx, windows.Advance(now.UnixMicro()), chain{})
+		case event := <-l.waiting:
+			l.react(ctx, windows.Advance(event.Time), chain{})
+			l.react(ctx, windows.Send(&event.Logged, l.jobs.host.Grains.Get()), event.chain)
+		}
+	}
+}
+
+func (l *localReactor) react(ctx context.Context, outcomes []rules.Outcome, cause chain) {
+	if cause.repeats == nil {
+		cause.repeats = new(int)
+	}
+	for _, outcome := range outcomes {
+		if l.complain(outcome.Rule, outcome.Err); outcome.Match == nil {
+			continue
+		}
+		env := l.jobs.host.Env("", reactorUser)
+		files, err := reactionFiles(ctx, env, outcome.Match.Files, outcome.Match.Except)
+		l.complain(outcome.Rule, err)
+		for _, file := range files {
+			reactions, err := renderReactions(ctx, env, file, outcome.Event)
+			l.complain(outcome.Rule, err)
+			for _, r := range reactions {
+				l.complain(outcome.Rule, l.call(r, cause))
+			}
+		}
+	}
+}
+
+func (l *localReactor) complain(rule string, err error) {
+	if err != nil && l.jobs.stopping.Err() == nil {
+		l.jobs.host.Log.Error("a reaction failed", "rule", rule, "cause", err)
+	}
+}
+
+func (l *localReactor) call(r callerReaction, cause chain) error {
+	place, earlier := fmt.Sprint(r.origin.File, ":", r.origin.Line), 0
+	for _, other := range cause.places {
+		if other == place {
+			earlier++
+		}
+	}
+	if earlier > 0 {
+		if *cause.repeats++; earlier > maxInChain || *cause.repeats > maxFromRoot {
+			return r.origin.Errorf("the reaction keeps triggering itself, and is cut off")
+		}
+	}
+	job := wire.Job{JID: ownJID(), Call: r.call, User: reactorUser, Own: &wire.Own{Unreported: true}}
+	l.mu.Lock()
+	l.current, l.chain = job.JID, chain{append(slices.Clip(cause.places), place), cause.repeats}
+	l.mu.Unlock()
+	l.jobs.runOwn(job)
+	return nil
+}

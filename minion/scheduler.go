@@ -1,0 +1,147 @@
+package minion
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/natronhq/natron/internal/schedule"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/outbox"
+)
+
+// placesBucket holds the place of each scheduled job, by its name.
+var placesBucket = []byte("schedule")
+
+// clockCheck is the longest that a job waits without reading the wall clock, which may be set or may jump at a resume.
+const clockCheck = time.Minute
+
+// scheduler starts a minion's scheduled jobs. Each job has a timer, so an empty schedule costs nothing.
+type scheduler struct {
+	ctx    context.Context
+	ledger *outbox.Ledger
+	log    *slog.Logger
+	// run returns when the job has ended.
+	run func(wire.Job)
+
+	mu      sync.Mutex
+	places  map[string]schedule.Place
+	timers  map[string]*time.Timer
+	jobs    map[string]*schedule.Job
+	running map[string]int
+}
+
+func newScheduler(ctx context.Context, ledger *outbox.Ledger, log *slog.Logger, run func(wire.Job)) (*scheduler, error) {
+	s := &scheduler{ctx: ctx, ledger: ledger, log: log, run: run, places: map[string]schedule.Place{}, running: map[string]int{}}
+	return s, ledger.View(func(tx *bbolt.Tx) error {
+		return tx.Bucket(placesBucket).ForEach(func(key, data []byte) error {
+			var place schedule.Place
+			err := wire.Decoding.Unmarshal(data, &place)
+			s.places[string(key[1:])] = place
+			return err
+		})
+	})
+}
+
+// placeKey is not empty even for an empty name, which the ledger would refuse.
+func placeKey(name string) []byte { return []byte("/" + name) }
+
+// apply puts a schedule in force. Unless it is complete, the places of other jobs are kept: the pillar is yet to come.
+func (s *scheduler) apply(jobs []*schedule.Job, complete bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, timer := range s.timers {
+		timer.Stop()
+	}
+	before := s.jobs
+	s.jobs, s.timers = map[string]*schedule.Job{}, map[string]*time.Timer{}
+	for _, job := range jobs {
+		if !job.Enabled || len(job.Name) >= bbolt.MaxKeySize {
+			continue
+		}
+		starting := before[job.Name] == nil
+		for i := 0; starting && i < len(job.Warnings); i++ {
+			s.log.Warn("a key of a scheduled job has no effect", "job", job.Name, "cause", job.Warnings[i])
+		}
+		s.jobs[job.Name] = job
+		s.move(job, job.Resume(s.places[job.Name], starting, time.Now(), rand.Float64()))
+	}
+	for name := range s.places {
+		if complete && s.jobs[name] == nil {
+			delete(s.places, name)
+			s.ledger.Later(func(tx *bbolt.Tx) error { return tx.Bucket(placesBucket).Delete(placeKey(name)) })
+		}
+	}
+}
+
+// move gives a job a place, and waits for it. The ledger keeps its writes in order, so a turn is stored as taken before
+// its job is.
+func (s *scheduler) move(job *schedule.Job, place schedule.Place) {
+	if s.places[job.Name] != place {
+		s.places[job.Name] = place
+		s.ledger.Later(func(tx *bbolt.Tx) error {
+			data, err := wire.Encoding.Marshal(place)
+			if err != nil {
+				return err
+			}
+			return tx.Bucket(placesBucket).Put(placeKey(job.Name), data)
+		})
+	}
+	if place.At != 0 {
+		s.timers[job.Name] = time.AfterFunc(min(time.Until(time.UnixMicro(place.At)), clockCheck), func() { s.wake(job) })
+	}
+}
+
+func (s *scheduler) wake(job *schedule.Job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.jobs[job.Name] != job || s.ctx.Err() != nil {
+		return
+	}
+	now, run := time.Now(), false
+	place := job.Resume(s.places[job.Name], false, now, rand.Float64())
+	if place.At <= now.UnixMicro() {
+		place, run = job.Advance(place, now, rand.Float64())
+	}
+	if s.move(job, place); run {
+		if err := s.start(job); err != nil {
+			s.log.Info("a scheduled job misses a turn", "cause", err)
+		}
+	}
+}
+
+func (s *scheduler) startNow(job *schedule.Job) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.start(job)
+}
+
+func (s *scheduler) start(job *schedule.Job) error {
+	if s.running[job.Name] >= job.MaxRunning {
+		return fmt.Errorf("the job %q is still running, and its maxrunning is %d", job.Name, job.MaxRunning)
+	}
+	s.running[job.Name]++
+	go func() {
+		s.run(wire.Job{JID: ownJID(), Call: job.Call(), User: wire.ScheduleUser, Options: job.Options(), Own: &wire.Own{Unreported: !job.ReturnJob}})
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.running[job.Name]--; s.running[job.Name] == 0 {
+			delete(s.running, job.Name)
+		}
+	}()
+	return nil
+}
+
+func (s *scheduler) next(name string) time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if at := s.places[name].At; at != 0 && s.jobs[name] != nil {
+		return time.UnixMicro(at)
+	}
+	return time.Time{}
+}

@@ -1,0 +1,112 @@
+package thorium
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/pyre"
+	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/sls"
+	"github.com/natronhq/natron/internal/top"
+	"github.com/natronhq/natron/internal/value"
+)
+
+// program is a compiled tree.
+type program struct {
+	plan requisite.Plan
+	// patterns are those of every state that reads events.
+	patterns []pattern
+	// timed is set if a state's result depends on the clock.
+	timed bool
+}
+
+// pattern matches tags as Salt's Thorium does: as a glob, or else as a regular expression for the whole tag.
+type pattern struct {
+	text   string
+	regexp *pyre.Regexp
+}
+
+func patternOf(text string) pattern {
+	p := pattern{text: text}
+	if strings.ContainsAny(text, `.+()|\^$[{`) {
+		p.regexp, _ = pyre.Compile("(?:"+text+`)\Z`, 0) // many a glob is no regular expression
+	}
+	return p
+}
+
+func (p *pattern) SetArg(e value.Entry) error {
+	text, err := fn.Convert[string](e.Value)
+	*p = patternOf(text)
+	return err
+}
+
+func (p pattern) matches(tag string) bool {
+	if glob.Match(p.text, tag) {
+		return true
+	}
+	if p.regexp == nil {
+		return false
+	}
+	match, _ := p.regexp.Match(tag) // a match that takes too long is none
+	return match != nil
+}
+
+func (p *program) concerns(tag string) bool {
+	return tag != "" && slices.ContainsFunc(p.patterns, func(p pattern) bool { return p.matches(tag) })
+}
+
+func (e *Engine) load(ctx context.Context) (*program, error) {
+	renderer := e.Renderer(ctx)
+	tops, err := top.States(ctx, renderer, top.Options{File: e.Top, Strategy: "merge", DefaultTop: "base"}, e.Env)
+	if err != nil {
+		return nil, err
+	}
+	selected, err := tops.Select(e.Self, e.Env)
+	if err != nil {
+		return nil, err
+	}
+	if len(selected) == 0 {
+		return nil, fmt.Errorf("no %s in thorium_roots gives %s anything", e.Top, e.Self.ID)
+	}
+	chunks, err := sls.Compile(ctx, renderer, sls.Request{Top: selected})
+	if err != nil {
+		return nil, err
+	}
+	return newProgram(chunks)
+}
+
+func newProgram(chunks []sls.Chunk) (*program, error) {
+	plan, faults := requisite.Build(chunks, false)
+	p := &program{plan: plan}
+	for i := range plan {
+		step := &plan[i]
+		f, err := Functions().Find(step.Chunk.Function())
+		switch {
+		case step.Fault != "":
+			err = errors.New(step.Fault)
+		case step.Role != requisite.Ordinary:
+			err = errors.New("prereq and listen have no meaning in Thorium")
+		case err == nil:
+			err = f.Check(fn.Args{Keywords: step.Chunk.Args})
+		}
+		if err != nil {
+			faults = errors.Join(faults, step.Chunk.Origin.Errorf("%w", err))
+		}
+		switch function := step.Chunk.Function(); {
+		case function == "timer.hold" || function == "key.timeout":
+			p.timed = true
+		case function == "status.reg":
+			p.patterns = append(p.patterns, patternOf(statusTags))
+		case function == "check.event":
+			p.patterns = append(p.patterns, patternOf(step.Chunk.Args.Str("name")))
+		case step.Chunk.State == "reg" && step.Chunk.Args.Has("match"):
+			p.patterns = append(p.patterns, patternOf(step.Chunk.Args.Str("match")))
+		}
+	}
+	return p, faults
+}
