@@ -73,6 +73,11 @@ func reactionFiles(ctx context.Context, env *modules.Env, entries, except []stri
 func renderReactions(ctx context.Context, env *modules.Env, name string, event *wire.Logged) (reactions []callerReaction, failures error) {
 	ctx, cancel := context.WithTimeout(ctx, renderTime)
 	defer cancel()
+	defer func() {
+		if cause := recover(); cause != nil { // no event may end the minion
+			reactions, failures = nil, fmt.Errorf("%s: internal error: %v", name, cause)
+		}
+	}()
 	renderer := env.Renderer(ctx)
 	renderer.KeepTypes = true
 	file, err := loadReactions(ctx, renderer, name)
@@ -103,7 +108,7 @@ func renderReactions(ctx context.Context, env *modules.Env, name string, event *
 	}
 	chunks, err := sls.Chunks(declarations)
 	for _, chunk := range chunks {
-		if call, err := callOfChunk(chunk); err != nil {
+		if call, err := callOfChunk(chunk, event); err != nil {
 			failures = errors.Join(failures, chunk.Origin.Errorf("%w", err))
 		} else {
 			reactions = append(reactions, callerReaction{chunk.Origin, call})
@@ -151,7 +156,7 @@ type callerArgs struct {
 	_     fn.Ignores  `arg:"name,order"`
 }
 
-func callOfChunk(chunk sls.Chunk) (wire.Call, error) {
+func callOfChunk(chunk sls.Chunk, event *wire.Logged) (wire.Call, error) {
 	if chunk.State != "caller" {
 		return wire.Call{}, fmt.Errorf("%s is not a reaction that a minion can run; want caller before the function", chunk.Function())
 	}
@@ -178,5 +183,21 @@ func callOfChunk(chunk sls.Chunk) (wire.Call, error) {
 	if slices.ContainsFunc(args.Keywords.Keys(), fromEvent) {
 		return wire.Call{}, errEventNames
 	}
+	for _, list := range [][]any{a.Arg, a.Args} {
+		if len(list) > 1 && slices.ContainsFunc(list, fromEvent) && hasList(event.Data, list) {
+			return wire.Call{}, errors.New("the list of arguments comes from the event; write out each argument that the event may give")
+		}
+	}
 	return wire.CallOf(chunk.Fun, args), nil
+}
+
+// hasList reports whether a value is a list of the given items, or has one at any depth.
+func hasList(v any, list []any) bool {
+	items, _ := value.Items(v)
+	if slices.EqualFunc(items, list, value.Equal) {
+		return true
+	}
+	d, _ := v.(*value.Dict)
+	return slices.ContainsFunc(items, func(item any) bool { return hasList(item, list) }) ||
+		slices.ContainsFunc(d.Entries(), func(e value.Entry) bool { return hasList(e.Value, list) })
 }

@@ -3,6 +3,7 @@ package minion
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -58,6 +59,8 @@ type watcher struct {
 	beacons  beacons.Set
 	// pillar is the last one that compiled, and seen the last one that was looked at.
 	pillar, seen *value.Dict
+	// faults are those of the schedule that have been logged.
+	faults []error
 }
 
 func newWatcher(jobs *runner) (*watcher, error) {
@@ -187,8 +190,11 @@ func (w *watcher) apply() {
 	w.beacons.Apply(w.stopping, w.rosters["beacons"].Entries(w.pillar))
 	jobs, faults := schedule.Read(w.rosters["schedule"].Entries(w.pillar), w.host.Whens(w.pillar))
 	for _, fault := range faults {
-		w.host.Log.Error("a scheduled job does not run", "cause", fault)
+		if !slices.ContainsFunc(w.faults, func(known error) bool { return known.Error() == fault.Error() }) {
+			w.host.Log.Error("a scheduled job does not run", "cause", fault)
+		}
 	}
+	w.faults = faults
 	w.scheduler.apply(jobs, w.pillar != nil)
 }
 
