@@ -170,7 +170,7 @@ func (p *process) answer(ctx context.Context, scope *Scope, question message) (a
 		return value.Strings(slices.Compact(names)), nil
 	}
 	if builtin == nil {
-		return nil, fmt.Errorf("%s, of the %s, can be called only on the master", name, kind)
+		return nil, fmt.Errorf("%s is out of reach: only a state can call states, and only the master runners and clients", name)
 	}
 	keywords, _ := question.at(4).(*value.Dict)
 	return fn.Tolerate(builtin.Call(ctx, name, fn.Args{Positional: question.list(3), Keywords: keywords}))

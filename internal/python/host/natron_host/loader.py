@@ -34,17 +34,23 @@ class Functions(Mapping[str, Callable[..., Any]]):
 
     def __init__(self, kind: str) -> None:
         self._kind = kind
-        self._custom: dict[str, Callable[..., Any]] = {}
+        self._found: dict[str, Callable[..., Any]] = {}
 
     def __getitem__(self, name: str) -> Callable[..., Any]:
-        if name not in self._custom:
-            place = link.ask(("find", self._kind, name))
-            if place is True:
-                return functools.partial(call_state if self._kind == "states" else link.invoke, self._kind, name)
-            if isinstance(place, str):
-                return self._own_utility(name, place)
-            self._custom[name] = getattr(load(self._kind, place[0]), place[1])
-        return self._custom[name]
+        if name in self._found:
+            return self._found[name]
+        place = link.ask(("find", self._kind, name))
+        if isinstance(place, str):
+            return self._own_utility(name, place)
+        function: Callable[..., Any]
+        # While a module loads, the built-in functions that it is to replace are still there.
+        if place is True or place[0] in _loading:
+            function = functools.partial(call_state if self._kind == "states" else link.invoke, self._kind, name)
+        else:
+            function = getattr(load(self._kind, place[0]), place[1])
+        if not _loading:
+            self._found[name] = function
+        return function
 
     def _own_utility(self, name: str, reason: str) -> Callable[..., Any]:
         module, _, attribute = name.partition(".")
@@ -102,6 +108,7 @@ common = {
     "__context__": dunders.context,
 }
 _modules: dict[str, ModuleType] = {}
+_loading: set[str] = set()
 _names: dict[str, str] = {}
 _code: dict[str, CodeType] = {}
 
@@ -126,6 +133,7 @@ def load(kind: str, path: str) -> ModuleType:
     importlib.invalidate_caches()  # what it failed to import may have been installed since
     _modules[path] = sys.modules[module.__name__] = module
     sys.path.append(folder)
+    _loading.add(path)
     try:
         _code[path] = compile_file(path)
         exec(_code[path], vars(module))
@@ -136,6 +144,7 @@ def load(kind: str, path: str) -> ModuleType:
         del _modules[path], sys.modules[module.__name__]
         raise
     finally:
+        _loading.remove(path)
         sys.path.remove(folder)
     return module
 
