@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -224,19 +223,6 @@ func (c *cloudTool) changes(plan *value.Dict) (lines []string) {
 }
 
 func (c *cloudTool) confirm(ctx context.Context, lines []string) error {
-	fmt.Fprintf(c.stderr, "This is going to:\n  %s\nProceed? [y/N] ", strings.Join(lines, "\n  "))
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(c.stdin).ReadString('\n') // no answer is a no
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case line := <-answer:
-		if !strings.HasPrefix(line, "y") {
-			return errors.New("nothing was changed")
-		}
-		return nil
-	}
+	fmt.Fprintf(c.stderr, "This is going to:\n  %s\n", strings.Join(lines, "\n  "))
+	return c.proceed(ctx)
 }

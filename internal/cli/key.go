@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -201,21 +200,7 @@ func (k *keyTool) confirm(ctx context.Context, shown *value.Dict, done string) e
 	if err := k.printKeys(shown); err != nil || k.yes {
 		return err
 	}
-	fmt.Fprint(k.stderr, "Proceed? [y/N] ")
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(k.stdin).ReadString('\n') // no answer is a no
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case line := <-answer:
-		if !strings.HasPrefix(line, "y") {
-			return errors.New("nothing was changed")
-		}
-		return nil
-	}
+	return k.proceed(ctx)
 }
 
 // newKeyFile writes a new private key, and never over a file that is there.

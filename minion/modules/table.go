@@ -7,7 +7,7 @@ func Builtin() []*Func {
 	return slices.Concat(
 		testFunctions, cmdFunctions, eventFunctions, grainsFunctions, networkFunctions,
 		templateFunctions, fileFunctions, systemFunctions, pillarFunctions, saltutilFunctions,
-		cloudFunctions, watchFunctions, pythonFunctions,
+		watchFunctions, pythonFunctions,
 	)
 }
 
