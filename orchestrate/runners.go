@@ -36,7 +36,7 @@ func (a RunnerArgs) Call() wire.Call {
 	positional, keywords := yaml.Keywords(a.Arg)
 	keywords.Update(a.Kwarg)
 	keywords.Update(a.Rest)
-	return wire.CallOf(a.Name, fn.Args{Positional: positional, Keywords: keywords})
+	return wire.CallOf(a.Name, fn.Args{Positional: positional, Keywords: keywords}).Concealed()
 }
 
 func masterStep(kind wire.Kind) func(context.Context, *scene, RunnerArgs) (action, error) {

@@ -93,6 +93,7 @@ func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 	if err := wire.CheckValue("the job's arguments", value.Tuple{spec.Call.Args, spec.Call.Kwargs}, wire.MaxReturn); err != nil {
 		return nil, err
 	}
+	spec.Call = spec.Call.Concealed()
 	job := &record.Job{JID: nextJID(tx), Spec: spec, Minions: []string{""}, AtOnce: 1}
 	if spec.Kind != wire.Local {
 		return job, nil
