@@ -216,6 +216,24 @@ func TestCancelReachesARunThatAStepRetries(t *testing.T) {
 	}, "a", work("flaky", "fails: 1, seconds: 60"), "outer", "again: {salt.runner: [{name: orch.retry}, {jid: '__slot__:expr:pillar.run'}]}")
 }
 
+func TestASilentRebootFails(t *testing.T) {
+	withSite(t, func(s *site) {
+		s.expect(s.await(s.begin("a")), "failed: failed")
+	}, "a", "system.reboot: {salt.function: [{tgt: web1}, {kwarg: {mute: True}}]}")
+}
+
+func TestReturnersTravelWithTheJob(t *testing.T) {
+	withSite(t, func(s *site) {
+		jid := s.await(s.begin("a")).Steps[0].Jobs[0]
+		s.do(func(tx *store.Tx) error {
+			if got := value.Repr(tx.Job(jid).Record.Spec.Options); got != "{'ret': 'redis', 'ret_kwargs': {'db': 1}}" {
+				t.Errorf("the options are %s", got)
+			}
+			return nil
+		})
+	}, "a", work("a", "", "ret: redis, ret_kwargs: {db: 1}"))
+}
+
 func TestOnlyEndedRunsExpire(t *testing.T) {
 	withSite(t, func(s *site) {
 		s.await(s.begin("a"))

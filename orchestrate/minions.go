@@ -31,7 +31,9 @@ type fleetArgs struct {
 	Test          bool          `arg:"test" doc:"Make this step a dry run."`
 	SSH           bool          `arg:"ssh" doc:"Run on hosts of the roster, over SSH."`
 	Roster        string        `arg:"roster" doc:"Kind of roster, with ssh. Only flat exists."`
-	_             fn.Lacks      `arg:"ret,ret_config,ret_kwargs"`
+	Ret           any           `arg:"ret" doc:"Returners to which each minion also gives its result, except in a dry run."`
+	RetConfig     any           `arg:"ret_config" doc:"Other set of options for the returners."`
+	RetKwargs     *value.Dict   `arg:"ret_kwargs" doc:"Options for the returners."`
 	_             fn.Ignores    `arg:"orchestration_jid"`
 }
 
@@ -39,6 +41,12 @@ func (a *fleetArgs) action(s *scene, kind string, name any, call wire.Call) acti
 	spec := wire.Spec{
 		Kind: wire.Local, Call: call, Target: value.Box{V: a.Target}, TargetType: a.TargetType, TTL: a.Timeout,
 		Batch: a.Batch, BatchWait: a.BatchWait, Subset: a.Subset, Failhard: s.planned.Failhard && a.Batch != "",
+	}
+	for name, v := range value.NewDict("ret", a.Ret, "ret_config", a.RetConfig, "ret_kwargs", a.RetKwargs).All() {
+		if value.Truth(v) && !s.test && !a.Test {
+			spec.Options = cmp.Or(spec.Options, value.NewDict())
+			spec.Options.Set(name, v)
+		}
 	}
 	given := value.NewDict("arg", call.Args, "kwarg", call.Kwargs, "tgt_type", cmp.Or(a.TargetType, "glob"))
 	return action{phase: record.Working, jobs: []wire.Spec{spec}, announce: value.NewDict("type", kind, "tgt", a.Target, "name", name, "args", given)}
@@ -202,9 +210,6 @@ type functionArgs struct {
 	FailFunction string      `arg:"fail_function" doc:"Execution function that the master calls with each return. A false result fails that minion."`
 }
 
-// endsMachine names the functions whose minion may be gone before it can answer.
-var endsMachine = []string{"system.reboot", "system.shutdown", "system.poweroff", "system.halt"}
-
 func (a *functionArgs) call() wire.Call {
 	words, isList := value.Items(a.Arg)
 	if line, ok := a.Arg.(string); ok {
@@ -228,12 +233,7 @@ func functionStep(_ context.Context, s *scene, a functionArgs) (action, error) {
 		}
 	}
 	act.judge = func(returns [][]*wire.Return) *requisite.Result {
-		byMinion, verdicts := value.NewDict(), slices.Clone(returns[0])
-		for i, ret := range verdicts {
-			if slices.Contains(endsMachine, a.Name) && (ret.Verdict == wire.Lost || ret.Verdict == wire.Interrupted) {
-				verdicts[i] = &wire.Return{JID: ret.JID, Minion: ret.Minion, Verdict: wire.Returned, Value: ret.Value}
-			}
-		}
+		byMinion, verdicts := value.NewDict(), returns[0]
 		result := a.tally(a.Name, verdicts, func(ret *wire.Return) string {
 			byMinion.Set(ret.Minion, ret.Value.V)
 			switch {

@@ -27,6 +27,9 @@ func (a *fleetArgs) route(act action) (action, error) {
 		return action{}, errors.New("Natron lacks fail_function together with ssh")
 	}
 	spec, judge := act.jobs[0], act.judge
+	if spec.Options != nil {
+		return action{}, errors.New("Natron lacks ret together with ssh")
+	}
 	args := fn.Args{Keywords: value.NewDict("tgt", a.Target, "fun", spec.Call.Fun)}
 	for name, v := range value.NewDict(
 		"arg", value.NewList(spec.Call.Arguments().Positional...), "kwarg", spec.Call.Kwargs.Clone(), "tgt_type", a.TargetType, "roster", a.Roster,

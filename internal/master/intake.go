@@ -209,12 +209,20 @@ func eventOf(minion string, event *wire.Event) *record.Event {
 }
 
 // sendOwn commits an event that an execution function sends on the master.
-func (m *master) sendOwn(_ context.Context, item wire.Item) error {
+func (m *master) sendOwn(ctx context.Context, item wire.Item) error {
 	if err := checkItem("", item); err != nil {
 		return err
 	}
 	return m.Store.Do(func(tx *store.Tx) error {
-		tx.AppendRecord(recordOf(tx, "", item))
+		cause, err := tx.CauseIn(ctx)
+		if err != nil {
+			return err
+		}
+		r := recordOf(tx, "", item)
+		if cause.Seq != 0 {
+			r.Cause = cause
+		}
+		tx.AppendRecord(r)
 		return nil
 	})
 }
