@@ -21,9 +21,9 @@ func delegable(function string, p *fn.Param) bool {
 	return function == "event.send" && (p == nil || p.Name == "data")
 }
 
-// checkNames refuses the keyword arguments that an event has named and may not. Written are the maps, or lists of maps,
+// CheckNames refuses the keyword arguments that an event has named and may not. Written are the maps, or lists of maps,
 // from which the keywords were put together.
-func checkNames(spec *wire.Spec, functions Functions, written ...any) error {
+func CheckNames(spec *wire.Spec, functions Functions, written ...any) error {
 	for _, e := range spec.Call.Kwargs.Entries() {
 		name, isText := value.String(e.Key)
 		refusal := authored("the argument", e.Key)

@@ -136,7 +136,7 @@ func (a *Action) call(chunk sls.Chunk, given callArgs, plain *value.Dict, functi
 		}
 	}
 	a.Spec.Call = wire.CallOf(chunk.Fun, args)
-	return checkNames(&a.Spec, functions, inArg, plain, chunk.Args.Get("kwarg"), chunk.Args.Get("args"))
+	return CheckNames(&a.Spec, functions, inArg, plain, chunk.Args.Get("kwarg"), chunk.Args.Get("args"))
 }
 
 // withCollections reads the maps and lists that an author wrote around marked text, as in pillar={"host": "{{ data.id }}"}.

@@ -17,6 +17,9 @@ import (
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/reactor"
+	"github.com/natronhq/natron/runners/cloud"
+	"github.com/natronhq/natron/runners/cloud/digitalocean"
+	"github.com/natronhq/natron/runners/cloud/saltify"
 )
 
 // OptionGroup is the options of one topic.
@@ -69,6 +72,10 @@ func optionsPage() string {
 			undeclared = slices.DeleteFunc(undeclared, func(name string) bool { return name == p.Name })
 		}
 	}
+	b.WriteString("\n## Cloud\n\nThese go in the [cloud files](../cloud.md).\n")
+	b.WriteString(paramTable("Option", slices.Concat(fn.Params[cloud.Options](), fn.Params[saltify.Options]())))
+	b.WriteString(paramTable("DigitalOcean", slices.Concat(fn.Params[digitalocean.Account](), fn.Params[digitalocean.Options]())))
+	b.WriteString("\n## Roster\n\nThese describe a host for [SSH](../ssh.md).\n" + paramTable("Key", fn.Params[agentless.Entry]()))
 	list := func(title, intro string, names []string) {
 		fmt.Fprintf(&b, "\n## %s\n\n%s\n\n`%s`\n", title, intro, strings.Join(slices.Sorted(slices.Values(names)), "`, `"))
 	}
