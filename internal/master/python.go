@@ -10,17 +10,16 @@ import (
 	"github.com/natronhq/natron/internal/glob"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion"
 	"github.com/natronhq/natron/runners"
 )
 
-// PythonOptions say which custom modules a master runs by itself.
+// PythonOptions say which events a master gives to custom returners.
 type PythonOptions struct {
 	EventReturn fn.Names `arg:"event_return" doc:"Custom returners that are given events."`
 	Whitelist   []string `arg:"event_return_whitelist" doc:"Globs of the only tags that they are given."`
 	Blacklist   []string `arg:"event_return_blacklist" doc:"Globs of tags that they are not given."`
-	Engines     []any    `arg:"engines" doc:"Engines to keep running, each a name or a map from one to its arguments."`
 }
 
 // builtinEngines are not looked for in _engines.
@@ -35,21 +34,14 @@ func (m *master) wirePython() error {
 		return err
 	}
 	m.Host.MasterTables = m.PythonTables
+	engines, err := minion.ReadEngines(m.Config.Files)
+	if err != nil {
+		return err
+	}
 	var chores []func()
-	for _, item := range options.Engines {
-		engines, ok := item.(*value.Dict)
-		if !ok {
-			engines = value.NewDict(item, nil)
-		}
-		for name, written := range engines.All() {
-			if slices.Contains(builtinEngines, value.Str(name)) {
-				continue
-			}
-			keywords, ok := value.Repack(written)
-			if !ok && written != nil {
-				return m.Config.Errorf("engines", "the engine %s has %s, want a map of arguments", value.Str(name), value.Show(written))
-			}
-			chores = append(chores, func() { m.keepEngine(value.Str(name), keywords.Clone()) })
+	for _, engine := range engines {
+		if !slices.Contains(builtinEngines, engine.Module) {
+			chores = append(chores, func() { m.keepEngine(engine) })
 		}
 	}
 	m.Store.Go(func(tx *store.Tx) {
@@ -91,13 +83,9 @@ func (m *master) persist(what string, f func() error) {
 	}
 }
 
-func (m *master) keepEngine(name string, keywords *value.Dict) {
-	module := name
-	if written, ok := keywords.Delete("engine_module"); ok {
-		module = value.Str(written)
-	}
-	m.persist("the engine "+name, func() error {
-		_, err := m.Host.Env("", "Engine").CallCustom(m.ctx, "engines", module+".start", fn.Args{Keywords: keywords})
+func (m *master) keepEngine(engine minion.Engine) {
+	m.persist("the engine "+engine.Name, func() error {
+		_, err := m.Host.Env("", "Engine").CallCustom(m.ctx, "engines", engine.Module+".start", fn.Args{Keywords: engine.Options})
 		if err == nil {
 			err = errors.New("its start returned")
 		}
