@@ -40,10 +40,10 @@ func (a RunnerArgs) Call() wire.Call {
 }
 
 func masterStep(kind wire.Kind) func(context.Context, *scene, RunnerArgs) (action, error) {
-	return func(_ context.Context, _ *scene, a RunnerArgs) (action, error) {
+	return func(_ context.Context, s *scene, a RunnerArgs) (action, error) {
 		a.Rest.Delete("full_return")
 		spec := wire.Spec{Kind: kind, Call: a.Call()}
-		return action{
+		return s.rehearseCloud(action{
 			phase: record.Working, jobs: []wire.Spec{spec}, rehearses: Begins(&spec),
 			announce: value.NewDict("type", string(kind), "name", a.Name, "args", spec.Call.Args, "kwargs", spec.Call.Kwargs),
 			judge: func(returns [][]*wire.Return) *requisite.Result {
@@ -56,7 +56,7 @@ func masterStep(kind wire.Kind) func(context.Context, *scene, RunnerArgs) (actio
 				result.Changes, result.Extra = value.NewDict("return", ret.Value.V), value.NewDict("__jid__", ret.JID)
 				return result
 			},
-		}, nil
+		}), nil
 	}
 }
 

@@ -70,6 +70,27 @@ func TestOptionsMergeDeeplyAndHideSecrets(t *testing.T) {
 	s.ok("salt-run", "jobs.list_jobs").has("cloud.map_run").lacks(dotest.Token, "hunter2", "swordfish")
 }
 
+func TestDryRunOfAStepShowsTheMergedOptions(t *testing.T) {
+	s := running(t)
+	s.write("srv/hubs.sls", `
+hubs:
+  salt.runner:
+    - name: cloud.profile
+    - parallel: True
+    - prof: ocean
+    - provider: ocean
+    - instances: [a, b]
+    - test: False
+    - kwarg: {script_args: -M, password: swordfish}
+    - opts: {minion: {id: x, master: localhost}, master: {master_id: hub}}
+`)
+	s.ok("salt-run", "state.orch", "hubs", "test=True").
+		has(`"result": null`, `"b": {"options"`, `"master_id": "hub"`, `"site": "ocean"`).lacks(dotest.Token, "swordfish")
+	s.ok("salt-run", "event.send", "end", "{}")
+	s.eventsUpTo("end").lacks("salt/cloud/", "swordfish")
+	s.wantDroplets(0)
+}
+
 func TestSuccessMeansThatTheMinionAnswered(t *testing.T) {
 	s := running(t)
 	s.write("cloud.deploy.d/idle.sh", "true\n")
