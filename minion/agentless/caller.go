@@ -118,7 +118,7 @@ func (c Caller) visit(ctx context.Context, host Host, job Job) *wire.Return {
 	if err != nil {
 		return neverStarted(job.JID, err)
 	}
-	ret, err := c.converse(ctx, link{bufio.NewReader(process), process}, host.ID, order{
+	ret, err := c.converse(ctx, link{bufio.NewReader(process), process}, host, order{
 		Version: version.Natron(), Dir: path.Dir(path.Dir(binary)), Opts: host.Opts, JID: job.JID, User: job.User, Call: job.Call,
 	})
 	silent := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
@@ -137,9 +137,9 @@ func (c Caller) visit(ctx context.Context, host Host, job Job) *wire.Return {
 	return lost(job.JID, cmp.Or(ended, result.Err(), errors.New("the session ended")))
 }
 
-// converse answers an agent until it sends its return. The agent is trusted no more than a minion: the host's id comes
-// from the roster, whatever it says.
-func (c Caller) converse(ctx context.Context, l link, id string, job order) (*wire.Return, error) {
+// converse answers an agent until it sends its return. The agent is trusted no more than a minion: the host's id and
+// its configured grains come from the roster, whatever it says.
+func (c Caller) converse(ctx context.Context, l link, host Host, job order) (*wire.Return, error) {
 	if err := l.send(job); err != nil {
 		return nil, err
 	}
@@ -152,10 +152,10 @@ func (c Caller) converse(ctx context.Context, l link, id string, job order) (*wi
 		case r.Return != nil:
 			return r.Return, wire.CheckValue("the return", r.Return.Value.V, wire.MaxReturn)
 		case r.Log != "":
-			c.Master.Log.Warn("a host has logged a problem", "host", id, "text", strings.TrimSpace(r.Log))
+			c.Master.Log.Warn("a host has logged a problem", "host", host.ID, "text", strings.TrimSpace(r.Log))
 			continue
 		}
-		answer, err := c.answer(ctx, id, r)
+		answer, err := c.answer(ctx, host, r)
 		if err != nil {
 			answer = reply{Error: err.Error(), Missing: errors.Is(err, fs.ErrNotExist)}
 		}
@@ -165,7 +165,7 @@ func (c Caller) converse(ctx context.Context, l link, id string, job order) (*wi
 	}
 }
 
-func (c Caller) answer(ctx context.Context, id string, r request) (answer reply, err error) {
+func (c Caller) answer(ctx context.Context, host Host, r request) (answer reply, err error) {
 	files := c.Master.Own.Files
 	switch {
 	case r.Envs:
@@ -181,8 +181,8 @@ func (c Caller) answer(ctx context.Context, id string, r request) (answer reply,
 		if err := wire.CheckValue("the grains", grains, wire.MaxEvent); err != nil {
 			return answer, err
 		}
-		grains.Set("id", id)
-		answer.Pillar, err = c.Master.Own.Pillar.Compile(ctx, pillar.Request{ID: id, Grains: grains, Pillarenv: r.Pillar.Pillarenv, Saltenv: r.Pillar.Saltenv})
+		grains.Update(host.Opts.Dict("grains").DeepCopy())
+		answer.Pillar, err = c.Master.Own.Pillar.Compile(ctx, pillar.Request{ID: host.ID, Grains: grains, Pillarenv: r.Pillar.Pillarenv, Saltenv: r.Pillar.Saltenv})
 	default:
 		err = errors.New("the request is empty")
 	}

@@ -101,7 +101,7 @@ func applySSHOption(t *ssh.Target, option string) (err error) {
 			t.KnownHosts = append(t.KnownHosts, inHome(file))
 		}
 	case "stricthostkeychecking":
-		t.RecordKey = t.RecordKey || first == "no" || first == "off" || first == "accept-new"
+		t.RecordKey = first == "no" || first == "off" || first == "accept-new"
 	case "identityfile":
 		t.Keys = append(t.Keys, inHome(words[0]))
 	case "identitiesonly":

@@ -146,7 +146,7 @@ func (c Caller) target(id string, e Entry) (ssh.Target, error) {
 		Host: strings.Trim(cmp.Or(e.Host, id), "[]"), Port: cmp.Or(e.Port, o.Port), User: cmp.Or(e.User, o.User),
 		Password: cmp.Or(e.Password, o.Password), Passphrase: cmp.Or(e.Passphrase, o.Passphrase), Timeout: cmp.Or(e.Timeout, o.Timeout),
 		Sudo: *cmp.Or(e.Sudo, &o.Sudo), SudoUser: cmp.Or(e.SudoUser, o.SudoUser), TTY: e.TTY, CacheDir: e.ThinDir,
-		KnownHosts: []string{inHome(cmp.Or(o.KnownHosts, "~/.ssh/known_hosts"))}, RecordKey: o.RecordKeys,
+		KnownHosts: []string{inHome(cmp.Or(o.KnownHosts, "~/.ssh/known_hosts"))},
 	}
 	if !*cmp.Or(e.IdentitiesOnly, &o.IdentitiesOnly) {
 		t.Agent = os.Getenv("SSH_AUTH_SOCK")
@@ -163,6 +163,7 @@ func (c Caller) target(id string, e Entry) (ssh.Target, error) {
 	case t.Keys == nil:
 		t.Keys = c.defaultKeys()
 	}
+	t.RecordKey = t.RecordKey || o.RecordKeys
 	t.KnownHosts = append(t.KnownHosts, "/etc/ssh/ssh_known_hosts")
 	return t, t.Check()
 }
