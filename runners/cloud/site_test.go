@@ -136,10 +136,11 @@ func must(t *testing.T, err error) {
 
 var portsGiven atomic.Int64
 
-// freePort stays below the ephemeral range, where a client could take the port while its master is down.
+// freePort stays below the ephemeral range, where a client could take the port while its master is down, and below
+// the range of the end-to-end scripts, which run at the same time.
 func freePort() string {
 	for {
-		port := strconv.FormatInt(10000+(int64(os.Getpid())*211+portsGiven.Add(1))%22000, 10)
+		port := strconv.FormatInt(5000+(int64(os.Getpid())*211+portsGiven.Add(1))%5000, 10)
 		if probe, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil && probe.Close() == nil {
 			return port
 		}
