@@ -53,13 +53,18 @@ func (o cloudOverrides) ensure(ctx context.Context, env *Env, orders []cloud.Ord
 	if err != nil {
 		return nil, err
 	}
+	return cloudResult(env.Cloud.Ensure(ctx, cloud.Batch{
+		Caller: cloud.Caller{JID: env.JID, Effect: env.Effect}, Config: cfg, Renderer: o.renderer(ctx, env),
+		Orders: o.over(orders), Parallel: parallel || value.Truth(cfg.Defaults.Get("parallel")), Test: o.dry(), Assess: o.Assess,
+	}))
+}
+
+// over puts the call's options on top of each order's.
+func (o cloudOverrides) over(orders []cloud.Order) []cloud.Order {
 	for i := range orders {
 		orders[i].Layers = append(orders[i].Layers, o.Rest, o.Kwarg, o.Overrides, o.Opts)
 	}
-	return cloudResult(env.Cloud.Ensure(ctx, cloud.Batch{
-		Caller: cloud.Caller{JID: env.JID, Effect: env.Effect}, Config: cfg, Renderer: o.renderer(ctx, env),
-		Orders: orders, Parallel: parallel || value.Truth(cfg.Defaults.Get("parallel")), Test: o.dry(), Assess: o.Assess,
-	}))
+	return orders
 }
 
 // dry looks wherever a call can put test, so that a dry run is never taken for an option of the machine.
@@ -102,6 +107,13 @@ func (n *machineNames) SetArg(e value.Entry) error {
 	return err
 }
 
+func (n machineNames) orders(profile string) (orders []cloud.Order) {
+	for _, name := range n {
+		orders = append(orders, cloud.Order{Name: name, Profile: profile})
+	}
+	return orders
+}
+
 type cloudProfileArgs struct {
 	Prof      string       `arg:"prof" doc:"The profile."`
 	Instances machineNames `arg:"instances" doc:"The machines' names."`
@@ -117,11 +129,7 @@ func (a cloudProfileArgs) run(ctx context.Context, env *Env) (any, error) {
 	if len(a.Instances) == 0 {
 		return nil, errors.New("instances names no machine")
 	}
-	var orders []cloud.Order
-	for _, name := range a.Instances {
-		orders = append(orders, cloud.Order{Name: name, Profile: cmp.Or(a.Prof, a.Profile)})
-	}
-	return a.ensure(ctx, env, orders, true)
+	return a.ensure(ctx, env, a.Instances.orders(cmp.Or(a.Prof, a.Profile)), true)
 }
 
 func cloudProfile(ctx context.Context, env *Env, a cloudProfileArgs) (any, error) {
@@ -158,7 +166,7 @@ type cloudMapArgs struct {
 	_ fn.Lacks `arg:"hard,map_pillar"`
 }
 
-func cloudMapRun(ctx context.Context, env *Env, a cloudMapArgs) (_ any, err error) {
+func (a cloudMapArgs) orders(ctx context.Context, env *Env) (_ []cloud.Order, err error) {
 	if (a.Path == "") == (a.Data == nil) {
 		return nil, errors.New("it needs either a path or map_data")
 	} else if a.Path != "" {
@@ -166,18 +174,18 @@ func cloudMapRun(ctx context.Context, env *Env, a cloudMapArgs) (_ any, err erro
 			return nil, err
 		}
 	}
-	orders, err := cloud.ReadMap(cmp.Or(a.Path, "map_data"), a.Data)
+	return cloud.ReadMap(cmp.Or(a.Path, "map_data"), a.Data)
+}
+
+func cloudMapRun(ctx context.Context, env *Env, a cloudMapArgs) (any, error) {
+	orders, err := a.orders(ctx, env)
 	if err != nil {
 		return nil, err
 	}
 	if !a.Destroy {
 		return a.ensure(ctx, env, orders, a.Parallel || value.Truth(a.Opts.Get("parallel")))
 	}
-	doomed := cloudDestroyArgs{Test: a.dry()}
-	for _, order := range orders {
-		doomed.Instances = append(doomed.Instances, order.Name)
-	}
-	return cloudDestroy(ctx, env, doomed)
+	return destroyMachines(ctx, env, a.over(orders), a.dry())
 }
 
 func (a cloudMapArgs) render(ctx context.Context, env *Env) (_ any, err error) {
@@ -210,20 +218,25 @@ type cloudDestroyArgs struct {
 }
 
 func cloudDestroy(ctx context.Context, env *Env, a cloudDestroyArgs) (any, error) {
+	return destroyMachines(ctx, env, a.Instances.orders(""), a.Test)
+}
+
+func destroyMachines(ctx context.Context, env *Env, orders []cloud.Order, test bool) (any, error) {
 	cfg, err := cloud.Load(env.Config.Dir)
 	if err != nil {
 		return nil, err
 	}
-	return cloudResult(env.Cloud.Destroy(ctx, cloud.Caller{JID: env.JID, Effect: env.Effect}, cfg, a.Instances, a.Test))
+	return cloudResult(env.Cloud.Destroy(ctx, cloud.Caller{JID: env.JID, Effect: env.Effect}, cfg, orders, test))
 }
 
 func cloudLocate(ctx context.Context, env *Env, a cloudLocateArgs) (any, error) {
-	return cloudDestroy(ctx, env, cloudDestroyArgs{cloudLocateArgs: a, Test: true})
+	return destroyMachines(ctx, env, a.Instances.orders(""), true)
 }
 
 type cloudQueryArgs struct {
 	Type     string `arg:"query_type" doc:"list_nodes, list_nodes_full or list_nodes_select."`
 	Provider string `arg:"provider,keyword" default:"all" doc:"Ask only the providers with this alias or driver."`
+	Map      string `arg:"map,keyword" doc:"List only the machines of this map, with Absent for those that are not there."`
 }
 
 func cloudQuery(kind string) func(context.Context, *Env, cloudQueryArgs) (any, error) {
@@ -241,7 +254,7 @@ func cloudQuery(kind string) func(context.Context, *Env, cloudQueryArgs) (any, e
 			return nil, fmt.Errorf("query_type is %q, want list_nodes, list_nodes_full or list_nodes_select", kind)
 		}
 		selection, _ := value.Items(cfg.Defaults.Get("query.selection"))
-		return cloudResult(env.Cloud.Query(ctx, providers, func(node driver.Node) *value.Dict {
+		listed, failed := env.Cloud.Query(ctx, providers, func(node driver.Node) *value.Dict {
 			fields := node.Summary()
 			for key, v := range node.Details.All() {
 				if kind != "list_nodes" && !fields.Has(key) {
@@ -254,7 +267,18 @@ func cloudQuery(kind string) func(context.Context, *Env, cloudQueryArgs) (any, e
 				}
 			}
 			return fields
-		}))
+		})
+		if a.Map == "" {
+			return cloudResult(listed, failed)
+		}
+		orders, err := cloudMapArgs{Path: a.Map}.orders(ctx, env)
+		if err != nil {
+			return nil, err
+		}
+		if listed, failed, err = cfg.Narrow(listed, orders); err != nil {
+			return nil, err
+		}
+		return cloudResult(listed, failed)
 	}
 }
 

@@ -49,7 +49,7 @@ func (a *app) cloudCommand() *cobra.Command {
 	}
 	c, flags := &cloudTool{app: a, printer: a.printer(command)}, command.Flags()
 	flags.StringVarP(&c.profile, "profile", "p", "", "bring up the named machines from this profile")
-	flags.StringVarP(&c.mapFile, "map", "m", "", "bring up the machines of this map, or with -d destroy them")
+	flags.StringVarP(&c.mapFile, "map", "m", "", "bring up the machines of this map, or destroy (-d) or list (-Q) them")
 	flags.BoolVarP(&c.parallel, "parallel", "P", false, "bring up a map's machines side by side")
 	flags.BoolVarP(&c.yes, "assume-yes", "y", false, "ask no question")
 	flags.BoolVarP(&c.destroy, "destroy", "d", false, "destroy the named machines, and delete their keys")
@@ -69,14 +69,20 @@ func (a *app) cloudCommand() *cobra.Command {
 		flags.String("list-"+what, "", "list the "+what+" of a provider, or of all")
 		lists = append(lists, what)
 	}
-	modes := []string{"query", "full-query", "select-query", "update-bootstrap"}
+	modes := []string{"update-bootstrap"}
 	for _, what := range lists {
 		modes = append(modes, "list-"+what)
 	}
 	command.MarkFlagsMutuallyExclusive(append([]string{"profile", "map"}, modes...)...)
-	command.MarkFlagsMutuallyExclusive(append([]string{"profile", "destroy"}, modes...)...)
+	command.MarkFlagsMutuallyExclusive(append([]string{"profile", "destroy", "query", "full-query", "select-query"}, modes...)...)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
+		if c.mapFile != "" && !strings.HasPrefix(c.mapFile, "salt://") {
+			var err error
+			if c.mapFile, err = filepath.Abs(c.mapFile); err != nil {
+				return err
+			}
+		}
 		if *update {
 			_, err := fmt.Fprintln(a.stdout, "There is nothing to fetch: Natron deploys its own binary, and uses no bootstrap script.")
 			return err
@@ -88,7 +94,8 @@ func (a *app) cloudCommand() *cobra.Command {
 		}
 		for runner, chosen := range queries {
 			if *chosen {
-				return a.withClient(func(master *client.Client) error { return c.run(ctx, master, wire.Call{Fun: runner}) })
+				call := wire.CallOf(runner, fn.Args{}.With("map", c.mapFile))
+				return a.withClient(func(master *client.Client) error { return c.run(ctx, master, call) })
 			}
 		}
 		return c.change(ctx, args)
@@ -146,11 +153,7 @@ func (c *cloudTool) call(words []string) (call wire.Call, err error) {
 	case c.mapFile != "" && names != nil:
 		err = errors.New("a map names its own machines, and takes no further names")
 	case c.mapFile != "":
-		path := c.mapFile
-		if !strings.HasPrefix(path, "salt://") {
-			path, err = filepath.Abs(path)
-		}
-		call = wire.CallOf("cloud.map_run", args.With("path", path, "parallel", c.parallel, "destroy", c.destroy))
+		call = wire.CallOf("cloud.map_run", args.With("path", c.mapFile, "parallel", c.parallel, "destroy", c.destroy))
 	case names != nil && c.destroy:
 		call = wire.CallOf("cloud.destroy", args.With("instances", names))
 	case names != nil && c.profile != "":

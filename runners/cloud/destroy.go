@@ -17,13 +17,13 @@ import (
 const NotFound = "Not Found"
 
 // Destroy removes machines and their keys, side by side, and returns the results by provider. With test it only says
-// which there are.
-func (s *Service) Destroy(ctx context.Context, caller Caller, cfg *Config, names []string, test bool) (results *value.Dict, failed bool) {
-	found, errs := make([]*record.Machine, len(names)), make([]error, len(names))
+// which there are. An order with a profile means a machine of that profile's provider.
+func (s *Service) Destroy(ctx context.Context, caller Caller, cfg *Config, orders []Order, test bool) (results *value.Dict, failed bool) {
+	found, errs := make([]*record.Machine, len(orders)), make([]error, len(orders))
 	var group sync.WaitGroup
-	for i, name := range names {
+	for i, order := range orders {
 		group.Go(func() {
-			if found[i], errs[i] = s.locate(ctx, caller, cfg, name); found[i] != nil && !test {
+			if found[i], errs[i] = s.locate(ctx, caller, cfg, order); found[i] != nil && !test {
 				found[i], errs[i] = s.destroy(ctx, caller, found[i])
 			}
 		})
@@ -34,10 +34,10 @@ func (s *Service) Destroy(ctx context.Context, caller Caller, cfg *Config, names
 	for i, m := range found {
 		switch {
 		case errs[i] != nil:
-			value.Merge(results, value.NewDict("Error", value.NewDict(names[i], errs[i].Error())), false)
+			value.Merge(results, value.NewDict("Error", value.NewDict(orders[i].Name, errs[i].Error())), false)
 			failed = true
 		case m == nil:
-			missing = append(missing, names[i])
+			missing = append(missing, orders[i].Name)
 		default:
 			result := value.NewDict("id", m.NodeID, "destroyed", !test)
 			if m.Notes != nil {
@@ -53,18 +53,32 @@ func (s *Service) Destroy(ctx context.Context, caller Caller, cfg *Config, names
 	return results, failed
 }
 
-// locate returns the record of the machine that a name means, or nil. For one that this master did not create it makes
+// locate returns the record of the machine that an order means, or nil. For one that this master did not create it makes
 // up a record, provided that no other machine has the name.
-func (s *Service) locate(ctx context.Context, caller Caller, cfg *Config, name string) (*record.Machine, error) {
+func (s *Service) locate(ctx context.Context, caller Caller, cfg *Config, order Order) (*record.Machine, error) {
+	name, providers := order.Name, cfg.Providers
 	if err := wire.CheckID(name); err != nil {
 		return nil, err
 	}
+	if order.Profile != "" {
+		p, _, err := cfg.ownOptions(order)
+		if err != nil {
+			return nil, err
+		}
+		providers = []*Provider{p}
+	}
 	last, err := s.machine(name)
-	if err != nil || last != nil && (!last.Gone() || last.JID == caller.JID) {
-		return last, err
+	switch {
+	case err != nil:
+		return nil, err
+	case last == nil || last.Gone() && last.JID != caller.JID:
+	case order.Profile != "" && last.Provider != providers[0].String():
+		return nil, fmt.Errorf("the machine of this name is one of %s and the map means one of %s, so none was destroyed", last.Provider, providers[0])
+	default:
+		return last, nil
 	}
 	var found *record.Machine
-	for _, p := range cfg.Providers {
+	for _, p := range providers {
 		d, err := s.open(p)
 		if err != nil {
 			return nil, err

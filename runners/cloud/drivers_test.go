@@ -90,6 +90,21 @@ func TestDropletsOfOthers(t *testing.T) {
 	s.ok("salt-cloud", "-p", "ocean", "big", "--no-deploy", "create_settle_time=3600")
 }
 
+func TestOnlyTheMachineMeantIsDestroyed(t *testing.T) {
+	s := running(t)
+	s.api.Add("old")
+	s.ok("salt-cloud", "-p", "ocean", "web", "--no-deploy")
+	s.api.Copy("copy")
+	s.write("rack.map", "rack: [web, old]")
+	s.fails("salt-cloud", "-m", "$DIR/rack.map", "-d", "-y").has("the map means one of rack:saltify", `"Not Found": ["old"]`)
+	s.wantDroplets(3, "copy", "old", "web")
+
+	s.write("ocean.map", "ocean: [web, new]")
+	s.ok("salt-cloud", "-m", "$DIR/ocean.map", "-Q").has(`"web": {"id": 2`, `"new": "Absent"`).lacks("old", "rack")
+	s.ok("salt-cloud", "-m", "$DIR/ocean.map", "-d", "-y")
+	s.wantDroplets(3, "copy", "old")
+}
+
 func TestMasterKilledAtEachPhase(t *testing.T) {
 	s := running(t)
 	var names []string

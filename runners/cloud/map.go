@@ -109,3 +109,26 @@ func inOrder(names []string, byName map[string]Order) (orders []Order, err error
 	err = place(names, nil)
 	return orders, err
 }
+
+// Narrow reduces what Service.Query has listed to the machines of a map, and reports whether one of their providers
+// could not be asked.
+func (c *Config) Narrow(listed *value.Dict, orders []Order) (narrowed *value.Dict, failed bool, err error) {
+	narrowed = value.NewDict()
+	for _, order := range orders {
+		p, _, err := c.ownOptions(order)
+		if err != nil {
+			return nil, false, err
+		}
+		switch entries := listed.Dict(p.Alias).Dict(p.Driver); {
+		case entries == nil: // it was not among those to ask
+		case entries.Has(order.Name):
+			p.File(narrowed, value.NewDict(order.Name, entries.Get(order.Name)))
+		case entries.Has("Error"):
+			p.File(narrowed, entries)
+			failed = true
+		default:
+			p.File(narrowed, value.NewDict(order.Name, "Absent"))
+		}
+	}
+	return narrowed, failed, nil
+}

@@ -242,11 +242,12 @@ func (w *worker) address(node driver.Node) error {
 	return w.save("waiting_for_ssh", "waiting for ssh")
 }
 
-// destroyOthers removes a machine that a request brought forth after it had been given up.
+// destroyOthers removes a machine that a request brought forth after it had been given up. One with
+// another name is somebody's copy, tags and all.
 func (w *worker) destroyOthers() error {
 	own, _, err := w.look()
 	for _, node := range own {
-		if node.ID != w.NodeID && err == nil {
+		if node.ID != w.NodeID && node.Name == w.Name && err == nil {
 			err = w.driver.Destroy(w.ctx, node.ID)
 		}
 	}

@@ -88,6 +88,14 @@ func (s *Server) Add(name string) {
 	s.droplets = append(s.droplets, &droplet{id: s.created, name: name})
 }
 
+// Copy makes a running droplet with the tags of the newest one.
+func (s *Server) Copy(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.created++
+	s.droplets = append(s.droplets, &droplet{id: s.created, name: name, tags: s.droplets[len(s.droplets)-1].tags})
+}
+
 // Droplets returns the names of those that there are, in order, and how many there have ever been.
 func (s *Server) Droplets() (names []string, ever int) {
 	s.mu.Lock()
