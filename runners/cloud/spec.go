@@ -50,7 +50,7 @@ type Options struct {
 	AddressInterval time.Duration `arg:"wait_for_ip_interval" default:"10" doc:"Pause between two looks at it."`
 	AnswerTimeout   time.Duration `arg:"wait_for_minion_timeout" default:"60" doc:"How long the new minion gets to answer."`
 
-	Rest *value.Dict `arg:"**"`
+	Rest *value.Dict `arg:"**" doc:"Options of the driver, or for a deploy script."`
 	_    fn.Lacks    `arg:"file_map,inline_script,preflight_cmds,deploy_command,start_action,sync_after_install,make_syndic"`
 	_    fn.Lacks    `arg:"ssh_gateway,gateway,win_installer,use_winrm,pub_key,priv_key,preseed_minion_keys,master_sign_pub_file"`
 }

@@ -37,7 +37,7 @@ type Account struct {
 	URL       string        `arg:"api_url" default:"https://api.digitalocean.com/" doc:"Where the API is."`
 	Timeout   time.Duration `arg:"api_timeout" default:"60" doc:"How long one request may take."`
 	RetryWait time.Duration `arg:"api_retry_wait" default:"1" doc:"The first pause after a failed request."`
-	Rest      *value.Dict   `arg:"**"`
+	Rest      *value.Dict   `arg:"**" doc:"Defaults for the machines of the provider."`
 }
 
 // Driver is one account.

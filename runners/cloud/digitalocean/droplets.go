@@ -43,7 +43,7 @@ type Options struct {
 	Monitoring bool        `arg:"monitoring" doc:"Install DigitalOcean's agent."`
 	Tags       fn.Names    `arg:"tags" doc:"Further tags."`
 	UserData   string      `arg:"userdata_file" doc:"A file on the master, for cloud-init."`
-	Rest       *value.Dict `arg:"**"`
+	Rest       *value.Dict `arg:"**" doc:"Options that do not depend on the driver."`
 	_          fn.Lacks    `arg:"create_dns_record,userdata_template,vpc_name"`
 }
 

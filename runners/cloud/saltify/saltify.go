@@ -23,7 +23,7 @@ type Driver struct {
 // Options are those of a machine that this driver reads.
 type Options struct {
 	Host string      `arg:"ssh_host" doc:"The machine's address. The default is its name."`
-	Rest *value.Dict `arg:"**"`
+	Rest *value.Dict `arg:"**" doc:"Options that do not depend on the driver."`
 	_    fn.Lacks    `arg:"wake_on_lan_mac,shutdown_on_destroy"`
 }
 
