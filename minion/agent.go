@@ -113,7 +113,11 @@ func connect(host *modules.Host, jobs *watcher) (*uplink, error) {
 	return link, nil
 }
 
-func startEvent(id string) wire.Item {
-	text := "Minion " + id + " started at " + time.Now().Format(time.ANSIC)
-	return wire.Item{Event: &wire.Event{Tag: "salt/minion/" + id + "/start", Data: value.Box{V: text}}}
+func startEvents(cfg *config.Minion) []wire.Item {
+	data := value.Box{V: "Minion " + cfg.ID + " started at " + time.Now().Format(time.ANSIC)}
+	events := []wire.Item{{Event: &wire.Event{Tag: "salt/minion/" + cfg.ID + "/start", Data: data}}}
+	if cfg.LegacyStart {
+		events = append(events, wire.Item{Event: &wire.Event{Tag: "minion_start", Data: data}})
+	}
+	return events
 }

@@ -62,6 +62,7 @@ func (u *uplink) stateChanged(err error) {
 		return
 	}
 	u.clock.Store(nil)
+	u.jobs.outbox.Renew()
 	if err.Error() != u.lastProblem {
 		u.lastProblem = err.Error()
 		if errors.Is(err, bus.ErrRefused) {
@@ -171,8 +172,10 @@ func (u *uplink) follow(ctx context.Context, joins <-chan chan struct{}) {
 		}
 		u.jobs.followPillar()
 		if !started {
-			if err := u.jobs.outbox.Add(startEvent(u.host.Config.ID), nil); err != nil {
-				u.host.Log.Error("the start event cannot be stored", "cause", err)
+			for _, event := range startEvents(u.host.Config) {
+				if err := u.jobs.outbox.Add(event, nil); err != nil {
+					u.host.Log.Error("the start event cannot be stored", "cause", err)
+				}
 			}
 			u.jobs.joined()
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/minion"
 	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/orchestrate"
+	"github.com/natronhq/natron/reactor/thorium"
 	"github.com/natronhq/natron/runners"
 )
 
@@ -26,6 +27,7 @@ func Pages() map[string]string {
 		"states.md":           page("State functions", "[States](../states.md) has the arguments that every state takes.", states.Builtin),
 		"steps.md":            page("Orchestration steps", "See [Orchestration](../orchestration.md).", orchestrate.Steps),
 		"runners.md":          page("Runners", "What `salt-run` runs on the master.", runners.Tables()[wire.Runner]),
+		"thorium.md":          page("Thorium functions", "See [Thorium](../thorium.md).", thorium.Functions()),
 		"options.md":          optionsPage(),
 		"wheel.md":            page("Wheel functions", "What `wheel` reactions and `salt.wheel` steps run.", runners.Tables()[wire.Wheel]),
 	}

@@ -13,10 +13,12 @@ import (
 	"github.com/natronhq/natron/internal/pillar"
 	"github.com/natronhq/natron/internal/python"
 	"github.com/natronhq/natron/internal/top"
+	"github.com/natronhq/natron/minion"
 	"github.com/natronhq/natron/minion/agentless"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/reactor"
+	"github.com/natronhq/natron/reactor/thorium"
 	"github.com/natronhq/natron/runners/cloud"
 	"github.com/natronhq/natron/runners/cloud/digitalocean"
 	"github.com/natronhq/natron/runners/cloud/saltify"
@@ -41,6 +43,7 @@ func Options() []OptionGroup {
 			prefixed("git_pillar_", fn.Params[pillar.GitOptions]()))},
 		{"SSH", fn.Params[agentless.Options]()},
 		{"Python", slices.Concat(fn.Params[python.Options](), fn.Params[master.PythonOptions]())},
+		{"Beacons, schedules and Thorium", slices.Concat(fn.Params[minion.WatchOptions](), fn.Params[thorium.Options]())},
 		{"Mine", slices.Concat(fn.Params[modules.MineOptions](), fn.Params[master.MineOptions]())},
 	}
 	seen := map[string]bool{}

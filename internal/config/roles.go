@@ -51,6 +51,7 @@ type Minion struct {
 	MasterType     string        `arg:"master_type" default:"str" doc:"disable runs the minion with no master."`
 	AcceptanceWait time.Duration `arg:"acceptance_wait_time" default:"10" doc:"Pause between tries with a pending key."`
 	FileClient     string        `arg:"file_client" default:"remote" doc:"local reads this machine's own roots."`
+	LegacyStart    bool          `arg:"enable_legacy_startup_events" default:"True" doc:"Send minion_start beside salt/minion/ID/start."`
 	CacheID        bool          `arg:"minion_id_caching" default:"True" doc:"Save an id that came from the host's name in minion_id."`
 	Grains         *value.Dict   `arg:"grains" doc:"Grains that override all others."`
 }

@@ -45,15 +45,34 @@ func (m *master) intake(ctx context.Context, peer bus.Peer, batch wire.Batch) (w
 	return receipt, nil
 }
 
+// upToAwaited returns how many items there are up to the last return that a job is waiting for.
+func (m *master) upToAwaited(minion string, items []wire.Item) (count int, err error) {
+	answers := func(item wire.Item) bool { return item.Return != nil && item.Report == nil }
+	if !slices.ContainsFunc(items, func(item wire.Item) bool { return !answers(item) }) {
+		return len(items), nil // a return that nobody asked for is not stored
+	}
+	if !slices.ContainsFunc(items, answers) {
+		return 0, nil
+	}
+	err = m.Store.View(func(s *store.State) {
+		for i, item := range items {
+			if answers(item) {
+				if job := s.Jobs.Get(item.Return.JID); job != nil && job.Turns[minion] != nil {
+					count = i + 1
+				}
+			}
+		}
+	})
+	return count, err
+}
+
 // admissible waits until some of a batch's first items may be committed, and returns how many. A minion's outbox is one
 // queue, so neither its rate nor a full store holds back the events that stand before the return of
 // one of the master's jobs.
 func (m *master) admissible(ctx context.Context, minion string, batch wire.Batch) (int, error) {
 	const pause = 50 * time.Millisecond
-	for i, item := range slices.Backward(batch.Items) {
-		if item.Return != nil && item.Report == nil {
-			return i + 1, nil
-		}
+	if count, err := m.upToAwaited(minion, batch.Items); count > 0 || err != nil {
+		return count, err
 	}
 	for {
 		full, count := m.Store.Full(), 0

@@ -2,8 +2,8 @@ package outbox
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/binary"
-	"math/rand/v2"
 	"sync"
 
 	"go.etcd.io/bbolt"
@@ -46,7 +46,8 @@ type Outbox struct {
 
 // New returns the outbox in a ledger.
 func New(ledger *Ledger) (*Outbox, error) {
-	o := &Outbox{ledger: ledger, wake: make(chan struct{}, 1), last: wire.Number{Epoch: rand.Uint64()}}
+	o := &Outbox{ledger: ledger, wake: make(chan struct{}, 1)}
+	o.Renew()
 	return o, ledger.View(func(tx *bbolt.Tx) error {
 		if key, _ := tx.Bucket(entries).Cursor().Last(); key != nil {
 			o.lastKey, o.behind = binary.BigEndian.Uint64(key), true
@@ -82,6 +83,16 @@ func (o *Outbox) Add(item wire.Item, also Write) error {
 	default:
 	}
 	return nil
+}
+
+// Renew numbers further items in a new epoch. A machine that was restored together with its memory has lost its
+// connection, and would otherwise use again the numbers that came after its snapshot.
+func (o *Outbox) Renew() {
+	var epoch [8]byte
+	_, _ = rand.Read(epoch[:]) // it never fails, and unlike math/rand it is not restored with the memory
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.last = wire.Number{Epoch: binary.BigEndian.Uint64(epoch[:])}
 }
 
 // Deliver hands batches to send until that fails or the context ends. A batch for which send returns nil is removed.

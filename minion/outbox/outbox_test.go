@@ -60,6 +60,8 @@ func TestEveryItemArrivesOnceInOrder(t *testing.T) {
 			case step == 0:
 				check(ledger.Close())
 				open()
+			case step == 3:
+				box.Renew()
 			case step <= 2 && !box.Empty():
 				deliver(step)
 			default:
