@@ -18,10 +18,11 @@ tasks:
       - go test -race -tags integration ./...
 
   lint:
-    desc: Run go vet and golangci-lint
+    desc: Run go vet, golangci-lint, ruff and mypy
     cmds:
       - go vet -tags integration ./...
       - golangci-lint run --build-tags integration ./...
+      - cd internal/python && ruff check host && ruff format --check host && mypy
 
   bench:
     desc: Run the benchmarks

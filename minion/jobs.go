@@ -124,7 +124,7 @@ func (r *runner) recover() error {
 // repeatable reports whether a job that was cut off is started again. A state run then goes on from its checkpoints.
 func (r *runner) repeatable(job wire.Job) bool {
 	f := r.host.Functions[job.Call.Fun]
-	return f != nil && f.Is(fn.Repeatable) || states.Runs(job.Call.Fun)
+	return (f != nil && f.Is(fn.Repeatable) || states.Runs(job.Call.Fun)) && !r.host.Python.Claims("modules", job.Call.Fun)
 }
 
 func interrupted(job wire.Job) *wire.Return {

@@ -66,15 +66,16 @@ func (c *Chore) slotsAre(trait fn.Trait, functions fn.Table[*modules.Env]) bool 
 }
 
 // Repeatable reports whether the chore may be done again after a crash cut it off. Guards and checks only ask, so they may.
-func (c *Chore) Repeatable(functions fn.Table[*modules.Env]) bool {
+func (c *Chore) Repeatable(host *modules.Host) bool {
+	functions := host.Functions
 	switch {
 	case c.dry:
 		return true
 	case c.call.Fun == judgeChore:
 		f := functions[value.Str(c.call.Args.Items[0])]
-		return f != nil && f.Is(fn.Repeatable)
+		return f != nil && f.Is(fn.Repeatable) && !host.Python.Claims("modules", f.Name)
 	case c.call.Fun == applyChore:
-		if f := states.Builtin[c.step.Chunk.Function()]; f == nil || !f.Is(fn.Repeatable) {
+		if f := states.Builtin[c.step.Chunk.Function()]; f == nil || !f.Is(fn.Repeatable) || host.Python.Claims("states", f.Name) {
 			return false
 		}
 	}

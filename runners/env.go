@@ -25,7 +25,7 @@ var Tables = sync.OnceValue(func() map[wire.Kind]fn.Table[*Env] {
 	return map[wire.Kind]fn.Table[*Env]{
 		wire.Runner: fn.NewTable(slices.Concat(
 			testRunners, eventRunners, jobsRunners, stateRunners, manageRunners, treeRunners, reactorRunners,
-			cloudRunners, watchRunners, pythonRunners,
+			cloudRunners, watchRunners, pythonRunners, []*Func{sshRunner},
 		)),
 		wire.Wheel: fn.NewTable(keyFunctions),
 	}

@@ -18,9 +18,9 @@ import (
 	"github.com/natronhq/natron/orchestrate"
 )
 
-// SSHRunner is salt-ssh as a job of the master. Its caller chooses among the roster's hosts, and cannot name another
+// sshRunner is salt-ssh as a job of the master. Its caller chooses among the roster's hosts, and cannot name another
 // roster, host, key or SSH option.
-var SSHRunner = fn.New(orchestrate.SSHRunner, "Run an execution function on hosts of the roster, over SSH.", sshCmd)
+var sshRunner = fn.New(orchestrate.SSHRunner, "Run an execution function on hosts of the roster, over SSH.", sshCmd)
 
 type sshCmdArgs struct {
 	Target     any           `arg:"tgt,required" doc:"Hosts to run on."`

@@ -104,6 +104,7 @@ func (a *app) callCommand() *cobra.Command {
 		call := callOf(args)
 		env := host.Env(os.Getenv(wire.JIDVariable), client.User())
 		outcome := env.Run(command.Context(), call)
+		minion.ReportCall(command.Context(), host, env.JID, call, outcome)
 		jid := cmp.Or(env.JID, strings.Replace(time.Now().UTC().Format("20060102150405.000000"), ".", "", 1))
 		undelivered := env.DeliverReturn(command.Context(), wire.Job{JID: jid, Call: call, Options: returners()}, outcome)
 		if outcome.Raised {

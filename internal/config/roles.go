@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -172,7 +173,11 @@ func LoadMaster(dir string) (*Master, error) {
 
 // LoadMinion reads a minion's configuration from a folder.
 func LoadMinion(dir string) (*Minion, error) {
-	return load(dir, "minion", func(m *Minion) *Common { return &m.Common })
+	m, err := load(dir, "minion", func(m *Minion) *Common { return &m.Common })
+	if err == nil && !slices.Contains([]string{"str", "failover", "disable"}, m.MasterType) {
+		return nil, m.Errorf("master_type", "Natron lacks the master_type %q; want str, failover or disable", m.MasterType)
+	}
+	return m, err
 }
 
 // LocalAddress is where commands on the master's machine reach it.

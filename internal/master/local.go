@@ -99,7 +99,7 @@ func (l *localJobs) resume(tx *store.Tx) {
 func (l *localJobs) repeatable(tx *store.Tx, job *record.Job) bool {
 	if job.Spec.Kind == wire.State {
 		chore := orchestrate.ChoreOf(tx.State, job)
-		return chore != nil && chore.Repeatable(l.master.Host.Functions)
+		return chore != nil && chore.Repeatable(l.master.Host)
 	}
 	f := l.master.Functions[job.Spec.Kind][job.Spec.Call.Fun]
 	return f != nil && f.Is(fn.Repeatable) && !l.master.MayBeCustom(job.Spec.Kind, job.Spec.Call.Fun)
