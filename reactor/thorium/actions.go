@@ -137,6 +137,7 @@ func keyTimeout(_ context.Context, s *State, a timeoutArgs) (bool, error) {
 			continue
 		}
 		remaining.Delete(id)
+		s.silentSince[id] = s.now // the key stays accepted until the job has run, and needs no second one
 		s.jobs = append(s.jobs, job{spec: wire.Spec{Kind: wire.Wheel, Call: call, User: User}, origin: s.chunk.Origin})
 		s.changes.Set(id, call.Fun)
 	}

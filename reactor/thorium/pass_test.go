@@ -170,6 +170,7 @@ func TestOnlyWitnessedSilenceCostsAKey(t *testing.T) {
 		b.expect("", b.event("salt/beacon/web1/status/now"))
 	}
 	b.expect("key.delete['db1']")
+	b.expect("", b.event("salt/beacon/web1/status/now")) // the job has yet to run
 }
 
 func TestFigures(t *testing.T) {
