@@ -199,35 +199,37 @@ func (s *Set) start(ctx context.Context, name string, written any) *beacon {
 	return b
 }
 
-// run looks until the context ends. A custom module takes the place of the built-in probe, or of its fault.
-func (b *beacon) run(ctx context.Context, p probe, fault error) {
+// run looks until the context ends. A custom module takes the place of the built-in probe, or of its fault, for as
+// long as it is there: a sync may bring, mend or remove it at any time.
+func (b *beacon) run(ctx context.Context, builtIn probe, fault error) {
 	functions, own := b.host.Functions(), custom{b}
-	for ; !own.exists(ctx, functions) && fault != nil; sleep(ctx, customPoll) {
-		if b.report(fault); !errors.Is(fault, fn.ErrUnknown) || ctx.Err() != nil {
-			return
+	var p probe
+	var chosen time.Time
+	defer func() {
+		if p == own {
+			own.finish(ctx, functions)
 		}
-	}
-	if own.exists(ctx, functions) {
-		if err := own.validate(ctx, functions); err != nil {
-			b.report(err)
-			return
-		}
-		defer own.finish(ctx, functions)
-		p = own
-	}
-	w, wakes := p.(waker)
+	}()
 	for ctx.Err() == nil {
-		if wakes || !b.Quiet || !b.host.InStateRun() {
-			events, err := p.look(ctx, functions)
-			if ctx.Err() != nil {
-				return
+		if time.Since(chosen) >= customPoll {
+			var err error
+			if !own.exists(ctx, functions) {
+				p, err = builtIn, fault
+			} else if p != own {
+				p, err = own, own.validate(ctx, functions)
 			}
-			for _, data := range events {
-				if refused := b.send(data); refused != nil {
-					err = refused
+			if err != nil {
+				if p = nil; ctx.Err() == nil {
+					b.report(err)
 				}
+				sleep(ctx, customPoll)
+				continue
 			}
-			if b.report(err); b.RunOnce {
+			chosen = time.Now()
+		}
+		w, wakes := p.(waker)
+		if wakes || !b.Quiet || !b.host.InStateRun() {
+			if b.lookOnce(ctx, p, functions); b.RunOnce {
 				return
 			}
 		} else if log, ok := p.(*logFile); ok {
@@ -239,6 +241,20 @@ func (b *beacon) run(ctx context.Context, p probe, fault error) {
 			sleep(ctx, max(cmp.Or(b.Interval, b.host.Interval), 10*time.Millisecond))
 		}
 	}
+}
+
+// lookOnce sends what a probe has to report.
+func (b *beacon) lookOnce(ctx context.Context, p probe, functions Functions) {
+	events, err := p.look(ctx, functions)
+	if ctx.Err() != nil {
+		return
+	}
+	for _, data := range events {
+		if refused := b.send(data); refused != nil {
+			err = refused
+		}
+	}
+	b.report(err)
 }
 
 // report logs a problem, but not again for as long as it lasts.

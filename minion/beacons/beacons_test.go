@@ -171,3 +171,38 @@ func TestCertificatesNearTheirEnd(t *testing.T) {
 	expect(t, opened(t, nil, "cert_info", "[files: [/none, "+path+"]]", "certificates:0:subject", "certificates:0:serial_number")(), `CN="shop" 7`)
 	expect(t, opened(t, nil, "cert_info", "[files: [{"+path+": {notify_days: 5}}]]", "certificates")(), "")
 }
+
+// syncing is a machine whose own "service" beacon comes at 5 seconds, is valid from 15, and goes at 25.
+type syncing struct{ machine }
+
+func (m syncing) HasCustom(_ context.Context, _, name string) bool {
+	age := time.Since(m.began)
+	return name != "service.close" && age > 5*time.Second && age < 25*time.Second
+}
+
+func (m syncing) CallCustom(_ context.Context, _, name string, _ fn.Args) (any, error) {
+	if name == "service.validate" {
+		return time.Since(m.began) > 15*time.Second, nil
+	}
+	return value.NewList(value.NewDict("tag", "own")), nil
+}
+
+func TestABeaconFollowsTheSyncsOfItsModule(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var sent []string
+		began := time.Now()
+		set := &Set{Host: Host{
+			ID: "web1", Log: slog.New(slog.DiscardHandler), Interval: 10 * time.Second,
+			Functions: func() Functions { return syncing{machine{began}} },
+			Send: func(tag string, _ *value.Dict) error {
+				sent = append(sent, time.Since(began).String()+" "+filepath.Base(tag))
+				return nil
+			},
+		}}
+		ctx, stop := context.WithTimeout(t.Context(), 30*time.Second)
+		defer stop()
+		set.Apply(ctx, value.NewDict("service", written(t, "[services: {nginx: {}}]")))
+		set.Wait()
+		expect(t, strings.Join(sent, ", "), "0s nginx, 16s own, 26s nginx")
+	})
+}

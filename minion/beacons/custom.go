@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// customPoll is how often a beacon whose module is missing looks whether it has been synced.
+	// customPoll is how often, at most, a beacon looks whether a sync has brought, mended or removed its module.
 	customPoll = 2 * time.Second
 	// closeTime is how long a custom beacon gets to tidy up.
 	closeTime = 2 * time.Second

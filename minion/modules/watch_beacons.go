@@ -3,6 +3,7 @@ package modules
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/value"
@@ -11,7 +12,7 @@ import (
 
 var beaconFunctions = []*Func{
 	onRoster("beacons", "list", "List the beacons.", beaconsList, fn.ReadOnly),
-	fn.New("beacons.list_available", "List the kinds of beacon that are built in.", beaconsAvailable, fn.ReadOnly),
+	fn.New("beacons.list_available", "List the kinds of beacon that are built in or synced.", beaconsAvailable, fn.ReadOnly),
 	onRoster("beacons", "add", "Add a beacon, until the minion restarts or for good after beacons.save.", beaconsPut(false)),
 	onRoster("beacons", "modify", "Replace a beacon's configuration.", beaconsPut(true)),
 	onRoster("beacons", "delete", "Remove a beacon.", beaconsDelete),
@@ -28,8 +29,15 @@ type beaconsAvailableArgs struct {
 	_      fn.Ignores `arg:"timeout"`
 }
 
-func beaconsAvailable(_ context.Context, _ *Env, a beaconsAvailableArgs) (any, error) {
-	return rosterListing("beacons", value.Strings(beacons.Kinds()), a.AsYAML)
+func beaconsAvailable(ctx context.Context, env *Env, a beaconsAvailableArgs) (any, error) {
+	kinds := beacons.Kinds()
+	for _, f := range env.Python.Functions(ctx, env.PythonScope(), "beacons") {
+		if kind, ok := strings.CutSuffix(f.Name, ".beacon"); ok {
+			kinds = append(kinds, kind)
+		}
+	}
+	slices.Sort(kinds)
+	return rosterListing("beacons", value.Strings(slices.Compact(kinds)), a.AsYAML)
 }
 
 type beaconsListArgs struct {
