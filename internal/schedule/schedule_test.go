@@ -36,6 +36,7 @@ func TestFirstRuns(t *testing.T) {
 		"hours: 1, run_on_start: True":                        "Mon 12:00:00, Mon 13:00:00, Mon 14:00:00",
 		"hours: 1, splay: {start: 10, end: 30}":               "Mon 13:00:20, Mon 14:00:20, Mon 15:00:20",
 		"cron: '30 4 * * 6-7'":                                "Sat 04:30:00, Sun 04:30:00, Sat 04:30:00",
+		"cron: '30 4 * * 1-7/3'":                              "Thu 04:30:00, Sun 04:30:00, Mon 04:30:00",
 		"cron: '@daily'":                                      "Tue 00:00:00, Wed 00:00:00, Thu 00:00:00",
 		"when: 17:00":                                         "Mon 17:00:00, Tue 17:00:00, Wed 17:00:00",
 		"when: [Monday 9:00am, 'wed 5 pm']":                   "Wed 17:00:00, Mon 09:00:00, Wed 17:00:00",

@@ -3,6 +3,7 @@ package schedule
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,12 +24,8 @@ func parseCron(text string) (times, error) {
 	}
 	if len(fields) == 6 {
 		days := strings.Split(fields[4], ",")
-		for i, day := range days { // the library knows Sunday only as 0
-			if first, ok := strings.CutSuffix(day, "-7"); ok {
-				days[i] = first + "-6,0"
-			} else if day == "7" {
-				days[i] = "0"
-			}
+		for i, day := range days {
+			days[i] = withSunday(day)
 		}
 		fields = []string{fields[5], fields[0], fields[1], fields[2], fields[3], strings.Join(days, ",")}
 	} else if len(fields) != 1 || fields[0][0] != '@' {
@@ -39,6 +36,23 @@ func parseCron(text string) (times, error) {
 		return nil, fmt.Errorf("cron is %q: %w", text, err)
 	}
 	return parsed, nil
+}
+
+// withSunday rewrites a day or a range of days that ends in 7, since the library knows Sunday only as 0.
+func withSunday(days string) string {
+	span, every, _ := strings.Cut(days, "/")
+	first, ends := strings.CutSuffix(span, "-7")
+	if days == "7" || ends && first == "7" {
+		return "0"
+	} else if !ends {
+		return days
+	}
+	days = first + "-6" + days[len(span):]
+	from, _ := strconv.Atoi(first) // the library reads a name, and refuses anything else
+	if step, _ := strconv.Atoi(every); step <= 1 || (7-from)%step == 0 {
+		return days + ",0"
+	}
+	return days
 }
 
 // moment is a date and time, or a time of each day or of one day of each week.
