@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion"
+	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/runners"
 )
 
@@ -65,19 +66,27 @@ func (m *master) wirePython() error {
 
 // persist runs f again whenever it fails, with longer pauses while it fails soon, until the master stops leading.
 func (m *master) persist(what string, f func() error) {
-	for pause := time.Second; ; pause = min(2*pause, time.Minute) {
+	for pause, missing := time.Second, ""; ; pause = min(2*pause, time.Minute) {
 		began := time.Now()
 		err := f()
 		if err == nil || m.ctx.Err() != nil {
 			return
 		}
-		if time.Since(began) > time.Minute {
+		if errors.Is(err, fn.ErrUnknown) { // a sync may bring the module at any moment
+			if err.Error() != missing {
+				missing = err.Error()
+				m.options.Log.Error(what+" is not there, and is waited for", "cause", err)
+			}
+			if pause = time.Second; modules.Sleep(m.ctx, 2*pause) != nil {
+				return
+			}
+			continue
+		}
+		if missing = ""; time.Since(began) > time.Minute {
 			pause = time.Second
 		}
 		m.options.Log.Error(what+" failed, and is tried again", "in", pause, "cause", err)
-		select {
-		case <-time.After(pause):
-		case <-m.ctx.Done():
+		if modules.Sleep(m.ctx, pause) != nil {
 			return
 		}
 	}
