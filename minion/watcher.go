@@ -51,6 +51,7 @@ type watcher struct {
 	engines   []Engine
 	// reactor is nil unless that engine is configured.
 	reactor *localReactor
+	bus     localBus
 	startup wire.Call
 	chores  sync.WaitGroup
 
@@ -210,7 +211,7 @@ func (w *watcher) RunScheduled(job *schedule.Job) error { return w.scheduler.sta
 func (w *watcher) NextRun(name string) time.Time { return w.scheduler.next(name) }
 
 func (w *watcher) FireLocal(jid, tag string, data any) error {
-	if w.reactor == nil {
+	if w.bus.add(tag, data); w.reactor == nil {
 		return nil
 	}
 	return w.reactor.fire(jid, tag, data)

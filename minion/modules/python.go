@@ -138,7 +138,7 @@ func (e *Env) DeliverReturn(ctx context.Context, job wire.Job, outcome fn.Outcom
 	}
 	ret := value.NewDict("id", e.Config.ID, "jid", job.JID, "fun", job.Call.Fun, "fun_args", written,
 		"return", outcome.Result, "retcode", outcome.Code, "success", outcome.Code == 0)
-	for _, name := range []string{"ret_config", "ret_kwargs", "metadata"} {
+	for _, name := range []string{"ret_config", "ret_kwargs", "metadata", "schedule"} {
 		if option, ok := job.Options.Entry(name); ok {
 			ret.Put(option)
 		}

@@ -55,6 +55,7 @@ func saltPackageFunctions() fn.Table[*Env] {
 			}
 			return files.Opts, nil
 		}),
+		fn.New("events", "", localEvents, fn.ReadOnly),
 		fn.New("render", "", func(ctx context.Context, env *Env, a hostRenderArgs) (any, error) {
 			return env.RenderTemplate(ctx, render.File{Name: "the template", Text: a.Value}, a.Templating)
 		}),

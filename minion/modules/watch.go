@@ -34,6 +34,9 @@ type Watcher interface {
 	NextRun(name string) time.Time
 	// FireLocal puts an event on the local bus, as an effect of a job.
 	FireLocal(jid, tag string, data any) error
+	// ReadLocal waits for the local events after a position, each a map of tag and data, and returns the new position.
+	// A negative one stands for the end, and does not wait.
+	ReadLocal(ctx context.Context, after int64) (events []any, last int64)
 }
 
 // Peek returns the pillar if it has been compiled, and else nil.

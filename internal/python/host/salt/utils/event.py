@@ -1,4 +1,4 @@
-"""Sends events, and on the master reads them."""
+"""Sends events, and reads those of the master or of a minion's local bus."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ class SaltEvent(Client):
     def __init__(self, *args: Any, listen: bool = True, **kwargs: Any) -> None:
         super().__init__()
         self._on_master = dunders.opts["__role"] == "master"
-        self._after = link.invoke("client", "events")[0] if listen and self._on_master else None
+        self._source = "client" if self._on_master else "host"
+        self._after: int | None = link.invoke(self._source, "events")[0] if listen else None
         self._unread: collections.deque[dict[str, Any]] = collections.deque()
 
     def fire_event(self, data: Any, tag: str, timeout: Any = None) -> Any:
@@ -39,6 +40,8 @@ class SaltEvent(Client):
         **options: Any,
     ) -> Any:
         """Returns the next event of a tag, or None after the wait. A wait of 0 has no end."""
+        if self._after is None:
+            self._after = link.invoke(self._source, "events")[0]
         end = time.monotonic() + (0.01 if no_block else wait or float("inf"))
         while True:
             while self._unread:
@@ -47,7 +50,7 @@ class SaltEvent(Client):
                     return event if full else event["data"]
             if (left := end - time.monotonic()) <= 0:
                 return None
-            self._after, events = link.invoke("client", "events", self._after, min(max(left, 0.001), 5))
+            self._after, events = link.invoke(self._source, "events", self._after, min(max(left, 0.001), 5))
             self._unread.extend(events)
 
     def iter_events(self, tag: str = "", full: bool = False, match_type: str | None = None, **options: Any) -> Iterator[Any]:

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import json
-from typing import IO, Any
+from typing import IO, Any, Mapping
 
 load, loads = json.load, json.loads
 
 
+def _plain(obj: Any) -> Any:
+    """Lets __grains__, __pillar__ and __opts__ be written."""
+    if isinstance(obj, Mapping):
+        return dict(obj)
+    raise TypeError(f"a value of the type {type(obj).__name__} cannot be written as JSON")
+
+
 def dumps(obj: Any, **kwargs: Any) -> str:
-    return json.dumps(obj, **{"ensure_ascii": False, **kwargs})
+    return json.dumps(obj, **{"ensure_ascii": False, "default": _plain, **kwargs})
 
 
 def dump(obj: Any, fp: IO[str], **kwargs: Any) -> None:
