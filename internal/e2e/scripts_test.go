@@ -83,6 +83,11 @@ func setUp(env *testscript.Env) error {
 	work, port, running := env.WorkDir, freePort(), daemons{}
 	env.Setenv("SALT_CONFIG_DIR", work+"/etc")
 	env.Setenv("PORT", port)
+	stores, err := filepath.Abs("stores")
+	if err != nil {
+		return err
+	}
+	env.Setenv("STORES", stores)
 	env.Values[daemonsKey{}] = running
 	env.Defer(func() {
 		for _, daemon := range running {
