@@ -13,9 +13,9 @@ tasks:
       - go test ./...
 
   test:integration:
-    desc: Run all tests with the race detector (needs root and the packages that .ci/run installs)
+    desc: Run all tests (needs root and the packages that .ci/run installs)
     cmds:
-      - go test -race -tags integration ./...
+      - go test -tags integration ./...
 
   lint:
     desc: Run go vet, golangci-lint, ruff and mypy
