@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
@@ -29,7 +30,17 @@ func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
 		<-release
 		return true, nil
 	})
-	r := newRunner(t.Context(), &modules.Host{Functions: fn.NewTable([]*modules.Func{hang}), Log: slog.New(slog.DiscardHandler)}, ledger, box)
+	cfg, err := config.LoadMinion(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	cfg.DataDir = t.TempDir()
+	host, err := NewHost(cfg, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	host.Functions = fn.NewTable([]*modules.Func{hang})
+	r := newRunner(t.Context(), host, ledger, box)
 	r.accept(wire.Job{JID: "20260101000000000000", Call: wire.CallOf("test.hang", fn.Args{})}, time.Now().Add(time.Hour))
 	<-started
 	r.stop(time.Millisecond, time.Millisecond)

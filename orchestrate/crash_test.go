@@ -91,7 +91,7 @@ func TestCrashesChangeNoResult(t *testing.T) {
 				s := newSite(t, files)
 				jid := s.begin("g")
 				if pass == 1 {
-					s.do(func(*store.Tx) error {
+					s.mustDo(func(*store.Tx) error {
 						s.log.crash = func() (before, after bool) { return random.IntN(8) == 0, random.IntN(8) == 0 }
 						return nil
 					})

@@ -225,7 +225,7 @@ func TestASilentRebootFails(t *testing.T) {
 func TestReturnersTravelWithTheJob(t *testing.T) {
 	withSite(t, func(s *site) {
 		jid := s.await(s.begin("a")).Steps[0].Jobs[0]
-		s.do(func(tx *store.Tx) error {
+		s.mustDo(func(tx *store.Tx) error {
 			if got := value.Repr(tx.Job(jid).Record.Spec.Options); got != "{'ret': 'redis', 'ret_kwargs': {'db': 1}}" {
 				t.Errorf("the options are %s", got)
 			}
@@ -240,7 +240,7 @@ func TestOnlyEndedRunsExpire(t *testing.T) {
 		live := s.begin("gate")
 		time.Sleep(time.Hour)
 		recent := s.await(s.begin("a"))
-		s.do(func(tx *store.Tx) error {
+		s.mustDo(func(tx *store.Tx) error {
 			tx.Append(record.Cause{}, &record.Expire{Before: tx.Now - 1})
 			if runs := orchestrate.List(tx.State, wire.RunFilter{}); len(runs) != 2 || runs[0].JID != recent.JID || runs[1].JID != live {
 				t.Errorf("the runs are %v", runs)

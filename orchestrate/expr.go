@@ -120,9 +120,10 @@ func compileTerm(node ast.Node) (term, error) {
 			return combine(n.Arguments, func(v []any) (any, error) { return value.ShellQuote(v[0]), nil })
 		}
 	case *ast.BinaryNode:
-		if n.Operator == "+" {
+		switch n.Operator {
+		case "+":
 			return combine([]ast.Node{n.Left, n.Right}, add)
-		} else if n.Operator == "??" {
+		case "??":
 			return coalesce(n)
 		}
 	case *ast.ConditionalNode:

@@ -102,7 +102,7 @@ func newSite(t testing.TB, files map[string]string) *site {
 			}
 		}
 	})
-	s.do(func(tx *store.Tx) error {
+	s.mustDo(func(tx *store.Tx) error {
 		for _, id := range []string{"web1", "web2", "web3"} {
 			tx.Append(record.Cause{}, &record.Key{ID: id, Public: id, State: record.Accepted})
 		}
@@ -182,6 +182,12 @@ func (s *site) do(f func(*store.Tx) error) (err error) {
 	return err
 }
 
+func (s *site) mustDo(f func(*store.Tx) error) {
+	if err := s.do(f); err != nil {
+		s.t.Errorf("a commit failed: %v", err)
+	}
+}
+
 func (s *site) Connected(minion bus.Peer) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -189,10 +195,10 @@ func (s *site) Connected(minion bus.Peer) bool {
 }
 
 type workArgs struct {
-	Label   any           `arg:"label"`
-	Seconds time.Duration `arg:"seconds"`
-	Fails   int           `arg:"fails"`
-	Mute    bool          `arg:"mute"`
+	Label  any           `arg:"label"`
+	Length time.Duration `arg:"seconds"`
+	Fails  int           `arg:"fails"`
+	Mute   bool          `arg:"mute"`
 }
 
 func (s *site) Push(peer bus.Peer, backlog *wire.Backlog) error {
@@ -209,14 +215,14 @@ func (s *site) Push(peer bus.Peer, backlog *wire.Backlog) error {
 		}
 		entry := peer.Minion + " " + value.Str(a.Label)
 		s.started[key], s.journal = true, append(s.journal, entry)
-		s.spans[entry] = [2]time.Time{time.Now(), time.Now().Add(a.Seconds)}
+		s.spans[entry] = [2]time.Time{time.Now(), time.Now().Add(a.Length)}
 		ret := &wire.Return{JID: job.JID, Minion: peer.Minion, Verdict: wire.Returned, Value: value.Box{V: a.Label}}
 		if s.counts[entry]++; s.counts[entry] <= a.Fails {
 			ret.Code = 1
 		} else if a.Mute && s.counts[entry] == 1 {
 			continue
 		}
-		time.AfterFunc(a.Seconds, func() {
+		time.AfterFunc(a.Length, func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.outbox[key] = ret
@@ -302,7 +308,7 @@ func (s *site) runRunner(tx *store.Tx, service *jobs.Service, r *record.Record) 
 
 // call starts a runner, and returns its job's id.
 func (s *site) call(name string, args fn.Args) (jid string) {
-	s.do(func(tx *store.Tx) error {
+	s.mustDo(func(tx *store.Tx) error {
 		job, err := (&jobs.Service{}).Start(tx, wire.Spec{Kind: wire.Runner, Call: wire.CallOf(name, args)}, record.Cause{}, record.Owner{})
 		jid = job.JID
 		return err

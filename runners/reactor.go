@@ -36,14 +36,14 @@ func reactorList(_ context.Context, env *Env, _ reactorListArgs) (*value.List, e
 }
 
 type reactorDeleteArgs struct {
-	Event string `arg:"event,required" doc:"The rule's tag, or the name of a long-form rule."`
-	reactorListArgs
+	Event string     `arg:"event,required" doc:"The rule's tag, or the name of a long-form rule."`
+	_     fn.Ignores `arg:"saltenv,test"`
 }
 
 type reactorAddArgs struct {
-	Event    string   `arg:"event,required" doc:"Glob of the events' tag."`
-	Reactors fn.Names `arg:"reactors,required" doc:"Reaction files."`
-	reactorListArgs
+	Event    string     `arg:"event,required" doc:"Glob of the events' tag."`
+	Reactors fn.Names   `arg:"reactors,required" doc:"Reaction files."`
+	_        fn.Ignores `arg:"saltenv,test"`
 }
 
 func reactorAdd(_ context.Context, env *Env, a reactorAddArgs) (any, error) {

@@ -52,7 +52,8 @@ func TestFirstRuns(t *testing.T) {
 		var runs []string
 		place := job.Resume(Place{}, true, monday, 0.5)
 		for turns := 0; place.At != 0 && len(runs) < 3 && turns < 20; turns++ {
-			now, run := time.UnixMicro(place.At).UTC(), false
+			var run bool
+			now := time.UnixMicro(place.At).UTC()
 			if place, run = job.Advance(place, now, 0.5); run {
 				runs = append(runs, now.Format("Mon 15:04:05"))
 			}

@@ -117,14 +117,14 @@ func checkEvent(_ context.Context, s *State, a eventArgs) (bool, error) {
 
 type holdArgs struct {
 	labelArgs
-	Seconds time.Duration `arg:"seconds,required" doc:"How long to wait."`
+	Length time.Duration `arg:"seconds,required" doc:"How long to wait."`
 }
 
 // timerHold is news of its own only where nothing that it requires has any. Else it delays theirs.
 func timerHold(_ context.Context, s *State, a holdArgs) (bool, error) {
 	key, now := "timer/"+a.Name, s.now.UnixMicro()
 	began := s.note(key)
-	holds := began != 0 && now-began > a.Seconds.Microseconds()
+	holds := began != 0 && now-began > a.Length.Microseconds()
 	if began == 0 || began > now || holds {
 		s.notes.Set(key, now)
 	}
