@@ -113,6 +113,8 @@ func configOption(ctx context.Context, env *Env, a configOptionArgs) (any, error
 		return found, err
 	case found.Len() == 0:
 		return "", err
+	case err == nil && isSDB(found.Entries()[0].Value):
+		return env.sdb(ctx, "get", found.Entries()[0].Value)
 	}
 	return found.Entries()[0].Value, err
 }

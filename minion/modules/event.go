@@ -60,6 +60,9 @@ func eventSend(ctx context.Context, env *Env, a sendArgs) (bool, error) {
 			return true, err
 		}
 	}
+	if _, hasBus := env.Jobs.(Watcher); hasBus && env.Send == nil {
+		return eventFire(ctx, env, fireArgs{Data: data, Tag: a.Tag})
+	}
 	return true, env.Fire(ctx, wire.Event{Tag: a.Tag, Data: value.Box{V: data}})
 }
 
