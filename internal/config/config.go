@@ -125,7 +125,7 @@ func ReadMap(path string) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, err := yaml.Parse(path, source.Decode(data))
+	v, err := yaml.Parse(path, strings.TrimSuffix(source.Decode(data), "\n")+"\n")
 	if err != nil {
 		return nil, err
 	}

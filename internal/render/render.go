@@ -99,6 +99,9 @@ func (r *Renderer) Pipe(ctx context.Context, file File, pipe string) (any, error
 			out, err = r.jinja(ctx, file, data)
 			data, lines = out.Text, out.Line
 		case name == "yaml":
+			if !strings.HasSuffix(value.Str(file.Text), "\n") {
+				data = value.Concat(data, "\n") // or a block that ends the file would lose its last line break
+			}
 			data, err = yaml.Document{File: file.Name, Text: data, Lines: lines}.Parse()
 		case name == "json":
 			data, err = yaml.ParseJSON(file.Name, data)

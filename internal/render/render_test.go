@@ -128,3 +128,12 @@ deploy:
 		}
 	}
 }
+
+func TestAMissingLastLineBreakChangesNothing(t *testing.T) {
+	for _, text := range []string{"a: |\n  {{ 1 + 1 }}\n", "a: |\n  {{ 1 + 1 }}"} {
+		got, err := new(Renderer).Render(t.Context(), File{Name: "f", Text: text})
+		if value.Repr(got) != `{'a': '2\n'}` || err != nil {
+			t.Errorf("%q gives %s (%v)", text, value.Repr(got), err)
+		}
+	}
+}

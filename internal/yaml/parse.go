@@ -158,6 +158,10 @@ func (p *parser) syntaxError(err error) error {
 			return p.errorf(i+1, "%s; quote a value that begins with *", problem)
 		case i+1 >= line-1 && i+1 <= line+1 && strings.Contains(indentation, "\t"):
 			return p.errorf(i+1, "the line is indented with a tab, and YAML allows only spaces")
+		case i+1 >= line-1 && i+1 <= line+1 && (strings.Contains(text, ":\u00a0") || strings.HasPrefix(text[len(indentation):], "\u00a0")):
+			return p.errorf(i+1, "the line has a no-break space (U+00A0) where YAML needs an ordinary one")
+		case i+1 == max(line, 1) && strings.HasPrefix(text, "```"):
+			return p.errorf(i+1, "the line is a Markdown fence, and not YAML; remove it")
 		}
 	}
 	return p.errorf(max(line, 1), "bad YAML: %s", problem)

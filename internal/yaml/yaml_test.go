@@ -36,8 +36,10 @@ func TestErrors(t *testing.T) {
 		return text
 	}
 	for text, want := range map[string]string{
-		"a: 1\nb: 2\na: 3": "f:3: the key 'a' is repeated; it is first on line 1",
-		"a:\n\tb: 1":       "f:2: the line is indented with a tab",
+		"a: 1\nb: 2\na: 3":   "f:3: the key 'a' is repeated; it is first on line 1",
+		"a:\u00a01\nb: 2":    "f:1: the line has a no-break space",
+		"```yaml\na: 1\n```": "f:1: the line is a Markdown fence",
+		"a:\n\tb: 1":         "f:2: the line is indented with a tab",
 		"z: 0\na:\n  b:\n    - 1\n    - 2\n   c: 3\nd: 4": "f:6: bad YAML",
 		"a: 1\nb: [1, 2\nc: 3":                            "f:2: bad YAML",
 		"a: 1\nb: *":                                      "f:2: ",
