@@ -8,7 +8,7 @@
 //
 //	start NAME...            start the master ("master") or minions, and wait until each answers
 //	spawn NAME...            start them, and do not wait; each logs to $WORK/NAME.log
-//	stop NAME                SIGTERM, and wait
+//	halt NAME                SIGTERM, and wait ("stop" is testscript's own, and ends a script as passed)
 //	crash NAME               SIGKILL to it and its process group
 //	on ID COMMAND...         run a command with that minion's configuration
 //	await REGEXP COMMAND...  repeat a command until its standard output matches; "stdout" can then check more

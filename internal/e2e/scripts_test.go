@@ -48,7 +48,7 @@ func TestScripts(t *testing.T) {
 			testscript.Run(t, testscript.Params{
 				Dir: filepath.Join("testdata", area.Name()), Setup: setUp,
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
-					"start": start, "spawn": spawn, "stop": signalDaemon(syscall.SIGTERM), "crash": signalDaemon(syscall.SIGKILL),
+					"start": start, "spawn": spawn, "halt": signalDaemon(syscall.SIGTERM), "crash": signalDaemon(syscall.SIGKILL),
 					"on": on, "await": await,
 				},
 			})
