@@ -27,6 +27,8 @@ type uplink struct {
 	connected, behind chan struct{}
 	clock             atomic.Pointer[reading]
 	lastProblem       string
+	// announced is false from the loss of a connection until keepUp has seen the next.
+	announced atomic.Bool
 }
 
 // reading is the leader's clock, read at some moment after this machine's showed asked.
@@ -62,6 +64,7 @@ func (u *uplink) stateChanged(err error) {
 		return
 	}
 	u.clock.Store(nil)
+	u.announced.Store(false)
 	u.jobs.outbox.Renew()
 	if err.Error() != u.lastProblem {
 		u.lastProblem = err.Error()
@@ -120,6 +123,7 @@ func (u *uplink) keepUp(ctx context.Context) error {
 			return ctx.Err()
 		case <-u.behind:
 		case <-u.connected:
+			u.announced.Store(true)
 			if err := u.announce(ctx, joins); err != nil {
 				return err
 			}
@@ -128,6 +132,9 @@ func (u *uplink) keepUp(ctx context.Context) error {
 			if pulse.CatchUp = idle == 0; u.client.Address() == "" || !pulse.CatchUp && len(u.owed()) == 0 {
 				continue
 			}
+		}
+		if !u.announced.Load() {
+			continue // a job that is pushed at once must not be answered ahead of the grains
 		}
 		if err := u.sync(ctx, pulse); err != nil && ctx.Err() == nil {
 			u.host.Log.Warn("the master did not take a heartbeat", "cause", err)
