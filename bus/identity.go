@@ -142,7 +142,9 @@ const (
 
 // certificate returns a new TLS certificate, followed by that of the authority k, which signs it. Minions and commands
 // pin the authority. For stock clients, it names the host that is listened on and this machine's names and addresses.
-func (k Key) certificate(host string) (tls.Certificate, error) {
+// Its subject's serial number is a digest of the command key's public half, which the members of a cluster share and
+// independent masters do not.
+func (k Key) certificate(host, command string) (tls.Certificate, error) {
 	_, raw, err := nkeys.DecodeSeed(bytes.TrimSpace(k.Seed()))
 	if err != nil {
 		return tls.Certificate{}, err
@@ -154,8 +156,9 @@ func (k Key) certificate(host string) (tls.Certificate, error) {
 		Subject: pkix.Name{CommonName: "Natron authority"}, NotBefore: from, NotAfter: until, SubjectKeyId: []byte(k.public[:20]),
 		SerialNumber: big.NewInt(1), IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
+	cluster := sha256.Sum256([]byte(command))
 	leaf := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "natron"}, NotBefore: from, NotAfter: until,
+		Subject: pkix.Name{CommonName: "natron", SerialNumber: fmt.Sprintf("%x", cluster[:16])}, NotBefore: from, NotAfter: until,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	leaf.DNSNames, leaf.IPAddresses = ownNames(host)
@@ -186,7 +189,7 @@ func ownNames(host string) (names []string, ips []net.IP) {
 
 // AuthorityPEM returns the certificate by which a stock TLS client verifies the master whose authority is k.
 func (k Key) AuthorityPEM() ([]byte, error) {
-	chain, err := k.certificate("")
+	chain, err := k.certificate("", "")
 	if err != nil {
 		return nil, err
 	}

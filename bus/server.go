@@ -68,7 +68,7 @@ func Listen(options ServerOptions) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := authority.certificate(options.Host)
+	certificate, err := authority.certificate(options.Host, command.public)
 	if err != nil {
 		return nil, err
 	}
