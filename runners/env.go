@@ -4,7 +4,6 @@ package runners
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/natronhq/natron/bus"
@@ -23,10 +22,10 @@ type Func = fn.Func[*Env]
 // Tables returns the built-in functions of each kind of job that runs on the master.
 var Tables = sync.OnceValue(func() map[wire.Kind]fn.Table[*Env] {
 	return map[wire.Kind]fn.Table[*Env]{
-		wire.Runner: fn.NewTable(slices.Concat(
-			testRunners, eventRunners, jobsRunners, stateRunners, manageRunners, treeRunners, reactorRunners,
-			cloudRunners, watchRunners, pythonRunners, []*Func{sshRunner},
-		)),
+		wire.Runner: fn.NewTable(
+			cloudRunners, eventRunners, jobsRunners, manageRunners, pythonRunners, reactorRunners, saltRunners, stateRunners,
+			steeringRunners, testRunners, treeRunners, watchRunners, []*Func{sshRunner},
+		),
 		wire.Wheel: fn.NewTable(keyFunctions),
 	}
 })

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fileserver"
@@ -26,12 +25,12 @@ var (
 	showSLSRunner     = fn.New("state.orchestrate_show_sls", "Show what an orchestration renders to.", stateShowSLS, fn.Repeatable)
 )
 
-var stateRunners = slices.Concat([]*Func{
+var stateRunners = []*Func{
 	orchestrateRunner, orchestrateRunner.Alias("state.orch"), orchestrateRunner.Alias("state.sls"),
 	showSLSRunner, showSLSRunner.Alias("state.orch_show_sls"),
 	fn.New("state.orchestrate_high", "Run an orchestration that is given as data.", stateOrchestrateHigh, fn.Repeatable),
 	fn.New("state.orchestrate_single", "Run an orchestration of one step.", stateOrchestrateSingle, fn.Repeatable),
-}, steeringRunners, saltRunners)
+}
 
 type orchestrateArgs struct {
 	Mods      fn.Names    `arg:"mods,required" doc:"SLS files to run."`

@@ -40,15 +40,15 @@ func page[E any](title, intro string, table fn.Table[E]) string {
 	for _, name := range table.Names() {
 		f := table[name]
 		fmt.Fprintf(&b, "\n## %s\n\n%s\n", name, f.Doc)
-		if len(f.Params) == 0 {
+		if len(f.Params()) == 0 {
 			continue
 		}
-		if earlier := first[&f.Params[0]]; earlier != "" && len(f.Params) > 3 {
+		if earlier := first[&f.Params()[0]]; earlier != "" && len(f.Params()) > 3 {
 			fmt.Fprintf(&b, "\nIt takes the arguments of `%s`.\n", earlier)
 			continue
 		}
-		first[&f.Params[0]] = name
-		b.WriteString(paramTable("Argument", f.Params))
+		first[&f.Params()[0]] = name
+		b.WriteString(paramTable("Argument", f.Params()))
 	}
 	return b.String()
 }

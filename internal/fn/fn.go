@@ -22,7 +22,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -72,16 +71,16 @@ const (
 // Func is a function whose implementation is given an E.
 type Func[E any] struct {
 	Name, Doc string
-	Params    []Param
+	params    func() []Param
 	traits    Trait
 	bind      func(Args) (any, error)
 	call      func(context.Context, E, any) (any, error)
 }
 
-// New declares a function. It panics if A is not a valid argument struct.
+// New declares a function. Every command pays for every declaration when it starts, so A is not looked at before the
+// function is used: Params panics if it is not a valid argument struct.
 func New[E, A, R any](name, doc string, f func(context.Context, E, A) (R, error), traits ...Trait) *Func[E] {
-	s := schemaOf(reflect.TypeFor[A]())
-	declared := &Func[E]{Name: name, Doc: doc, Params: s.params}
+	declared := &Func[E]{Name: name, Doc: doc, params: Params[A]}
 	declared.bind = func(args Args) (any, error) { return Bind[A](args) }
 	declared.call = func(ctx context.Context, env E, args any) (any, error) { return f(ctx, env, args.(A)) }
 	for _, trait := range traits {
@@ -90,14 +89,18 @@ func New[E, A, R any](name, doc string, f func(context.Context, E, A) (R, error)
 	return declared
 }
 
-// Dynamic declares a function that binds its own arguments, such as one written in Python.
-func Dynamic[E any](name, doc string, f func(context.Context, E, Args) (any, error)) *Func[E] {
+// Dynamic declares a function that binds its own arguments, such as one written in Python. Its params only
+// describe it.
+func Dynamic[E any](name, doc string, f func(context.Context, E, Args) (any, error), params ...Param) *Func[E] {
 	return &Func[E]{
-		Name: name, Doc: doc,
+		Name: name, Doc: doc, params: func() []Param { return params },
 		bind: func(args Args) (any, error) { return args, nil },
 		call: func(ctx context.Context, env E, args any) (any, error) { return f(ctx, env, args.(Args)) },
 	}
 }
+
+// Params returns the function's parameters. The caller does not change them.
+func (f *Func[E]) Params() []Param { return f.params() }
 
 // Is reports whether the function has a trait.
 func (f *Func[E]) Is(trait Trait) bool {
@@ -167,8 +170,8 @@ func (t Table[E]) Find(name string) (*Func[E], error) {
 
 // Signature returns the function's name and parameters, as in "cmd.run(cmd, cwd=, *args)".
 func (f *Func[E]) Signature() string {
-	words := make([]string, len(f.Params))
-	for i, p := range f.Params {
+	words := make([]string, len(f.Params()))
+	for i, p := range f.Params() {
 		switch words[i] = p.Name; {
 		case p.Name == "*":
 			words[i] = "*args"

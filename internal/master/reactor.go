@@ -103,5 +103,5 @@ func describeForReactions[E any](table fn.Table[E], name string) ([]fn.Param, fu
 	if err != nil {
 		return nil, nil, err
 	}
-	return f.Params, f.Check, nil
+	return f.Params(), f.Check, nil
 }

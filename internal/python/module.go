@@ -53,9 +53,7 @@ func (f *Function) Call(ctx context.Context, scope *Scope, args fn.Args) (any, e
 
 // Declare returns a custom function as one of a table.
 func Declare[E any](f *Function, call func(context.Context, E, fn.Args) (any, error)) *fn.Func[E] {
-	declared := fn.Dynamic(f.Name, f.Doc, call)
-	declared.Params = f.Params
-	return declared
+	return fn.Dynamic(f.Name, f.Doc, call, f.Params...)
 }
 
 func (l *library) scan(kind string) (modules []*module) {

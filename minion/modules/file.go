@@ -17,11 +17,6 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-var fileFunctions = slices.Concat(
-	fileWriteFunctions, fileQueryFunctions, fileChangeFunctions, fileEditFunctions,
-	cpFunctions, archiveFunctions, httpFunctions, iniFunctions, hostsFunctions,
-)
-
 var fileWriteFunctions = []*Func{
 	fn.New("file.read", "Return a file's content.", fileRead, fn.ReadOnly),
 	fn.New("file.write", "Replace a file's content with lines.", fileWrite, fn.Repeatable),

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fileserver"
@@ -13,7 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-var pillarFunctions = slices.Concat(configFunctions, matchFunctions, mineFunctions, receiveFunctions, []*Func{
+var pillarFunctions = []*Func{
 	fn.New("pillar.get", "Return one value of the pillar that the minion holds, or a default.", pillarGet, fn.ReadOnly, fn.Reveals),
 	fn.New("pillar.fetch", "The same as pillar.get.", pillarGet, fn.ReadOnly, fn.Reveals),
 	fn.New("pillar.item", "Return some values of the pillar that the minion holds.", pillarItem, fn.ReadOnly, fn.Reveals),
@@ -26,7 +25,7 @@ var pillarFunctions = slices.Concat(configFunctions, matchFunctions, mineFunctio
 	fn.New("pillar.filter_by", "Choose an entry of a table by a value of the pillar.", pillarFilterBy, fn.ReadOnly),
 	fn.New("pillar.file_exists", "Report whether this machine's pillar_roots have a file.", pillarFileExists, fn.ReadOnly),
 	fn.New("saltutil.refresh_pillar", "Compile the pillar that the minion holds again.", saltutilRefreshPillar, fn.Repeatable, fn.InDaemon),
-})
+}
 
 type pillarEnvArgs struct {
 	Pillarenv string `arg:"pillarenv" doc:"Compile the pillar of this environment afresh."`

@@ -54,7 +54,7 @@ func sysDoc(ctx context.Context, env *Env, a sysArgs) (*value.Dict, error) {
 	for _, name := range ChooseNames(all.Names(), a.Patterns) {
 		f := all[name]
 		text := f.Doc + "\n\n" + f.Signature()
-		for _, p := range f.Params {
+		for _, p := range f.Params() {
 			if p.Doc != "" {
 				text += "\n    " + p.Name + ": " + p.Doc
 			}
@@ -76,7 +76,7 @@ func sysArgspec(ctx context.Context, env *Env, a sysArgspecArgs) (*value.Dict, e
 			items, _ := value.Items(spec.Get(key))
 			spec.Set(key, value.NewList(append(items, v)...))
 		}
-		for _, p := range all[name].Params {
+		for _, p := range all[name].Params() {
 			switch {
 			case p.Name == "*":
 				spec.Set("varargs", true)

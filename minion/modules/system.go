@@ -2,14 +2,11 @@ package modules
 
 import (
 	"context"
-	"slices"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/system"
 	"github.com/natronhq/natron/internal/value"
 )
-
-var systemFunctions = slices.Concat(pkgFunctions, serviceFunctions, accountFunctions, settingFunctions, toolFunctions)
 
 // Machine returns the machine, whose programs run as part of this job.
 func (e *Env) Machine() system.Machine {

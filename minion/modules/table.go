@@ -5,9 +5,12 @@ import "slices"
 // Builtin returns every function of this package.
 func Builtin() []*Func {
 	return slices.Concat(
-		testFunctions, cmdFunctions, eventFunctions, grainsFunctions, networkFunctions,
-		templateFunctions, fileFunctions, systemFunctions, pillarFunctions, saltutilFunctions,
-		watchFunctions, pythonFunctions,
+		accountFunctions, archiveFunctions, beaconFunctions, cmdFunctions, configFunctions, cpFunctions, environFunctions,
+		eventFunctions, fileChangeFunctions, fileEditFunctions, fileQueryFunctions, fileWriteFunctions, grainsFunctions,
+		hashutilFunctions, hostsFunctions, httpFunctions, iniFunctions, matchFunctions, mergingFunctions, mineFunctions,
+		networkFunctions, pillarFunctions, pkgFunctions, pythonFunctions, randomFunctions, receiveFunctions,
+		saltutilFunctions, scheduleFunctions, serviceFunctions, settingFunctions, slsutilFunctions, sysFunctions,
+		templateFunctions, testFunctions, toolFunctions,
 	)
 }
 

@@ -3,7 +3,6 @@ package modules
 import (
 	"context"
 	"log/slog"
-	"slices"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/jinja"
@@ -11,18 +10,15 @@ import (
 )
 
 // templateFunctions are the small functions that templates lean on.
-var templateFunctions = slices.Concat(
-	slsutilFunctions, mergingFunctions, hashutilFunctions, randomFunctions, environFunctions, sysFunctions,
-	[]*Func{
-		fn.New("log.debug", "Write a debug message to the log.", logAt(slog.LevelDebug), fn.ReadOnly),
-		fn.New("log.info", "Write an informative message to the log.", logAt(slog.LevelInfo), fn.ReadOnly),
-		fn.New("log.warning", "Write a warning to the log.", logAt(slog.LevelWarn), fn.ReadOnly),
-		fn.New("log.error", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
-		fn.New("log.critical", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
-		fn.New("log.exception", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
-		fn.New("status.time", "Return the local time.", statusTime, fn.ReadOnly),
-	},
-)
+var templateFunctions = []*Func{
+	fn.New("log.debug", "Write a debug message to the log.", logAt(slog.LevelDebug), fn.ReadOnly),
+	fn.New("log.info", "Write an informative message to the log.", logAt(slog.LevelInfo), fn.ReadOnly),
+	fn.New("log.warning", "Write a warning to the log.", logAt(slog.LevelWarn), fn.ReadOnly),
+	fn.New("log.error", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
+	fn.New("log.critical", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
+	fn.New("log.exception", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
+	fn.New("status.time", "Return the local time.", statusTime, fn.ReadOnly),
+}
 
 type logMessageArgs struct {
 	Message any `arg:"message,required" doc:"What to write. Secrets in it are masked."`

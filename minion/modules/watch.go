@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,8 +18,6 @@ import (
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/yaml"
 )
-
-var watchFunctions = slices.Concat(scheduleFunctions, beaconFunctions)
 
 // Watcher is implemented by the Host.Jobs of a minion's daemon, which runs beacons, the schedule and the local bus.
 type Watcher interface {

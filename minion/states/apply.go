@@ -73,7 +73,7 @@ func scope(env *Env, f *Func) (*Env, error) {
 }
 
 func declares(f *Func, name string) bool {
-	return slices.ContainsFunc(f.Params, func(p fn.Param) bool { return p.Name == name })
+	return slices.ContainsFunc(f.Params(), func(p fn.Param) bool { return p.Name == name })
 }
 
 // rawArgument returns an argument, and a number as it was written.

@@ -9,15 +9,12 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/safefile"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/minion/modules"
 )
-
-var fileStates = slices.Concat(wholeFileStates, fileEditStates, archiveStates, httpStates, iniStates, hostStates)
 
 var wholeFileStates = []*Func{
 	New("file.managed", "Give a file its content, mode and owner.", fileManaged, fn.Repeatable),

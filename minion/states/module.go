@@ -106,7 +106,7 @@ func moduleCalls(env *Env, a moduleArgs, warnings *[]string) (calls []moduleCall
 		if err != nil {
 			return nil, err
 		}
-		if a.RunAs != "" && !c.args.Keywords.Has("runas") && slices.ContainsFunc(f.Params, func(p fn.Param) bool { return p.Name == "runas" }) {
+		if a.RunAs != "" && !c.args.Keywords.Has("runas") && slices.ContainsFunc(f.Params(), func(p fn.Param) bool { return p.Name == "runas" }) {
 			c.args = c.args.With("runas", a.RunAs)
 		}
 		if err := f.Check(c.args); err != nil {
@@ -135,7 +135,7 @@ func listedArguments(written any) fn.Args {
 // olderArguments reads the older syntax, in which "m_" sets a function's argument apart from the state's own.
 func olderArguments(f *modules.Func, written *value.Dict) (fn.Args, error) {
 	has := func(name string) bool {
-		return slices.ContainsFunc(f.Params, func(p fn.Param) bool { return p.Name == name })
+		return slices.ContainsFunc(f.Params(), func(p fn.Param) bool { return p.Name == name })
 	}
 	args := fn.Args{Keywords: value.NewDict()}
 	var rest []any
@@ -161,7 +161,7 @@ func olderArguments(f *modules.Func, written *value.Dict) (fn.Args, error) {
 		}
 	}
 	// What comes before the remaining arguments has to be positional too.
-	for _, p := range f.Params {
+	for _, p := range f.Params() {
 		if rest == nil || p.Name == "*" {
 			break
 		} else if !p.Keyword {

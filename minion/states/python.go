@@ -161,10 +161,10 @@ func (e *Env) callForPython(ctx context.Context, f *Func, args fn.Args) (any, er
 	chunk.State, chunk.Fun, _ = strings.Cut(f.Name, ".")
 	chunk.Args = args.Keywords.Clone()
 	for i, v := range args.Positional[1:] {
-		if i >= len(f.Params) || f.Params[i].Keyword || f.Params[i].Name == "**" {
+		if i >= len(f.Params()) || f.Params()[i].Keyword || f.Params()[i].Name == "**" {
 			return nil, fmt.Errorf("%s takes at most %d arguments by position", f.Name, i)
 		}
-		chunk.Args.Set(f.Params[i].Name, v)
+		chunk.Args.Set(f.Params()[i].Name, v)
 	}
 	env, err := scope(&Env{Env: &inner, Chunk: &chunk, Run: e.Run}, f)
 	if err != nil {

@@ -4,17 +4,11 @@ import (
 	"context"
 	"errors"
 	"os/exec"
-	"slices"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/system"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/minion/modules"
-)
-
-var systemStates = slices.Concat(
-	pkgStates, pkgrepoStates, serviceStates, accountStates, cronStates, sshKeyStates, gitStates, pipStates, mountStates,
-	settingStates, x509States,
 )
 
 // systemState declares a state that compares the machine with what is wanted, and so may be repeated after a crash.
