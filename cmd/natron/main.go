@@ -14,5 +14,5 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(cli.Main(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(supervised(ctx, func(ctx context.Context) int { return cli.Main(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr) }))
 }

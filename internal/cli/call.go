@@ -14,6 +14,7 @@ import (
 	"github.com/natronhq/natron/internal/client"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/platform"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion"
@@ -87,7 +88,7 @@ func (a *app) callCommand() *cobra.Command {
 		}
 		cfg, err := config.LoadMinion(config.Dir(a.configDir))
 		if err == nil {
-			err = overrides.apply(cfg)
+			err = cmp.Or(overrides.apply(cfg), platform.PreparePrivate(cfg.DataDir))
 		}
 		if err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/master"
+	"github.com/natronhq/natron/internal/platform"
 	"github.com/natronhq/natron/minion"
 )
 
@@ -51,7 +52,7 @@ func openLog(path string) (*os.File, error) {
 
 // serve runs a daemon with a logger that has given the configuration's warnings.
 func (a *app) serve(role string, cfg *config.Common, d *daemonFlags, run func(*slog.Logger) error) error {
-	if err := cfg.CheckUser(); err != nil {
+	if err := cmp.Or(cfg.CheckUser(), platform.PreparePrivate(cfg.DataDir)); err != nil {
 		return err
 	}
 	logPath, pidPath := cmp.Or(d.logFile, below(cfg, cfg.LogFile)), cmp.Or(d.pidFile, below(cfg, cfg.PidFile))
@@ -76,10 +77,11 @@ func (a *app) serve(role string, cfg *config.Common, d *daemonFlags, run func(*s
 		log.Warn(warning)
 	}
 	if pidPath != "" {
-		if err := writePid(pidPath); err != nil {
+		release, err := writePid(pidPath)
+		if err != nil {
 			return err
 		}
-		defer os.Remove(pidPath)
+		defer release()
 	}
 	return run(log)
 }

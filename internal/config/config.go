@@ -19,8 +19,8 @@ import (
 	"github.com/natronhq/natron/internal/yaml"
 )
 
-// Dir returns the configuration folder: the flag's, SALT_CONFIG_DIR or /etc/salt.
-func Dir(flag string) string { return cmp.Or(flag, os.Getenv("SALT_CONFIG_DIR"), "/etc/salt") }
+// Dir returns the configuration folder: the flag's, SALT_CONFIG_DIR or the system's.
+func Dir(flag string) string { return cmp.Or(flag, os.Getenv("SALT_CONFIG_DIR"), systemDir()) }
 
 // Files is a main configuration file merged with its drop-ins.
 type Files struct {

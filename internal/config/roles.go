@@ -101,6 +101,7 @@ func bind[T any](files *Files, role string, common func(*T) *Common) (*T, error)
 	if err := files.review(); err != nil {
 		return nil, err
 	}
+	files.fillAbsent(systemDefaults())
 	fillDefaults[T](files)
 	options, err := Section[T](files)
 	if err != nil {
@@ -127,10 +128,13 @@ func bind[T any](files *Files, role string, common func(*T) *Common) (*T, error)
 
 // fillSaltDefaults gives templates the options that they expect to read even where nobody has set them.
 func (f *Files) fillSaltDefaults(root, role string) {
-	defaults := value.NewDict(
+	f.fillAbsent(value.NewDict(
 		"cachedir", filepath.Join(root, "var", "cache", "salt", role), "sock_dir", filepath.Join(root, "var", "run", "salt", role),
 		"pki_dir", filepath.Join(root, "etc", "salt", "pki", role), "hash_type", "sha256", "test", false, "saltenv", nil, "pillarenv", nil,
-	)
+	))
+}
+
+func (f *Files) fillAbsent(defaults *value.Dict) {
 	for _, e := range defaults.Entries() {
 		if !f.Opts.Has(e.Key) {
 			f.Opts.Put(e)

@@ -12,13 +12,14 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 	"weak"
 
+	"github.com/natronhq/natron/internal/platform"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -69,6 +70,9 @@ type process struct {
 }
 
 func start(l *library) (*process, error) {
+	if runtime.GOOS == "windows" { // where a child is given no pipes beside the standard three
+		return nil, errors.New("this needs Python, which Natron does not run on Windows")
+	}
 	sources, err := hostSources()
 	if err != nil {
 		return nil, err
@@ -84,7 +88,7 @@ func start(l *library) (*process, error) {
 	p := &process{library: l, to: to, from: from, reader: bufio.NewReader(from), exited: make(chan struct{}), sent: map[string]*value.Dict{}}
 	p.cmd = exec.Command(l.options.Executable, "-B", "-c", boot)
 	p.cmd.ExtraFiles, p.cmd.Stderr, p.cmd.WaitDelay = []*os.File{in, out}, &p.lastWords, time.Second
-	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	p.cmd.SysProcAttr = platform.Grouped()
 	started := make(chan error)
 	go func() { // not the caller's goroutine, whose thread may have the umask of one state
 		err := p.cmd.Start()
@@ -168,7 +172,7 @@ func (p *process) receive() (message, error) {
 
 // kill ends the process and the programs that it runs.
 func (p *process) kill() {
-	_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) // they may have ended
+	_ = platform.KillGroup(p.cmd.Process) // they may have ended
 	_ = p.from.SetReadDeadline(time.Now())
 }
 

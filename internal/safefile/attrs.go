@@ -7,7 +7,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/natronhq/natron/internal/value"
 )
@@ -46,6 +45,9 @@ func (m *Mode) SetArg(e value.Entry) error {
 	if text == "" || text == "None" {
 		return nil
 	}
+	if onWindows {
+		return errors.New("files have no mode on Windows")
+	}
 	bits, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 12)
 	if err != nil {
 		return errors.New("want an octal mode such as 0644")
@@ -72,12 +74,6 @@ type Attrs struct {
 	User, Group ID
 }
 
-// Of returns the attributes that a file has.
-func Of(info fs.FileInfo) Attrs {
-	stat := info.Sys().(*syscall.Stat_t)
-	return Attrs{Bits(uint32(stat.Mode)), Number(int(stat.Uid)), Number(int(stat.Gid))} //nolint:unconvert // narrower on BSD
-}
-
 // Or fills in what is left out from other attributes.
 func (a Attrs) Or(b Attrs) Attrs {
 	if !a.Mode.Given() {
@@ -94,6 +90,9 @@ func (a Attrs) Or(b Attrs) Attrs {
 
 // Unmet returns those of the attributes that a file lacks. A symbolic link has no mode.
 func (a Attrs) Unmet(info fs.FileInfo) Attrs {
+	if onWindows { // where no argument asks for any, and Natron's own files are kept private by their folder
+		return Attrs{}
+	}
 	has := Of(info)
 	if a.Mode == has.Mode || info.Mode()&fs.ModeSymlink != 0 {
 		a.Mode = Mode{}

@@ -47,6 +47,9 @@ func (a *Accounts) ID(name string) (ID, error) {
 	if name == "" {
 		return ID{}, nil
 	}
+	if onWindows {
+		return ID{}, fmt.Errorf("on Windows, Natron does not set the %s of a file", a.kind)
+	}
 	if n, err := strconv.ParseUint(name, 10, 32); err == nil {
 		return Number(int(n)), nil
 	}
@@ -63,6 +66,9 @@ func (a *Accounts) ID(name string) (ID, error) {
 
 // Name returns an account's name, or its number if it has none.
 func (a *Accounts) Name(id ID) string {
+	if onWindows {
+		return ""
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.refresh(); a.names[id] == "" {

@@ -3,6 +3,7 @@ package safefile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,9 +11,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
+
+	"github.com/natronhq/natron/internal/platform"
 )
+
+const onWindows = runtime.GOOS == "windows"
 
 // Tree is where names are looked up: Host, or an *os.Root, which no name or link leads out of.
 type Tree interface {
@@ -83,8 +89,13 @@ func Copy(tree Tree, name string, content io.Reader, attrs Attrs) error {
 		return about(name, err)
 	}
 	defer f.Close()
-	if err = fill(f, content, attrs, tree, name, old != nil); err == nil {
-		if err = tree.Rename(temporary, name); err == nil {
+	if err = fill(f, content, attrs, tree, name, old != nil); onWindows { // which neither renames nor removes an open file
+		err = cmp.Or(err, f.Close())
+	}
+	if err == nil {
+		if err = tree.Rename(temporary, name); err == nil && onWindows {
+			return nil
+		} else if err == nil {
 			return f.Close()
 		}
 	}
@@ -117,7 +128,11 @@ func fill(f *os.File, content io.Reader, attrs Attrs, tree Tree, name string, re
 
 // Flush returns once a file's content is on disk. Copy does that only for a file that it replaces.
 func Flush(tree Tree, name string) error {
-	f, err := tree.OpenFile(name, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	access := os.O_RDONLY
+	if onWindows { // which flushes only what is open for writing
+		access = os.O_RDWR
+	}
+	f, err := tree.OpenFile(name, access|platform.NoFollow|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return err
 	}
@@ -126,7 +141,7 @@ func Flush(tree Tree, name string) error {
 }
 
 func overwrite(tree Tree, name string, content io.Reader, attrs Attrs) error {
-	f, err := tree.OpenFile(name, os.O_WRONLY|os.O_TRUNC|syscall.O_NOFOLLOW, 0)
+	f, err := tree.OpenFile(name, os.O_WRONLY|os.O_TRUNC|platform.NoFollow, 0)
 	if err != nil {
 		return err
 	}
@@ -143,9 +158,8 @@ func defaultMode(tree Tree, name string) (Mode, error) {
 	if err != nil {
 		return Mode{}, about(name, err)
 	}
-	defer f.Close()
 	info, err := f.Stat()
-	if err = errors.Join(err, tree.Remove(probe)); err != nil {
+	if err = errors.Join(err, f.Close(), tree.Remove(probe)); err != nil {
 		return Mode{}, err
 	}
 	return Of(info).Mode, nil
@@ -171,7 +185,7 @@ func Set(tree Tree, name string, attrs Attrs) error {
 		return err
 	}
 	if info.IsDir() || info.Mode().IsRegular() {
-		f, err := tree.OpenFile(name, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+		f, err := tree.OpenFile(name, os.O_RDONLY|platform.NoFollow|syscall.O_NONBLOCK, 0)
 		if err == nil {
 			defer f.Close()
 			return attrs.apply(f)
@@ -261,7 +275,7 @@ func RemoveAll(path string) error {
 // CheckRemovable returns an error for the root folder.
 func CheckRemovable(path string) error {
 	info, _ := os.Lstat(filepath.Clean(path))
-	if root, _ := os.Lstat("/"); os.SameFile(info, root) {
+	if root, _ := os.Lstat(filepath.VolumeName(path) + "/"); os.SameFile(info, root) {
 		return errors.New("the root folder is never removed or emptied")
 	}
 	return nil

@@ -9,12 +9,14 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/natronhq/natron/internal/platform"
 )
 
 // Walk visits what is below a folder, in order and parents first. It follows no link. The function may return
 // fs.SkipDir to leave out what is below an entry.
 func Walk(tree Tree, dir string, visit func(name string, info fs.FileInfo) error) error {
-	f, err := tree.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	f, err := tree.OpenFile(dir, os.O_RDONLY|platform.Directory, 0)
 	if err != nil {
 		return err
 	}
@@ -123,7 +125,8 @@ func CheckApart(a, b string) error {
 
 // Below reports whether a clean path is a folder or lies in it.
 func Below(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+	const separator = string(filepath.Separator)
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, separator)+separator)
 }
 
 func canonical(path string) string {

@@ -9,11 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	hostdb "github.com/skeema/knownhosts"
 	xssh "golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/natronhq/natron/internal/platform"
 )
 
 // The reasons for which a host's key is refused.
@@ -79,7 +80,7 @@ func recordKey(files []string, address string, remote net.Addr, key xssh.PublicK
 		return err
 	}
 	defer file.Close()
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
+	if err := platform.Lock(file); err != nil {
 		return fmt.Errorf("locking %s: %w", files[0], err)
 	}
 	known, err := readKnownHosts(files)

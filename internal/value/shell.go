@@ -2,6 +2,7 @@ package value
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -37,6 +38,9 @@ func CheckCommand(command any) error {
 	if !ok {
 		return nil
 	}
+	if runtime.GOOS == "windows" {
+		return checkWindowsCommand(t)
+	}
 	var scan shellScanner
 	for part, span := range t.Parts() {
 		if span.Mark&Event != 0 && !inert(part) {
@@ -50,6 +54,17 @@ func CheckCommand(command any) error {
 			}
 		}
 		scan.read(part)
+	}
+	return nil
+}
+
+// checkWindowsCommand is stricter. No quoting is safe in both cmd.exe and PowerShell, and they act on %, @ and commas.
+func checkWindowsCommand(t *Text) error {
+	for part, span := range t.Parts() {
+		if span.Mark&Event != 0 && (!inert(part) || strings.ContainsAny(part, "%@,")) {
+			return fmt.Errorf("the event text %s would be read by a shell, from which on Windows | quote cannot protect it; pass it in stdin",
+				Show(Marked(part[:min(len(part), 60)], span.Mark)))
+		}
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
@@ -58,23 +57,14 @@ func (d *diskUsage) check() error {
 }
 
 func (d *diskUsage) look(context.Context, Functions) (events []*value.Dict, err error) {
-	table, err := os.ReadFile("/proc/self/mounts")
-	var mounts []string
-	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
-	for line := range strings.Lines(string(table)) {
-		if fields := strings.Split(line, " "); len(fields) > 1 {
-			mounts = append(mounts, unescape.Replace(fields[1]))
-		}
-	}
+	mounts, err := mountPoints()
 	slices.Sort(mounts)
 	for _, mount := range slices.Compact(mounts) {
 		for i, pattern := range d.patterns {
-			var stat syscall.Statfs_t
-			if match, _ := pattern.Match(mount); match == nil || syscall.Statfs(mount, &stat) != nil {
+			if match, _ := pattern.Match(mount); match == nil {
 				continue
 			}
-			used := float64(stat.Blocks - stat.Bfree)
-			if usage := share(used, used+float64(stat.Bavail)); usage >= float64(d.limits[i]) {
+			if usage, err := diskShare(mount); err == nil && usage >= float64(d.limits[i]) {
 				events = append(events, value.NewDict("diskusage", usage, "mount", mount))
 			}
 		}

@@ -56,6 +56,7 @@ func core(cfg *config.Minion) *value.Dict {
 	grains.Update(here.kernel())
 	grains.Update(here.distribution(grains.Str("kernel"), grains.Str("cpuarch")))
 	grains.Update(here.hardware())
+	grains.Update(systemGrains())
 	grains.Update(here.disks())
 	grains.Update(here.policies())
 	grains.Update(here.gateways())

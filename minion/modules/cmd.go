@@ -14,8 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/textdiff"
@@ -126,13 +124,13 @@ var localeVariables = []string{"LC_CTYPE", "LC_NUMERIC", "LC_TIME", "LC_COLLATE"
 
 func (o CommandOptions) process(line string) (Process, error) {
 	p := Process{
-		Argv: []string{cmp.Or(o.Shell, os.Getenv("SHELL"), "/bin/sh"), "-c", line},
+		Argv: ShellArgv(o.Shell, line),
 		Dir:  o.Cwd, Stdin: o.Stdin.String(), CleanEnv: o.CleanEnv, User: o.RunAs, Group: o.Group, Umask: o.Umask,
 		Timeout: o.Timeout, MergeStderr: o.RedirectStderr, Background: o.Background,
 	}
 	if o.UseShell != nil && !*o.UseShell {
 		var err error
-		if p.Argv, err = shellquote.Split(line); err != nil {
+		if p.Argv, err = splitWords(line); err != nil {
 			return p, fmt.Errorf("the command cannot be split into words: %w", err)
 		}
 	}

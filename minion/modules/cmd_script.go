@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"syscall"
 
@@ -45,7 +44,7 @@ func (e *Env) RunScript(ctx context.Context, script any, o ScriptOptions) (Comma
 	if !o.Background {
 		defer os.RemoveAll(dir)
 	}
-	path := filepath.Join(dir, "script")
+	path, word := scriptIn(dir, o.Shell)
 	// A child that another job forks meanwhile would hold the file open for writing, and so keep it from being run.
 	syscall.ForkLock.RLock()
 	err = os.WriteFile(path, []byte(value.Str(script)), 0o500)
@@ -56,7 +55,7 @@ func (e *Env) RunScript(ctx context.Context, script any, o ScriptOptions) (Comma
 	if err != nil {
 		return CommandResult{}, err
 	}
-	line := any(value.ShellWord(path))
+	line := any(word)
 	if o.Args.V != nil {
 		line = value.Concat(line, " ", o.Args.V)
 	}

@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/natronhq/natron/internal/platform"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -91,8 +91,7 @@ func (e *Env) Exec(ctx context.Context, p Process) (Output, error) {
 }
 
 func (e *Env) command(ctx context.Context, p Process) (*exec.Cmd, error) {
-	argv := p.Argv
-	if len(argv) == 0 {
+	if len(p.Argv) == 0 {
 		return nil, errors.New("the command is empty")
 	}
 	if p.Dir != "" {
@@ -100,11 +99,11 @@ func (e *Env) command(ctx context.Context, p Process) (*exec.Cmd, error) {
 			return nil, fmt.Errorf("the working folder %s does not exist", p.Dir)
 		}
 	}
-	if p.Umask != "" || slices.ContainsFunc(p.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") }) {
-		// A umask is the whole process's, and Go looks programs up in its own PATH, so the child sees to both.
-		argv = append([]string{"/bin/sh", "-c", `{ [ -z "$0" ] || umask "$0"; } && exec "$@"`, p.Umask}, argv...)
+	cmd, err := p.launcher(ctx)
+	if err != nil {
+		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Cancel = func() error { return platform.KillGroup(cmd.Process) }
 	cmd.Dir, cmd.Env = p.Dir, []string{}
 	if p.Stdin != "" {
 		cmd.Stdin = strings.NewReader(p.Stdin)
@@ -114,7 +113,7 @@ func (e *Env) command(ctx context.Context, p Process) (*exec.Cmd, error) {
 	}
 	// A daemon that the program started may hold its output open for ever.
 	cmd.WaitDelay = time.Second
-	err := isolate(cmd, cmp.Or(p.User, e.RunAs), p.Group)
+	err = runAs(cmd, cmp.Or(p.User, e.RunAs), p.Group)
 	cmd.Env = append(cmd.Env, p.Env...)
 	return cmd, err
 }

@@ -3,18 +3,57 @@
 package modules
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"os/user"
+	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/natronhq/natron/internal/platform"
+	"github.com/natronhq/natron/internal/value"
 )
 
-// isolate gives a command a process group, so that its children are killed with it, and its user and group.
-func isolate(cmd *exec.Cmd, userName, groupName string) error {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+// StandardShell is the shell that every such machine has.
+const StandardShell = "/bin/sh"
+
+// ShellArgv returns the words that have a shell, by default the user's, run a line.
+func ShellArgv(shell, line string) []string {
+	return []string{cmp.Or(shell, os.Getenv("SHELL"), StandardShell), "-c", line}
+}
+
+// PathWord returns a path as one word for the standard shell.
+func PathWord(path string) string { return value.ShellWord(path) }
+
+// scriptIn returns a name for a script in a folder, and the word that runs it.
+func scriptIn(dir, _ string) (path, word string) {
+	path = filepath.Join(dir, "script")
+	return path, PathWord(path)
+}
+
+func splitWords(line string) ([]string, error) { return shellquote.Split(line) }
+
+// launcher returns the command that starts the program, in a group of its own so that its children are killed with it.
+func (p Process) launcher(ctx context.Context) (*exec.Cmd, error) {
+	argv := p.Argv
+	if p.Umask != "" || slices.ContainsFunc(p.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") }) {
+		// A umask is the whole process's, and Go looks programs up in its own PATH, so the child sees to both.
+		argv = append([]string{StandardShell, "-c", `{ [ -z "$0" ] || umask "$0"; } && exec "$@"`, p.Umask}, argv...)
+	}
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.SysProcAttr = platform.Grouped()
+	return cmd, nil
+}
+
+// runAs gives a command its user and group.
+func runAs(cmd *exec.Cmd, userName, groupName string) error {
 	if userName == "" && groupName == "" {
 		return nil
 	}

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/safefile"
@@ -164,7 +163,7 @@ func fileStats(_ context.Context, _ *Env, a struct {
 	atime, ctime := FileTimes(info)
 	seconds := func(micro int64) float64 { return float64(micro) / 1e6 }
 	stats := value.NewDict(
-		"inode", info.Sys().(*syscall.Stat_t).Ino, "uid", attrs.User.Int(), "gid", attrs.Group.Int(),
+		"inode", safefile.Inode(info), "uid", attrs.User.Int(), "gid", attrs.Group.Int(),
 		"group", safefile.Groups.Name(attrs.Group), "user", safefile.Users.Name(attrs.User),
 		"atime", seconds(atime.UnixMicro()), "mtime", seconds(info.ModTime().UnixMicro()), "ctime", seconds(ctime.UnixMicro()),
 		"size", info.Size(), "mode", attrs.Mode.String(),
@@ -191,7 +190,7 @@ func fileAccess(_ context.Context, _ *Env, a struct {
 	if !ok {
 		return false, fmt.Errorf("mode is %q, want f, r, w or x", a.Mode)
 	}
-	return syscall.Access(string(a.Path), bits) == nil, nil
+	return accessible(string(a.Path), bits), nil
 }
 
 func fileGetHash(_ context.Context, _ *Env, a struct {
@@ -250,7 +249,7 @@ func fileDiskusage(_ context.Context, _ *Env, a filePathArgs) (int64, error) {
 	var total int64
 	seen := map[uint64]bool{}
 	err = safefile.Walk(safefile.Host, string(a.Path), func(_ string, info fs.FileInfo) error {
-		if inode := info.Sys().(*syscall.Stat_t).Ino; info.Mode().IsRegular() && !seen[inode] {
+		if inode := safefile.Inode(info); info.Mode().IsRegular() && (inode == 0 || !seen[inode]) {
 			seen[inode], total = true, total+info.Size()
 		}
 		return nil

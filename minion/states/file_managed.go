@@ -307,8 +307,8 @@ func (a wholeFileArgs) check(ctx context.Context, env *Env, content fileContent)
 		return err
 	}
 	for _, command := range a.CheckCmd {
-		line := strings.TrimSpace(command.String()) + " " + value.ShellWord(candidate.Name())
-		out, err := env.Exec(ctx, modules.Process{Argv: []string{"/bin/sh", "-c", line}, MergeStderr: true})
+		line := strings.TrimSpace(command.String()) + " " + modules.PathWord(candidate.Name())
+		out, err := env.Exec(ctx, modules.Process{Argv: modules.ShellArgv(modules.StandardShell, line), MergeStderr: true})
 		if err != nil {
 			return err
 		}

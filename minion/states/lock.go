@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/natronhq/natron/internal/platform"
 	"github.com/natronhq/natron/minion/modules"
 )
 
@@ -75,7 +76,7 @@ func lockFile(ctx context.Context, env *modules.Env, queue bool) (release func()
 		return nil, err
 	}
 	for {
-		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		err = platform.TryLock(file)
 		switch {
 		case err == nil:
 			// The text only serves messages, so a full disk does not stop the run that might free it.
@@ -83,10 +84,10 @@ func lockFile(ctx context.Context, env *modules.Env, queue bool) (release func()
 			return func() {
 				_, _ = file.WriteAt(fmt.Appendf(nil, "%-80s", ""), 0)
 				// Closing alone would leave the lock with a child that has been forked and has not yet started.
-				_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
+				_ = platform.Unlock(file)
 				_ = file.Close()
 			}, nil
-		case !errors.Is(err, syscall.EWOULDBLOCK):
+		case !errors.Is(err, platform.ErrLocked):
 			return nil, errors.Join(fmt.Errorf("cannot lock %s: %w", file.Name(), err), file.Close())
 		case !queue:
 			return nil, errors.Join(busy(env), file.Close())
@@ -113,7 +114,7 @@ func holder(env *modules.Env) string {
 	text := strings.TrimSpace(string(data))
 	var pid int
 	if _, after, ok := strings.Cut(text, "process "); ok {
-		if _, err := fmt.Sscan(strings.Replace(after, ",", " ", 1), &pid); err == nil && !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+		if _, err := fmt.Sscan(strings.Replace(after, ",", " ", 1), &pid); err == nil && platform.Alive(pid) {
 			return text
 		}
 	}

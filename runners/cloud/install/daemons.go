@@ -13,28 +13,12 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/natronhq/natron/internal/platform"
 	"github.com/natronhq/natron/minion/modules"
 )
 
 // stopTime is how long a daemon gets to end before it is killed.
 const stopTime = 30 * time.Second
-
-// unit bears Salt's name, so that states which manage the service go on working. KillMode spares what states started.
-const unit = `[Unit]
-Description=Natron %[1]s
-After=network-online.target
-Wants=network-online.target
-
-[Service]
-ExecStart=%[2]s %[1]s
-Restart=always
-RestartSec=2
-KillMode=process
-LimitNOFILE=100000
-
-[Install]
-WantedBy=multi-user.target
-`
 
 // underSystemd reports whether systemd runs the system below the plan's root.
 func (p *Plan) underSystemd() bool {
@@ -59,11 +43,12 @@ func (p *Plan) restart(ctx context.Context, role string) error {
 	if !p.underSystemd() {
 		return p.startDetached(role)
 	}
+	// The unit bears Salt's name, so that states which manage the service go on working.
 	name, dir := "salt-"+role+".service", p.path("etc", "systemd", "system")
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, name), fmt.Appendf(nil, unit, role, p.program()), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, name), Unit(role, p.program()), 0o644); err != nil {
 		return err
 	}
 	for _, args := range [][]string{{"daemon-reload"}, {"enable", name}, {"restart", name}} {
@@ -94,7 +79,7 @@ func (p *Plan) startDetached(role string) error {
 	defer log.Close()
 	pidFile := p.stateFile(role + ".pid")
 	daemon := exec.Command(p.program(), role, "--config-dir", p.configDir(), "--pid-file", pidFile)
-	daemon.Dir, daemon.Stdout, daemon.Stderr, daemon.SysProcAttr = "/", log, log, &syscall.SysProcAttr{Setsid: true}
+	daemon.Dir, daemon.Stdout, daemon.Stderr, daemon.SysProcAttr = "/", log, log, platform.Detached()
 	if err := daemon.Start(); err != nil {
 		return err
 	}
@@ -127,8 +112,12 @@ func (p *Plan) stopDetached(ctx context.Context, role string) error {
 		return nil
 	}
 	defer file.Close()
+	daemon, err := os.FindProcess(pid)
+	if err != nil {
+		return err
+	}
 	began, sent := time.Now(), syscall.Signal(0)
-	for syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+	for platform.TryLock(file) != nil {
 		due := syscall.SIGTERM
 		if waited := time.Since(began); waited > 2*stopTime {
 			return fmt.Errorf("the %s with the process id %d does not end", role, pid)
@@ -136,7 +125,7 @@ func (p *Plan) stopDetached(ctx context.Context, role string) error {
 			due = syscall.SIGKILL
 		}
 		if due != sent {
-			sent, _ = due, syscall.Kill(pid, due) // it may just have ended
+			sent, _ = due, daemon.Signal(due) // it may just have ended
 		}
 		if err := modules.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
@@ -164,7 +153,7 @@ func lockFile(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
+	if err := platform.Lock(file); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil

@@ -16,8 +16,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/client"
 	"github.com/natronhq/natron/internal/config"
@@ -138,15 +136,7 @@ func (p *Plan) placeBinary(links []string) error {
 		return err
 	}
 	defer from.Close()
-	to, err := renameio.NewPendingFile(p.program(), renameio.WithTempDir(filepath.Dir(p.program())), renameio.WithStaticPermissions(0o755))
-	if err != nil {
-		return fmt.Errorf("%w; log in as root, or set sudo", err)
-	}
-	defer func() { _ = to.Cleanup() }()
-	if _, err := io.Copy(to, from); err != nil {
-		return err
-	}
-	if err := to.CloseAtomicallyReplace(); err != nil {
+	if err := writeAtomically(p.program(), from, 0o755); err != nil {
 		return err
 	}
 	for _, name := range links {
@@ -167,7 +157,7 @@ func replace(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, content, 0o600, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	return writeAtomically(path, bytes.NewReader(content), 0o600)
 }
 
 // WriteConfig writes a daemon's configuration into a folder.
