@@ -57,7 +57,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	root := a.root()
 	name, args := strings.TrimSuffix(filepath.Base(args[0]), ".exe"), args[1:]
 	if subcommand, ok := SaltNames[name]; ok {
-		args = append([]string{subcommand}, args...)
+		args = actAs(root, name, subcommand, args)
 	}
 	root.SetArgs(append([]string{}, args...))
 	err := root.ExecuteContext(ctx)
@@ -96,6 +96,7 @@ func (a *app) root() *cobra.Command {
 		command.Flags().Bool("version", false, "print the version") // declared here so that -v stays free
 	}
 	root.SetVersionTemplate("natron {{.Version}}\n")
+	addOwnCommands(root)
 	return root
 }
 
