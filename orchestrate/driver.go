@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/requisite"
@@ -19,6 +20,7 @@ import (
 
 // Dispatcher starts and stops the jobs of steps, and answers the job of a run.
 type Dispatcher interface {
+	delegation.Functions
 	// Check refuses a job that is known to be wrong before it is sent.
 	Check(spec wire.Spec) error
 	Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner record.Owner) (*record.Job, error)
@@ -225,6 +227,9 @@ func (d *Driver) ended(tx *store.Tx, run *live, step *record.Step) {
 
 // start starts all of a move's jobs, or none if one is known to be wrong.
 func (d *Driver) start(tx *store.Tx, run *live, move Move) error {
+	if err := run.checkDelegation(move, d.Jobs); err != nil {
+		return err
+	}
 	step := move.Step
 	for j, spec := range move.Jobs {
 		if spec.Kind == wire.State {

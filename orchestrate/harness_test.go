@@ -249,6 +249,8 @@ type dispatcher struct{ *jobs.Service }
 
 func (dispatcher) Check(wire.Spec) error { return nil }
 
+func (dispatcher) Params(wire.Kind, string) []fn.Param { return nil }
+
 func (dispatcher) Abort(tx *store.Tx, jid string) {
 	job := tx.Jobs.Get(jid)
 	for len(job.Queue) > 0 {

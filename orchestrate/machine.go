@@ -40,6 +40,7 @@ type Move struct {
 	Jobs []wire.Spec
 	// Announce is the data of Salt's "args" event, or nil.
 	Announce *value.Dict
+	requests []request
 }
 
 // NewMachine returns a run's machine in the state that its stored steps describe.
@@ -217,7 +218,7 @@ func (m *Machine) work(step *record.Step, now int64) Move {
 	if step.Phase, step.Jobs = act.phase, nil; act.timeout != nil {
 		step.Deadline = now + act.timeout.Microseconds()
 	}
-	return Move{Step: step, Jobs: act.jobs, Announce: act.announce}
+	return Move{Step: step, Jobs: act.jobs, Announce: act.announce, requests: act.requests}
 }
 
 // Judge returns what follows when a step's jobs have ended, given each job's verdicts.

@@ -210,23 +210,27 @@ type functionArgs struct {
 	FailFunction string      `arg:"fail_function" doc:"Execution function that the master calls with each return. A false result fails that minion."`
 }
 
-func (a *functionArgs) call() wire.Call {
+// call returns the call, and the maps from which its keywords were put together.
+func (a *functionArgs) call() (wire.Call, []any) {
 	words, isList := value.Items(a.Arg)
 	if line, ok := a.Arg.(string); ok {
 		words = value.Strings(strings.Fields(line)).Items
 	} else if !isList && a.Arg != nil {
 		words = []any{a.Arg} // marked text is not split
 	}
-	positional, keywords := yaml.Keywords(words)
+	positional, inArg := yaml.Keywords(words)
+	keywords := inArg.Clone()
 	keywords.Update(a.Kwarg)
-	return wire.CallOf(a.Name, fn.Args{Positional: positional, Keywords: keywords})
+	return wire.CallOf(a.Name, fn.Args{Positional: positional, Keywords: keywords}), []any{inArg, a.Kwarg}
 }
 
 func functionStep(_ context.Context, s *scene, a functionArgs) (action, error) {
 	if a.Test {
 		return action{result: wouldRun(s.planned)}, nil
 	}
-	act := a.action(s, "function", a.Name, a.call())
+	call, written := a.call()
+	act := a.action(s, "function", a.Name, call)
+	act.requests = []request{{act.jobs[0], written}}
 	if a.FailFunction != "" {
 		act.review = func(returns []*wire.Return) wire.Spec {
 			return s.chore(judgeChore, []any{a.FailFunction, returns[0].JID}, nil)

@@ -39,12 +39,18 @@ func (a RunnerArgs) Call() wire.Call {
 	return wire.CallOf(a.Name, fn.Args{Positional: positional, Keywords: keywords}).Concealed()
 }
 
+func (a RunnerArgs) request(kind wire.Kind) request {
+	_, inArg := yaml.Keywords(a.Arg)
+	return request{wire.Spec{Kind: kind, Call: a.Call()}, []any{inArg, a.Kwarg, a.Rest}}
+}
+
 func masterStep(kind wire.Kind) func(context.Context, *scene, RunnerArgs) (action, error) {
 	return func(_ context.Context, s *scene, a RunnerArgs) (action, error) {
 		a.Rest.Delete("full_return")
-		spec := wire.Spec{Kind: kind, Call: a.Call()}
+		asked := a.request(kind)
+		spec := asked.spec
 		return s.rehearseCloud(action{
-			phase: record.Working, jobs: []wire.Spec{spec}, rehearses: Begins(&spec),
+			phase: record.Working, jobs: []wire.Spec{spec}, requests: []request{asked}, rehearses: Begins(&spec),
 			announce: value.NewDict("type", string(kind), "name", a.Name, "args", spec.Call.Args, "kwargs", spec.Call.Kwargs),
 			judge: func(returns [][]*wire.Return) *requisite.Result {
 				ret := returns[0][0]
@@ -110,8 +116,9 @@ func parallelStep(_ context.Context, _ *scene, a parallelArgs) (action, error) {
 		if err != nil {
 			return action{}, fmt.Errorf("the runner %s: %w", value.Show(id), err)
 		}
-		spec := wire.Spec{Kind: wire.Runner, Call: call.Call()}
-		act.jobs, act.rehearses = append(act.jobs, spec), act.rehearses && Begins(&spec)
+		asked := call.request(wire.Runner)
+		act.jobs, act.requests = append(act.jobs, asked.spec), append(act.requests, asked)
+		act.rehearses = act.rehearses && Begins(&asked.spec)
 	}
 	act.judge = func(returns [][]*wire.Return) *requisite.Result { return judgeParallel(calls.Keys(), returns) }
 	return act, nil

@@ -19,6 +19,8 @@ type action struct {
 	phase   record.Phase
 	timeout *time.Duration
 	jobs    []wire.Spec
+	// requests are those of the jobs whose arguments the step passes on.
+	requests []request
 	// review, if set, returns a further job to run on the verdicts of the first. Its verdict comes last in judge's.
 	review func(returns []*wire.Return) wire.Spec
 	judge  func(returns [][]*wire.Return) *requisite.Result

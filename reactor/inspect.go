@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/jinja"
@@ -104,7 +105,7 @@ func (in *inspection) references(ctx context.Context, file render.File, shape *o
 		}
 	}
 	for _, ref := range shape.calls {
-		if _, _, err := in.Functions.Describe(wire.Local, ref.name); err != nil && !in.custom(ctx, file.Env, wire.Local, ref.name) {
+		if _, err := in.Functions.Binder(wire.Local, ref.name); err != nil && !in.custom(ctx, file.Env, wire.Local, ref.name) {
 			in.add(&source.Error{File: file.Name, Line: ref.line, Err: err}, false)
 		}
 	}
@@ -128,7 +129,7 @@ func (in *inspection) ids(ctx context.Context, file render.File, data any, open 
 		}
 		malformed := a.Err != nil
 		if !malformed {
-			_, bind, err := in.Functions.Describe(a.Spec.Kind, a.Spec.Call.Fun)
+			bind, err := in.Functions.Binder(a.Spec.Kind, a.Spec.Call.Fun)
 			if err == nil {
 				err = bind(a.Spec.Call.Arguments())
 			}
@@ -138,7 +139,7 @@ func (in *inspection) ids(ctx context.Context, file render.File, data any, open 
 		}
 		switch bad := new(fn.ArgError); {
 		case a.Err == nil:
-		case errors.Is(a.Err, fn.ErrUnquoted), errors.Is(a.Err, errEventStructure):
+		case errors.Is(a.Err, fn.ErrUnquoted), errors.Is(a.Err, delegation.ErrEventNamed):
 			in.add(a.Err, true)
 		case errors.As(a.Err, &bad) && value.Marks(bad.Value) != 0, strings.Contains(a.Err.Error(), "{{"):
 			// What is wrong is the stand-in for an expression.

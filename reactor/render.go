@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/jinja"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/sls"
@@ -96,7 +97,7 @@ func (t *Tree) renderFile(ctx context.Context, name string, match *record.Match,
 			a.Spec.TTL = match.TTL
 		}
 		if a.Err == nil {
-			a.fail(cmp.Or(checkPositions(&a.Spec, t.Functions, event), t.Functions.Check(a.Spec)))
+			a.fail(cmp.Or(delegation.CheckPositions(&a.Spec, t.Functions, func() any { return event.Data }), t.Functions.Check(a.Spec)))
 		}
 	}
 	return actions
@@ -165,20 +166,9 @@ func label(id any) string {
 	return `""`
 }
 
-// errEventStructure is wrapped by the error for event text where only the file's author may write.
-var errEventStructure = errors.New("comes from the event; compare the event's value in the template and write the name out, or vouch for it with | safe")
-
-// authored refuses a name that an event supplied.
-func authored(what string, name any) error {
-	if _, plain := name.(string); !plain && value.Marks(name)&value.Event != 0 {
-		return fmt.Errorf("%s %s %w", what, value.Show(name), errEventStructure)
-	}
-	return nil
-}
-
 func authoredKeys(what string, d *value.Dict) error {
 	for _, e := range d.Entries() {
-		if err := authored(what, e.Key); err != nil {
+		if err := delegation.Authored(what, e.Key); err != nil {
 			return err
 		}
 		if _, ok := value.String(e.Key); !ok {
@@ -206,7 +196,7 @@ func compile(ids *value.Dict, origin sls.Origin) ([]sls.Chunk, error) {
 func authoredCalls(body any) error {
 	calls, isMap := body.(*value.Dict)
 	if !isMap {
-		return authored("the function", body)
+		return delegation.Authored("the function", body)
 	}
 	err := authoredKeys("the function", calls)
 	for _, call := range calls.Entries() {
@@ -215,7 +205,7 @@ func authoredCalls(body any) error {
 			if keys, ok := items[i].(*value.Dict); ok {
 				err = authoredKeys("the key", keys)
 			} else {
-				err = authored("the key", items[i])
+				err = delegation.Authored("the key", items[i])
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/sls"
 	"github.com/natronhq/natron/internal/source"
@@ -94,7 +95,7 @@ func (a *Action) readOnMaster(chunk sls.Chunk, functions Functions) error {
 		return err
 	}
 	a.Spec = wire.Spec{Kind: wire.Kind(chunk.State), User: user}
-	params, _, _ := functions.Describe(a.Spec.Kind, chunk.Fun) // an unknown function is reported when the job is checked
+	params := functions.Params(a.Spec.Kind, chunk.Fun) // an unknown function is reported when the job is checked
 	takes := func(name string) bool {
 		return slices.ContainsFunc(params, func(p fn.Param) bool { return p.Name == name })
 	}
@@ -136,7 +137,7 @@ func (a *Action) call(chunk sls.Chunk, given callArgs, plain *value.Dict, functi
 		}
 	}
 	a.Spec.Call = wire.CallOf(chunk.Fun, args)
-	return CheckNames(&a.Spec, functions, inArg, plain, chunk.Args.Get("kwarg"), chunk.Args.Get("args"))
+	return delegation.CheckNames(&a.Spec, functions, inArg, plain, chunk.Args.Get("kwarg"), chunk.Args.Get("args"))
 }
 
 // withCollections reads the maps and lists that an author wrote around marked text, as in pillar={"host": "{{ data.id }}"}.

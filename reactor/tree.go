@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/glob"
@@ -29,8 +30,9 @@ type Options struct {
 type Functions interface {
 	// Check refuses a job that is known to be wrong before it is sent.
 	Check(spec wire.Spec) error
-	// Describe returns a built-in function's parameters, and what binds arguments to them.
-	Describe(kind wire.Kind, name string) (params []fn.Param, bind func(fn.Args) error, err error)
+	// Binder returns what binds arguments to a built-in function.
+	Binder(kind wire.Kind, name string) (func(fn.Args) error, error)
+	delegation.Functions
 }
 
 // Site is what reactions are rendered with.

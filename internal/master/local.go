@@ -47,6 +47,26 @@ func (d dispatcher) Check(spec wire.Spec) error {
 	return nil
 }
 
+// Params returns the parameters of a built-in function, and nil for any other.
+func (d dispatcher) Params(kind wire.Kind, name string) []fn.Param {
+	if f := d.master.Host.Functions[name]; f != nil && kind == wire.Local {
+		return f.Params()
+	} else if f := d.master.Functions[kind][name]; f != nil {
+		return f.Params()
+	}
+	return nil
+}
+
+// Binder returns what binds arguments to a built-in function.
+func (d dispatcher) Binder(kind wire.Kind, name string) (func(fn.Args) error, error) {
+	if kind == wire.Local {
+		f, err := d.master.Host.Functions.Find(name)
+		return f.Check, err
+	}
+	f, err := d.master.Functions[kind].Find(name)
+	return f.Check, err
+}
+
 // localJobs runs the jobs that run on the master. Its fields belong to the writer's loop.
 type localJobs struct {
 	dispatcher

@@ -59,7 +59,7 @@ func reactionSite(m *runners.Master, templates *modules.Host) (*reactor.Site, er
 		err = m.Config.Errorf("reactor_render_timeout", "reactor_render_timeout is 0, want a time such as 60s")
 	}
 	return &reactor.Site{
-		Options: options, Functions: reactionFunctions{dispatcher{master: m}}, Files: templates.Files,
+		Options: options, Functions: dispatcher{master: m}, Files: templates.Files,
 		Renderer: func(ctx context.Context, files fileserver.Source) *render.Renderer {
 			env := templates.Env("", "Reactor")
 			env.Files = files
@@ -87,21 +87,4 @@ func DrySite(cfg *config.Master, log *slog.Logger, effect func(wire.Call)) (*rea
 		}
 	}
 	return reactionSite(checked, host)
-}
-
-type reactionFunctions struct{ dispatcher }
-
-func (r reactionFunctions) Describe(kind wire.Kind, name string) ([]fn.Param, func(fn.Args) error, error) {
-	if kind == wire.Local {
-		return describeForReactions(r.master.Host.Functions, name)
-	}
-	return describeForReactions(r.master.Functions[kind], name)
-}
-
-func describeForReactions[E any](table fn.Table[E], name string) ([]fn.Param, func(fn.Args) error, error) {
-	f, err := table.Find(name)
-	if err != nil {
-		return nil, nil, err
-	}
-	return f.Params(), f.Check, nil
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/orchestrate"
-	"github.com/natronhq/natron/reactor"
 	"github.com/natronhq/natron/runners"
 )
 
@@ -45,14 +44,6 @@ func (m *master) wireRuns() error {
 		return view, err
 	})
 	return nil
-}
-
-// Check also holds the arguments that event text names in a step to what it may name in a reaction.
-func (l *localJobs) Check(spec wire.Spec) error {
-	if err := reactor.CheckNames(&spec, reactionFunctions{l.dispatcher}); err != nil {
-		return err
-	}
-	return l.dispatcher.Check(spec)
 }
 
 // reloadPillar has a run's pillar compiled again after a step that asks for that.

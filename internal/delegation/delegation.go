@@ -1,6 +1,11 @@
-package reactor
+// Package delegation limits what an event may decide about a call in a reaction or a step.
+//
+// A template may hand a function a whole list or map of an event as its arguments. The event then chooses which
+// parameters are set, so it is held to those that the author must have meant, and kept from such as runas or stdin.
+package delegation
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,8 +15,22 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-// A template may hand a function a whole list or map of an event as its arguments. The event then chooses which
-// parameters are set, so it is held to those that the author must have meant, and kept from such as runas or stdin.
+// Functions are those that jobs call.
+type Functions interface {
+	// Params returns the parameters of a built-in function, and nil for any other.
+	Params(kind wire.Kind, name string) []fn.Param
+}
+
+// ErrEventNamed is wrapped by the error for event text where only the file's author may write.
+var ErrEventNamed = errors.New("comes from the event; compare the event's value in the template and write the name out, or vouch for it with | safe")
+
+// Authored refuses a name that an event supplied.
+func Authored(what string, name any) error {
+	if _, plain := name.(string); !plain && value.Marks(name)&value.Event != 0 {
+		return fmt.Errorf("%s %s %w", what, value.Show(name), ErrEventNamed)
+	}
+	return nil
+}
 
 // delegable reports whether an event may choose to set a parameter. Nil stands for the function's further keywords.
 func delegable(function string, p *fn.Param) bool {
@@ -26,13 +45,13 @@ func delegable(function string, p *fn.Param) bool {
 func CheckNames(spec *wire.Spec, functions Functions, written ...any) error {
 	for _, e := range spec.Call.Kwargs.Entries() {
 		name, isText := value.String(e.Key)
-		refusal := authored("the argument", e.Key)
+		refusal := Authored("the argument", e.Key)
 		if !isText {
 			return fmt.Errorf("the argument %s is a %s, want a name", value.Show(e.Key), value.TypeName(e.Key))
 		} else if refusal == nil {
 			continue
 		}
-		params, _, _ := functions.Describe(spec.Kind, spec.Call.Fun) // a function that is not built in has none
+		params := functions.Params(spec.Kind, spec.Call.Fun)
 		var param *fn.Param
 		if i := slices.IndexFunc(params, func(p fn.Param) bool { return p.Name == name }); i >= 0 {
 			param = &params[i]
@@ -54,18 +73,18 @@ func authorNames(written []any, name string) bool {
 	})
 }
 
-// checkPositions refuses a list of the event's that is a job's positional arguments, if it reaches past the first to a
-// parameter that is not delegable.
-func checkPositions(spec *wire.Spec, functions Functions, event *wire.Logged) error {
+// CheckPositions refuses a list of an event's that is a job's positional arguments, if it reaches past the first to a
+// parameter that is not delegable. A list has no mark of its own, so it is looked for in what events have given.
+func CheckPositions(spec *wire.Spec, functions Functions, given func() any) error {
 	list := spec.Call.Args
 	if list == nil || len(list.Items) < 2 || value.Marks(list)&value.Event == 0 {
 		return nil
 	}
-	params, _, _ := functions.Describe(spec.Kind, spec.Call.Fun)
-	params = slices.DeleteFunc(slices.Clone(params), func(p fn.Param) bool { return p.Keyword || p.Name[0] == '*' })
+	params := slices.Clone(functions.Params(spec.Kind, spec.Call.Fun))
+	params = slices.DeleteFunc(params, func(p fn.Param) bool { return p.Keyword || p.Name[0] == '*' })
 	for i := 1; i < min(len(params), len(list.Items)); i++ {
 		if !delegable(spec.Call.Fun, &params[i]) {
-			if !holds(event.Data, list) {
+			if !holds(given(), list) {
 				return nil
 			}
 			return fmt.Errorf("the list under arg comes from the event, and would set %q of %s; write out each argument that the event may give",
