@@ -3,7 +3,6 @@ package reactor
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -25,84 +24,29 @@ import (
 // so that a file that is being written is not taken for one without rules.
 const watchInterval = 200 * time.Millisecond
 
-// survey is which files a master's configuration consists of.
-type survey struct {
-	// patterns are the main file and then globs that match the others, and any that would be read if they were there.
-	patterns []string
-	// holders names the file of each entry of the reactor list, by the entry's text.
-	holders map[string]string
-	// versions is how the files were just before each was read.
-	versions map[string]string
+// listFile returns the file that holds the rules, if the option names one, as it may in Salt.
+func listFile(files *config.Files) (string, bool) {
+	path, ok := value.String(files.Opts.Get("reactor"))
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(files.Dir, path)
+	}
+	return path, ok
 }
 
-// surveyFiles follows the includes. It passes over what is wrong with a file, which loading it reports.
-func surveyFiles(dir string) *survey {
-	s := &survey{holders: map[string]string{}, versions: map[string]string{}}
-	main := filepath.Join(dir, "master")
-	s.patterns = []string{main}
-	s.read(dir, main, true)
-	for i := 1; i < len(s.patterns); i++ {
-		matches, _ := filepath.Glob(s.patterns[i])
-		for _, path := range matches {
-			if _, seen := s.versions[path]; !seen {
-				s.read(dir, path, false)
-			}
-		}
+// versions returns how the files that rules come from are now.
+func versions(files *config.Files) map[string]string {
+	present := files.Versions()
+	if path, ok := listFile(files); ok {
+		present[path] = config.Version(path)
 	}
-	return s
-}
-
-func (s *survey) read(dir, path string, main bool) {
-	s.versions[path] = version(path)
-	opts, _ := config.ReadMap(path)
-	more, _ := fn.Convert[[]string](opts.Get("include"))
-	if main {
-		more = append(more, cmp.Or(opts.Str("default_include"), "master.d/*.conf"))
-	}
-	if list, ok := value.String(opts.Get("reactor")); ok {
-		more = append(more, list)
-	}
-	for _, pattern := range more {
-		s.patterns = append(s.patterns, below(dir, pattern))
-	}
-	entries, _ := value.Items(opts.Get("reactor"))
-	for _, entry := range entries {
-		s.holders[value.Repr(entry)] = path
-	}
-}
-
-func below(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
-}
-
-func version(path string) string {
-	info, err := os.Stat(path)
-	if err != nil {
-		return ""
-	}
-	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Mode())
-}
-
-// present returns how the files are now.
-func (s *survey) present() map[string]string {
-	versions := map[string]string{s.patterns[0]: version(s.patterns[0])}
-	for _, pattern := range s.patterns[1:] {
-		matches, _ := filepath.Glob(pattern)
-		for _, path := range matches {
-			versions[path] = version(path)
-		}
-	}
-	return versions
+	return present
 }
 
 // ReadRules returns the rules of a master's configuration. With an error, it returns those that are right.
 func ReadRules(files *config.Files) ([]*rules.Rule, error) {
 	list, holder := files.Opts.Get("reactor"), files.Origins["reactor"]
-	if path, ok := value.String(list); ok { // as in Salt, the option may name a file that holds the list
-		holder = below(files.Dir, path)
+	if path, ok := listFile(files); ok {
+		holder = path
 		data, err := os.ReadFile(holder)
 		if err != nil {
 			return nil, files.Errorf("reactor", "%w", err)
@@ -118,7 +62,13 @@ func ReadRules(files *config.Files) ([]*rules.Rule, error) {
 	if len(entries) == 0 {
 		return nil, nil
 	}
-	holders := surveyFiles(files.Dir).holders
+	holders := map[string]string{}
+	for _, layer := range files.Givers("reactor") {
+		written, _ := value.Items(layer.Opts.Get("reactor"))
+		for _, entry := range written {
+			holders[value.Repr(entry)] = layer.Path
+		}
+	}
 	return rules.Parse(entries, func(entry any) string { return cmp.Or(holders[value.Repr(entry)], holder) })
 }
 
@@ -130,11 +80,18 @@ func (r *Reactor) Watch(dir string, inForce []*rules.Rule) {
 	r.inspect(inForce)
 	for refused := false; ; {
 		// The first turn catches an edit since the master read its configuration.
-		files := surveyFiles(dir)
-		edited, err := readRulesIn(dir)
-		switch {
-		case !maps.Equal(files.versions, files.present()): // they changed while they were read
-			files.versions = nil
+		files, faults := config.Survey(dir, "master")
+		read := map[string]string{}
+		for _, layer := range files.Layers {
+			read[layer.Path] = layer.Version
+		}
+		if path, ok := listFile(files); ok {
+			read[path] = config.Version(path)
+		}
+		edited, err := ReadRules(files)
+		switch err = cmp.Or(append(faults, err)...); {
+		case !maps.Equal(read, versions(files)): // they changed while they were read
+			read = nil
 		case err != nil:
 			refused = true
 			r.report("natron/rules/refused", "the edited rules are not used, and the earlier ones stay in force", err)
@@ -148,27 +105,19 @@ func (r *Reactor) Watch(dir string, inForce []*rules.Rule) {
 			r.Log.Info("the edited rules are in force", "rules", len(edited))
 			r.inspect(edited)
 		}
-		for last := files.versions; ; {
+		for last := read; ; {
 			select {
 			case <-r.Context.Done():
 				return
 			case <-ticker.C:
 			}
-			present := files.present()
-			if maps.Equal(present, last) && !maps.Equal(present, files.versions) {
+			present := versions(files)
+			if maps.Equal(present, last) && !maps.Equal(present, read) {
 				break
 			}
 			last = present
 		}
 	}
-}
-
-func readRulesIn(dir string) ([]*rules.Rule, error) {
-	files, err := config.Load(dir, "master")
-	if err != nil {
-		return nil, err
-	}
-	return ReadRules(files)
 }
 
 func sameRule(a, b *rules.Rule) bool {

@@ -32,91 +32,111 @@ type Files struct {
 	Origins map[string]string
 	// Warnings are for the operator to read when a daemon starts.
 	Warnings []string
+	// Layers are the files in the order of reading. The first is the main one, even if it is not there.
+	Layers []Layer
+	// patterns are those of the includes.
+	patterns []string
 }
 
 // Load reads dir/name, then dir/name.d/*.conf, then what "include" names. As in Salt, drop-ins merge with each other,
 // maps and lists alike, and an option that they set replaces the main file's.
 func Load(dir, name string) (*Files, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	f := &Files{Dir: dir, Origins: map[string]string{}}
-	main := filepath.Join(dir, name)
-	if f.Opts, err = f.read(main); errors.Is(err, fs.ErrNotExist) {
-		f.Opts = value.NewDict()
-	} else if err != nil {
-		return nil, err
-	}
-	f.warnOfStrays(main + ".d")
-	for _, patterns := range []any{cmp.Or(f.Opts.Str("default_include"), name+".d/*.conf"), f.Opts.Get("include")} {
-		included := value.NewDict()
-		if err := f.include(included, patterns, map[string]bool{main: true}); err != nil {
-			return nil, err
-		}
-		if included.Has("reactor") && value.Truth(f.Opts.Get("reactor")) {
-			f.warnf("%s: its reactor list replaces the one in %s, as in Salt; keep the rules in drop-ins, which merge",
-				f.Origins["reactor"], main)
-		}
-		f.Opts.Update(included)
+	f, faults := Survey(dir, name)
+	if faults != nil {
+		return nil, faults[0]
 	}
 	return f, nil
 }
 
-func (f *Files) warnf(format string, args ...any) {
-	f.Warnings = append(f.Warnings, fmt.Sprintf(format, args...))
+// Survey is Load, but goes on without the files that are wrong.
+func Survey(dir, name string) (*Files, []error) {
+	r := &reader{Files: &Files{Origins: map[string]string{}}}
+	var err error
+	r.Dir, err = filepath.Abs(dir)
+	r.fail(err)
+	main := filepath.Join(r.Dir, name)
+	if r.Opts, err = r.read(main); !errors.Is(err, fs.ErrNotExist) {
+		r.fail(err)
+	}
+	r.warnOfStrays(main + ".d")
+	for _, patterns := range []any{cmp.Or(r.Opts.Str("default_include"), name+".d/*.conf"), r.Opts.Get("include")} {
+		included := value.NewDict()
+		r.stage++
+		r.include(included, patterns, map[string]bool{main: true})
+		if included.Has("reactor") && value.Truth(r.Opts.Get("reactor")) {
+			r.warn(source.Errorf(r.Origins["reactor"], 0,
+				"its reactor list replaces the one in %s, as in Salt; keep the rules in drop-ins, which merge", main))
+		}
+		r.Opts.Update(included)
+	}
+	return r.Files, r.faults
 }
+
+// reader reads the files of one configuration.
+type reader struct {
+	*Files
+	stage  int
+	faults []error
+}
+
+func (r *reader) fail(err error) {
+	if err != nil {
+		r.faults = append(r.faults, err)
+	}
+}
+
+func (f *Files) warn(err error) { f.Warnings = append(f.Warnings, err.Error()) }
 
 func (f *Files) warnOfStrays(dir string) {
 	entries, _ := os.ReadDir(dir) // a folder that cannot be read has no strays to name
 	for _, entry := range entries {
 		if name := entry.Name(); !entry.IsDir() && !strings.HasSuffix(name, ".conf") && name[0] != '.' {
-			f.warnf("%s is not read, because its name does not end in .conf", filepath.Join(dir, name))
+			f.warn(fmt.Errorf("%s is not read, because its name does not end in .conf", filepath.Join(dir, name)))
 		}
 	}
 }
 
-func (f *Files) include(into *value.Dict, patterns any, seen map[string]bool) error {
+func (r *reader) include(into *value.Dict, patterns any, seen map[string]bool) {
 	list, err := fn.Convert[[]string](patterns)
 	if err != nil {
-		return fmt.Errorf("include: %w", err)
+		r.fail(fmt.Errorf("include: %w", err))
 	}
 	for _, pattern := range list {
 		if !filepath.IsAbs(pattern) {
-			pattern = filepath.Join(f.Dir, pattern)
+			pattern = filepath.Join(r.Dir, pattern)
 		}
 		if _, err := os.ReadDir(filepath.Dir(pattern)); errors.Is(err, fs.ErrPermission) {
-			return err // Glob would pass over it in silence
+			r.fail(err) // Glob would pass over it in silence
 		}
-		paths, err := filepath.Glob(pattern)
+		r.patterns = append(r.patterns, pattern)
+		paths, err := matches(pattern)
 		if err != nil {
-			return fmt.Errorf("include %s: %w", pattern, err)
+			r.fail(fmt.Errorf("include %s: %w", pattern, err))
 		}
 		for _, path := range paths {
-			if seen[path] || filepath.Base(path)[0] == '.' {
+			if seen[path] {
 				continue
 			}
 			seen[path] = true
-			opts, err := f.read(path)
-			if err != nil {
-				return err
-			}
+			opts, err := r.read(path)
+			r.fail(err)
 			more, _ := opts.Delete("include")
 			value.Merge(into, opts, true)
-			if err := f.include(into, more, seen); err != nil {
-				return err
-			}
+			r.include(into, more, seen)
 		}
 	}
-	return nil
 }
 
-func (f *Files) read(path string) (*value.Dict, error) {
-	opts, err := ReadMap(path)
-	for key := range opts.All() {
-		f.Origins[value.Str(key)] = path
+// read returns a file's options, which are none if it is wrong.
+func (r *reader) read(path string) (*value.Dict, error) {
+	layer := Layer{Path: path, Version: Version(path), stage: r.stage}
+	var err error
+	layer.Opts, err = ReadMap(path)
+	for key := range layer.Opts.All() {
+		r.Origins[value.Str(key)] = path
 	}
-	return opts, err
+	r.Layers = append(r.Layers, layer)
+	return layer.Opts.Clone(), err
 }
 
 // ReadMap reads a YAML file that holds one map, or nothing.
@@ -154,7 +174,20 @@ func Section[T any](f *Files) (T, error) {
 // Errorf returns an error at the place where an option was set.
 func (f *Files) Errorf(option, format string, args ...any) error {
 	e, _ := f.Opts.Entry(option)
-	return source.Errorf(cmp.Or(f.Origins[option], f.Dir), e.Line, format, args...)
+	return optionError{source.Errorf(cmp.Or(f.Origins[option], f.Dir), e.Line, format, args...), option}
+}
+
+type optionError struct {
+	error
+	option string
+}
+
+func (e optionError) Unwrap() error { return e.error }
+
+// blamed returns the option that an error is about, or "".
+func blamed(err error) string {
+	e, _ := errors.AsType[optionError](err)
+	return e.option
 }
 
 // fillDefaults makes the defaults of T readable through Opts.

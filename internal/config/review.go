@@ -2,9 +2,11 @@ package config
 
 import (
 	_ "embed"
+	"fmt"
 	"os/user"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/natronhq/natron/internal/glob"
 	"github.com/natronhq/natron/internal/source"
@@ -44,23 +46,37 @@ func find(options []string, name string) (accepted string, found bool) {
 	return "", false
 }
 
-// review refuses options that Natron lacks, and warns of those that have no effect or look misspelt. Any other name
-// is the site's own, for config.get.
+// Remark returns what there is to say about an option, or "". Refused is set if Natron lacks it; else it has no effect,
+// or looks misspelt. Any other name is the site's own, for config.get.
+func Remark(name string, v any) (remark string, refused bool) {
+	options := standings()
+	if slices.Contains(options[Honoured], name) {
+		return "", false
+	}
+	if accepted, found := find(options[Lacking], name); found {
+		if accepted == "" && value.Truth(v) || accepted != "" && v != nil && !value.Equal(v, yaml.Argument(accepted)) {
+			return fmt.Sprintf("Natron lacks the option %q; remove it if you can do without", name), true
+		}
+	} else if _, found := find(options[Ignored], name); found {
+		return name + " has no effect in Natron", false
+	} else if nearest := source.Suggest(name, slices.Concat(options[Honoured], options[Lacking])); nearest != "" && len(name) > 4 {
+		return name + " is not an option" + nearest, false
+	}
+	return "", false
+}
+
+var standings = sync.OnceValue(func() map[Standing][]string {
+	return map[Standing][]string{Honoured: Options(Honoured), Ignored: Options(Ignored), Lacking: Options(Lacking)}
+})
+
+// review refuses the options that Natron lacks, and warns of the others that have a remark.
 func (f *Files) review() error {
-	honoured, ignored, lacking := Options(Honoured), Options(Ignored), Options(Lacking)
 	for key, v := range f.Opts.All() {
 		name := value.Str(key)
-		if slices.Contains(honoured, name) {
-			continue
-		}
-		if accepted, found := find(lacking, name); found {
-			if accepted == "" && value.Truth(v) || accepted != "" && v != nil && !value.Equal(v, yaml.Argument(accepted)) {
-				return f.Errorf(name, "Natron lacks the option %q; remove it if you can do without", name)
-			}
-		} else if _, found := find(ignored, name); found {
-			f.warnf("%v", f.Errorf(name, "%s has no effect in Natron", name))
-		} else if nearest := source.Suggest(name, slices.Concat(honoured, lacking)); nearest != "" && len(name) > 4 {
-			f.warnf("%v", f.Errorf(name, "%s is not an option%s", name, nearest))
+		if remark, refused := Remark(name, v); refused {
+			return f.Errorf(name, "%s", remark)
+		} else if remark != "" {
+			f.warn(f.Errorf(name, "%s", remark))
 		}
 	}
 	return nil

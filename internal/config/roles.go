@@ -89,14 +89,6 @@ func (r *Roots) SetArg(e value.Entry) error {
 	return nil
 }
 
-func load[T any](dir, role string, common func(*T) *Common) (*T, error) {
-	files, err := Load(dir, role)
-	if err != nil {
-		return nil, err
-	}
-	return bind(files, role, common)
-}
-
 func bind[T any](files *Files, role string, common func(*T) *Common) (*T, error) {
 	if err := files.review(); err != nil {
 		return nil, err
@@ -168,7 +160,15 @@ func (m *Minion) RememberID() error {
 
 // LoadMaster reads a master's configuration from a folder.
 func LoadMaster(dir string) (*Master, error) {
-	m, err := load(dir, "master", func(m *Master) *Common { return &m.Common })
+	files, err := Load(dir, "master")
+	if err != nil {
+		return nil, err
+	}
+	return masterOf(files)
+}
+
+func masterOf(files *Files) (*Master, error) {
+	m, err := bind(files, "master", func(m *Master) *Common { return &m.Common })
 	if err == nil && (m.Port < 1 || m.Port > 65535) {
 		return nil, m.Errorf("ret_port", "ret_port is %d, want a port from 1 to 65535", m.Port)
 	}
@@ -177,7 +177,15 @@ func LoadMaster(dir string) (*Master, error) {
 
 // LoadMinion reads a minion's configuration from a folder.
 func LoadMinion(dir string) (*Minion, error) {
-	m, err := load(dir, "minion", func(m *Minion) *Common { return &m.Common })
+	files, err := Load(dir, "minion")
+	if err != nil {
+		return nil, err
+	}
+	return minionOf(files)
+}
+
+func minionOf(files *Files) (*Minion, error) {
+	m, err := bind(files, "minion", func(m *Minion) *Common { return &m.Common })
 	if err == nil && !slices.Contains([]string{"str", "failover", "disable"}, m.MasterType) {
 		return nil, m.Errorf("master_type", "Natron lacks the master_type %q; want str, failover or disable", m.MasterType)
 	}

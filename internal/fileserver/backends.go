@@ -130,12 +130,12 @@ type filtered struct {
 	regexps []*pyre.Regexp
 }
 
-func newFiltered(cfg *config.Common, options Options) (Source, error) {
+func newFiltered(cfg *config.Common, options Options) (filtered, error) {
 	f := filtered{Roots: Roots(cfg.FileRoots), options: options}
 	for _, pattern := range options.IgnoreRegex {
 		re, err := pyre.Compile(pattern, 0)
 		if err != nil {
-			return nil, cfg.Errorf("file_ignore_regex", "file_ignore_regex: %w", err)
+			return f, cfg.Errorf("file_ignore_regex", "file_ignore_regex: %w", err)
 		}
 		f.regexps = append(f.regexps, re)
 	}

@@ -155,10 +155,12 @@ func (p *parser) unary() expression {
 	e := p.primary()
 	for p.token.is(".", "[", "(") {
 		p.link()
-		function = p.extendFunctionName(function)
-		if p.token.is("(") {
-			e = p.invocation(e)
-		} else {
+		switch {
+		case p.token.is("("):
+			e, function = p.invocation(e), nil
+		case function != nil:
+			e, function = p.functionSubscript(e, function)
+		default:
 			e = p.subscript(e)
 		}
 	}
@@ -250,8 +252,9 @@ func (p *parser) primary() expression {
 // arguments reads a call's brackets, if there are any.
 func (p *parser) arguments() func(*run, *scope) *call {
 	var parts []func(*run, *scope, *call)
-	if p.accept("(") {
-		p.commaList(")", func() { parts = append(parts, p.argument()) })
+	written := p.written
+	if p.written = nil; p.accept("(") {
+		p.commaList(")", func() { parts = append(parts, p.argument(written)) })
 	}
 	return func(r *run, s *scope) *call {
 		r.spend(len(parts))
@@ -263,7 +266,7 @@ func (p *parser) arguments() func(*run, *scope) *call {
 	}
 }
 
-func (p *parser) argument() func(*run, *scope, *call) {
+func (p *parser) argument(written *Written) func(*run, *scope, *call) {
 	switch {
 	case p.accept("*"):
 		e := p.expression()
@@ -278,9 +281,11 @@ func (p *parser) argument() func(*run, *scope, *call) {
 	case p.token.kind == tokenName && p.peek().is("="):
 		name := p.name()
 		p.advance()
+		p.noteArgument(written, name)
 		e := p.expression()
 		return func(r *run, s *scope, c *call) { c.keyword(name, e(r, s)) }
 	}
+	p.noteArgument(written, nil)
 	e := p.expression()
 	return func(r *run, s *scope, c *call) { c.args = append(c.args, e(r, s)) }
 }

@@ -3,6 +3,7 @@ package jinja
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"regexp"
@@ -148,13 +149,20 @@ func TestCancellation(t *testing.T) {
 }
 
 func TestUses(t *testing.T) {
-	template, err := Compile("t", "{{ salt['a.b'](1) | lower }}\n{% if 0 %}{{ salt.c.d() is odd }}\n{{ salt['e.' ~ f]() | nope }}{% endif %}")
-	want := []Use{{UsesFunction, "a.b", 1}, {UsesFilter, "lower", 1}, {UsesFunction, "c.d", 2}, {UsesTest, "odd", 2}, {UsesFilter, "nope", 3}}
-	if err != nil || !slices.Equal(template.Uses(), want) {
-		t.Fatalf("got %v, %v", template.Uses(), err)
-	}
-	if i := slices.IndexFunc(want, Use.Lacking); i != 4 {
-		t.Errorf("use %d is lacking", i)
+	const text = "{{ salt['a.b'](1, x, k=None) | lower }}\n{% if 0 %}{{ salt.c.d() is odd }}\n{{ salt['e.' ~ f]() | nope }}{% endif %}"
+	const want = "a.b:1 lower:1 c.d:2 odd:2 :3 nope:3 "
+	for tail, faults := range map[string]int{"": 0, "{% trans %}{{ 1 + }}": 2, "{% endfor %}": 1} {
+		uses, errs := Survey("t", text+tail)
+		got := ""
+		for _, use := range uses {
+			got += fmt.Sprintf("%s:%d ", use.Name, use.Line)
+		}
+		if got != want || len(errs) != faults || slices.IndexFunc(uses, Use.Lacking) != 5 {
+			t.Fatalf("with %q: got %s, %v", tail, got, errs)
+		}
+		if args := uses[0].Args; !slices.Equal(args.Positional, []any{int64(1), Computed{}}) || !args.Keywords.Has("k") {
+			t.Errorf("the arguments are %v", args)
+		}
 	}
 }
 

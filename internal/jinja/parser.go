@@ -18,6 +18,8 @@ type parser struct {
 	file   string
 	blocks map[string]*block
 	uses   []Use
+	// written is where the arguments that come next are noted, or nil.
+	written *Written
 }
 
 func (p *parser) errorLine() int {

@@ -54,6 +54,11 @@ var kinds = []string{
 	"onchanges", "onchanges_any", "listen", "use",
 }
 
+// Takes reports whether an argument is one that Build takes out of a chunk.
+func Takes(name string) bool {
+	return slices.Contains(kinds, strings.TrimSuffix(name, "_in")) || name == "order" || name == "parallel" || name == "failhard"
+}
+
 // Build resolves requisites and orders the steps. A cycle is an error. Failhard is the default for that argument.
 func Build(chunks []sls.Chunk, failhard bool) (Plan, error) {
 	b := builder{steps: make(Plan, len(chunks)), index: newIndex(chunks), deaf: map[int]string{}}

@@ -56,7 +56,7 @@ func looksSecret(name string) bool {
 		return false
 	}
 	return name == "key" || name == "pass" || name == "script_env" ||
-		slices.ContainsFunc([]string{"_key", "_pass", ".pass", "apikey", "_pem"}, endsIn) ||
+		slices.ContainsFunc([]string{"_key", ".key", "_pass", ".pass", "_pwd", "apikey", "_pem"}, endsIn) ||
 		slices.ContainsFunc([]string{"password", "passwd", "passphrase", "secret", "token", "credential"},
 			func(word string) bool { return strings.Contains(name, word) })
 }

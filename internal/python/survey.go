@@ -1,0 +1,48 @@
+package python
+
+import (
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// DirsOption returns the option that lists further folders of a kind of module, or "" for a kind that is not loaded.
+func DirsOption(kind string) string { return kinds[kind] }
+
+// Names returns the names that a module may have, as far as its text tells.
+func Names(stem, text string) []string {
+	if !strings.Contains(text, "__virtual") {
+		return []string{stem}
+	}
+	return append(aliasesIn(text), stem)
+}
+
+// Lacks returns the start of a dotted name, such as salt.utils.files.fopen, that Natron's package salt does not have,
+// or "" if it has the name. It runs no Python, and looks no further than a module's top level.
+func Lacks(dotted string) string {
+	steps := strings.Split(dotted, ".")
+	var text []byte
+	for i := range steps {
+		path := "host/" + strings.Join(steps[:i+1], "/")
+		if module, err := fs.ReadFile(hostFiles, path+".py"); err == nil {
+			text = module
+		} else if folder, err := fs.ReadFile(hostFiles, path+"/__init__.py"); err == nil {
+			text = folder
+		} else if defines(text, steps[i]) {
+			return ""
+		} else {
+			return strings.Join(steps[:i+1], ".")
+		}
+	}
+	return ""
+}
+
+// defines reports whether a module has a name: by def, class, import or assignment, or as a key of a table of names.
+func defines(text []byte, name string) bool {
+	name = regexp.QuoteMeta(name)
+	return slices.ContainsFunc([]string{
+		`(?m)^(?:def|class) ` + name + `\b`, `(?m)^(?:from \S+ )?import .*\b` + name + `\b`,
+		`(?m)^(?:[\w, =]*[ ,])?` + name + `\b[\w, ]*(?::.*)? = `, `(?m)^    "` + name + `": "\w+",$`,
+	}, func(pattern string) bool { return regexp.MustCompile(pattern).Match(text) })
+}
