@@ -23,8 +23,8 @@ const user = "Reactor"
 var (
 	// jobOptions travel beside the arguments of a minion's job.
 	jobOptions = []string{"ret", "ret_config", "ret_kwargs", "metadata"}
-	// habits are keys that trees carry over from states and commands, and that no runner is harmed by losing.
-	habits = []string{"queue", "kwargs", "unless", "onlyif", "require", "ret", "timeout"}
+	// Habits are keys that trees carry over from states and commands, and that no runner is harmed by losing.
+	Habits = []string{"queue", "kwargs", "unless", "onlyif", "require", "ret", "timeout"}
 )
 
 // callArgs are a reaction's arguments in the newer style, args, and in the older one.
@@ -108,7 +108,7 @@ func (a *Action) readOnMaster(chunk sls.Chunk, functions Functions) error {
 		switch key := value.Str(e.Key); {
 		case args.Args != nil:
 			a.ignore(key, "beside args, it belongs under args")
-		case params != nil && (key == "name" || slices.Contains(habits, key)) && !takes(key) && !takes("**"):
+		case params != nil && (key == "name" || slices.Contains(Habits, key)) && !takes(key) && !takes("**"):
 			a.ignore(key, chunk.Fun+" has no such argument"+source.Suggest(key, []string{"kwarg"}))
 		default:
 			plain.Put(e)
