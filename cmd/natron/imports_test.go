@@ -23,6 +23,7 @@ var layers = [][]string{
 	{"minion"},
 	{"reactor", "orchestrate"},
 	{"runners"},
+	{"internal/api"},
 	{"internal/master"},
 	{"internal/dev", "internal/catalog", "examples"},
 	{"internal/cli"},

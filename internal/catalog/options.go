@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natronhq/natron/internal/api"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
@@ -44,6 +45,7 @@ func Options() []OptionGroup {
 		{"SSH", fn.Params[agentless.Options]()},
 		{"Python", slices.Concat(fn.Params[python.Options](), fn.Params[master.PythonOptions]())},
 		{"Beacons, schedules and Thorium", slices.Concat(fn.Params[minion.WatchOptions](), fn.Params[thorium.Options]())},
+		{"HTTP API", fn.Params[api.Options]()},
 		{"Mine", slices.Concat(fn.Params[modules.MineOptions](), fn.Params[master.MineOptions]())},
 	}
 	seen := map[string]bool{}
@@ -75,6 +77,8 @@ func optionsPage() string {
 			undeclared = slices.DeleteFunc(undeclared, func(name string) bool { return name == p.Name })
 		}
 	}
+	b.WriteString("\n## rest_cherrypy\n\nThese set up the [HTTP API](../api.md).\n" + paramTable("Option", fn.Params[api.ServerOptions]()))
+	b.WriteString(paramTable("external_auth: file", prefixed("^", fn.Params[api.FileOptions]())))
 	b.WriteString("\n## Cloud\n\nThese go in the [cloud files](../cloud.md).\n")
 	b.WriteString(paramTable("Option", slices.Concat(fn.Params[cloud.Options](), fn.Params[saltify.Options]())))
 	b.WriteString(paramTable("DigitalOcean", slices.Concat(fn.Params[digitalocean.Account](), fn.Params[digitalocean.Options]())))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/api"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/jobs"
 	"github.com/natronhq/natron/internal/record"
@@ -52,6 +53,10 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	if err != nil {
 		return err
 	}
+	web, err := api.LoadConfig(cfg)
+	if err != nil {
+		return err
+	}
 	host, err := minion.NewHost(cfg.AsMinion(), options.Log)
 	if err != nil {
 		return err
@@ -67,6 +72,12 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 		return err
 	}
 	defer server.Close()
+	measured := newMetrics(cfg.DataDir)
+	stopAPI, err := api.Start(web, api.Process{Log: options.Log, Ready: measured.leading, Metrics: measured.scrape})
+	if err != nil {
+		return err
+	}
+	defer stopAPI()
 	log, err := server.OpenLog(ctx)
 	if err != nil {
 		return err
@@ -85,7 +96,7 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	host.Send = m.sendOwn
 	st.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Lead{Master: cfg.ID}) })
 	for _, wire := range []func() error{
-		m.wireJobs, m.wireSubscriptions, m.wireTree, m.wireRuns, m.wireReactor, m.wireCloud, m.wirePython, m.wireWatch,
+		m.wireJobs, m.wireSubscriptions, m.wireTree, m.wireRuns, m.wireReactor, m.wireCloud, m.wirePython, m.wireWatch, m.wireAPI,
 	} {
 		if err := wire(); err != nil {
 			return err
@@ -102,10 +113,11 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	if fleet.PresenceEvents {
 		chores.Go(m.announcePresence)
 	}
+	measured.attach(m)
 	if options.Ready != nil {
 		st.Go(func(tx *store.Tx) { tx.After(options.Ready) })
 	}
-	return st.Lead(ctx, store.Leader{Observers: m.observers, Committed: options.Committed})
+	return st.Lead(ctx, store.Leader{Observers: m.observers, Committed: options.Committed, Timed: measured.committed})
 }
 
 // every calls f at intervals, for as long as the master leads.

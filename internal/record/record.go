@@ -76,7 +76,7 @@ func (r *Record) Event() wire.Logged {
 // kinds makes an empty body of each kind.
 var kinds = func() map[string]func() Body {
 	byName := map[string]func() Body{}
-	for _, empty := range slices.Concat(coreKinds, accessKinds, jobKinds, reactionKinds, runKinds, mineKinds, cloudKinds, watchKinds) {
+	for _, empty := range slices.Concat(coreKinds, accessKinds, jobKinds, reactionKinds, runKinds, mineKinds, cloudKinds, watchKinds, apiKinds) {
 		byName[empty().Kind()] = empty
 	}
 	return byName

@@ -20,6 +20,7 @@ type State struct {
 	MineTables
 	CloudTables
 	WatchTables
+	APITables
 	// frame is the one being folded.
 	frame *record.Frame
 }
@@ -61,6 +62,7 @@ func (s *State) tables() map[string]table {
 	maps.Copy(all, s.MineTables.tables())
 	maps.Copy(all, s.CloudTables.tables())
 	maps.Copy(all, s.WatchTables.tables())
+	maps.Copy(all, s.APITables.tables())
 	return all
 }
 
@@ -97,5 +99,6 @@ func (s *State) fold(r *record.Record) {
 	s.foldMine(r)
 	s.foldCloud(r)
 	s.foldWatch(r)
+	s.foldAPI(r)
 	s.Seq, s.Time = r.Seq, r.Time
 }

@@ -117,6 +117,8 @@ type Leader struct {
 	Observers []Observer
 	// Committed, if set, is called between each commit and its effects.
 	Committed func(*record.Frame)
+	// Timed, if set, is told how long each frame took to become durable.
+	Timed func(*record.Frame, time.Duration)
 }
 
 // Lead writes the log until the context ends or a write fails. A frame holds whatever was proposed during the commit
@@ -190,6 +192,7 @@ func (s *Store) commit(ctx context.Context, leader Leader, proposals []func(*Tx)
 			}
 		}
 	}
+	began := time.Now()
 	if size, err = len(tx.frame.Bytes()), tx.err; size > 0 && err == nil {
 		s.state.Log, err = s.log.Append(context.WithoutCancel(ctx), s.state.Log, tx.frame.Bytes())
 	}
@@ -199,6 +202,9 @@ func (s *Store) commit(ctx context.Context, leader Leader, proposals []func(*Tx)
 		return nil, 0, err
 	}
 	if size > 0 {
+		if leader.Timed != nil {
+			leader.Timed(&tx.frame, time.Since(began))
+		}
 		if leader.Committed != nil {
 			leader.Committed(&tx.frame)
 		}

@@ -1,0 +1,137 @@
+// Package acl reads Salt's permission lists, and says what one allows. It does no I/O.
+package acl
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/natronhq/natron/internal/pyre"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// The entries that Natron adds to Salt's.
+const (
+	events  = "@events"
+	hooks   = "@hooks"
+	metrics = "@metrics"
+)
+
+// List is a permission list. What any of its entries allows is allowed.
+type List []entry
+
+type entry struct {
+	written any
+	// scope is empty for every minion, a compound target, or a word that begins with "@".
+	scope string
+	// whole is set if the entry allows all of its scope, and not only its functions.
+	whole     bool
+	functions []function
+}
+
+// function allows the functions whose names match, with arguments that fit one of the limits if it has any.
+type function struct {
+	name    *pyre.Regexp
+	limited bool
+	limits  []limit
+}
+
+// limit names arguments that must be given. A nil pattern fits any value.
+type limit struct {
+	args   []*pyre.Regexp
+	kwargs map[string]*pyre.Regexp
+}
+
+// Written returns the entries as their author wrote them, each once.
+func (l List) Written() *value.List {
+	list := value.NewList()
+	for _, e := range l {
+		if !value.Contains(list.Items, e.written) {
+			list.Items = append(list.Items, e.written)
+		}
+	}
+	return list
+}
+
+// Minions returns where a call may run: on any minion, or on those that one of some compound targets selects.
+func (l List) Minions(call wire.Call) (anywhere bool, within []string) {
+	for _, e := range l {
+		if e.onMinions() && e.allows(call.Fun, call) {
+			if e.scope == "" {
+				return true, nil
+			}
+			within = append(within, e.scope)
+		}
+	}
+	return false, within
+}
+
+// Master reports whether a runner or a wheel function may be called.
+func (l List) Master(kind wire.Kind, call wire.Call) bool {
+	module, name, _ := strings.Cut(call.Fun, ".")
+	return slices.ContainsFunc(l, func(e entry) bool {
+		switch e.scope {
+		case events, hooks, metrics:
+			return false
+		case "@" + string(kind), "@" + string(kind) + "s":
+			return e.allows(call.Fun, call)
+		}
+		return e.scope == "@"+module && e.allows(name, call)
+	})
+}
+
+// Events reports whether events may be read. Whoever may follow them with a runner may do so anyway.
+func (l List) Events() bool {
+	return l.names(events) || l.Master(wire.Runner, wire.Call{Fun: "state.event"})
+}
+
+// Jobs reports whether every job may be read.
+func (l List) Jobs() bool { return l.Master(wire.Runner, wire.Call{Fun: "jobs.list_jobs"}) }
+
+// Metrics reports whether the metrics may be read.
+func (l List) Metrics() bool { return l.names(metrics) || l.Jobs() }
+
+// Hook reports whether a webhook may be sent to a path. Salt lets every login do that, so a login whose list is silent
+// on webhooks may if it can act on minions.
+func (l List) Hook(path string, login bool) bool {
+	if l.names(hooks) {
+		return slices.ContainsFunc(l, func(e entry) bool { return e.scope == hooks && e.allows(path, wire.Call{}) })
+	}
+	return l.Master(wire.Runner, wire.Call{Fun: "event.send"}) || login && slices.ContainsFunc(l, entry.onMinions)
+}
+
+func (l List) names(scope string) bool {
+	return slices.ContainsFunc(l, func(e entry) bool { return e.scope == scope })
+}
+
+func (e entry) onMinions() bool { return !strings.HasPrefix(e.scope, "@") }
+
+func (e entry) allows(name string, call wire.Call) bool {
+	return e.whole || slices.ContainsFunc(e.functions, func(f function) bool {
+		return fits(f.name, name) && (!f.limited || slices.ContainsFunc(f.limits, func(l limit) bool { return l.allows(call) }))
+	})
+}
+
+func (l limit) allows(call wire.Call) bool {
+	given := call.Arguments()
+	for i, pattern := range l.args {
+		if i >= len(given.Positional) || !fits(pattern, given.Positional[i]) {
+			return false
+		}
+	}
+	for name, pattern := range l.kwargs {
+		if v, ok := given.Keywords.Lookup(name); !ok || !fits(pattern, v) {
+			return false
+		}
+	}
+	return true
+}
+
+// fits matches from the beginning of the text, as Salt does. A match that runs out of time allows nothing.
+func fits(pattern *pyre.Regexp, v any) bool {
+	if pattern == nil {
+		return true
+	}
+	match, err := pattern.Match(value.Str(v))
+	return err == nil && match != nil
+}

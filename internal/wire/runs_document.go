@@ -1,0 +1,38 @@
+package wire
+
+import "github.com/natronhq/natron/internal/value"
+
+func stampOrNone(micros int64) any {
+	if micros == 0 {
+		return nil
+	}
+	return Stamp(micros)
+}
+
+// Summary returns a run without its steps, as programs read it.
+func (run RunView) Summary() *value.Dict {
+	return value.NewDict("jid", run.JID, "status", run.Status, "mods", run.Mods, "user", run.User, "test", run.Test,
+		"started", stampOrNone(run.Began), "ended", stampOrNone(run.Ended))
+}
+
+// Document returns a run with its steps, as programs read it.
+func (run RunView) Document() *value.Dict {
+	steps := value.NewList()
+	for _, step := range run.Steps {
+		needs := value.NewList()
+		for _, need := range step.Needs {
+			needs.Items = append(needs.Items, value.NewDict("kind", need.Kind, "on", need.On))
+		}
+		entry := value.NewDict("id", step.ID, "function", step.Function, "name", step.Name.V, "status", step.Status,
+			"result", nil, "changes", value.NewDict(), "comment", "", "started", stampOrNone(step.Started), "ended", stampOrNone(step.Ended),
+			"attempts", step.Attempt, "jobs", step.Jobs, "runs", step.Runs,
+			"needs", needs, "parallel", step.Parallel, "answered", step.Answered, "targets", step.Targets)
+		if entry.Update(step.Result); step.WaitsFor != "" {
+			entry.Set("waits_for", step.WaitsFor)
+		}
+		steps.Items = append(steps.Items, entry)
+	}
+	whole := run.Summary()
+	whole.Update(value.NewDict("saltenv", run.Env, "lock", run.Lock, "notes", run.Notes, "job", run.Job, "steps", steps))
+	return whole
+}
