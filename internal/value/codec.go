@@ -27,7 +27,7 @@ var (
 )
 
 // MarshalBinary encodes the value with its order and marks.
-func (b Box) MarshalBinary() ([]byte, error) { return encode(make([]byte, 0, 64), b.V, 0) }
+func (b Box) MarshalBinary() ([]byte, error) { return encode(make([]byte, 0, 128), b.V, 0) }
 
 // UnmarshalBinary decodes what MarshalBinary wrote.
 func (b *Box) UnmarshalBinary(data []byte) error {

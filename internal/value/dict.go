@@ -27,12 +27,15 @@ type compositeKey string
 
 // NewDict returns a dict of alternating keys and values. The values pass through From.
 func NewDict(pairs ...any) *Dict {
-	d := &Dict{entries: make([]Entry, 0, len(pairs)/2)}
+	d := DictFor(len(pairs) / 2)
 	for i := 0; i+1 < len(pairs); i += 2 {
 		d.Set(pairs[i], From(pairs[i+1]))
 	}
 	return d
 }
+
+// DictFor returns an empty dict with room for so many keys.
+func DictFor(keys int) *Dict { return &Dict{entries: make([]Entry, 0, keys)} }
 
 // hashKey gives keys that Python finds equal the same comparable form.
 func hashKey(key any) any {

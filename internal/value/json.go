@@ -100,8 +100,12 @@ func (j JSON) close(b []byte, count, depth int) []byte {
 }
 
 func (j JSON) appendString(b []byte, s string) []byte {
-	b = append(b, '"')
-	for _, r := range s {
+	plain := 0
+	for plain < len(s) && s[plain] >= ' ' && s[plain] < 0x7f && s[plain] != '"' && s[plain] != '\\' {
+		plain++
+	}
+	b = append(append(b, '"'), s[:plain]...)
+	for _, r := range s[plain:] {
 		switch {
 		case r == '"' || r == '\\':
 			b = append(b, '\\', byte(r))
@@ -122,51 +126,104 @@ func (j JSON) appendString(b []byte, s string) []byte {
 
 // ParseJSON reads one JSON document. Objects keep their order, and an integer too large for 64 bits stays text.
 func ParseJSON(text []byte) (any, error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	v, err := decodeJSON(decoder, 0)
-	if errors.Is(err, io.EOF) {
-		return nil, errors.New("the JSON ends too early")
+	if !json.Valid(text) {
+		return nil, jsonFault(text)
 	}
-	if err == nil && len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
-		return nil, errors.New("there is more text after the JSON value")
+	r := jsonReader{rest: string(text)}
+	if v := r.value(0); r.err == nil {
+		return v, nil
 	}
-	return v, err
+	return nil, r.err
 }
 
-func decodeJSON(decoder *json.Decoder, depth int) (any, error) {
+// jsonFault says why a text is not one JSON document.
+func jsonFault(text []byte) error {
+	switch err := json.NewDecoder(bytes.NewReader(text)).Decode(new(json.RawMessage)); {
+	case err == nil:
+		return errors.New("there is more text after the JSON value")
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the JSON ends too early")
+	case strings.Contains(err.Error(), "exceeded max depth"):
+		return errTooDeep
+	default:
+		return err
+	}
+}
+
+// jsonReader takes apart text that is known to be valid, which json.Decoder's tokens do at five times the cost.
+type jsonReader struct {
+	rest string
+	err  error
+}
+
+// next passes white space and separators, and returns the first byte of a value, or the end of a container.
+func (r *jsonReader) next() byte {
+	for r.rest[0] <= ' ' || r.rest[0] == ',' || r.rest[0] == ':' {
+		r.rest = r.rest[1:]
+	}
+	return r.rest[0]
+}
+
+func (r *jsonReader) take(count int) (token string) {
+	token, r.rest = r.rest[:count], r.rest[count:]
+	return token
+}
+
+func (r *jsonReader) value(depth int) any {
 	if depth > MaxDepth {
-		return nil, errTooDeep
+		r.err = errTooDeep
+		return nil
 	}
-	token, err := decoder.Token()
-	if err != nil {
-		return nil, err
+	switch first := r.next(); first {
+	case '"':
+		return r.string()
+	case '[', '{':
+		items := make([]any, 0, 8)
+		for r.take(1); r.err == nil && r.next() != ']' && r.next() != '}'; {
+			items = append(items, r.value(depth+1))
+		}
+		if r.take(1); first == '{' {
+			return NewDict(items...)
+		}
+		return &List{Items: slices.Clone(items)}
 	}
-	switch token := token.(type) {
-	case json.Number:
-		if n, err := token.Int64(); err == nil {
-			return n, nil
-		}
-		if !strings.ContainsAny(string(token), ".eE") {
-			return string(token), nil
-		}
-		return token.Float64()
-	case json.Delim:
-		var items []any
-		for decoder.More() {
-			item, err := decodeJSON(decoder, depth+1)
-			if err != nil {
-				return nil, err
-			}
-			items = append(items, item)
-		}
-		if _, err := decoder.Token(); err != nil {
-			return nil, err
-		}
-		if token == '{' {
-			return NewDict(items...), nil
-		}
-		return &List{Items: items}, nil
+	end := strings.IndexAny(r.rest, ",]} \t\r\n")
+	if end < 0 {
+		end = len(r.rest)
 	}
-	return token, nil
+	return r.word(r.take(end))
+}
+
+func (r *jsonReader) word(word string) any {
+	switch word {
+	case "null":
+		return nil
+	case "true", "false":
+		return word == "true"
+	}
+	if strings.ContainsAny(word, ".eE") {
+		var f float64
+		f, r.err = strconv.ParseFloat(word, 64)
+		return f
+	}
+	if n, err := strconv.ParseInt(word, 10, 64); err == nil {
+		return n
+	}
+	return word
+}
+
+func (r *jsonReader) string() string {
+	end := 1
+	for ; r.rest[end] != '"'; end++ {
+		if r.rest[end] == '\\' {
+			end++
+		}
+	}
+	quoted := r.take(end + 1)
+	if !strings.Contains(quoted, `\`) && utf8.ValidString(quoted) {
+		return quoted[1:end]
+	}
+	var unescaped string
+	r.err = json.Unmarshal([]byte(quoted), &unescaped)
+	return unescaped
 }
