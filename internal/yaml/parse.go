@@ -38,9 +38,12 @@ func Parse(file string, text any) (any, error) { return Document{File: file, Tex
 func (d Document) Parse() (any, error) {
 	p := parser{doc: d}
 	p.text = p.holes.punch(d.Text)
-	root, err := p.cachedTree()
+	root := simpleTree(p.text)
 	if root == nil {
-		return nil, err
+		var err error
+		if root, err = p.cachedTree(); root == nil {
+			return nil, err
+		}
 	}
 	return p.convert(root, 0)
 }
@@ -114,6 +117,7 @@ func (p *parser) line(n int) int {
 	}
 	if p.starts == nil {
 		at := 0
+		p.starts = make([]int, 0, strings.Count(p.text, "\n")+1)
 		for line := range strings.Lines(p.text) {
 			// A line belongs where its first word came from: its indentation may be another statement's.
 			p.starts = append(p.starts, at+min(len(line)-1, len(line)-len(strings.TrimLeft(line, " "))))
@@ -205,7 +209,7 @@ func (p *parser) convert(n *yamlv3.Node, depth int) (any, error) {
 }
 
 func (p *parser) mapping(n *yamlv3.Node, depth int) (any, error) {
-	dict := value.NewDict()
+	dict := value.DictFor(len(n.Content) / 2)
 	var merged *value.Dict
 	for i := 0; i < len(n.Content); i += 2 {
 		keyNode, valueNode := n.Content[i], n.Content[i+1]
