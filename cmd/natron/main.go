@@ -9,9 +9,11 @@ import (
 	"syscall"
 
 	"github.com/natronhq/natron/internal/cli"
+	"github.com/natronhq/natron/internal/heap"
 )
 
 func main() {
+	heap.Pace()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(supervised(ctx, func(ctx context.Context) int { return cli.Main(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr) }))
