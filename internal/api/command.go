@@ -115,6 +115,9 @@ func (c *command) read(chunk *value.Dict, form bool) error {
 	if err != nil {
 		return err
 	}
+	if _, isList := value.Items(a.Rest.Get("args")); isList && a.Arg == nil && c.spec.Kind != wire.Local {
+		a.Arg, _ = a.Rest.Delete("args") // as Debian's pepper spells it
+	}
 	given, isList := value.Items(a.Arg)
 	if !isList && a.Arg != nil {
 		given = []any{a.Arg}

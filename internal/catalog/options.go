@@ -9,6 +9,7 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/logfile"
 	"github.com/natronhq/natron/internal/master"
 	"github.com/natronhq/natron/internal/output"
 	"github.com/natronhq/natron/internal/pillar"
@@ -34,7 +35,7 @@ type OptionGroup struct {
 // Options returns the declared options. Each is in the first group that has it.
 func Options() []OptionGroup {
 	groups := []OptionGroup{
-		{"Master and minion", fn.Params[config.Common]()},
+		{"Master and minion", slices.Concat(fn.Params[config.Common](), fn.Params[logfile.Options]())},
 		{"Master", slices.Concat(fn.Params[config.Master](), fn.Params[master.FleetOptions](), fn.Params[reactor.Options]())},
 		{"Minion", fn.Params[config.Minion]()},
 		{"States", slices.Concat(fn.Params[states.Options](), fn.Params[top.Options](), fn.Params[states.FileOptions](),

@@ -88,7 +88,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().StringVarP(&a.logLevel, "log-level", "l", "", "least severity to log: debug, info, warning, error or quiet")
 	root.AddCommand(
 		a.masterCommand(), a.minionCommand(), a.execCommand(), a.runCommand(), a.callCommand(), a.keyCommand(),
-		a.eventCommand(), a.devCommand(), a.demoCommand(),
+		a.eventCommand(), a.apiCommand(), a.devCommand(), a.demoCommand(),
 	)
 	root.AddCommand(slices.Concat(a.ruleCommands(), a.orchCommands(), a.cpCommands(), a.sshCommands(), a.cloudCommands())...)
 	for _, command := range append(root.Commands(), root) {
@@ -107,12 +107,11 @@ var logLevels = map[string]slog.Level{
 }
 
 func (a *app) logger(cfg *config.Common) (*slog.Logger, error) {
-	name := cmp.Or(a.logLevel, cfg.LogLevel)
-	level, ok := logLevels[strings.ToLower(name)]
-	if !ok {
-		return nil, fmt.Errorf("the log level is %q, want debug, info, warning, error or quiet", name)
+	handler, err := logHandler(a.stderr, cmp.Or(a.logLevel, cfg.LogLevel), false)
+	if err != nil {
+		return nil, err
 	}
-	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level})), nil
+	return slog.New(handler), nil
 }
 
 // withClient runs f with a connection to the master on this machine.

@@ -2,11 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"io"
 	"log/slog"
-	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,8 +19,9 @@ import (
 
 // daemonFlags are Salt's flags for a daemon.
 type daemonFlags struct {
-	detach           bool
-	logFile, pidFile string
+	// detached is set in the process that detach starts.
+	detach, detached            bool
+	logFile, fileLevel, pidFile string
 }
 
 func daemonCommand(role string) (*cobra.Command, *daemonFlags) {
@@ -31,6 +33,9 @@ func daemonCommand(role string) (*cobra.Command, *daemonFlags) {
 	}, &daemonFlags{}
 	command.Flags().BoolVarP(&d.detach, "daemon", "d", false, "run in the background, and log to var/log/natron/"+role)
 	command.Flags().StringVar(&d.logFile, "log-file", "", "log to this file too")
+	command.Flags().StringVar(&d.fileLevel, "log-file-level", "", "least severity to log to the file")
+	command.Flags().BoolVar(&d.detached, "detached", false, "")
+	command.Flags().Lookup("detached").Hidden = true
 	command.Flags().StringVar(&d.pidFile, "pid-file", "", "write the process id to this file")
 	return command, d
 }
@@ -43,36 +48,28 @@ func below(cfg *config.Common, path string) string {
 	return filepath.Join(cfg.RootDir, path)
 }
 
-func openLog(path string) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-}
-
 // serve runs a daemon with a logger that has given the configuration's warnings.
 func (a *app) serve(role string, cfg *config.Common, d *daemonFlags, run func(*slog.Logger) error) error {
 	if err := cmp.Or(cfg.CheckUser(), platform.PreparePrivate(cfg.DataDir)); err != nil {
 		return err
 	}
+	if path := cmp.Or(d.logFile, cfg.LogFile); strings.Contains(path, "://") {
+		return fmt.Errorf("Natron lacks logging to %s; name a file, or let the service manager collect standard error", path)
+	}
 	logPath, pidPath := cmp.Or(d.logFile, below(cfg, cfg.LogFile)), cmp.Or(d.pidFile, below(cfg, cfg.PidFile))
 	if d.detach {
-		args := []string{role, "--config-dir", cfg.Dir, "--log-level", a.logLevel, "--pid-file", pidPath, "--log-file", os.DevNull}
-		return detach(args, cmp.Or(logPath, filepath.Join(cfg.RootDir, "var", "log", "natron", role)))
+		logPath = cmp.Or(logPath, filepath.Join(cfg.RootDir, "var", "log", "natron", role))
+		return detach([]string{
+			role, "--detached", "--config-dir", cfg.Dir, "--log-level", a.logLevel, "--pid-file", pidPath,
+			"--log-file", logPath, "--log-file-level", d.fileLevel,
+		}, logPath)
 	}
-	logged := *a
-	if logPath != "" {
-		file, err := openLog(logPath)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		logged.stderr = io.MultiWriter(a.stderr, file)
-	}
-	log, err := logged.logger(cfg)
+	sinks, err := a.openDaemonLog(cfg, d, logPath)
 	if err != nil {
 		return err
 	}
+	defer func() { _ = sinks.close() }() // every line has been written
+	log := sinks.logger()
 	for _, warning := range cfg.Warnings {
 		log.Warn(warning)
 	}
@@ -83,7 +80,10 @@ func (a *app) serve(role string, cfg *config.Common, d *daemonFlags, run func(*s
 		}
 		defer release()
 	}
-	return run(log)
+	if err = run(log); err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return sinks.fatal(err, d.detached)
 }
 
 func (a *app) masterCommand() *cobra.Command {
@@ -94,7 +94,11 @@ func (a *app) masterCommand() *cobra.Command {
 			return err
 		}
 		return a.serve("master", &cfg.Common, flags, func(log *slog.Logger) error {
-			ready := func() { log.Info("the master is ready", "address", cfg.LocalAddress(), "data", cfg.DataDir) }
+			notify := notifier(log)
+			ready := func() {
+				log.Info("the master is ready", "address", cfg.LocalAddress(), "data", cfg.DataDir)
+				notify()
+			}
 			return master.Run(command.Context(), cfg, master.Options{Log: log, Ready: ready})
 		})
 	}
@@ -112,6 +116,7 @@ func (a *app) minionCommand() *cobra.Command {
 			if err := cfg.RememberID(); err != nil {
 				log.Warn("the minion's id will change if the host is renamed", "cause", err)
 			}
+			notifier(log)()
 			return minion.Run(command.Context(), cfg, log)
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/natronhq/natron/internal/logfile"
 	"github.com/natronhq/natron/internal/platform"
 )
 
@@ -17,7 +18,7 @@ func detach(args []string, logPath string) error {
 	if err != nil {
 		return err
 	}
-	log, err := openLog(logPath)
+	log, err := logfile.Append(logPath)
 	if err != nil {
 		return err
 	}

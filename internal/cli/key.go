@@ -30,6 +30,7 @@ type keyTool struct {
 	include map[string]*bool
 	all     bool
 	dir     string
+	token   tokenFlags
 }
 
 // keyAction is a flag of salt-key. If it has a short form, the capital letter applies it to every key.
@@ -40,10 +41,11 @@ type keyAction struct {
 
 func (a *app) keyCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "key",
-		Short:   "List, accept, reject and delete minions' keys (salt-key)",
-		Example: "  natron key -L\n  natron key -f web1\n  natron key -a web1\n  natron key --add-listener dashboard",
-		Args:    cobra.NoArgs,
+		Use:   "key",
+		Short: "List, accept, reject and delete minions' keys (salt-key), and manage API tokens",
+		Example: "  natron key -L\n  natron key -f web1\n  natron key -a web1\n  natron key --add-listener dashboard\n" +
+			"  natron key --add-token ci --allow @hooks --expire 90d",
+		Args: cobra.NoArgs,
 	}
 	k, flags := &keyTool{app: a, printer: a.printer(command), include: map[string]*bool{}}, command.Flags()
 	flags.StringVar(&a.logLevel, "log-level", "", "least severity to log") // declared here so that -l stays free
@@ -54,6 +56,7 @@ func (a *app) keyCommand() *cobra.Command {
 	}
 	flags.BoolVar(&k.all, "include-all", false, "also accept rejected keys, or reject accepted ones")
 	flags.StringVar(&k.dir, "gen-keys-dir", ".", "folder for the files of --gen-keys and --add-listener")
+	k.token.declare(flags)
 	actions := []keyAction{
 		{"list", "l", "the keys of a `state` (accepted, unaccepted, rejected, denied)", "list", k.show("key.list")},
 		{"print", "p", "the keys that match a `glob`", "print", k.show("key.print")},
@@ -64,9 +67,13 @@ func (a *app) keyCommand() *cobra.Command {
 		{"gen-keys", "", "`NAME`.key and NAME.pub, a key pair for a minion", "write", k.generate},
 		{"add-listener", "", "`NAME`.nk and natron-ca.pem, with which any NATS client can follow events", "write", k.addListener},
 		{"revoke-listener", "", "the listener of this `name`", "revoke", k.revokeListener},
+		{"add-token", "", "a token for the HTTP API under a `name`, and print it", "make", k.addToken},
+		{"revoke-token", "", "the API token of this `name`", "revoke", k.revokeToken},
+		{"revoke-logins", "", "every login of a `user` to the HTTP API", "end", k.revokeLogins},
 	}
-	names := []string{"list-listeners"}
+	names := []string{"list-listeners", "list-tokens"}
 	listeners := flags.Bool("list-listeners", false, "list the listeners")
+	tokens := flags.Bool("list-tokens", false, "list the API tokens")
 	for _, action := range actions {
 		flags.StringP(action.flag, action.short, "", action.help+" "+action.argument)
 		if names = append(names, action.flag); action.short != "" {
@@ -86,6 +93,13 @@ func (a *app) keyCommand() *cobra.Command {
 		}
 		if *listeners {
 			run = k.listListeners
+		} else if *tokens {
+			run = k.listTokens
+		}
+		if (flags.Changed("allow") || flags.Changed("expire")) && !flags.Changed("add-token") {
+			return errors.New("--allow and --expire go with --add-token")
+		} else if flags.Changed("expire") && k.token.lifetime <= 0 {
+			return errors.New("--expire is 0, want a time such as 90d")
 		}
 		if flags.Changed("gen-keys") {
 			return run(command.Context(), argument)

@@ -15,14 +15,6 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-// runStamp returns a time in Unix microseconds as RFC 3339, or None for 0.
-func runStamp(at int64) any {
-	if at == 0 {
-		return nil
-	}
-	return time.UnixMicro(at).UTC().Format("2006-01-02T15:04:05.000000Z")
-}
-
 // runSpan returns how long something took, or has taken so far.
 func runSpan(began, ended int64) string {
 	if began == 0 {
@@ -38,11 +30,6 @@ func runSpan(began, ended int64) string {
 // runCell makes text fit for one cell of a table.
 func runCell(text string) string { return strings.Join(strings.Fields(output.Printable(text)), " ") }
 
-func runDict(run wire.RunView) *value.Dict {
-	return value.NewDict("jid", run.JID, "status", run.Status, "mods", run.Mods, "user", run.User, "test", run.Test,
-		"started", runStamp(run.Began), "ended", runStamp(run.Ended))
-}
-
 func runTitle(run wire.RunView) string {
 	title := runCell(strings.Join(run.Mods, ","))
 	if run.Test {
@@ -55,7 +42,7 @@ func printRuns(printer *output.Printer, runs []wire.RunView) error {
 	if printer.Format != "" {
 		list := value.NewList()
 		for _, run := range runs {
-			list.Items = append(list.Items, runDict(run))
+			list.Items = append(list.Items, run.Summary())
 		}
 		return printer.Print(list)
 	}
@@ -77,19 +64,7 @@ func printRun(printer *output.Printer, run wire.RunView) error {
 		_, err := io.WriteString(printer.Out, strings.Join(lines, "\n")+"\n")
 		return err
 	}
-	steps := value.NewList()
-	for _, step := range run.Steps {
-		entry := value.NewDict("id", step.ID, "function", step.Function, "name", step.Name.V, "status", step.Status,
-			"result", nil, "changes", value.NewDict(), "comment", "", "started", runStamp(step.Started), "ended", runStamp(step.Ended),
-			"attempts", step.Attempt, "jobs", step.Jobs, "runs", step.Runs)
-		if entry.Update(step.Result); step.WaitsFor != "" {
-			entry.Set("waits_for", step.WaitsFor)
-		}
-		steps.Items = append(steps.Items, entry)
-	}
-	whole := runDict(run)
-	whole.Update(value.NewDict("saltenv", run.Env, "lock", run.Lock, "notes", run.Notes, "steps", steps))
-	return printer.Print(whole)
+	return printer.Print(run.Document())
 }
 
 func runHeading(run wire.RunView) string {

@@ -8,6 +8,12 @@ import (
 	"sync"
 )
 
+// Options are those of a daemon's log, beside log_level and log_file.
+type Options struct {
+	Format    string `arg:"log_format" default:"text" doc:"A daemon's log lines: text for key=value, or json for one object a line."`
+	FileLevel string `arg:"log_level_logfile" doc:"Least severity that is logged to log_file, if not log_level."`
+}
+
 // File writes to whatever file has its path, so that logrotate need not signal the daemon. It is safe for concurrent use.
 type File struct {
 	path string
