@@ -12,7 +12,8 @@ func (a *app) devCommand() *cobra.Command {
 		Use:   "dev [DIR]",
 		Short: "Run a master and some minions over a folder of SLS files",
 		Long: "Run a master and some minions in one process, on loopback, with DIR as the state tree and DIR/pillar as pillar.\n" +
-			"DIR/*.conf is added to the master's configuration. The minions act on this machine, as you.",
+			"DIR/*.conf is added to the master's configuration. The minions act on this machine, as you.\n" +
+			"It prints a link that opens the console, signed in.",
 		Example: "  natron dev examples/demo\n  natron dev --minions lb1,web1 .",
 		Args:    cobra.MaximumNArgs(1),
 	}

@@ -36,6 +36,9 @@ func Serve(parent context.Context, tree string, minions []string, out io.Writer,
 	if err != nil {
 		return err
 	}
+	if err := site.enableAPI(); err != nil {
+		return err
+	}
 	cfg, err := config.LoadMaster(dir)
 	if err != nil {
 		return err
@@ -44,6 +47,10 @@ func Serve(parent context.Context, tree string, minions []string, out io.Writer,
 		if cfg.Origins[option] != filepath.Join(dir, "master") {
 			return cfg.Errorf(option, "natron dev chooses %s itself, to stay on loopback and away from a real master's data", option)
 		}
+	}
+	console, err := consoleAddress(cfg)
+	if err != nil {
+		return err
 	}
 	group, ctx := errgroup.WithContext(parent)
 	group.Go(func() error { return master.Run(ctx, cfg, master.Options{Log: log}) })
@@ -56,7 +63,15 @@ func Serve(parent context.Context, tree string, minions []string, out io.Writer,
 		if err := site.Start(ctx, c, group, log); err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "A master and the minions %s are serving %s. In another terminal:\n\n", strings.Join(minions, ", "), tree)
+		fmt.Fprintf(out, "A master and the minions %s are serving %s.\n\n", strings.Join(minions, ", "), tree)
+		if console != "" {
+			link, err := consoleLink(ctx, c, console)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(out, "This link opens the console. Whoever has it can run commands as you:\n\n  %s\n\n", link)
+		}
+		fmt.Fprint(out, "In another terminal:\n\n")
 		fmt.Fprintf(out, "  export SALT_CONFIG_DIR=%s\n  natron exec '*' test.ping\n\nEvents follow. Ctrl-C ends it all.\n\n", value.ShellWord(dir))
 		return c.Follow(ctx, "", func(events []wire.Logged) error {
 			for _, event := range events {

@@ -34,16 +34,13 @@ const startTime = time.Minute
 type Site struct {
 	Dir     string
 	Minions []string
+	port    int
 }
 
 // NewSite writes a site's configuration into a folder, with a free port, over a state tree.
 func NewSite(dir, tree string, minions []string) (*Site, error) {
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := freePort()
 	if err != nil {
-		return nil, err
-	}
-	port := probe.Addr().(*net.TCPAddr).Port
-	if err := probe.Close(); err != nil {
 		return nil, err
 	}
 	err = writeConfig(filepath.Join(dir, "master"), value.NewDict(
@@ -56,7 +53,15 @@ func NewSite(dir, tree string, minions []string) (*Site, error) {
 				"id", id, "root_dir", home, "master", "127.0.0.1", "master_port", port, "acceptance_wait_time", 0.05))
 		}
 	}
-	return &Site{dir, minions}, err
+	return &Site{dir, minions, port}, err
+}
+
+func freePort() (int, error) {
+	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	return probe.Addr().(*net.TCPAddr).Port, probe.Close()
 }
 
 func writeConfig(path string, options *value.Dict) error {

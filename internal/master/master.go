@@ -97,6 +97,7 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	st.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Lead{Master: cfg.ID}) })
 	for _, wire := range []func() error{
 		m.wireJobs, m.wireSubscriptions, m.wireTree, m.wireRuns, m.wireReactor, m.wireCloud, m.wirePython, m.wireWatch, m.wireAPI,
+		m.wireConsole,
 	} {
 		if err := wire(); err != nil {
 			return err

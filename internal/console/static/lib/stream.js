@@ -1,0 +1,72 @@
+// Reads the stream of server-sent events. EventSource will not do: it can send no token, and tells no refusal's cause.
+
+import { position, Refusal, send } from "./api.js";
+import { Arrival } from "./backlog.js";
+import { sleep } from "./poll.js";
+
+const pauseBeforeAgain = 1000;
+
+/**
+ * Follows the events that pass a filter. After a break it goes on where it was, so none is missed or given twice. It
+ * rejects once the signal ends, or the master refuses.
+ * @param {{tag: string, where: string}} filter
+ * @param {number} lookBack how many records before the log's end to begin
+ * @param {AbortSignal} signal
+ * @param {{arrived: (arrivals: Arrival[]) => void, connected: (up: boolean) => void}} listener
+ */
+export async function follow(filter, lookBack, signal, listener) {
+  /** @type {number | undefined} */
+  let after;
+  for (;;) {
+    try {
+      // This also tells a login that has ended from one that may not read events, which the stream refuses alike.
+      const end = await position(signal);
+      after = after === undefined || after > end ? Math.max(0, end - lookBack) : after;
+      const response = await send("events", { query: { ...filter, after }, signal });
+      listener.connected(true);
+      for await (const messages of messagesOf(response)) {
+        /** @type {Arrival[]} */
+        const arrivals = [];
+        for (const { id, data } of messages) {
+          after = id;
+          if (data) {
+            arrivals.push(new Arrival(id, data));
+          }
+        }
+        listener.arrived(arrivals);
+      }
+    } catch (error) {
+      if (signal.aborted || (error instanceof Refusal && !error.passing)) {
+        throw error;
+      }
+    }
+    listener.connected(false);
+    await sleep(pauseBeforeAgain, signal);
+  }
+}
+
+/**
+ * Yields the whole messages of each piece that arrives.
+ * @param {Response} response
+ */
+async function* messagesOf(response) {
+  const reader = /** @type {NonNullable<Response["body"]>} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
+  let [partial, id, data] = ["", 0, ""];
+  for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
+    const lines = piece.value.split("\n");
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? "";
+    const messages = [];
+    for (const line of lines) {
+      if (line.startsWith("data: ")) {
+        data = line.slice("data: ".length);
+      } else if (line.startsWith("id: ")) {
+        id = Number(line.slice("id: ".length));
+      } else if (line === "") {
+        messages.push({ id, data });
+        data = "";
+      }
+    }
+    yield messages;
+  }
+}

@@ -1,0 +1,55 @@
+// The shapes of the API's answers, as api.js hands them on. Times are Unix milliseconds, and 0 is "not yet".
+
+/** @typedef {"approve" | "deny" | "pause" | "resume" | "cancel" | "retry"} Verb */
+
+/**
+ * @typedef {object} Session
+ * @property {string} user
+ * @property {string} master
+ * @property {Record<Verb | "events" | "runs" | "rules" | "minions" | "retry_reaction" | "try_event" | "accept_key" | "reject_key", boolean>} may
+ */
+
+/** @typedef {{seq: number, tag: string, time: string, data: Record<string, any>, sender?: string}} Logged */
+/** @typedef {{seq: number, time: number, kind: string, text: string, depth: number}} Link */
+
+/** @typedef {{jid: string, status: string, mods: string[], user: string, test: boolean, started: number, ended: number}} RunHead */
+/** @typedef {RunHead & {saltenv: string, lock: string, notes: string[], steps: Step[]}} Run */
+
+/**
+ * @typedef {object} Step
+ * @property {string} id
+ * @property {string} function
+ * @property {unknown} name
+ * @property {string} status
+ * @property {string} [waits_for]
+ * @property {number} started
+ * @property {number} ended
+ * @property {number} attempts
+ * @property {boolean} parallel
+ * @property {number} answered
+ * @property {number} targets
+ * @property {string[]} runs
+ * @property {{kind: string, on: number}[]} needs
+ */
+
+/** @typedef {Step & {comment: unknown, changes: unknown, warnings?: unknown, minion_job: string}} StepDetail */
+
+/** @typedef {{rule: string, tags: string[], react: string[]} & Record<"fired" | "failed" | "waiting" | "running" | "lag", number>} Rule */
+/** @typedef {{reaction: number, rule: string, file: string, line: number, cause: string, tag: string, seq: number, time: string}} Failure */
+/** @typedef {{type: string, fun: string, tgt?: unknown, file: string, arg: unknown, kwarg: unknown}} Reaction */
+
+/**
+ * @typedef {object} TrialRow
+ * @property {string} rule
+ * @property {Reaction[]} reactions
+ * @property {string} [why]
+ * @property {number} [delay] in seconds
+ * @property {string[]} [errors]
+ * @property {string[]} [warnings]
+ * @property {{fun: string}[]} [effects]
+ */
+
+/** @typedef {{id: string, connected: boolean, os: string, address: string}} Minion */
+/** @typedef {{id: string, pub: string, fingerprint: string}} PendingKey */
+
+export {};

@@ -1,0 +1,149 @@
+// One run, live.
+
+import * as api from "../lib/api.js";
+import { h, redraw } from "../lib/dom.js";
+import { count, dateTime } from "../lib/format.js";
+import { href, remember } from "../lib/route.js";
+import { Graph } from "../run/graph.js";
+import { Steering } from "../run/steering.js";
+import { StepPanel } from "../run/step.js";
+import { mostPressing, titleOf } from "../run/steps.js";
+import { Timeline } from "../run/timeline.js";
+import { longText } from "../ui/data.js";
+import { icon } from "../ui/icons.js";
+import { facts } from "../ui/parts.js";
+import { empty, live } from "../ui/states.js";
+import { badge } from "../ui/status.js";
+import { span } from "../ui/times.js";
+
+/** @typedef {import("../lib/types.js").Run} Run */
+/** @typedef {import("../lib/types.js").Step} Step */
+
+/** @param {import("../lib/route.js").Visit} visit */
+export function runPage({ subject: jid, query, signal, session }) {
+  const [title, buttons, summary] = [h("div", "run-title"), h("div", "buttons"), h("div", "run-facts")];
+  const [notes, requests, work, place] = [h("div", "stack"), h("div"), h("div", "run-work"), h("div", "run")];
+  const steering = new Steering(jid, session, () => refresh());
+  /** @type {Step[]} The plan never changes, so requisites and names are fetched once. */
+  let plan = [];
+  /** @type {StepViews | undefined} */
+  let views;
+
+  const refresh = live(place, [h("header", "page-head", title, buttons), summary, notes, requests, work], signal, async () => {
+    const run = await api.run(jid, plan.length > 0, signal);
+    document.title = `${titleOf(run)}: ${run.status} · Natron`;
+    if (!views && run.steps.length > 0) {
+      plan = run.steps;
+      views = new StepViews(run, Number(query.get("step") ?? Number.NaN), signal);
+      redraw(work, "steps", () => views?.elements ?? []);
+    } else if (!views) {
+      redraw(work, run.ended, () => [h("div", "card", withoutSteps(run))]);
+    }
+    views?.show(run);
+    const ended = run.steps.filter((step) => step.ended).length;
+    const asking = run.steps
+      .map((step, i) => ({ ...step, name: plan[i].name }))
+      .filter((step) => step.status === "waiting" && (step.waits_for === "approval" || step.runs.length > 0));
+    redraw(title, run.status, () => [h("h1", "", titleOf(run)), badge(run.status), run.test && h("span", "badge change", "Dry run")]);
+    redraw(buttons, [run.status, plan.length], () => steering.buttons(run));
+    redraw(summary, [run.started, run.ended, ended, plan.length], () => [runFacts(run, ended)]);
+    redraw(notes, run.notes, () => run.notes.map((note) => h("div", `callout ${plan.length ? "idle" : "bad"}`, longText("comment", note))));
+    redraw(requests, asking, () => [asking.length > 0 && steering.requests(asking)]);
+    return run.ended ? 3000 : 400;
+  });
+  const crumbs = h(
+    "nav",
+    { class: "crumbs", "aria-label": "Path" },
+    h("a", { href: href("runs") }, "Runs"),
+    icon("chevron"),
+    h("span", "mono", jid),
+  );
+  return h("div", "page", crumbs, place);
+}
+
+/**
+ * @param {Run} run
+ * @param {number} ended
+ */
+function runFacts(run, ended) {
+  return facts({
+    Started: h("span", "number", dateTime(run.started)),
+    Duration: span(run.started, run.ended),
+    Steps: run.steps.length > 0 && `${count(ended)} of ${count(run.steps.length)} ended`,
+    By: run.user,
+    Environment: run.saltenv,
+    Lock: run.lock,
+    Cause: h("a", { href: href("events", { open: run.jid }) }, "Trace"),
+  });
+}
+
+/** @param {Run} run */
+function withoutSteps(run) {
+  if (!run.ended) {
+    return empty("running", "Rendering the plan", "The steps appear as soon as the master has stored them.");
+  }
+  return empty(
+    "runs",
+    "This run has no steps",
+    run.status === "failed" ? "Nothing was run. Mend the file, and start it again." : "Nothing was run.",
+  );
+}
+
+/** The graph, the timeline and the panel, which share one chosen step. Until somebody chooses, that follows the run. */
+class StepViews {
+  #chosen = -1;
+  #wanted;
+  #graph;
+  #timeline;
+  #panel;
+
+  /**
+   * @param {Run} run
+   * @param {number} wanted
+   * @param {AbortSignal} signal
+   */
+  constructor(run, wanted, signal) {
+    const open = (/** @type {number} */ position) => {
+      this.#wanted = position;
+      remember({ step: position });
+      this.#choose(position);
+    };
+    this.#wanted = run.steps[wanted] ? wanted : undefined;
+    this.#graph = new Graph(run.steps, open);
+    this.#timeline = new Timeline(signal, open);
+    this.#panel = new StepPanel(run.jid, run.steps, signal, open);
+    this.elements = [this.#graph.element, this.#timeline.element, this.#panel.element];
+    // Sizes are known only once the page has these elements.
+    requestAnimationFrame(() => {
+      this.#graph.arrive();
+      this.#graph.choose(this.#chosen);
+      this.#timeline.choose(this.#chosen);
+    });
+    const stay = () => {
+      this.#wanted ??= this.#chosen;
+    };
+    for (const element of this.elements) {
+      for (const name of ["pointerdown", "focusin", "wheel"]) {
+        element.addEventListener(name, stay, { passive: true });
+      }
+    }
+  }
+
+  /** @param {Run} run */
+  show(run) {
+    this.#graph.show(run.steps);
+    this.#timeline.show(run);
+    this.#choose(this.#wanted ?? mostPressing(run.steps) ?? Math.max(this.#chosen, 0));
+    this.#panel.show(run.steps);
+  }
+
+  /** @param {number} position */
+  #choose(position) {
+    if (position !== this.#chosen) {
+      this.#chosen = position;
+      this.#graph.choose(position);
+      this.#timeline.choose(position);
+      this.#panel.choose(position);
+    }
+  }
+}

@@ -1,0 +1,122 @@
+// The panel that shows one step of a run: what it waited for, how it ended, and what each minion did.
+
+import * as api from "../lib/api.js";
+import { fill, h, redraw } from "../lib/dom.js";
+import { clip, clock, isMap, preview } from "../lib/format.js";
+import { href } from "../lib/route.js";
+import { cardHead, disclosure, facts, paged } from "../ui/parts.js";
+import { live } from "../ui/states.js";
+import { badge } from "../ui/status.js";
+import { span } from "../ui/times.js";
+import { MinionResults } from "./minions.js";
+import { changes, comment, returned } from "./result.js";
+import { activity } from "./steps.js";
+
+/** @typedef {import("../lib/types.js").Step} Step */
+
+export class StepPanel {
+  element = h("section", { class: "card step", "aria-label": "The chosen step" });
+  #shown = new AbortController();
+  #refresh = () => {};
+  #state = "";
+  #position = 0;
+  #jid;
+  #plan;
+  #open;
+
+  /**
+   * @param {string} jid
+   * @param {Step[]} plan the steps with their requisites
+   * @param {AbortSignal} signal
+   * @param {(position: number) => void} open
+   */
+  constructor(jid, plan, signal, open) {
+    this.#jid = jid;
+    this.#plan = plan;
+    this.#open = open;
+    signal.addEventListener("abort", () => this.#shown.abort());
+  }
+
+  /**
+   * Loads the chosen step again if it has moved on.
+   * @param {Step[]} steps
+   */
+  show(steps) {
+    const { status, attempts, started, ended, targets, runs } = steps[this.#position];
+    const state = JSON.stringify([status, attempts, started, ended, targets, runs]);
+    if (state !== this.#state) {
+      this.#state = state;
+      this.#refresh();
+    }
+  }
+
+  /** @param {number} position */
+  choose(position) {
+    this.#shown.abort();
+    this.#shown = new AbortController();
+    this.#position = position;
+    const { signal } = this.#shown;
+    const [status, summary, minions, body] = [h("span"), h("div", "step-summary stack"), h("div"), h("div", "step-body")];
+    let job = new AbortController();
+    fill(this.element, cardHead(this.#plan[position].id, status), body);
+    this.#refresh = live(body, [summary, minions], signal, async () => {
+      const step = await api.step(this.#jid, position, signal);
+      redraw(status, step.status, () => [badge(step.status)]);
+      redraw(summary, { ...step, answered: 0 }, () => this.#summary(step, position));
+      redraw(minions, step.minion_job, () => {
+        job.abort();
+        job = new AbortController();
+        return [step.minion_job !== "" && new MinionResults(step.minion_job, AbortSignal.any([signal, job.signal])).element];
+      });
+      return Number.POSITIVE_INFINITY;
+    });
+  }
+
+  /**
+   * @param {import("../lib/types.js").StepDetail} step
+   * @param {number} position
+   */
+  #summary(step, position) {
+    const name = preview(step.name, 300);
+    const needs = Map.groupBy(this.#plan[position].needs, (need) => need.kind);
+    const links = [...needs].map(([kind, own]) => [
+      kind,
+      paged(h("div", "links"), own, 8, ({ on }) =>
+        h("button", { class: "link", type: "button", onclick: () => this.#open(on) }, clip(this.#plan[on].id, 80)),
+      ),
+    ]);
+    const nested = step.runs.map((jid) => h("a", { class: "mono", href: href(`runs/${jid}`) }, jid));
+    const { warnings = [], changes: changed, comment: text } = step;
+    return [
+      facts({
+        Function: h("code", "", step.function),
+        Name: name !== step.id && h("code", "", name),
+        Started: step.started > 0 && h("span", "number", clock(step.started).slice(0, 8)),
+        Duration: step.started > 0 && span(step.started, step.ended),
+        Attempt: step.attempts > 1 && String(step.attempts),
+        "Nested run": nested.length > 0 && h("div", "links", ...nested),
+        ...Object.fromEntries(links),
+      }),
+      step.status === "waiting" && h("p", "faint", `${activity(step)}.`),
+      step.status === "pending" && h("p", "faint", "This step has not had its turn yet."),
+      !step.started && ["blocked", "cancelled"].includes(step.status) && h("p", "faint", "The run ended before this step's turn."),
+      Boolean(text) && h("div", step.status === "failed" ? "callout bad" : "", comment(text)),
+      ...[warnings].flat().map((warning) => h("div", "callout wait", comment(warning))),
+      stepChanges(step.function, changed),
+    ];
+  }
+}
+
+/**
+ * Hosts that were reached over SSH, and minions whose job is past retention, have their returns among the changes.
+ * @param {string} name the step's function
+ * @param {any} changed
+ */
+function stepChanges(name, changed) {
+  if (!["salt.state", "salt.function"].includes(name) || !isMap(changed?.ret)) {
+    return changes(changed);
+  }
+  return paged(h("div"), Object.entries(changed.ret), 50, ([id, value], i) =>
+    disclosure("minion-result", [h("strong", "", id)], () => returned(value), i === 0),
+  );
+}

@@ -1,0 +1,67 @@
+// The frame around every page: the bar at the top, and the notice that the master is away.
+
+import { link } from "../lib/api.js";
+import { fill, h, set } from "../lib/dom.js";
+import { href } from "../lib/route.js";
+import { iconButton, notices } from "./actions.js";
+import { icon } from "./icons.js";
+import { themeButton } from "./theme.js";
+
+export const sections = /** @type {const} */ ({ events: "Events", runs: "Runs", rules: "Rules", minions: "Minions" });
+
+/** @typedef {keyof typeof sections} Section */
+
+export const sectionNames = /** @type {Section[]} */ (Object.keys(sections));
+
+const away = h("div", { class: "away wait", role: "status" });
+link.addEventListener("reached", () => fill(away));
+link.addEventListener("unreachable", () => {
+  if (!away.firstChild) {
+    fill(away, icon("warning"), "The master does not answer, so this page may be out of date. Trying again…");
+  }
+});
+
+export class Shell {
+  #main = h("main", { tabindex: -1 });
+  #tabs = new Map(sectionNames.map((name) => [name, h("a", { href: href(name) }, icon(name), h("span", "", sections[name]))]));
+
+  /**
+   * @param {import("../lib/types.js").Session} session
+   * @param {() => void} signOut
+   */
+  constructor({ user, master }, signOut) {
+    const bar = h(
+      "header",
+      "bar-top",
+      h("button", { class: "button skip", type: "button", onclick: () => this.#main.focus() }, "Skip to the page"),
+      h(
+        "a",
+        { class: "brand", href: "#/", "aria-label": "Natron" },
+        h("img", { src: "mark.svg", alt: "", width: 22, height: 22 }),
+        h("span", "", "Natron"),
+      ),
+      h("nav", { "aria-label": "Pages" }, ...this.#tabs.values()),
+      h("span", "who", user, h("span", "faint", ` on ${master}`)),
+      themeButton(),
+      iconButton("leave", `Sign out ${user}`, signOut),
+    );
+    fill(document.body, bar, away, this.#main, notices);
+  }
+
+  /**
+   * @param {Section | undefined} section
+   * @param {HTMLElement} page
+   */
+  show(section, page) {
+    for (const [name, tab] of this.#tabs) {
+      set(tab, { "aria-current": name === section && "page" });
+    }
+    document.title = section ? `${sections[section]} · Natron` : "Natron";
+    const arriving = !this.#main.firstChild;
+    fill(this.#main, page);
+    this.#main.scrollTop = 0;
+    if (!arriving) {
+      this.#main.focus();
+    }
+  }
+}
