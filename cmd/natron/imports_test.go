@@ -26,6 +26,7 @@ var layers = [][]string{
 	{"internal/api"},
 	{"internal/master"},
 	{"internal/dev", "internal/catalog", "examples"},
+	{"internal/check"},
 	{"internal/cli"},
 	{"cmd", "internal/e2e"},
 }

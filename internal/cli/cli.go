@@ -91,6 +91,7 @@ func (a *app) root() *cobra.Command {
 		a.eventCommand(), a.apiCommand(), a.devCommand(), a.demoCommand(),
 	)
 	root.AddCommand(slices.Concat(a.ruleCommands(), a.orchCommands(), a.cpCommands(), a.sshCommands(), a.cloudCommands())...)
+	root.AddCommand(a.checkCommand(), a.configCommand())
 	for _, command := range append(root.Commands(), root) {
 		command.Version = version.Natron()
 		command.Flags().Bool("version", false, "print the version") // declared here so that -v stays free

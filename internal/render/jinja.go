@@ -80,6 +80,13 @@ func syntaxOf(opts *value.Dict, isSLS bool) (jinja.Syntax, error) {
 	return syntax, nil
 }
 
+// CheckSyntax refuses those of Jinja's options in a configuration that Natron lacks.
+func CheckSyntax(opts *value.Dict) error {
+	_, forSLS := syntaxOf(opts, true)
+	_, forOthers := syntaxOf(opts, false)
+	return errors.Join(forSLS, forOthers)
+}
+
 // fixedOptions are those of Jinja that can only have their usual value.
 var fixedOptions = map[string]string{
 	"block_start_string": "{%", "block_end_string": "%}", "variable_start_string": "{{", "variable_end_string": "}}",
