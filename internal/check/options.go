@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natronhq/natron/internal/api"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/pillar"
@@ -136,8 +137,46 @@ func (c *checker) options(ctx context.Context, d *daemon, trees []*tree) {
 			_, err := agentless.LoadOptions(rest)
 			return err
 		}))
+		c.api(d)
 	}
 	c.rules(ctx, d, trees)
+}
+
+// api has the HTTP API read its options, and each back end of external_auth alone.
+func (c *checker) api(d *daemon) {
+	try := func(pairs ...any) (loaded *api.Config, faults map[string]error) {
+		cfg := config.Master{Common: *d.Common}
+		cfg.Files = d.Clone()
+		cfg.Opts.Update(value.NewDict(pairs...))
+		faults = cfg.Insist(func() (err error) {
+			loaded, err = api.LoadConfig(&cfg)
+			return err
+		})
+		return loaded, faults
+	}
+	for _, layer := range d.written.Givers("external_auth") {
+		for _, e := range layer.Opts.Dict("external_auth").Entries() {
+			merged := value.NewDict(e.Key, d.Opts.Dict("external_auth").Get(e.Key))
+			if _, faults := try("external_auth", merged, "rest_cherrypy", nil); faults["external_auth"] != nil {
+				_, message := refusal(d.written, "external_auth", faults["external_auth"])
+				c.add(Error, Place{layer.Path, e.Line}, Subject{"external_auth", value.Str(e.Key)}, "%s", message)
+			}
+		}
+	}
+	loaded, faults := try("external_auth", nil)
+	if c.refused(d.written, faults); loaded == nil {
+		return
+	}
+	for _, warning := range loaded.Warnings {
+		for _, option := range []string{"rest_cherrypy", "netapi_enable_clients"} {
+			at := optionPlace(d.written, option)
+			if message, ok := strings.CutPrefix(warning, at.String()+": "); ok && strings.Contains(message, "Natron lacks") {
+				c.add(Error, at, Subject{"option", option}, "%s", message)
+			} else if ok {
+				c.add(Ignored, at, Subject{"option", option}, "%s", message)
+			}
+		}
+	}
 }
 
 // setting judges what one file says for an option.

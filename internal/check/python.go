@@ -172,6 +172,7 @@ func (s *script) tried(offset, indent int) bool {
 func (c *checker) python(file, kind, text string) {
 	s, p := newScript(file, text), pythonPatterns()
 	c.imports(s)
+	asked := askedFor(s.code)
 	families := map[string]family{"salt": execution, "states": stateFunction, "runners": runner}
 	if kind == "runners" {
 		families["salt"] = runner
@@ -188,7 +189,7 @@ func (c *checker) python(file, kind, text string) {
 				c.lacks(at, "utility", name, "")
 			}
 		case (kind == "utils" || kind == "engines") && c.has(runner, name): // the master may be where these run
-		case !c.has(f, name) && asksFor(s.code, name):
+		case !c.has(f, name) && asked[name]:
 			c.add(Unjudged, at, Subject{f.noun, name}, "Natron lacks %s, and the module asks whether it is there", name)
 		default:
 			c.find(at, f, name)

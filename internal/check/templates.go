@@ -61,11 +61,13 @@ func hasJinja(text string) bool {
 	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#")
 }
 
-var templatePatterns = sync.OnceValue(func() (p struct{ imported, shadowed, salts, lackingTag *regexp.Regexp }) {
+var templatePatterns = sync.OnceValue(func() (p struct{ imported, shadowed, salts, lackingTag, asks *regexp.Regexp }) {
 	p.imported = regexp.MustCompile(`\{%[-+]?\s*(?:import\w*|from|include|extends)\s+['"]([^'"]+)['"]`)
 	p.shadowed = regexp.MustCompile(`\{%[-+]?\s*(?:(?:set|for)\s+salt\b|(?:import\w*|from|load_\w+)\s[^%]*\b(?:as|import)\s+salt\b)`)
 	p.salts = regexp.MustCompile(`\{%|\{\{[^}]*\b(?:salt|pillar|grains)\b`)
 	p.lackingTag = regexp.MustCompile(`the tag "(\w+)" is unknown|lacks (autoescape)`)
+	p.asks = regexp.MustCompile(`(?:salt\.)?(\w+\.\w+)(?:['"]\s+(?:not\s+)?in\s+(?:__)?salt|` +
+		`(?:['"]\])?(?:\s+is\s+(?:not\s+)?(?:defined|undefined|callable)|\s*\|\s*(?:default|d)\b))`)
 	return p
 })
 
@@ -107,6 +109,7 @@ func (c *checker) template(file, text string) {
 		c.templates[m[1]] = true
 	}
 	shadowed := templatePatterns().shadowed.MatchString(text)
+	asked := sync.OnceValue(func() map[string]bool { return askedFor(text) })
 	for _, use := range uses {
 		at := Place{file, use.Line}
 		if applied, ok := use.Applied(); ok && applied.Lacking() {
@@ -121,7 +124,7 @@ func (c *checker) template(file, text string) {
 			// The template has a variable of its own that is called salt.
 		case use.Name == "":
 			c.add(Unjudged, at, Subject{Kind: execution.noun}, "the name of the function is computed")
-		case !c.has(execution, use.Name) && asksFor(text, use.Name):
+		case !c.has(execution, use.Name) && asked()[use.Name]:
 			c.add(Unjudged, at, Subject{execution.noun, use.Name}, "Natron lacks %s, and the template asks whether it is there", use.Name)
 		default:
 			c.templateCall(at, use)
@@ -129,10 +132,13 @@ func (c *checker) template(file, text string) {
 	}
 }
 
-// asksFor reports whether a template, or Python, tests for a function's presence.
-func asksFor(text, function string) bool {
-	name := regexp.QuoteMeta(function)
-	return regexp.MustCompile(name + `['"]\s+(?:not\s+)?in\s+(?:__)?salt|` + name + `(?:['"]\])?(?:\s+is\s+(?:not\s+)?(?:defined|undefined|callable)|\s*\|\s*(?:default|d)\b)`).MatchString(text)
+// askedFor returns the functions for whose presence a template, or Python, tests.
+func askedFor(text string) map[string]bool {
+	asked := map[string]bool{}
+	for _, m := range templatePatterns().asks.FindAllStringSubmatch(text, -1) {
+		asked[m[1]] = true
+	}
+	return asked
 }
 
 func (c *checker) templateCall(at Place, use jinja.Use) {

@@ -1,10 +1,10 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -118,33 +118,37 @@ func (c *checker) unread(path string, err error) {
 
 // text returns a file's text, unless the file was read before or is none.
 func (c *checker) text(file string) (text string, ok bool) {
-	real, err := filepath.EvalSymlinks(file)
+	resolved, err := filepath.EvalSymlinks(file)
 	if err == nil {
-		real, err = filepath.Abs(real)
+		resolved, err = filepath.Abs(resolved)
 	}
 	var info fs.FileInfo
 	if err == nil {
-		info, err = os.Stat(real)
+		info, err = os.Stat(resolved)
 	}
-	if c.unread(file, err); err != nil || c.read[real] || !info.Mode().IsRegular() {
+	if c.unread(file, err); err != nil || c.read[resolved] || !info.Mode().IsRegular() {
 		return "", false
 	}
-	if info.Size() > maxText {
+	passOver := func(why string) (string, bool) {
 		if slices.Contains([]string{".sls", ".jinja", ".py"}, path.Ext(file)) {
-			c.add(Unjudged, Place{File: file}, Subject{Kind: "file"}, "it is larger than %d MiB, and was not read", maxText>>20)
+			c.add(Unjudged, Place{File: file}, Subject{Kind: "file"}, "it %s, and was not read", why)
 		}
 		return "", false
 	}
-	data, err := os.ReadFile(real)
+	if info.Size() > maxText {
+		return passOver(fmt.Sprintf("is larger than %d MiB", maxText>>20))
+	}
+	data, err := os.ReadFile(resolved)
 	if c.unread(file, err); err != nil {
 		return "", false
 	}
-	isUTF16 := bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff})
-	if !isUTF16 && bytes.IndexByte(data, 0) >= 0 {
-		return "", false
+	if text = source.Decode(data); strings.Contains(text, "\x00") {
+		return passOver("has a NUL byte")
+	} else if !strings.Contains(text, "\n") { // YAML and Python also take a carriage return for the end of a line
+		text = strings.ReplaceAll(text, "\r", "\n")
 	}
-	c.read[real] = true
-	return source.Decode(data), true
+	c.read[resolved] = true
+	return text, true
 }
 
 // examine judges the files of the trees. SLS files come first, since they say which of the others are templates.
