@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -106,7 +105,7 @@ func (a *app) callCommand() *cobra.Command {
 		env := host.Env(os.Getenv(wire.JIDVariable), client.User())
 		outcome := env.Run(command.Context(), call)
 		minion.ReportCall(command.Context(), host, env.JID, call, outcome)
-		jid := cmp.Or(env.JID, strings.Replace(time.Now().UTC().Format("20060102150405.000000"), ".", "", 1))
+		jid := cmp.Or(env.JID, wire.JID(time.Now()))
 		undelivered := env.DeliverReturn(command.Context(), wire.Job{JID: jid, Call: call, Options: returners()}, outcome)
 		if outcome.Raised {
 			return errors.Join(errors.New(value.Str(outcome.Result)), undelivered)

@@ -2,14 +2,11 @@ package jinja
 
 import (
 	"crypto/hmac"
-	"crypto/md5"
 	"crypto/rand"
 	"crypto/sha1"
 	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"hash"
 	"io"
@@ -17,37 +14,19 @@ import (
 	"os/exec"
 	"strings"
 
+	"github.com/natronhq/natron/internal/hashes"
 	"github.com/natronhq/natron/internal/value"
 )
 
 // uuidNamespace is the namespace in which Salt makes the UUID of a name.
 const uuidNamespace = "\x91\x63\x3e\xbf\x1c\x86\x5e\x33\x93\x5a\x28\x06\x1f\x4b\x48\x0e"
 
-// NewHash returns the hash that Python's hashlib has under a name.
-func NewHash(name string) (hash.Hash, error) {
-	switch name {
-	case "md5":
-		return md5.New(), nil
-	case "sha1":
-		return sha1.New(), nil
-	case "sha224":
-		return sha256.New224(), nil
-	case "sha256":
-		return sha256.New(), nil
-	case "sha384":
-		return sha512.New384(), nil
-	case "sha512":
-		return sha512.New(), nil
-	}
-	return nil, errors.New("the hash must be md5, sha1, sha224, sha256, sha384 or sha512")
-}
-
 func digest(h hash.Hash, s string) []byte {
 	h.Write([]byte(s))
 	return h.Sum(nil)
 }
 
-func hexDigest(name, s string) string { return hex.EncodeToString(digest(must(NewHash(name)), s)) }
+func hexDigest(name, s string) string { return hex.EncodeToString(digest(must(hashes.New(name)), s)) }
 
 func randomBytes(count int) []byte {
 	checkSize(count)
@@ -90,7 +69,7 @@ func hashFilters() map[string]filter {
 			return prefix + strings.ReplaceAll(fmt.Sprintf(" % X", randomBytes(3)), " ", ":")
 		}),
 		"file_hashsum": {"form", func(v any, c *call) any {
-			h := must(NewHash(asString(c.or(0, "sha256"))))
+			h := must(hashes.New(asString(c.or(0, "sha256"))))
 			if info, err := os.Stat(asString(v)); err != nil || !info.Mode().IsRegular() {
 				fail("%s is not a file", value.Show(v))
 			}

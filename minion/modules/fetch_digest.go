@@ -2,17 +2,13 @@ package modules
 
 import (
 	"context"
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/hex"
 	"fmt"
-	"hash"
 	"io"
 	"path"
 	"strings"
 
+	"github.com/natronhq/natron/internal/hashes"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 )
@@ -20,40 +16,20 @@ import (
 // Digest is a hash in lower-case hex, and the name of its algorithm.
 type Digest struct{ Kind, Sum string }
 
-var fileHashers = [...]struct {
-	kind string
-	size int
-	make func() hash.Hash
-}{
-	{"md5", md5.Size, md5.New}, {"sha1", sha1.Size, sha1.New}, {"sha224", sha256.Size224, sha256.New224},
-	{"sha256", sha256.Size, sha256.New}, {"sha384", sha512.Size384, sha512.New384}, {"sha512", sha512.Size, sha512.New},
-}
-
-func newFileHasher(kind string) (hash.Hash, error) {
-	for _, h := range fileHashers {
-		if h.kind == strings.ToLower(kind) {
-			return h.make(), nil
-		}
-	}
-	return nil, fmt.Errorf("the hash %q is not md5, sha1, sha224, sha256, sha384 or sha512", kind)
-}
-
 // parseDigest reads a bare digest, whose length tells its kind, or one after "kind=" or "kind:".
 func parseDigest(text string) (Digest, bool) {
 	text = strings.ToLower(strings.TrimSpace(text))
 	at := strings.IndexAny(text, "=:")
 	sum := text[at+1:]
-	for _, h := range fileHashers {
-		if len(sum) == 2*h.size && (at < 0 || text[:at] == h.kind) && strings.Trim(sum, "0123456789abcdef") == "" {
-			return Digest{h.kind, sum}, true
-		}
+	if kind := hashes.OfDigits(len(sum)); kind != "" && (at < 0 || text[:at] == kind) && strings.Trim(sum, "0123456789abcdef") == "" {
+		return Digest{kind, sum}, true
 	}
 	return Digest{}, false
 }
 
 // Digest returns the hash of the content.
 func (f *Fetched) Digest(kind string) (Digest, error) {
-	h, err := newFileHasher(kind)
+	h, err := hashes.New(kind)
 	if err != nil {
 		return Digest{}, err
 	}

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natronhq/natron/internal/hashes"
 	"github.com/natronhq/natron/internal/safefile"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/version"
@@ -87,7 +88,7 @@ func (e *Env) download(ctx context.Context, f *Fetched, r FetchRequest, want Dig
 		return err
 	}
 	body := &downloadBody{from: response.Body, stall: stall, name: f.Name, want: want}
-	body.hash, _ = newFileHasher(want.Kind) // nil without a hash
+	body.hash, _ = hashes.New(want.Kind) // nil without a hash
 	return safefile.Copy(safefile.Host, f.Path, body, safefile.Attrs{})
 }
 

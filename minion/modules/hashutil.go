@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/hashes"
 	"github.com/natronhq/natron/internal/jinja"
 	"github.com/natronhq/natron/internal/value"
 )
@@ -47,7 +48,7 @@ func throughFilter(name string) func(context.Context, *Env, hashutilTextArgs) (a
 func madeFrom(s string, from any) any { return value.Marked(s, value.Marks(from)&^value.Quoted) }
 
 func hexChecksum(algorithm string, text fn.Text) (any, error) {
-	h, err := jinja.NewHash(algorithm)
+	h, err := hashes.New(algorithm)
 	if err != nil {
 		return nil, err
 	}
@@ -132,11 +133,11 @@ func hashutilSignature(ctx context.Context, _ *Env, a hashutilSignatureArgs) (an
 
 func hashutilGitHub(_ context.Context, _ *Env, a hashutilSignatureArgs) (bool, error) {
 	algorithm, signature, _ := strings.Cut(a.Signature, "=")
-	if _, err := jinja.NewHash(algorithm); err != nil {
+	if _, err := hashes.New(algorithm); err != nil {
 		return false, err
 	}
 	mac := hmac.New(func() hash.Hash {
-		h, _ := jinja.NewHash(algorithm)
+		h, _ := hashes.New(algorithm)
 		return h
 	}, []byte(a.Key.String()))
 	_, err := io.WriteString(mac, a.Text.String())

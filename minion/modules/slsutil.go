@@ -70,8 +70,13 @@ func slsutilRenderer(ctx context.Context, env *Env, a rendererArgs) (any, error)
 }
 
 type slsutilSerializeArgs struct {
-	Serializer   string   `arg:"serializer,required" doc:"yaml or json."`
-	Value        any      `arg:"obj" doc:"What to write."`
+	Serializer string `arg:"serializer,required" doc:"yaml or json."`
+	Value      any    `arg:"obj" doc:"What to write."`
+	Layout
+}
+
+// Layout is how a serializer writes.
+type Layout struct {
 	Indent       int      `arg:"indent,keyword" doc:"Spaces for each level."`
 	SortKeys     *bool    `arg:"sort_keys,keyword" doc:"Sort the keys of maps. YAML does by default."`
 	Flow         *bool    `arg:"default_flow_style,keyword" doc:"YAML: brackets everywhere, or nowhere. By default only the innermost lists and maps have them."`
@@ -82,7 +87,8 @@ type slsutilSerializeArgs struct {
 	Separators   []string `arg:"separators,keyword" doc:"JSON: a comma and a colon, to have no spaces after them."`
 }
 
-func checkSerializer(name string) error {
+// CheckSerializer refuses one that Natron lacks.
+func CheckSerializer(name string) error {
 	if name != "yaml" && name != "json" {
 		return fmt.Errorf("Natron lacks the serializer %q", name)
 	}
@@ -90,22 +96,27 @@ func checkSerializer(name string) error {
 }
 
 func slsutilSerialize(_ context.Context, _ *Env, a slsutilSerializeArgs) (any, error) {
-	if err := checkSerializer(a.Serializer); err != nil {
+	return a.Serialize(a.Serializer, a.Value)
+}
+
+// Serialize returns a value as the text of yaml or json.
+func (l Layout) Serialize(serializer string, v any) (any, error) {
+	if err := CheckSerializer(serializer); err != nil {
 		return nil, err
 	}
-	if a.Serializer == "json" {
-		compact := slices.Equal(a.Separators, []string{",", ":"})
-		layout := value.JSON{Indent: min(a.Indent, 16), SortKeys: a.SortKeys != nil && *a.SortKeys, ASCII: a.EnsureASCII, Compact: compact}
-		return value.Printed(layout.Format(a.Value), value.Copy(a.Value)), nil
+	if serializer == "json" {
+		compact := slices.Equal(l.Separators, []string{",", ":"})
+		layout := value.JSON{Indent: min(l.Indent, 16), SortKeys: l.SortKeys != nil && *l.SortKeys, ASCII: l.EnsureASCII, Compact: compact}
+		return value.Printed(layout.Format(v), value.Copy(v)), nil
 	}
 	text, err := yaml.Style{
-		Flow: a.Flow != nil && *a.Flow, FlowLeaves: a.Flow == nil, SortKeys: a.SortKeys == nil || *a.SortKeys,
-		ASCII: !a.AllowUnicode, Indent: a.Indent, Width: a.Width,
-	}.Text(a.Value)
-	if value.Marks(a.Value)&value.Event != 0 {
-		text = value.Printed(value.Str(text), value.Copy(a.Value))
+		Flow: l.Flow != nil && *l.Flow, FlowLeaves: l.Flow == nil, SortKeys: l.SortKeys == nil || *l.SortKeys,
+		ASCII: !l.AllowUnicode, Indent: l.Indent, Width: l.Width,
+	}.Text(v)
+	if value.Marks(v)&value.Event != 0 {
+		text = value.Printed(value.Str(text), value.Copy(v))
 	}
-	if a.Start {
+	if l.Start {
 		text = value.Concat("---\n", text)
 	}
 	return text, err
@@ -117,7 +128,7 @@ type slsutilDeserializeArgs struct {
 }
 
 func slsutilDeserialize(ctx context.Context, _ *Env, a slsutilDeserializeArgs) (any, error) {
-	if err := checkSerializer(a.Serializer); err != nil {
+	if err := CheckSerializer(a.Serializer); err != nil {
 		return nil, err
 	}
 	return jinja.Filter(ctx, "load_"+a.Serializer, a.Text.V)

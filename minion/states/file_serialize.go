@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/yaml"
+	"github.com/natronhq/natron/minion/modules"
 )
 
 type fileSerializeArgs struct {
@@ -38,13 +39,11 @@ func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, er
 			return Plan{}, fmt.Errorf("the pillar key %q does not exist", a.Pillar)
 		}
 	}
-	parse, format := yaml.Parse, serializeYAML
-	switch name := strings.ToLower(cmp.Or(a.Serializer, a.Formatter, "yaml")); name {
-	case "yaml":
-	case "json":
-		parse, format = yaml.ParseJSON, serializeJSON
-	default:
-		return Plan{}, fmt.Errorf("Natron lacks the serializer %q", name)
+	serializer, parse := strings.ToLower(cmp.Or(a.Serializer, a.Formatter, "yaml")), yaml.Parse
+	if err := modules.CheckSerializer(serializer); err != nil {
+		return Plan{}, err
+	} else if serializer == "json" {
+		parse = yaml.ParseJSON
 	}
 	return a.plan(ctx, env, a.path(), func(w *wantedFile, old fs.FileInfo) error {
 		var diff any
@@ -68,7 +67,7 @@ func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, er
 			}
 			data, diff = merged, env.MarkSecrets(ctx, mergeDiff(had, more))
 		}
-		text, err := format(data, fn.Args{Keywords: a.Options})
+		text, err := serializeFile(serializer, data, a.Options)
 		if err != nil {
 			return fmt.Errorf("serializer_opts: %w", err)
 		}
@@ -99,28 +98,17 @@ func mergeDiff(had, more *value.Dict) *value.Dict {
 	return diff
 }
 
-func serializeJSON(data any, options fn.Args) (string, error) {
-	o, err := fn.Bind[struct {
-		Indent   int  `arg:"indent" default:"2"`
-		SortKeys bool `arg:"sort_keys" default:"True"`
-		ASCII    bool `arg:"ensure_ascii" default:"True"`
-	}](options)
-	return value.JSON{Indent: min(o.Indent, 16), SortKeys: o.SortKeys, ASCII: o.ASCII}.Format(data) + "\n", err
-}
-
-func serializeYAML(data any, options fn.Args) (string, error) {
-	o, err := fn.Bind[struct {
-		Flow     bool       `arg:"default_flow_style"`
-		SortKeys bool       `arg:"sort_keys" default:"True"`
-		Start    bool       `arg:"explicit_start"`
-		_        fn.Ignores `arg:"allow_unicode,width,indent"` // the data is the same
-	}](options)
+// serializeFile returns the text of a file, for which Salt has other defaults than for slsutil.serialize.
+func serializeFile(serializer string, data any, options *value.Dict) (string, error) {
+	given := value.NewDict("indent", 2, "sort_keys", true, "ensure_ascii", true, "allow_unicode", true, "default_flow_style", false)
+	given.Update(options)
+	layout, err := fn.Bind[modules.Layout](fn.Args{Keywords: given})
 	if err != nil {
 		return "", err
 	}
-	text, err := yaml.Style{Flow: o.Flow, SortKeys: o.SortKeys}.Format(data)
-	if o.Start {
-		text = "---\n" + text
+	text, err := layout.Serialize(serializer, data)
+	if serializer == "json" {
+		return value.Str(text) + "\n", err
 	}
-	return text, err
+	return value.Str(text), err
 }
