@@ -24,9 +24,12 @@ type twoMinions struct {
 	asked sync.Map
 }
 
-func (w *twoMinions) Admit(_ context.Context, p Peer) bool { return w.Accepted(p) }
-func (w *twoMinions) Accepted(p Peer) bool                 { return w.keys[p.Minion].public == p.Key }
-func (w *twoMinions) peer(id string) Peer                  { return Peer{Minion: id, Key: w.keys[id].public} }
+func (w *twoMinions) Admit(_ context.Context, p Peer) (bool, error) { return w.Accepted(p), nil }
+func (w *twoMinions) Report() Report                                { return Report{} }
+func (w *twoMinions) Latest() uint64                                { return 0 }
+func (w *twoMinions) Reach(context.Context, uint64) error           { return nil }
+func (w *twoMinions) Accepted(p Peer) bool                          { return w.keys[p.Minion].public == p.Key }
+func (w *twoMinions) peer(id string) Peer                           { return Peer{Minion: id, Key: w.keys[id].public} }
 
 func fatalIf(t *testing.T, err error) {
 	t.Helper()
@@ -47,7 +50,7 @@ func newTwoMinions(t *testing.T) *twoMinions {
 		return p.Minion, nil
 	})
 	Handle(s, wire.Method[string, string]("secret"), Commands, func(context.Context, Peer, string) (string, error) { return "secret", nil })
-	fatalIf(t, s.Serve(w))
+	s.Serve(t.Context(), w, Leading)
 	return w
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -28,76 +29,136 @@ const (
 // ErrFenced is wrapped by the error of an append that another writer came before.
 var ErrFenced = errors.New("another master has written to the log")
 
+// ErrUnavailable is wrapped by a member's errors that an election or a moment's wait may mend.
+var ErrUnavailable = error(unavailable{})
+
+type unavailable struct{}
+
+func (unavailable) Error() string { return "the cluster's log is out of reach" }
+
+// Unwrap has the request that met the error made again.
+func (unavailable) Unwrap() error { return context.Canceled }
+
+// ErrDeposed says that a member is no longer elected.
+var ErrDeposed = fmt.Errorf("%w (this member is no longer elected)", ErrUnavailable)
+
 // Log is the JetStream stream of frames. Positions are the stream's sequence numbers, from 1.
 type Log struct {
+	server *Server
 	js     jetstream.JetStream
-	stream jetstream.Stream
 	ahead  readAhead
+	tail   tail
 }
 
-// OpenLog returns the log, which it makes if there is none.
+// OpenLog returns the log. A lone master's is made if there is none. A cluster's is made by the member that has an
+// ImportFile, once all members run; until then Committed reports none.
 func (s *Server) OpenLog(ctx context.Context) (*Log, error) {
-	js, err := jetstream.New(s.logConn, jetstream.WithDefaultTimeout(commitTime))
+	js, err := jetstream.New(s.logConn, jetstream.WithDefaultTimeout(s.patience()))
 	if err != nil {
 		return nil, err
 	}
-	stream, err := js.Stream(ctx, streamName)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
-			Name: streamName, Subjects: []string{logSubject}, Storage: jetstream.FileStorage,
-			Discard: jetstream.DiscardNew, AllowDirect: true, DenyDelete: true,
-		})
-	}
-	if err != nil {
+	l := &Log{server: s, js: js}
+	if s.members != nil {
+		s.chores.Go(l.foundCluster)
+	} else if err := l.found(ctx); err != nil {
 		return nil, fmt.Errorf("cannot open the log: %w", err)
 	}
-	return &Log{js: js, stream: stream}, nil
+	return l, nil
 }
 
-func (l *Log) state(ctx context.Context) (jetstream.StreamState, error) {
-	// A new handle, because Info changes the one that it is called on.
-	stream, err := l.js.Stream(ctx, streamName)
-	if err != nil {
-		return jetstream.StreamState{}, err
+// patience bounds one request to JetStream. In a cluster a request can be lost to an election.
+func (s *Server) patience() time.Duration {
+	if s.members != nil {
+		return vacancy
 	}
-	info := stream.CachedInfo()
-	if info.State.NumDeleted > 0 {
-		if info, err = stream.Info(ctx, jetstream.WithDeletedDetails(true)); err != nil {
-			return jetstream.StreamState{}, err
+	return commitTime
+}
+
+// passing marks an error as one that a member waits out.
+func (l *Log) passing(err error) error {
+	if err != nil && l.server.members != nil {
+		return fmt.Errorf("%w (%w)", ErrUnavailable, err)
+	}
+	return err
+}
+
+// replica describes this server's own copy of the stream, which needs no leader.
+func (s *Server) replica() (*server.StreamDetail, error) {
+	account, err := s.nats.JszAccount(&server.JSzOptions{Account: server.DEFAULT_GLOBAL_ACCOUNT, Streams: true, Config: true})
+	if err != nil {
+		return nil, err
+	}
+	for _, stream := range account.Streams {
+		if stream.Name == streamName {
+			return &stream, nil
 		}
 	}
-	return info.State, nil
+	return nil, jetstream.ErrStreamNotFound
 }
 
 // Bounds returns the first position that is kept and the last that was written. If damage has left a hole in the log,
 // what lies before the hole counts as gone, so that readers are told of a gap and retention goes on.
 func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
-	state, err := l.state(ctx)
-	if len(state.Deleted) > 0 {
-		state.FirstSeq = slices.Max(state.Deleted) + 1
+	if l.server.Office() == nil {
+		if first, last, known := l.Committed(); known {
+			return first, last, nil
+		}
 	}
-	return max(state.FirstSeq, 1), state.LastSeq, err
+	replica, err := l.server.replica()
+	if err != nil {
+		return 0, 0, l.passing(err)
+	}
+	if first, last = max(replica.State.FirstSeq, 1), replica.State.LastSeq; replica.State.NumDeleted == 0 {
+		return first, last, nil
+	}
+	stream, err := l.js.Stream(ctx, streamName)
+	if err != nil {
+		return 0, 0, l.passing(err)
+	}
+	info, err := stream.Info(ctx, jetstream.WithDeletedDetails(true))
+	if err == nil && len(info.State.Deleted) > 0 {
+		first = slices.Max(info.State.Deleted) + 1
+	}
+	return first, last, l.passing(err)
 }
 
-// Size returns the bytes that are kept.
-func (l *Log) Size(ctx context.Context) (int64, error) {
-	state, err := l.state(ctx)
-	return int64(state.Bytes), err
+// Size returns the bytes that this master keeps.
+func (l *Log) Size() (int64, error) {
+	replica, err := l.server.replica()
+	if err != nil {
+		return 0, l.passing(err)
+	}
+	return int64(replica.State.Bytes), nil
 }
 
-// Append writes a frame if the log still ends at after, and returns its new end once the frame is synced.
+// Append writes a frame if the log still ends at after, and returns its new end once the frame is synced, in a cluster
+// on a majority. After an error the frame may or may not be in the log.
 func (l *Log) Append(ctx context.Context, after uint64, frame []byte) (uint64, error) {
+	if l.server.members != nil {
+		office := l.server.Office()
+		if office == nil {
+			return 0, ErrDeposed
+		}
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, l.server.patience())
+		defer cancel()
+		defer context.AfterFunc(office, cancel)()
+	}
 	for flags := byte(firstPart); ; flags = 0 {
 		size := min(len(frame), partSize)
 		if size == len(frame) {
 			flags |= lastPart
 		}
 		part := append(append(make([]byte, 0, size+1), flags), frame[:size]...)
-		ack, err := l.js.Publish(ctx, logSubject, part, jetstream.WithExpectLastSequence(after))
+		fence := []jetstream.PublishOpt{jetstream.WithExpectLastSequence(after)}
+		if l.server.options.Unfenced {
+			fence = nil
+		}
+		ack, err := l.js.Publish(ctx, logSubject, part, fence...)
 		if refusal := new(jetstream.APIError); errors.As(err, &refusal) && refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence {
-			return 0, fmt.Errorf("%w: %w", ErrFenced, err)
+			return 0, l.passing(fmt.Errorf("%w: %w", ErrFenced, err))
 		} else if err != nil {
-			return 0, fmt.Errorf("cannot write to the log: %w", err)
+			return 0, l.passing(fmt.Errorf("cannot write to the log: %w", err))
 		}
 		if after, frame = ack.Sequence, frame[size:]; flags&lastPart != 0 {
 			return after, nil
@@ -109,12 +170,9 @@ func (l *Log) Append(ctx context.Context, after uint64, frame []byte) (uint64, e
 // returns io.EOF if there is none up to the position end.
 func (l *Log) Read(ctx context.Context, from, end uint64) (frame []byte, first, last uint64, err error) {
 	for last = from; last <= end; last++ {
-		message, err := l.message(ctx, last)
+		message, err := l.Message(ctx, last)
 		if err != nil {
-			return nil, 0, 0, fmt.Errorf("cannot read position %d of the log: %w", last, err)
-		}
-		if len(message) == 0 {
-			return nil, 0, 0, fmt.Errorf("position %d of the log is empty", last)
+			return nil, 0, 0, err
 		}
 		if message[0]&firstPart != 0 {
 			frame, first = slices.Clip(message[1:]), last
@@ -131,5 +189,9 @@ func (l *Log) Read(ctx context.Context, from, end uint64) (frame []byte, first, 
 // Trim removes what lies before a position.
 func (l *Log) Trim(ctx context.Context, before uint64) error {
 	defer l.ahead.clear()
-	return l.stream.Purge(ctx, jetstream.WithPurgeSequence(before))
+	stream, err := l.js.Stream(ctx, streamName)
+	if err == nil {
+		err = stream.Purge(ctx, jetstream.WithPurgeSequence(before))
+	}
+	return l.passing(err)
 }

@@ -2,11 +2,14 @@ package bus
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"sync"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 )
 
@@ -59,32 +62,55 @@ func (a *readAhead) clear() {
 	a.runs = nil
 }
 
-// message returns the stream message at a position. The caller does not change it.
-func (l *Log) message(ctx context.Context, position uint64) ([]byte, error) {
+// Message returns the stream message at a position. The caller does not change it.
+func (l *Log) Message(ctx context.Context, position uint64) ([]byte, error) {
+	if message := l.tail.find(position); message != nil {
+		return message, nil
+	}
 	message, count := l.ahead.find(position)
 	if count == 0 {
 		return message, nil
 	}
-	var messages [][]byte
-	if count > 1 {
-		messages = l.fetch(ctx, position, count)
-	}
+	ctx, cancel := context.WithTimeout(ctx, l.server.patience())
+	defer cancel()
+	messages := l.fetch(ctx, position, count)
 	if messages == nil {
-		msg, err := l.stream.GetMsg(ctx, position)
+		message, err := l.askLeader(ctx, position)
 		if err != nil {
-			return nil, err
+			return nil, l.passing(fmt.Errorf("cannot read position %d of the log: %w", position, err))
 		}
-		messages = [][]byte{msg.Data}
+		messages = [][]byte{message}
 	}
 	l.ahead.keep(run{position, messages})
 	return messages[0], nil
 }
 
-// fetch returns as many consecutive messages as one batched direct get brings, which nats.go has no call for. A
-// failure only ends the run: the read of a single message then reports it.
+// askLeader reads a message that this server's replica may not have yet. nats.go would ask the replica again.
+func (l *Log) askLeader(ctx context.Context, position uint64) ([]byte, error) {
+	if l.server.members != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, silence/2) // the leader that is asked may be the one that has just gone
+		defer cancel()
+	}
+	msg, err := l.js.Conn().RequestWithContext(ctx, fmt.Sprintf(server.JSApiMsgGetT, streamName), fmt.Appendf(nil, `{"seq":%d}`, position))
+	if err != nil {
+		return nil, err
+	}
+	var reply server.JSApiMsgGetResponse
+	switch err := json.Unmarshal(msg.Data, &reply); {
+	case err != nil:
+		return nil, err
+	case reply.Error != nil:
+		return nil, reply.Error
+	case reply.Message == nil || len(reply.Message.Data) == 0:
+		return nil, errors.New("it is empty")
+	}
+	return reply.Message.Data, nil
+}
+
+// fetch returns as many consecutive messages as one batched direct get brings from this server's replica, which nats.go
+// has no call for. A failure only ends the run.
 func (l *Log) fetch(ctx context.Context, from uint64, count int) (messages [][]byte) {
-	ctx, cancel := context.WithTimeout(ctx, commitTime)
-	defer cancel()
 	conn := l.js.Conn()
 	sub, err := conn.SubscribeSync(conn.NewInbox())
 	if err != nil {

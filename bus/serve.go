@@ -1,23 +1,15 @@
 package bus
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/natronhq/natron/internal/wire"
-)
-
-// A request is its method, a space and a body. A reply is one of these bytes and a body or a message.
-const (
-	replyOK byte = iota
-	replyError
-	replyNotFound
 )
 
 // Limits on what one minion can make the master hold.
@@ -26,36 +18,16 @@ const (
 	maxRequestsRunning = 256
 )
 
-// Audience says who may make a request.
-type Audience uint8
-
-// The audiences.
 const (
-	Minions Audience = 1 << iota
-	Commands
+	// holdTime is how long a request waits for somebody who can answer it. It is bounded so that a command which was
+	// given up is not carried out much later.
+	holdTime = 20 * time.Second
+	// retryTime is the pause before a request that was cut short is tried again.
+	retryTime = 200 * time.Millisecond
 )
 
-type handler struct {
-	audience Audience
-	call     func(context.Context, Peer, []byte) (any, error)
-}
-
-// Handle answers a method. It is called before Serve. An error that wraps context.Canceled is not sent, so that the
-// client asks again when a master is back.
-func Handle[Request, Reply any](s *Server, method wire.Method[Request, Reply], audience Audience, f func(context.Context, Peer, Request) (Reply, error)) {
-	s.handlers[string(method)] = handler{audience, func(ctx context.Context, peer Peer, body []byte) (any, error) {
-		var request Request
-		if err := wire.Decoding.Unmarshal(body, &request); err != nil {
-			return nil, fmt.Errorf("the request is malformed: %w", err)
-		}
-		reply, err := f(ctx, peer, request)
-		return &reply, err
-	}}
-}
-
-// Serve lets clients in and answers their requests, until Close.
-func (s *Server) Serve(gate Gate) error {
-	s.gate = gate
+// readRequests answers this server's own clients.
+func (s *Server) readRequests() error {
 	parts, running := assembler{limit: maxPartsHeld}, inFlight{ids: map[Peer]map[uint64]bool{}}
 	sub, err := s.rpc.Subscribe(upPrefix+"*.*", func(msg *nats.Msg) {
 		peer, replyTo := senderOf(msg.Subject)
@@ -64,7 +36,7 @@ func (s *Server) Serve(gate Gate) error {
 		}
 		if id, request := parts.add(peer, msg.Data); request != nil && running.begin(peer, id) {
 			go func() {
-				reply := s.answer(peer, request)
+				reply := s.answer(peer, request, holdTime)
 				if running.end(peer, id); reply != nil {
 					_ = publish(s.rpc, replyTo, id, reply) // a client that hears nothing asks again
 				}
@@ -74,40 +46,88 @@ func (s *Server) Serve(gate Gate) error {
 	if err != nil {
 		return err
 	}
-	defer close(s.serving)
 	return errors.Join(sub.SetPendingLimits(-1, 1<<30), s.rpc.Flush())
 }
 
-func (s *Server) answer(peer Peer, request []byte) []byte {
-	method, body, _ := bytes.Cut(request, []byte(" "))
-	h, audience := s.handlers[string(method)], Commands
-	if peer.Minion != "" {
-		audience = Minions
+// answer has a request answered here or by the leader, across changes of either. It returns nil if the client is to
+// ask again.
+func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
+	if s.options.Refusal != nil {
+		return refusal(s.options.Refusal)
 	}
-	var reply any
-	var err error
-	switch {
-	case audience == Minions && !s.gate.Accepted(peer):
-		_ = s.Disconnect(peer) // if that fails, the next request tries again
-		return nil
-	case h.audience&audience == 0:
-		err = fmt.Errorf("the master does not take the request %.40q from this caller", method)
-	default:
-		reply, err = h.call(s.ctx, peer, body)
+	tried := false
+	for until := time.Now().Add(hold); s.ctx.Err() == nil; {
+		advanced, t := s.advanced.next(), s.term.Load()
+		var succession <-chan struct{}
+		var reply []byte
+		var leaderless error
+		switch {
+		case t == nil || peer.Minion != "" && t.role() == Behind:
+		case peer.Minion != "" && !s.accepts(t, peer):
+			_ = s.Disconnect(peer) // if that fails, the next request tries again
+			return nil
+		case t.canAnswer(t.handler(request)):
+			if t.role() != Following || t.handler(request).audience&Always != 0 || s.reachFloor(t) {
+				reply, tried = t.answer(peer, request), true
+			}
+		case s.members != nil && t.handler(request).audience&(Anywhere|Always) == 0:
+			var leader string
+			var futile bool
+			if leader, succession, futile, leaderless = s.members.find(); futile {
+				until = time.Time{}
+			} else if leader != "" && leader != s.members.Self {
+				reply, tried = s.members.call(s.ctx, leader, peer, request, succession), true
+			}
+		}
+		switch {
+		case reply != nil:
+			return reply
+		case time.Now().Before(until):
+		case leaderless == nil || peer.audience() != Commands:
+			return nil
+		case tried:
+			return refusal(fmt.Errorf("the request may or may not have taken effect: %w", leaderless))
+		default:
+			return refusal(leaderless)
+		}
+		select {
+		case <-advanced:
+		case <-succession:
+		case <-time.After(retryTime):
+		}
 	}
-	encoded := bytes.NewBuffer([]byte{replyOK})
-	if err == nil {
-		err = wire.Encoding.MarshalToBuffer(reply, encoded)
+	return nil
+}
+
+// accepts asks a follower twice, since it may not yet have folded the acceptance that the leader told it of.
+func (s *Server) accepts(t *term, minion Peer) bool {
+	return t.gate.Accepted(minion) || t.role() == Following && s.reachFloor(t) && t.gate.Accepted(minion)
+}
+
+// raiseFloor notes a seq that the leader had committed when it answered one of this member's clients.
+func (s *Server) raiseFloor(seq uint64) {
+	for floor := s.floor.Load(); seq > floor && !s.floor.CompareAndSwap(floor, seq); {
+		floor = s.floor.Load()
 	}
-	switch {
-	case err == nil:
-		return encoded.Bytes()
-	case errors.Is(err, context.Canceled):
-		return nil
-	case errors.Is(err, fs.ErrNotExist):
-		return append([]byte{replyNotFound}, err.Error()...)
+}
+
+// reachFloor lets a follower's clients read what they have written.
+func (s *Server) reachFloor(t *term) bool {
+	ctx, cancel := context.WithTimeout(t.ctx, holdTime)
+	defer cancel()
+	return t.gate.Reach(ctx, s.floor.Load()) == nil
+}
+
+// latestMethod asks for nothing: the answer of a member tells how far it is.
+const latestMethod wire.Method[wire.Nothing, wire.Nothing] = "latest"
+
+// CatchUp waits until this master has folded all that the leader had committed at the time of the call.
+func (s *Server) CatchUp(ctx context.Context) error {
+	request, _ := encodeRequest(latestMethod, wire.Nothing{}) // nothing always encodes
+	if s.answer(Peer{}, request, holdTime) == nil {
+		return fmt.Errorf("no leader answers: %w", ErrUnavailable)
 	}
-	return append([]byte{replyError}, err.Error()...)
+	return s.term.Load().gate.Reach(ctx, s.floor.Load())
 }
 
 // inFlight drops the repeats of a request that is still being answered.

@@ -8,7 +8,7 @@ import (
 )
 
 // Peer is who is at the other end of a connection. The subjects that it may use name it, so a message's subject proves
-// its sender.
+// its sender. The zero Peer is another member.
 type Peer struct {
 	// Minion is the minion's id, or empty for a command on the master.
 	Minion string
@@ -35,10 +35,24 @@ func (p Peer) permissions() *server.Permissions {
 	}
 }
 
+func (p Peer) audience() Audience {
+	switch {
+	case p.Minion != "":
+		return Minions
+	case p.Key != "":
+		return Commands
+	}
+	return Members
+}
+
+func peerOf(token string) Peer {
+	encoded, key, _ := strings.Cut(token, "~")
+	id, _ := base64.RawURLEncoding.DecodeString(encoded) // permissions admit only what token wrote
+	return Peer{Minion: string(id), Key: key}
+}
+
 func senderOf(subject string) (peer Peer, replyTo string) {
 	rest := strings.TrimPrefix(subject, upPrefix)
 	token, _, _ := strings.Cut(rest, ".")
-	encoded, key, _ := strings.Cut(token, "~")
-	id, _ := base64.RawURLEncoding.DecodeString(encoded) // permissions admit only what token wrote
-	return Peer{Minion: string(id), Key: key}, downPrefix + rest
+	return peerOf(token), downPrefix + rest
 }

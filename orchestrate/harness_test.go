@@ -117,7 +117,8 @@ func (s *site) lead(ctx context.Context, dir string) error {
 		return err
 	}
 	defer st.Close()
-	if err := st.Replay(ctx, &s.log); err != nil {
+	st.Attach(&s.log)
+	if err := st.Replay(ctx, nil); err != nil {
 		return err
 	}
 	cfg := &config.Master{Common: config.Common{Files: &config.Files{}}, GatherJobTimeout: 10 * time.Second}

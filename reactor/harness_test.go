@@ -100,7 +100,8 @@ func (l *leader) start() {
 	cfg, site := l.site(func(call wire.Call) { l.called(call) })
 	ctx, cancel := context.WithCancel(context.Background())
 	st := must(store.Open(l.path("data")))
-	check(st.Replay(ctx, &l.log))
+	st.Attach(&l.log)
+	check(st.Replay(ctx, nil))
 	configured := must(reactor.ReadRules(cfg.Files))
 	r := &reactor.Reactor{Context: ctx, Configured: configured, Site: site, Store: st, Jobs: l, Log: slog.New(slog.DiscardHandler)}
 	st.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Lead{}) })

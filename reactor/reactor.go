@@ -4,6 +4,7 @@ package reactor
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,8 @@ import (
 
 // wakesPerProposal bounds the windows that are dealt with before other work gets its turn in the writer's loop.
 const wakesPerProposal = 1000
+
+var errRestored = errors.New("its event is from a restored backup, and it may have been dispatched since; retry it if it was not")
 
 // Dispatcher starts the jobs of reactions.
 type Dispatcher interface {
@@ -188,6 +191,9 @@ func (r *Reactor) commit(tx *store.Tx, reaction *store.Reaction, actions []Actio
 	match := &reaction.Match
 	end := &record.Reacted{Reaction: reaction.ID, Rule: match.Rule, Key: match.Key}
 	for _, a := range actions {
+		if a.Err == nil && reaction.Event.Seq < tx.Restored && match.Only == nil {
+			a.fail(errRestored)
+		}
 		if a.Err == nil {
 			cause, err := extend(tx, reaction, &a)
 			if err == nil {

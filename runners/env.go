@@ -45,6 +45,8 @@ type Master struct {
 	Fingerprint string
 	// Addresses returns the IP address from which each minion is connected.
 	Addresses func() (map[bus.Peer]string, error)
+	// Refreshed is told of each successful call of a function that is fn.Everywhere.
+	Refreshed func(wire.Call) error
 	// Functions are the runners and wheel functions.
 	Functions map[wire.Kind]fn.Table[*Env]
 }
@@ -88,7 +90,11 @@ func (e *Env) Call(ctx context.Context, kind wire.Kind, name string, args fn.Arg
 	if err != nil {
 		return nil, err
 	}
-	return f.Call(ctx, e, args)
+	result, err := f.Call(ctx, e, args)
+	if err == nil && f.Is(fn.Everywhere) {
+		err = e.Refreshed(wire.CallOf(name, args))
+	}
+	return result, err
 }
 
 // none is the arguments of a function that takes none.

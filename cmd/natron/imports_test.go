@@ -17,10 +17,10 @@ const module = "github.com/natronhq/natron/"
 // below. A package that is not listed, nor inside one that is, sits in the bottom layer.
 var layers = [][]string{
 	{"bus"},
-	{"internal/fileserver", "internal/render", "internal/sls", "internal/requisite", "internal/top", "internal/client"},
+	{"internal/fileserver", "internal/render", "internal/sls", "internal/requisite", "internal/top", "internal/client", "internal/cluster"},
 	{"internal/record"},
 	{"rules", "internal/store", "internal/jobs", "internal/pillar"},
-	{"minion"},
+	{"minion", "internal/backup"},
 	{"reactor", "orchestrate"},
 	{"runners"},
 	{"internal/api"},

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/api"
+	"github.com/natronhq/natron/internal/cluster"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
@@ -37,6 +38,7 @@ func Options() []OptionGroup {
 	groups := []OptionGroup{
 		{"Master and minion", slices.Concat(fn.Params[config.Common](), fn.Params[logfile.Options]())},
 		{"Master", slices.Concat(fn.Params[config.Master](), fn.Params[master.FleetOptions](), fn.Params[reactor.Options]())},
+		{"Cluster", fn.Params[cluster.Options]()},
 		{"Minion", fn.Params[config.Minion]()},
 		{"States", slices.Concat(fn.Params[states.Options](), fn.Params[top.Options](), fn.Params[states.FileOptions](),
 			fn.Params[modules.HostsOptions](), fn.Params[output.StateOptions]())},

@@ -47,19 +47,18 @@ const (
 )
 
 // Serve offers a source to minions and commands.
-func Serve(server *bus.Server, source Source) {
-	const everyone = bus.Minions | bus.Commands
-	bus.Handle(server, envsMethod, everyone, func(ctx context.Context, _ bus.Peer, _ wire.Nothing) ([]string, error) {
+func Serve(server *bus.Server, source Source, audience bus.Audience) {
+	bus.Handle(server, envsMethod, audience, func(ctx context.Context, _ bus.Peer, _ wire.Nothing) ([]string, error) {
 		return source.Envs(ctx)
 	})
-	bus.Handle(server, listMethod, everyone, func(ctx context.Context, _ bus.Peer, r request) ([]Entry, error) {
+	bus.Handle(server, listMethod, audience, func(ctx context.Context, _ bus.Peer, r request) ([]Entry, error) {
 		return Entries(ctx, source, r.Env, r.Path)
 	})
-	bus.Handle(server, statMethod, everyone, func(ctx context.Context, _ bus.Peer, r request) (description, error) {
+	bus.Handle(server, statMethod, audience, func(ctx context.Context, _ bus.Peer, r request) (description, error) {
 		info, err := Stat(ctx, source, r.Env, r.Path)
 		return description{info, info.data}, err
 	})
-	bus.Handle(server, chunkMethod, everyone, func(ctx context.Context, _ bus.Peer, r chunkRequest) ([]byte, error) {
+	bus.Handle(server, chunkMethod, audience, func(ctx context.Context, _ bus.Peer, r chunkRequest) ([]byte, error) {
 		file, err := Open(ctx, source, r.Env, r.Path)
 		if err != nil {
 			return nil, err

@@ -66,6 +66,8 @@ const (
 	Atomic
 	// InDaemon marks an execution function that salt-call hands to the running minion, if there is one.
 	InDaemon
+	// Everywhere marks a runner that updates what a master keeps on its own machine. The others of a cluster repeat it.
+	Everywhere
 )
 
 // Func is a function whose implementation is given an E.

@@ -69,6 +69,9 @@ func (s *Service) review(tx *store.Tx, jid string) {
 			next = min(next, turn.From)
 		case tx.Now < turn.Deadline:
 			if !contact.Offered {
+				if tx.Empty() { // a turn that a timer began is fenced too, so that the next leader knows it has
+					tx.Append(record.Cause{}, &record.Tick{})
+				}
 				s.offer(tx, minion, offer{job.Record, turn})
 			}
 			next = min(next, turn.Deadline)
@@ -152,7 +155,7 @@ func (s *Service) Sync(tx *store.Tx, minion string, pulse wire.Pulse) wire.Backl
 	}
 	var missed []offer
 	for jid, job := range tx.Jobs.All() {
-		if turn := job.Turns[minion]; turn != nil && jid > pulse.After && turn.From <= tx.Now {
+		if turn := job.Turns[minion]; turn != nil && jid > pulse.After && (turn.Contact.Offered || turn.Contact.Sent) {
 			missed = append(missed, offer{job.Record, turn})
 		}
 	}

@@ -47,10 +47,20 @@ func (*Service) Finish(tx *store.Tx, ret *wire.Return) {
 
 // GiveUp ends a job for a target that has no verdict: as expired if it cannot have the job, and else as lost.
 func GiveUp(tx *store.Tx, job *store.Job, minion, why string) {
-	ret := wire.NoReturn(job.Record.JID, wire.Expired, "The job never started: "+why+".")
 	if turn := job.Turns[minion]; turn != nil && turn.Contact.Sent {
-		ret = wire.NoReturn(job.Record.JID, wire.Lost, "The job is lost, and may have run: "+why+".")
+		Lose(tx, job, minion, why)
+	} else {
+		judge(tx, job, minion, wire.Expired, "The job never started: "+why+".")
 	}
+}
+
+// Lose ends a job as lost for a target that has no verdict.
+func Lose(tx *store.Tx, job *store.Job, minion, why string) {
+	judge(tx, job, minion, wire.Lost, "The job is lost, and may have run: "+why+".")
+}
+
+func judge(tx *store.Tx, job *store.Job, minion string, verdict wire.Verdict, why string) {
+	ret := wire.NoReturn(job.Record.JID, verdict, why)
 	ret.Minion = minion
 	tx.AppendRecord(returnRecord(job, ret))
 }
@@ -108,6 +118,13 @@ func halt(tx *store.Tx, job *store.Job) {
 	slices.Sort(pausing)
 	for _, minion := range append(pausing, job.Queue...) {
 		GiveUp(tx, job, minion, "an earlier minion of the batch failed")
+	}
+}
+
+// Notice is Observe for a follower, which only tells those who await a job.
+func (s *Service) Notice(r *record.Record) {
+	if answer, ok := r.Body.(*record.Return); ok {
+		s.wake(answer.Return.JID)
 	}
 }
 

@@ -2,4 +2,4 @@
 
 package master
 
-func freeSpace(string) (free uint64, known bool) { return 0, false }
+func diskOf(string) disk { return disk{} }

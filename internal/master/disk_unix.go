@@ -4,9 +4,12 @@ package master
 
 import "syscall"
 
-// freeSpace returns the bytes that can still be written to a folder's disk.
-func freeSpace(dir string) (free uint64, known bool) {
+// diskOf measures the disk of a folder.
+func diskOf(dir string) (d disk) {
 	var stat syscall.Statfs_t
-	err := syscall.Statfs(dir, &stat)
-	return uint64(max(stat.Bavail, 0)) * uint64(stat.Bsize), err == nil && stat.Blocks > 0 //nolint:unconvert // the types differ between systems
+	if syscall.Statfs(dir, &stat) == nil {
+		block := uint64(stat.Bsize)                                                    //nolint:unconvert // the types differ between systems
+		d = disk{free: uint64(max(stat.Bavail, 0)) * block, size: stat.Blocks * block} //nolint:unconvert // as above
+	}
+	return d
 }

@@ -39,7 +39,7 @@ func (r refusals) due(id, act string, now int64) bool {
 }
 
 // Admit decides on a minion that has proved its key, and records the sign-in.
-func (m *master) Admit(_ context.Context, minion bus.Peer) bool {
+func (m *master) Admit(_ context.Context, minion bus.Peer) (bool, error) {
 	policy := record.Pending
 	if !m.Accepted(minion) {
 		policy = m.keyPolicy(minion.Minion)
@@ -54,7 +54,7 @@ func (m *master) Admit(_ context.Context, minion bus.Peer) bool {
 		}
 		return act, nil
 	})
-	return err == nil && act == "accept"
+	return act == "accept", err
 }
 
 // signIn stores a new key in the state that the policy gives it, and returns Salt's word for the outcome.
@@ -175,13 +175,19 @@ func (m *master) observeKeys(tx *store.Tx, r *record.Record) {
 		delete(m.refusals, key.ID)
 	}
 	m.allowances.Delete(key.ID)
-	tx.After(func() {
-		go func() {
-			if err := m.bus.Disconnect(bus.Peer{Minion: key.ID, Key: key.Public}); err != nil {
-				m.options.Log.Error("cannot disconnect a minion", "id", key.ID, "cause", err)
-			}
-		}()
-	})
+	tx.After(func() { m.cutOff(key) })
+}
+
+// cutOff closes the connections to this master that were made with a key, if that is gone.
+func (m *master) cutOff(key *record.Key) {
+	if key.State != record.Deleted && key.State != record.Rejected {
+		return
+	}
+	go func() {
+		if err := m.bus.Disconnect(bus.Peer{Minion: key.ID, Key: key.Public}); err != nil {
+			m.options.Log.Error("cannot disconnect a minion", "id", key.ID, "cause", err)
+		}
+	}()
 }
 
 // announcePresence sends Salt's presence events, for as long as the master leads.

@@ -3,15 +3,10 @@ package master
 
 import (
 	"context"
-	"errors"
-	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/natronhq/natron/bus"
-	"github.com/natronhq/natron/internal/api"
-	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/jobs"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
@@ -23,102 +18,93 @@ import (
 // tickInterval bounds how much time under a leader can be mistaken, after a crash, for time without one.
 const tickInterval = 2 * time.Second
 
-// Options are what a master needs beside its configuration.
-type Options struct {
-	Log *slog.Logger
-	// Ready, if set, is called once the master serves.
-	Ready func()
-	// Committed and Dispatched, if set, are called after each commit, before its effects, and after each push of jobs.
-	// They are the places where a crash tests the design.
-	Committed  func(*record.Frame)
-	Dispatched func(*wire.Backlog)
-}
-
+// master is one term: a fold that follows the log until it is elected, and then writes it. What the wire functions
+// propose waits until then.
 type master struct {
 	*runners.Master
-	// ctx ends when the master stops leading.
+	*process
+	// ctx ends with the term.
 	ctx       context.Context
-	options   Options
 	bus       *bus.Server
+	log       *bus.Log
 	observers []store.Observer
-	fleet     FleetOptions
 	refusals  refusals
 	// allowances holds a *rate.Limiter for the events of each minion.
 	allowances sync.Map
+	refreshing sync.Mutex
 }
 
-// Run is a master's daemon. It returns when the context ends, or when it can no longer write its log.
-func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
-	fleet, err := loadFleetOptions(cfg.Files)
+// term returns when the context ends or this member stops leading. If it had to take another member's checkpoint, it
+// returns the store that replaces the one it was given.
+func (p *process) term(ctx context.Context, server *bus.Server, st *store.Store, log *bus.Log) (*store.Store, error) {
+	host, err := minion.NewHost(p.config.AsMinion(), p.options.Log)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	web, err := api.LoadConfig(cfg)
-	if err != nil {
-		return err
-	}
-	host, err := minion.NewHost(cfg.AsMinion(), options.Log)
-	if err != nil {
-		return err
-	}
-	// The store comes first: its lock keeps a second master away from the log.
-	st, err := store.Open(cfg.DataDir)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, st.Close()) }()
-	server, err := bus.Listen(bus.ServerOptions{Dir: cfg.DataDir, Host: strings.Trim(cfg.Interface, "[]"), Port: cfg.Port, Log: options.Log})
-	if err != nil {
-		return err
-	}
-	defer server.Close()
-	measured := newMetrics(cfg.DataDir)
-	stopAPI, err := api.Start(web, api.Process{Log: options.Log, Ready: measured.leading, Metrics: measured.scrape})
-	if err != nil {
-		return err
-	}
-	defer stopAPI()
-	log, err := server.OpenLog(ctx)
-	if err != nil {
-		return err
-	}
-	if err := st.Replay(ctx, log); err != nil {
-		return err
-	}
-
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	m := &master{ctx: ctx, options: options, bus: server, fleet: fleet, refusals: refusals{}}
-	m.Master = &runners.Master{
-		Config: cfg, Store: st, Jobs: &jobs.Service{Config: cfg, Store: st, Link: link{server, options.Dispatched}},
-		Host: host, Fingerprint: server.Fingerprint(), Addresses: server.Addresses, Functions: runners.Tables(),
-	}
-	host.Send = m.sendOwn
-	st.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Lead{Master: cfg.ID}) })
-	for _, wire := range []func() error{
-		m.wireJobs, m.wireSubscriptions, m.wireTree, m.wireRuns, m.wireReactor, m.wireCloud, m.wirePython, m.wireWatch, m.wireAPI,
-		m.wireConsole,
-	} {
-		if err := wire(); err != nil {
-			return err
+	defer host.Python.Reload(nil) // that ends its processes
+	if p.terms++; p.cluster == nil {
+		if err := st.Replay(ctx, nil); err != nil {
+			return nil, err
 		}
 	}
-	if err := server.Serve(m); err != nil {
-		return err
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	m := &master{process: p, ctx: ctx, bus: server, log: log, refusals: refusals{}}
+	m.Master = &runners.Master{
+		Config: p.config, Store: st, Jobs: &jobs.Service{Config: p.config, Store: st, Link: link{server, p.options.Dispatched}},
+		Host: host, Fingerprint: server.Fingerprint(), Addresses: server.Addresses, Functions: runners.Tables(), Refreshed: m.refreshed,
 	}
+	host.Send = m.sendOwn
+	st.Go(m.takeOver)
+	for _, wire := range []func() error{
+		m.wireJobs, m.wireSubscriptions, m.wireTree, m.wireRuns, m.wireReactor, m.wireCloud, m.wirePython, m.wireWatch, m.wireAPI,
+		m.wireConsole, m.wireUpkeep,
+	} {
+		if err := wire(); err != nil {
+			return nil, err
+		}
+	}
+	if p.cluster == nil {
+		m.awaitRefresh()
+		server.Serve(ctx, m, bus.Leading)
+		return nil, m.lead(stop)
+	}
+	server.Serve(ctx, m, bus.Behind)
+	office, next, err := m.followLeader()
+	if office == nil {
+		return next, err
+	}
+	defer context.AfterFunc(office, stop)()
+	m.awaitRefresh()
+	p.options.Log.Warn("this member leads the cluster", "member", p.cluster.Self, "seq", st.Latest())
+	server.Advance(bus.Leading)
+	if err := m.lead(stop); err != nil || office.Err() == nil {
+		return nil, err
+	}
+	return nil, bus.ErrDeposed
+}
+
+// takeOver is a leader's first proposal.
+func (m *master) takeOver(tx *store.Tx) {
+	restored := tx.Restored != 0 && tx.Restored == tx.Seq
+	if tx.Append(record.Cause{}, &record.Lead{Master: m.Config.ID}); restored {
+		m.holdRestored(tx)
+	}
+}
+
+// lead writes the log, and ends the term when it no longer can.
+func (m *master) lead(stop context.CancelFunc) error {
 	var chores sync.WaitGroup
 	defer chores.Wait()
 	defer stop()
 	chores.Go(func() { m.every(tickInterval, m.tick) })
-	chores.Go((&retention{master: m, log: log}).run)
-	if fleet.PresenceEvents {
+	chores.Go((&retention{master: m}).run)
+	if m.fleet.PresenceEvents {
 		chores.Go(m.announcePresence)
 	}
-	measured.attach(m)
-	if options.Ready != nil {
-		st.Go(func(tx *store.Tx) { tx.After(options.Ready) })
-	}
-	return st.Lead(ctx, store.Leader{Observers: m.observers, Committed: options.Committed, Timed: measured.committed})
+	m.metrics.attach(m)
+	m.Store.Go(func(tx *store.Tx) { tx.After(m.ready) })
+	return m.Store.Lead(m.ctx, store.Leader{Observers: m.observers, Committed: m.options.Committed, Timed: m.metrics.committed})
 }
 
 // every calls f at intervals, for as long as the master leads.

@@ -2,7 +2,6 @@ package master
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -56,14 +55,6 @@ func (p *metrics) attach(m *master) {
 			context.AfterFunc(m.ctx, func() { p.term.CompareAndSwap(m, nil) })
 		})
 	})
-}
-
-// leading returns why this master does not lead, or nil.
-func (p *metrics) leading() error {
-	if p.term.Load() == nil {
-		return errors.New("the master is starting or stopping")
-	}
-	return nil
 }
 
 // committed counts a frame. It runs in the writer's loop.

@@ -8,6 +8,7 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
@@ -28,8 +29,18 @@ func (m *master) wireReactor() error {
 		return err
 	}
 	r := &reactor.Reactor{Context: m.ctx, Configured: configured, Site: site, Store: m.Store, Jobs: m.dispatcher(), Log: m.options.Log}
-	m.Rules, m.observers = r.Rules, append(m.observers, r.Observe)
-	m.Store.Go(func(tx *store.Tx) { tx.After(func() { go r.Watch(m.Config.Dir, configured) }) })
+	// A master that comes to lead long after it started begins with the rules as they are now. Watch reports a broken edit.
+	reread := func(_ *store.Tx, rec *record.Record) {
+		if _, leads := rec.Body.(*record.Lead); leads && (m.cluster != nil || m.terms > 1) {
+			if files, err := config.Load(m.Config.Dir, "master"); err == nil {
+				if edited, err := reactor.ReadRules(files); err == nil {
+					r.Configured = edited
+				}
+			}
+		}
+	}
+	m.Rules, m.observers = r.Rules, append(m.observers, reread, r.Observe)
+	m.Store.Go(func(tx *store.Tx) { tx.After(func() { go r.Watch(m.Config.Dir, r.Configured) }) })
 
 	bus.Handle(m.bus, wire.RuleStatus, bus.Commands, func(context.Context, bus.Peer, wire.Nothing) (value.Box, error) {
 		return store.Decide(m.Store, func(tx *store.Tx) (value.Box, error) { return value.Box{V: r.Status(tx)}, nil })

@@ -24,7 +24,7 @@ func (m *master) wireJobs() error {
 	bus.Handle(m.bus, wire.Send, bus.Minions|bus.Commands, m.intake)
 	bus.Handle(m.bus, wire.Sync, bus.Minions, m.sync)
 	bus.Handle(m.bus, wire.Submit, bus.Commands, m.submit)
-	bus.Handle(m.bus, wire.Await, bus.Commands, m.await)
+	bus.Handle(m.bus, wire.Await, bus.Commands|bus.Anywhere, m.await)
 	bus.Handle(m.bus, wire.Inspect, bus.Commands, m.inspect)
 	bus.Handle(m.bus, wire.Preview, bus.Commands, m.preview)
 	return nil

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/store"
 )
 
@@ -15,8 +14,6 @@ const (
 	// which only what cannot expire can reach.
 	keptShare = 0.4
 	fullShare = 0.9
-	// diskReserve is the free space that is left to returns and decisions.
-	diskReserve = 128 << 20
 	// collectTime is how long a finished job is kept for its caller even when space is short.
 	collectTime = 10 * time.Second
 )
@@ -24,7 +21,6 @@ const (
 // retention holds what the master stores to its limits of age and size. One goroutine uses it.
 type retention struct {
 	*master
-	log *bus.Log
 	// aged is when age was last applied, and expired the log's end and the cut-off after the last Expire.
 	aged    time.Time
 	expired struct {
@@ -60,7 +56,7 @@ func (r *retention) byAge() (err error) {
 		err = r.expire(r.aged.Add(-jobs).UnixMicro())
 	}
 	if err == nil && events > 0 {
-		_, err = r.Store.Trim(r.ctx, r.aged.Add(-events).UnixMicro(), 0)
+		_, err = r.Store.Trim(r.ctx, r.aged.Add(-events).UnixMicro(), 0, r.shared())
 	}
 	return err
 }
@@ -74,11 +70,11 @@ func (r *retention) expire(before int64) error {
 func (r *retention) bySize() error {
 	limit := float64(r.fleet.MaxStorage)
 	kept := int64(keptShare * limit)
-	logSize, err := r.log.Size(r.ctx)
+	logSize, err := r.log.Size()
 	for trimmed := true; err == nil && trimmed && logSize > kept; {
 		// Frames differ in size, so the log is cut in small steps.
-		if trimmed, err = r.Store.Trim(r.ctx, 0, 1.0/32); err == nil {
-			logSize, err = r.log.Size(r.ctx)
+		if trimmed, err = r.Store.Trim(r.ctx, 0, 1.0/32, r.shared()); err == nil {
+			logSize, err = r.log.Size()
 		}
 	}
 	if err != nil {
@@ -91,8 +87,9 @@ func (r *retention) bySize() error {
 		return err
 	}
 	var full error
-	if free, known := freeSpace(r.Config.DataDir); known && free < diskReserve {
-		full = fmt.Errorf("the master takes no new events: the disk of %s has less than %d MiB free", r.Config.DataDir, diskReserve>>20)
+	if d := diskOf(r.Config.DataDir); d.low() {
+		full = fmt.Errorf("the master takes no new events: the disk of %s has less than %d MiB free", r.Config.DataDir, d.reserve()>>20)
+		r.handOver()
 	} else if float64(logSize+size) > fullShare*limit {
 		full = fmt.Errorf("the master takes no new events: unfinished work nearly fills max_storage (%d MiB)", r.fleet.MaxStorage>>20)
 	}
@@ -105,6 +102,16 @@ func (r *retention) bySize() error {
 		return nil
 	}
 	return r.expireOldest(1 - 0.9*float64(kept)/float64(size))
+}
+
+// handOver has another member elected, if one has room on its disk.
+func (r *retention) handOver() {
+	for _, report := range r.bus.Reports() {
+		if !report.LowDisk && report.Seq >= r.Store.Saved().Seq {
+			_ = r.bus.StepDown() // the next turn tries again
+			return
+		}
+	}
 }
 
 // expireOldest forgets a share of the time for which finished work is kept.

@@ -23,13 +23,13 @@ const (
 
 func (m *master) wireSubscriptions() error {
 	m.observers = append(m.observers, m.observeListeners)
-	bus.Handle(m.bus, wire.Follow, bus.Commands, func(ctx context.Context, _ bus.Peer, cursor wire.Cursor) (wire.Page, error) {
+	bus.Handle(m.bus, wire.Follow, bus.Commands|bus.Anywhere, func(ctx context.Context, _ bus.Peer, cursor wire.Cursor) (wire.Page, error) {
 		return m.follow(ctx, cursor)
 	})
 	bus.Handle(m.bus, wire.Remember, bus.Commands, m.remember)
 	bus.Handle(m.bus, wire.Forget, bus.Commands, m.forget)
 	bus.Handle(m.bus, wire.Bookmarks, bus.Commands, m.bookmarks)
-	bus.Handle(m.bus, wire.Why, bus.Commands, m.why)
+	bus.Handle(m.bus, wire.Why, bus.Commands|bus.Anywhere, m.why)
 	return m.Store.View(m.setListeners)
 }
 
@@ -67,6 +67,11 @@ func (m *master) follow(ctx context.Context, cursor wire.Cursor) (page wire.Page
 	}
 	poll, cancel := context.WithTimeout(ctx, pollTime)
 	defer cancel()
+	if m.cluster != nil && page.After > m.Store.Latest() { // the cursor may come from a member that is further on
+		if err := m.bus.CatchUp(ctx); err != nil {
+			return page, err
+		}
+	}
 	for size, began := 0, time.Now(); ; {
 		page.End = m.Store.Latest()
 		if page.After == page.End && (size > 0 || cursor.NoWait) || size >= pageBytes || size > 0 && time.Since(began) > pageTime {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/semaphore"
 
@@ -21,7 +22,12 @@ import (
 // wireTree sets up the file server, pillar and the mine.
 func (m *master) wireTree() error {
 	m.Tree = runners.Tree{Backends: m.Host.Own.Files, Pillars: m.Host.Own.Pillar}
-	fileserver.Serve(m.bus, m.Backends)
+	// The members fetch git remotes at different moments, and only the leader's copy is sure to follow fileserver.update.
+	who := bus.Minions | bus.Commands
+	if !slices.Contains(m.Backends.Names, "gitfs") {
+		who |= bus.Anywhere
+	}
+	fileserver.Serve(m.bus, m.Backends, who)
 	shared := modules.SharedTreeOptions(m.Config.Files)
 	bus.Handle(m.bus, modules.TreeOptionsMethod, bus.Minions, func(context.Context, bus.Peer, wire.Nothing) (*value.Dict, error) {
 		return shared, nil

@@ -1,8 +1,11 @@
 package record
 
-import "github.com/natronhq/natron/internal/value"
+import (
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+)
 
-var coreKinds = []func() Body{kind[Lead], kind[Tick], kind[Event], kind[Key], kind[Grains], kind[Expire]}
+var coreKinds = []func() Body{kind[Lead], kind[Tick], kind[Event], kind[Key], kind[Grains], kind[Expire], kind[Restored], kind[Refresh]}
 
 // Lead is a master's first record as leader. The time since the record before it passed without a leader.
 type Lead struct {
@@ -16,6 +19,15 @@ type Tick struct{}
 // may give up a bounded slice for each such record: the leader repeats it for as long as any row is deleted.
 type Expire struct {
 	Before int64 `cbor:"1,keyasint"`
+}
+
+// Restored follows the last record of a backup whose master may have gone on. What was unfinished then may have been done
+// since, and so is held for the operator.
+type Restored struct{}
+
+// Refresh is a call of a runner that updates what a master keeps on its own machine, and that the others so repeat.
+type Refresh struct {
+	Call wire.Call `cbor:"1,keyasint"`
 }
 
 // Event is an event that is nothing else.
@@ -47,12 +59,14 @@ type Grains struct {
 	Grains *value.Dict `cbor:"1,keyasint"`
 }
 
-func (*Lead) Kind() string   { return "lead" }
-func (*Expire) Kind() string { return "expire" }
-func (*Tick) Kind() string   { return "tick" }
-func (*Event) Kind() string  { return "event" }
-func (*Key) Kind() string    { return "key" }
-func (*Grains) Kind() string { return "grains" }
+func (*Lead) Kind() string     { return "lead" }
+func (*Expire) Kind() string   { return "expire" }
+func (*Restored) Kind() string { return "restored" }
+func (*Refresh) Kind() string  { return "refresh" }
+func (*Tick) Kind() string     { return "tick" }
+func (*Event) Kind() string    { return "event" }
+func (*Key) Kind() string      { return "key" }
+func (*Grains) Kind() string   { return "grains" }
 
 func (e *Event) Tag() string              { return e.Name }
 func (e *Event) Data(*Record) *value.Dict { return e.Fields.Clone() }

@@ -13,7 +13,7 @@ import (
 
 // witnessPath names a file that holds a position which the log has reached. JetStream cuts a damaged log short without
 // a word, so a master that has also lost its checkpoint would else start from an earlier state, revoked keys included.
-func (s *Store) witnessPath() string { return filepath.Join(filepath.Dir(s.db.Path()), "log.reached") }
+func (s *Store) witnessPath() string { return filepath.Join(s.dir, "log.reached") }
 
 // witness needs no sync: a file that is behind, or empty, is still true.
 func (s *Store) witness(position uint64) error {
@@ -24,13 +24,13 @@ func (s *Store) witness(position uint64) error {
 func (s *Store) checkBounds(first, last uint64) error {
 	text, _ := os.ReadFile(s.witnessPath())
 	reached, _ := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
-	switch dir := filepath.Dir(s.db.Path()); {
+	switch dir := s.dir; {
 	case last < s.state.Log:
 		return fmt.Errorf("the log is damaged or missing: it ends at position %d, and %s stands at %d; restore %s from a backup",
-			last, s.db.Path(), s.state.Log, dir)
+			last, s.path(), s.state.Log, dir)
 	case first > s.state.Log+1:
 		return fmt.Errorf("%s stands at position %d, and the log has nothing to continue it with before %d; restore %s from a backup",
-			s.db.Path(), s.state.Log, first, dir)
+			s.path(), s.state.Log, first, dir)
 	case last < reached:
 		return fmt.Errorf("the log is damaged or missing: it ends at position %d, and had reached %d; restore %s from a backup, "+
 			"or delete %s to go on without what is lost", last, reached, dir, s.witnessPath())
@@ -40,7 +40,7 @@ func (s *Store) checkBounds(first, last uint64) error {
 
 func withRemedy(err error) error {
 	if errors.Is(err, boltfile.ErrDamaged) {
-		return fmt.Errorf("%w; restore its folder from a backup, or move it away to have it rebuilt if the log is still whole", err)
+		return fmt.Errorf("%w; restore its folder from a backup, or move it away to have it rebuilt from a whole log or fetched from another member", err)
 	}
 	return err
 }

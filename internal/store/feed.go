@@ -64,7 +64,7 @@ func (f *feed) drop(before uint64) {
 }
 
 // since returns the first frames that hold the records after a seq, or nil if those are not in memory.
-func (f *feed) since(after uint64) (frames []recent, end Position, changed <-chan struct{}) {
+func (f *feed) since(after uint64) (frames []recent, end Position) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if i := sort.Search(len(f.frames), func(i int) bool { return f.frames[i].records[0].Seq > after+1 }); i > 0 {
@@ -74,15 +74,18 @@ func (f *feed) since(after uint64) (frames []recent, end Position, changed <-cha
 			}
 		}
 	}
-	return frames, f.end, f.changed
+	return frames, f.end
+}
+
+// Folded returns the position of the last committed frame. It does not wait for a commit.
+func (s *Store) Folded() Position {
+	s.feed.mu.Lock()
+	defer s.feed.mu.Unlock()
+	return s.feed.end
 }
 
 // Latest returns the seq of the last committed record.
-func (s *Store) Latest() uint64 {
-	s.feed.mu.Lock()
-	defer s.feed.mu.Unlock()
-	return s.feed.end.Seq
-}
+func (s *Store) Latest() uint64 { return s.Folded().Seq }
 
 // Gap is the error for records that retention has removed.
 type Gap struct {
@@ -94,19 +97,33 @@ func (g *Gap) Error() string {
 	return fmt.Sprintf("the records from %d to %d are past retention and gone", g.After+1, g.First-1)
 }
 
-// Read waits until there are records after a seq, and returns some of them in order with no gap.
-func (s *Store) Read(ctx context.Context, after uint64) ([]*record.Record, error) {
-	frames, end, changed := s.feed.since(after)
-	for ; end.Seq == after; frames, end, changed = s.feed.since(after) {
+// Reach waits until the record with a seq is committed and folded.
+func (s *Store) Reach(ctx context.Context, seq uint64) error {
+	for {
+		s.feed.mu.Lock()
+		reached, changed := s.feed.end.Seq >= seq, s.feed.changed
+		if s.feed.mu.Unlock(); reached {
+			return nil
+		}
 		select {
 		case <-changed:
+		case <-s.queue.stopped:
+			return ErrStopped
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 	}
-	if after > end.Seq {
-		return nil, fmt.Errorf("the log ends at %d, before %d; was the master restored from a backup?", end.Seq, after)
+}
+
+// Read waits until there are records after a seq, and returns some of them in order with no gap.
+func (s *Store) Read(ctx context.Context, after uint64) ([]*record.Record, error) {
+	if end := s.Latest(); after > end {
+		return nil, fmt.Errorf("the log ends at %d, before %d; was the master restored from a backup?", end, after)
 	}
+	if err := s.Reach(ctx, after+1); err != nil {
+		return nil, err
+	}
+	frames, end := s.feed.since(after)
 	var records []*record.Record
 	for _, frame := range frames {
 		records = append(records, frame.records...)
@@ -160,7 +177,7 @@ func (s *Store) readLog(ctx context.Context, after, end uint64) ([]*record.Recor
 
 // Seek returns the seq after which the records from a time on begin, or those that are kept if that is later.
 func (s *Store) Seek(ctx context.Context, since int64) (after uint64, err error) {
-	_, end, _ := s.feed.since(0)
+	end := s.Folded()
 	if since > end.Time {
 		return end.Seq, nil
 	}

@@ -112,15 +112,16 @@ func (s *Store) Size() (size int64, err error) {
 }
 
 // Trim removes the log's frames from before a time, and at least a share of its positions. It keeps the last frame
-// that the checkpoint on disk stands for, and all after it. It reports whether it removed any.
-func (s *Store) Trim(ctx context.Context, before int64, share float64) (bool, error) {
+// that the checkpoint on disk stands for, the one that ends at the position shared, and all after them. It reports
+// whether it removed any.
+func (s *Store) Trim(ctx context.Context, before int64, share float64, shared uint64) (bool, error) {
 	first, last, err := s.log.Bounds(ctx)
-	saved := s.Saved()
-	if err != nil || saved.Log <= first {
+	saved := min(s.Saved().Log, shared)
+	if err != nil || saved <= first {
 		return false, err
 	}
 	least := first + uint64(share*float64(last-first))
-	found, err := s.search(ctx, saved.Log, func(f *record.Frame, position uint64) bool {
+	found, err := s.search(ctx, saved, func(f *record.Frame, position uint64) bool {
 		return f.Time >= before && (share == 0 || position > least)
 	})
 	if err != nil {
@@ -130,7 +131,7 @@ func (s *Store) Trim(ctx context.Context, before int64, share float64) (bool, er
 	var start uint64
 	var kept *record.Frame
 	for range 2 {
-		data, from, end, err := s.log.Read(ctx, found, saved.Log)
+		data, from, end, err := s.log.Read(ctx, found, saved)
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err == nil {

@@ -13,6 +13,8 @@ import (
 type State struct {
 	Position
 	senders Archive[Sent]
+	// Refreshes holds the last call of each function that every master repeats.
+	Refreshes Live[Refresh]
 	AccessTables
 	JobTables
 	ReactionTables
@@ -37,11 +39,19 @@ type Position struct {
 	// Led is when the last leader began.
 	Led   int64 `cbor:"5,keyasint"`
 	Sweep Sweep `cbor:"6,keyasint,omitzero"`
+	// Restored is the seq of the last record.Restored.
+	Restored uint64 `cbor:"7,keyasint,omitempty"`
 }
 
 // Minion is what the master knows of an accepted minion.
 type Minion struct {
 	Grains *value.Dict `cbor:"1,keyasint,omitempty"`
+}
+
+// Refresh is a record.Refresh and its seq.
+type Refresh struct {
+	Call wire.Call `cbor:"1,keyasint"`
+	Seq  uint64    `cbor:"2,keyasint"`
 }
 
 // Sent is the last record that was committed under one sender's epoch.
@@ -54,7 +64,7 @@ type Sent struct {
 
 // tables returns every table under its stored name.
 func (s *State) tables() map[string]table {
-	all := map[string]table{"senders": &s.senders}
+	all := map[string]table{"senders": &s.senders, "refreshes": &s.Refreshes}
 	maps.Copy(all, s.AccessTables.tables())
 	maps.Copy(all, s.JobTables.tables())
 	maps.Copy(all, s.ReactionTables.tables())
@@ -89,6 +99,10 @@ func (s *State) fold(r *record.Record) {
 	switch body := r.Body.(type) {
 	case *record.Lead:
 		s.Led = r.Time
+	case *record.Refresh:
+		s.Refreshes.put(body.Call.Fun, &Refresh{Call: body.Call, Seq: r.Seq})
+	case *record.Restored:
+		s.Restored = r.Seq
 	case *record.Expire:
 		s.sweep(body.Before, r.Time)
 	}

@@ -5,21 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.etcd.io/bbolt"
 
 	"github.com/natronhq/natron/internal/boltfile"
-	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/wire"
 )
 
 // Format is the version of the checkpoint's layout.
 const Format = 1
+
+// CheckpointFile is its name in a master's data folder.
+const CheckpointFile = "checkpoint.db"
 
 var positionKey = []byte("position")
 
@@ -33,6 +35,7 @@ type Log interface {
 
 // Store holds the state. Its methods are safe for concurrent use.
 type Store struct {
+	dir string
 	db  *bbolt.DB
 	log Log
 	// mu is held by the writer from a frame's first record to its commit, so readers see only what is committed.
@@ -42,6 +45,9 @@ type Store struct {
 	broken bool
 	saved  atomic.Pointer[Position] // of the checkpoint on disk
 	full   atomic.Pointer[error]
+	// unsaved is the bytes that CatchUp has folded since the checkpoint, the first of them at the time behind.
+	unsaved int
+	behind  time.Time
 	// trimming keeps the log's beginning in place for those who read it.
 	trimming sync.RWMutex
 	queue    queue
@@ -53,17 +59,46 @@ func Open(dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	db, err := boltfile.Open(filepath.Join(dir, "checkpoint.db"), Format)
+	return openFile(dir, filepath.Join(dir, CheckpointFile))
+}
+
+func openFile(dir, path string) (*Store, error) {
+	db, err := boltfile.Open(path, Format)
 	if err != nil {
 		return nil, withRemedy(err)
 	}
-	s := &Store{db: db}
+	s, err := from(dir, db)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+func from(dir string, db *bbolt.DB) (*Store, error) {
+	s := &Store{dir: dir, db: db}
 	s.queue.init()
 	if err := boltfile.Guard(func() error { return db.Update(s.load) }); err != nil {
-		return nil, errors.Join(withRemedy(fmt.Errorf("cannot read %s: %w", db.Path(), err)), db.Close())
+		return nil, withRemedy(fmt.Errorf("cannot read %s: %w", s.path(), err))
 	}
 	s.saved.Store(new(s.state.Position))
+	s.feed.init(s.state.Position)
 	return s, nil
+}
+
+func (s *Store) path() string { return filepath.Join(s.dir, CheckpointFile) }
+
+// retire makes every present and later use of the store fail with ErrStopped. Nothing folds any longer by then.
+func (s *Store) retire() {
+	s.queue.stop()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.broken = true
+}
+
+// Reopen retires a store, and returns one that begins again at its checkpoint.
+func (s *Store) Reopen() (*Store, error) {
+	s.retire()
+	return from(s.dir, s.db)
 }
 
 func (s *Store) load(tx *bbolt.Tx) error {
@@ -83,54 +118,9 @@ func (s *Store) load(tx *bbolt.Tx) error {
 }
 
 // Close releases the checkpoint. Lead has returned by then.
-func (s *Store) Close() error { return s.db.Close() }
-
-// Replay folds what the log holds beyond the checkpoint.
-func (s *Store) Replay(ctx context.Context, log Log) error {
-	s.log = log
-	first, last, err := log.Bounds(ctx)
-	if err != nil {
-		return err
-	}
-	if err := s.checkBounds(first, last); err != nil {
-		return err
-	}
-	for unsaved := 0; ; {
-		data, _, end, err := log.Read(ctx, s.state.Log+1, last)
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		if err := s.replayFrame(data); err != nil {
-			return fmt.Errorf("position %d of the log: %w", end, err)
-		}
-		s.state.Log = end
-		if unsaved += len(data); unsaved > checkpointBytes {
-			if err := s.checkpointNow(); err != nil {
-				return err
-			}
-			unsaved = 0
-		}
-	}
-	s.state.Log = last // past the parts of a frame that was cut short
-	s.feed.init(s.state.Position)
-	return nil
-}
-
-func (s *Store) replayFrame(data []byte) error {
-	frame, err := record.Decode(data)
-	if err != nil {
-		return err
-	}
-	if frame.First != s.state.Seq+1 {
-		return fmt.Errorf("its first record is %d, and %d was expected", frame.First, s.state.Seq+1)
-	}
-	s.state.frame = frame
-	for _, r := range frame.Records {
-		s.state.fold(r)
-	}
-	return nil
+func (s *Store) Close() error {
+	s.retire()
+	return s.db.Close()
 }
 
 // View runs f on the committed state. It must not be called from inside a Tx, and f keeps no live row.
@@ -164,7 +154,7 @@ func (s *Store) freeze() func() error {
 			return errors.Join(err, tx.Bucket(boltfile.Meta).Put(positionKey, encoded))
 		})
 		if err != nil {
-			return fmt.Errorf("cannot write %s: %w", s.db.Path(), err)
+			return fmt.Errorf("cannot write %s: %w", s.path(), err)
 		}
 		if err := s.witness(position.Log); err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -71,7 +72,8 @@ func replayed(t *testing.T, dir string, log Log) *Store {
 	s, err := Open(dir)
 	noError(t, err)
 	t.Cleanup(func() { _ = s.Close() })
-	noError(t, s.Replay(t.Context(), log))
+	s.Attach(log)
+	noError(t, s.Replay(t.Context(), nil))
 	return s
 }
 
@@ -213,16 +215,16 @@ func TestTrimStaysBelowTheCheckpoint(t *testing.T) {
 	s := replayed(t, dir, log)
 	for frame := range 10 {
 		if commitNow(t, s, &record.Tick{}); frame == 5 {
-			if trimmed, err := s.Trim(t.Context(), s.state.Time+1, 1); trimmed || err != nil {
+			if trimmed, err := s.Trim(t.Context(), s.state.Time+1, 1, math.MaxUint64); trimmed || err != nil {
 				t.Fatalf("with no checkpoint, Trim = %v, %v", trimmed, err)
 			}
 			noError(t, s.checkpointNow())
 		}
 	}
-	if trimmed, err := s.Trim(t.Context(), 1, 0); trimmed || err != nil {
+	if trimmed, err := s.Trim(t.Context(), 1, 0, math.MaxUint64); trimmed || err != nil {
 		t.Fatalf("with nothing old, Trim = %v, %v", trimmed, err)
 	}
-	_, err := s.Trim(t.Context(), s.state.Time+1, 0)
+	_, err := s.Trim(t.Context(), s.state.Time+1, 0, math.MaxUint64)
 	noError(t, errors.Join(err, s.Close()))
 	s = replayed(t, dir, log)
 	var gap *Gap
@@ -278,7 +280,8 @@ func TestALostCheckpointIsRebuiltOnlyFromAWholeLog(t *testing.T) {
 	} {
 		s, err := Open(dir)
 		noError(t, err)
-		if err := errors.Join(s.Replay(t.Context(), damaged), s.Close()); !strings.Contains(fmt.Sprint(err), want) {
+		s.Attach(damaged)
+		if err := errors.Join(s.Replay(t.Context(), nil), s.Close()); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

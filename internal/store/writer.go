@@ -48,6 +48,10 @@ func (tx *Tx) AppendRecord(r *record.Record) *record.Record {
 	return r
 }
 
+// Empty reports whether the frame has no record yet. An empty frame is not written, so its effects run even on a leader
+// that has been replaced.
+func (tx *Tx) Empty() bool { return len(tx.frame.Records) == 0 }
+
 // After runs an effect once the frame is committed, in the writer's loop. It never runs if the commit fails.
 func (tx *Tx) After(effect func()) { tx.effects = append(tx.effects, effect) }
 
@@ -59,9 +63,13 @@ type queue struct {
 	proposals []func(*Tx)
 	wake      chan struct{}
 	stopped   chan struct{}
+	stop      func()
 }
 
-func (q *queue) init() { q.wake, q.stopped = make(chan struct{}, 1), make(chan struct{}) }
+func (q *queue) init() {
+	q.wake, q.stopped = make(chan struct{}, 1), make(chan struct{})
+	q.stop = sync.OnceFunc(func() { close(q.stopped) })
+}
 
 func (q *queue) take() []func(*Tx) {
 	q.mu.Lock()
@@ -124,7 +132,7 @@ type Leader struct {
 // Lead writes the log until the context ends or a write fails. A frame holds whatever was proposed during the commit
 // before it: there is no timer, and one sync.
 func (s *Store) Lead(ctx context.Context, leader Leader) error {
-	defer close(s.queue.stopped)
+	defer s.queue.stop()
 	var proposals []func(*Tx)
 	var saving chan error
 	var due <-chan time.Time

@@ -34,7 +34,7 @@ func SyncFunctions[E any](kinds []string, envOf func(E) *Env) []*fn.Func[E] {
 		synced, _, err := a.sync(ctx, e, e.syncable(kinds))
 		return synced, err
 	}
-	functions := []*fn.Func[E]{fn.New("saltutil.sync_all", "Bring the tree's custom modules, and list those that changed.", all, fn.Repeatable)}
+	functions := []*fn.Func[E]{fn.New("saltutil.sync_all", "Bring the tree's custom modules, and list those that changed.", all, fn.Repeatable, fn.Everywhere)}
 	for _, kind := range kinds {
 		one := func(ctx context.Context, env E, a syncArgs) (any, error) {
 			synced, _, err := a.sync(ctx, envOf(env), []string{kind})
@@ -44,7 +44,7 @@ func SyncFunctions[E any](kinds []string, envOf func(E) *Env) []*fn.Func[E] {
 		if !python.Loads(kind) {
 			doc = "Check that the tree has no custom " + kind + ", which Natron does not load."
 		}
-		functions = append(functions, fn.New("saltutil.sync_"+kind, doc, one, fn.Repeatable))
+		functions = append(functions, fn.New("saltutil.sync_"+kind, doc, one, fn.Repeatable, fn.Everywhere))
 	}
 	return functions
 }

@@ -1,0 +1,114 @@
+package bus
+
+import (
+	"context"
+	"math"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// Connected reports whether a minion's daemon is listening for jobs, at any member.
+func (s *Server) Connected(minion Peer) bool {
+	return s.nats.GlobalAccount().SubscriptionInterest(jobsPrefix + minion.token())
+}
+
+// Push sends jobs to a minion. It does not wait: a minion asks for what it missed.
+func (s *Server) Push(minion Peer, backlog *wire.Backlog) error {
+	message, err := wire.Encoding.Marshal(backlog)
+	if err != nil {
+		return err
+	}
+	return publish(s.rpc, jobsPrefix+minion.token(), 0, message)
+}
+
+// Disconnect closes a minion's connections to this member, and not those of another that has the same key.
+func (s *Server) Disconnect(minion Peer) error {
+	return s.disconnect(minion.Key, func(conn *server.ConnInfo) bool { return conn.Name == minion.Minion })
+}
+
+func (s *Server) disconnect(key string, chosen func(*server.ConnInfo) bool) error {
+	conns, err := s.connections(key)
+	for _, conn := range conns {
+		if chosen(conn) {
+			_ = s.nats.DisconnectClientByID(conn.Cid) // it fails only if the connection has gone already
+		}
+	}
+	return err
+}
+
+// connections returns those that were made with a key, or all for "".
+func (s *Server) connections(key string) ([]*server.ConnInfo, error) {
+	found, err := s.nats.Connz(&server.ConnzOptions{User: key, Username: true, Limit: math.MaxInt32})
+	if err != nil {
+		return nil, err
+	}
+	return found.Conns, nil
+}
+
+// minions returns the connections of this member's minions.
+func (s *Server) minions() (map[Peer][]*server.ConnInfo, error) {
+	conns, err := s.connections("")
+	byMinion := map[Peer][]*server.ConnInfo{}
+	for _, conn := range conns {
+		if peer := (Peer{Minion: conn.Name, Key: conn.AuthorizedUser}); peer.Minion != "" {
+			byMinion[peer] = append(byMinion[peer], conn)
+		}
+	}
+	return byMinion, err
+}
+
+// Connections returns how many minions and commands are connected to this member.
+func (s *Server) Connections() int { return max(0, s.nats.NumClients()-ownConnections) }
+
+// promptMinions has this member's minions ask what they missed, and read the leader's clock again.
+func (s *Server) promptMinions() {
+	minions, _ := s.minions() // an idle minion also asks by itself
+	for minion := range minions {
+		_ = s.Push(minion, &wire.Backlog{More: true})
+	}
+}
+
+// dropMinions sends this member's minions to the other members.
+func (s *Server) dropMinions() {
+	minions, _ := s.minions() // the next beat tries again
+	for _, conns := range minions {
+		for _, conn := range conns {
+			_ = s.nats.DisconnectClientByID(conn.Cid) // it fails only if the connection has gone already
+		}
+	}
+}
+
+const addressesMethod wire.Method[wire.Nothing, []sighting] = "addresses"
+
+type sighting struct {
+	Minion Peer
+	IP     string
+}
+
+func (s *Server) sightings() (all []sighting, err error) {
+	minions, err := s.minions()
+	for minion, conns := range minions {
+		all = append(all, sighting{minion, conns[0].IP})
+	}
+	return all, err
+}
+
+// Addresses returns the IP address from which each minion is connected, to this member or one that it can reach.
+func (s *Server) Addresses() (map[Peer]string, error) {
+	all, err := s.sightings()
+	for member := range s.Reports() {
+		if member != s.members.Self {
+			ctx, cancel := context.WithTimeout(s.ctx, silence)
+			more, _ := Ask(ctx, s, member, addressesMethod, wire.Nothing{}) // a member that is gone has no minions
+			all = append(all, more...)
+			cancel()
+		}
+	}
+	addresses := map[Peer]string{}
+	for _, seen := range all {
+		addresses[seen.Minion] = seen.IP
+	}
+	return addresses, err
+}

@@ -1,0 +1,303 @@
+package bus
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"github.com/natronhq/natron/internal/wire"
+)
+
+const (
+	beatSubject = "natron.beats"
+	beatTime    = 500 * time.Millisecond
+	// silence is the time after which a member counts as gone. It is also the lease: a leader that has not heard a
+	// majority for so long stops leading.
+	silence = 5 * time.Second
+	// vacancy is longer than an election. A member that has had no leader for so long sends its minions elsewhere.
+	vacancy = 15 * time.Second
+)
+
+// Report is how a member's fold stands.
+type Report struct {
+	// Seq is the last record that it has folded.
+	Seq uint64
+	// Saved is the log position of its checkpoint.
+	Saved uint64
+	// LowDisk is set if it would refuse events as leader.
+	LowDisk bool
+}
+
+// beat is what each member tells the others twice a second, and at once when its role changes.
+type beat struct {
+	Report
+	Member      string
+	Counter     uint64
+	Connections int
+	Role        Role
+	// Elected is set if its replica leads the stream, and First and Last are then the bounds of the log.
+	Elected     bool
+	First, Last uint64
+
+	heard time.Time
+}
+
+// members is one member's view of its cluster. The member whose replica leads the stream is the one to lead.
+type members struct {
+	*Cluster
+	server *Server
+	began  time.Time
+	nudge  chan struct{}
+	calls  calls
+
+	mu    sync.Mutex
+	beats map[string]beat
+	// leader is another member or this one, or "" since the time vacated.
+	leader  string
+	vacated time.Time
+	// office ends when this member is no longer elected, and is nil while it is not.
+	office context.Context
+	resign context.CancelFunc
+	// news is raised by each beat, and succession when requests that were passed to the leader may have been lost.
+	news, succession signal
+}
+
+func (s *Server) joinMembers(cluster *Cluster) error {
+	m := &members{Cluster: cluster, server: s, began: time.Now(), vacated: time.Now(), nudge: make(chan struct{}, 1), beats: map[string]beat{}}
+	s.members = m
+	if _, err := s.rpc.Subscribe(beatSubject, m.hear); err != nil {
+		return err
+	}
+	s.chores.Go(m.watch)
+	return m.serveCalls()
+}
+
+func (m *members) hear(msg *nats.Msg) {
+	var b beat
+	if wire.Decoding.Unmarshal(msg.Data, &b) != nil || m.Members[b.Member] == "" {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// A gap means that the route was down, and so jobs and answers may have been lost with the beats.
+	broken := b.Member == m.leader && b.Counter != m.beats[b.Member].Counter+1
+	b.heard = time.Now()
+	m.beats[b.Member] = b
+	m.judge(broken)
+	m.news.raise()
+}
+
+// judge settles who leads. A leader that has been cut off may still say that it does, but its successor is further on.
+func (m *members) judge(broken bool) {
+	var leader beat
+	for _, b := range m.fresh() {
+		if b.Role == Leading && b.Seq >= leader.Seq {
+			leader = b
+		}
+	}
+	if leader.Member == m.leader && !broken {
+		return
+	}
+	if m.leader = leader.Member; m.leader == "" {
+		m.vacated = time.Now()
+	} else {
+		go m.server.promptMinions()
+	}
+	m.succession.raise()
+}
+
+// fresh returns the last beats of the members that are not silent, in the order of their names.
+func (m *members) fresh() (beats []beat) {
+	for _, name := range m.Names() {
+		if b := m.beats[name]; time.Since(b.heard) < silence {
+			beats = append(beats, b)
+		}
+	}
+	return beats
+}
+
+// watch follows the stream's elections and sends this member's beats.
+func (m *members) watch() {
+	ticker := time.NewTicker(beatTime / 10)
+	defer ticker.Stop()
+	own, sent := beat{Member: m.Self, Counter: rand.Uint64()}, time.Time{}
+	for {
+		select {
+		case <-m.server.ctx.Done():
+			return
+		case <-m.nudge:
+		case <-ticker.C:
+		}
+		t := m.server.term.Load()
+		elected, role := m.elect(m.server.nats.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, streamName)), t.role()
+		if elected == own.Elected && role == own.Role && time.Since(sent) < beatTime {
+			continue
+		}
+		own.Counter, own.Elected, own.Role, own.Connections, sent = own.Counter+1, elected, role, m.server.Connections(), time.Now()
+		if t != nil {
+			own.Report = t.gate.Report()
+		}
+		if own.First, own.Last = 0, 0; elected {
+			if replica, err := m.server.replica(); err == nil && filled(replica) {
+				own.First, own.Last = max(replica.State.FirstSeq, 1), replica.State.LastSeq
+			}
+		}
+		if message, err := wire.Encoding.Marshal(own); err == nil {
+			_ = m.server.rpc.Publish(beatSubject, message) // it fails only when the server is closing
+		}
+		if m.stranded() {
+			m.server.dropMinions()
+		}
+	}
+}
+
+// elect opens or ends this member's office, and reports whether it has one.
+func (m *members) elect(leadsStream bool) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	elected := leadsStream && len(m.fresh()) >= m.Majority()
+	switch {
+	case elected && m.office == nil:
+		m.office, m.resign = context.WithCancel(m.server.ctx)
+	case !elected && m.office != nil && !m.server.options.Unfenced:
+		m.resign()
+		m.office = nil
+	}
+	return m.office != nil
+}
+
+// minority returns why this member's part of the cluster cannot elect a leader, or nil.
+func (m *members) minority() error {
+	fresh := m.fresh()
+	if len(fresh) >= m.Majority() || time.Since(m.began) < silence {
+		return nil
+	}
+	silent := slices.DeleteFunc(m.Names(), func(name string) bool {
+		return name == m.Self || slices.ContainsFunc(fresh, func(b beat) bool { return b.Member == name })
+	})
+	return fmt.Errorf("the member %s is in a minority: it cannot reach %s, and a write needs %d of the %d members",
+		m.Self, strings.Join(silent, " or "), m.Majority(), len(m.Members))
+}
+
+// stranded reports whether minions would do better at another member.
+func (m *members) stranded() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.minority() != nil || m.leader == "" && time.Since(m.vacated) > vacancy
+}
+
+// find returns the leader, or else why there is none and whether waiting is futile. The channel is closed at a change.
+func (m *members) find() (leader string, changed <-chan struct{}, futile bool, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	changed = m.succession.next()
+	if err := m.minority(); err != nil {
+		return "", changed, true, err
+	}
+	if m.leader == "" {
+		err = fmt.Errorf("the member %s knows of no leader; a new cluster elects its first once all %d members run", m.Self, len(m.Members))
+	}
+	return m.leader, changed, false, err
+}
+
+// Office returns a context that ends when this master may no longer lead, or nil if it may not now. A lone master
+// always may.
+func (s *Server) Office() context.Context {
+	if s.members == nil {
+		return s.ctx
+	}
+	s.members.mu.Lock()
+	defer s.members.mu.Unlock()
+	return s.members.office
+}
+
+// StepDown has another member elected, if this one is.
+func (s *Server) StepDown() error {
+	return s.nats.JetStreamStepdownStream(server.DEFAULT_GLOBAL_ACCOUNT, streamName)
+}
+
+// Reports returns how each member that can be reached stands, this one included. A lone master has none.
+func (s *Server) Reports() map[string]Report {
+	reports := map[string]Report{}
+	if m := s.members; m != nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		for _, b := range m.fresh() {
+			reports[b.Member] = b.Report
+		}
+	}
+	return reports
+}
+
+// Status describes the cluster as this member sees it. A lone master is a cluster of one that has no name.
+func (s *Server) Status() wire.ClusterStatus {
+	m, t := s.members, s.term.Load()
+	if m == nil {
+		own := wire.MemberStatus{Reachable: true, Role: t.role().String(), Connections: s.Connections()}
+		if t != nil {
+			report := t.gate.Report()
+			own.Seq, own.LowDisk = report.Seq, report.LowDisk
+		}
+		status := wire.ClusterStatus{Members: []wire.MemberStatus{own}}
+		if s.options.Refusal != nil {
+			status.Problem = s.options.Refusal.Error()
+		} else if t.role() != Leading {
+			status.Problem = "the master is starting or stopping"
+		}
+		return status
+	}
+	leader, _, _, err := m.find()
+	status := wire.ClusterStatus{Member: m.Self, Leader: leader}
+	if err != nil {
+		status.Problem = err.Error()
+	} else if t.role() == Behind {
+		status.Problem = "the member " + m.Self + " is catching up"
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var furthest uint64
+	for _, b := range m.beats {
+		furthest = max(furthest, b.Seq)
+	}
+	for _, name := range m.Names() {
+		b := m.beats[name]
+		row := wire.MemberStatus{Name: name, Address: m.Members[name], Role: "unreachable", Seq: b.Seq, Lag: furthest - b.Seq}
+		if time.Since(b.heard) < silence {
+			row.Reachable, row.Role, row.Connections, row.LowDisk = true, b.Role.String(), b.Connections, b.LowDisk
+		}
+		status.Members = append(status.Members, row)
+	}
+	return status
+}
+
+// signal wakes all who wait for a change. Its zero value is ready.
+type signal struct {
+	mu sync.Mutex
+	c  chan struct{}
+}
+
+// next returns a channel that the next raise closes.
+func (s *signal) next() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.c == nil {
+		s.c = make(chan struct{})
+	}
+	return s.c
+}
+
+func (s *signal) raise() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.c != nil {
+		close(s.c)
+		s.c = nil
+	}
+}

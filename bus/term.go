@@ -1,0 +1,177 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync/atomic"
+
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// A request is its method, a space and a body. A reply is one of these bytes and a body or a message.
+const (
+	replyOK byte = iota
+	replyError
+	replyNotFound
+)
+
+// Audience says who may make a request, and which members answer it. Unless it says otherwise, only the leader does.
+type Audience uint8
+
+// The audiences.
+const (
+	Minions Audience = 1 << iota
+	Commands
+	Members
+	// Anywhere has the member that is asked answer, once its fold includes all that it has passed on.
+	Anywhere
+	// Always has the member that is asked answer, however far behind it is.
+	Always
+)
+
+// Role is what a master is to its cluster.
+type Role int32
+
+// A master takes the roles in this order. One that stops leading begins a new term.
+const (
+	Behind Role = iota
+	Following
+	Leading
+)
+
+func (r Role) String() string {
+	return map[Role]string{Behind: "behind", Following: "follower", Leading: "leader"}[r]
+}
+
+// Gate is a master's fold as the bus uses it.
+type Gate interface {
+	// Admit is asked of the leader when a minion that has proved its key connects to any member.
+	Admit(ctx context.Context, minion Peer) (bool, error)
+	// Accepted is asked before each request of a minion.
+	Accepted(minion Peer) bool
+	// Report and Latest, which is the seq of the last record that is folded, must not wait for a commit.
+	Report() Report
+	Latest() uint64
+	// Reach waits until the record with a seq is folded.
+	Reach(ctx context.Context, seq uint64) error
+}
+
+type handler struct {
+	audience Audience
+	call     func(context.Context, Peer, []byte) (any, error)
+}
+
+// term is one fold's time as the source of a server's answers.
+type term struct {
+	ctx      context.Context
+	end      context.CancelFunc
+	gate     Gate
+	handlers map[string]handler
+	standing atomic.Int32
+}
+
+// Handle answers a method in the term that Serve begins next. An error that wraps context.Canceled is not sent: the
+// request is made again when a master can answer it.
+func Handle[Request, Reply any](s *Server, method wire.Method[Request, Reply], audience Audience, f func(context.Context, Peer, Request) (Reply, error)) {
+	s.handlers[string(method)] = handler{audience, func(ctx context.Context, peer Peer, body []byte) (any, error) {
+		var request Request
+		if err := wire.Decoding.Unmarshal(body, &request); err != nil {
+			return nil, fmt.Errorf("the request is malformed: %w", err)
+		}
+		reply, err := f(ctx, peer, request)
+		return &reply, err
+	}}
+}
+
+// Serve begins a term, which lasts until the context ends or the server closes.
+func (s *Server) Serve(ctx context.Context, gate Gate, role Role) {
+	Handle(s, admitMethod, Members, func(ctx context.Context, _ Peer, minion Peer) (bool, error) { return gate.Admit(ctx, minion) })
+	Handle(s, addressesMethod, Members|Always, func(context.Context, Peer, wire.Nothing) ([]sighting, error) { return s.sightings() })
+	Handle(s, latestMethod, Members, func(context.Context, Peer, wire.Nothing) (wire.Nothing, error) { return wire.Nothing{}, nil })
+	t := &term{gate: gate, handlers: s.handlers}
+	t.ctx, t.end = context.WithCancel(ctx)
+	release := context.AfterFunc(s.ctx, t.end)
+	context.AfterFunc(t.ctx, func() { release() })
+	s.handlers = map[string]handler{}
+	s.term.Store(t)
+	s.Advance(role)
+}
+
+// Advance gives the present term a later role.
+func (s *Server) Advance(role Role) {
+	s.term.Load().standing.Store(int32(role))
+	if s.advanced.raise(); s.members != nil {
+		select {
+		case s.members.nudge <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Role returns that of the present term.
+func (s *Server) Role() Role { return s.term.Load().role() }
+
+func (t *term) role() Role {
+	if t == nil || t.ctx.Err() != nil {
+		return Behind
+	}
+	return Role(t.standing.Load())
+}
+
+func (t *term) handler(request []byte) handler {
+	method, _, _ := bytes.Cut(request, []byte(" "))
+	return t.handlers[string(method)]
+}
+
+// canAnswer reports whether this member is one to run a handler now.
+func (t *term) canAnswer(h handler) bool {
+	role := t.role()
+	return role == Leading || role == Following && h.audience&Anywhere != 0 || h.audience&Always != 0 && t.ctx.Err() == nil
+}
+
+// answer runs a request's handler, and returns nil if that was cut short.
+func (t *term) answer(peer Peer, request []byte) []byte {
+	method, body, _ := bytes.Cut(request, []byte(" "))
+	var reply any
+	var err error
+	if h := t.handlers[string(method)]; h.audience&peer.audience() == 0 {
+		err = fmt.Errorf("the master does not take the request %.40q from this caller", method)
+	} else {
+		reply, err = h.call(t.ctx, peer, body)
+	}
+	encoded := bytes.NewBuffer([]byte{replyOK})
+	if err == nil {
+		err = wire.Encoding.MarshalToBuffer(reply, encoded)
+	}
+	switch {
+	case err == nil:
+		return encoded.Bytes()
+	case errors.Is(err, context.Canceled):
+		return nil
+	}
+	return refusal(err)
+}
+
+func refusal(err error) []byte {
+	if errors.Is(err, fs.ErrNotExist) {
+		return append([]byte{replyNotFound}, err.Error()...)
+	}
+	return append([]byte{replyError}, err.Error()...)
+}
+
+func encodeRequest[Request, Reply any](method wire.Method[Request, Reply], request Request) ([]byte, error) {
+	message := bytes.NewBufferString(string(method) + " ")
+	err := wire.Encoding.MarshalToBuffer(&request, message)
+	return message.Bytes(), err
+}
+
+func decodeReply[Reply any](answer []byte) (reply Reply, err error) {
+	if answer[0] != replyOK {
+		return reply, &RemoteError{Message: string(answer[1:]), notFound: answer[0] == replyNotFound}
+	}
+	err = wire.Decoding.Unmarshal(answer[1:], &reply)
+	return reply, err
+}

@@ -1,0 +1,159 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/backup"
+	"github.com/natronhq/natron/internal/cluster"
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/jobs"
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+// wireUpkeep answers the requests about the master itself, which need no leader.
+func (m *master) wireUpkeep() error {
+	bus.Handle(m.bus, wire.Status, bus.Commands|bus.Always, func(context.Context, bus.Peer, wire.Nothing) (wire.ClusterStatus, error) {
+		status := m.bus.Status()
+		if full := m.Store.Full(); full != nil && status.Problem == "" {
+			status.Problem = full.Error()
+		}
+		return status, nil
+	})
+	bus.Handle(m.bus, wire.Backup, bus.Commands|bus.Always, sending(m.backUp))
+	bus.Handle(m.bus, wire.Checkpoint, bus.Members|bus.Always, sending(func(_ context.Context, _ wire.Piece, w io.Writer) error {
+		if err := roomForCopy(m.Config.DataDir); err != nil {
+			return err
+		}
+		checkpoint, err := m.Store.Copy()
+		if err != nil {
+			return err
+		}
+		defer checkpoint.Close()
+		_, err = io.Copy(w, checkpoint)
+		return err
+	}))
+	return nil
+}
+
+// roomForCopy keeps a copy of the checkpoint from filling the disk.
+func roomForCopy(dir string) error {
+	info, err := os.Stat(filepath.Join(dir, store.CheckpointFile))
+	if err != nil {
+		return err
+	}
+	if d := diskOf(dir); d.size > 0 && d.free < uint64(info.Size())+d.reserve()/4 {
+		return fmt.Errorf("the disk of %s has too little room for a passing copy of the checkpoint (%d MiB)", dir, info.Size()>>20)
+	}
+	return nil
+}
+
+// backUp writes a backup that holds all that was acknowledged before it began.
+func (m *master) backUp(ctx context.Context, piece wire.Piece, w io.Writer) error {
+	if err := roomForCopy(m.Config.DataDir); err != nil {
+		return err
+	}
+	status, log := m.bus.Status(), m.log
+	if status.Problem != "" && !piece.StateOnly {
+		return fmt.Errorf("%s; --state-only backs up what this member has", status.Problem)
+	}
+	if status.Problem == "" {
+		if err := m.bus.CatchUp(ctx); err != nil {
+			return err
+		}
+	}
+	if piece.StateOnly {
+		log = nil
+		for folded := m.Store.Latest(); m.Store.Saved().Seq < folded; {
+			if err := modules.Sleep(ctx, 50*time.Millisecond); err != nil {
+				return err
+			}
+		}
+	}
+	return backup.Write(ctx, w, m.Config.DataDir, m.Store, log)
+}
+
+// BackUpStopped writes a backup of a master that is not running.
+func BackUpStopped(ctx context.Context, cfg *config.Master, stateOnly bool, w io.Writer) (err error) {
+	member, err := cluster.Of(cfg)
+	switch {
+	case err != nil:
+		return err
+	case !bus.HasLog(cfg.DataDir):
+		return fmt.Errorf("there is nothing to back up: no master has ever started with the configuration in %s", cfg.Dir)
+	case member != nil && !stateOnly:
+		return errors.New("a member that is stopped cannot read the cluster's log; start it, or use --state-only to back up what it had")
+	}
+	st, err := store.Open(cfg.DataDir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, st.Close()) }()
+	if member != nil {
+		return backup.Write(ctx, w, cfg.DataDir, st, nil)
+	}
+	server, err := bus.Listen(bus.ServerOptions{Dir: cfg.DataDir, Offline: true, Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	log, err := server.OpenLog(ctx)
+	if err != nil {
+		return err
+	}
+	st.Attach(log)
+	if err := st.Replay(ctx, nil); err != nil {
+		return err
+	}
+	if stateOnly {
+		if log, err = nil, st.Save(); err != nil {
+			return err
+		}
+	}
+	return backup.Write(ctx, w, cfg.DataDir, st, log)
+}
+
+// holdRestored pauses the runs of a restored backup and gives up its open jobs. The reactor holds its reactions.
+func (m *master) holdRestored(tx *store.Tx) {
+	const why = "it was open in a backup that has been restored"
+	handedOver, open := map[string]bool{}, 0
+	for _, jid := range tx.Runs.Keys() {
+		run := tx.Runs.Get(jid)
+		if handedOver[run.Job] = true; !run.Paused {
+			tx.Append(run.Effect, &record.Steer{JID: jid, Verb: record.Pause, User: "restore"})
+		}
+	}
+	for _, jid := range tx.Jobs.Keys() {
+		job := tx.Jobs.Get(jid)
+		if handedOver[jid] {
+			continue
+		}
+		if open++; job.Record.Spec.Kind != wire.Local {
+			m.Jobs.Finish(tx, wire.NoReturn(jid, wire.Interrupted, "The job was interrupted, and may have run: "+why+"."))
+			continue
+		}
+		for _, minion := range slices.Concat(slices.Sorted(maps.Keys(job.Turns)), job.Queue) {
+			jobs.Lose(tx, job, minion, why)
+		}
+	}
+	paused := tx.Runs.Keys()
+	tx.Append(record.Cause{}, &record.Event{Name: "natron/restored", Fields: value.NewDict("paused", value.Strings(paused), "jobs", open)})
+	if len(paused) > 0 || open > 0 {
+		tx.After(func() {
+			m.options.Log.Warn("work that was unfinished in the backup is held; see natron orch list", "paused", len(paused), "lost", open)
+		})
+	}
+}

@@ -1,0 +1,77 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/natronhq/natron/internal/boltfile"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// Copy is a checkpoint as it was at one moment. Closing it frees its space.
+type Copy struct {
+	*os.File
+	Position Position
+	Size     int64
+}
+
+// Copy copies the checkpoint that is on disk. Those who read a checkpoint slowly take a copy, because a file that is
+// being read cannot grow.
+func (s *Store) Copy() (*Copy, error) {
+	file, err := os.CreateTemp(s.dir, ".copy")
+	if err != nil {
+		return nil, err
+	}
+	c := &Copy{File: file}
+	if err = os.Remove(file.Name()); err == nil {
+		err = s.db.View(func(tx *bbolt.Tx) (err error) {
+			if position := tx.Bucket(boltfile.Meta).Get(positionKey); position != nil {
+				err = wire.Decoding.Unmarshal(position, &c.Position)
+			}
+			if err == nil {
+				c.Size, err = tx.WriteTo(file)
+			}
+			return err
+		})
+	}
+	if err == nil {
+		_, err = file.Seek(0, io.SeekStart)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot copy %s: %w", s.path(), err), file.Close())
+	}
+	return c, nil
+}
+
+// Adopt returns a store that begins at another master's checkpoint, and closes this one. If it fails, this one stays.
+func (s *Store) Adopt(checkpoint io.Reader) (*Store, error) {
+	path := filepath.Join(s.dir, CheckpointFile+".new")
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(path)
+	_, err = io.Copy(file, checkpoint)
+	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return nil, err
+	}
+	next, err := openFile(s.dir, path)
+	if err != nil {
+		return nil, err
+	}
+	if next.state.Log <= s.state.Log {
+		err = fmt.Errorf("it stands at position %d, which is no further than this master", next.state.Log)
+	} else {
+		err = os.Rename(path, s.path())
+	}
+	if err != nil {
+		return nil, errors.Join(err, next.Close())
+	}
+	_ = s.Close() // its file is gone
+	return next, nil
+}
