@@ -14,7 +14,7 @@ import (
 
 const (
 	// headroom is the garbage that a busy process may hold at least.
-	headroom = 48 << 20
+	headroom = 64 << 20
 	// leastHeap is the heap that the runtime reckons with when less is live.
 	leastHeap = 4 << 20
 	// A process is busy from two collections within busyTime, until there has been none for idleTime.

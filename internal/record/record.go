@@ -4,6 +4,7 @@ package record
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/natronhq/natron/internal/value"
@@ -69,8 +70,25 @@ func (r *Record) Tag() string {
 func (r *Record) Event() wire.Logged {
 	a := r.Body.(Announced)
 	data := a.Data(r)
-	data.Set("_stamp", time.UnixMicro(r.Time).UTC().Format("2006-01-02T15:04:05.000000"))
+	data.Set("_stamp", stampOf(r.Time))
 	return wire.Logged{Seq: r.Seq, Time: r.Time, Tag: a.Tag(), Data: data, Sender: r.Sender, Cause: r.Cause.Seq}
+}
+
+type stamp struct {
+	time int64
+	text any
+}
+
+// lastStamp serves the many records of a frame, which share their time.
+var lastStamp atomic.Pointer[stamp]
+
+func stampOf(micros int64) any {
+	last := lastStamp.Load()
+	if last == nil || last.time != micros {
+		last = &stamp{micros, time.UnixMicro(micros).UTC().Format("2006-01-02T15:04:05.000000")}
+		lastStamp.Store(last)
+	}
+	return last.text
 }
 
 // kinds makes an empty body of each kind.

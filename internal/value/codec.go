@@ -1,6 +1,7 @@
 package value
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,8 +27,20 @@ var (
 	errDamaged = errors.New("an encoded value is damaged")
 )
 
+// scratchSize is room on the stack, in which most values are encoded.
+const scratchSize = 512
+
 // MarshalBinary encodes the value with its order and marks.
-func (b Box) MarshalBinary() ([]byte, error) { return encode(make([]byte, 0, 128), b.V, 0) }
+func (b Box) MarshalBinary() ([]byte, error) {
+	encoded, err := encode(make([]byte, 0, scratchSize), b.V, 0)
+	return bytes.Clone(encoded), err
+}
+
+// EncodedSize returns the length of what MarshalBinary gives.
+func EncodedSize(v any) (int, error) {
+	encoded, err := encode(make([]byte, 0, scratchSize), v, 0)
+	return len(encoded), err
+}
 
 // UnmarshalBinary decodes what MarshalBinary wrote.
 func (b *Box) UnmarshalBinary(data []byte) error {
@@ -257,6 +270,6 @@ func (r *reader) dict(depth int) *Dict {
 
 // Storable refuses a value that is not data, or that leaves no room to be nested in a result.
 func Storable(v any) error {
-	_, err := encode(nil, v, MaxDepth/4)
+	_, err := encode(make([]byte, 0, scratchSize), v, MaxDepth/4)
 	return err
 }

@@ -27,12 +27,15 @@ type compositeKey string
 
 // NewDict returns a dict of alternating keys and values. The values pass through From.
 func NewDict(pairs ...any) *Dict {
-	d := DictFor(len(pairs) / 2)
+	d := DictFor(roomFor(len(pairs) / 2))
 	for i := 0; i+1 < len(pairs); i += 2 {
 		d.Set(pairs[i], From(pairs[i+1]))
 	}
 	return d
 }
+
+// roomFor leaves a place for the key that is so often set next, such as an event's time, which would double the dict.
+func roomFor(keys int) int { return keys + min(keys, 1) }
 
 // DictFor returns an empty dict with room for so many keys.
 func DictFor(keys int) *Dict { return &Dict{entries: make([]Entry, 0, keys)} }
@@ -185,7 +188,8 @@ func (d *Dict) Update(other *Dict) {
 
 // Clone returns a shallow copy, which is never nil.
 func (d *Dict) Clone() *Dict {
-	clone := &Dict{entries: slices.Clone(d.Entries())}
+	clone := DictFor(roomFor(d.Len()))
+	clone.entries = append(clone.entries, d.Entries()...)
 	clone.reindex()
 	return clone
 }

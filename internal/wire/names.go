@@ -62,12 +62,12 @@ func CheckValue(what string, v any, limit int) error {
 	if value.Depth(v) > MaxDepth {
 		return fmt.Errorf("%s is nested more than %d deep", what, MaxDepth)
 	}
-	encoded, err := value.Box{V: v}.MarshalBinary()
+	size, err := value.EncodedSize(v)
 	if err != nil {
 		return fmt.Errorf("%s: %w", what, err)
 	}
-	if len(encoded) > limit {
-		return fmt.Errorf("%s has %d bytes, and the limit is %d MiB", what, len(encoded), limit>>20)
+	if size > limit {
+		return fmt.Errorf("%s has %d bytes, and the limit is %d MiB", what, size, limit>>20)
 	}
 	return nil
 }
