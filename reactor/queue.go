@@ -27,6 +27,8 @@ type queue struct {
 	// handed counts, by lane, the reactions that the worker has and that have not ended.
 	handed       map[string]int
 	count, bytes int
+	// After prompt has failed, it passes over toPass reactions. After its next failure that is passed.
+	toPass, passed int
 }
 
 type task struct {
@@ -34,14 +36,19 @@ type task struct {
 	bytes int
 }
 
-// advance is called when a lane may have something new to start. It hands the rule's worker as much as fits.
-func (r *Reactor) advance(tx *store.Tx, lane string) {
-	rule, _, _ := strings.Cut(lane, "\x00")
+func (r *Reactor) queueOf(rule string) *queue {
 	q := r.queues[rule]
 	if q == nil {
 		q = &queue{listed: map[string]bool{}, handed: map[string]int{}}
 		r.queues[rule] = q
 	}
+	return q
+}
+
+// advance is called when a lane may have something new to start. It hands the rule's worker as much as fits.
+func (r *Reactor) advance(tx *store.Tx, lane string) {
+	rule, _, _ := strings.Cut(lane, "\x00")
+	q := r.queueOf(rule)
 	if !q.listed[lane] {
 		q.listed[lane], q.turns = true, append(q.turns, lane)
 	}

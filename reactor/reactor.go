@@ -51,6 +51,8 @@ type Reactor struct {
 	busy    map[string]string
 	alarm   *time.Timer
 	alarmAt int64
+	// prompted is the last frame that has waited for a reaction.
+	prompted *store.Tx
 }
 
 // Observe matches events, and queues the reactions.
@@ -182,7 +184,9 @@ func (l *ledger) Decide(d rules.Decision) {
 // react queues a reaction and returns its id.
 func (r *Reactor) react(tx *store.Tx, cause record.Cause, match *record.Match) uint64 {
 	id := tx.Append(cause, match).Seq
-	r.advance(tx, record.RuleKey(match.Rule, match.Key))
+	if !r.prompt(tx, match) {
+		r.advance(tx, record.RuleKey(match.Rule, match.Key))
+	}
 	return id
 }
 
