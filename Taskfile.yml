@@ -25,6 +25,18 @@ tasks:
       - cd internal/python && ruff check host && ruff format --check host && mypy
 
   bench:
-    desc: Run the benchmarks
+    desc: Measure real processes, beside Salt if SALT names the folder of its commands (and SALT_PYTHON its Python)
+    deps: [build]
+    cmds:
+      - go run ./internal/bench speed -salt '{{.SALT}}' -python '{{.SALT_PYTHON | default "python3"}}' {{.CLI_ARGS}} bin/natron
+
+  bench:fleet:
+    desc: Measure a master with 500 and with 5,000 simulated minions, and fail if it misses a target
+    deps: [build]
+    cmds:
+      - go run ./internal/bench fleet {{.CLI_ARGS}} bin/natron
+
+  bench:go:
+    desc: Run the Go benchmarks
     cmds:
       - go test -run '^$' -bench . -p 1 -timeout 30m ./...

@@ -1,0 +1,152 @@
+//go:build linux
+
+// Bench measures Natron's processes on loopback. docs/performance.md gives the method.
+//
+//	bench speed [-salt DIR [-python PROGRAM]] [-only WORKLOAD,...] NATRON
+//	bench fleet [-sizes 500,5000] NATRON
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+	"time"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:], os.Stdout)
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, out io.Writer) error {
+	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
+	salt := flags.String("salt", "", "folder of Salt's commands, to measure beside Natron")
+	python := flags.String("python", "python3", "a Python that can import that Salt")
+	only := flags.String("only", strings.Join(workloadNames(), ","), "what speed measures")
+	sizes := flags.String("sizes", "500,5000", "minions in each fleet")
+	if err := flags.Parse(args[min(1, len(args)):]); err != nil {
+		return err
+	}
+	if flags.NArg() != 1 || args[0] != "speed" && args[0] != "fleet" {
+		return errors.New("usage: bench speed|fleet [FLAG...] NATRON")
+	}
+	binary, err := filepath.Abs(flags.Arg(0))
+	if err != nil {
+		return err
+	}
+	load, _ := os.ReadFile("/proc/loadavg")
+	fmt.Fprintf(out, "%d cores, load %.4s, files in %s\n", runtime.NumCPU(), load, os.TempDir())
+	products := []product{{name: "Natron", binary: binary}}
+	if args[0] == "fleet" {
+		var counts []int
+		for word := range strings.SplitSeq(*sizes, ",") {
+			count, err := strconv.Atoi(word)
+			if counts = append(counts, count); err != nil || count < 1 {
+				return fmt.Errorf("the size %q is not a number of minions", word)
+			}
+		}
+		return compareFleets(ctx, out, products[0], counts)
+	}
+	if *salt != "" {
+		folder, err := filepath.Abs(*salt)
+		if err != nil {
+			return err
+		}
+		products = append(products, product{name: "Salt", folder: folder, python: *python})
+	}
+	return speed(ctx, out, products, strings.Split(*only, ","))
+}
+
+func workloadNames() (names []string) {
+	for _, w := range workloads {
+		names = append(names, w.name)
+	}
+	return append(names, "intake", "stored")
+}
+
+func speed(ctx context.Context, out io.Writer, products []product, names []string) (err error) {
+	for _, name := range names {
+		if !slices.Contains(workloadNames(), name) {
+			return fmt.Errorf("there is no workload %q, want one of %v", name, workloadNames())
+		}
+	}
+	if chosen := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !slices.Contains(names, w.name) }); len(chosen) > 0 {
+		err = compareProducts(ctx, out, products, chosen)
+	}
+	if err == nil && slices.Contains(names, "intake") {
+		err = compareIntake(ctx, out, products[0], time.Second)
+	}
+	if err == nil && slices.Contains(names, "stored") {
+		err = compareStores(ctx, out, products[0], 100_000, 1_000_000)
+	}
+	return err
+}
+
+// table prints rows of cells in columns.
+type table [][]string
+
+func (t table) print(out io.Writer) error {
+	columns := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	for _, row := range t {
+		fmt.Fprint(columns, "\n", strings.Join(row, "\t"))
+	}
+	fmt.Fprintln(columns)
+	return columns.Flush()
+}
+
+// figure writes a number with at least three digits.
+func figure(n float64) string {
+	decimals := 0
+	for limit := 100.0; n < limit && decimals < 3; limit /= 10 {
+		decimals++
+	}
+	return strconv.FormatFloat(n, 'f', decimals, 64)
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+// timed returns how long f takes.
+func timed(f func() error) (time.Duration, error) {
+	began := time.Now()
+	err := f()
+	return time.Since(began), err
+}
+
+// median returns the milliseconds of the middle one of some runs.
+func median(runs int, f func() error) (_ float64, err error) {
+	times := make([]time.Duration, runs)
+	for i := 0; i < runs && err == nil; i++ {
+		times[i], err = timed(f)
+	}
+	slices.Sort(times)
+	return milliseconds(times[runs/2]), err
+}
+
+// patience is how long anything may take.
+const patience = 5 * time.Minute
+
+// retry calls f until it succeeds.
+func retry(ctx context.Context, pause time.Duration, f func() error) error {
+	for began := time.Now(); ; time.Sleep(pause) {
+		if err := f(); err == nil || time.Since(began) > patience {
+			return err
+		} else if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+}
