@@ -30,10 +30,10 @@ func Pace() {
 	}
 }
 
-// percentFor returns the GOGC that gives a busy process its headroom. A large heap grows by half, and not by Go's
+// percentFor returns the GOGC that gives a busy process its headroom. A large heap grows by a third, and not by Go's
 // whole, since that of a master with thousands of connections decides what machine it needs.
 func percentFor(live uint64) int {
-	return int(max(50, 100*headroom/max(live, leastHeap)))
+	return int(max(33, 100*headroom/max(live, leastHeap)))
 }
 
 type pacer struct {

@@ -15,7 +15,7 @@ func percent() uint64 {
 }
 
 func TestPercentFollowsTheHeap(t *testing.T) {
-	for live, want := range map[uint64]int{0: 1600, 4 << 20: 1600, 64 << 20: 100, 1 << 30: 50} {
+	for live, want := range map[uint64]int{0: 1600, 4 << 20: 1600, 64 << 20: 100, 1 << 30: 33} {
 		if got := percentFor(live); got != want {
 			t.Errorf("%d bytes get %d%%, want %d%%", live, got, want)
 		}

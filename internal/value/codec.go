@@ -44,7 +44,7 @@ func EncodedSize(v any) (int, error) {
 
 // UnmarshalBinary decodes what MarshalBinary wrote.
 func (b *Box) UnmarshalBinary(data []byte) error {
-	r := reader{rest: string(data)}
+	r := reader{rest: string(data), room: len(data)}
 	b.V = r.value(0)
 	return r.err
 }
@@ -152,6 +152,15 @@ func encode(b []byte, v any, depth int) (_ []byte, err error) {
 type reader struct {
 	rest string
 	err  error
+	// room is the number of values that may still be announced, since each takes a byte at least.
+	room int
+}
+
+// count reads the length of a list or dict. All of them together cannot make it allocate more than the data could fill.
+func (r *reader) count(valuesEach int) int {
+	n := r.size(r.room / valuesEach)
+	r.room -= n * valuesEach
+	return n
 }
 
 func (r *reader) fail(err error) {
@@ -225,8 +234,8 @@ func (r *reader) value(depth int) any {
 	case codeText:
 		return r.text()
 	case codeList:
-		count := r.size(len(r.rest))
-		list := &List{Items: make([]any, 0, min(count, 64))}
+		count := r.count(1)
+		list := &List{Items: make([]any, 0, count)}
 		for ; count > 0 && r.err == nil; count-- {
 			list.Items = append(list.Items, r.value(depth+1))
 		}
@@ -254,8 +263,8 @@ func (r *reader) text() *Text {
 }
 
 func (r *reader) dict(depth int) *Dict {
-	count := r.size(len(r.rest))
-	d := &Dict{entries: make([]Entry, 0, min(count, 64))}
+	count := r.count(2)
+	d := DictFor(count)
 	for ; count > 0 && r.err == nil; count-- {
 		e := Entry{Key: r.value(depth + 1)}
 		if r.rest != "" && r.rest[0] == codeSpelling {

@@ -1,8 +1,10 @@
 package value
 
 import (
+	"hash/maphash"
 	"iter"
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -18,7 +20,9 @@ type Entry struct {
 // Dict is a mapping that keeps insertion order. A nil *Dict reads as an empty one.
 type Dict struct {
 	entries []Entry
-	index   map[any]int // only beyond smallDict entries
+	// index, beyond smallDict entries, is a hash table of their positions plus one, and at most half full. A map would
+	// take several times the room, and a master holds the grains and pillar of every minion.
+	index []int32
 }
 
 const smallDict = 12
@@ -55,15 +59,37 @@ func hashKey(key any) any {
 	return key
 }
 
+var hashSeed = maphash.MakeSeed()
+
+// slot returns the place in the index that has a key, or else the empty one where it belongs.
+func (d *Dict) slot(key any) *int32 {
+	var hash uint64
+	if s, ok := String(key); ok {
+		hash = maphash.String(hashSeed, s)
+	} else {
+		hash = maphash.Comparable(hashSeed, hashKey(key))
+	}
+	for ; ; hash++ {
+		if slot := &d.index[hash&uint64(len(d.index)-1)]; *slot == 0 || sameKey(d.entries[*slot-1].Key, key) {
+			return slot
+		}
+	}
+}
+
+func sameKey(a, b any) bool {
+	if s, ok := String(a); ok {
+		t, ok := String(b)
+		return ok && s == t
+	}
+	return hashKey(a) == hashKey(b)
+}
+
 func (d *Dict) find(key any) int {
 	if d == nil {
 		return -1
 	}
 	if d.index != nil {
-		if i, ok := d.index[hashKey(key)]; ok {
-			return i
-		}
-		return -1
+		return int(*d.slot(key)) - 1
 	}
 	if s, ok := String(key); ok {
 		for i := range d.entries {
@@ -157,8 +183,8 @@ func (d *Dict) Put(e Entry) {
 		return
 	}
 	d.entries = append(d.entries, e)
-	if d.index != nil {
-		d.index[hashKey(e.Key)] = len(d.entries) - 1
+	if 2*len(d.entries) <= len(d.index) {
+		*d.slot(e.Key) = int32(len(d.entries))
 	} else {
 		d.reindex()
 	}
@@ -171,11 +197,13 @@ func (d *Dict) Delete(key any) (any, bool) {
 		return nil, false
 	}
 	v := d.entries[i].Value
-	delete(d.index, hashKey(key))
-	d.entries = slices.Delete(d.entries, i, i+1)
-	for ; d.index != nil && i < len(d.entries); i++ {
-		d.index[hashKey(d.entries[i].Key)] = i
+	if d.index != nil && i == len(d.entries)-1 {
+		*d.slot(key) = 0 // no key was placed after it, so none is found by way of its slot
+		d.entries = slices.Delete(d.entries, i, i+1)
+		return v, true
 	}
+	d.entries = slices.Delete(d.entries, i, i+1)
+	d.reindex()
 	return v, true
 }
 
@@ -190,16 +218,18 @@ func (d *Dict) Update(other *Dict) {
 func (d *Dict) Clone() *Dict {
 	clone := DictFor(roomFor(d.Len()))
 	clone.entries = append(clone.entries, d.Entries()...)
-	clone.reindex()
+	if d != nil {
+		clone.index = slices.Clone(d.index)
+	}
 	return clone
 }
 
 func (d *Dict) reindex() {
-	if len(d.entries) <= smallDict {
+	if d.index = nil; len(d.entries) <= smallDict {
 		return
 	}
-	d.index = make(map[any]int, len(d.entries))
+	d.index = make([]int32, 2<<bits.Len(uint(len(d.entries))))
 	for i, e := range d.entries {
-		d.index[hashKey(e.Key)] = i
+		*d.slot(e.Key) = int32(i + 1)
 	}
 }
