@@ -107,8 +107,5 @@ func serializeFile(serializer string, data any, options *value.Dict) (string, er
 		return "", err
 	}
 	text, err := layout.Serialize(serializer, data)
-	if serializer == "json" {
-		return value.Str(text) + "\n", err
-	}
-	return value.Str(text), err
+	return value.Str(text) + "\n", err
 }
