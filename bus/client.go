@@ -4,21 +4,16 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"math/rand/v2"
-	"strconv"
-	"sync"
 	"time"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/natronhq/natron/internal/wire"
 )
 
 // ClientOptions configure a connection to a master.
 type ClientOptions struct {
-	// Addresses are host:port, and are tried in turn.
+	// Addresses are host:port, in the order of preference. One that is slow to answer does not hold up the next.
 	Addresses []string
 	// Minion is the id to sign in under, or empty for a command.
 	Minion string
@@ -36,180 +31,92 @@ type ClientOptions struct {
 // ErrRefused is wrapped by the error for a key that the master has not accepted.
 var ErrRefused = errors.New("the master has not accepted this key")
 
+// ErrGone is the error of a request to a master whose addresses all lead to other masters now.
+var ErrGone = errors.New("the master is no longer at any of this minion's addresses")
+
 // Client is a connection to a master that mends itself. It is safe for concurrent use.
 type Client struct {
-	options ClientOptions
+	masters *Masters
 	peer    Peer
-	name    string // tells this client's replies from those of others with its key
-	closed  context.Context
-	close   context.CancelFunc
 
-	mu      sync.Mutex
+	// The rest is guarded by masters.mu.
 	link    *link
-	changed chan struct{} // closed when link changes
-	waiting map[uint64]chan []byte
+	gone    bool
+	changed chan struct{} // closed when requests are to be sent again
+	calls   int
+	called  time.Time // when the last call ended
 }
 
-type link struct {
-	*nats.Conn
-	address string
-	lost    chan struct{}
-}
+// Dial connects, and fails if no master answers now. From then on, only the members of that master's cluster will do.
+func Dial(options ClientOptions) (*Client, error) { return DialAny(options.forList()) }
 
-func newClient(options ClientOptions) *Client {
-	c := &Client{
-		options: options, peer: Peer{options.Minion, options.Key.public}, name: strconv.FormatUint(rand.Uint64(), 36),
-		changed: make(chan struct{}), waiting: map[uint64]chan []byte{},
+// DialAny is Dial with the options of a list, in which each address may have a pin of its own.
+func DialAny(options MastersOptions) (*Client, error) {
+	if len(options.Addresses) == 0 {
+		return nil, errors.New("no master's address is given")
 	}
-	c.closed, c.close = context.WithCancel(context.Background())
-	return c
-}
-
-// Dial connects, and fails if no master answers now.
-func Dial(options ClientOptions) (*Client, error) {
-	c := newClient(options)
-	first, err := c.connect()
-	if err != nil {
+	options.Failover = false
+	m, first := NewMasters(options), make(chan error, 1)
+	m.single, m.first = true, first
+	m.Start()
+	if err := <-first; err != nil {
 		return nil, err
 	}
-	c.link = first
-	go c.maintain(first)
-	return c, nil
+	return m.any, nil
 }
 
 // Keep returns a client that connects whenever it can.
 func Keep(options ClientOptions) *Client {
-	c := newClient(options)
-	go c.maintain(nil)
-	return c
+	m := NewMasters(options.forList())
+	m.single = true
+	m.Start()
+	return m.any
+}
+
+func (options ClientOptions) forList() MastersOptions {
+	all := MastersOptions{
+		Addresses: options.Addresses, Minion: options.Minion, Key: options.Key, RefusedWait: options.RefusedWait,
+		Trust: func(_, fingerprint string) error { return options.Trust(fingerprint) },
+	}
+	if options.OnJobs != nil {
+		all.OnJobs = func(_ Identity, backlog wire.Backlog) { options.OnJobs(backlog) }
+	}
+	if options.OnState != nil {
+		all.OnState = func(_ Identity, _ string, err error) { options.OnState(err) }
+		all.OnFailure = func(_ string, err error) { options.OnState(err) }
+	}
+	return all
 }
 
 // Close ends the connection, and the calls that are waiting.
-func (c *Client) Close() {
-	c.close()
-	if l, _ := c.current(); l != nil {
-		l.Close()
-	}
-}
+func (c *Client) Close() { c.masters.Close() }
 
 // Address returns the master that is connected, or "".
 func (c *Client) Address() string {
-	if l, _ := c.current(); l != nil {
+	if l, _, _ := c.current(); l != nil {
 		return l.address
 	}
 	return ""
 }
 
-func (c *Client) current() (*link, <-chan struct{}) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.link, c.changed
+// Identity returns the master that is connected, or the zero value.
+func (c *Client) Identity() Identity {
+	if l, _, _ := c.current(); l != nil {
+		return l.master
+	}
+	return Identity{}
 }
 
-func (c *Client) announce(l *link, err error) {
-	c.mu.Lock()
-	if c.link != l {
-		close(c.changed)
-		c.link, c.changed = l, make(chan struct{})
-	}
-	c.mu.Unlock()
-	if c.options.OnState != nil && c.closed.Err() == nil {
-		c.options.OnState(err)
-	}
+func (c *Client) current() (l *link, gone bool, changed <-chan struct{}) {
+	c.masters.mu.Lock()
+	defer c.masters.mu.Unlock()
+	return c.link, c.gone, c.changed
 }
 
-func (c *Client) maintain(l *link) {
-	const shortest, longest = 50 * time.Millisecond, 4 * time.Second
-	for pause := shortest; c.closed.Err() == nil; pause = min(pause*3/2, longest) {
-		var err error
-		if l == nil {
-			l, err = c.connect()
-		}
-		if l != nil {
-			c.announce(l, nil)
-			select {
-			case <-l.lost:
-			case <-c.closed.Done():
-				l.Close()
-			}
-			l, pause, err = nil, shortest, fmt.Errorf("the connection to the master at %s was lost", l.address)
-		}
-		c.announce(nil, err)
-		wait := pause
-		if errors.Is(err, ErrRefused) {
-			wait = max(wait, c.options.RefusedWait)
-		}
-		select {
-		case <-time.After(wait/2 + rand.N(wait/2)):
-		case <-c.closed.Done():
-		}
-	}
-}
-
-func (c *Client) connect() (*link, error) {
-	var failures []error
-	for _, address := range c.options.Addresses {
-		l, err := c.connectTo(address)
-		if err == nil {
-			return l, nil
-		}
-		if errors.Is(err, nats.ErrAuthorization) {
-			err = ErrRefused
-		} else if errors.Is(err, nats.ErrNoServers) {
-			err = errors.New("nothing is listening there; is the master running?")
-		}
-		failures = append(failures, fmt.Errorf("cannot connect to the master at %s: %w", address, err))
-	}
-	return nil, errors.Join(failures...)
-}
-
-func (c *Client) connectTo(address string) (l *link, err error) {
-	l = &link{address: address, lost: make(chan struct{})}
-	l.Conn, err = nats.Connect("tls://"+address,
-		nats.Name(c.peer.Minion), nats.Nkey(c.peer.Key, c.options.Key.pair.Sign),
-		nats.Secure(pinned(c.options.Trust)), nats.TLSHandshakeFirst(),
-		nats.Timeout(signInTime), nats.PingInterval(10*time.Second), nats.NoReconnect(),
-		nats.ClosedHandler(func(*nats.Conn) { close(l.lost) }),
-		nats.ErrorHandler(func(conn *nats.Conn, _ *nats.Subscription, _ error) { conn.Close() }))
-	if err != nil {
-		return nil, err
-	}
-	err = l.read(downPrefix+c.peer.token()+"."+c.name, c.deliver)
-	if err == nil && c.options.OnJobs != nil {
-		err = l.read(jobsPrefix+c.peer.token(), func(_ uint64, message []byte) {
-			var backlog wire.Backlog
-			if wire.Decoding.Unmarshal(message, &backlog) == nil {
-				c.options.OnJobs(backlog)
-			}
-		})
-	}
-	if err != nil {
-		l.Close()
-		return nil, err
-	}
-	return l, nil
-}
-
-func (l *link) read(subject string, deliver func(id uint64, message []byte)) error {
-	var parts assembler
-	sub, err := l.Subscribe(subject, func(msg *nats.Msg) {
-		if id, message := parts.add(Peer{}, msg.Data); message != nil {
-			deliver(id, message)
-		}
-	})
-	if err != nil {
-		return err
-	}
-	return sub.SetPendingLimits(-1, -1)
-}
-
-func (c *Client) deliver(id uint64, reply []byte) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if waiter := c.waiting[id]; waiter != nil {
-		waiter <- reply
-		delete(c.waiting, id)
-	}
+// use has the waiting requests sent over a link, which may be nil.
+func (c *Client) use(l *link) {
+	close(c.changed)
+	c.link, c.changed = l, make(chan struct{})
 }
 
 // RemoteError is a master's refusal of a request.
@@ -241,17 +148,27 @@ func Call[Request, Reply any](ctx context.Context, c *Client, method wire.Method
 }
 
 func (c *Client) exchange(ctx context.Context, message []byte) ([]byte, error) {
-	id, answer := rand.Uint64(), make(chan []byte, 1)
-	c.mu.Lock()
-	c.waiting[id] = answer
-	c.mu.Unlock()
-	defer c.deliver(id, nil)
+	m, id, answer := c.masters, rand.Uint64(), make(chan []byte, 1)
+	m.mu.Lock()
+	m.waiting[id] = answer
+	if c.calls++; c.link == nil {
+		m.wake()
+	}
+	m.mu.Unlock()
+	defer func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.waiting, id)
+		c.calls, c.called = c.calls-1, time.Now()
+	}()
 	// A large request gets a second for each part to cross a slow link.
 	patience := 5*time.Second + time.Duration(len(message)/partSize)*time.Second
 	for {
-		l, changed := c.current()
-		if l != nil {
-			_ = publish(l.Conn, upPrefix+c.peer.token()+"."+c.name, id, message) // a broken link is replaced, and changed says so
+		l, gone, changed := c.current()
+		if gone {
+			return nil, ErrGone
+		} else if l != nil {
+			_ = publish(l.Conn, upPrefix+m.peer.token()+"."+m.name, id, message) // a broken link is replaced, and changed says so
 		}
 		select {
 		case reply := <-answer:
@@ -261,8 +178,17 @@ func (c *Client) exchange(ctx context.Context, message []byte) ([]byte, error) {
 			patience = min(2*patience, 2*time.Minute)
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-c.closed.Done():
+		case <-m.closed.Done():
 			return nil, context.Canceled
 		}
+	}
+}
+
+func (m *Masters) deliver(id uint64, reply []byte) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if waiter := m.waiting[id]; waiter != nil {
+		waiter <- reply
+		delete(m.waiting, id)
 	}
 }

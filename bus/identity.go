@@ -136,7 +136,7 @@ const (
 const (
 	// MinionKeyFile is the minion's private key.
 	MinionKeyFile = "minion.key"
-	// PinFile is the fingerprint of the master that the minion first met.
+	// PinFile holds the fingerprint that each of the minion's masters had when they first met.
 	PinFile = "master.pin"
 )
 
@@ -196,8 +196,20 @@ func (k Key) AuthorityPEM() ([]byte, error) {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: chain.Certificate[1]}), nil
 }
 
+// Identity tells masters apart. The members of a cluster have the same one.
+type Identity struct {
+	// Fingerprint is that of the authority, which independent masters may share.
+	Fingerprint string
+	Cluster     string
+}
+
 // pinned returns a TLS configuration that trusts the authorities whose fingerprints check accepts.
 func pinned(check func(fingerprint string) error) *tls.Config {
+	return identifying(func(master Identity) error { return check(master.Fingerprint) })
+}
+
+// identifying returns a TLS configuration that goes on with the masters that check accepts.
+func identifying(check func(Identity) error) *tls.Config {
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS13,
 		InsecureSkipVerify: true, // VerifyConnection takes the place of the system's roots and of host names
@@ -211,7 +223,7 @@ func pinned(check func(fingerprint string) error) *tls.Config {
 			if err != nil {
 				return err
 			}
-			return check(Fingerprint(string(public)))
+			return check(Identity{Fingerprint(string(public)), chain[0].Subject.SerialNumber})
 		},
 	}
 }

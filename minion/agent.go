@@ -1,4 +1,4 @@
-// Package minion is the agent: it keeps a connection to the master, runs each job at most once, and delivers what it
+// Package minion is the agent: it keeps a connection to each master, runs each job at most once, and delivers what it
 // sends through an outbox.
 package minion
 
@@ -12,11 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"
 )
 
@@ -32,7 +30,7 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return err
 	}
-	ledger, err := outbox.Open(filepath.Join(cfg.DataDir, "minion.db"), runningBucket, doneBucket, journalBucket, placesBucket)
+	ledger, err := outbox.Open(filepath.Join(cfg.DataDir, "minion.db"), runningBucket, doneBucket, journalBucket, placesBucket, mastersBucket)
 	if err != nil {
 		return err
 	}
@@ -57,22 +55,21 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 		return err
 	}
 	host.Jobs = watch
-	var link *uplink
+	var links *masters
 	if cfg.MasterType != "disable" {
-		if link, err = connect(host, watch); err != nil {
+		if links, err = newMasters(lifetime, group, watch); err != nil {
 			return err
 		}
-		defer link.client.Close()
+		defer links.conns.Close()
 	}
 	if err := jobs.recover(); err != nil {
 		return err
 	}
 	watch.begin()
-	if link == nil {
+	if links == nil {
 		go watch.alone(lifetime)
 	} else {
-		group.Go(func() error { return link.keepUp(lifetime) })
-		group.Go(func() error { return box.Deliver(lifetime, func(b wire.Batch) error { return link.send(lifetime, b) }) })
+		links.begin()
 	}
 	go serveCalls(lifetime, listener, jobs)
 	select {
@@ -81,36 +78,17 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	}
 	jobs.stop(stopTime, cancelTime)
 	watch.wait(cancelTime)
-	for waited := 0; link != nil && link.client.Address() != "" && !box.Empty() && waited < 100; waited++ {
+	for waited := 0; box.Busy() && waited < 100; waited++ {
 		time.Sleep(10 * time.Millisecond) // what is still there after a second is delivered by the next start
 	}
 	end()
+	if links != nil {
+		links.end()
+	}
 	if err := group.Wait(); !errors.Is(err, context.Canceled) {
 		return err
 	}
 	return nil
-}
-
-// connect gives a host its master, and begins to look for it.
-func connect(host *modules.Host, jobs *watcher) (*uplink, error) {
-	options, err := clientOptions(host.Config)
-	if err != nil {
-		return nil, err
-	}
-	link := &uplink{host: host, jobs: jobs, connected: make(chan struct{}, 1), behind: make(chan struct{}, 1)}
-	attach(host, func() (*bus.Client, error) { return link.client, nil })
-	host.Send = func(_ context.Context, item wire.Item) error {
-		if err := checkItem(host.Config.ID, item); err != nil {
-			return err
-		}
-		if err := jobs.outbox.Add(item, nil); err != nil {
-			return err
-		}
-		return jobs.ledger.Flush()
-	}
-	options.OnJobs, options.OnState = link.pushed, link.stateChanged
-	link.client = bus.Keep(options)
-	return link, nil
 }
 
 func startEvents(cfg *config.Minion) []wire.Item {

@@ -47,7 +47,7 @@ func (w *watcher) keepEngine(ctx context.Context, engine Engine) {
 	const shortest, longest = time.Second, time.Minute
 	for pause, missing := shortest, false; ; pause = min(2*pause, longest) {
 		began := time.Now()
-		_, err := w.host.Env("", "").CallCustom(ctx, "engines", engine.Module+".start", fn.Args{Keywords: engine.Options})
+		_, err := w.home().Env("", "").CallCustom(ctx, "engines", engine.Module+".start", fn.Args{Keywords: engine.Options})
 		switch {
 		case ctx.Err() != nil:
 			return

@@ -79,11 +79,7 @@ func NewCaller(cfg *config.Minion, local bool, log *slog.Logger) (*modules.Host,
 	}
 	connected := make(chan *bus.Client, 1)
 	attach(host, sync.OnceValues(func() (*bus.Client, error) {
-		options, err := clientOptions(cfg)
-		if err != nil {
-			return nil, err
-		}
-		client, err := bus.Dial(options)
+		client, err := dialAny(cfg)
 		if err == nil {
 			connected <- client
 		}

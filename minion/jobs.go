@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,6 +23,22 @@ import (
 // in doneBucket, so that not even a master restored from a backup can start it again.
 var runningBucket, doneBucket = []byte("running"), []byte("done")
 
+// jobKey is a job's id as the ledger has it, where those of different masters must not meet.
+func jobKey(from outbox.Master, jid string) string {
+	if from <= 0 {
+		return jid
+	}
+	return jid + "@" + strconv.Itoa(int(from))
+}
+
+// task is a job and the master that sent it, which for one of the minion's own is outbox.Any.
+type task struct {
+	wire.Job
+	from outbox.Master
+}
+
+func (t task) key() string { return jobKey(t.from, t.JID) }
+
 // doneDays is how long a job's id is remembered, counted back from the newest.
 const doneDays = 7
 
@@ -35,6 +53,8 @@ type runner struct {
 	host   *modules.Host
 	ledger *outbox.Ledger
 	outbox *outbox.Outbox
+	// hostOf returns where the jobs of a master run.
+	hostOf func(outbox.Master) *modules.Host
 	// settle is called after each function, before its caller hears of the end.
 	settle func()
 
@@ -52,7 +72,7 @@ type runner struct {
 }
 
 type active struct {
-	job    wire.Job
+	job    task
 	cancel context.CancelCauseFunc
 	// journal is nil unless the job runs states.
 	journal *journal
@@ -61,18 +81,22 @@ type active struct {
 func newRunner(ctx context.Context, host *modules.Host, ledger *outbox.Ledger, box *outbox.Outbox) *runner {
 	r := &runner{ctx: ctx, host: host, ledger: ledger, outbox: box, running: map[string]*active{}, resumed: make(chan struct{})}
 	r.stopping, r.beginStop = context.WithCancel(ctx)
-	r.settle = func() {}
+	r.settle, r.hostOf = func() {}, func(outbox.Master) *modules.Host { return host }
 	close(r.resumed)
 	return r
 }
 
+// home returns where the minion's own work runs.
+func (r *runner) home() *modules.Host { return r.hostOf(outbox.Any) }
+
 // accept records a job that is new, and then starts it unless its deadline has passed.
-func (r *runner) accept(job wire.Job, deadline time.Time) {
-	key, fresh := []byte(job.JID), false
-	encoded, err := wire.Encoding.Marshal(&job)
+func (r *runner) accept(from outbox.Master, sent wire.Job, deadline time.Time) {
+	job := task{sent, from}
+	key, fresh := []byte(job.key()), false
+	encoded, err := wire.Encoding.Marshal(&sent)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err != nil || r.stopping.Err() != nil || r.running[job.JID] != nil {
+	if err != nil || r.stopping.Err() != nil || r.running[job.key()] != nil {
 		return
 	}
 	r.all.Add(1)
@@ -97,12 +121,19 @@ func (r *runner) accept(job wire.Job, deadline time.Time) {
 
 // recover deals with the jobs that were running when the last process ended.
 func (r *runner) recover() error {
-	var jobs []wire.Job
+	var jobs []task
 	var notes []map[string][]byte
 	err := r.ledger.View(func(tx *bbolt.Tx) error {
-		return tx.Bucket(runningBucket).ForEach(func(jid, data []byte) error {
-			jobs, notes = append(jobs, wire.Job{}), append(notes, readNotes(tx, jid))
-			return wire.Decoding.Unmarshal(data, &jobs[len(jobs)-1])
+		return tx.Bucket(runningBucket).ForEach(func(key, data []byte) error {
+			_, suffix, _ := strings.Cut(string(key), "@")
+			number, _ := strconv.Atoi(suffix) // none is 0
+			job := task{from: outbox.Master(number)}
+			err := wire.Decoding.Unmarshal(data, &job.Job)
+			if job.Own != nil {
+				job.from = outbox.Any
+			}
+			jobs, notes = append(jobs, job), append(notes, readNotes(tx, key))
+			return err
 		})
 	})
 	if err != nil {
@@ -122,32 +153,32 @@ func (r *runner) recover() error {
 }
 
 // repeatable reports whether a job that was cut off is started again. A state run then goes on from its checkpoints.
-func (r *runner) repeatable(job wire.Job) bool {
+func (r *runner) repeatable(job task) bool {
 	f := r.host.Functions[job.Call.Fun]
 	return (f != nil && f.Is(fn.Repeatable) || states.Runs(job.Call.Fun)) && !r.host.Python.Claims("modules", job.Call.Fun)
 }
 
-func interrupted(job wire.Job) *wire.Return {
+func interrupted(job task) *wire.Return {
 	return wire.NoReturn(job.JID, wire.Interrupted, "The job was interrupted: the minion stopped while it ran, and its effect is unknown.")
 }
 
 // start runs a job, and returns what is closed at its end. Notes is nil unless the job began in an earlier process.
-func (r *runner) start(job wire.Job, notes map[string][]byte) <-chan struct{} {
+func (r *runner) start(job task, notes map[string][]byte) <-chan struct{} {
 	ctx, cancel := context.WithCancelCause(r.ctx)
 	a, ended := &active{job: job, cancel: cancel}, make(chan struct{})
 	r.mu.Lock()
 	if states.Runs(job.Call.Fun) {
-		a.journal = &journal{jid: []byte(job.JID), ledger: r.ledger, stopping: r.stopping, turn: r.resumed, notes: notes, restarted: notes != nil}
+		a.journal = &journal{jid: []byte(job.key()), ledger: r.ledger, stopping: r.stopping, turn: r.resumed, notes: notes, restarted: notes != nil}
 		if notes != nil {
 			r.resumed = ended
 		}
 	}
-	r.running[job.JID] = a
+	r.running[job.key()] = a
 	r.mu.Unlock()
 	r.all.Go(func() {
 		defer cancel(nil)
 		defer close(ended)
-		env := r.host.Env(job.JID, job.User)
+		env := r.hostOf(job.from).Env(job.JID, job.User)
 		outcome := env.Run(ctx, job.Call)
 		r.settle()
 		if err := wire.CheckValue("the return", outcome.Result, wire.MaxReturn); err != nil {
@@ -161,7 +192,7 @@ func (r *runner) start(job wire.Job, notes map[string][]byte) <-chan struct{} {
 		case !outcome.Raised || cause == nil || errors.Is(cause, errKilled):
 			r.conclude(job, wire.ReturnOf(job.JID, outcome))
 			defer func() { // once the job no longer counts as running
-				if err := env.DeliverReturn(r.ctx, job, outcome); err != nil {
+				if err := env.DeliverReturn(r.ctx, job.Job, outcome); err != nil {
 					r.host.Log.Error("a returner failed", "jid", job.JID, "cause", err)
 				}
 			}()
@@ -170,12 +201,12 @@ func (r *runner) start(job wire.Job, notes map[string][]byte) <-chan struct{} {
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		delete(r.running, job.JID)
+		delete(r.running, job.key())
 	})
 	return ended
 }
 
-func (r *runner) conclude(job wire.Job, ret *wire.Return) {
+func (r *runner) conclude(job task, ret *wire.Return) {
 	store := r.answer
 	if job.Own != nil {
 		store = r.concludeOwn
@@ -185,9 +216,9 @@ func (r *runner) conclude(job wire.Job, ret *wire.Return) {
 	}
 }
 
-func (r *runner) answer(job wire.Job, ret *wire.Return) error {
-	key := []byte(job.JID)
-	return r.outbox.Add(wire.Item{Return: ret}, func(tx *bbolt.Tx) error {
+func (r *runner) answer(job task, ret *wire.Return) error {
+	key := []byte(job.key())
+	return r.outbox.Add(job.from, wire.Item{Return: ret}, func(tx *bbolt.Tx) error {
 		done := tx.Bucket(doneBucket)
 		done.FillPercent = 0.9 // ids rise
 		return errors.Join(tx.Bucket(runningBucket).Delete(key), dropNotes(tx, key), done.Put(key, []byte{1}), r.prune(done, ret.JID))
@@ -217,23 +248,51 @@ func (r *runner) prune(done *bbolt.Bucket, jid string) error {
 	return nil
 }
 
-func (r *runner) Running() []wire.Job {
+// tasks returns the running jobs in the order of their ids.
+func (r *runner) tasks() []task {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	jobs := make([]wire.Job, 0, len(r.running))
+	tasks := make([]task, 0, len(r.running))
 	for _, a := range r.running {
-		jobs = append(jobs, a.job)
+		tasks = append(tasks, a.job)
 	}
-	slices.SortFunc(jobs, func(a, b wire.Job) int { return cmp.Compare(a.JID, b.JID) })
+	slices.SortFunc(tasks, func(a, b task) int { return cmp.Compare(a.key(), b.key()) })
+	return tasks
+}
+
+func (r *runner) Running() (jobs []wire.Job) {
+	for _, job := range r.tasks() {
+		jobs = append(jobs, job.Job)
+	}
 	return jobs
 }
 
-func (r *runner) Kill(jid string) bool { return r.cancel(jid, errKilled) }
+// owed returns the ids of a master's jobs that are running.
+func (r *runner) owed(master outbox.Master) (jids []string) {
+	for _, job := range r.tasks() {
+		if job.from == master {
+			jids = append(jids, job.JID)
+		}
+	}
+	return jids
+}
 
-func (r *runner) cancel(jid string, cause error) bool {
+// senderOf returns the master of a running job, or outbox.Any.
+func (r *runner) senderOf(jid string) outbox.Master {
+	for _, job := range r.tasks() {
+		if job.JID == jid {
+			return job.from
+		}
+	}
+	return outbox.Any
+}
+
+func (r *runner) Kill(jid string) bool { return r.cancel(jobKey(r.senderOf(jid), jid), errKilled) }
+
+func (r *runner) cancel(key string, cause error) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	a := r.running[jid]
+	a := r.running[key]
 	if a != nil {
 		a.cancel(cause)
 	}
@@ -256,8 +315,8 @@ func (r *runner) stop(limit, grace time.Duration) {
 		return
 	case <-time.After(limit):
 	}
-	for _, job := range r.Running() {
-		r.cancel(job.JID, errStopped)
+	for _, job := range r.tasks() {
+		r.cancel(job.key(), errStopped)
 	}
 	select {
 	case <-ended:

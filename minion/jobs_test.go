@@ -41,7 +41,7 @@ func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
 	}
 	host.Functions = fn.NewTable([]*modules.Func{hang})
 	r := newRunner(t.Context(), host, ledger, box)
-	r.accept(wire.Job{JID: "20260101000000000000", Call: wire.CallOf("test.hang", fn.Args{})}, time.Now().Add(time.Hour))
+	r.accept(0, wire.Job{JID: "20260101000000000000", Call: wire.CallOf("test.hang", fn.Args{})}, time.Now().Add(time.Hour))
 	<-started
 	r.stop(time.Millisecond, time.Millisecond)
 	if len(r.Running()) != 1 {

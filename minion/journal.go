@@ -26,10 +26,12 @@ type journal struct {
 }
 
 // Journal implements states.Keeper.
-func (r *runner) Journal(jid string) states.Journal {
+func (r *runner) Journal(jid string) states.Journal { return r.journalOf(jid) }
+
+func (r *runner) journalOf(key string) states.Journal {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if a := r.running[jid]; a != nil && a.journal != nil && !a.journal.claimed.Swap(true) {
+	if a := r.running[key]; a != nil && a.journal != nil && !a.journal.claimed.Swap(true) {
 		return a.journal
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/outbox"
 )
 
 // reportTime is how long salt-call waits for the master to take its return.
@@ -52,15 +53,15 @@ func (r *runner) runOwn(job wire.Job) {
 		r.host.Log.Error("a job cannot be recorded, and so is not started", "function", job.Call.Fun, "cause", err)
 		return
 	}
-	<-r.start(job, nil)
+	<-r.start(task{job, outbox.Any}, nil)
 }
 
 // concludeOwn forgets a job of the minion's own, and reports it. A failure that no master hears of is logged.
-func (r *runner) concludeOwn(job wire.Job, ret *wire.Return) error {
+func (r *runner) concludeOwn(job task, ret *wire.Return) error {
 	key := []byte(job.JID)
 	forget := func(tx *bbolt.Tx) error { return errors.Join(tx.Bucket(runningBucket).Delete(key), dropNotes(tx, key)) }
 	if !job.Own.Unreported && r.host.Send != nil {
-		return r.outbox.Add(reportOf(job, ret), forget)
+		return r.outbox.Share(outbox.Any, reportOf(job.Job, ret), forget)
 	}
 	if ret.Code != 0 {
 		r.host.Log.Error("a job failed", "function", job.Call.Fun, "by", job.User, "return", fmt.Sprintf("%.2000s", value.Show(ret.Value.V)))
@@ -84,7 +85,7 @@ func ReportCall(ctx context.Context, host *modules.Host, parent string, call wir
 	item := reportOf(wire.Job{Call: call}, wire.ReturnOf(parent, outcome))
 	err := wire.CheckValue("the return", outcome.Result, wire.MaxReturn)
 	if err == nil {
-		_, err = askDaemon(ctx, host.Config, request{Item: &item})
+		_, err = askDaemon(ctx, host.Config, request{Job: wire.Job{JID: parent}, Item: &item})
 	}
 	if errors.Is(err, modules.ErrNoDaemon) {
 		err = host.Send(ctx, item)

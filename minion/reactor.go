@@ -114,7 +114,7 @@ func (l *localReactor) react(ctx context.Context, outcomes []rules.Outcome, caus
 		if l.complain(outcome.Rule, outcome.Err); outcome.Match == nil {
 			continue
 		}
-		env := l.jobs.host.Env("", reactorUser)
+		env := l.jobs.home().Env("", reactorUser)
 		files, err := reactionFiles(ctx, env, outcome.Match.Files, outcome.Match.Except)
 		l.complain(outcome.Rule, err)
 		for _, file := range files {

@@ -70,11 +70,12 @@ func serveCalls(ctx context.Context, listener net.Listener, jobs *runner) {
 				return
 			}
 			var outcome fn.Outcome
+			from := jobs.senderOf(asked.Job.JID) // salt-call may be part of a master's job
 			if job := asked.Job; asked.Item == nil {
-				outcome = fn.Conclude(host.Env(job.JID, job.User).Call(ctx, job.Call.Fun, job.Call.Arguments()))
+				outcome = fn.Conclude(jobs.hostOf(from).Env(job.JID, job.User).Call(ctx, job.Call.Fun, job.Call.Arguments()))
 				jobs.settle()
 			} else if host.Send != nil {
-				outcome = fn.Conclude(nil, jobs.outbox.Add(*asked.Item, nil))
+				outcome = fn.Conclude(nil, jobs.outbox.Share(from, *asked.Item, nil))
 			}
 			_ = wire.Encoding.NewEncoder(conn).Encode(wire.ReturnOf(asked.Job.JID, outcome)) // the caller may have gone
 		}()

@@ -3,32 +3,48 @@ package minion
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/outbox"
 )
 
 const (
 	// pulseInterval is the time between heartbeats while jobs are running.
 	pulseInterval = 2 * time.Second
-	// idlePulses is how many of those intervals an idle minion lets pass before it asks whether it missed anything.
-	idlePulses = 30
+	// idleInterval is the time after which a minion asks whether it missed anything.
+	idleInterval = time.Minute
 )
 
-// uplink is the daemon's conversation with its master.
+// uplink is the daemon's conversation with one master or cluster.
 type uplink struct {
-	host   *modules.Host
-	jobs   *watcher
-	client *bus.Client
-	// connected and behind wake keepUp.
-	connected, behind chan struct{}
-	clock             atomic.Pointer[reading]
-	lastProblem       string
-	// announced is false from the loss of a connection until keepUp has seen the next.
-	announced atomic.Bool
+	*masters
+	identity bus.Identity
+	number   outbox.Master
+	client   *bus.Client
+	// host runs this master's jobs. leading runs the minion's own while this master leads: it has the same pillar, and
+	// asks whichever master is there.
+	host, leading *modules.Host
+	// behind has the minion ask what it missed.
+	behind chan struct{}
+
+	state sync.Mutex
+	// current is nil while the master can send no jobs.
+	current *connection
+	// refusing is set while the master does not take a batch.
+	refusing bool
+}
+
+// connection is the time for which one link to a master lasts.
+type connection struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	// clock has a new holder for each leader, so that a late answer of the last one is not taken for the next one's.
+	clock atomic.Pointer[atomic.Pointer[reading]]
 }
 
 // reading is the leader's clock, read at some moment after this machine's showed asked.
@@ -56,29 +72,50 @@ func signal(c chan struct{}) {
 	}
 }
 
-func (u *uplink) stateChanged(err error) {
-	if err == nil {
-		u.host.Log.Info("connected to the master")
-		u.lastProblem = ""
-		signal(u.connected)
-		return
-	}
-	u.clock.Store(nil)
-	u.announced.Store(false)
-	u.jobs.outbox.Renew()
-	if err.Error() != u.lastProblem {
-		u.lastProblem = err.Error()
-		if errors.Is(err, bus.ErrRefused) {
-			u.host.Log.Warn("waiting for the master to accept this minion's key: salt-key -a " + u.host.Config.ID)
-		} else {
-			u.host.Log.Warn("no master; trying again", "cause", err)
-		}
-	}
+func (u *uplink) begin() {
+	u.group.Go(func() error { return u.jobs.outbox.Deliver(u.ctx, u.number, u.deliver) })
+	u.group.Go(u.beat)
 }
 
-// pushed takes jobs that the master sent unasked. If one cannot be started as it is, the minion asks.
+func (u *uplink) connection() *connection {
+	u.state.Lock()
+	defer u.state.Unlock()
+	return u.current
+}
+
+// change changes the state, and tells the outbox what follows from it.
+func (u *uplink) change(f func()) {
+	u.state.Lock()
+	defer u.state.Unlock()
+	f()
+	u.jobs.outbox.SetReady(u.number, u.current != nil && !u.refusing)
+}
+
+func (u *uplink) connect() {
+	c := &connection{}
+	c.ctx, c.cancel = context.WithCancel(u.ctx)
+	c.clock.Store(new(atomic.Pointer[reading]))
+	u.change(func() { u.current = c })
+	u.group.Go(func() error { return u.keepUp(c) })
+}
+
+func (u *uplink) disconnect() {
+	u.jobs.outbox.Renew()
+	u.change(func() {
+		u.current.cancel()
+		u.current = nil
+	})
+}
+
+// pushed takes jobs that the master sent unasked. If one cannot be started as it is, the minion asks. So it does when
+// told that there is more, which means that the cluster has a new leader with a clock of its own.
 func (u *uplink) pushed(backlog wire.Backlog) {
-	clock := u.clock.Load()
+	var clock *reading
+	if c := u.connection(); c != nil && backlog.More {
+		c.clock.Store(new(atomic.Pointer[reading]))
+	} else if c != nil {
+		clock = c.clock.Load().Load()
+	}
 	if clock == nil || !u.take(clock, backlog) {
 		signal(u.behind)
 	}
@@ -97,115 +134,76 @@ func (u *uplink) take(clock *reading, backlog wire.Backlog) (all bool) {
 				continue // the clocks may only have drifted, and the leader's judges
 			}
 		}
-		u.jobs.accept(job, deadline)
+		u.jobs.accept(u.number, job, deadline)
 	}
 	return all
 }
 
-// keepUp announces the minion at each connection, catches up on jobs and sends heartbeats.
-func (u *uplink) keepUp(ctx context.Context) error {
-	ticker := time.NewTicker(pulseInterval)
-	defer ticker.Stop()
-	joins, following := make(chan chan struct{}, 1), make(chan struct{})
-	ctx, stop := context.WithCancel(ctx)
-	defer func() {
-		stop()
-		<-following
-	}()
-	go func() {
-		defer close(following)
-		u.follow(ctx, joins)
-	}()
-	for idle := 0; ; {
-		pulse := wire.Pulse{CatchUp: true}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-u.behind:
-		case <-u.connected:
-			u.announced.Store(true)
-			if err := u.announce(ctx, joins); err != nil {
-				return err
-			}
-		case <-ticker.C:
-			idle = (idle + 1) % idlePulses
-			if pulse.CatchUp = idle == 0; u.client.Address() == "" || !pulse.CatchUp && len(u.owed()) == 0 {
-				continue
-			}
-		}
-		if !u.announced.Load() {
-			continue // a job that is pushed at once must not be answered ahead of the grains
-		}
-		if err := u.sync(ctx, pulse); err != nil && ctx.Err() == nil {
-			u.host.Log.Warn("the master did not take a heartbeat", "cause", err)
-		}
-	}
-}
-
-// announce queues the grains, ahead of the return of any job that this connection brings. It then waits for the
-// pillar, though not so long that running jobs would seem lost: a job that needs the pillar waits for it anyway.
-func (u *uplink) announce(ctx context.Context, joins chan<- chan struct{}) error {
-	if err := u.jobs.outbox.Add(wire.Item{Grains: u.host.Grains.Get()}, nil); err != nil {
+// keepUp announces the minion, and then catches up on jobs for as long as the connection lasts.
+func (u *uplink) keepUp(c *connection) error {
+	// The grains go ahead of the return of any job that this connection brings.
+	if err := u.jobs.outbox.Add(u.number, wire.Item{Grains: u.host.Grains.Get()}, nil); err != nil {
 		return err
 	}
 	joined := make(chan struct{})
-	select {
-	case joins <- joined:
-	default: // one is waiting its turn
-	}
+	u.group.Go(func() error {
+		u.join(c, joined)
+		return nil
+	})
 	select {
 	case <-joined:
-	case <-ctx.Done():
-	case <-time.After(pulseInterval):
+	case <-c.ctx.Done():
+	case <-time.After(pulseInterval): // a job that needs the pillar waits for it anyway
+	}
+	for c.ctx.Err() == nil {
+		wait := idleInterval
+		if err := u.catchUp(c); err != nil && c.ctx.Err() == nil {
+			u.host.Log.Warn("the master did not take a heartbeat", "cause", err)
+			wait = pulseInterval
+		}
+		select {
+		case <-c.ctx.Done():
+		case <-u.behind:
+		case <-time.After(wait):
+		}
 	}
 	return nil
 }
 
-// follow has the pillar compiled at each connection, sends the start event after the first, and keeps the mine up.
-func (u *uplink) follow(ctx context.Context, joins <-chan chan struct{}) {
-	mineDue := make(chan struct{}, 1)
-	go u.host.KeepMine(ctx, mineDue)
-	for started := false; ; started = true {
-		var joined chan struct{}
-		select {
-		case joined = <-joins:
-		case <-ctx.Done():
-			return
-		}
-		if err := u.host.Env("", "").RefreshPillar(ctx); ctx.Err() != nil {
-			return
-		} else if err != nil {
-			u.host.Log.Error("cannot refresh the pillar", "cause", err)
-		}
-		u.jobs.followPillar()
-		if !started {
-			for _, event := range startEvents(u.host.Config) {
-				if err := u.jobs.outbox.Add(event, nil); err != nil {
-					u.host.Log.Error("the start event cannot be stored", "cause", err)
-				}
+// join has the pillar compiled, sends the start event if no master has been joined before, and keeps the mine up.
+func (u *uplink) join(c *connection, joined chan<- struct{}) {
+	if u.refreshPillar(c); c.ctx.Err() != nil {
+		return
+	}
+	u.started.Do(func() {
+		for _, event := range startEvents(u.host.Config) {
+			if err := u.jobs.outbox.Share(u.number, event, nil); err != nil {
+				u.host.Log.Error("the start event cannot be stored", "cause", err)
 			}
-			u.jobs.joined()
 		}
-		close(joined)
-		signal(mineDue)
-	}
+		u.jobs.joined()
+	})
+	close(joined)
+	due := make(chan struct{}, 1)
+	signal(due)
+	go u.host.KeepMine(c.ctx, due)
 }
 
-// owed returns the ids of the master's jobs that are running.
-func (u *uplink) owed() (jids []string) {
-	for _, job := range u.jobs.Running() {
-		if job.Own == nil {
-			jids = append(jids, job.JID)
-		}
+func (u *uplink) refreshPillar(c *connection) {
+	if err := u.host.Env("", "").RefreshPillar(c.ctx); c.ctx.Err() != nil {
+		return
+	} else if err != nil {
+		u.host.Log.Error("cannot refresh the pillar", "cause", err)
 	}
-	return jids
+	u.jobs.followPillar()
 }
 
-func (u *uplink) sync(ctx context.Context, pulse wire.Pulse) error {
-	pulse.Running = u.owed()
+// catchUp asks for the jobs that have no answer, and takes a bound on the leader's clock.
+func (u *uplink) catchUp(c *connection) error {
+	pulse := wire.Pulse{CatchUp: true, Running: u.jobs.owed(u.number)}
 	for {
-		asked := time.Now()
-		backlog, err := bus.Call(ctx, u.client, wire.Sync, pulse)
+		asked, holder := time.Now(), c.clock.Load()
+		backlog, err := bus.Call(c.ctx, u.client, wire.Sync, pulse)
 		if err != nil {
 			return err
 		}
@@ -213,26 +211,45 @@ func (u *uplink) sync(ctx context.Context, pulse wire.Pulse) error {
 		if time.Since(asked) > time.Second {
 			signal(u.behind) // so slow a reading makes jobs look later than they are
 		}
-		u.clock.Store(clock)
-		if u.take(clock, backlog); !backlog.More {
+		holder.Store(clock)
+		if u.take(clock, backlog); !backlog.More || len(backlog.Jobs) == 0 {
 			return nil
 		}
 		pulse.After = backlog.Jobs[len(backlog.Jobs)-1].JID
 	}
 }
 
-// send delivers a batch, however long that takes.
-func (u *uplink) send(ctx context.Context, batch wire.Batch) error {
+// beat tells the master which of its jobs are running, even after the minion has failed over to another.
+func (u *uplink) beat() error {
 	for {
-		receipt, err := bus.Call(ctx, u.client, wire.Send, batch)
+		if err := modules.Sleep(u.ctx, pulseInterval); err != nil {
+			return err
+		}
+		if running := u.jobs.owed(u.number); running != nil {
+			ctx, cancel := context.WithTimeout(u.ctx, pulseInterval)
+			_, _ = bus.Call(ctx, u.client, wire.Sync, wire.Pulse{Running: running}) // the next follows, and catchUp reports refusals
+			cancel()
+		}
+	}
+}
+
+// deliver sends a batch, however long that takes.
+func (u *uplink) deliver(batch wire.Batch) error {
+	for refused := false; ; refused = true {
+		receipt, err := bus.Call(u.ctx, u.client, wire.Send, batch)
 		for _, why := range receipt.Refused {
 			u.host.Log.Error("the master refused something from this minion", "cause", why)
 		}
-		if err == nil || ctx.Err() != nil {
-			return err
+		if refused || err != nil {
+			u.change(func() { u.refusing = err != nil })
 		}
-		u.host.Log.Warn("the master cannot take events or returns now; they are kept", "cause", err)
-		if err := modules.Sleep(ctx, pulseInterval); err != nil {
+		switch {
+		case err == nil || u.ctx.Err() != nil:
+			return err
+		case !refused || !errors.Is(err, bus.ErrGone):
+			u.host.Log.Warn("the master cannot take events or returns now; they are kept", "cause", err)
+		}
+		if err := modules.Sleep(u.ctx, pulseInterval); err != nil {
 			return err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/beacons"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/outbox"
 	"github.com/natronhq/natron/minion/states"
 )
 
@@ -54,6 +55,8 @@ type watcher struct {
 	bus     localBus
 	startup wire.Call
 	chores  sync.WaitGroup
+	// connected is nil for a minion without a master.
+	connected func() []string
 
 	// applying is held while the rosters and pillar are put in force.
 	applying sync.Mutex
@@ -90,7 +93,7 @@ func newWatcher(jobs *runner) (*watcher, error) {
 	}
 	w.beacons.Host = beacons.Host{
 		ID: cfg.ID, Log: host.Log, Interval: max(options.LoopInterval, 10*time.Millisecond), Send: w.sendBeacon,
-		Functions: func() beacons.Functions { return host.Env("", "") },
+		Functions: func() beacons.Functions { return w.home().Env("", "") },
 	}
 	w.beacons.StateLock, w.beacons.InStateRun = states.RunLock(host.Env("", ""))
 	jobs.settle = w.followPillar
@@ -127,7 +130,7 @@ const startupUser = "startup_states"
 
 // alone does for a minion without a master what a connection does for the others.
 func (w *watcher) alone(ctx context.Context) {
-	if err := w.host.Env("", "").RefreshPillar(ctx); err != nil && ctx.Err() == nil {
+	if err := w.home().Env("", "").RefreshPillar(ctx); err != nil && ctx.Err() == nil {
 		w.host.Log.Error("cannot compile the pillar", "cause", err)
 	}
 	w.followPillar()
@@ -156,16 +159,16 @@ func (w *watcher) wait(limit time.Duration) {
 
 // followPillar puts the beacons and schedule of a refreshed pillar in force. One that does not compile changes nothing.
 func (w *watcher) followPillar() {
-	held := w.host.Held.Peek()
+	held := w.home().Held.Peek()
 	w.applying.Lock()
 	dropped := held == nil && w.seen != nil
 	w.applying.Unlock()
 	if dropped { // a change of grains has a minion's own pillar compiled when it is next read
-		w.host.Env("", "").Pillar(w.stopping)
+		w.home().Env("", "").Pillar(w.stopping)
 	}
 	w.applying.Lock()
 	defer w.applying.Unlock()
-	if held = w.host.Held.Peek(); held != nil && held != w.seen {
+	if held = w.home().Held.Peek(); held != nil && held != w.seen {
 		if w.seen = held; !held.Has(pillar.ErrorsKey) {
 			w.pillar = held
 			w.apply()
@@ -206,6 +209,14 @@ func (w *watcher) Roster(option string) (*modules.Roster, *value.Dict) {
 	return w.rosters[option], w.pillar
 }
 
+// Connected implements modules.Connections.
+func (w *watcher) Connected() []string {
+	if w.connected == nil {
+		return nil
+	}
+	return w.connected()
+}
+
 func (w *watcher) RunScheduled(job *schedule.Job) error { return w.scheduler.startNow(job) }
 
 func (w *watcher) NextRun(name string) time.Time { return w.scheduler.next(name) }
@@ -225,7 +236,7 @@ func (w *watcher) sendBeacon(tag string, data *value.Dict) error {
 	if err := w.FireLocal("", tag, data); w.host.Send == nil {
 		return err
 	} else if err != nil {
-		return errors.Join(err, w.outbox.Add(item, nil))
+		return errors.Join(err, w.outbox.Share(outbox.Any, item, nil))
 	}
-	return w.outbox.Add(item, nil)
+	return w.outbox.Share(outbox.Any, item, nil)
 }

@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,15 +45,20 @@ type Master struct {
 // Minion is a minion's configuration.
 type Minion struct {
 	Common
-	Masters        []string      `arg:"master" default:"salt" doc:"The master's host, or host:port, or a list."`
-	MasterPort     int           `arg:"master_port" default:"4506" doc:"The master's ret_port."`
-	MasterFinger   string        `arg:"master_finger" doc:"Fingerprint that the master must have."`
-	MasterType     string        `arg:"master_type" default:"str" doc:"disable runs the minion with no master."`
-	AcceptanceWait time.Duration `arg:"acceptance_wait_time" default:"10" doc:"Pause between tries with a pending key."`
-	FileClient     string        `arg:"file_client" default:"remote" doc:"local reads this machine's own roots."`
-	LegacyStart    bool          `arg:"enable_legacy_startup_events" default:"True" doc:"Send minion_start beside salt/minion/ID/start."`
-	CacheID        bool          `arg:"minion_id_caching" default:"True" doc:"Save an id that came from the host's name in minion_id."`
-	Grains         *value.Dict   `arg:"grains" doc:"Grains that override all others."`
+	Masters          []string      `arg:"master" default:"salt" doc:"The master's host, or host:port, or a list."`
+	MasterPort       int           `arg:"master_port" default:"4506" doc:"The master's ret_port."`
+	MasterFinger     []string      `arg:"master_finger" doc:"Fingerprint that the master must have, or a list of those that the masters may have."`
+	MasterType       string        `arg:"master_type" default:"str" doc:"str connects to every master of a list, failover to one at a time, and disable to none."`
+	RandomMaster     bool          `arg:"random_master" default:"False" doc:"Try a list of masters in an order that is drawn at each start."`
+	MasterShuffle    bool          `arg:"master_shuffle" default:"False" doc:"The older name of random_master."`
+	Failback         bool          `arg:"master_failback" default:"False" doc:"With failover, return to the first master when it is back."`
+	FailbackInterval time.Duration `arg:"master_failback_interval" default:"0" doc:"Longest time between tries to fail back. 0 means master_alive_interval, or else 10 seconds."`
+	AliveInterval    time.Duration `arg:"master_alive_interval" default:"0" doc:"The default of master_failback_interval. Connections are watched whatever it is."`
+	AcceptanceWait   time.Duration `arg:"acceptance_wait_time" default:"10" doc:"Pause between tries with a pending key."`
+	FileClient       string        `arg:"file_client" default:"remote" doc:"local reads this machine's own roots."`
+	LegacyStart      bool          `arg:"enable_legacy_startup_events" default:"True" doc:"Send minion_start beside salt/minion/ID/start."`
+	CacheID          bool          `arg:"minion_id_caching" default:"True" doc:"Save an id that came from the host's name in minion_id."`
+	Grains           *value.Dict   `arg:"grains" doc:"Grains that override all others."`
 }
 
 // Roots maps environments to folders.
@@ -186,10 +190,13 @@ func LoadMinion(dir string) (*Minion, error) {
 
 func minionOf(files *Files) (*Minion, error) {
 	m, err := bind(files, "minion", func(m *Minion) *Common { return &m.Common })
-	if err == nil && !slices.Contains([]string{"str", "failover", "disable"}, m.MasterType) {
-		return nil, m.Errorf("master_type", "Natron lacks the master_type %q; want str, failover or disable", m.MasterType)
+	if err == nil {
+		err = m.settleMasters()
 	}
-	return m, err
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
 }
 
 // LocalAddress is where commands on the master's machine reach it.

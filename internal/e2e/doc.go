@@ -6,7 +6,8 @@
 // etc/minion.d and ID/etc/minion.d. $WORK and $PORT in the script's files are replaced. Beside natron and Salt's
 // command names, which need no "exec", there are:
 //
-//	start NAME...            start the master ("master") or minions, and wait until each answers
+//	start NAME...            start the master ("master"), an independent one ("master2" on 127.0.0.2, and so on)
+//	                         or minions, and wait until each answers
 //	spawn NAME...            start them, and do not wait; each logs to $WORK/NAME.log
 //	halt NAME                SIGTERM, and wait ("stop" is testscript's own, and ends a script as passed)
 //	crash NAME               SIGKILL to it and its process group

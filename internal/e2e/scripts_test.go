@@ -120,12 +120,19 @@ func setUp(env *testscript.Env) error {
 	})
 }
 
-// configOf returns the configuration folder of the master, of solo or of another minion, which it first writes.
+var isMaster = regexp.MustCompile(`^master[2-9]?$`).MatchString
+
+// configOf returns the configuration folder of the master, of solo or of another daemon, which it first writes.
 func configOf(ts *testscript.TestScript, name string) string {
 	if name == "master" || name == "solo" {
 		return ts.MkAbs("etc")
 	}
 	home := filepath.Join(ts.Getenv("WORK"), name)
+	if _, err := os.Stat(home + "/etc/master"); err != nil && isMaster(name) {
+		ts.Check(write(home+"/etc/master", fmt.Sprintf(
+			"id: %s\nroot_dir: %s\ninterface: 127.0.0.%s\nret_port: %s\nauto_accept: True\ntimeout: 60\n"+
+				"file_roots: {base: [%[2]s/srv/salt]}\npillar_roots: {base: [%[2]s/srv/pillar]}\n", name, home, name[len("master"):], ts.Getenv("PORT"))))
+	}
 	if _, err := os.Stat(home + "/etc/minion"); err != nil {
 		ts.Check(write(home+"/etc/minion", fmt.Sprintf(
 			"id: %s\nroot_dir: %s\nmaster: 127.0.0.1\nmaster_port: %s\nacceptance_wait_time: 0.1\n", name, home, ts.Getenv("PORT"))))
@@ -136,7 +143,7 @@ func configOf(ts *testscript.TestScript, name string) string {
 func spawn(ts *testscript.TestScript, _ bool, names []string) {
 	for _, name := range names {
 		program := "salt-minion"
-		if name == "master" {
+		if isMaster(name) {
 			program = "salt-master"
 		}
 		log, err := os.OpenFile(filepath.Join(ts.Getenv("WORK"), name+".log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o644)
@@ -162,8 +169,8 @@ func spawn(ts *testscript.TestScript, _ bool, names []string) {
 
 func start(ts *testscript.TestScript, _ bool, names []string) {
 	for _, name := range names {
-		if spawn(ts, false, []string{name}); name == "master" {
-			await(ts, false, []string{"args", "salt-run", "test.arg"})
+		if spawn(ts, false, []string{name}); isMaster(name) {
+			await(ts, false, []string{"args", "salt-run", "-c", configOf(ts, name), "test.arg"})
 		} else {
 			await(ts, false, []string{"True", "salt", name, "test.ping"})
 		}

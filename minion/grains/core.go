@@ -47,6 +47,9 @@ func core(cfg *config.Minion) *value.Dict {
 		"num_cpus", runtime.NumCPU(), "uid", os.Geteuid(), "gid", os.Getegid(),
 		"machine_id", here.read("etc/machine-id"), "ps", "ps -efHww", "server_id", serverID(cfg.ID), "locale_info", locale(),
 	)
+	if list, ok := cfg.Opts.Lookup("master_list"); ok {
+		grains.Set("master_list", list)
+	}
 	if account, err := user.Current(); err == nil {
 		grains.Set("username", account.Username)
 	}

@@ -163,12 +163,18 @@ func keyFinger(_ context.Context, env *Env, a FingerArgs) (string, error) {
 }
 
 func keyFingerMaster(_ context.Context, env *Env, a FingerArgs) (string, error) {
-	if env.Config.MasterFinger != "" {
-		return env.Config.MasterFinger, a.Check()
+	if env.Jobs != nil && env.Master != nil {
+		if client, err := env.Master(); err == nil && client.Identity().Fingerprint != "" {
+			return client.Identity().Fingerprint, a.Check()
+		}
 	}
-	pin, err := os.ReadFile(filepath.Join(env.Config.DataDir, bus.PinFile))
-	if errors.Is(err, os.ErrNotExist) {
+	if given := env.Config.Fingerprints(); given != nil {
+		return given[0], a.Check()
+	}
+	pins, err := os.ReadFile(filepath.Join(env.Config.DataDir, bus.PinFile))
+	words := strings.Fields(string(pins))
+	if errors.Is(err, os.ErrNotExist) || err == nil && len(words) == 0 {
 		err = errors.New("this minion has not met a master yet")
 	}
-	return strings.TrimSpace(string(pin)), errors.Join(a.Check(), err)
+	return append(words, "")[0], errors.Join(a.Check(), err)
 }

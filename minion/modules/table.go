@@ -7,8 +7,8 @@ func Builtin() []*Func {
 	return slices.Concat(
 		accountFunctions, archiveFunctions, beaconFunctions, cmdFunctions, configFunctions, cpFunctions, environFunctions,
 		eventFunctions, fileChangeFunctions, fileEditFunctions, fileQueryFunctions, fileWriteFunctions, grainsFunctions,
-		hashutilFunctions, hostsFunctions, httpFunctions, iniFunctions, matchFunctions, mergingFunctions, mineFunctions,
-		networkFunctions, pillarFunctions, pkgFunctions, pythonFunctions, randomFunctions, receiveFunctions,
+		hashutilFunctions, hostsFunctions, httpFunctions, iniFunctions, masterStatusFunctions, matchFunctions, mergingFunctions,
+		mineFunctions, networkFunctions, pillarFunctions, pkgFunctions, pythonFunctions, randomFunctions, receiveFunctions,
 		saltutilFunctions, scheduleFunctions, serviceFunctions, settingFunctions, slsutilFunctions, sysFunctions,
 		templateFunctions, testFunctions, toolFunctions,
 	)

@@ -4,175 +4,316 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
+	"time"
 
 	"go.etcd.io/bbolt"
 
 	"github.com/natronhq/natron/internal/wire"
 )
 
+// Master is the number that a minion has given to one of its masters or clusters, from 0 up.
+type Master int
+
+// Any stands for no master in particular.
+const Any Master = -1
+
+// entries is the bucket of master 0. That of any other, and of Any, has a dot and the number after this name.
 var entries = []byte("outbox")
 
-const (
-	// batchBytes is the size at which a batch takes no further item.
-	batchBytes = 256 << 10
-	// memoryBytes is how much is kept in memory as well as on disk.
-	memoryBytes = 1 << 20
-)
+// batchBytes is the size at which a batch takes no further item.
+const batchBytes = 256 << 10
 
-type entry struct {
-	Number wire.Number `cbor:"1,keyasint"`
-	Item   wire.Item   `cbor:"2,keyasint"`
-	key    uint64
-	size   int
-}
-
-// Outbox delivers items in order, each at least once under one number, by which the master drops repeats.
+// Outbox delivers items in order, each to one master and at least once under one number, by which the master drops
+// repeats.
+//
+// What any master may have waits in a shared queue. It moves to one master's queue for good, and the disk has that,
+// before it is sent.
 //
 // Every process numbers its items in a new random epoch. A minion that was restored, cloned or reinstalled therefore
 // never reuses a number, and an item may be sent while it is still on its way to the disk.
 type Outbox struct {
 	ledger *Ledger
-	wake   chan struct{}
 
-	mu      sync.Mutex
-	last    wire.Number
-	lastKey uint64
-	// head is the oldest items. If behind is set, there are more on the disk alone.
-	head      []entry
-	headBytes int
-	behind    bool
+	mu sync.Mutex
+	// last is the number of the newest item. aside, of another epoch, is that of the last one to overtake another.
+	last, aside wire.Number
+	lastKey     uint64
+	shared      *lane
+	lanes       map[Master]*lane
+	// ready are the masters that take shared items, in the order in which they came to.
+	ready []Master
 }
+
+// lane is what waits for one master.
+type lane struct {
+	queue
+	// flight is the batch that is being sent. It is no longer in head.
+	flight []entry
+	// unsynced is set while the disk may still have some of flight in the shared queue.
+	unsynced bool
+	wake     chan struct{}
+}
+
+func (l *lane) idle() bool { return l.flight == nil && l.empty() }
 
 // New returns the outbox in a ledger.
 func New(ledger *Ledger) (*Outbox, error) {
-	o := &Outbox{ledger: ledger, wake: make(chan struct{}, 1)}
+	o := &Outbox{ledger: ledger, lanes: map[Master]*lane{}}
+	o.shared = o.lane(Any)
 	o.Renew()
 	return o, ledger.View(func(tx *bbolt.Tx) error {
-		if key, _ := tx.Bucket(entries).Cursor().Last(); key != nil {
-			o.lastKey, o.behind = binary.BigEndian.Uint64(key), true
-		}
-		return nil
+		return tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
+			suffix, isQueue := strings.CutPrefix(string(name), string(entries))
+			if key, _ := bucket.Cursor().Last(); isQueue && key != nil {
+				number, _ := strconv.Atoi(strings.TrimPrefix(suffix, ".")) // none is 0
+				l := o.lane(Master(number))
+				l.last = binary.BigEndian.Uint64(key)
+				o.lastKey = max(o.lastKey, l.last)
+			}
+			return nil
+		})
 	})
 }
 
-func keyOf(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
+func (o *Outbox) lane(master Master) *lane {
+	if o.lanes[master] == nil {
+		bucket := entries
+		if master != 0 {
+			bucket = []byte(string(entries) + "." + strconv.Itoa(int(master)))
+		}
+		o.lanes[master] = &lane{queue: queue{bucket: bucket}, wake: make(chan struct{}, 1)}
+	}
+	return o.lanes[master]
+}
 
-// Add queues an item, and has it written in one commit with also, which may be nil. Ledger.Flush waits for that.
-func (o *Outbox) Add(item wire.Item, also Write) error {
+func (o *Outbox) wakeAll() {
+	for _, l := range o.lanes {
+		select {
+		case l.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Add queues a return or grains for a master, and has that written in one commit with also, which may be nil.
+// Ledger.Flush waits for the commit.
+func (o *Outbox) Add(to Master, item wire.Item, also Write) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	e := entry{Number: wire.Number{Epoch: o.last.Epoch, Counter: o.last.Counter + 1}, Item: item, key: o.lastKey + 1}
+	return o.store(o.lane(to), entry{Item: item}, also)
+}
+
+// Share is Add for an item that exactly one master is to get: the preferred one if it is ready, or else any that is.
+func (o *Outbox) Share(prefer Master, item wire.Item, also Write) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	e := entry{Item: item}
+	if prefer != Any {
+		e.Prefer = &prefer
+	}
+	// What can leave at once is never written as shared, and so need not wait for the disk.
+	if to := o.route(e); to != Any && o.shared.empty() && o.lane(to).idle() {
+		return o.store(o.lane(to), e, also)
+	}
+	return o.store(o.shared, e, also)
+}
+
+func (o *Outbox) store(l *lane, e entry, also Write) error {
+	e.Number = after(o.last)
 	data, err := wire.Encoding.Marshal(&e)
 	if err != nil {
 		return err
 	}
-	o.last, o.lastKey, e.size = e.Number, e.key, len(data)
-	key := keyOf(e.key)
+	o.last, o.lastKey = e.Number, o.lastKey+1
+	e.key, e.size = o.lastKey, len(data)
 	o.ledger.Later(func(tx *bbolt.Tx) error {
-		if err := tx.Bucket(entries).Put(key, data); err != nil || also == nil {
+		if err := l.put(tx, e.key, data); err != nil || also == nil {
 			return err
 		}
 		return also(tx)
 	})
-	if o.behind = o.behind || o.headBytes > memoryBytes; !o.behind {
-		o.head, o.headBytes = append(o.head, e), o.headBytes+e.size
-	}
-	select {
-	case o.wake <- struct{}{}:
-	default:
-	}
+	l.push(e)
+	o.wakeAll()
 	return nil
+}
+
+func after(n wire.Number) wire.Number { return wire.Number{Epoch: n.Epoch, Counter: n.Counter + 1} }
+
+// route returns the master that a shared entry would go to now, or Any if none is ready.
+func (o *Outbox) route(e entry) Master {
+	switch {
+	case len(o.ready) == 0:
+		return Any
+	case e.Prefer != nil && slices.Contains(o.ready, *e.Prefer):
+		return *e.Prefer
+	}
+	return o.ready[0]
+}
+
+// SetReady says whether a master is to be given shared items.
+func (o *Outbox) SetReady(master Master, ready bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !ready {
+		o.ready = slices.DeleteFunc(o.ready, func(other Master) bool { return other == master })
+	} else if !slices.Contains(o.ready, master) {
+		o.ready = append(o.ready, master)
+	}
+	o.wakeAll()
 }
 
 // Renew numbers further items in a new epoch. A machine that was restored together with its memory has lost its
 // connection, and would otherwise use again the numbers that came after its snapshot.
 func (o *Outbox) Renew() {
-	var epoch [8]byte
-	_, _ = rand.Read(epoch[:]) // it never fails, and unlike math/rand it is not restored with the memory
+	var epochs [16]byte
+	_, _ = rand.Read(epochs[:]) // it never fails, and unlike math/rand it is not restored with the memory
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.last = wire.Number{Epoch: binary.BigEndian.Uint64(epoch[:])}
+	o.last = wire.Number{Epoch: binary.BigEndian.Uint64(epochs[:])}
+	o.aside = wire.Number{Epoch: binary.BigEndian.Uint64(epochs[8:])}
 }
 
-// Deliver hands batches to send until that fails or the context ends. A batch for which send returns nil is removed.
-func (o *Outbox) Deliver(ctx context.Context, send func(wire.Batch) error) error {
+// Busy reports whether a master that is ready has not yet got all that it could.
+func (o *Outbox) Busy() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.ContainsFunc(o.ready, func(master Master) bool { return !o.lane(master).idle() || !o.shared.empty() })
+}
+
+// Deliver hands a master's batches to send until that fails or the context ends. A batch for which send returns nil is
+// removed. One call at a time may be under way for each master.
+func (o *Outbox) Deliver(ctx context.Context, to Master, send func(wire.Batch) error) error {
+	o.mu.Lock()
+	l := o.lane(to)
+	o.mu.Unlock()
 	for {
-		batch, behind := o.next()
-		var err error
+		starved, err := o.board(to, l)
+		var retry <-chan time.Time
 		switch {
-		case len(batch) > 0:
-			message := wire.Batch{First: batch[0].Number, Items: make([]wire.Item, len(batch))}
-			for i, e := range batch {
-				message.Items[i] = e.Item
+		case err != nil:
+			return err
+		case (starved != nil || l.unsynced) && o.ledger.Flush() != nil:
+			retry = time.After(time.Second) // the disk may get room again, and whoever adds an item reports that it has none
+		case starved != nil:
+			if err := o.refill(starved); err != nil {
+				return err
 			}
-			if err = send(message); err == nil {
-				o.remove(batch)
+			continue
+		case l.flight != nil:
+			l.unsynced = false
+			batch := wire.Batch{First: l.flight[0].Number, Items: make([]wire.Item, len(l.flight))}
+			for i, e := range l.flight {
+				batch.Items[i] = e.Item
 			}
-		case behind:
-			err = o.refill()
-		default:
-			select {
-			case <-o.wake:
-			case <-ctx.Done():
-				err = ctx.Err()
+			if err := send(batch); err != nil {
+				return err
 			}
+			o.land(l)
+			continue
 		}
-		if err != nil {
+		select {
+		case <-l.wake:
+		case <-retry:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// board makes a master's next batch, unless it has one. If there can be none until a queue is refilled, it returns that.
+func (o *Outbox) board(to Master, l *lane) (starved *lane, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if l.flight != nil {
+		return nil, nil
+	}
+	for size := 0; size < batchBytes; {
+		from, overtakes := o.nextFrom(to, l)
+		if from == nil || from.starved() {
+			starved = from
+			break
+		}
+		number := from.head[0].Number
+		if overtakes {
+			// Its own number would make the master drop the shared entry, should that come to it after all. Only a
+			// return or grains can overtake, and those do no harm if they come twice.
+			number = after(o.aside)
+		}
+		if l.flight != nil && number != after(l.flight[len(l.flight)-1].Number) {
+			break
+		}
+		if overtakes {
+			o.aside = number
+		}
+		e := from.pop()
+		e.Number, size = number, size+e.size
+		l.flight, l.unsynced = append(l.flight, e), l.unsynced || from == o.shared
+	}
+	if l.flight == nil {
+		return starved, nil
+	} else if l.unsynced {
+		err = o.claim(l)
+	}
+	return nil, err
+}
+
+// nextFrom returns the queue that has a master's next entry or must be refilled to tell, or nil. While no master is
+// ready nothing overtakes a shared entry, so a lone master gets a job's events before its return.
+func (o *Outbox) nextFrom(to Master, l *lane) (from *lane, overtakes bool) {
+	switch {
+	case l.starved():
+		return l, false
+	case o.shared.starved():
+		return o.shared, false
+	case len(o.shared.head) > 0 && (len(l.head) == 0 || o.shared.head[0].key < l.head[0].key):
+		switch o.route(o.shared.head[0]) {
+		case to:
+			return o.shared, false
+		case Any:
+			return nil, false
+		}
+		overtakes = true
+	}
+	if len(l.head) == 0 {
+		return nil, false
+	}
+	return l, overtakes
+}
+
+// claim moves a batch to its master's bucket.
+func (o *Outbox) claim(l *lane) (err error) {
+	batch, encoded := l.flight, make([][]byte, len(l.flight))
+	for i := range batch {
+		if encoded[i], err = wire.Encoding.Marshal(&batch[i]); err != nil {
 			return err
 		}
 	}
-}
-
-// Empty reports whether everything has been delivered.
-func (o *Outbox) Empty() bool {
-	batch, behind := o.next()
-	return len(batch) == 0 && !behind
-}
-
-func (o *Outbox) next() (batch []entry, behind bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	count := 0
-	for size := 0; count < len(o.head) && size < batchBytes && o.head[count].Number.Epoch == o.head[0].Number.Epoch; count++ {
-		size += o.head[count].size
-	}
-	return o.head[:count], o.behind
-}
-
-func (o *Outbox) remove(batch []entry) {
-	first, last := batch[0].key, batch[len(batch)-1].key
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, e := range batch {
-		o.headBytes -= e.size
-	}
-	clear(batch)
-	o.head = o.head[len(batch):]
-	o.ledger.Later(func(tx *bbolt.Tx) (err error) {
-		for key := first; key <= last && err == nil; key++ {
-			err = tx.Bucket(entries).Delete(keyOf(key))
+	o.ledger.Later(func(tx *bbolt.Tx) error {
+		err := o.shared.delete(tx, batch)
+		for i := 0; i < len(batch) && err == nil; i++ {
+			err = l.put(tx, batch[i].key, encoded[i])
 		}
 		return err
 	})
+	o.wakeAll() // the next shared entry may be another master's
+	return nil
 }
 
-// refill reads the oldest items from the disk, when none is left in memory.
-func (o *Outbox) refill() error {
-	if err := o.ledger.Flush(); err != nil {
-		return err
-	}
+// land removes the batch that a master has taken.
+func (o *Outbox) land(l *lane) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.ledger.View(func(tx *bbolt.Tx) error {
-		cursor := tx.Bucket(entries).Cursor()
-		for key, data := cursor.First(); key != nil && o.headBytes <= memoryBytes; key, data = cursor.Next() {
-			e := entry{key: binary.BigEndian.Uint64(key), size: len(data)}
-			if err := wire.Decoding.Unmarshal(data, &e); err != nil {
-				return err
-			}
-			o.head, o.headBytes, o.behind = append(o.head, e), o.headBytes+e.size, e.key < o.lastKey
-		}
-		return nil
-	})
+	batch := l.flight
+	l.flight = nil
+	o.ledger.Later(func(tx *bbolt.Tx) error { return l.delete(tx, batch) })
+}
+
+func (o *Outbox) refill(l *lane) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.ledger.View(l.refill)
 }
