@@ -34,6 +34,9 @@ type serviceRunningArgs struct {
 	FullRestart bool `arg:"full_restart" doc:"The same as a restart, which under systemd stops it and starts it."`
 }
 
+// ownStopLimit is how long a run waits for the stop of the minion that it has asked for, before it goes on after all.
+const ownStopLimit = 30 * time.Second
+
 // servicePlan gives a service a verb, if there is one, and enables or disables it.
 func servicePlan(env *Env, a serviceArgs, u system.Unit, verb, settled string) Plan {
 	m := env.Machine()
@@ -46,7 +49,12 @@ func servicePlan(env *Env, a serviceArgs, u system.Unit, verb, settled string) P
 	}
 	if verb != "" {
 		steps.add(func(ctx context.Context) error {
-			if err := a.Control(ctx, m, &u, verb); err != nil || u.Own {
+			err := a.Control(ctx, m, &u, verb)
+			if err == nil && u.Own && env.resumes && (verb == "restart" || verb == "stop") {
+				// The states after this one are the next process's, and systemctl has not waited for the signal.
+				err = modules.Sleep(ctx, ownStopLimit)
+			}
+			if err != nil || u.Own {
 				return err
 			}
 			if err := modules.Sleep(ctx, a.InitDelay); err != nil || a.NoBlock || verb == "stop" {
