@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/natronhq/natron/bus"
@@ -82,9 +83,10 @@ func (x *exchange) nextPage(cursor wire.Cursor) *wire.Page {
 	return page
 }
 
-// appendEvent writes Salt's two lines and the id. Neither a tag nor JSON holds a line break.
+// appendEvent writes Salt's two lines and the id. A tag that names a step can have a line break, which would begin a field.
 func appendEvent(text []byte, event wire.Logged) []byte {
-	text = append(append(append(text, "tag: "...), event.Tag...), "\ndata: "...)
+	tag := strings.ReplaceAll(strings.ReplaceAll(event.Tag, "\n", " "), "\r", " ")
+	text = append(append(append(text, "tag: "...), tag...), "\ndata: "...)
 	text = append(value.JSON{}.Append(text, event.Document()), "\nid: "...)
 	return append(strconv.AppendUint(text, event.Seq, 10), "\n\n"...)
 }

@@ -190,6 +190,9 @@ func (x *exchange) authorise(c *command) (err error) {
 	if !c.anywhere && c.within == nil {
 		return forbid(c.caller, "make this call of the "+string(c.spec.Kind)+" function "+c.spec.Call.Fun)
 	}
+	if c.caller.may.Probes(c.spec) {
+		return forbid(c.caller, "match pillar by a pattern, which needs pillar.items on every minion; give the exact value")
+	}
 	return nil
 }
 

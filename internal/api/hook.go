@@ -91,18 +91,11 @@ func (x *exchange) receiveHook() error {
 	if parts := strings.Split(path, "/"); slices.Contains(parts, "..") || slices.Contains(parts, ".") {
 		return refuse(http.StatusBadRequest, "a part of the webhook's path is . or ..")
 	}
-	post, err := x.body()
+	data, err := x.hookData()
 	if err != nil {
 		return err
 	}
-	if !value.Truth(post) {
-		post = value.NewDict()
-	}
-	d := wire.Delivery{
-		Number: newNumber(), Tag: strings.TrimSuffix("salt/netapi/hook/"+path, "/"),
-		Data: value.NewDict("body", string(x.raw), "post", post, "headers", x.hookHeaders()),
-	}
-	wire.Item{Grains: d.Data}.Distrust()
+	d := wire.Delivery{Number: newNumber(), Tag: strings.TrimSuffix("salt/netapi/hook/"+path, "/"), Data: data}
 	if x.caller != nil {
 		d.Credential = x.caller.Hash
 	}
@@ -123,6 +116,32 @@ func (x *exchange) receiveHook() error {
 		x.w.Header().Set("Natron-Repeat", "true")
 	}
 	return x.reply(http.StatusOK, value.NewDict("success", true))
+}
+
+// hookData returns the data of a webhook's event, without the API's own credentials if the sender has put them there.
+func (x *exchange) hookData() (*value.Dict, error) {
+	post, err := x.body()
+	if err != nil {
+		return nil, err
+	}
+	if !value.Truth(post) {
+		post = value.NewDict()
+	}
+	data := value.NewDict("body", string(x.raw), "post", post, "headers", x.hookHeaders())
+	if fields := data.Dict("post"); fields.Has("eauth") && fields.Has("password") {
+		fields.Set("password", value.Masked)
+		data.Set("body", value.Masked)
+	}
+	if x.caller != nil {
+		data = value.MapLeaves(data, func(leaf any) any {
+			if text, _ := value.String(leaf); strings.Contains(text, x.caller.token) {
+				return strings.ReplaceAll(text, x.caller.token, value.Masked)
+			}
+			return leaf
+		}).(*value.Dict)
+	}
+	wire.Item{Grains: data}.Distrust()
+	return data, nil
 }
 
 // hookHeaders leaves out credentials. A header whose name only looks like one's is kept as a secret, for reactions that

@@ -1,3 +1,677 @@
 openapi: 3.0.3
-info: {title: Natron, version: "1"}
-paths: {}
+info:
+  title: Natron's HTTP API
+  version: "1"
+  description: >-
+    Salt's rest_cherrypy routes, webhooks, runs, failed reactions, health and metrics. What is described as JSON is sent as
+    YAML to a caller who accepts application/x-yaml. Any route answers 403 to an address outside authorized_ips. The routes
+    below /console belong to the console, and may change with it.
+security:
+  - header: []
+  - bearer: []
+  - cookie: []
+paths:
+  /:
+    get:
+      operationId: welcome
+      summary: List the client types.
+      security: []
+      responses:
+        '200':
+          description: The client types.
+          content: {application/json: {schema: {type: object, required: [return, clients], properties: {return: {type: string}, clients: {type: array, items: {type: string}}}}}}
+    post:
+      operationId: runCommands
+      summary: Run commands in order.
+      requestBody: {$ref: '#/components/requestBodies/Commands'}
+      responses:
+        '200': {$ref: '#/components/responses/Results'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+        '504': {$ref: '#/components/responses/Timeout'}
+  /run:
+    post:
+      operationId: runWithCredentials
+      summary: Run commands, each of which may carry a token, or an eauth, username and password.
+      security: [{header: []}, {bearer: []}, {cookie: []}, {}]
+      requestBody: {$ref: '#/components/requestBodies/Commands'}
+      responses:
+        '200': {$ref: '#/components/responses/Results'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '429': {$ref: '#/components/responses/TooManyRequests'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+        '504': {$ref: '#/components/responses/Timeout'}
+  /login:
+    get:
+      operationId: askForLogin
+      summary: Ask to log in.
+      security: []
+      responses:
+        '200':
+          description: A request to log in.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Message'}}}
+    post:
+      operationId: login
+      summary: Log in, and set the cookie and the header X-Auth-Token.
+      security: []
+      requestBody: {$ref: '#/components/requestBodies/Password'}
+      responses:
+        '200':
+          description: The login.
+          content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: array, items: {$ref: '#/components/schemas/Login'}}}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '429': {$ref: '#/components/responses/TooManyRequests'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /token:
+    post:
+      operationId: makeTokens
+      summary: Log in without a cookie.
+      security: []
+      requestBody: {$ref: '#/components/requestBodies/Password'}
+      responses:
+        '200':
+          description: A login for each item of the body.
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Login'}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '429': {$ref: '#/components/responses/TooManyRequests'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /logout:
+    post:
+      operationId: logout
+      summary: End a login and its streams.
+      responses:
+        '200':
+          description: The login has ended.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Message'}}}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /minions:
+    get:
+      operationId: listMinions
+      summary: Run grains.items on every minion.
+      responses:
+        '200': {$ref: '#/components/responses/Results'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    post:
+      operationId: startJobs
+      summary: Start jobs as the client local_async.
+      requestBody: {$ref: '#/components/requestBodies/Commands'}
+      responses:
+        '202':
+          description: The jobs are stored.
+          content: {application/json: {schema: {$ref: '#/components/schemas/StartedJobs'}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /minions/{id}:
+    get:
+      operationId: showMinion
+      summary: Run grains.items on some minions.
+      parameters:
+        - {name: id, in: path, required: true, description: "An id, or a glob of ids.", schema: {type: string}}
+      responses:
+        '200': {$ref: '#/components/responses/Results'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /jobs:
+    get:
+      operationId: listJobs
+      summary: List the jobs that are kept.
+      responses:
+        '200':
+          description: The jobs by id.
+          content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: array, items: {type: object, additionalProperties: {$ref: '#/components/schemas/Job'}}}}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /jobs/{jid}:
+    get:
+      operationId: showJob
+      summary: Show a job and its returns.
+      parameters:
+        - {$ref: '#/components/parameters/jid'}
+      responses:
+        '200':
+          description: The job, and the answers by minion.
+          content: {application/json: {schema: {type: object, required: [return, info], properties: {return: {type: array, items: {type: object}}, info: {type: array, items: {$ref: '#/components/schemas/Job'}}}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /keys:
+    get:
+      operationId: listKeys
+      summary: List the ids of keys by state.
+      responses:
+        '200':
+          description: Ids by state.
+          content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: object, additionalProperties: {type: array, items: {type: string}}}}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+    post:
+      operationId: makeKey
+      summary: Make and accept a minion's key.
+      security: [{header: []}, {bearer: []}, {cookie: []}, {}]
+      requestBody: {$ref: '#/components/requestBodies/NewKey'}
+      responses:
+        '200':
+          description: An archive of minion.key and minion.pub.
+          content: {application/x-tar: {schema: {type: string}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '429': {$ref: '#/components/responses/TooManyRequests'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /keys/{id}:
+    get:
+      operationId: showKey
+      summary: Show the fingerprints of keys.
+      parameters:
+        - {name: id, in: path, required: true, description: "An id, or a glob of ids.", schema: {type: string}}
+      responses:
+        '200':
+          description: Fingerprints by state and id.
+          content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: object, additionalProperties: {type: object}}}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /events:
+    get:
+      operationId: streamEvents
+      summary: Follow events.
+      security: [{header: []}, {bearer: []}, {cookie: []}, {}]
+      parameters:
+        - {name: tag, in: query, description: "A glob of tags.", schema: {type: string}}
+        - {name: where, in: query, description: "A condition over tag, data, id and grains.", schema: {type: string}}
+        - {name: expr, in: query, description: "The same as where.", schema: {type: string}}
+        - {name: Last-Event-ID, in: header, description: "The seq after which to begin. 0 is before the oldest event.", schema: {type: integer}}
+        - {name: after, in: query, description: "The same as Last-Event-ID.", schema: {type: integer}}
+        - {name: token, in: query, description: "A token, for clients that cannot set a header.", schema: {type: string}}
+        - {name: salt_token, in: query, description: "The same as token.", schema: {type: string}}
+      responses:
+        '200':
+          description: Server-sent events with the fields tag, data and id.
+          content: {text/event-stream: {schema: {type: string}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /hook:
+    post:
+      operationId: sendHook
+      summary: Send the event salt/netapi/hook.
+      security: [{header: []}, {bearer: []}, {cookie: []}, {}]
+      parameters:
+        - {$ref: '#/components/parameters/signature'}
+        - {$ref: '#/components/parameters/delivery'}
+      requestBody: {$ref: '#/components/requestBodies/Hook'}
+      responses:
+        '200':
+          description: The event is on disk. The header Natron-Repeat is set if it was before.
+          content: {application/json: {schema: {type: object, required: [success], properties: {success: {type: boolean}}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /hook/{path}:
+    post:
+      operationId: sendHookToPath
+      summary: Send an event whose tag is salt/netapi/hook/ and the path.
+      security: [{header: []}, {bearer: []}, {cookie: []}, {}]
+      parameters:
+        - {name: path, in: path, required: true, description: "The rest of the tag, which may have slashes.", schema: {type: string}}
+        - {$ref: '#/components/parameters/signature'}
+        - {$ref: '#/components/parameters/delivery'}
+      requestBody: {$ref: '#/components/requestBodies/Hook'}
+      responses:
+        '200':
+          description: The event is on disk. The header Natron-Repeat is set if it was before.
+          content: {application/json: {schema: {type: object, required: [success], properties: {success: {type: boolean}}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /runs:
+    get:
+      operationId: listRuns
+      summary: List orchestrations, newest first.
+      parameters:
+        - {name: status, in: query, description: "Only the runs that stand so.", schema: {$ref: '#/components/schemas/RunStatus'}}
+        - {$ref: '#/components/parameters/limit'}
+      responses:
+        '200':
+          description: The runs, without their steps.
+          content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: array, items: {$ref: '#/components/schemas/Run'}}}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /runs/{jid}:
+    get:
+      operationId: showRun
+      summary: Show an orchestration and its steps.
+      parameters:
+        - {$ref: '#/components/parameters/jid'}
+      responses:
+        '200':
+          description: The run.
+          content: {application/json: {schema: {type: object, required: [return], properties: {return: {$ref: '#/components/schemas/Run'}}}}}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /runs/{jid}/approve:
+    post:
+      operationId: approveRun
+      summary: Approve a step that waits for it.
+      parameters:
+        - {$ref: '#/components/parameters/jid'}
+        - {$ref: '#/components/parameters/step'}
+      requestBody: {$ref: '#/components/requestBodies/Step'}
+      responses:
+        '200': {$ref: '#/components/responses/Steered'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /runs/{jid}/deny:
+    post:
+      operationId: denyRun
+      summary: Fail a step that waits for approval.
+      parameters:
+        - {$ref: '#/components/parameters/jid'}
+        - {$ref: '#/components/parameters/step'}
+      requestBody: {$ref: '#/components/requestBodies/Step'}
+      responses:
+        '200': {$ref: '#/components/responses/Steered'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /runs/{jid}/pause:
+    post:
+      operationId: pauseRun
+      summary: Let a run start no further step.
+      parameters:
+        - {$ref: '#/components/parameters/jid'}
+      responses:
+        '200': {$ref: '#/components/responses/Steered'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /runs/{jid}/resume:
+    post:
+      operationId: resumeRun
+      summary: Let a paused run go on.
+      parameters:
+        - {$ref: '#/components/parameters/jid'}
+      responses:
+        '200': {$ref: '#/components/responses/Steered'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /runs/{jid}/cancel:
+    post:
+      operationId: cancelRun
+      summary: End a run's jobs, and start no more.
+      parameters:
+        - {$ref: '#/components/parameters/jid'}
+      responses:
+        '200': {$ref: '#/components/responses/Steered'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /runs/{jid}/retry:
+    post:
+      operationId: retryRun
+      summary: Run an ended run again from its failed steps.
+      parameters:
+        - {$ref: '#/components/parameters/jid'}
+      responses:
+        '202': {$ref: '#/components/responses/Steered'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /reactions/failed:
+    get:
+      operationId: listFailedReactions
+      summary: List the failures of reactions that have not been retried, oldest first.
+      parameters:
+        - {$ref: '#/components/parameters/limit'}
+      responses:
+        '200':
+          description: A row for each failure.
+          content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: array, items: {$ref: '#/components/schemas/Failure'}}}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /reactions/{id}/retry:
+    post:
+      operationId: retryReaction
+      summary: Repeat what failed of a reaction.
+      parameters:
+        - {name: id, in: path, required: true, description: "The reaction's number.", schema: {type: integer}}
+      responses:
+        '202':
+          description: The retry is stored.
+          content: {application/json: {schema: {type: object, required: [return], properties: {return: {$ref: '#/components/schemas/Retry'}}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /healthz:
+    get:
+      operationId: health
+      summary: Tell that the process is alive.
+      security: []
+      responses:
+        '200':
+          description: It is.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Message'}}}
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Tell whether this master can serve requests.
+      security: []
+      responses:
+        '200':
+          description: It can.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Message'}}}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Read the metrics.
+      responses:
+        '200':
+          description: Prometheus' text format.
+          content: {text/plain: {schema: {type: string}}}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /openapi.yaml:
+    get:
+      operationId: describeAPI
+      summary: Read this file.
+      security: []
+      responses:
+        '200':
+          description: This file.
+          content: {application/yaml: {schema: {type: string}}}
+components:
+  securitySchemes:
+    header: {type: apiKey, in: header, name: X-Auth-Token}
+    bearer: {type: http, scheme: bearer}
+    cookie: {type: apiKey, in: cookie, name: session_id}
+  parameters:
+    jid: {name: jid, in: path, required: true, description: "The id of a job or a run.", schema: {type: string}}
+    step: {name: step, in: query, description: "The step's id, if several wait.", schema: {type: string}}
+    limit: {name: limit, in: query, description: "How many of the latest to list.", schema: {type: integer, minimum: 1, default: 100}}
+    signature: {name: X-Hub-Signature-256, in: header, description: "sha256= and the body's HMAC in hexadecimal, in place of a token.", schema: {type: string}}
+    delivery: {name: X-GitHub-Delivery, in: header, description: "An id that is stored once. Idempotency-Key, X-Gitea-Delivery and X-Delivery-Id serve too.", schema: {type: string}}
+  requestBodies:
+    Commands:
+      required: true
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Commands'}}
+        application/x-yaml: {schema: {$ref: '#/components/schemas/Commands'}}
+        application/x-www-form-urlencoded: {schema: {$ref: '#/components/schemas/Command'}}
+    Password:
+      required: true
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/Password'}}
+        application/x-yaml: {schema: {$ref: '#/components/schemas/Password'}}
+        application/x-www-form-urlencoded: {schema: {$ref: '#/components/schemas/Password'}}
+    NewKey:
+      required: true
+      content:
+        application/json: {schema: {$ref: '#/components/schemas/NewKey'}}
+        application/x-yaml: {schema: {$ref: '#/components/schemas/NewKey'}}
+        application/x-www-form-urlencoded: {schema: {$ref: '#/components/schemas/NewKey'}}
+    Step:
+      content:
+        application/json: {schema: {type: object, properties: {step: {type: string}}}}
+        application/x-yaml: {schema: {type: object, properties: {step: {type: string}}}}
+        application/x-www-form-urlencoded: {schema: {type: object, properties: {step: {type: string}}}}
+    Hook:
+      content:
+        application/json: {schema: {}}
+        application/x-yaml: {schema: {}}
+        application/x-www-form-urlencoded: {schema: {type: object}}
+        text/plain: {schema: {type: string}}
+  responses:
+    Results:
+      description: An item for each command, or for each minion of a local_batch.
+      headers:
+        Natron-Retcode:
+          description: 0 if everything succeeded, 1 if something failed or gave no answer, 2 if a target matched nobody.
+          schema: {type: integer}
+      content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: array, items: {}}}}}}
+    Steered:
+      description: The word is stored, as the runner job that is named.
+      content: {application/json: {schema: {type: object, required: [return], properties: {return: {$ref: '#/components/schemas/Steering'}}}}}
+    BadRequest:
+      description: The request is malformed, or its client type is disabled.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    Unauthorized:
+      description: There is no valid token, password or signature. On Salt's routes it also means that the caller lacks the permission.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    Forbidden:
+      description: The caller lacks the permission, or a page of another origin made the request.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    NotFound:
+      description: There is no such job or run.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    NotAcceptable:
+      description: The body's type is not one that is read.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    Conflict:
+      description: What is asked for does not fit the present state.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    TooLarge:
+      description: The body is larger than max_request_body_size.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    TooManyRequests:
+      description: There were too many wrong passwords. Retry-After says for how long.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    Unavailable:
+      description: No master answers, or the store is full.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    Timeout:
+      description: The command's timeout has passed, and its job goes on.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+  schemas:
+    Message: {type: object, required: [return], properties: {return: {type: string}}}
+    Error: {type: object, required: [status, return], properties: {status: {type: integer}, return: {type: string}}}
+    Password:
+      type: object
+      required: [eauth, username, password]
+      properties:
+        eauth: {type: string, enum: [sharedsecret, file]}
+        username: {type: string}
+        password: {type: string, format: password}
+        token_expire: {type: number, description: "Seconds, if token_expire_user_override lets the user choose."}
+    Login:
+      type: object
+      required: [token, start, expire, eauth]
+      additionalProperties: false
+      properties:
+        token: {type: string}
+        start: {type: number}
+        expire: {type: number}
+        eauth: {type: string}
+        user: {type: string, description: From /login.}
+        name: {type: string, description: From /token.}
+        perms: {description: "The permission list, or an empty map for none."}
+    Commands:
+      oneOf:
+        - {$ref: '#/components/schemas/Command'}
+        - {type: array, maxItems: 1000, items: {$ref: '#/components/schemas/Command'}}
+    Command:
+      type: object
+      description: Further keys are keyword arguments of a runner or a wheel function.
+      required: [fun]
+      properties:
+        client: {type: string, enum: [local, local_async, local_batch, local_subset, runner, runner_async, wheel, wheel_async]}
+        fun: {type: string}
+        arg: {description: "A list of arguments, or one."}
+        kwarg: {type: object}
+        tgt: {description: "Text, or a list of ids."}
+        tgt_type: {type: string, default: glob}
+        timeout: {type: number, description: "Seconds in which a minion must start the job, or that a runner is waited for."}
+        full_return: {type: boolean}
+        batch: {description: "A number of minions, or a percentage."}
+        batch_wait: {type: number}
+        failhard: {type: boolean}
+        subset: {type: integer, default: 3}
+        ret: {type: string}
+        metadata: {}
+    NewKey:
+      type: object
+      required: [mid]
+      properties: {mid: {type: string}, force: {type: boolean}}
+    StartedJobs:
+      type: object
+      required: [return, _links]
+      properties:
+        return:
+          type: array
+          items:
+            type: object
+            description: Empty if the target matched nobody.
+            additionalProperties: false
+            properties:
+              jid: {type: string}
+              minions: {type: array, items: {type: string}}
+              missing: {type: array, items: {type: string}}
+        _links: {type: object, properties: {jobs: {type: array, items: {type: object, properties: {href: {type: string}}}}}}
+    Job:
+      type: object
+      required: [Function, Arguments, Target, Target-type, User, StartTime]
+      properties:
+        Function: {type: string}
+        Arguments: {type: array, items: {}}
+        Target: {}
+        Target-type: {type: string}
+        User: {type: string}
+        StartTime: {type: string}
+        Minions: {type: array, items: {type: string}}
+        Result: {type: object, description: "By minion: return, retcode, success and verdict."}
+    RunStatus: {type: string, enum: [running, waiting, paused, succeeded, failed, cancelled]}
+    Time: {type: string, format: date-time, nullable: true}
+    Run:
+      type: object
+      required: [jid, status, mods, user, test, started, ended]
+      additionalProperties: false
+      properties:
+        jid: {type: string}
+        status: {$ref: '#/components/schemas/RunStatus'}
+        mods: {type: array, items: {type: string}}
+        user: {type: string}
+        test: {type: boolean}
+        started: {$ref: '#/components/schemas/Time'}
+        ended: {$ref: '#/components/schemas/Time'}
+        saltenv: {type: string}
+        lock: {type: string}
+        notes: {type: array, items: {type: string}}
+        job: {type: string, description: The runner job that the run's end answers.}
+        steps: {type: array, items: {$ref: '#/components/schemas/Step'}}
+    Step:
+      type: object
+      description: A step that has ended also has the other keys of its result.
+      required: [id, function, name, status, result, changes, comment, started, ended, attempts, jobs, runs, needs]
+      properties:
+        id: {type: string}
+        function: {type: string}
+        name: {}
+        status: {type: string}
+        waits_for: {type: string, enum: [lock, event, approval, retry]}
+        result: {type: boolean, nullable: true}
+        changes: {type: object}
+        comment: {}
+        started: {$ref: '#/components/schemas/Time'}
+        ended: {$ref: '#/components/schemas/Time'}
+        attempts: {type: integer}
+        parallel: {type: boolean}
+        answered: {type: integer}
+        targets: {type: integer}
+        jobs: {type: array, items: {type: string}}
+        runs: {type: array, items: {type: string}}
+        needs:
+          type: array
+          description: Requisites, each on the step at a position in the list.
+          items: {type: object, required: [kind, 'on'], properties: {kind: {type: string}, 'on': {type: integer}}}
+    Steering: {type: object, required: [jid, job], properties: {jid: {type: string}, job: {type: string}}}
+    Failure:
+      type: object
+      required: [reaction, rule, file, line, cause, tag, seq, time]
+      additionalProperties: false
+      properties:
+        reaction: {type: integer}
+        rule: {type: string}
+        file: {type: string}
+        line: {type: integer}
+        cause: {type: string}
+        id: {type: string, description: "The entry of the file that failed, if it was one."}
+        tag: {type: string}
+        seq: {type: integer, description: The event's.}
+        time: {$ref: '#/components/schemas/Time'}
+    Retry:
+      type: object
+      required: [reaction, retry]
+      properties:
+        reaction: {type: integer}
+        retry: {type: integer, description: "The new reaction, or 0 if the rule does not react now."}

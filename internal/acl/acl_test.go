@@ -1,0 +1,93 @@
+package acl
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/internal/yaml"
+)
+
+func parse(t *testing.T, text string) (List, error) {
+	t.Helper()
+	written, err := yaml.Parse("test", text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Parse(written, nil)
+}
+
+func TestWhatAListAllows(t *testing.T) {
+	const limited = `[{'*': [{pkg.install: [{args: [null, 'a$']}, {kwargs: {name: 'vim$', refresh: null}}]}]}]`
+	for _, c := range []struct{ list, request, want string }{
+		{`['.*']`, "local cmd.run", "true []"},
+		{`['test.*']`, "local cmd.test", "false []"},
+		{`[cmd.run]`, "local cmd.run_all", "true []"},
+		{`['cmd.run$']`, "local cmd.run_all", "false []"},
+		{`[{'web*': test.ping}, {'G@os:Debian': ['test.*']}, {db1: [cmd.run]}]`, "local test.ping", "false [web* G@os:Debian]"},
+		{`[{'web*': null}]`, "local test.ping", "false []"},
+		{`['@runner', '@test', {'@wheel': ['.*']}]`, "local test.ping", "false []"},
+		{limited, "local pkg.install x a more", "false [*]"},
+		{limited, "local pkg.install x ab", "false []"},
+		{limited, "local pkg.install x", "false []"},
+		{limited, "local pkg.install name=vim refresh=True", "false [*]"},
+		{limited, "local pkg.install name=vim", "false []"},
+		{`[{'*': [{pkg.install: null}]}]`, "local pkg.install", "false []"},
+		{`['.*', {'*': ['.*']}]`, "runner jobs.active", "false"},
+		{`['@runners']`, "runner jobs.active", "true"},
+		{`['@runner']`, "wheel key.delete", "false"},
+		{`['@jobs']`, "runner jobs.active", "true"},
+		{`['@jobs']`, "runner state.orch", "false"},
+		{`['@events']`, "runner events.own", "false"},
+		{`[{'@key': [finger]}]`, "wheel key.finger", "true"},
+		{`[{'@key': [finger]}]`, "wheel key.delete", "false"},
+		{`[{'@runner': [{state.orch: {args: ['deploy$']}}]}]`, "runner state.orch deploy", "true"},
+		{`[{'@runner': [{state.orch: {args: ['deploy$']}}]}]`, "runner state.orch mods=wipe", "false"},
+		{`['@runner']`, "events", "true"},
+		{`['.*', '@jobs', '@wheel']`, "events", "false"},
+		{`[{'@runner': [{state.event: {args: [deploy]}}]}]`, "events", "false"},
+		{`[test.ping]`, "hook ci", "true false"},
+		{`['@events']`, "hook ci", "false false"},
+		{`['.*', {'@hooks': ['ci/']}]`, "hook deploy", "false false"},
+		{`[{'@hooks': ['ci/']}]`, "hook ci/build", "true true"},
+	} {
+		list, err := parse(t, c.list)
+		if err != nil {
+			t.Fatal(err)
+		}
+		words, got := strings.Fields(c.request), fmt.Sprint(list.Events())
+		if len(words) > 1 {
+			positional, keywords := yaml.Words(words[2:])
+			switch call := wire.CallOf(words[1], fn.Args{Positional: positional, Keywords: keywords}); words[0] {
+			case "local":
+				got = fmt.Sprint(list.Minions(call))
+			case "hook":
+				got = fmt.Sprint(list.Hook(words[1], true), list.Hook(words[1], false))
+			default:
+				got = fmt.Sprint(list.Master(wire.Kind(words[0]), call))
+			}
+		}
+		if got != c.want {
+			t.Errorf("%s, %s: got %s, want %s", c.list, c.request, got, c.want)
+		}
+	}
+}
+
+func TestMalformedListsAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		`['*']`:                                 "not a regular expression",
+		`['']`:                                  "want text",
+		`[{a: [x], b: [y]}]`:                    "one key",
+		`[{'web* and': [x]}]`:                   "web* and",
+		`[{'@events': ['salt/job/*']}]`:         "cannot be limited",
+		`[{'*': [{cmd.run: {arg: [uptime]}}]}]`: "under args",
+		`[{'*': [{cmd.run: [uptime]}]}]`:        "under args",
+		`[{'*': [{cmd.run: {args: [1]}}]}]`:     "in quotes",
+	} {
+		if _, err := parse(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
+}
