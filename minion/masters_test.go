@@ -27,8 +27,11 @@ type scriptedMaster struct {
 	jobs   []wire.Job
 }
 
-func (*scriptedMaster) Admit(context.Context, bus.Peer) bool { return true }
-func (*scriptedMaster) Accepted(bus.Peer) bool               { return true }
+func (*scriptedMaster) Admit(context.Context, bus.Peer) (bool, error) { return true, nil }
+func (*scriptedMaster) Report() bus.Report                            { return bus.Report{} }
+func (*scriptedMaster) Latest() uint64                                { return 0 }
+func (*scriptedMaster) Reach(context.Context, uint64) error           { return nil }
+func (*scriptedMaster) Accepted(bus.Peer) bool                        { return true }
 
 func (m *scriptedMaster) now() int64 { return time.Now().Add(m.skew).UnixMicro() }
 
@@ -61,9 +64,7 @@ func newScriptedMaster(t *testing.T, jobs ...wire.Job) *scriptedMaster {
 		}
 		return wire.Receipt{}, nil
 	})
-	if err := m.Serve(m); err != nil {
-		t.Fatal(err)
-	}
+	m.Serve(t.Context(), m, bus.Leading)
 	return m
 }
 
