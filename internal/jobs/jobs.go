@@ -134,12 +134,10 @@ func (s *Service) Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner 
 
 // nextJID returns the frame's time as 20 digits, or the microsecond after the last job id.
 func nextJID(tx *store.Tx) string {
-	const layout = "20060102150405.000000"
-	format := func(t time.Time) string { return strings.Replace(t.UTC().Format(layout), ".", "", 1) }
-	jid := format(time.UnixMicro(tx.Now))
+	jid := wire.JID(time.UnixMicro(tx.Now))
 	if jid <= tx.LastJID {
-		last, _ := time.Parse(layout, tx.LastJID[:14]+"."+tx.LastJID[14:])
-		jid = format(last.Add(time.Microsecond))
+		last, _ := time.Parse(wire.JIDLayout, tx.LastJID[:14]+"."+tx.LastJID[14:])
+		jid = wire.JID(last.Add(time.Microsecond))
 	}
 	return jid
 }
