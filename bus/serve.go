@@ -55,7 +55,7 @@ func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
 	if s.options.Refusal != nil {
 		return refusal(s.options.Refusal)
 	}
-	tried := false
+	var tried, extended bool
 	for until := time.Now().Add(hold); s.ctx.Err() == nil; {
 		advanced, t := s.advanced.next(), s.term.Load()
 		var succession <-chan struct{}
@@ -78,6 +78,9 @@ func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
 			} else if leader != "" && leader != s.members.Self {
 				reply, tried = s.members.call(s.ctx, leader, peer, request, succession), true
 			}
+		}
+		if tried && !extended { // a long poll has used up its time before it is cut short
+			until, extended = time.Now().Add(hold), true
 		}
 		switch {
 		case reply != nil:

@@ -44,6 +44,8 @@ func (m *master) followLeader() (office context.Context, next *store.Store, err 
 			case office != nil:
 				return office, nil, nil
 			case errors.Is(err, bus.ErrUnavailable):
+			case errors.Is(err, store.ErrShortLog): // this member's replica is not fit to lead, and another's may be
+				trouble, _ = err, m.bus.StepDown()
 			case err != nil:
 				return nil, nil, err
 			}

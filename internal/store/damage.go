@@ -11,6 +11,9 @@ import (
 	"github.com/natronhq/natron/internal/boltfile"
 )
 
+// ErrShortLog is wrapped by the error for a log that ends before it once did.
+var ErrShortLog = errors.New("the log is damaged or missing")
+
 // witnessPath names a file that holds a position which the log has reached. JetStream cuts a damaged log short without
 // a word, so a master that has also lost its checkpoint would else start from an earlier state, revoked keys included.
 func (s *Store) witnessPath() string { return filepath.Join(s.dir, "log.reached") }
@@ -26,14 +29,14 @@ func (s *Store) checkBounds(first, last uint64) error {
 	reached, _ := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
 	switch dir := s.dir; {
 	case last < s.state.Log:
-		return fmt.Errorf("the log is damaged or missing: it ends at position %d, and %s stands at %d; restore %s from a backup",
-			last, s.path(), s.state.Log, dir)
+		return fmt.Errorf("%w: it ends at position %d, and %s stands at %d; restore %s from a backup",
+			ErrShortLog, last, s.path(), s.state.Log, dir)
 	case first > s.state.Log+1:
 		return fmt.Errorf("%s stands at position %d, and the log has nothing to continue it with before %d; restore %s from a backup",
 			s.path(), s.state.Log, first, dir)
 	case last < reached:
-		return fmt.Errorf("the log is damaged or missing: it ends at position %d, and had reached %d; restore %s from a backup, "+
-			"or delete %s to go on without what is lost", last, reached, dir, s.witnessPath())
+		return fmt.Errorf("%w: it ends at position %d, and had reached %d; restore %s from a backup, "+
+			"or delete %s to go on without what is lost", ErrShortLog, last, reached, dir, s.witnessPath())
 	}
 	return nil
 }

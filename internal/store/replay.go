@@ -22,13 +22,8 @@ func (s *Store) Replay(ctx context.Context, notice func(*record.Record)) error {
 	if err := s.checkBounds(first, last); err != nil {
 		return err
 	}
-	if err := s.CatchUp(ctx, last, notice); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.state.Log = last // past the parts of a frame that was cut short
-	return nil
+	s.end = last
+	return s.CatchUp(ctx, last, notice)
 }
 
 // CatchUp folds the frames that another has written, up to a position, and saves a checkpoint when one is due. Notice,

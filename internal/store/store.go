@@ -45,6 +45,8 @@ type Store struct {
 	broken bool
 	saved  atomic.Pointer[Position] // of the checkpoint on disk
 	full   atomic.Pointer[error]
+	// end is where the log must end for the next append. It lies beyond the state if a frame there is not whole.
+	end uint64
 	// unsaved is the bytes that CatchUp has folded since the checkpoint, the first of them at the time behind.
 	unsaved int
 	behind  time.Time

@@ -202,7 +202,8 @@ func (s *Store) commit(ctx context.Context, leader Leader, proposals []func(*Tx)
 	}
 	began := time.Now()
 	if size, err = len(tx.frame.Bytes()), tx.err; size > 0 && err == nil {
-		s.state.Log, err = s.log.Append(context.WithoutCancel(ctx), s.state.Log, tx.frame.Bytes())
+		s.end, err = s.log.Append(context.WithoutCancel(ctx), s.end, tx.frame.Bytes())
+		s.state.Log = s.end
 	}
 	s.broken, s.state.frame = err != nil, nil
 	s.mu.Unlock()
