@@ -1,0 +1,64 @@
+package bus
+
+import (
+	"bufio"
+	"crypto/tls"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// A route may do anything, so nobody but a member gets as far as its greeting.
+func TestRoutesNeedTheClustersCertificate(t *testing.T) {
+	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	fatalIf(t, err)
+	address, dir, keys := probe.Addr().String(), t.TempDir(), map[string]Key{}
+	// The other members are listeners that say nothing.
+	cluster := &Cluster{Self: "a", Members: map[string]string{"a": address}}
+	for _, name := range []string{"b", "c"} {
+		silent, err := net.Listen("tcp", "127.0.0.1:0")
+		fatalIf(t, err)
+		defer silent.Close()
+		cluster.Members[name] = silent.Addr().String()
+	}
+	for _, name := range []string{AuthorityFile, CommandFile, ClusterFile} {
+		keys[name], err = EnsureKey(filepath.Join(dir, name))
+		fatalIf(t, err)
+	}
+	fatalIf(t, WriteOnce(filepath.Join(dir, MemberFile), cluster.Membership()))
+	fatalIf(t, probe.Close())
+	s, err := Listen(ServerOptions{Dir: dir, Host: "127.0.0.1", Port: server.RANDOM_PORT, Log: slog.New(slog.DiscardHandler), Cluster: cluster})
+	fatalIf(t, err)
+	t.Cleanup(s.Close)
+	if !s.nats.ReadyForConnections(time.Minute) {
+		t.Fatal("the server takes no routes")
+	}
+
+	greeted := func(certificates ...tls.Certificate) bool {
+		config := pinned(Pin(Fingerprint(keys[ClusterFile].public)))
+		config.Certificates = certificates
+		conn, err := tls.Dial("tcp", address, config)
+		fatalIf(t, err)
+		defer conn.Close()
+		line, _ := bufio.NewReader(conn).ReadString('\n')
+		return strings.HasPrefix(line, "INFO")
+	}
+	signedBy := func(key Key) tls.Certificate {
+		certificate, err := key.certificate("", "")
+		fatalIf(t, err)
+		return certificate
+	}
+	forged := signedBy(NewKey())
+	forged.Certificate[1] = signedBy(keys[ClusterFile]).Certificate[1]
+	if !greeted(signedBy(keys[ClusterFile])) {
+		t.Error("a member is not let in")
+	}
+	if greeted() || greeted(signedBy(NewKey())) || greeted(signedBy(keys[AuthorityFile])) || greeted(forged) {
+		t.Error("a stranger is let in")
+	}
+}
