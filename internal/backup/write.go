@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -54,7 +55,7 @@ func Write(ctx context.Context, w io.Writer, dir string, st *store.Store, log *b
 	if log != nil {
 		kept, _, err := log.Bounds(ctx)
 		if err != nil {
-			return err
+			return unreadable(err)
 		}
 		first, end = min(first, kept), st.Folded()
 	}
@@ -78,7 +79,7 @@ func Write(ctx context.Context, w io.Writer, dir string, st *store.Store, log *b
 	for position, from := first, first; position <= end.Log && archive.err == nil; position++ {
 		message, err := log.Message(ctx, position)
 		if err != nil {
-			return fmt.Errorf("the log was trimmed or out of reach during the backup; try again: %v", err) //nolint:errorlint // it is final
+			return unreadable(err)
 		}
 		if messages = bus.AppendMessage(messages, message); len(messages) >= entryBytes || position == end.Log {
 			archive.add(fmt.Sprintf("%s%020d", logFolder, from), messages)
@@ -92,6 +93,11 @@ func Write(ctx context.Context, w io.Writer, dir string, st *store.Store, log *b
 		return err
 	}
 	return zipped.Close()
+}
+
+// unreadable does not wrap, or else the bus would take the error for one that waiting mends.
+func unreadable(err error) error {
+	return errors.New("the log was trimmed or out of reach during the backup; try again, or use --state-only: " + err.Error())
 }
 
 // archive is a tar file that keeps its first error.

@@ -26,13 +26,15 @@ func (a *app) backupCommand() *cobra.Command {
 		Example: "  natron backup natron.tar.gz\n  natron backup - | gpg -e -r ops >natron.tar.gz.gpg",
 		Args:    cobra.MatchAll(needs(1), cobra.MaximumNArgs(1)),
 	}
-	stateOnly := command.Flags().Bool("state-only", false, "leave out past events; this works on a member that has no leader")
+	var kind wire.Piece
+	command.Flags().BoolVar(&kind.StateOnly, "state-only", false, "leave out past events")
+	command.Flags().BoolVar(&kind.Leaderless, "leaderless", false, "take what a member without a leader has, which may not be all")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		cfg, err := config.LoadMaster(config.Dir(a.configDir))
 		if err != nil {
 			return err
 		}
-		write := func(w io.Writer) error { return backUp(command.Context(), cfg, *stateOnly, w) }
+		write := func(w io.Writer) error { return backUp(command.Context(), cfg, kind, w) }
 		if args[0] != "-" {
 			return a.keepBackup(args[0], write)
 		} else if isTerminal(a.stdout) {
@@ -43,7 +45,7 @@ func (a *app) backupCommand() *cobra.Command {
 	return command
 }
 
-func backUp(ctx context.Context, cfg *config.Master, stateOnly bool, w io.Writer) error {
+func backUp(ctx context.Context, cfg *config.Master, kind wire.Piece, w io.Writer) error {
 	ctx, lost := context.WithCancelCause(ctx)
 	defer lost(nil)
 	c, unreached := client.Dial(cfg, func(err error) {
@@ -54,7 +56,7 @@ func backUp(ctx context.Context, cfg *config.Master, stateOnly bool, w io.Writer
 	if unreached != nil {
 		err := cfg.CheckUser()
 		if err == nil {
-			err = master.BackUpStopped(ctx, cfg, stateOnly, w)
+			err = master.BackUpStopped(ctx, cfg, kind, w)
 		}
 		if errors.Is(err, boltfile.ErrHeld) {
 			return unreached
@@ -62,7 +64,7 @@ func backUp(ctx context.Context, cfg *config.Master, stateOnly bool, w io.Writer
 		return err
 	}
 	defer c.Close()
-	_, err := io.Copy(w, master.Receive(wire.Piece{StateOnly: stateOnly}, func(piece wire.Piece) ([]byte, error) {
+	_, err := io.Copy(w, master.Receive(kind, func(piece wire.Piece) ([]byte, error) {
 		return bus.Call(ctx, c.Client, wire.Backup, piece)
 	}))
 	return err

@@ -254,8 +254,8 @@ func TestOneMasterBecomesThreeAndOutlivesItsLeader(t *testing.T) {
 	f.end(followers[0], syscall.SIGKILL)
 	f.await("in a minority", leader, "status")
 	f.refused("the member "+leader+" is in a minority: it cannot reach . or ., and a write needs 2 of the 3", leader, "event", "send", "now", "what=refused")
-	f.refused("--state-only", leader, "backup", "minority.tar.gz")
-	f.on(leader, "backup", "--state-only", "minority.tar.gz")
+	f.refused("--leaderless", leader, "backup", "minority.tar.gz")
+	f.on(leader, "backup", "--leaderless", "minority.tar.gz")
 
 	f.start(dead)
 	f.settle()

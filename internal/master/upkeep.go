@@ -67,13 +67,12 @@ func (m *master) backUp(ctx context.Context, piece wire.Piece, w io.Writer) erro
 		return err
 	}
 	status, log := m.bus.Status(), m.log
-	if status.Problem != "" && !piece.StateOnly {
-		return fmt.Errorf("%s; --state-only backs up what this member has", status.Problem)
-	}
 	if status.Problem == "" {
 		if err := m.bus.CatchUp(ctx); err != nil {
-			return err
+			return fmt.Errorf("%v; try again", err) //nolint:errorlint // a transfer cannot be repeated
 		}
+	} else if !piece.Leaderless {
+		return fmt.Errorf("%s; --leaderless backs up what this member has", status.Problem)
 	}
 	if piece.StateOnly {
 		log = nil
@@ -87,15 +86,15 @@ func (m *master) backUp(ctx context.Context, piece wire.Piece, w io.Writer) erro
 }
 
 // BackUpStopped writes a backup of a master that is not running.
-func BackUpStopped(ctx context.Context, cfg *config.Master, stateOnly bool, w io.Writer) (err error) {
+func BackUpStopped(ctx context.Context, cfg *config.Master, kind wire.Piece, w io.Writer) (err error) {
 	member, err := cluster.Of(cfg)
 	switch {
 	case err != nil:
 		return err
 	case !bus.HasLog(cfg.DataDir):
 		return fmt.Errorf("there is nothing to back up: no master has ever started with the configuration in %s", cfg.Dir)
-	case member != nil && !stateOnly:
-		return errors.New("a member that is stopped cannot read the cluster's log; start it, or use --state-only to back up what it had")
+	case member != nil && !(kind.StateOnly && kind.Leaderless):
+		return errors.New("a member that is stopped cannot read the cluster's log; start it, or back up what it had with --leaderless --state-only")
 	}
 	st, err := store.Open(cfg.DataDir)
 	if err != nil {
@@ -118,7 +117,7 @@ func BackUpStopped(ctx context.Context, cfg *config.Master, stateOnly bool, w io
 	if err := st.Replay(ctx, nil); err != nil {
 		return err
 	}
-	if stateOnly {
+	if kind.StateOnly {
 		if log, err = nil, st.Save(); err != nil {
 			return err
 		}

@@ -14,8 +14,8 @@ const (
 type Piece struct {
 	Transfer uint64
 	Offset   int64
-	// StateOnly leaves the events out of a backup.
-	StateOnly bool
+	// StateOnly leaves the events out of a backup. Leaderless accepts one of a member that may not have everything.
+	StateOnly, Leaderless bool
 }
 
 // ClusterStatus is one member's view. A lone master has no name and is its only member.
