@@ -96,10 +96,11 @@ func Listen(options ServerOptions) (*Server, error) {
 		ServerName: "natron", Host: options.Host, Port: options.Port, DontListen: options.Offline, NoSigs: true,
 		JetStream: options.Refusal == nil, StoreDir: options.Dir, SyncAlways: true, DisableJetStreamBanner: true,
 		JetStreamMaxStore: 1 << 60, // or else it is a share of what was free at the start; retention holds the real limit
-		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13},
+		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true},
 		TLSHandshakeFirst: true, TLSTimeout: signInTime.Seconds(), AuthTimeout: signInTime.Seconds(),
 		CustomClientAuthentication: authenticator{s}, AlwaysEnableNonce: true,
 		MaxPayload: partSize + 4096, MaxPending: 512 << 20, MaxSubs: 64, PingInterval: 20 * time.Second,
+		MaxClosedClients: 1, // nobody reads the 10,000 that it would keep
 	}
 	clustered := options.Cluster != nil && options.Refusal == nil
 	if clustered {

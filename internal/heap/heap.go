@@ -22,19 +22,21 @@ const (
 	idleTime = 5 * time.Second
 )
 
-// Pace takes over the collector's pacing for the life of the process, unless GOGC is set.
+// Pace takes over the collector's pacing for the life of the process, unless GOGC or GOMEMLIMIT is set.
 func Pace() {
 	runtime.MemProfileRate = 0 // a library links the profiler in, which then samples for nobody
-	if os.Getenv("GOGC") == "" {
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
 		(&pacer{}).watch()
 	}
 }
 
-// percentFor returns the GOGC that gives a busy process its headroom. A large heap grows by a third, and not by Go's
-// whole, since that of a master with thousands of connections decides what machine it needs.
-func percentFor(live uint64) int {
-	return int(max(33, 100*headroom/max(live, leastHeap)))
-}
+// percentFor returns the GOGC that gives a busy process its headroom.
+func percentFor(scanned uint64) int { return int(max(100, 100*headroom/max(scanned, leastHeap))) }
+
+// limitFor returns the memory that a process may take until its next collection. A large one grows by a sixth, and does
+// not double, since a master with thousands of connections decides what machine it needs. Unlike GOGC, a limit also
+// counts the free pages that the runtime would keep.
+func limitFor(needed uint64) int64 { return int64(needed + max(headroom, needed/6)) }
 
 type pacer struct {
 	mu   sync.Mutex
@@ -55,8 +57,9 @@ func (p *pacer) collected() {
 	}
 	if p.last = time.Now(); p.idle != nil {
 		p.idle.Reset(idleTime)
-		debug.SetGCPercent(percentFor(scanned()))
+		debug.SetGCPercent(percentFor(sum("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes")))
 	}
+	debug.SetMemoryLimit(limitFor(needed()))
 }
 
 // rest gives the headroom back to the system.
@@ -67,14 +70,23 @@ func (p *pacer) rest() {
 		return
 	}
 	p.idle = nil
-	debug.SetGCPercent(min(100, percentFor(scanned())))
+	debug.SetGCPercent(100)
 	p.mu.Unlock()
 	debug.FreeOSMemory()
 }
 
-// scanned returns the bytes of which GOGC is a percentage.
-func scanned() (bytes uint64) {
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/globals:bytes"}}
+// needed returns the process's memory without its garbage and its free pages.
+func needed() uint64 {
+	const class = "/memory/classes/"
+	return sum("/gc/heap/live:bytes", class+"heap/stacks:bytes", class+"heap/unused:bytes", class+"os-stacks:bytes",
+		class+"metadata/mspan/inuse:bytes", class+"metadata/mspan/free:bytes", class+"metadata/other:bytes", class+"other:bytes")
+}
+
+func sum(names ...string) (bytes uint64) {
+	samples := make([]metrics.Sample, len(names))
+	for i, name := range names {
+		samples[i].Name = name
+	}
 	metrics.Read(samples)
 	for _, sample := range samples {
 		bytes += sample.Value.Uint64()

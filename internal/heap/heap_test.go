@@ -15,10 +15,16 @@ func percent() uint64 {
 }
 
 func TestPercentFollowsTheHeap(t *testing.T) {
-	for live, want := range map[uint64]int{0: 1600, 4 << 20: 1600, 64 << 20: 100, 1 << 30: 33} {
+	for live, want := range map[uint64]int{0: 1600, 4 << 20: 1600, 64 << 20: 100, 1 << 30: 100} {
 		if got := percentFor(live); got != want {
 			t.Errorf("%d bytes get %d%%, want %d%%", live, got, want)
 		}
+	}
+}
+
+func TestALargeProcessGrowsByASixth(t *testing.T) {
+	if small, large := limitFor(6<<20), limitFor(600<<20); small != 70<<20 || large != 700<<20 {
+		t.Errorf("the limits are %d and %d MiB", small>>20, large>>20)
 	}
 }
 
