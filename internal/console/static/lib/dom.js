@@ -72,14 +72,20 @@ export function redraw(element, facts, render) {
   }
   drawnFrom.set(element, text);
   const focused = focusable(element).indexOf(/** @type {HTMLElement} */ (document.activeElement));
-  const label = document.activeElement?.textContent;
+  const label = labelOf(document.activeElement);
   fill(element, ...render());
   if (focused >= 0) {
     // Focus never passes to a control that does something else, which the next key would press.
     const successor = focusable(element)[focused];
-    (successor?.textContent === label ? successor : document.querySelector("main"))?.focus({ preventScroll: true });
+    (labelOf(successor) === label ? successor : document.querySelector("main"))?.focus({ preventScroll: true });
   }
 }
+
+/**
+ * A count that a control shows is no part of its label.
+ * @param {Element | null | undefined} control
+ */
+const labelOf = (control) => control?.ariaLabel ?? [...(control?.childNodes ?? [])].find((node) => node instanceof Text)?.data;
 
 /** @param {Element} element */
 function focusable(element) {

@@ -61,11 +61,11 @@ export function dateTime(time) {
 export const clip = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
 
 /**
- * Makes a sentence of one of the master's messages.
+ * Makes a sentence of one of the master's messages. The name of a user who may not do something stays as it is.
  * @param {string} message
  */
 export function sentence(message) {
-  const text = /^[a-z]+[ ,]/.test(message) ? message[0].toUpperCase() + message.slice(1) : message;
+  const text = /^[a-z]+ (?!may not)/.test(message) ? message[0].toUpperCase() + message.slice(1) : message;
   return /[.?!]$/.test(text) ? text : `${text}.`;
 }
 
@@ -98,7 +98,7 @@ export const isMap = (value) => typeof value === "object" && value !== null && !
  */
 export function preview(value, room) {
   if (typeof value !== "object" || value === null) {
-    return clip(String(value), room);
+    return value === "" ? '""' : clip(String(value), room);
   }
   const list = Array.isArray(value);
   let text = "";

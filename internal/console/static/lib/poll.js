@@ -18,14 +18,12 @@ export function sleep(ms, signal) {
   });
 }
 
-const pauseAfterFailure = 3000;
-
 /**
  * Calls load until the signal ends, but not while the tab is hidden. A slow answer is asked for less often, so that
  * watching costs the master little. It returns what makes the next call at once.
  * @param {AbortSignal} signal
  * @param {() => Promise<number>} load resolves to the milliseconds until the next call, or Infinity for none
- * @param {(error: unknown) => void} failed
+ * @param {(error: unknown) => number} failed returns the same
  */
 export function poll(signal, load, failed) {
   let hurry = new AbortController();
@@ -42,10 +40,7 @@ export function poll(signal, load, failed) {
           pause = await load();
         }
       } catch (error) {
-        pause = pauseAfterFailure;
-        if (!signal.aborted) {
-          failed(error);
-        }
+        pause = signal.aborted ? 0 : failed(error);
       }
       const eased = Math.min(4 * (performance.now() - began), 5000);
       await sleep(Math.min(Math.max(pause, eased), 2 ** 30), hurry.signal);

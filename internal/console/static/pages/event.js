@@ -15,7 +15,7 @@ import { failure, loading } from "../ui/states.js";
 /** @typedef {import("../lib/types.js").Logged} Logged */
 
 /** @type {Record<string, import("../ui/icons.js").IconName>} */
-const symbols = { event: "events", rule: "rules", job: "job", return: "answer", run: "runs", step: "chevron" };
+const symbols = { event: "events", rule: "rules", job: "job", return: "answer", run: "runs", step: "stop" };
 const jidLength = 20;
 /** A tree is a search of the log, so none is asked for while an arrow key runs down the list. */
 const settleTime = 120;
@@ -52,7 +52,9 @@ export function showEvent(drawer, subject, known, open) {
 /** @param {Logged} event */
 function describe(event) {
   const time = Date.parse(event.time);
-  const sender = event.sender ? h("a", { href: href("minions", { open: event.sender }) }, event.sender) : "The master";
+  const sender = event.sender
+    ? h("a", { href: href("minions", { open: event.sender }) }, event.sender)
+    : "The master, a command or a webhook";
   const copy = copyButton(() => asJSON(event));
   return [
     h(

@@ -1,6 +1,7 @@
 // The live stream of events. What it costs depends on the height of the window, and not on the rate of events: an
 // event that arrives is only put in the backlog, and a few times a second the rows in sight are drawn.
 
+import { Refusal } from "../lib/api.js";
 import { Backlog, mostEvents } from "../lib/backlog.js";
 import { h, redraw } from "../lib/dom.js";
 import { clock, count, plural, preview } from "../lib/format.js";
@@ -31,7 +32,7 @@ class EventsPage {
   #paused = false;
   /** The backlog's total when the list was last given it. */
   #shown = 0;
-  /** @type {number[]} the backlog's total at each of the last drawings */
+  /** @type {{at: number, total: number}[]} the backlog's total at each of the last drawings */
   #totals = [];
   #tag;
   #where;
@@ -135,7 +136,7 @@ class EventsPage {
       this.#shown = total;
       this.#list.show(this.#backlog.newestFirst());
     }
-    this.#totals = [...this.#totals.slice(-1000 / drawEvery), total];
+    this.#totals = [...this.#totals.slice(-2000 / drawEvery), { at: performance.now(), total }];
     redraw(this.#pause, held, () => (held ? [icon("play"), "Resume"] : [icon("pause"), "Pause"]));
     const [tone, words] = this.#describe(held, total);
     redraw(this.#status, words, () => [h("i", `dot ${tone}`), words]);
@@ -144,7 +145,8 @@ class EventsPage {
     const filtered = Boolean(this.#tag.input.value || this.#where.input.value);
     redraw(this.#cover, typeof link === "object" ? explain(link.error) : [this.#shown > 0 || link], () => {
       if (typeof link === "object") {
-        return [failure(link.error, () => this.#connect())];
+        const mistyped = link.error instanceof Refusal && link.error.status === 400;
+        return [mistyped ? empty("warning", "This filter does not work", explain(link.error)) : failure(link.error, () => this.#connect())];
       }
       return this.#shown > 0 ? [] : [link === "live" ? noEvents(filtered) : loading()];
     });
@@ -161,8 +163,10 @@ class EventsPage {
     if (held) {
       return ["wait", total > this.#shown ? `Paused · ${count(total - this.#shown)} new` : "Paused"];
     }
-    const rate = total - this.#totals[0];
-    return ["good", rate > 0 && this.#totals[0] > 0 ? `Live · ${count(rate)} a second` : "Live"];
+    // The events with which the stream begins are no part of its rate.
+    const [earlier] = this.#totals;
+    const rate = Math.round((1000 * (total - earlier.total)) / (performance.now() - earlier.at));
+    return ["good", rate > 0 && earlier.total > 0 ? `Live · ${count(rate)} a second` : "Live"];
   }
 }
 
@@ -170,9 +174,12 @@ class EventsPage {
 function row({ event }) {
   const own = Object.entries(event.data).filter(([key]) => !envelope.includes(key));
   const failed = event.data.success === false || event.data.status === "failed" || /^natron\/.*\/failed$/.test(event.tag);
+  // Job ids recede, so that the words around them can be scanned.
+  const [, before = event.tag, jid, after] = /^(.*?\/)(\d{20})(\/.*)$/s.exec(event.tag) ?? [];
+  const words = [before, jid && h("span", "faint", jid), after];
   return [
     h("time", "faint", clock(Date.parse(event.time))),
-    h("span", { class: failed ? "tag bad" : "tag", title: event.tag }, failed && icon("failed"), event.tag),
+    h("span", { class: failed ? "tag bad" : "tag", title: event.tag }, failed && icon("failed"), ...words),
     h("span", "sender", event.sender ?? ""),
     h("span", "preview", preview(Object.fromEntries(own), 160).slice(1, -1)),
   ];

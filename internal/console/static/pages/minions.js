@@ -121,15 +121,18 @@ function noMinions(filtered) {
 function keyRow(key, session, after) {
   const reject = actionButton({
     label: "Reject",
+    subject: key.id,
     weight: "danger",
     allowed: session.may.reject_key,
     ask: { title: `Reject the key of ${key.id}?`, text: "It cannot connect until this key is deleted or accepted.", yes: "Reject the key" },
     act: () => api.decideKey(key, "reject").then(() => `The key of ${key.id} is rejected.`),
     after,
   });
-  const text = "It will be sent jobs and its pillar. First compare this with what natron call --local key.finger prints there.";
+  const text =
+    "The minion will be sent jobs and its pillar. First compare this fingerprint with what “natron call --local key.finger” prints on it.";
   const accept = actionButton({
     label: "Accept",
+    subject: key.id,
     icon: "check",
     weight: "primary",
     allowed: session.may.accept_key,

@@ -62,7 +62,7 @@ function showRules(place, search, signal) {
     ]);
   };
   search.addEventListener("input", draw);
-  live(place, [h("div", "scrolls", rules.element), foot], signal, async () => {
+  live(place, [rules.element, foot], signal, async () => {
     all = await api.rules(signal);
     draw();
     return 1500;
@@ -71,16 +71,17 @@ function showRules(place, search, signal) {
 
 /** @param {import("../lib/types.js").Rule} rule */
 function ruleRow(rule) {
-  const cell = (/** @type {number} */ n, tone = "", text = count(n)) => h("td", `numeric ${n ? tone : "faint"}`, text);
+  /** @type {(label: string, n: number, tone?: string, text?: string) => HTMLElement} */
+  const cell = (label, n, tone = "", text = count(n)) => h("td", { class: `numeric ${n ? tone : "faint"}`, "data-label": label }, text);
   const tags = rule.tags.map((tag) => h("a", { href: href("events", { tag }), title: "Show these events" }, tag));
-  const files = h("span", "", rule.react.length ? `→ ${rule.react.join(", ")}` : "No longer in force");
+  const files = h("span", "", rule.react.length ? `→\u00a0${rule.react.join(", ")}` : "No longer in force");
   return [
     h("td", "grow", h("strong", "", rule.rule), h("div", "rule-detail", ...tags, files)),
-    cell(rule.fired),
-    cell(rule.failed, "toned bad"),
-    cell(rule.running),
-    cell(rule.waiting, "toned wait"),
-    cell(rule.lag, "toned wait", rule.lag ? duration(rule.lag * 1000) : "–"),
+    cell("Fired", rule.fired),
+    cell("Failed", rule.failed, "toned bad"),
+    cell("Running", rule.running),
+    cell("Waiting", rule.waiting, "toned wait"),
+    cell("Lag", rule.lag, "toned wait", rule.lag ? duration(rule.lag * 1000) : "–"),
   ];
 }
 
@@ -100,7 +101,14 @@ function showFailures(place, session, signal) {
     const rows = await api.failures(Math.min(most + 1, mostFailures), signal);
     const reactions = [...Map.groupBy(rows, (row) => row.reaction).values()].reverse();
     const retry = (/** @type {number} */ id) =>
-      actionButton({ label: "Retry", icon: "retry", allowed: session.may.retry_reaction, act: () => retryReaction(id), after: refresh });
+      actionButton({
+        label: "Retry",
+        subject: `reaction ${id}`,
+        icon: "retry",
+        allowed: session.may.retry_reaction,
+        act: () => retryReaction(id),
+        after: refresh,
+      });
     const key = (/** @type {Failure[]} */ parts) => String(parts[0].reaction);
     syncRows(list, "li", reactions.slice(0, most), key, (parts) => [...failureRow(parts), retry(parts[0].reaction)]);
     redraw(foot, [reactions.length > most, reactions.length > 0], () => [

@@ -13,7 +13,7 @@ import { longText } from "../ui/data.js";
 import { icon } from "../ui/icons.js";
 import { facts } from "../ui/parts.js";
 import { empty, live } from "../ui/states.js";
-import { badge } from "../ui/status.js";
+import { badge, look, mark } from "../ui/status.js";
 import { span } from "../ui/times.js";
 
 /** @typedef {import("../lib/types.js").Run} Run */
@@ -40,13 +40,13 @@ export function runPage({ subject: jid, query, signal, session }) {
       redraw(work, run.ended, () => [h("div", "card", withoutSteps(run))]);
     }
     views?.show(run);
-    const ended = run.steps.filter((step) => step.ended).length;
+    const tally = [...Map.groupBy(run.steps, (step) => step.status)].map(([status, own]) => ({ status, size: own.length }));
     const asking = run.steps
       .map((step, i) => ({ ...step, name: plan[i].name }))
       .filter((step) => step.status === "waiting" && (step.waits_for === "approval" || step.runs.length > 0));
     redraw(title, run.status, () => [h("h1", "", titleOf(run)), badge(run.status), run.test && h("span", "badge change", "Dry run")]);
     redraw(buttons, [run.status, plan.length], () => steering.buttons(run));
-    redraw(summary, [run.started, run.ended, ended, plan.length], () => [runFacts(run, ended)]);
+    redraw(summary, [run.started, run.ended, tally], () => [runFacts(run, tally)]);
     redraw(notes, run.notes, () => run.notes.map((note) => h("div", `callout ${plan.length ? "idle" : "bad"}`, longText("comment", note))));
     redraw(requests, asking, () => [asking.length > 0 && steering.requests(asking)]);
     return run.ended ? 3000 : 400;
@@ -63,17 +63,19 @@ export function runPage({ subject: jid, query, signal, session }) {
 
 /**
  * @param {Run} run
- * @param {number} ended
+ * @param {{status: string, size: number}[]} tally how many steps have each status
  */
-function runFacts(run, ended) {
+function runFacts(run, tally) {
+  const steps = tally.map(({ status, size }) => h("span", "", mark(status), `${count(size)} ${look(status).label.toLowerCase()}`));
   return facts({
     Started: h("span", "number", dateTime(run.started)),
     Duration: span(run.started, run.ended),
-    Steps: run.steps.length > 0 && `${count(ended)} of ${count(run.steps.length)} ended`,
+
     By: run.user,
     Environment: run.saltenv,
     Lock: run.lock,
     Cause: h("a", { href: href("events", { open: run.jid }) }, "Trace"),
+    Steps: steps.length > 0 && h("div", "tally", ...steps),
   });
 }
 

@@ -85,7 +85,7 @@ function verdict({ rule, why, delay, reactions, errors = [], warnings = [], effe
     paged(h("div", "stack"), reactions, 25, reaction),
     ...errors.map((text) => h("div", "callout bad", longText("comment", text))),
     ...warnings.map((text) => h("div", "callout wait", longText("comment", text))),
-    ...effects.map(({ fun }) => h("p", "callout idle", `A template calls ${fun}, which may have effects and was not run.`)),
+    ...effects.map(({ fun }) => h("p", "faint", `A template calls ${fun}, which may have effects and was not run.`)),
   );
 }
 

@@ -2,11 +2,13 @@
 
 export const box = { width: 188, height: 52 };
 const [columnGap, rowGap, laneHeight, margin] = [48, 14, 2, 24];
+/** An edge that climbs more than this runs straight up or down, so that many of them make one line. */
+const steepest = 140;
 
 /**
  * @typedef {{from: number, to: number, kind: string}} Link The kind "order" is that of file order alone.
- * @typedef {{step: number, lane: boolean, before: Slot[], x: number, y: number}} Slot
- *   A step's box, or the lane in which its edges cross a column. Y is the middle.
+ * @typedef {{step: number, lane: boolean, kind?: string, before: Slot[], x: number, y: number}} Slot
+ *   A step's box, or the lane in which its edges cross a column. Y is the middle. A lane has a kind if all of its edges do.
  * @typedef {{kind: string, steps: number[], path: string}} Stroke Part of the edges of some steps.
  */
 
@@ -73,13 +75,17 @@ function settle(column) {
  */
 function curve(from, to) {
   const middle = (from.x + to.x) / 2;
-  return `M${from.x} ${from.y}C${middle} ${from.y} ${middle} ${to.y} ${to.x} ${to.y}`;
+  if (Math.abs(to.y - from.y) <= steepest) {
+    return `M${from.x} ${from.y}C${middle} ${from.y} ${middle} ${to.y} ${to.x} ${to.y}`;
+  }
+  const turn = Math.sign(to.y - from.y) * (middle - from.x);
+  return `M${from.x} ${from.y}Q${middle} ${from.y} ${middle} ${from.y + turn}V${to.y - turn}Q${middle} ${to.y} ${to.x} ${to.y}`;
 }
 
 const exit = (/** @type {Slot} */ slot) => ({ x: slot.x + box.width, y: slot.y });
 
 /**
- * Draws the edges that end at a column. Where many steps wait for the same many, the edges meet in one point, so that
+ * Draws the edges that end at a column. Where many steps wait for the same many, the edges share one trunk, so that
  * their number grows with the steps and not with their square.
  * @param {Slot[]} column
  * @param {Link[][]} links
@@ -89,7 +95,7 @@ function strokesInto(column, links) {
   /** @type {Stroke[]} */
   const strokes = [];
   for (const lane of column.filter((slot) => slot.lane)) {
-    strokes.push({ kind: "require", steps: [lane.step], path: `${curve(exit(lane.before[0]), lane)}h${box.width}` });
+    strokes.push({ kind: lane.kind ?? "require", steps: [lane.step], path: `${curve(exit(lane.before[0]), lane)}h${box.width}` });
   }
   const boxes = column.filter((slot) => !slot.lane);
   for (const group of Map.groupBy(boxes, (slot) => links[slot.step].map((link) => link.from + link.kind).join()).values()) {
@@ -101,10 +107,10 @@ function strokesInto(column, links) {
       }
       continue;
     }
-    const joint = { x: x - columnGap / 2, y: (group[0].y + group[group.length - 1].y) / 2 };
+    const [trunk, joint] = [x - columnGap / 2, group[group.length >> 1].y];
     strokes.push(
-      ...sources.map((from, i) => ({ kind: kinds[i], steps: [from.step], path: curve(exit(from), joint) })),
-      ...group.map((target) => ({ kind: kinds[0], steps: [target.step], path: curve(joint, target) })),
+      ...sources.map((from, i) => ({ kind: kinds[i], steps: [from.step], path: `M${exit(from).x} ${from.y}H${trunk}V${joint}` })),
+      ...group.map((target) => ({ kind: kinds[0], steps: [target.step], path: `M${trunk} ${joint}V${target.y}H${x}` })),
     );
   }
   return strokes;
@@ -129,11 +135,15 @@ export function layOut(steps) {
   for (const [step, own] of links.entries()) {
     ranks[step] = own.reduce((rank, { from }) => Math.max(rank, ranks[from] + 1), 0);
     tracks[step] = [];
-    const before = own.map(({ from }) => {
+    const before = own.map(({ from, kind }) => {
       while (ranks[from] + tracks[from].length < ranks[step]) {
         add(from, tracks[from].slice(-1));
       }
-      return tracks[from][ranks[step] - ranks[from] - 1];
+      const track = tracks[from].slice(0, ranks[step] - ranks[from]);
+      for (const lane of track.slice(1)) {
+        lane.kind = (lane.kind ?? kind) === kind ? kind : "require";
+      }
+      return track[track.length - 1];
     });
     add(step, before);
   }

@@ -21,7 +21,8 @@ export function returned(value) {
   if (!states.length || !states.every(([key, result]) => key.includes(joint) && isMap(result))) {
     return dataTree(value);
   }
-  states.sort(([, a], [, b]) => Number(a.__run_num__) - Number(b.__run_num__));
+  const turn = (/** @type {State} */ [, { __run_num__: number }]) => (typeof number === "number" ? number : 0);
+  states.sort((a, b) => turn(a) - turn(b));
   const {
     ok = [],
     failed = [],

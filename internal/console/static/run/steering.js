@@ -72,7 +72,7 @@ export class Steering {
    */
   #button(verb, step) {
     const act = () => api.steer(this.jid, verb, step).then(() => words[verb].done);
-    return actionButton({ ...words[verb], allowed: this.session.may[verb], act, after: this.after });
+    return actionButton({ ...words[verb], subject: step, allowed: this.session.may[verb], act, after: this.after });
   }
 
   /** @param {Run} run */

@@ -23,8 +23,9 @@ export class Timeline {
   #end = 0;
   #axis = h("div", "track");
   #breaks = h("div", "track");
-  #none = h("p", { class: "aside", hidden: true }, "No step has such a name.");
-  #search = searchBox("search", "Find a step", { oninput: () => this.#filter() });
+  #legend = h("div", "legend", h("span", "", h("i", "break"), "long wait, shortened"));
+  #none = h("p", { class: "aside", hidden: true }, "No step has such a name or status.");
+  #search = searchBox("search", "Step or status", { oninput: () => this.#filter() });
   #list;
 
   /**
@@ -47,7 +48,7 @@ export class Timeline {
     });
     const axis = h("div", { class: "bar-columns axis", "aria-hidden": "true" }, h("span"), this.#axis);
     const chart = h("div", "chart", h("div", "bar-columns backdrop", h("span"), this.#breaks), this.#list.element);
-    this.element = h("section", "card timeline", cardHead("Timeline", this.#search.element), axis, chart, this.#none);
+    this.element = h("section", "card timeline", cardHead("Timeline", this.#legend, this.#search.element), axis, chart, this.#none);
   }
 
   /** @param {import("../lib/types.js").Run} run */
@@ -72,7 +73,7 @@ export class Timeline {
 
   #filter() {
     const wanted = this.#search.input.value.trim().toLowerCase();
-    const found = this.#entries.filter(({ step }) => step.id.toLowerCase().includes(wanted));
+    const found = this.#entries.filter(({ step }) => step.status === wanted || step.id.toLowerCase().includes(wanted));
     this.#none.hidden = found.length > 0;
     this.#list.show(found);
   }
@@ -82,11 +83,12 @@ export class Timeline {
     const { breaks, share } = this.#scale;
     fill(this.#axis, h("span", "", "0"), h("span", "", duration(this.#end - began)));
     const marks = breaks.map(([from, to]) => {
-      const gap = h("i", "break", breaks.length <= 3 && h("span", "", `${duration(to - from)} idle`));
+      const gap = h("i", "break");
       Object.assign(gap.style, { left: percent(share(from)), width: percent(share(to) - share(from)) });
       return gap;
     });
     fill(this.#breaks, ...marks);
+    this.#legend.hidden = breaks.length === 0;
   }
 
   /**

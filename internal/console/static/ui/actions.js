@@ -31,6 +31,7 @@ export function iconButton(symbol, label, onclick) {
 /**
  * @typedef {object} Action
  * @property {string} label
+ * @property {string} [subject] what it acts on, where that is not the page's own subject
  * @property {import("./icons.js").IconName} [icon]
  * @property {"primary" | "danger"} [weight]
  * @property {boolean} allowed
@@ -57,6 +58,7 @@ export function actionButton(action) {
   const refusal = !action.allowed && "Your permissions do not allow this";
   const attributes = { class: `button ${action.weight ?? ""}`, type: "button", disabled: !action.allowed, title: refusal, onclick };
   const button = h("button", attributes, action.icon && icon(action.icon), action.label);
+  button.ariaLabel = action.subject ? `${action.label} ${action.subject}` : null;
   return button;
 }
 

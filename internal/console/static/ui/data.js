@@ -34,8 +34,10 @@ function entries(container, budget) {
     if (!isFilled(value)) {
       return h("div", "entry", name, scalar(value));
     }
-    const open = Object.keys(value).length <= Math.min(budget.left, 20);
-    const hint = h("span", "data-hint", preview(value, 80));
+    const line = preview(value, 80);
+    const fits = Array.isArray(value) && line.length <= 40 && value.every((item) => !isFilled(item));
+    const open = !fits && Object.keys(value).length <= Math.min(budget.left, 20);
+    const hint = h("span", fits ? "data-hint whole" : "data-hint", line);
     return disclosure("branch", [name, hint], () => entries(value, open ? budget : { left: entriesAtFirst }), open);
   });
 }

@@ -8,6 +8,8 @@ import { icon } from "./icons.js";
 
 /** @typedef {import("../lib/dom.js").Child} Child */
 
+const pauseAfterFailure = 3000;
+
 export const loading = () => h("div", { class: "loading", role: "status", "aria-label": "Loading" }, h("i"), h("i"), h("i"));
 
 /**
@@ -69,6 +71,8 @@ export function live(place, content, signal, load) {
       if (!loaded || !(error instanceof Refusal && error.passing)) {
         redraw(place, ["failure", explain(error)], () => [failure(error, refresh)]);
       }
+      // The master logs each request that it does not permit.
+      return error instanceof Refusal && error.status === 403 ? Number.POSITIVE_INFINITY : pauseAfterFailure;
     },
   );
   return refresh;
