@@ -56,25 +56,15 @@ type trialArgs struct {
 	Data string `arg:"data"`
 }
 
-// bindBody reads a body that is one map into a struct of arguments.
-func bindBody[Args any](x *exchange) (args Args, err error) {
-	chunks, err := x.chunks()
-	if err != nil {
-		return args, err
-	}
-	if len(chunks) != 1 {
-		return args, refuse(http.StatusBadRequest, "the body holds %d maps, want one", len(chunks))
-	}
-	if args, err = fn.Bind[Args](fn.Args{Keywords: chunks[0]}); err != nil {
-		return args, refuse(http.StatusBadRequest, "%v", err)
-	}
-	return args, nil
-}
-
 func (x *exchange) tryEvent() error {
-	a, err := bindBody[trialArgs](x)
+	body, err := x.body()
 	if err != nil {
 		return err
+	}
+	given, _ := body.(*value.Dict)
+	a, err := fn.Bind[trialArgs](fn.Args{Keywords: given})
+	if err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
 	}
 	written, err := yaml.Parse("data", a.Data)
 	data, isMap := written.(*value.Dict)

@@ -34,24 +34,26 @@ func (x *exchange) showGrains() error {
 
 func keyFunction(verb string) string { return "key." + verb + "_dict" }
 
-type keyDecisionArgs struct {
-	Public string `arg:"pub,required"`
-}
-
 // keyDecision returns what reads a decision on a pending key as the call of a wheel function. The call names the key
 // that was shown, so it cannot take another that has come under the same id since.
 func keyDecision(verb string) func(*exchange) ([]*command, error) {
 	return func(x *exchange) ([]*command, error) {
-		a, err := bindBody[keyDecisionArgs](x)
-		if err == nil && a.Public == "" {
-			err = refuse(http.StatusBadRequest, "pub is empty, want the public key that was listed")
-		}
-		match := value.NewDict("minions_pre", value.NewDict(x.r.PathValue("id"), a.Public))
+		public, err := x.shownKey()
+		match := value.NewDict("minions_pre", value.NewDict(x.r.PathValue("id"), public))
 		return []*command{{spec: wire.Spec{Kind: wire.Wheel, Call: wire.CallOf(keyFunction(verb), fn.Call(match))}}}, err
 	}
 }
 
+func (x *exchange) shownKey() (string, error) {
+	body, err := x.body()
+	given, _ := body.(*value.Dict)
+	return given.Str("pub"), err
+}
+
 func (x *exchange) decideKey() error {
+	if public, _ := x.shownKey(); public == "" { // the gate has read the body
+		return refuse(http.StatusBadRequest, "pub is missing, want the public key that was listed")
+	}
 	started, err := x.submit(x.commands[0], false)
 	if err != nil {
 		return err

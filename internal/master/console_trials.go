@@ -2,7 +2,6 @@ package master
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/reactor"
+	"github.com/natronhq/natron/rules"
 )
 
 // trials tries events, one at a time, on a dry site that the first of them makes.
@@ -28,17 +28,17 @@ type trials struct {
 
 func (t *trials) try(ctx context.Context, _ bus.Peer, event wire.TrialEvent) (rows value.Box, err error) {
 	var grains *value.Dict
-	if event.Minion != "" {
-		stopped := t.Store.View(func(s *store.State) {
-			if known := s.Minions.Get(event.Minion); known != nil {
-				grains = known.Grains
-			} else if s.Accepted(event.Minion) == "" {
-				err = fmt.Errorf("%q is not an accepted minion", event.Minion)
-			}
-		})
-		if err = errors.Join(stopped, err); err != nil {
-			return rows, err
+	// The rules are in force only once the writer's loop has begun.
+	inForce, err := store.Decide(t.Store, func(tx *store.Tx) (*rules.Set, error) {
+		if known := tx.Minions.Get(event.Minion); known != nil {
+			grains = known.Grains
+		} else if event.Minion != "" && tx.Accepted(event.Minion) == "" {
+			return nil, fmt.Errorf("%q is not an accepted minion", event.Minion)
 		}
+		return t.Rules(), nil
+	})
+	if err != nil {
+		return rows, err
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -47,7 +47,7 @@ func (t *trials) try(ctx context.Context, _ bus.Peer, event wire.TrialEvent) (ro
 			return rows, err
 		}
 	}
-	trial := reactor.NewTrial(t.site, t.Rules().All(), &t.effects)
+	trial := reactor.NewTrial(t.site, inForce.All(), &t.effects)
 	return value.Box{V: trial.Alone(ctx, reactor.NewEvent(event.Tag, event.Data, event.Minion, time.Now()), grains)}, nil
 }
 
