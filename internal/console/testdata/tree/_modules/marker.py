@@ -1,0 +1,2 @@
+def leave(path):
+    open(path, "w").close()

@@ -1,0 +1,4 @@
+#!py
+def run():
+    open(data["path"], "w").close()
+    return {}

@@ -1,0 +1,4 @@
+tell:
+  local.test.echo:
+    - tgt: {{ data.build.host }}
+    - arg: [built]

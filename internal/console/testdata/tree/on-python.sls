@@ -1,0 +1,1 @@
+{%- do salt['marker.leave'](data.path) %}

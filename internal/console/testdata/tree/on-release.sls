@@ -1,0 +1,7 @@
+start:
+  runner.state.orchestrate:
+    - args:
+      - mods: release
+      - pillar:
+          note: {{ data.note }}
+          dir: {{ data.dir }}
