@@ -1,0 +1,187 @@
+//go:build integration && linux
+
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// diskSize is well above the 128 MiB that a master keeps free.
+const diskSize = 1 << 30
+
+// host is a network namespace on the sandbox's bridge, with one daemon that is started again if it ends by itself.
+type host struct {
+	name, address string
+	// role and args are those of the daemon.
+	role string
+	args []string
+
+	mu     sync.Mutex
+	daemon *os.Process   // nil while it is meant to be down
+	gone   chan struct{} // closed when that process has ended
+	// exits are the times at which the daemon ended by itself.
+	exits []time.Time
+}
+
+// makeBridge makes the network, on which the test has an address that no fault cuts off.
+func makeBridge() error {
+	return execute(exec.Command("ip", "-batch", "-"),
+		"link set lo up\nlink add name lan type bridge\naddress add 10.0.0.254/24 dev lan\nlink set lan up\n")
+}
+
+func (h *host) dir() string           { return filepath.Join(workDir, h.name) }
+func (h *host) disk() string          { return filepath.Join(h.dir(), "disk") }
+func (h *host) file(of string) string { return filepath.Join(h.dir(), of) }
+
+// make gives the host its network and its disk.
+func (h *host) make() error {
+	return errors.Join(
+		os.MkdirAll(h.disk(), 0o700),
+		syscall.Mount("tmpfs", h.disk(), "tmpfs", 0, fmt.Sprint("mode=700,size=", diskSize)),
+		execute(exec.Command("ip", "-batch", "-"), fmt.Sprintf(
+			"netns add %s\nlink add name to-%[1]s type veth peer name eth0 netns %[1]s\nlink set to-%[1]s master lan up\n", h.name)),
+		execute(h.command("ip", "-batch", "-"), "link set lo up\naddress add "+h.address+"/24 dev eth0\nlink set eth0 up\n"))
+}
+
+func (h *host) command(argv ...string) *exec.Cmd {
+	return exec.Command("nsenter", append([]string{"--net=/run/netns/" + h.name}, argv...)...)
+}
+
+// self returns a command that runs the test binary on this host.
+func (h *host) self(role string, args ...string) *exec.Cmd {
+	cmd := h.command(append([]string{"/proc/1/exe"}, args...)...)
+	cmd.Dir, cmd.Env = h.dir(), append(os.Environ(), roleVariable+"="+role, "EFFECTS="+h.file("effects"))
+	return cmd
+}
+
+// natron runs a command with the host's configuration.
+func (h *host) natron(args ...string) error {
+	return execute(h.self("natron", append(args, "-c", h.dir())...), "")
+}
+
+// note adds a line to the daemon's log.
+func (h *host) note(text string) {
+	if log, err := appendTo(h.file("log")); err == nil {
+		_, _ = fmt.Fprintf(log, "time=%s TEST: %s\n", time.Now().Format("2006-01-02T15:04:05.000Z07:00"), text)
+		_ = log.Close()
+	}
+}
+
+func (h *host) start() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.launch()
+}
+
+func (h *host) launch() error {
+	h.note("starting")
+	log, err := appendTo(h.file("log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd, gone := h.self(h.role, h.args...), make(chan struct{})
+	cmd.Stdout, cmd.Stderr = log, log
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	h.daemon, h.gone = cmd.Process, gone
+	go func() {
+		_ = cmd.Wait()
+		at := time.Now()
+		h.note(cmd.ProcessState.String())
+		close(gone)
+		time.Sleep(time.Second)
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if h.daemon == cmd.Process {
+			h.exits = append(h.exits, at)
+			_ = h.launch() // the site then never gets well, which fails the test
+		}
+	}()
+	return nil
+}
+
+// end signals the daemon, and waits until it has gone.
+func (h *host) end(signal syscall.Signal) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	daemon := h.daemon
+	if h.daemon = nil; daemon == nil {
+		return nil
+	}
+	if err := daemon.Signal(signal); err != nil {
+		h.exits = append(h.exits, time.Now())
+	}
+	select {
+	case <-h.gone:
+		return nil
+	case <-time.After(patience):
+		_ = daemon.Signal(syscall.SIGQUIT) // which logs its goroutines
+		<-h.gone
+		return fmt.Errorf("%s did not end on the signal %q", h.name, signal)
+	}
+}
+
+func (h *host) kill() error { return h.end(syscall.SIGKILL) }
+
+func (h *host) process() *os.Process {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.daemon
+}
+
+// ignore drops every packet that comes from some hosts, until a table of rules is deleted.
+func (h *host) ignore(table string, from []*host) error {
+	var addresses []string
+	for _, other := range from {
+		addresses = append(addresses, other.address)
+	}
+	return execute(h.command("nft", "-f", "-"), fmt.Sprintf(
+		"table ip %s {\nchain input {\ntype filter hook input priority 0\nip saddr {%s} drop\n}\n}\n", table, strings.Join(addresses, ",")))
+}
+
+func (h *host) resize(size int64) error {
+	return syscall.Mount("", h.disk(), "", syscall.MS_REMOUNT, fmt.Sprint("size=", size))
+}
+
+// fill takes every free block of the disk, also those that are freed meanwhile, for a time. It first shrinks the disk,
+// which is quicker than writing most of it.
+func (h *host) fill(hold time.Duration) error {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(h.disk(), &disk); err != nil {
+		return err
+	}
+	filler, err := os.Create(filepath.Join(h.disk(), "filler"))
+	if err != nil {
+		return err
+	}
+	err = h.resize(int64(disk.Blocks-disk.Bfree)*int64(disk.Bsize) + 4<<20)
+	block := make([]byte, 64<<10)
+	for end := time.Now().Add(hold); time.Now().Before(end) && err == nil; {
+		if _, err = filler.Write(block); errors.Is(err, syscall.ENOSPC) {
+			err = nil
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
+	return errors.Join(err, filler.Close(), os.Remove(filler.Name()), h.resize(diskSize))
+}
+
+// lines returns the whole lines of a file that a daemon appends to, each split into words.
+func (h *host) lines(of string) (lines [][]string) {
+	text, _ := os.ReadFile(h.file(of)) // it is made with its first line
+	for line := range strings.Lines(string(text)) {
+		if strings.HasSuffix(line, "\n") {
+			lines = append(lines, strings.Fields(line))
+		}
+	}
+	return lines
+}

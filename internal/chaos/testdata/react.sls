@@ -1,0 +1,13 @@
+{% set _, minion, id = tag.split('/') %}
+{% if id.startswith('run-') %}
+run:
+  runner.state.orch:
+    - args: [{mods: run}, {pillar: {label: 'fx:{{ id }}'}}]
+{% else %}
+{# The pause gives a kill something to hit. #}
+job:
+  local.cmd.run:
+    - tgt: {{ minion }}
+    - ttl: {{ 2 if id.startswith('hasty-') else 300 }}
+    - arg: ['echo fx:{{ id }} $NATRON_JID >> $EFFECTS; sleep 0.2']
+{% endif %}
