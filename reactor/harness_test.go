@@ -155,7 +155,7 @@ func (l *leader) end(job *record.Job) {
 }
 
 func (l *leader) retry(id, request uint64) (as uint64, err error) {
-	l.do(func(tx *store.Tx) { as, err = l.Retry(tx, id, request) })
+	l.do(func(tx *store.Tx) { as, err = l.Retry(tx, wire.ReactionRetry{Reaction: id, Request: request}) })
 	return as, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/rules"
 )
 
@@ -89,7 +90,8 @@ func stamp(micros int64) string { return time.UnixMicro(micros).UTC().Format(tim
 
 // Retry repeats the parts of a reaction that failed, and returns the new reaction's id. That is 0 if it was the rule
 // that failed, and it does not react now. A failure is retried once; if its retry failed too, that one is retried.
-func (r *Reactor) Retry(tx *store.Tx, id, request uint64) (uint64, error) {
+func (r *Reactor) Retry(tx *store.Tx, asked wire.ReactionRetry) (uint64, error) {
+	id, request := asked.Reaction, asked.Request
 	failed := tx.FailedReactions.Get(store.SeqKey(id))
 	if failed == nil {
 		return 0, fmt.Errorf("there is no failed reaction %d", id)
@@ -119,6 +121,6 @@ func (r *Reactor) Retry(tx *store.Tx, id, request uint64) (uint64, error) {
 	} else {
 		return 0, fmt.Errorf("the rule %q, which could not decide on the event, is gone", match.Rule)
 	}
-	tx.Append(record.Cause{}, &record.ReactionRetried{Reaction: reaction.ID, As: l.reaction, Request: request})
+	tx.Append(record.Cause{}, &record.ReactionRetried{Reaction: reaction.ID, As: l.reaction, Request: request, User: asked.User})
 	return l.reaction, nil
 }

@@ -108,10 +108,9 @@ func (x *exchange) retryReaction() error {
 	if err != nil {
 		return refuse(http.StatusBadRequest, "the id is %.40q, want a number from /reactions/failed", x.r.PathValue("id"))
 	}
-	retry, err := ask(x, wire.RuleRetry, wire.ReactionRetry{Reaction: id, Request: rand.Uint64()})
+	retry, err := ask(x, wire.RuleRetry, wire.ReactionRetry{Reaction: id, Request: rand.Uint64(), User: x.caller.name()})
 	if err != nil {
 		return withStatus(http.StatusConflict, err)
 	}
-	x.process.Log.Info("a reaction is retried", "reaction", id, "user", x.caller.name())
 	return x.reply(http.StatusAccepted, value.NewDict("return", value.NewDict("reaction", id, "retry", retry)))
 }

@@ -57,7 +57,10 @@ func TestRunsReactionsAndTheirMetrics(t *testing.T) {
 		}
 	}
 	s.write("react.sls", "mended:\n  runner.test.arg: []\n")
-	s.do(admin, retry, "").is(202)
+	s.do(s.token("mender", "['@reactor']", 0), retry, "").is(202)
+	if data := s.do(admin, "GET /events?after=0&tag=natron/reaction/*/retry", "").is(200).events()()["data"]; !strings.Contains(data, `"user": "token:mender"`) {
+		t.Errorf("the retry does not say who asked: %s", data)
+	}
 	s.do(admin, "POST /reactions/1/retry", "").is(409)
 	s.do("", "GET /readyz", "").is(200)
 	s.do("", "GET /openapi.yaml", "").is(200, "openapi: 3")

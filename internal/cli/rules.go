@@ -84,7 +84,7 @@ func (a *app) rulesRetryCommand() *cobra.Command {
 			return fmt.Errorf("the id is %q, want a number from natron rules failed", args[0])
 		}
 		return a.withClient(func(c *client.Client) error {
-			retry, err := bus.Call(command.Context(), c.Client, wire.RuleRetry, wire.ReactionRetry{Reaction: id, Request: rand.Uint64()})
+			retry, err := bus.Call(command.Context(), c.Client, wire.RuleRetry, wire.ReactionRetry{Reaction: id, Request: rand.Uint64(), User: client.User()})
 			switch {
 			case err != nil:
 			case p.Format != "":

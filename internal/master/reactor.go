@@ -46,7 +46,7 @@ func (m *master) wireReactor() error {
 		return store.Decide(m.Store, func(tx *store.Tx) (value.Box, error) { return value.Box{V: r.Status(tx)}, nil })
 	})
 	bus.Handle(m.bus, wire.RuleRetry, bus.Commands, func(_ context.Context, _ bus.Peer, retry wire.ReactionRetry) (uint64, error) {
-		return store.Decide(m.Store, func(tx *store.Tx) (uint64, error) { return r.Retry(tx, retry.Reaction, retry.Request) })
+		return store.Decide(m.Store, func(tx *store.Tx) (uint64, error) { return r.Retry(tx, retry) })
 	})
 	bus.Handle(m.bus, wire.RuleFailures, bus.Commands, func(_ context.Context, _ bus.Peer, count int) (rows value.Box, err error) {
 		err = m.Store.View(func(state *store.State) { rows.V = reactor.Failures(state, count) })

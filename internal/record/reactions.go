@@ -73,6 +73,7 @@ type ReactionRetried struct {
 	As uint64 `cbor:"2,keyasint,omitempty"`
 	// Request tells a repeated request from a second one.
 	Request uint64 `cbor:"3,keyasint"`
+	User    string `cbor:"4,keyasint,omitempty"`
 }
 
 // WindowTimes are the times of a window, in Unix microseconds.
@@ -151,4 +152,12 @@ func (f *ReactionFailed) Tag() string {
 
 func (f *ReactionFailed) Data(*Record) *value.Dict {
 	return value.NewDict("reaction", f.Reaction, "rule", f.Rule, "file", f.File, "line", f.Line, "cause", f.Message)
+}
+
+func (r *ReactionRetried) Tag() string {
+	return "natron/reaction/" + strconv.FormatUint(r.Reaction, 10) + "/retry"
+}
+
+func (r *ReactionRetried) Data(*Record) *value.Dict {
+	return value.NewDict("reaction", r.Reaction, "retry", r.As, "user", r.User)
 }

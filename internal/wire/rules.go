@@ -17,4 +17,5 @@ const (
 // ReactionRetry names a failed reaction. Request is random, and the same when a request is repeated.
 type ReactionRetry struct {
 	Reaction, Request uint64
+	User              string
 }
