@@ -51,7 +51,17 @@ func refuse(status int, format string, args ...any) error {
 func ask[Request, Reply any](x *exchange, method wire.Method[Request, Reply], request Request) (Reply, error) {
 	ctx, cancel := context.WithTimeout(x.r.Context(), patience)
 	defer cancel()
-	return bus.Call(ctx, x.client.Client, method, request)
+	reply, err := bus.Call(ctx, x.client.Client, method, request)
+	return reply, x.ifNotReady(err)
+}
+
+// ifNotReady makes 503 of a refusal by a master that cannot serve, such as a member that is cut off from the others.
+// The request is then not at fault, and senders and proxies try again only after a status that says so.
+func (x *exchange) ifNotReady(err error) error {
+	if remote := new(bus.RemoteError); errors.As(err, &remote) && !errors.Is(err, fs.ErrNotExist) && x.process.Ready() != nil {
+		return &refusal{http.StatusServiceUnavailable, remote.Message}
+	}
+	return err
 }
 
 // withStatus gives a status to the master's refusal of a request, which is otherwise 400.

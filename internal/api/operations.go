@@ -34,7 +34,7 @@ func (x *exchange) metrics() error {
 	defer cancel()
 	text, err := x.process.Metrics(ctx, x.client.Client)
 	if err != nil {
-		return err
+		return x.ifNotReady(err)
 	}
 	return x.send(http.StatusOK, "text/plain; version=0.0.4; charset=utf-8", text)
 }

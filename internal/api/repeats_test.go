@@ -3,6 +3,8 @@ package api_test
 import (
 	"errors"
 	"log/slog"
+	"net/netip"
+	"strings"
 	"testing"
 
 	"github.com/natronhq/natron/bus"
@@ -53,4 +55,18 @@ func TestAMasterThatIsNotReadyIsStillHealthy(t *testing.T) {
 	defer stop()
 	s.do("", "GET /healthz", "").is(200)
 	s.do("", "GET /readyz", "").is(503, "there is no leader")
+}
+
+func TestARefusalByAMasterThatIsNotReadyBlamesNoRequest(t *testing.T) {
+	s := startSite(t, usualConfig, nil)
+	admin := s.login("admin")
+	s.do(admin, "POST /hook/a%0Ab", "").is(400)
+
+	// A second API in front of the same master, which is told that this has lost its leader.
+	other := newSite(t, usualConfig, nil)
+	cfg := must(api.LoadConfig(s.bus.Config))
+	cfg.Port = int(netip.MustParseAddrPort(strings.TrimPrefix(other.url, "http://")).Port())
+	defer must(api.Start(cfg, api.Process{Log: slog.New(slog.DiscardHandler), Ready: func() error { return errors.New("there is no leader") }}))()
+	other.do(admin, "POST /hook/a%0Ab", "").is(503)
+	other.do(admin, "POST /reactions/1/retry", "").is(503)
 }

@@ -103,12 +103,15 @@ func (x *exchange) await(jid string, limit time.Duration, f func(wire.Return)) e
 		f(ret)
 		return nil
 	})
-	if errors.Is(err, context.DeadlineExceeded) {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, context.DeadlineExceeded):
 		return refuse(http.StatusGatewayTimeout, "the job has not ended in time, and goes on; see /jobs/%s", jid)
-	} else if errors.Is(err, context.Canceled) {
-		return refuse(http.StatusServiceUnavailable, "the master is stopping; the job is stored, see /jobs/%s", jid)
+	case errors.Is(err, context.Canceled):
+		err = errors.New("the master is stopping")
 	}
-	return err
+	return refuse(http.StatusServiceUnavailable, "%v; the job is stored, see /jobs/%s", err, jid)
 }
 
 // awaitMinions gives every target once. A batch has an item for each, in the order of their verdicts.
