@@ -146,3 +146,29 @@ reactor: [{'salt/netapi/hook/echo': [salt://echo.sls]}]
 		t.Errorf("the text did not stay data: %s", data)
 	}
 }
+
+func TestAReactionCanCheckASignatureItself(t *testing.T) {
+	s := startSite(t, usualConfig+"  webhook_disable_auth: True\nreactor: [{'salt/netapi/hook/push': [salt://push.sls]}]\n", nil, "push.sls", `
+{% set genuine = salt['hashutil.github_signature'](data['body'], 'the-key', data['headers']['X-Hub-Signature-256']) %}
+tell:
+  runner.event.send:
+    - tag: checked/{{ 'genuine' if genuine else 'forged' }}
+    - data: {}
+`)
+	admin := s.login("admin")
+	hooks, checked := s.do(admin, "GET /events?tag=salt/netapi/*", "").is(200).events(), s.do(admin, "GET /events?tag=checked/*", "").is(200).events()
+	body := `[{"eauth": "sharedsecret", "password": "` + secret + `"}, {"token": "` + admin + `"}]`
+	s.do(admin, "POST /hook/open", body).is(200)
+	if data := hooks()["data"]; strings.Contains(data, admin) || strings.Contains(data, secret) {
+		t.Errorf("the event has a credential: %s", data)
+	}
+	for key, want := range map[string]string{"the-key": "checked/genuine", "another": "checked/forged"} {
+		s.do("", "POST /hook/push", "ref=main", "X-Hub-Signature-256", signature(key, "ref=main")).is(200)
+		if data := hooks()["data"]; !strings.Contains(data, `"X-Hub-Signature-256": "**********"`) {
+			t.Errorf("the signature is not masked: %s", data)
+		}
+		if got := checked()["tag"]; got != want {
+			t.Errorf("with %s the reaction sent %s", key, got)
+		}
+	}
+}

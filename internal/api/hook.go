@@ -20,8 +20,10 @@ const signatureHeader = "X-Hub-Signature-256"
 var (
 	// deliveryHeaders are where senders put the id that is the same when they repeat a delivery.
 	deliveryHeaders = []string{"X-GitHub-Delivery", "X-Gitea-Delivery", "Idempotency-Key", "X-Delivery-Id"}
-	// credentialHeaders are left out of a webhook's event. With a signature, a reader of events could send it again.
-	credentialHeaders = []string{"authorization", "cookie", "x-auth-token", "signature"}
+	// A header is left out of a webhook's event if its name has one of credentialWords, and is a secret there if it has
+	// one of secretWords. With a signature, a reader of events could send the webhook again.
+	credentialWords = []string{"authorization", "cookie", "x-auth-token"}
+	secretWords     = []string{"signature", "hmac", "token", "secret", "key", "pass", "auth", "jwt", "referer"}
 )
 
 // hookSecret is a key that signs the webhooks whose paths match a glob.
@@ -54,10 +56,15 @@ func (x *exchange) hookPath() string {
 	return strings.Join(strings.FieldsFunc(x.r.PathValue("path"), func(r rune) bool { return r == '/' }), "/")
 }
 
+// hookSecrets returns those of the webhook's path.
+func (x *exchange) hookSecrets() []hookSecret {
+	path := x.hookPath()
+	return slices.DeleteFunc(slices.Clone(x.config.secrets), func(s hookSecret) bool { return !glob.Match(s.paths, path) })
+}
+
 // hookIsVouchedFor admits a webhook that is rightly signed, or that needs neither a signature nor a login.
 func (x *exchange) hookIsVouchedFor() (bool, error) {
-	secrets := slices.DeleteFunc(slices.Clone(x.config.secrets), func(s hookSecret) bool { return !glob.Match(s.paths, x.hookPath()) })
-	signature := x.r.Header.Get(signatureHeader)
+	secrets, signature := x.hookSecrets(), x.r.Header.Get(signatureHeader)
 	if len(secrets) == 0 || signature == "" {
 		return len(secrets) == 0 && x.config.OpenWebhooks, nil
 	}
@@ -128,14 +135,20 @@ func (x *exchange) hookData() (*value.Dict, error) {
 		post = value.NewDict()
 	}
 	data := value.NewDict("body", string(x.raw), "post", post, "headers", x.hookHeaders())
-	if fields := data.Dict("post"); fields.Has("eauth") && fields.Has("password") {
-		fields.Set("password", value.Masked)
-		data.Set("body", value.Masked)
+	chunks, isList := value.Items(post)
+	if !isList {
+		chunks = []any{post}
 	}
-	if x.caller != nil {
+	for _, chunk := range chunks {
+		if fields, _ := chunk.(*value.Dict); fields.Has("eauth") && fields.Has("password") {
+			fields.Set("password", value.Masked)
+			data.Set("body", value.Masked)
+		}
+	}
+	if token := x.presentedToken(); len(token) == 2*tokenBytes { // also where the gate had no need to look at it
 		data = value.MapLeaves(data, func(leaf any) any {
-			if text, _ := value.String(leaf); strings.Contains(text, x.caller.token) {
-				return strings.ReplaceAll(text, x.caller.token, value.Masked)
+			if text, _ := value.String(leaf); strings.Contains(text, token) {
+				return strings.ReplaceAll(text, token, value.Masked)
 			}
 			return leaf
 		}).(*value.Dict)
@@ -144,17 +157,17 @@ func (x *exchange) hookData() (*value.Dict, error) {
 	return data, nil
 }
 
-// hookHeaders leaves out credentials. A header whose name only looks like one's is kept as a secret, for reactions that
-// check it themselves.
+// hookHeaders leaves out the API's own credentials, which a signature is where the path has a secret. Those of others
+// are kept as secrets, for reactions that check them themselves.
 func (x *exchange) hookHeaders() *value.Dict {
-	headers := value.NewDict()
+	headers, signed := value.NewDict(), len(x.hookSecrets()) > 0
 	for _, name := range slices.Sorted(maps.Keys(x.r.Header)) {
 		lower := strings.ToLower(name)
 		mentions := func(word string) bool { return strings.Contains(lower, word) }
 		text := strings.Join(x.r.Header[name], ", ")
 		switch {
-		case slices.ContainsFunc(credentialHeaders, mentions):
-		case lower != "idempotency-key" && slices.ContainsFunc([]string{"token", "secret", "key", "pass", "auth", "jwt", "referer"}, mentions):
+		case slices.ContainsFunc(credentialWords, mentions), signed && mentions("signature"):
+		case lower != "idempotency-key" && slices.ContainsFunc(secretWords, mentions):
 			headers.Set(name, value.Marked(text, value.Secret))
 		default:
 			headers.Set(name, text)
