@@ -42,7 +42,7 @@ type limit struct {
 	kwargs map[string]*pyre.Regexp
 }
 
-// Written returns the entries as their author wrote them, each once.
+// Written returns the entries as their author wrote them, each once. They are in Salt's order: text, and then maps.
 func (l List) Written() *value.List {
 	list := value.NewList()
 	for _, e := range l {
@@ -50,6 +50,13 @@ func (l List) Written() *value.List {
 			list.Items = append(list.Items, e.written)
 		}
 	}
+	order := func(item any) string {
+		if text, isText := value.String(item); isText {
+			return "0" + text
+		}
+		return "1" + value.Repr(item)
+	}
+	slices.SortFunc(list.Items, func(a, b any) int { return strings.Compare(order(a), order(b)) })
 	return list
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/internal/yaml"
 )
@@ -72,6 +73,13 @@ func TestWhatAListAllows(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s, %s: got %s, want %s", c.list, c.request, got, c.want)
 		}
+	}
+}
+
+func TestAListIsShownInSaltsOrder(t *testing.T) {
+	list, err := parse(t, `[{web1: [a]}, '@wheel', {db1: [b]}, test.ping, '@jobs', '.*', '@jobs']`)
+	if got := value.Repr(list.Written()); err != nil || got != `['.*', '@jobs', '@wheel', 'test.ping', {'db1': ['b']}, {'web1': ['a']}]` {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

@@ -26,7 +26,7 @@ func TestClientTypesAnswerInSaltsShapes(t *testing.T) {
 	jid := s.do(admin, "POST /minions/", "tgt=web1&fun=test.echo&arg=hi&user=root").is(202, `"href": "/jobs/2`).str("return:0:jid")
 	s.eventually("the return", func() bool { return s.do(admin, "GET /jobs/"+jid, "").str("return:0:web1") == "hi" })
 	s.do(admin, "GET /jobs/"+jid, "").is(200, `"User": "admin"`)
-	s.do(admin, "GET /jobs/1", "").is(404)
+	s.do(admin, "GET /jobs/1", "").is(200, `"Error": "`, `"return": [{}]`)
 	s.do(admin, "GET /minions/web2", "").is(200, `"id": "web2"`)
 
 	run("client=runner&fun=jobs.lookup_jid&jid="+jid).is(200, `{"return": [{"web1": "hi"}]}`)

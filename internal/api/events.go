@@ -29,7 +29,12 @@ func (x *exchange) streamEvents() error {
 		return nil
 	}
 	// A lone id is no event. It moves the place at which a client resumes, and keeps proxies from closing a quiet stream.
-	text := fmt.Appendf(nil, "retry: 400\nid: %d\n\n", cursor.After)
+	// Some of Salt's clients take it for one and fail on its empty data, so a request that could be theirs gets none.
+	loneIDs := cursor.Tag != "" || cursor.Where != "" || x.r.URL.Query().Has("after")
+	text := []byte("retry: 400\n")
+	if loneIDs {
+		text = fmt.Appendf(text, "id: %d\n\n", cursor.After)
+	}
 	for x.write(text) == nil {
 		page := x.nextPage(cursor)
 		if page == nil {
@@ -42,7 +47,7 @@ func (x *exchange) streamEvents() error {
 		for _, event := range page.Events {
 			text = appendEvent(text, event)
 		}
-		if cursor.After = page.After; len(text) == 0 {
+		if cursor.After = page.After; len(text) == 0 && loneIDs {
 			text = fmt.Appendf(text, "id: %d\n\n", cursor.After)
 		}
 	}

@@ -87,6 +87,18 @@ func TestStreamsFilterResumeAndEnd(t *testing.T) {
 	t.Error("no token lived long enough")
 }
 
+func TestAPlainStreamHasOnlyEvents(t *testing.T) {
+	s := startSite(t, usualConfig, nil)
+	admin := s.login("admin")
+	lines := bufio.NewReader(s.do(admin, "GET /events", "").is(200).Body)
+	s.do(admin, "POST /hook/first", "").is(200)
+	for _, want := range []string{"retry: 400\n", "tag: ", "data: {", "id: ", "\n"} {
+		if line := must(lines.ReadString('\n')); !strings.HasPrefix(line, want) {
+			t.Fatalf("the line is %q, want %q", line, want)
+		}
+	}
+}
+
 func TestAStreamTellsOfAGap(t *testing.T) {
 	s := startSite(t, usualConfig+"keep_events_seconds: 1\n", nil)
 	admin := s.login("admin")

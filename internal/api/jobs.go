@@ -4,6 +4,8 @@ import (
 	"archive/tar"
 	"bytes"
 	"cmp"
+	"errors"
+	"io/fs"
 	"mime"
 	"net/http"
 	"time"
@@ -36,10 +38,12 @@ func (x *exchange) listJobs() error {
 
 func (x *exchange) showJob() error {
 	found, err := x.consult()
-	if err != nil {
-		return withStatus(http.StatusNotFound, err)
-	}
 	job, _ := found.(*value.Dict)
+	if jid := x.r.PathValue("jid"); errors.Is(err, fs.ErrNotExist) { // as in Salt, whose clients poll for a job's answers
+		job = value.NewDict("jid", jid, "Error", "The master has no job with this id, or keeps it no longer.", "Result", value.NewDict())
+	} else if err != nil {
+		return err
+	}
 	verdicts, returns := job.Dict("Result"), value.NewDict()
 	for minion := range verdicts.All() {
 		// Clients take a minion's presence here for its answer.

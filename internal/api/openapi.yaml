@@ -155,11 +155,10 @@ paths:
         - {$ref: '#/components/parameters/jid'}
       responses:
         '200':
-          description: The job, and the answers by minion.
-          content: {application/json: {schema: {type: object, required: [return, info], properties: {return: {type: array, items: {type: object}}, info: {type: array, items: {$ref: '#/components/schemas/Job'}}}}}}
+          description: The job, and the answers by minion. For a job that is not kept, info has only jid, Error and an empty Result.
+          content: {application/json: {schema: {type: object, required: [return, info], properties: {return: {type: array, items: {type: object}}, info: {type: array, items: {type: object, required: [jid, Result], description: "A Job, with its id."}}}}}}
         '400': {$ref: '#/components/responses/BadRequest'}
         '401': {$ref: '#/components/responses/Unauthorized'}
-        '404': {$ref: '#/components/responses/NotFound'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /keys:
     get:

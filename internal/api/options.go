@@ -122,7 +122,17 @@ func (c *Config) readServer() (err error) {
 			c.warnf("rest_cherrypy", "rest_cherrypy: %s has no effect in Natron", name)
 		}
 	}
-	// An unknown name is an error: it may be a restriction that is misspelt.
+	// Salt passes over an unknown name. One that is near a known one is left to be an error: it may be a misspelt restriction.
+	known := []string{"app", "static", "favicon"}
+	for _, p := range fn.Params[ServerOptions]() {
+		known = append(known, p.Name)
+	}
+	for _, key := range given.Keys() {
+		if name := value.Str(key); source.Suggest(name, known) == "" {
+			given.Delete(key)
+			c.warnf("rest_cherrypy", "rest_cherrypy: %s is not an option", name)
+		}
+	}
 	if c.ServerOptions, err = fn.Bind[ServerOptions](fn.Args{Keywords: given}); err != nil {
 		return err
 	}

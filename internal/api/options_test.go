@@ -59,6 +59,16 @@ func TestNoRestrictionIsPassedOver(t *testing.T) {
 	}
 }
 
+func TestAnOptionThatSaltPassesOverIsAWarning(t *testing.T) {
+	master, err := config.LoadMaster(filepath.Dir(fileWith(t, "master", "root_dir: "+t.TempDir()+"\nrest_cherrypy: {disable_ssl: True, websockets: True}")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if cfg, err := LoadConfig(master); err != nil || len(cfg.Warnings) != 1 || !strings.Contains(cfg.Warnings[0], "websockets is not an option") {
+		t.Errorf("got %+v, %v", cfg, err)
+	}
+}
+
 func TestTextFilesOfPasswords(t *testing.T) {
 	for settings, line := range map[string]string{
 		"{}":                 "ann:abc",
