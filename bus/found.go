@@ -121,6 +121,8 @@ func (l *Log) ensureStream(ctx context.Context, first, last uint64) (jetstream.S
 	config := jetstream.StreamConfig{
 		Name: streamName, Subjects: []string{logSubject}, Storage: jetstream.FileStorage,
 		Discard: jetstream.DiscardNew, AllowDirect: true, DenyDelete: true,
+		// No message has an id, and each start reads the log this far back for ids. It is the least that is allowed.
+		Duplicates: 100 * time.Millisecond,
 	}
 	if last > 0 {
 		config.FirstSeq, config.Metadata = first, map[string]string{filledKey: strconv.FormatUint(last, 10)}
