@@ -47,3 +47,14 @@ tasks:
     desc: Run the Go benchmarks
     cmds:
       - go test -run '^$' -bench . -p 1 -timeout 30m ./...
+
+  release:
+    desc: Build the binaries, packages and checksums of a release in dist/
+    cmds:
+      - packaging/release {{.CLI_ARGS}}
+
+  test:install:
+    desc: Install the deb in throw-away namespaces (needs root), and HEAD with go install; run the demo of each
+    cmds:
+      - packaging/test-packages
+      - packaging/test-go-install

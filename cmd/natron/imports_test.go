@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"internal/dev", "internal/catalog", "examples"},
 	{"internal/check"},
 	{"internal/cli"},
-	{"cmd", "internal/bench", "internal/e2e"},
+	{"cmd", "internal/bench", "internal/e2e", "packaging"},
 }
 
 // forbidden holds what the layers alone would allow: packages that must not import what begins with these.
