@@ -13,4 +13,10 @@
 //	crash NAME               SIGKILL to it and its process group
 //	on ID COMMAND...         run a command with that minion's configuration
 //	await REGEXP COMMAND...  repeat a command until its standard output matches; "stdout" can then check more
+//
+// The scripts in testdata/docs run the examples of the manual. PAGE is a file of docs/ without its ending. In what is
+// taken from it, /etc/salt becomes $WORK/etc, and other paths below /etc, /srv and /usr/local move below $WORK.
+//
+//	example PAGE TEXT FILE   write the one fenced block that holds TEXT to a file
+//	typed PAGE TEXT          give sh the command lines that hold TEXT
 package e2e

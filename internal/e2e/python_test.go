@@ -13,6 +13,8 @@ import (
 func TestPython(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "python", Setup: setUp,
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"start": start, "halt": signalDaemon(syscall.SIGTERM), "on": on, "await": await},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"start": start, "halt": signalDaemon(syscall.SIGTERM), "on": on, "await": await, "example": example, "typed": typed,
+		},
 	})
 }
