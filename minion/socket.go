@@ -8,10 +8,11 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"syscall"
+	"runtime"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/platform"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
@@ -26,12 +27,29 @@ func withSocket[T any](cfg *config.Minion, f func(network, address string) (T, e
 	if path := filepath.Join(cfg.DataDir, socketFile); len(path) < 100 {
 		return f("unix", path)
 	}
+	if runtime.GOOS != "linux" {
+		return withLinkedSocket(cfg, f)
+	}
 	dir, err := os.Open(cfg.DataDir)
 	if err != nil {
 		return result, err
 	}
 	defer dir.Close()
 	return f("unix", fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketFile))
+}
+
+// withLinkedSocket reaches a long path where there is no /proc: through a link that lasts as long as the call.
+func withLinkedSocket[T any](cfg *config.Minion, f func(network, address string) (T, error)) (result T, err error) {
+	short, err := os.MkdirTemp("", "natron")
+	if err != nil {
+		return result, err
+	}
+	defer os.RemoveAll(short)
+	link := filepath.Join(short, "data")
+	if err := os.Symlink(cfg.DataDir, link); err != nil {
+		return result, fmt.Errorf("%s is too long a path for a socket: %w", cfg.DataDir, err)
+	}
+	return f("unix", filepath.Join(link, socketFile))
 }
 
 // listen is called by the holder of the ledger, so a socket that is there is a dead process's.
@@ -89,7 +107,7 @@ func callDaemon(ctx context.Context, cfg *config.Minion, job wire.Job) (any, err
 func askDaemon(ctx context.Context, cfg *config.Minion, asked request) (any, error) {
 	job := asked.Job
 	conn, err := withSocket(cfg, net.Dial)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+	if platform.NobodyListens(err) {
 		return nil, modules.ErrNoDaemon
 	} else if err != nil {
 		return nil, err
