@@ -115,8 +115,9 @@ func TestChaos(t *testing.T) {
 		found := l.settle(t)
 		h := l.history()
 		must(t, l.save())
-		report(t, "broken", found.broken)
-		report(t, "never done", found.open)
+		if report(t, "broken", found.broken); found.broken == nil { // or else the rest was not waited for
+			report(t, "never done", found.open)
+		}
 		l.checkExits(t, h.faults)
 		logf("%d faults; %d requests, %d events, %d effects; runs %v; jobs without an effect %v",
 			len(h.faults), len(h.asked), len(h.log), len(h.effects), found.runs, found.excused)

@@ -42,8 +42,8 @@ func newSite(t *testing.T, role string, masters, minions int) *site {
 	s := &site{clients: map[*host]*bus.Client{}, callers: map[*host]*modules.Host{}}
 	t.Cleanup(func() { s.close(t) })
 	must(t, makeBridge())
-	tree, err := filepath.Abs("testdata")
-	must(t, err)
+	tree := filepath.Join(workDir, "tree") // a copy, since a long run may outlast the state of the checkout
+	must(t, os.CopyFS(tree, os.DirFS("testdata")))
 	add := func(h *host, file, options string) *host {
 		must(t, h.make())
 		must(t, os.WriteFile(h.file(file), fmt.Appendf(nil, "id: %s\nroot_dir: %s\n%s", h.name, h.disk(), options), 0o600))
