@@ -142,6 +142,14 @@ func TestTLSCookiesAndOrigins(t *testing.T) {
 	s.do("", "OPTIONS /salt/run", "", "Origin", "https://ops.example.com").is(200).has("Access-Control-Allow-Methods", "GET, POST")
 }
 
+func TestPillarOptsHoldNoKeyToTheAPI(t *testing.T) {
+	s := startSite(t, usualConfig+"  webhook_secret: the-hook-key\npillar_opts: True\n", []string{"web1"})
+	pillar := s.do(s.login("operator"), "POST /", "client=local&tgt=web1&fun=pillar.items").is(200, `"rest_cherrypy"`).text
+	if strings.Contains(pillar, secret) || strings.Contains(pillar, "the-hook-key") {
+		t.Errorf("the pillar is %s", pillar)
+	}
+}
+
 func TestOnlyAuthorizedAddressesAreAnswered(t *testing.T) {
 	s := startSite(t, usualConfig+"  root_prefix: /salt\n  authorized_ips: [192.0.2.7]\n", nil)
 	s.do(s.token("all", "['@runner']", 0), "GET /salt/jobs", "", "X-Forwarded-For", "192.0.2.7", "Remote-Addr", "192.0.2.7").is(403, "authorized_ips")

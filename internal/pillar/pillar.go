@@ -195,13 +195,23 @@ func (c *Compiler) Compile(ctx context.Context, request Request) (*value.Dict, e
 		r.external(ctx, pillar)
 	}
 	if c.options.MasterOpts {
-		pillar.Set("master", c.config.Opts.DeepCopy())
+		pillar.Set("master", withoutLogins(c.config.Opts))
 	}
 	r.decrypt(ctx, pillar)
 	if pillar = value.Unmark(pillar, value.Event).(*value.Dict); r.errors != nil {
 		pillar.Set(ErrorsKey, value.Strings(r.errors))
 	}
 	return pillar, context.Cause(ctx)
+}
+
+// withoutLogins returns a copy of a master's options that lets nobody into its API.
+func withoutLogins(opts *value.Dict) *value.Dict {
+	opts = opts.DeepCopy()
+	opts.Delete("sharedsecret")
+	if server := opts.Dict("rest_cherrypy"); server != nil {
+		server.Delete("webhook_secret")
+	}
+	return opts
 }
 
 // Top returns what the top files of pillar_roots give a minion.
