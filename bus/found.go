@@ -56,10 +56,10 @@ func filled(replica *server.StreamDetail) bool {
 	return replica.State.LastSeq >= wanted
 }
 
-// Whole reports whether this server has a replica of the log, with all that the log was to begin with.
-func (l *Log) Whole() bool {
+// Holds reports whether this server's replica has all that the log was to begin with, and has reached a position.
+func (l *Log) Holds(position uint64) bool {
 	replica, err := l.server.replica()
-	return err == nil && filled(replica)
+	return err == nil && filled(replica) && replica.State.LastSeq >= position
 }
 
 func (l *Log) importPath() string { return filepath.Join(l.server.options.Dir, ImportFile) }

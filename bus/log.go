@@ -48,6 +48,8 @@ type Log struct {
 	js     jetstream.JetStream
 	ahead  readAhead
 	tail   tail
+	// fetching has an element for each fetch that is under way.
+	fetching chan struct{}
 }
 
 // OpenLog returns the log. A lone master's is made if there is none. A cluster's is made by the member that has an
@@ -57,7 +59,7 @@ func (s *Server) OpenLog(ctx context.Context) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{server: s, js: js}
+	l := &Log{server: s, js: js, fetching: make(chan struct{}, maxSubscriptions/2)}
 	if s.members != nil {
 		s.chores.Go(l.foundCluster)
 	} else if err := l.found(ctx); err != nil {
@@ -140,7 +142,7 @@ func (l *Log) Append(ctx context.Context, after uint64, frame []byte) (uint64, e
 			return 0, ErrDeposed
 		}
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, l.server.patience())
+		ctx, cancel = context.WithCancel(ctx) // with no deadline of its own, each part gets the whole patience
 		defer cancel()
 		defer context.AfterFunc(office, cancel)()
 	}

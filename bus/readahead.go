@@ -85,6 +85,17 @@ func (l *Log) Message(ctx context.Context, position uint64) ([]byte, error) {
 	return messages[0], nil
 }
 
+// Held returns how far a member can read on from a position with no leader. Its replica has only what is committed.
+func (l *Log) Held(ctx context.Context, after uint64) uint64 {
+	ctx, cancel := context.WithTimeout(ctx, silence/2)
+	defer cancel()
+	// A replica answers no reads until it has once been level with a leader.
+	if replica, err := l.server.replica(); err == nil && replica.State.LastSeq > after && l.fetch(ctx, after+1, 1) != nil {
+		return replica.State.LastSeq
+	}
+	return after
+}
+
 // askLeader reads a message that this server's replica may not have yet. nats.go would ask the replica again.
 func (l *Log) askLeader(ctx context.Context, position uint64) ([]byte, error) {
 	if l.server.members != nil {
@@ -111,6 +122,12 @@ func (l *Log) askLeader(ctx context.Context, position uint64) ([]byte, error) {
 // fetch returns as many consecutive messages as one batched direct get brings from this server's replica, which nats.go
 // has no call for. A failure only ends the run.
 func (l *Log) fetch(ctx context.Context, from uint64, count int) (messages [][]byte) {
+	select {
+	case l.fetching <- struct{}{}:
+		defer func() { <-l.fetching }()
+	case <-ctx.Done():
+		return nil
+	}
 	conn := l.js.Conn()
 	sub, err := conn.SubscribeSync(conn.NewInbox())
 	if err != nil {

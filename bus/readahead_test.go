@@ -1,8 +1,11 @@
 package bus
 
 import (
+	"context"
 	"log/slog"
+	"sync"
 	"testing"
+	"time"
 )
 
 func TestAReaderInOrderIsFetchedLongRuns(t *testing.T) {
@@ -29,5 +32,34 @@ func TestAReaderInOrderIsFetchedLongRuns(t *testing.T) {
 	}
 	if longest < frames/2 {
 		t.Errorf("the longest run had %d messages", longest)
+	}
+}
+
+func TestMoreReadersThanAConnectionHasSubscriptions(t *testing.T) {
+	log := newTwoMinions(t).log
+	_, err := log.Append(t.Context(), 0, make([]byte, partSize/4))
+	fatalIf(t, err)
+	var readers sync.WaitGroup
+	for range 8 * maxSubscriptions {
+		readers.Go(func() {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			if log.fetch(ctx, 1, 1) == nil {
+				t.Error("a reader got nothing:", log.js.Conn().LastError())
+			}
+		})
+	}
+	readers.Wait()
+}
+
+func TestTheTailEndsWithAWholeFrame(t *testing.T) {
+	var latest tail
+	for i, part := range []struct {
+		flags byte
+		end   uint64
+	}{{firstPart | lastPart, 1}, {firstPart, 1}, {0, 1}, {lastPart, 4}} {
+		if latest.add(uint64(i+1), []byte{part.flags, 'x'}); latest.end() != part.end {
+			t.Errorf("after the message %d it ends at %d, want %d", i+1, latest.end(), part.end)
+		}
 	}
 }

@@ -63,6 +63,9 @@ type Server struct {
 // signInTime is generous because a whole fleet signs in at once after a restart.
 const signInTime = 30 * time.Second
 
+// maxSubscriptions bounds those of each connection, the master's own too.
+const maxSubscriptions = 64
+
 // ownConnections are logConn and rpc.
 const ownConnections = 2
 
@@ -99,7 +102,7 @@ func Listen(options ServerOptions) (*Server, error) {
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true},
 		TLSHandshakeFirst: true, TLSTimeout: signInTime.Seconds(), AuthTimeout: signInTime.Seconds(),
 		CustomClientAuthentication: authenticator{s}, AlwaysEnableNonce: true,
-		MaxPayload: partSize + 4096, MaxPending: 512 << 20, MaxSubs: 64, PingInterval: 20 * time.Second,
+		MaxPayload: partSize + 4096, MaxPending: 512 << 20, MaxSubs: maxSubscriptions, PingInterval: 20 * time.Second,
 		MaxClosedClients: 1, // nobody reads the 10,000 that it would keep
 	}
 	clustered := options.Cluster != nil && options.Refusal == nil

@@ -18,6 +18,8 @@ type tail struct {
 	mu sync.Mutex
 	run
 	bytes int
+	// whole is the position at which the latest frame ends.
+	whole uint64
 }
 
 func (t *tail) add(position uint64, message []byte) {
@@ -26,7 +28,9 @@ func (t *tail) add(position uint64, message []byte) {
 	if position != t.first+uint64(len(t.messages)) {
 		t.run, t.bytes = run{first: position}, 0
 	}
-	t.messages = append(t.messages, message)
+	if t.messages = append(t.messages, message); message[0]&lastPart != 0 {
+		t.whole = position
+	}
 	for t.bytes += len(message); t.bytes > tailBytes || len(t.messages) > runMessages; t.first++ {
 		t.bytes -= len(t.messages[0])
 		t.messages[0], t.messages = nil, t.messages[1:]
@@ -42,11 +46,11 @@ func (t *tail) find(position uint64) []byte {
 	return t.messages[position-t.first]
 }
 
-// end returns the position of the latest message, or 0.
+// end returns the position of the latest frame's end, or 0. A reader that went further would read each part many times.
 func (t *tail) end() uint64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return max(t.first+uint64(len(t.messages)), 1) - 1
+	return t.whole
 }
 
 // Watch has a member told of each commit at once, until stop is called. Without it, it learns of them by the next beat.

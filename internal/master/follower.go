@@ -1,6 +1,7 @@
 package master
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,18 +68,20 @@ func (m *master) followLeader() (office context.Context, next *store.Store, err 
 // catchUp folds the log up to a position, and to its end if this member is elected. It then returns the office.
 func (m *master) catchUp(last uint64, known bool) (context.Context, error) {
 	if !known {
-		return nil, m.Store.CatchUp(m.ctx, 0, m.notice) // which saves the checkpoint in time
+		// A leader that lost its majority in a commit is back at its checkpoint, and a backup needs all that it acknowledged.
+		return nil, m.Store.CatchUp(m.ctx, m.log.Held(m.ctx, m.Store.Folded().Log), m.notice)
 	}
 	if err := m.Store.CatchUp(m.ctx, last, m.notice); err != nil {
 		return nil, err
 	}
-	if m.bus.Role() == bus.Behind {
+	// The fold can be level long before the replica is, and until then this member is no copy of the log.
+	if m.goal = cmp.Or(m.goal, last); m.bus.Role() == bus.Behind && m.log.Holds(m.goal) {
 		m.bus.Advance(bus.Following)
 		m.ready()
 		go m.refresh()
 	}
 	office := m.bus.Office()
-	if office == nil || !m.log.Whole() {
+	if office == nil || !m.log.Holds(0) {
 		return nil, nil
 	}
 	if err := m.Store.Replay(m.ctx, m.notice); err != nil {

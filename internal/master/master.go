@@ -32,6 +32,8 @@ type master struct {
 	// allowances holds a *rate.Limiter for the events of each minion.
 	allowances sync.Map
 	refreshing sync.Mutex
+	// goal is the first end of the log that this term was told of. A member is behind until its replica has reached it.
+	goal uint64
 }
 
 // term returns when the context ends or this member stops leading. If it had to take another member's checkpoint, it

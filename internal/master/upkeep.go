@@ -73,6 +73,8 @@ func (m *master) backUp(ctx context.Context, piece wire.Piece, w io.Writer) erro
 		}
 	} else if !piece.Leaderless {
 		return fmt.Errorf("%s; --leaderless backs up what this member has", status.Problem)
+	} else if err := m.awaitHeld(ctx); err != nil {
+		return err
 	}
 	if piece.StateOnly {
 		log = nil
@@ -83,6 +85,19 @@ func (m *master) backUp(ctx context.Context, piece wire.Piece, w io.Writer) erro
 		}
 	}
 	return backup.Write(ctx, w, m.Config.DataDir, m.Store, log)
+}
+
+// awaitHeld waits until every frame that this member can read by itself is folded.
+func (m *master) awaitHeld(ctx context.Context) error {
+	for {
+		at := m.Store.Folded().Log
+		if _, _, _, err := m.log.Read(ctx, at+1, m.log.Held(ctx, at)); errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err := modules.Sleep(ctx, 50*time.Millisecond); err != nil {
+			return err
+		}
+	}
 }
 
 // BackUpStopped writes a backup of a master that is not running.
