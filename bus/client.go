@@ -1,7 +1,6 @@
 package bus
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -132,19 +131,15 @@ func (e *RemoteError) Is(target error) bool { return e.notFound && target == fs.
 
 // Call makes a request, and repeats it until a master answers or the context ends.
 func Call[Request, Reply any](ctx context.Context, c *Client, method wire.Method[Request, Reply], request Request) (reply Reply, err error) {
-	message := bytes.NewBufferString(string(method) + " ")
-	if err := wire.Encoding.MarshalToBuffer(&request, message); err != nil {
-		return reply, err
-	}
-	answer, err := c.exchange(ctx, message.Bytes())
+	message, err := encodeRequest(method, request)
 	if err != nil {
 		return reply, err
 	}
-	if answer[0] != replyOK {
-		return reply, &RemoteError{Message: string(answer[1:]), notFound: answer[0] == replyNotFound}
+	answer, err := c.exchange(ctx, message)
+	if err != nil {
+		return reply, err
 	}
-	err = wire.Decoding.Unmarshal(answer[1:], &reply)
-	return reply, err
+	return decodeReply[Reply](answer)
 }
 
 func (c *Client) exchange(ctx context.Context, message []byte) ([]byte, error) {
@@ -163,6 +158,10 @@ func (c *Client) exchange(ctx context.Context, message []byte) ([]byte, error) {
 	}()
 	// A large request gets a second for each part to cross a slow link.
 	patience := 5*time.Second + time.Duration(len(message)/partSize)*time.Second
+	longest := 2 * time.Minute
+	if m.peer.Minion == "" {
+		longest = 2 * patience // nobody prompts a command when there is a leader again
+	}
 	for {
 		l, gone, changed := c.current()
 		if gone {
@@ -175,7 +174,7 @@ func (c *Client) exchange(ctx context.Context, message []byte) ([]byte, error) {
 			return reply, nil
 		case <-changed:
 		case <-time.After(patience):
-			patience = min(2*patience, 2*time.Minute)
+			patience = min(2*patience, longest)
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-m.closed.Done():

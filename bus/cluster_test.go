@@ -2,6 +2,7 @@ package bus
 
 import (
 	"bufio"
+	"context"
 	"crypto/tls"
 	"log/slog"
 	"net"
@@ -11,10 +12,12 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/natronhq/natron/internal/wire"
 )
 
-// A route may do anything, so nobody but a member gets as far as its greeting.
-func TestRoutesNeedTheClustersCertificate(t *testing.T) {
+// loneMember starts the member a of three, and returns its keys too.
+func loneMember(t *testing.T) (*Server, map[string]Key) {
 	probe, err := net.Listen("tcp", "127.0.0.1:0")
 	fatalIf(t, err)
 	address, dir, keys := probe.Addr().String(), t.TempDir(), map[string]Key{}
@@ -23,7 +26,7 @@ func TestRoutesNeedTheClustersCertificate(t *testing.T) {
 	for _, name := range []string{"b", "c"} {
 		silent, err := net.Listen("tcp", "127.0.0.1:0")
 		fatalIf(t, err)
-		defer silent.Close()
+		t.Cleanup(func() { _ = silent.Close() })
 		cluster.Members[name] = silent.Addr().String()
 	}
 	for _, name := range []string{AuthorityFile, CommandFile, ClusterFile} {
@@ -38,11 +41,36 @@ func TestRoutesNeedTheClustersCertificate(t *testing.T) {
 	if !s.nats.ReadyForConnections(time.Minute) {
 		t.Fatal("the server takes no routes")
 	}
+	return s, keys
+}
 
+func TestAMinorityRefusesCommandsAndKeepsSubscribersWaiting(t *testing.T) {
+	s, _ := loneMember(t)
+	audiences := map[wire.Method[wire.Nothing, wire.Nothing]]Audience{"write": Commands, "follow": Commands | Anywhere, "remember": Commands | Patient}
+	for method, audience := range audiences {
+		Handle(s, method, audience, func(context.Context, Peer, wire.Nothing) (wire.Nothing, error) { return wire.Nothing{}, nil })
+	}
+	s.Serve(t.Context(), &twoMinions{}, Behind)
+	s.members.mu.Lock()
+	s.members.began = time.Now().Add(-silence)
+	s.members.mu.Unlock()
+	for method := range audiences {
+		request, err := encodeRequest(method, wire.Nothing{})
+		fatalIf(t, err)
+		reply := string(s.answer(Peer{Key: s.command}, request, time.Minute))
+		if method == "write" && !strings.Contains(reply, "in a minority") || method != "write" && reply != "" {
+			t.Errorf("%s was answered with %q", method, reply)
+		}
+	}
+}
+
+// A route may do anything, so nobody but a member gets as far as its greeting.
+func TestRoutesNeedTheClustersCertificate(t *testing.T) {
+	s, keys := loneMember(t)
 	greeted := func(certificates ...tls.Certificate) bool {
 		config := pinned(Pin(Fingerprint(keys[ClusterFile].public)))
 		config.Certificates = certificates
-		conn, err := tls.Dial("tcp", address, config)
+		conn, err := tls.Dial("tcp", s.members.Members["a"], config)
 		fatalIf(t, err)
 		defer conn.Close()
 		line, _ := bufio.NewReader(conn).ReadString('\n')

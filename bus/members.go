@@ -21,7 +21,8 @@ const (
 	// silence is the time after which a member counts as gone. It is also the lease: a leader that has not heard a
 	// majority for so long stops leading.
 	silence = 5 * time.Second
-	// vacancy is longer than an election. A member that has had no leader for so long sends its minions elsewhere.
+	// vacancy is longer than an election. A member that has had no leader for so long, or has been behind, sends its
+	// minions elsewhere.
 	vacancy = 15 * time.Second
 )
 
@@ -127,7 +128,7 @@ func (m *members) fresh() (beats []beat) {
 func (m *members) watch() {
 	ticker := time.NewTicker(beatTime / 10)
 	defer ticker.Stop()
-	own, sent := beat{Member: m.Self, Counter: rand.Uint64()}, time.Time{}
+	own, sent, served := beat{Member: m.Self, Counter: rand.Uint64()}, time.Time{}, time.Now()
 	for {
 		select {
 		case <-m.server.ctx.Done():
@@ -152,7 +153,10 @@ func (m *members) watch() {
 		if message, err := wire.Encoding.Marshal(own); err == nil {
 			_ = m.server.rpc.Publish(beatSubject, message) // it fails only when the server is closing
 		}
-		if m.stranded() {
+		if role != Behind {
+			served = sent
+		}
+		if m.stranded() || sent.Sub(served) > vacancy {
 			m.server.dropMinions()
 		}
 	}
@@ -202,7 +206,7 @@ func (m *members) find() (leader string, changed <-chan struct{}, futile bool, e
 		return "", changed, true, err
 	}
 	if m.leader == "" {
-		err = fmt.Errorf("the member %s knows of no leader; a new cluster elects its first once all %d members run", m.Self, len(m.Members))
+		err = fmt.Errorf("the member %s knows of no leader; a new cluster, or one in which a member has lost its disk, may need all %d to elect one", m.Self, len(m.Members))
 	}
 	return m.leader, changed, false, err
 }

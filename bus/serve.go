@@ -70,7 +70,7 @@ func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
 			if t.role() != Following || t.handler(request).audience&Always != 0 || s.reachFloor(t) {
 				reply, tried = t.answer(peer, request), true
 			}
-		case s.members != nil && t.handler(request).audience&(Anywhere|Always) == 0:
+		case s.members != nil && t.handler(request).audience&Always == 0:
 			var leader string
 			var futile bool
 			if leader, succession, futile, leaderless = s.members.find(); futile {
@@ -86,7 +86,7 @@ func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
 		case reply != nil:
 			return reply
 		case time.Now().Before(until):
-		case leaderless == nil || peer.audience() != Commands:
+		case leaderless == nil || peer.audience() != Commands || t.handler(request).audience&(Anywhere|Patient) != 0:
 			return nil
 		case tried:
 			return refusal(fmt.Errorf("the request may or may not have taken effect: %w", leaderless))

@@ -26,10 +26,13 @@ const (
 	Minions Audience = 1 << iota
 	Commands
 	Members
-	// Anywhere has the member that is asked answer, once its fold includes all that it has passed on.
+	// Anywhere has the member that is asked answer, once its fold includes all that it has passed on. One that is
+	// behind passes the request on, and is Patient.
 	Anywhere
 	// Always has the member that is asked answer, however far behind it is.
 	Always
+	// Patient has a command wait for a leader, as a minion does, where it would be told that there is none.
+	Patient
 )
 
 // Role is what a master is to its cluster.

@@ -251,11 +251,20 @@ func TestOneMasterBecomesThreeAndOutlivesItsLeader(t *testing.T) {
 	f.on(followers[0], "orch", "approve", second)
 	f.wantJournal("alone", "before 1", "after 1", "before 2", "timer", "after 2")
 
+	// The majority is lost in a commit, and before a checkpoint has the last event.
+	f.on(leader, "event", "send", "last")
 	f.end(followers[0], syscall.SIGKILL)
+	f.refused("in a minority", leader, "event", "send", "doubtful")
 	f.await("in a minority", leader, "status")
+	f.refused("in a minority", leader, "orch", "show", second)
 	f.refused("the member "+leader+" is in a minority: it cannot reach . or ., and a write needs 2 of the 3", leader, "event", "send", "now", "what=refused")
 	f.refused("--leaderless", leader, "backup", "minority.tar.gz")
 	f.on(leader, "backup", "--leaderless", "minority.tar.gz")
+	must(t, write(f.path("heir", "master"), fmt.Sprintf("root_dir: %s\ninterface: 127.0.0.1\nret_port: %s\n", f.path("heir"), freePort())))
+	f.on("heir", "restore", "minority.tar.gz")
+	f.start("heir")
+	f.await(`^\d+\tlast\t`, "heir", "event", "tail", "last", "--after", "0", "--no-wait")
+	f.end("heir", syscall.SIGTERM)
 
 	f.start(dead)
 	f.settle()

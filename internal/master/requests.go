@@ -73,6 +73,11 @@ func (m *master) inspect(ctx context.Context, _ bus.Peer, call wire.Call) (value
 
 func (m *master) await(ctx context.Context, _ bus.Peer, progress wire.Progress) (wire.Verdicts, error) {
 	next, job, err := m.Jobs.Await(ctx, progress, pollTime)
+	if m.cluster != nil && errors.Is(err, jobs.UnknownJob(progress.JID)) { // it may have been started through another member
+		if err = m.bus.CatchUp(ctx); err == nil {
+			next, job, err = m.Jobs.Await(ctx, progress, pollTime)
+		}
+	}
 	if err == nil && !m.reveals(&job.Spec) {
 		for i := range next.Returns {
 			next.Returns[i].Value.V = value.Mask(next.Returns[i].Value.V)

@@ -37,7 +37,7 @@ func (m *master) wireRuns() error {
 		err = m.Store.View(func(s *store.State) { views = orchestrate.List(s, filter) })
 		return views, err
 	})
-	bus.Handle(m.bus, wire.ShowRun, bus.Commands|bus.Anywhere, func(_ context.Context, _ bus.Peer, query wire.RunQuery) (view wire.RunView, err error) {
+	bus.Handle(m.bus, wire.ShowRun, bus.Commands, func(_ context.Context, _ bus.Peer, query wire.RunQuery) (view wire.RunView, err error) {
 		if stopped := m.Store.View(func(s *store.State) { view, err = orchestrate.Show(s, query) }); stopped != nil {
 			return view, stopped
 		}

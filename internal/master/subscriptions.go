@@ -24,12 +24,18 @@ const (
 func (m *master) wireSubscriptions() error {
 	m.observers = append(m.observers, m.observeListeners)
 	bus.Handle(m.bus, wire.Follow, bus.Commands|bus.Anywhere, func(ctx context.Context, _ bus.Peer, cursor wire.Cursor) (wire.Page, error) {
+		// Where a subscription begins and ends must not depend on how far this member lags.
+		if m.bus.Role() == bus.Following && (cursor.Latest || cursor.Since != 0) && m.bus.Status().Problem == "" {
+			if err := m.bus.CatchUp(ctx); err != nil {
+				return wire.Page{}, err
+			}
+		}
 		return m.follow(ctx, cursor)
 	})
-	bus.Handle(m.bus, wire.Remember, bus.Commands, m.remember)
+	bus.Handle(m.bus, wire.Remember, bus.Commands|bus.Patient, m.remember)
 	bus.Handle(m.bus, wire.Forget, bus.Commands, m.forget)
 	bus.Handle(m.bus, wire.Bookmarks, bus.Commands, m.bookmarks)
-	bus.Handle(m.bus, wire.Why, bus.Commands|bus.Anywhere, m.why)
+	bus.Handle(m.bus, wire.Why, bus.Commands, m.why)
 	return m.Store.View(m.setListeners)
 }
 
