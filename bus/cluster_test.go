@@ -18,6 +18,7 @@ import (
 
 // loneMember starts the member a of three, and returns its keys too.
 func loneMember(t *testing.T) (*Server, map[string]Key) {
+	t.Parallel() // closing waits for the silent ones
 	probe, err := net.Listen("tcp", "127.0.0.1:0")
 	fatalIf(t, err)
 	address, dir, keys := probe.Addr().String(), t.TempDir(), map[string]Key{}
