@@ -19,6 +19,14 @@ type authenticator struct{ *Server }
 
 // Check replaces all of the server's own checks, that of the signature too.
 func (a authenticator) Check(client server.ClientAuthentication) bool {
+	defer a.turnstile.leave(client.RemoteAddress())
+	// The caller's goroutine lasts as long as the connection, and would keep the large stack that this needs.
+	admitted := make(chan bool)
+	go func() { admitted <- a.check(client) }()
+	return <-admitted
+}
+
+func (a authenticator) check(client server.ClientAuthentication) bool {
 	opts := client.GetOpts()
 	peer := Peer{Minion: opts.Name, Key: opts.Nkey}
 	public, err := nkeys.FromPublicKey(peer.Key)

@@ -77,6 +77,9 @@ func (m *Masters) signIn(address string, check func(Identity) error) (l *link, e
 		l.master = master
 		return check(master)
 	})
+	if m.peer.Minion == "" {
+		secure.NextProtos = []string{commandProtocol}
+	}
 	l.Conn, err = nats.Connect("tls://"+address,
 		nats.Name(m.peer.Minion), nats.Nkey(m.peer.Key, m.options.Key.pair.Sign),
 		nats.Secure(secure), nats.TLSHandshakeFirst(), nats.SetCustomDialer(dialFunc(dial)),

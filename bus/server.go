@@ -47,6 +47,7 @@ type Server struct {
 	logConn, rpc *nats.Conn
 	members      *members // nil on a lone master
 	listeners    listeners
+	turnstile    turnstile
 	chores       sync.WaitGroup
 	ctx          context.Context
 	stop         context.CancelFunc
@@ -92,14 +93,17 @@ func Listen(options ServerOptions) (*Server, error) {
 	}
 	s := &Server{
 		options: options, log: &serverLog{log: options.Log}, own: NewKey(), command: command.public, authority: authority,
-		handlers: map[string]handler{},
+		handlers: map[string]handler{}, turnstile: turnstile{places: make(chan struct{}, maxSignIns)},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	settings := &server.Options{
 		ServerName: "natron", Host: options.Host, Port: options.Port, DontListen: options.Offline, NoSigs: true,
 		JetStream: options.Refusal == nil, StoreDir: options.Dir, SyncAlways: true, DisableJetStreamBanner: true,
 		JetStreamMaxStore: 1 << 60, // or else it is a share of what was free at the start; retention holds the real limit
-		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true},
+		TLSConfig: &tls.Config{
+			Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true,
+			GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) { return nil, s.turnstile.enter(s.ctx, hello) },
+		},
 		TLSHandshakeFirst: true, TLSTimeout: signInTime.Seconds(), AuthTimeout: signInTime.Seconds(),
 		CustomClientAuthentication: authenticator{s}, AlwaysEnableNonce: true,
 		MaxPayload: partSize + 4096, MaxPending: 512 << 20, MaxSubs: maxSubscriptions, PingInterval: 20 * time.Second,
