@@ -22,6 +22,10 @@ const (
 	// holdTime is how long a request waits for somebody who can answer it. It is bounded so that a command which was
 	// given up is not carried out much later.
 	holdTime = 20 * time.Second
+	// So many requests begin within requestPlaceTime unless some end. The others wait as bytes, which take far less room
+	// than a goroutine each when a whole fleet answers at once.
+	maxRequestsFresh = 512
+	requestPlaceTime = 250 * time.Millisecond
 	// retryTime is the pause before a request that was cut short is tried again.
 	retryTime = 200 * time.Millisecond
 )
@@ -29,13 +33,16 @@ const (
 // readRequests answers this server's own clients.
 func (s *Server) readRequests() error {
 	parts, running := assembler{limit: maxPartsHeld}, inFlight{ids: map[Peer]map[uint64]bool{}}
+	turns := newPlaces(maxRequestsFresh, requestPlaceTime)
 	sub, err := s.rpc.Subscribe(upPrefix+"*.*", func(msg *nats.Msg) {
 		peer, replyTo := senderOf(msg.Subject)
 		if msg.Reply != "" {
 			return
 		}
 		if id, request := parts.add(peer, msg.Data); request != nil && running.begin(peer, id) {
+			leave := turns.take(nil, nil)
 			go func() {
+				defer leave()
 				reply := s.answer(peer, request, holdTime)
 				if running.end(peer, id); reply != nil {
 					_ = publish(s.rpc, replyTo, id, reply) // a client that hears nothing asks again

@@ -93,7 +93,7 @@ func Listen(options ServerOptions) (*Server, error) {
 	}
 	s := &Server{
 		options: options, log: &serverLog{log: options.Log}, own: NewKey(), command: command.public, authority: authority,
-		handlers: map[string]handler{}, turnstile: turnstile{places: make(chan struct{}, maxSignIns)},
+		handlers: map[string]handler{}, turnstile: turnstile{places: newPlaces(maxSignIns, signInPlaceTime)},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	settings := &server.Options{
