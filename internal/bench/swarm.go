@@ -3,10 +3,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +32,10 @@ type swarm struct {
 	restarts atomic.Int32
 }
 
+// ownGrains are those that differ between machines of one kind.
+var ownGrains = strings.Fields(`host nodename localhost fqdn fqdns fqdn_ip4 fqdn_ip6 ipv4 ipv6 ip_interfaces ip4_interfaces ip6_interfaces
+	hwaddr_interfaces machine_id server_id serialnumber uuid pid kernelparams`)
+
 type simulated struct {
 	id     string
 	grains *value.Dict
@@ -43,7 +49,10 @@ type simulated struct {
 func (w *swarm) simulate(ctx context.Context, id string) {
 	connected, pushed := make(chan struct{}, 1), make(chan wire.Backlog, 16)
 	m := &simulated{id: id, grains: w.grains.Clone()}
-	m.grains.Update(value.NewDict("id", id, "fqdn", id))
+	for _, name := range ownGrains {
+		m.grains.Set(name, value.MapLeaves(cmp.Or(m.grains.Get(name), any("")), func(leaf any) any { return value.Str(leaf) + id }))
+	}
+	m.grains.Set("id", id)
 	m.client = bus.Keep(bus.ClientOptions{
 		Addresses: w.master.Addresses, Trust: w.master.Trust, Minion: id, Key: bus.NewKey(),
 		OnJobs: func(backlog wire.Backlog) { pushed <- backlog },

@@ -42,3 +42,6 @@ type Pillar struct {
 
 func (*Mine) Kind() string   { return "mine" }
 func (*Pillar) Kind() string { return "pillar" }
+
+// Share holds once what a pillar that nobody else has yet has in common with another; see value.Dict.Share.
+func (p *Pillar) Share(like *Pillar) { p.Pillar.Share(like.Pillar) }

@@ -48,6 +48,9 @@ type Minion struct {
 	Grains *value.Dict `cbor:"1,keyasint,omitempty"`
 }
 
+// Share makes it a sharer.
+func (m *Minion) Share(like *Minion) { m.Grains.Share(like.Grains) }
+
 // Refresh is a record.Refresh and its seq.
 type Refresh struct {
 	Call wire.Call `cbor:"1,keyasint"`

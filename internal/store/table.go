@@ -19,7 +19,23 @@ type Live[T any] struct {
 	name  string
 	rows  map[string]*T
 	dirty map[string]bool
+	// last is the latest row of a table whose rows are sharers.
+	last *T
 	tally
+}
+
+// sharer is a row that is never changed, and that is mostly like the other rows of its table. What it has in
+// common with the row before it is held once.
+type sharer[T any] interface{ Share(like *T) }
+
+func (t *Live[T]) hold(key string, row *T) {
+	if s, ok := any(row).(sharer[T]); ok {
+		if t.last != nil {
+			s.Share(t.last)
+		}
+		t.last = row
+	}
+	t.rows[key] = row
 }
 
 // Get returns a row, or nil.
@@ -35,7 +51,10 @@ func (t *Live[T]) All() iter.Seq2[string, *T] { return maps.All(t.rows) }
 func (t *Live[T]) Keys() []string { return slices.Sorted(maps.Keys(t.rows)) }
 
 // put stores a row. It is also called after a row was changed in place.
-func (t *Live[T]) put(key string, row *T) { t.rows[key], t.dirty[key] = row, true }
+func (t *Live[T]) put(key string, row *T) {
+	t.hold(key, row)
+	t.dirty[key] = true
+}
 
 func (t *Live[T]) delete(key string) {
 	if t.rows[key] != nil {
@@ -58,8 +77,9 @@ func (t *Live[T]) open(name string, _ *bbolt.DB, bucket *bbolt.Bucket) error {
 	t.name, t.rows, t.dirty = name, map[string]*T{}, map[string]bool{}
 	return bucket.ForEach(func(key, data []byte) error {
 		row := new(T)
-		t.rows[string(key)] = row
-		return wire.Decoding.Unmarshal(data, row)
+		err := wire.Decoding.Unmarshal(data, row)
+		t.hold(string(key), row)
+		return err
 	})
 }
 
