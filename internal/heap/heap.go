@@ -33,10 +33,12 @@ func Pace() {
 // percentFor returns the GOGC that gives a busy process its headroom.
 func percentFor(scanned uint64) int { return int(max(100, 100*headroom/max(scanned, leastHeap))) }
 
-// limitFor returns the memory that a process may take until its next collection. A large one grows by a sixth, and does
-// not double, since a master with thousands of connections decides what machine it needs. Unlike GOGC, a limit also
-// counts the free pages that the runtime would keep.
-func limitFor(needed uint64) int64 { return int64(needed + max(headroom, needed/6)) }
+// limitFor returns the memory that a process may take until its next collection. Unlike GOGC, a limit also counts stacks
+// and the free pages that the runtime would keep. Stacks take the place of garbage: the NATS server's grow to 32 KiB for
+// each connection that is written to, and shrink only in a collection, so a job for a whole fleet would add to the peak.
+func limitFor(needed, stacks uint64) int64 {
+	return int64(needed + max(headroom, needed*2/3, stacks+needed/12))
+}
 
 type pacer struct {
 	mu   sync.Mutex
@@ -59,7 +61,7 @@ func (p *pacer) collected() {
 		p.idle.Reset(idleTime)
 		debug.SetGCPercent(percentFor(sum("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes")))
 	}
-	debug.SetMemoryLimit(limitFor(needed()))
+	debug.SetMemoryLimit(limitFor(needed(), sum("/memory/classes/heap/stacks:bytes")))
 }
 
 // rest gives the headroom back to the system.
@@ -75,10 +77,10 @@ func (p *pacer) rest() {
 	debug.FreeOSMemory()
 }
 
-// needed returns the process's memory without its garbage and its free pages.
+// needed returns the process's memory without its garbage, its stacks and its free pages.
 func needed() uint64 {
 	const class = "/memory/classes/"
-	return sum("/gc/heap/live:bytes", class+"heap/stacks:bytes", class+"heap/unused:bytes", class+"os-stacks:bytes",
+	return sum("/gc/heap/live:bytes", class+"heap/unused:bytes", class+"os-stacks:bytes",
 		class+"metadata/mspan/inuse:bytes", class+"metadata/mspan/free:bytes", class+"metadata/other:bytes", class+"other:bytes")
 }
 

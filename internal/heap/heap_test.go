@@ -22,9 +22,11 @@ func TestPercentFollowsTheHeap(t *testing.T) {
 	}
 }
 
-func TestALargeProcessGrowsByASixth(t *testing.T) {
-	if small, large := limitFor(6<<20), limitFor(600<<20); small != 70<<20 || large != 700<<20 {
-		t.Errorf("the limits are %d and %d MiB", small>>20, large>>20)
+func TestStacksTakeThePlaceOfGarbage(t *testing.T) {
+	for _, c := range []struct{ needed, stacks, want uint64 }{{6, 1, 70}, {600, 1, 1000}, {600, 300, 1000}, {600, 500, 1150}} {
+		if got := limitFor(c.needed<<20, c.stacks<<20); got != int64(c.want<<20) {
+			t.Errorf("%d MiB and %d of stacks have a limit of %d, want %d", c.needed, c.stacks, got>>20, c.want)
+		}
 	}
 }
 

@@ -82,6 +82,7 @@ func from(dir string, db *bbolt.DB) (*Store, error) {
 	if err := boltfile.Guard(func() error { return db.Update(s.load) }); err != nil {
 		return nil, withRemedy(fmt.Errorf("cannot read %s: %w", s.path(), err))
 	}
+	boltfile.Unmap(db)
 	s.saved.Store(new(s.state.Position))
 	s.feed.init(s.state.Position)
 	return s, nil

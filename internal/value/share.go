@@ -3,6 +3,7 @@ package value
 import (
 	"math"
 	"slices"
+	"strings"
 )
 
 // Share has d use like's own keys and values wherever it has the very same, marks, spelling and order included. Nobody
@@ -17,6 +18,9 @@ func (d *Dict) Share(like *Dict) (same bool) {
 		other, found := like.Entry(e.Key)
 		sameKey := found && share(&e.Key, other.Key)
 		same = found && share(&e.Value, other.Value) && sameKey && same && e.Raw == other.Raw && Equal(like.entries[i].Key, e.Key)
+	}
+	if slices.Equal(d.index, like.index) {
+		d.index = like.index
 	}
 	return same
 }
@@ -35,8 +39,12 @@ func share(v *any, like any) (same bool) {
 	case float64:
 		other, ok := like.(float64)
 		same = ok && math.Float64bits(own) == math.Float64bits(other)
-	case nil, bool, int64, string:
+	case nil, bool, int64:
 		same = own == like
+	case string:
+		if same = own == like; !same {
+			*v = strings.Clone(own) // a decoded string is part of the whole encoding, and would keep it
+		}
 	}
 	if same {
 		*v = like
