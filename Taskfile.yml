@@ -25,11 +25,12 @@ tasks:
         -faults {{.FAULTS | default 200}} -seed {{.SEED | default 1}} -masters {{.MASTERS | default 3}} -takeover 15s {{.CLI_ARGS}}
 
   lint:
-    desc: Run go vet, golangci-lint, ruff and mypy
+    desc: Run go vet, golangci-lint, ruff, mypy, biome and tsc
     cmds:
       - go vet -tags integration ./...
       - golangci-lint run --build-tags integration ./...
       - cd internal/python && ruff check host && ruff format --check host && mypy
+      - cd internal/console && biome ci --error-on-warnings && tsc
 
   bench:
     desc: Measure real processes, beside Salt if SALT names the folder of its commands (and SALT_PYTHON its Python)
