@@ -6,13 +6,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
 )
 
 // Level says what a finding means for a move.
@@ -161,13 +159,4 @@ func placed(err error, otherwise Place) (Place, string) {
 func optionPlace(files *config.Files, option string) Place {
 	e, _ := files.Opts.Entry(option)
 	return Place{cmp.Or(files.Origins[option], files.Dir), e.Line}
-}
-
-// maskURLs hides the passwords and tokens in URLs. Before "@" of SSH there is only a user's name.
-func maskURLs(text string) string {
-	if !strings.Contains(text, "://") || !strings.Contains(text, "@") {
-		return text
-	}
-	text = regexp.MustCompile(`(://[^/\s:@]*:)[^\s]*@`).ReplaceAllString(text, "${1}"+value.Masked+"@")
-	return regexp.MustCompile(`(https?://)[^/\s:@]+@`).ReplaceAllString(text, "${1}"+value.Masked+"@")
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/value"
-	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/internal/yaml"
 )
 
@@ -60,7 +59,7 @@ func Effective(dir, role string) ([]Setting, error) {
 	opts.Update(files.Opts)
 	opts.Delete("__role")
 	byName := map[string]Setting{}
-	for _, e := range masked(opts).Entries() {
+	for _, e := range masked(opts, false).(*value.Dict).Entries() {
 		s := Setting{Name: value.Str(e.Key), Value: e.Value, Raw: e.Raw}
 		for _, layer := range files.Givers(s.Name) {
 			written, _ := layer.Opts.Entry(s.Name)
@@ -79,14 +78,4 @@ func Effective(dir, role string) ([]Setting, error) {
 		byName[s.Name] = s
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b Setting) int { return cmp.Compare(a.Name, b.Name) }), nil
-}
-
-// masked returns options without what lies under a secret-looking name, and without the credentials in URLs.
-func masked(opts *value.Dict) *value.Dict {
-	return value.MapLeaves(value.Mask(wire.ConcealOptions(opts)), func(leaf any) any {
-		if text, ok := value.String(leaf); ok {
-			return maskURLs(text)
-		}
-		return leaf
-	}).(*value.Dict)
 }

@@ -30,7 +30,7 @@ func conceal(v any, secret bool) any {
 	switch v := v.(type) {
 	case *value.Dict:
 		for _, e := range slices.Clone(v.Entries()) {
-			hidden := secret || looksSecret(value.Str(e.Key))
+			hidden := secret || LooksSecret(value.Str(e.Key))
 			if _, isNumber := e.Value.(int64); hidden && isNumber && !secret {
 				e.Value, e.Raw = cmp.Or(e.Raw, value.Str(e.Value)), ""
 			}
@@ -49,7 +49,8 @@ func conceal(v any, secret bool) any {
 	return v
 }
 
-func looksSecret(name string) bool {
+// LooksSecret reports whether an option's name suggests that its value is a secret.
+func LooksSecret(name string) bool {
 	name = strings.ToLower(name)
 	endsIn := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
 	if slices.ContainsFunc([]string{"_file", "_filename", "_dir", "_timeout", "_maxtries", "_expire"}, endsIn) {
