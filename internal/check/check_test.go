@@ -152,7 +152,7 @@ func FuzzOutline(f *testing.F) {
 }
 
 func TestOddFilesAreNotPassedInSilence(t *testing.T) {
-	for text, level := range map[string]Level{"{# a #}\ra:\r  lvm.pv_present: []\r": Error, "a: b\x00\n": Unjudged} {
+	for text, level := range map[string]Level{"{# a #}\ra:\r  lvm.pv_present: []\r": Error, "a: b\x00\n": Unjudged, "a:\n  pkg.group_info: []\n": Error} {
 		dir := t.TempDir()
 		write(t, filepath.Join(dir, "a.sls"), text)
 		if report := run(t, Request{FileRoots: []string{dir}}); report.Count(level) != 1 {

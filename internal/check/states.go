@@ -53,7 +53,8 @@ func (c *checker) declarations(id *node, f family) (found []declaration) {
 		}
 		args, words := body.entries(), body.words()
 		if strings.Contains(body.key, ".") {
-			add(body.key, body.line, args, args != nil && len(words) == 0)
+			module, _, _ := strings.Cut(body.key, ".")
+			add(body.key, body.line, args, len(words) == 0 && (args != nil || body.text() == "" && c.hasModule(f, module)))
 			continue
 		}
 		for _, word := range words {
