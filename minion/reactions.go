@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/glob"
@@ -98,8 +99,8 @@ func renderReactions(ctx context.Context, env *modules.Env, name string, event *
 	for _, id := range ids.Entries() {
 		alone := value.NewDict()
 		alone.Put(id)
-		if shapedByEvent(id.Value) {
-			failures = errors.Join(failures, source.Errorf(file.Name, id.Line, "%w", errEventNames))
+		if err := delegation.AuthoredCalls(id.Value); err != nil {
+			failures = errors.Join(failures, source.Errorf(file.Name, id.Line, "%w", err))
 		} else if declared, err := sls.Declare(alone, origin); err != nil {
 			failures = errors.Join(failures, err)
 		} else {
@@ -126,27 +127,6 @@ func loadReactions(ctx context.Context, renderer *render.Renderer, name string) 
 	}
 	data, err := os.ReadFile(name)
 	return render.File{Name: name, Env: "base", Text: source.Decode(data)}, err
-}
-
-var errEventNames = errors.New("the name of a function or an argument comes from the event; write it out, or vouch for it with | safe")
-
-func fromEvent(v any) bool { return value.Marks(v)&value.Event != 0 }
-
-// shapedByEvent reports whether an event has named a function or a key in the body of an id.
-func shapedByEvent(body any) bool {
-	calls, isMap := body.(*value.Dict)
-	if !isMap {
-		return fromEvent(body)
-	}
-	return slices.ContainsFunc(calls.Entries(), func(call value.Entry) bool {
-		items, _ := value.Items(call.Value)
-		return fromEvent(call.Key) || slices.ContainsFunc(items, func(item any) bool {
-			if keys, ok := item.(*value.Dict); ok {
-				return slices.ContainsFunc(keys.Keys(), fromEvent)
-			}
-			return fromEvent(item)
-		})
-	})
 }
 
 type callerArgs struct {
@@ -180,24 +160,15 @@ func callOfChunk(chunk sls.Chunk, event *wire.Logged) (wire.Call, error) {
 			args.Positional = append(args.Positional, item)
 		}
 	}
-	if slices.ContainsFunc(args.Keywords.Keys(), fromEvent) {
-		return wire.Call{}, errEventNames
+	for name := range args.Keywords.All() {
+		if err := delegation.Authored("the argument", name); err != nil {
+			return wire.Call{}, err
+		}
 	}
-	for _, list := range [][]any{a.Arg, a.Args} {
-		if len(list) > 1 && slices.ContainsFunc(list, fromEvent) && hasList(event.Data, list) {
+	for _, list := range []*value.List{value.NewList(a.Arg...), value.NewList(a.Args...)} {
+		if len(list.Items) > 1 && value.Marks(list)&value.Event != 0 && delegation.Holds(event.Data, list) {
 			return wire.Call{}, errors.New("the list of arguments comes from the event; write out each argument that the event may give")
 		}
 	}
 	return wire.CallOf(chunk.Fun, args), nil
-}
-
-// hasList reports whether a value is a list of the given items, or has one at any depth.
-func hasList(v any, list []any) bool {
-	items, _ := value.Items(v)
-	if slices.EqualFunc(items, list, value.Equal) {
-		return true
-	}
-	d, _ := v.(*value.Dict)
-	return slices.ContainsFunc(items, func(item any) bool { return hasList(item, list) }) ||
-		slices.ContainsFunc(d.Entries(), func(e value.Entry) bool { return hasList(e.Value, list) })
 }

@@ -166,22 +166,10 @@ func label(id any) string {
 	return `""`
 }
 
-func authoredKeys(what string, d *value.Dict) error {
-	for _, e := range d.Entries() {
-		if err := delegation.Authored(what, e.Key); err != nil {
-			return err
-		}
-		if _, ok := value.String(e.Key); !ok {
-			return fmt.Errorf("%s %s is a %s, want a name", what, value.Show(e.Key), value.TypeName(e.Key))
-		}
-	}
-	return nil
-}
-
 // compile returns the calls of some ids. It looks at the marks first, since a chunk has plain names.
 func compile(ids *value.Dict, origin sls.Origin) ([]sls.Chunk, error) {
 	for _, id := range ids.Entries() {
-		if err := authoredCalls(id.Value); err != nil {
+		if err := delegation.AuthoredCalls(id.Value); err != nil {
 			return nil, source.Errorf(origin.File, id.Line, "%w", err)
 		}
 	}
@@ -190,24 +178,4 @@ func compile(ids *value.Dict, origin sls.Origin) ([]sls.Chunk, error) {
 		return nil, err
 	}
 	return sls.Chunks(declarations)
-}
-
-// authoredCalls refuses the body of an id in which an event has named a function or a key.
-func authoredCalls(body any) error {
-	calls, isMap := body.(*value.Dict)
-	if !isMap {
-		return delegation.Authored("the function", body)
-	}
-	err := authoredKeys("the function", calls)
-	for _, call := range calls.Entries() {
-		items, _ := value.Items(call.Value)
-		for i := 0; i < len(items) && err == nil; i++ {
-			if keys, ok := items[i].(*value.Dict); ok {
-				err = authoredKeys("the key", keys)
-			} else {
-				err = delegation.Authored("the key", items[i])
-			}
-		}
-	}
-	return err
 }

@@ -1,4 +1,4 @@
-// Package delegation limits what an event may decide about a call in a reaction or a step.
+// Package delegation limits what an event may decide about a call in a reaction, a step or a state.
 //
 // A template may hand a function a whole list or map of an event as its arguments. The event then chooses which
 // parameters are set, so it is held to those that the author must have meant, and kept from such as runas or stdin.
@@ -21,6 +21,12 @@ type Functions interface {
 	Params(kind wire.Kind, name string) []fn.Param
 }
 
+// Known is the parameters of the one function that is called.
+type Known []fn.Param
+
+// Params returns them, whatever is asked for.
+func (k Known) Params(wire.Kind, string) []fn.Param { return k }
+
 // ErrEventNamed is wrapped by the error for event text where only the file's author may write.
 var ErrEventNamed = errors.New("comes from the event; compare the event's value in the template and write the name out, or vouch for it with | safe")
 
@@ -28,6 +34,38 @@ var ErrEventNamed = errors.New("comes from the event; compare the event's value 
 func Authored(what string, name any) error {
 	if _, plain := name.(string); !plain && value.Marks(name)&value.Event != 0 {
 		return fmt.Errorf("%s %s %w", what, value.Show(name), ErrEventNamed)
+	}
+	return nil
+}
+
+// AuthoredCalls refuses the body of an id in which an event has named a function or a key.
+func AuthoredCalls(body any) error {
+	calls, isMap := body.(*value.Dict)
+	if !isMap {
+		return Authored("the function", body)
+	}
+	err := authoredKeys("the function", calls)
+	for _, call := range calls.Entries() {
+		items, _ := value.Items(call.Value)
+		for i := 0; i < len(items) && err == nil; i++ {
+			if keys, ok := items[i].(*value.Dict); ok {
+				err = authoredKeys("the key", keys)
+			} else {
+				err = Authored("the key", items[i])
+			}
+		}
+	}
+	return err
+}
+
+func authoredKeys(what string, d *value.Dict) error {
+	for _, e := range d.Entries() {
+		if err := Authored(what, e.Key); err != nil {
+			return err
+		}
+		if _, ok := value.String(e.Key); !ok {
+			return fmt.Errorf("%s %s is a %s, want a name", what, value.Show(e.Key), value.TypeName(e.Key))
+		}
 	}
 	return nil
 }
@@ -84,21 +122,21 @@ func CheckPositions(spec *wire.Spec, functions Functions, given func() any) erro
 	params = slices.DeleteFunc(params, func(p fn.Param) bool { return p.Keyword || p.Name[0] == '*' })
 	for i := 1; i < min(len(params), len(list.Items)); i++ {
 		if !delegable(spec.Call.Fun, &params[i]) {
-			if !holds(given(), list) {
+			if !Holds(given(), list) {
 				return nil
 			}
-			return fmt.Errorf("the list under arg comes from the event, and would set %q of %s; write out each argument that the event may give",
+			return fmt.Errorf("the list of arguments comes from the event, and would set %q of %s; write out each argument that the event may give",
 				params[i].Name, spec.Call.Fun)
 		}
 	}
 	return nil
 }
 
-// holds reports whether a value is a list's equal, or has one at any depth.
-func holds(v any, list *value.List) bool {
+// Holds reports whether a value is a list's equal, or has one at any depth.
+func Holds(v any, list *value.List) bool {
 	if d, ok := v.(*value.Dict); ok {
-		return slices.ContainsFunc(d.Entries(), func(e value.Entry) bool { return holds(e.Value, list) })
+		return slices.ContainsFunc(d.Entries(), func(e value.Entry) bool { return Holds(e.Value, list) })
 	}
 	items, isList := value.Items(v)
-	return isList && slices.EqualFunc(items, list.Items, value.Equal) || slices.ContainsFunc(items, func(item any) bool { return holds(item, list) })
+	return isList && slices.EqualFunc(items, list.Items, value.Equal) || slices.ContainsFunc(items, func(item any) bool { return Holds(item, list) })
 }

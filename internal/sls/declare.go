@@ -124,6 +124,9 @@ func (d *Declaration) readArgs(call value.Entry) error {
 	}
 	for _, item := range items {
 		if arg, ok := item.(*value.Dict); ok {
+			if i := slices.IndexFunc(arg.Entries(), commandByEvent); i >= 0 {
+				return at.Errorf("the argument %s comes from the event; write its name out, or vouch for it with | safe", value.Show(arg.Entries()[i].Key))
+			}
 			d.Args = append(d.Args, arg.Entries()...)
 		} else if fun, ok := item.(string); ok && d.Fun == "" && !strings.Contains(fun, " ") {
 			d.Fun = fun
@@ -132,6 +135,11 @@ func (d *Declaration) readArgs(call value.Entry) error {
 		}
 	}
 	return nil
+}
+
+// commandByEvent reports whether an event has named an argument that gives any state a command, or its commands a user.
+func commandByEvent(e value.Entry) bool {
+	return value.Marks(e.Key)&value.Event != 0 && slices.Contains([]string{"onlyif", "unless", "check_cmd", "runas"}, value.Str(e.Key))
 }
 
 // arg returns the last value that is written for an argument.

@@ -103,6 +103,30 @@ func TestEventTextReachesNoShell(t *testing.T) {
 	}
 }
 
+func TestEventsSetNoOptionalArgument(t *testing.T) {
+	m := statetest.New(t)
+	pillar := value.MarkAll(m.Args("list: [pwd, /tmp], padded: [pwd, /tmp, {}], map: {cwd: /}, call: {cmd.run: [pwd]}, guard: {onlyif: pwd}, word: pwd, one: [pwd], dir: /"), value.Event)
+	for state, refused := range map[string]bool{
+		"module.run: [cmd.run: {{ pillar.list | json }}]":                        true,
+		"module.run: [cmd.run: {{ pillar.padded | json }}]":                      true,
+		"module.run: [{{ pillar.call | json }}]":                                 true,
+		"module.run: [name: cmd.run, cmd: pwd, kwargs: {{ pillar.map | json }}]": true,
+		"module.run: [name: cmd.run, cmd: pwd, {{ pillar.map | json }}]":         true,
+		"test.nop: [{{ pillar.guard | json }}]":                                  true,
+		"test.nop: [onlyif: [{fun: cmd.run, args: {{ pillar.list | json }} }]]":  true,
+		"module.run: [cmd.run: {{ pillar.one | json }}]":                         false,
+		"module.run: [cmd.run: [{{ pillar.word }}, {{ pillar.dir }}]]":           false,
+		"module.run: [test.arg: {{ pillar.list | json }}]":                       false,
+		"module.run: [name: test.arg, kwargs: {{ pillar.map | json }}]":          false,
+	} {
+		m.Write("srv/a.sls", "a: {"+state+"}")
+		outcome := fn.Conclude(m.Env.Call(t.Context(), "state.apply", fn.Call("a").With("pillar", pillar)))
+		if got := value.Repr(outcome.Result); (outcome.Code != 0) != refused || strings.Contains(got, "comes from the event") != refused {
+			t.Errorf("%s: %s", state, got)
+		}
+	}
+}
+
 func TestSlots(t *testing.T) {
 	m := statetest.New(t)
 	event := func(s string) any { return value.Marked(s, value.Event) }

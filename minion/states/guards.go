@@ -138,6 +138,9 @@ func functionHolds(ctx context.Context, env *Env, written *value.Dict) (bool, er
 	if name == nil {
 		return false, fmt.Errorf(`%s has no "fun"`, value.Show(written))
 	}
+	if err := checkListed(ctx, env, value.Str(name), positional); err != nil {
+		return false, err
+	}
 	outcome := fn.Conclude(env.Call(ctx, value.Str(name), fn.Args{Positional: sls.Listed(positional), Keywords: keywords}))
 	if outcome.Raised {
 		return false, errors.New(value.Str(outcome.Result))

@@ -9,9 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/sls"
 	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 )
 
@@ -36,9 +38,9 @@ type moduleCall struct {
 	args     fn.Args
 }
 
-func moduleRun(_ context.Context, env *Env, a moduleArgs) (Plan, error) {
+func moduleRun(ctx context.Context, env *Env, a moduleArgs) (Plan, error) {
 	var plan Plan
-	calls, err := moduleCalls(env, a, &plan.Warnings)
+	calls, err := moduleCalls(ctx, env, a, &plan.Warnings)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -84,9 +86,12 @@ func moduleRun(_ context.Context, env *Env, a moduleArgs) (Plan, error) {
 }
 
 // moduleCalls reads either syntax, and checks the arguments, so that no function runs unless all can.
-func moduleCalls(env *Env, a moduleArgs, warnings *[]string) (calls []moduleCall, err error) {
+func moduleCalls(ctx context.Context, env *Env, a moduleArgs, warnings *[]string) (calls []moduleCall, err error) {
 	for key, written := range a.More.All() {
 		if name, _, _ := strings.Cut(value.Str(key), ":"); strings.Contains(name, ".") {
+			if err := cmp.Or(delegation.Authored("the function", key), checkListed(ctx, env, name, written)); err != nil {
+				return nil, err
+			}
 			calls = append(calls, moduleCall{key, name, listedArguments(written)})
 		}
 	}
@@ -100,7 +105,9 @@ func moduleCalls(env *Env, a moduleArgs, warnings *[]string) (calls []moduleCall
 		c := &calls[i]
 		f, err := env.Find(c.function)
 		if err == nil && older {
-			c.args, err = olderArguments(f, a.More)
+			if c.args, err = olderArguments(f, a.More); err == nil {
+				err = delegation.CheckNames(&wire.Spec{Call: wire.CallOf(c.function, c.args)}, delegation.Known(f.Params()), a.More, a.More.Get("kwargs"))
+			}
 			c.args.Warn = func(message string) { *warnings = append(*warnings, c.function+": "+message) }
 		}
 		if err != nil {
@@ -117,6 +124,20 @@ func moduleCalls(env *Env, a moduleArgs, warnings *[]string) (calls []moduleCall
 		}
 	}
 	return calls, nil
+}
+
+// checkListed holds a list that an event has put in the run's pillar to the parameters that it may set in a reaction.
+func checkListed(ctx context.Context, env *Env, function string, written any) error {
+	list := value.NewList(sls.Listed(written)...)
+	if value.Marks(list)&value.Event == 0 {
+		return nil
+	}
+	f, err := env.Find(function)
+	if err != nil {
+		return err
+	}
+	spec := &wire.Spec{Call: wire.Call{Fun: function, Args: list}}
+	return delegation.CheckPositions(spec, delegation.Known(f.Params()), func() any { return env.Pillar(ctx) })
 }
 
 // listedArguments reads a list in which maps hold keywords. A map that came from an event is a value like any other.
