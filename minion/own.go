@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -31,8 +30,7 @@ func ownJID() string {
 	lastOwn.Lock()
 	defer lastOwn.Unlock()
 	lastOwn.micros = max(lastOwn.micros+1, time.Now().UnixMicro())
-	stamp := time.UnixMicro(lastOwn.micros).UTC().Format("20060102150405.000000")
-	return fmt.Sprintf("%s_%d", strings.Replace(stamp, ".", "", 1), os.Getpid())
+	return fmt.Sprintf("%s_%d", wire.JID(time.UnixMicro(lastOwn.micros)), os.Getpid())
 }
 
 // runOwn records a job of the minion's own, and returns when it has ended.
