@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	clusterInitExample = "  natron cluster init a=10.0.0.1:4507 b=10.0.0.2:4507 c=10.0.0.3:4507"
+	clusterInitExample = "  natron cluster init a=10.0.0.1:4510 b=10.0.0.2:4510 c=10.0.0.3:4510"
 	clusterJoinExample = "  natron cluster join natron-cluster.json b"
 )
 

@@ -53,5 +53,5 @@ func check(cluster *bus.Cluster, cfg *config.Master) error {
 	if err := cluster.Check(); err != nil || cluster.Port() != cfg.Port {
 		return err
 	}
-	return errors.New("this member's address has the port of ret_port, and members need another among themselves, such as 4507")
+	return errors.New("this member's address has the port of ret_port, and members need another among themselves, such as 4510")
 }

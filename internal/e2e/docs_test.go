@@ -119,13 +119,17 @@ func (b block) check() (err error) {
 	return err
 }
 
-func TestExamplesParseAndNameRealCommands(t *testing.T) {
-	pages, _ := filepath.Glob("../../docs/*.md")
+func pages(t *testing.T) []string {
+	manual, _ := filepath.Glob("../../docs/*.md")
 	top, _ := filepath.Glob("../../*.md")
-	if len(pages) == 0 || len(top) == 0 {
+	if len(manual) == 0 || len(top) == 0 {
 		t.Fatal("there are no pages")
 	}
-	for _, page := range append(pages, top...) {
+	return append(manual, top...)
+}
+
+func TestExamplesParseAndNameRealCommands(t *testing.T) {
+	for _, page := range pages(t) {
 		blocks, err := blocksOf(page)
 		if err != nil {
 			t.Fatal(err)
@@ -133,6 +137,30 @@ func TestExamplesParseAndNameRealCommands(t *testing.T) {
 		for _, b := range blocks {
 			if err := b.check(); err != nil {
 				t.Errorf("%s:%d: %v", page, b.line, err)
+			}
+		}
+	}
+}
+
+// anchorsOf returns the fragments that lead to a page's headings.
+func anchorsOf(page string) (anchors []string) {
+	text, _ := os.ReadFile(page) // what is no page has none
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(string(text), -1) {
+		anchors = append(anchors, strings.ReplaceAll(regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return anchors
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	for _, page := range pages(t) {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, link := range regexp.MustCompile(`\]\(([^):#\s]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(string(text), -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+			if _, err := os.Stat(target); err != nil || link[2] != "" && !slices.Contains(anchorsOf(target), link[2]) {
+				t.Errorf("%s: %s leads nowhere", page, link[0][1:])
 			}
 		}
 	}
