@@ -23,6 +23,7 @@ func masked(v any, secret bool) any {
 			if e.Value = masked(e.Value, hidden); hidden {
 				e.Raw = ""
 			}
+			e.Key = masked(e.Key, false) // a remote with options is a key
 			shown.Put(e)
 		}
 		return shown
