@@ -164,7 +164,7 @@ func (h *host) fill(hold time.Duration) error {
 	if err != nil {
 		return err
 	}
-	err = h.resize(int64(disk.Blocks-disk.Bfree)*int64(disk.Bsize) + 4<<20)
+	err = h.resize(int64(disk.Blocks-disk.Bfree)*disk.Bsize + 4<<20)
 	block := make([]byte, 64<<10)
 	for end := time.Now().Add(hold); time.Now().Before(end) && err == nil; {
 		if _, err = filler.Write(block); errors.Is(err, syscall.ENOSPC) {

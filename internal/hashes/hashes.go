@@ -6,7 +6,7 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
-	"fmt"
+	"errors"
 	"hash"
 	"strings"
 )
@@ -20,14 +20,14 @@ var all = [...]struct {
 	{"sha256", sha256.Size, sha256.New}, {"sha384", sha512.Size384, sha512.New384}, {"sha512", sha512.Size, sha512.New},
 }
 
-// New returns the hash that Python's hashlib has under a name.
+// New returns the hash that Python's hashlib has under a name. The error leaves the name out, since it may be a secret.
 func New(name string) (hash.Hash, error) {
 	for _, h := range all {
 		if h.name == strings.ToLower(name) {
 			return h.make(), nil
 		}
 	}
-	return nil, fmt.Errorf("the hash %q is not md5, sha1, sha224, sha256, sha384 or sha512", name)
+	return nil, errors.New("the hash is not md5, sha1, sha224, sha256, sha384 or sha512")
 }
 
 // OfDigits returns the name of the hash whose sum has so many digits in hex, or "".
