@@ -19,7 +19,6 @@ type authenticator struct{ *Server }
 
 // Check replaces all of the server's own checks, that of the signature too.
 func (a authenticator) Check(client server.ClientAuthentication) bool {
-	defer a.turnstile.leave(client.RemoteAddress())
 	// The caller's goroutine lasts as long as the connection, and would keep the large stack that this needs.
 	admitted := make(chan bool)
 	go func() { admitted <- a.check(client) }()

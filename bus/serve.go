@@ -40,7 +40,7 @@ func (s *Server) readRequests() error {
 			return
 		}
 		if id, request := parts.add(peer, msg.Data); request != nil && running.begin(peer, id) {
-			leave := turns.take(nil, nil)
+			leave := turns.take(nil)
 			go func() {
 				defer leave()
 				reply := s.answer(peer, request, holdTime)
