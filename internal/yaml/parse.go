@@ -136,6 +136,9 @@ var (
 	unknownAnchor = lazyRegexp(`unknown anchor '(.*)' referenced`)
 )
 
+// aliasProblem leaves out the alias, which is most often a password that lacks its quotes.
+const aliasProblem = "the alias names no anchor; quote a value that begins with *"
+
 func (p *parser) syntaxError(err error) error {
 	parts := libraryError().FindStringSubmatch(err.Error())
 	if parts == nil {
@@ -155,11 +158,14 @@ func (p *parser) syntaxError(err error) error {
 		line++ // the library counts from 0 in its parser, and from 1 in its scanner
 	}
 	anchor := unknownAnchor().FindStringSubmatch(problem)
+	if anchor != nil {
+		problem = aliasProblem
+	}
 	for i, text := range lines {
 		indentation := text[:len(text)-len(strings.TrimLeft(text, " \t"))]
 		switch {
 		case anchor != nil && strings.Contains(text, "*"+anchor[1]):
-			return p.errorf(i+1, "%s; quote a value that begins with *", problem)
+			return p.errorf(i+1, aliasProblem)
 		case i+1 >= line-1 && i+1 <= line+1 && strings.Contains(indentation, "\t"):
 			return p.errorf(i+1, "the line is indented with a tab, and YAML allows only spaces")
 		case i+1 >= line-1 && i+1 <= line+1 && (strings.Contains(text, ":\u00a0") || strings.HasPrefix(text[len(indentation):], "\u00a0")):

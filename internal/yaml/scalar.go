@@ -2,6 +2,7 @@ package yaml
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -46,7 +47,8 @@ func tagged(tag, text string) (any, error) {
 		}
 		return v, nil
 	}
-	return nil, fmt.Errorf("the YAML tag %s is not known; quote a value that begins with !", tag)
+	// The tag is left out, since it is most often a password that lacks its quotes.
+	return nil, errors.New("the YAML tag is not known; quote a value that begins with !")
 }
 
 // lazyRegexp compiles a pattern when it is first needed, which keeps that out of the program's start.
