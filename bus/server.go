@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,20 +72,34 @@ const maxSubscriptions = 64
 // ownConnections are logConn and rpc.
 const ownConnections = 2
 
+// key reads one of the master's keys, and makes it only for a new master. With another key an old one would be a stranger
+// to its minions and to its cluster.
+func (o ServerOptions) key(name string) (Key, error) {
+	path := filepath.Join(o.Dir, name)
+	if o.Cluster == nil && !HasLog(o.Dir) {
+		return EnsureKey(path)
+	}
+	key, err := ReadKey(path)
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return key, err
+	case o.Cluster != nil:
+		return key, fmt.Errorf("%s is missing; copy it from another member", path)
+	}
+	return key, fmt.Errorf("%s is missing, and minions know this master by it; take it from a backup, or make them a new master with "+
+		"natron key --gen-keys %s --gen-keys-dir %s", path, strings.TrimSuffix(name, ".key"), o.Dir)
+}
+
 // Listen starts the server.
 func Listen(options ServerOptions) (*Server, error) {
 	if err := options.Cluster.CheckFolder(options.Dir); err != nil {
 		return nil, err
 	}
-	key := EnsureKey
-	if options.Cluster != nil {
-		key = ReadKey // a new one would not be the cluster's
-	}
-	authority, err := key(filepath.Join(options.Dir, AuthorityFile))
+	authority, err := options.key(AuthorityFile)
 	if err != nil {
 		return nil, err
 	}
-	command, err := key(filepath.Join(options.Dir, CommandFile))
+	command, err := options.key(CommandFile)
 	if err != nil {
 		return nil, err
 	}
