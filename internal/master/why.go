@@ -29,7 +29,7 @@ func (m *master) why(ctx context.Context, _ bus.Peer, subject string) ([]wire.Li
 	if err != nil {
 		return nil, err
 	}
-	tree := causeTree{bySeq: map[uint64]*causeNode{}, steps: map[record.Owner]*causeNode{}, runs: map[string]*record.Run{}}
+	tree := causeTree{bySeq: map[uint64]*causeNode{}, steps: map[record.Owner]*causeNode{}, runs: map[string]*record.Record{}}
 	var chain []*record.Record
 	for cause := seq; cause != 0; cause = chain[len(chain)-1].Cause.Seq {
 		records, err := m.Store.Read(ctx, cause-1)
@@ -51,7 +51,7 @@ func (m *master) why(ctx context.Context, _ bus.Peer, subject string) ([]wire.Li
 			return nil, err
 		}
 		for _, r := range records {
-			if seq = r.Seq; tree.bySeq[r.Cause.Seq] != nil {
+			if seq = r.Seq; tree.parent(r) != nil {
 				tree.add(r)
 			}
 		}
@@ -104,11 +104,30 @@ type causeTree struct {
 	// bySeq holds the node under which each record's effects go.
 	bySeq map[uint64]*causeNode
 	steps map[record.Owner]*causeNode
-	runs  map[string]*record.Run
+	runs  map[string]*record.Record
+}
+
+// parent returns the node that a record goes under, or nil. What somebody asks of a run, and so all that a retry does, has
+// a cause of its own, and goes under the run unless that cause is in the tree.
+func (t *causeTree) parent(r *record.Record) *causeNode {
+	if cause := t.bySeq[r.Cause.Seq]; cause != nil {
+		return cause
+	}
+	var run *record.Record
+	switch body := r.Body.(type) {
+	case *record.Steer:
+		run = t.runs[body.JID]
+	case *record.Rerun:
+		run = t.runs[body.JID]
+	}
+	if run == nil {
+		return nil
+	}
+	return t.bySeq[run.Seq]
 }
 
 func (t *causeTree) add(r *record.Record) {
-	parent := cmp.Or(t.bySeq[r.Cause.Seq], &t.root)
+	parent := cmp.Or(t.parent(r), &t.root)
 	link := wire.Link{Seq: r.Seq, Time: r.Time}
 	switch body := r.Body.(type) {
 	case *record.Match:
@@ -122,7 +141,7 @@ func (t *causeTree) add(r *record.Record) {
 	case *record.Return:
 		link.Kind, link.Text = "return", strings.TrimSpace(body.Return.Minion+" "+verdictText(&body.Return))
 	case *record.Run:
-		t.runs[body.JID] = body
+		t.runs[body.JID] = r
 		link.Kind, link.Text = "run", strings.Join(body.Mods, ",")
 	case *record.Step:
 		status := "started"
@@ -150,8 +169,11 @@ func (t *causeTree) add(r *record.Record) {
 
 // step returns the one node of a run's step, with its latest status, or nil if the run is not in the tree.
 func (t *causeTree) step(parent *causeNode, r *record.Record, jid string, index int, status string) *causeNode {
-	run, key := t.runs[jid], record.Owner{Run: jid, Step: index}
-	if run == nil || index >= len(run.Plan) {
+	if t.runs[jid] == nil {
+		return nil
+	}
+	run, key := t.runs[jid].Body.(*record.Run), record.Owner{Run: jid, Step: index}
+	if index >= len(run.Plan) {
 		return nil
 	}
 	if t.steps[key] == nil {
