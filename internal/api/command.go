@@ -139,6 +139,9 @@ func (c *command) read(chunk *value.Dict, form bool) error {
 	} else {
 		keywords.Update(a.Rest)
 	}
+	if e, ok := keywords.Entry("password"); ok && keywords.Has("eauth") { // a login that was put among the arguments
+		keywords.Set("password", value.Marked(secretText(e), value.Secret))
+	}
 	c.spec.Call = wire.CallOf(a.Fun, fn.Args{Positional: positional, Keywords: keywords})
 	return err
 }

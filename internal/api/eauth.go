@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
@@ -142,20 +141,9 @@ func (c *Config) readSharedSecret(settings *value.Dict) (sharedSecret, error) {
 	if settings.Len() > 0 {
 		return "", fmt.Errorf("there is no setting ^%s", value.Str(settings.Keys()[0]))
 	}
-	written, _ := c.master.Opts.Entry("sharedsecret")
-	secret := secretText(written)
+	secret, _ := value.String(c.master.Opts.Get("sharedsecret"))
 	if secret == "" {
 		return "", errors.New("the option sharedsecret must be set to some text")
 	}
 	return sharedSecret(secret), nil
-}
-
-// secretText returns text, or a number as it was written, and else "". Unlike a binder it never quotes the value.
-func secretText(e value.Entry) string {
-	switch e.Value.(type) {
-	case int64, float64:
-		return cmp.Or(e.Raw, value.Str(e.Value))
-	}
-	text, _ := value.String(e.Value)
-	return text
 }

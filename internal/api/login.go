@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"math"
 	"net/http"
 	"slices"
@@ -21,6 +22,16 @@ var errWrongPassword = refuse(http.StatusUnauthorized, "the eauth, username and 
 func usableName(user string) bool {
 	return user != "" && len(user) <= wire.MaxID && utf8.ValidString(user) &&
 		!strings.ContainsFunc(user, func(r rune) bool { return r == ':' || !unicode.IsGraphic(r) })
+}
+
+// secretText returns text, or a number as it was written, and else "". Unlike a binder it never quotes the value.
+func secretText(e value.Entry) string {
+	switch e.Value.(type) {
+	case int64, float64:
+		return cmp.Or(e.Raw, value.Str(e.Value))
+	}
+	text, _ := value.String(e.Value)
+	return text
 }
 
 // checkPassword returns the caller whom an eauth, a username and a password prove, and what the back end has stored.

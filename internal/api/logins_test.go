@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"bufio"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -17,6 +18,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/bcrypt"
+
+	"github.com/natronhq/natron/internal/value"
 )
 
 func htpasswd(user, password string) string {
@@ -147,6 +150,26 @@ func TestPillarOptsHoldNoKeyToTheAPI(t *testing.T) {
 	pillar := s.do(s.login("operator"), "POST /", "client=local&tgt=web1&fun=pillar.items").is(200, `"rest_cherrypy"`).text
 	if strings.Contains(pillar, secret) || strings.Contains(pillar, "the-hook-key") {
 		t.Errorf("the pillar is %s", pillar)
+	}
+}
+
+func TestCredentialsReachNoEventByWayOfAJob(t *testing.T) {
+	s := startSite(t, usualConfig+"  webhook_secret: {ci/*: the-hook-key}\n", []string{"web1"})
+	admin := s.login("admin")
+	s.do(admin, "POST /", "client=runner&fun=salt.cmd&arg=config.get&arg=sharedsecret").is(200, value.Masked)
+	s.do(admin, "POST /", "client=runner&fun=salt.cmd&arg=config.get&arg=rest_cherrypy").is(200, value.Masked)
+	s.do(admin, "POST /", "client=local&tgt=web1&fun=test.arg&arg=eauth%3Dsharedsecret&arg=password%3D"+secret).is(200, value.Masked)
+	s.do(admin, "POST /hook/last", "").is(200)
+	lines := bufio.NewScanner(s.do(admin, "GET /events?after=0", "").Body)
+	masked := 0
+	for lines.Scan() && !strings.Contains(lines.Text(), "hook/last") {
+		if strings.Contains(lines.Text(), secret) || strings.Contains(lines.Text(), "the-hook-key") {
+			t.Errorf("an event has %s", lines.Text())
+		}
+		masked += strings.Count(lines.Text(), value.Masked)
+	}
+	if masked < 4 {
+		t.Errorf("the events have %d masked values, want those of two returns, a job and its return", masked)
 	}
 }
 

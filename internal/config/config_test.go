@@ -40,6 +40,29 @@ func TestDropInsMergeAndReplaceTheMainFile(t *testing.T) {
 	}
 }
 
+func TestAMastersOwnCredentialsAreSecret(t *testing.T) {
+	cfg, err := LoadMaster(folderOf(t, map[string]string{"master": `
+sharedsecret: 0077
+gitfs_password: hidden1
+gitfs_remotes:
+  - https://ann:hidden2@git.example.com/a@b.git
+  - ssh://git@git.example.com/c.git
+  - https://hidden3@git.example.com/d.git: [{passphrase: hidden4}, {root: salt}]
+ext_pillar:
+  - git: [{'main https://ann:hidden5@git.example.com/e.git': [{password: hidden6}]}]
+`}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	shown, whole := value.Show(cfg.Opts), value.Repr(cfg.Opts)
+	if strings.Contains(shown, "hidden") || strings.Contains(shown, "0077") || !strings.Contains(shown, "'ssh://git@git.example.com/c.git'") {
+		t.Errorf("the options are shown as %s", shown)
+	}
+	if strings.Count(whole, "hidden") != 6 || cfg.Opts.Str("sharedsecret") != "0077" {
+		t.Errorf("the options are %s", whole)
+	}
+}
+
 func TestBadConfiguration(t *testing.T) {
 	for text, want := range map[string]string{
 		"id: web 1":                `minion:1: the id "web 1" is not allowed`,

@@ -172,6 +172,8 @@ func LoadMaster(dir string) (*Master, error) {
 }
 
 func masterOf(files *Files) (*Master, error) {
+	files.Opts = files.Opts.DeepCopy() // the layers share its maps
+	markCredentials(files.Opts)
 	m, err := bind(files, "master", func(m *Master) *Common { return &m.Common })
 	if err == nil && (m.Port < 1 || m.Port > 65535) {
 		return nil, m.Errorf("ret_port", "ret_port is %d, want a port from 1 to 65535", m.Port)
