@@ -50,6 +50,7 @@ type Server struct {
 	logConn, rpc *nats.Conn
 	members      *members // nil on a lone master
 	listeners    listeners
+	turnstile    turnstile
 	chores       sync.WaitGroup
 	ctx          context.Context
 	stop         context.CancelFunc
@@ -109,7 +110,7 @@ func Listen(options ServerOptions) (*Server, error) {
 	}
 	s := &Server{
 		options: options, log: &serverLog{log: options.Log}, own: NewKey(), command: command.public, authority: authority,
-		handlers: map[string]handler{},
+		handlers: map[string]handler{}, turnstile: newTurnstile(),
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	settings := &server.Options{
@@ -118,7 +119,7 @@ func Listen(options ServerOptions) (*Server, error) {
 		JetStreamMaxStore: 1 << 60, // or else it is a share of what was free at the start; retention holds the real limit
 		TLSConfig: &tls.Config{
 			Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true,
-			GetConfigForClient: turnstile(s.ctx),
+			GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) { return nil, s.turnstile.enter(s.ctx, hello) },
 		},
 		TLSHandshakeFirst: true, TLSTimeout: signInTime.Seconds(), AuthTimeout: signInTime.Seconds(),
 		CustomClientAuthentication: authenticator{s}, AlwaysEnableNonce: true,

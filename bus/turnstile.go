@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// So many TLS handshakes are under way at once. Neither a slow link nor a peer that stalls keeps others out for long.
-	maxHandshakes      = 128
-	handshakePlaceTime = 2 * time.Second
+	// So many sign-ins are in each stage at once. Neither a slow link nor a peer that stalls keeps others out for long.
+	maxSignIns      = 64
+	signInPlaceTime = 2 * time.Second
 	// queueTime is the longest wait for a place. It leaves the sign-in time to finish before its peer gives up.
 	queueTime = signInTime * 2 / 3
 	// commandProtocol is what a command names in its TLS hello, to be let through at once. It proves nothing.
@@ -42,21 +42,27 @@ func (p places) take(abandon <-chan struct{}) (leave func()) {
 	}
 }
 
-// turnstile is a tls.Config's GetConfigForClient, which comes before any costly part of a handshake. It lets a fleet that
-// arrives all at once in a few at a time. Otherwise every sign-in would advance so slowly that all ran out of time.
-func turnstile(ctx context.Context) func(*tls.ClientHelloInfo) (*tls.Config, error) {
-	handshakes := newPlaces(maxHandshakes, handshakePlaceTime)
-	return func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-		if slices.Contains(hello.SupportedProtos, commandProtocol) {
-			return nil, nil
-		}
-		queue, cancel := context.WithTimeout(ctx, queueTime)
-		defer cancel()
-		leave := handshakes.take(queue.Done())
-		if leave == nil {
-			return nil, errors.New("too many are signing in")
-		}
-		context.AfterFunc(hello.Context(), leave) // that ends with the handshake
-		return nil, nil
+// turnstile lets a fleet that arrives all at once sign in a few at a time. Otherwise every sign-in would advance so slowly
+// that all ran out of time and began again. Its two stages count apart, since a minion that only looks at a master leaves
+// after the first.
+type turnstile struct{ handshakes, admissions places }
+
+func newTurnstile() turnstile {
+	return turnstile{newPlaces(maxSignIns, signInPlaceTime), newPlaces(maxSignIns, signInPlaceTime)}
+}
+
+// enter comes before any costly part of a handshake, which it holds back while the admissions are behind.
+func (t turnstile) enter(ctx context.Context, hello *tls.ClientHelloInfo) error {
+	if slices.Contains(hello.SupportedProtos, commandProtocol) {
+		return nil
 	}
+	queue, cancel := context.WithTimeout(ctx, queueTime)
+	defer cancel()
+	leave := t.handshakes.take(queue.Done())
+	if leave == nil {
+		return errors.New("too many are signing in")
+	}
+	context.AfterFunc(hello.Context(), leave) // that ends with the handshake
+	t.admissions.take(nil)()
+	return nil
 }
