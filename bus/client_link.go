@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -29,65 +28,27 @@ type link struct {
 	lost    chan struct{}
 }
 
-// watchedSocket notes signs of life. The answer to a ping is not enough: on a slow line it waits behind a large file.
-type watchedSocket struct {
-	net.Conn
-	alive atomic.Bool
-}
-
-func (s *watchedSocket) Read(p []byte) (int, error) {
-	n, err := s.Conn.Read(p)
-	s.alive.Store(true)
-	return n, err
-}
-
-// Write takes it for a sign of life if it had to wait for room, which only the other end can make.
-func (s *watchedSocket) Write(p []byte) (int, error) {
-	began := time.Now()
-	n, err := s.Conn.Write(p)
-	if len(p) > 1024 && time.Since(began) > 20*time.Millisecond {
-		s.alive.Store(true)
-	}
-	return n, err
-}
-
-type dialFunc func(network, address string) (net.Conn, error)
-
-func (f dialFunc) Dial(network, address string) (net.Conn, error) { return f(network, address) }
-
 // signIn connects to an address, if check accepts the master that is there.
 func (m *Masters) signIn(address string, check func(Identity) error) (l *link, err error) {
 	l = &link{address: address, lost: make(chan struct{})}
-	dialer, pings, unanswered := net.Dialer{Timeout: signInTime}, 10*time.Second, nats.DefaultMaxPingOut
-	if len(m.addresses) > 1 {
-		dialer.Timeout, pings, unanswered = reachTime, pingTime, math.MaxInt
-	}
-	release := func() bool { return false }
-	defer func() { release() }()
-	dial := func(network, address string) (net.Conn, error) {
-		conn, err := dialer.DialContext(m.closed, network, address)
-		if err != nil {
-			return nil, err
-		}
-		release()
-		l.socket, release = &watchedSocket{Conn: conn}, context.AfterFunc(m.closed, func() { _ = conn.Close() })
-		return l.socket, nil
-	}
-	secure := identifying(func(master Identity) error {
+	d := &dialer{ctx: m.closed, patience: signInTime, minion: m.peer.Minion != "", check: func(master Identity) error {
 		l.master = master
 		return check(master)
-	})
-	if m.peer.Minion == "" {
-		secure.NextProtos = []string{commandProtocol}
+	}}
+	defer d.release()
+	pings, unanswered := 10*time.Second, nats.DefaultMaxPingOut
+	if len(m.addresses) > 1 {
+		d.patience, pings, unanswered = reachTime, pingTime, math.MaxInt
 	}
 	l.Conn, err = nats.Connect("tls://"+address,
 		nats.Name(m.peer.Minion), nats.Nkey(m.peer.Key, m.options.Key.pair.Sign),
-		nats.Secure(secure), nats.TLSHandshakeFirst(), nats.SetCustomDialer(dialFunc(dial)),
+		nats.TLSHandshakeFirst(), nats.SetCustomDialer(d),
 		nats.Timeout(signInTime), nats.PingInterval(pings), nats.MaxPingsOutstanding(unanswered), nats.NoReconnect(),
 		nats.ClosedHandler(func(*nats.Conn) { close(l.lost) }),
 		nats.ErrorHandler(func(conn *nats.Conn, _ *nats.Subscription, _ error) { conn.Close() }))
 	switch {
 	case err == nil:
+		l.socket = d.socket
 		return l, nil
 	case errors.Is(err, nats.ErrAuthorization):
 		err = ErrRefused

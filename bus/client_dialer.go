@@ -1,0 +1,93 @@
+package bus
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"sync/atomic"
+	"time"
+)
+
+// dialer makes the TLS connection of one sign-in. The NATS client calls Dial for each IP address of a name, until one
+// succeeds.
+type dialer struct {
+	// ctx ends the connection, until release is called.
+	ctx context.Context
+	// patience bounds the wait for a TCP connection.
+	patience time.Duration
+	minion   bool
+	check    func(Identity) error
+
+	socket  *watchedSocket
+	unwatch func() bool
+	// failure is that of the handshake. It is not hidden behind that of a further address.
+	failure error
+}
+
+func (*dialer) SkipTLSHandshake() bool { return true }
+
+func (d *dialer) Dial(network, address string) (net.Conn, error) {
+	if d.failure != nil {
+		return nil, d.failure
+	}
+	conn, err := (&net.Dialer{Timeout: d.patience}).DialContext(d.ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	d.socket, d.unwatch = &watchedSocket{Conn: conn}, context.AfterFunc(d.ctx, func() { _ = conn.Close() })
+	config := identifying(d.check)
+	if !d.minion {
+		config.NextProtos = []string{commandProtocol}
+	}
+	secured := tls.Client(d.socket, config)
+	_ = conn.SetDeadline(time.Now().Add(signInTime)) // it fails only if the handshake will
+	if d.failure = secured.Handshake(); d.failure != nil {
+		_ = conn.Close() // it may be closed already
+		return nil, d.failure
+	}
+	if d.minion {
+		return smallRecords{secured}, nil
+	}
+	return secured, nil
+}
+
+func (d *dialer) release() {
+	if d.unwatch != nil {
+		d.unwatch()
+	}
+}
+
+// watchedSocket notes signs of life. The answer to a ping is not enough: on a slow line it waits behind a large file.
+type watchedSocket struct {
+	net.Conn
+	alive atomic.Bool
+}
+
+func (s *watchedSocket) Read(p []byte) (int, error) {
+	n, err := s.Conn.Read(p)
+	s.alive.Store(true)
+	return n, err
+}
+
+// Write takes it for a sign of life if it had to wait for room, which only the other end can make.
+func (s *watchedSocket) Write(p []byte) (int, error) {
+	began := time.Now()
+	n, err := s.Conn.Write(p)
+	if len(p) > 1024 && time.Since(began) > 20*time.Millisecond {
+		s.alive.Store(true)
+	}
+	return n, err
+}
+
+// recordSize bounds a minion's TLS records. For as long as a connection lasts, the master keeps buffers of several times
+// the largest record that it has read there.
+const recordSize = 1200
+
+type smallRecords struct{ net.Conn }
+
+func (c smallRecords) Write(p []byte) (written int, err error) {
+	for n := 0; written < len(p) && err == nil; written += n {
+		n, err = c.Conn.Write(p[written:min(len(p), written+recordSize)])
+	}
+	return written, err
+}
