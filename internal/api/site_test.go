@@ -121,6 +121,16 @@ func (s *site) start() {
 }
 
 func (s *site) startMaster() {
+	ready, ended := s.spawnMaster()
+	select {
+	case <-ready:
+	case err := <-ended:
+		ended <- nil
+		s.Fatal(err)
+	}
+}
+
+func (s *site) spawnMaster() (ready chan struct{}, ended chan error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	cfg, ready, ended := must(config.LoadMaster(s.Dir)), make(chan struct{}), make(chan error, 1)
 	log := slog.New(slog.NewTextHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
@@ -134,12 +144,7 @@ func (s *site) startMaster() {
 		}
 		s.web.CloseIdleConnections()
 	})
-	select {
-	case <-ready:
-	case err := <-ended:
-		ended <- nil
-		s.Fatal(err)
-	}
+	return ready, ended
 }
 
 func (s *site) write(name, text string) {
