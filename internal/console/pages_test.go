@@ -33,7 +33,7 @@ func TestInChromium(t *testing.T) {
 			t.Errorf("the tab's history has the token: %s", entry.URL)
 		}
 	}
-	for _, part := range []func(*tab){watchApproveAndRetry, denyAndCancel, mendARule, acceptAKey, floodWithEvents, openAHugeRun, signIn} {
+	for _, part := range []func(*tab){watchApproveAndRetry, denyAndCancel, mendARule, acceptAKey, floodWithEvents, resumeAfterABreak, openAHugeRun, signIn} {
 		part(b)
 	}
 }
