@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/natronhq/natron/internal/delegation"
@@ -125,7 +124,7 @@ func (a *Action) call(chunk sls.Chunk, given callArgs, plain *value.Dict, functi
 	args, inArg := fn.Args{Keywords: given.Args}, value.NewDict()
 	if given.Args == nil {
 		args.Positional, inArg = yaml.Keywords(given.Arg)
-		args.Keywords = withCollections(inArg)
+		args.Keywords = inArg.Clone()
 		args.Keywords.Update(plain)
 		args.Keywords.Update(given.Kwarg)
 	} else {
@@ -138,23 +137,4 @@ func (a *Action) call(chunk sls.Chunk, given callArgs, plain *value.Dict, functi
 	}
 	a.Spec.Call = wire.CallOf(chunk.Fun, args)
 	return delegation.CheckNames(&a.Spec, functions, inArg, plain, chunk.Args.Get("kwarg"), chunk.Args.Get("args"))
-}
-
-// withCollections reads the maps and lists that an author wrote around marked text, as in pillar={"host": "{{ data.id }}"}.
-// The parser never sees that text. A bracket and a space are the shell's test.
-func withCollections(keywords *value.Dict) *value.Dict {
-	read := keywords.Clone()
-	for key, v := range keywords.All() {
-		text, marked := v.(*value.Text)
-		if !marked || len(text.Spans) == 0 || text.Spans[0].Start == 0 {
-			continue
-		}
-		if !strings.HasPrefix(text.S, "{") && !strings.HasPrefix(text.S, "[") || strings.HasPrefix(text.S, "[ ") {
-			continue
-		}
-		if parsed, err := yaml.Parse("", text); err == nil {
-			read.Set(key, parsed)
-		}
-	}
-	return read
 }

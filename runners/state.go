@@ -15,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/internal/yaml"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/orchestrate"
 )
@@ -92,6 +93,11 @@ func (e *Env) planRun(ctx context.Context, run *record.Run, request sls.Request)
 		return nil, err
 	}
 	for i := range plan {
+		arg, _ := plan[i].Chunk.Args.Entry("arg")
+		if words, ok := value.Items(arg.Value); ok && plan[i].Chunk.State == "salt" {
+			arg.Value = yaml.Settled(words)
+			plan[i].Chunk.Args.Put(arg)
+		}
 		if err := wire.CheckValue("its arguments", plan[i].Chunk.Args, wire.MaxReturn); err != nil {
 			return nil, plan[i].Chunk.Origin.Errorf("the step %s: %w", value.Show(plan[i].Chunk.ID.V), err)
 		}

@@ -46,7 +46,7 @@ func Words(words []string) ([]any, *value.Dict) {
 }
 
 // Keywords takes the key=value strings out of an argument list and types their values. Marked text is never read as
-// a key or as YAML: it is a keyword's value only where the author wrote the key, and then it stays text.
+// a key or as YAML: it is a keyword's value, or a part of that, only where the author wrote the key.
 func Keywords(list []any) (args []any, kwargs *value.Dict) {
 	kwargs = value.NewDict()
 	for _, arg := range list {
@@ -63,13 +63,49 @@ func Keywords(list []any) (args []any, kwargs *value.Dict) {
 		if parts == nil {
 			args = append(args, arg)
 		} else if value.Marks(arg) != 0 {
-			kwargs.Set(parts[1], value.Substring(arg, len(parts[1])+1, len(s)))
+			kwargs.Set(parts[1], markedValue(value.Substring(arg, len(parts[1])+1, len(s))))
 		} else {
 			v := Argument(parts[2])
 			kwargs.Put(value.Entry{Key: parts[1], Value: v, Raw: spelling(v, parts[2])})
 		}
 	}
 	return args, kwargs
+}
+
+// markedValue reads what follows "key=": a value that a template printed whole, as in pillar={{ data | json }}, or a map
+// or list that the author wrote around marked text, which the parser never sees. A bracket and a space are the shell's
+// test.
+func markedValue(v any) any {
+	text, marked := v.(*value.Text)
+	if !marked {
+		return v
+	}
+	if first := text.Spans[0]; first.Start == 0 {
+		if first.Value != nil && first.End == len(text.S) {
+			return value.Copy(first.Value.V)
+		}
+	} else if strings.HasPrefix(text.S, "{") || strings.HasPrefix(text.S, "[") && !strings.HasPrefix(text.S, "[ ") {
+		if parsed, err := Parse("", text); err == nil {
+			return parsed
+		}
+	}
+	return text
+}
+
+// Settled returns an argument list that Keywords reads alike after it has been stored, which forgets what marked text
+// was printed from.
+func Settled(list []any) *value.List {
+	settled := value.NewList()
+	for _, arg := range list {
+		if _, marked := arg.(*value.Text); marked {
+			if _, keywords := Keywords([]any{arg}); keywords.Len() > 0 {
+				keywords.Set("__kwarg__", true)
+				arg = keywords
+			}
+		}
+		settled.Items = append(settled.Items, arg)
+	}
+	return settled
 }
 
 func unmarkedHead(v any) string {

@@ -85,7 +85,11 @@ func (h holes) fill(n *yamlv3.Node) (any, bool) {
 		if n.Style&(yamlv3.LiteralStyle|yamlv3.FoldedStyle) != 0 && rest == "\n" && h[i].span.Mark&value.Event == 0 {
 			text = strings.TrimRight(text, "\n") // a block ends in one line break, as it would had the text been parsed
 		}
-		b.WriteSpan(text, value.Span{Mark: h[i].span.Mark})
+		span := value.Span{Mark: h[i].span.Mark}
+		if head, _, _ := strings.Cut(n.Value, holeStart); span.Mark != 0 && strings.Contains(head, "=") && keyword().MatchString(head) {
+			span.Value = h[i].span.Value // Keywords may read this scalar again
+		}
+		b.WriteSpan(text, span)
 		at = len(n.Value) - len(rest)
 	}
 }

@@ -73,6 +73,38 @@ func TestKeywords(t *testing.T) {
 	}
 }
 
+func TestKeywordsOfPrintedValues(t *testing.T) {
+	word := value.Marked(`x", b: [`, value.Event)
+	printed := value.Printed(`"x\", b: ["`, word)
+	for _, c := range []struct {
+		parts []any
+		want  string
+	}{
+		{[]any{"- 'k=", value.NewDict("a", word), "'"}, `{'k': {'a': 'x", b: ['}}`},
+		{[]any{"- k=", printed}, `{'k': 'x", b: ['}`},
+		{[]any{`- 'k={"a": `, printed, `, "c": "`, word, `"}'`}, `{'k': {'a': 'x", b: [', 'c': 'x", b: ['}}`},
+		{[]any{"- k=[", value.NewList(word), "]"}, `{'k': [['x", b: [']]}`},
+		{[]any{"- k=", value.Marked("{a: 1}", value.Event)}, "{'k': '{a: 1}'}"},
+		{[]any{"- k=[ -n ", value.Marked("a", value.Event), " ]"}, "{'k': '[ -n a ]'}"},
+	} {
+		parsed, err := Parse("", value.Concat(c.parts...))
+		if err != nil {
+			t.Fatal(err)
+		}
+		list, _ := value.Items(parsed)
+		var stored value.Box
+		if data, err := (value.Box{V: Settled(list)}).MarshalBinary(); err != nil || stored.UnmarshalBinary(data) != nil {
+			t.Fatalf("%s cannot be stored", c.want)
+		}
+		restored, _ := value.Items(stored.V)
+		for _, words := range [][]any{list, restored} {
+			if _, got := Keywords(words); value.Repr(got) != c.want || value.Marks(got) != value.Event {
+				t.Errorf("got %s with the marks %d, want %s", value.Repr(got), value.Marks(got), c.want)
+			}
+		}
+	}
+}
+
 func drawValue(t *rapid.T, depth int) any {
 	pieces := rapid.SampledFrom([]string{
 		"a", " ", "\n", "\r", "\t", ":", "-", "?", "#", "'", `"`, `\`, ",", "[", "no", "07", "1.5", "<<", "é", "😀", "\u2028", "\xff",
