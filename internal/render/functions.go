@@ -27,6 +27,8 @@ func (functions) TypeName() string { return "function table" }
 func (f functions) Attr(name string) (any, bool) {
 	if f.module != "" {
 		name = f.module + "." + name
+	} else if name == "get" {
+		return jinja.Func(f.get), true
 	} else if !strings.Contains(name, ".") {
 		return functions{f.ctx, f.table, name}, true
 	}
@@ -37,6 +39,18 @@ func (f functions) Attr(name string) (any, bool) {
 		result, err := fn.Tolerate(f.table.Call(f.ctx, name, fn.Args{Positional: args, Keywords: kwargs}))
 		return inheritMarks(result, value.Tuple{value.Tuple(args), kwargs}), err
 	}), true
+}
+
+// get is the method of a dict: it returns a function, or else the default.
+func (f functions) get(args []any, kwargs *value.Dict) (any, error) {
+	a, err := fn.Bind[struct {
+		Name    string `arg:"key,required"`
+		Default any    `arg:"default"`
+	}](fn.Args{Positional: args, Keywords: kwargs})
+	if found, ok := f.Attr(a.Name); ok && strings.Contains(a.Name, ".") {
+		return found, err
+	}
+	return a.Default, err
 }
 
 // inheritMarks returns a copy of a result, since the template may change what the function shares with others. A

@@ -78,6 +78,7 @@ func TestRender(t *testing.T) {
 		{"{{ salt['text.fail'](secret) }}", `app/web/init.sls:1: cannot use "**********"`},
 		{"{% include secret %}", `app/web/init.sls:1: salt://********** is not in the environment "base"`},
 		{"{{ ['text.a' in salt, salt['no.such'] is defined] }}", "[True, False]"},
+		{"{{ [salt.get('text.upper')('a'), salt.get('no.such', 1), salt.get('text') is none] }}", "['A', 1, True]"},
 	} {
 		if got := show(t.Context(), r, c[0], nil); got != c[1] {
 			t.Errorf("%s\n got %s\nwant %s", c[0], got, c[1])
