@@ -135,6 +135,9 @@ func jobsListJob(_ context.Context, env *Env, a jidArgs) (*value.Dict, error) {
 		results := value.NewDict()
 		for _, ret := range returns {
 			results.Set(ret.Minion, value.NewDict("return", ret.Value.V, "retcode", ret.Code, "success", ret.Code == 0, "verdict", string(ret.Verdict)))
+			if out := record.Outputter(job.Record.Spec.Call.Fun); out != "" && job.Record.Spec.Kind == wire.Local {
+				results.Dict(ret.Minion).Set("out", out)
+			}
 		}
 		entry.Update(describe(env, job))
 		minions := slices.DeleteFunc(slices.Clone(job.Record.Minions), func(id string) bool { return id == "" })

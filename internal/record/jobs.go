@@ -102,8 +102,21 @@ func (r *Return) Data(*Record) *value.Dict {
 	}
 	data := value.NewDict("cmd", "_return", "id", ret.Minion, "success", ret.Code == 0, "return", ret.Value.V,
 		"retcode", ret.Code, "jid", ret.JID, "fun", r.Call.Fun, "fun_args", Arguments(r.Call, false))
+	if out := Outputter(r.Call.Fun); out != "" {
+		data.Set("out", out)
+	}
 	data.Update(r.Extra)
 	return data
+}
+
+// Outputter returns the format that Salt names beside a function's result, or "". Rules and dashboards know a state run by
+// it.
+func Outputter(function string) string {
+	switch function {
+	case "state.apply", "state.highstate", "state.single", "state.sls", "state.sls_id", "state.template_str", "state.test", "state.top":
+		return "highstate"
+	}
+	return ""
 }
 
 func (e *JobEnd) Tag() string {
