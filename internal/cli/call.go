@@ -75,13 +75,16 @@ func (a *app) callCommand() *cobra.Command {
 	flags.StringArrayVar(&overrides.pillarRoot, "pillar-root", nil, "folder of the base pillar; implies --local")
 	flags.VarP(seconds{new(time.Duration)}, "timeout", "t", "accepted for Salt's sake; a call has no time limit")
 	flags.Bool("refresh-grains-cache", false, "accepted for Salt's sake; a call always gathers grains afresh")
-	returners := returnerFlags(command)
+	doc := flags.BoolP("doc", "d", false, "print the documentation of the modules or functions that are named, or of all")
+	returners, unparsed := returnerFlags(command), noParseFlag(command)
 	passthrough := flags.Bool("retcode-passthrough", false, "exit with the function's own code, and not with 1")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if *grains && len(args) > 0 {
 			return errors.New("--grains takes no function")
 		} else if *grains {
 			args = []string{"grains.items"}
+		} else if *doc {
+			args = append([]string{"sys.doc"}, args...)
 		} else if err := needs(1)(command, args); err != nil {
 			return err
 		}
@@ -101,7 +104,7 @@ func (a *app) callCommand() *cobra.Command {
 			return err
 		}
 		defer closeHost()
-		call := callOf(args)
+		call := callOf(args, *unparsed...)
 		env := host.Env(os.Getenv(wire.JIDVariable), client.User())
 		outcome := env.Run(command.Context(), call)
 		minion.ReportCall(command.Context(), host, env.JID, call, outcome)

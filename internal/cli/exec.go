@@ -23,9 +23,19 @@ import (
 // exitNoMatch is Salt's exit code for a target that selects nobody.
 const exitNoMatch = 2
 
+// noParseFlag gives a command the flag that names the keywords for callOf to leave as text.
+func noParseFlag(command *cobra.Command) *[]string {
+	return command.Flags().StringSlice("no-parse", nil, "keywords whose values stay text, with commas")
+}
+
 // callOf reads a function and its arguments from a command line.
-func callOf(words []string) wire.Call {
+func callOf(words []string, unparsed ...string) wire.Call {
 	positional, keywords := yaml.Words(words[1:])
+	for _, word := range words[1:] {
+		if name, text, _ := strings.Cut(word, "="); name != word && slices.Contains(unparsed, name) && keywords.Has(name) {
+			keywords.Put(value.Entry{Key: name, Value: text})
+		}
+	}
 	return wire.CallOf(words[0], fn.Args{Positional: positional, Keywords: keywords})
 }
 
@@ -150,7 +160,7 @@ func (a *app) execCommand() *cobra.Command {
 	flags.BoolVar(&e.spec.Failhard, "failhard", false, "end a batch at its first failure")
 	flags.IntVar(&e.spec.Subset, "subset", 0, "run on so many of the targets, picked at random")
 	metadata := flags.String("metadata", "", "a value to keep with the job and its returns, for jobs.list_jobs to search")
-	returners := returnerFlags(command)
+	returners, unparsed := returnerFlags(command), noParseFlag(command)
 	doc := flags.BoolP("doc", "d", false, "print the documentation of a module or function: -d [[TARGET] FUNCTION]")
 	for _, name := range lackingExecFlags {
 		flags.Func(name, "", func(string) error { return fmt.Errorf("Natron lacks --%s", name) })
@@ -167,7 +177,7 @@ func (a *app) execCommand() *cobra.Command {
 			return err
 		}
 		if e.spec.Target.V, e.spec.TargetType = readTarget(args[0]); len(args) > 1 {
-			e.spec.Call = callOf(args[1:])
+			e.spec.Call = callOf(args[1:], *unparsed...)
 		}
 		if strings.Contains(e.spec.Call.Fun, ",") {
 			return fmt.Errorf("Natron lacks compound commands such as %q; run each function by itself", e.spec.Call.Fun)

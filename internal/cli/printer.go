@@ -28,7 +28,7 @@ func isTerminal(stream any) bool {
 var flagAliases = map[string]string{
 	"output": "out", "output-indent": "out-indent", "output-file": "out-file", "output-file-append": "out-file-append",
 	"no-colour": "no-color", "force-colour": "force-color", "state_output": "state-output", "state_verbose": "state-verbose",
-	"batch": "batch-size",
+	"batch": "batch-size", "documentation": "doc",
 }
 
 // printer gives a command Salt's output flags. The printer is ready when the command runs.
@@ -37,8 +37,8 @@ func (a *app) printer(command *cobra.Command) *output.Printer {
 	var noColor, forceColor, appends bool
 	var file string
 	flags := command.Flags()
-	flags.StringVar(&p.Format, "out", "", "output format: nested, highstate, json, yaml, txt, raw or quiet")
-	flags.IntVar(&p.Indent, "out-indent", 4, "indentation of JSON; -1 for one line")
+	flags.StringVar(&p.Format, "out", "", "output format: nested, highstate, json, yaml, txt, raw, pprint or quiet")
+	flags.IntVar(&p.Indent, "out-indent", 4, "indentation of JSON; -1 for one line, or for YAML in brackets")
 	flags.StringVar(&file, "out-file", "", "write the output to this file")
 	flags.BoolVar(&appends, "out-file-append", false, "add to that file, and do not empty it")
 	flags.BoolVar(&noColor, "no-color", false, "never use colour")
@@ -63,6 +63,7 @@ func (a *app) printer(command *cobra.Command) *output.Printer {
 func (a *app) stateFlags(command *cobra.Command, p *output.Printer) (prepare func() error) {
 	mode := command.Flags().String("state-output", "", "how states are printed: full, terse, mixed or changes")
 	verbose := command.Flags().String("state-verbose", "", "False leaves out the states that succeeded with no change")
+	diff := command.Flags().Bool("output-diff", false, "the same as --state-verbose=False")
 	p.StateOptions = sync.OnceValues(func() (options output.StateOptions, err error) {
 		role := "master"
 		if command.Name() == "call" {
@@ -77,7 +78,7 @@ func (a *app) stateFlags(command *cobra.Command, p *output.Printer) (prepare fun
 				err = fmt.Errorf("--state-verbose is %q, %w", *verbose, err)
 			}
 		}
-		options.Output = cmp.Or(*mode, options.Output)
+		options.Output, options.Diff = cmp.Or(*mode, options.Output), options.Diff || *diff
 		return options, cmp.Or(err, output.CheckStateOutput(options.Output))
 	})
 	return func() (err error) {

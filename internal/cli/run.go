@@ -12,7 +12,9 @@ import (
 	"github.com/natronhq/natron/internal/output"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/orchestrate"
+	"github.com/natronhq/natron/runners"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -20,13 +22,19 @@ func (a *app) runCommand() *cobra.Command {
 		Use:     "run FUNCTION [ARGUMENT...]",
 		Short:   "Run a runner on the master (salt-run)",
 		Example: "  natron run state.orch deploy pillar='{version: \"1.4\"}'\n  natron run state.event 'salt/job/*'",
-		Args:    needs(1),
 	}
 	printer := a.printer(command)
 	async := command.Flags().Bool("async", false, "print the job's id and do not wait")
 	command.Flags().VarP(seconds{new(time.Duration)}, "timeout", "t", "accepted for Salt's sake; a runner has no time limit")
+	doc := command.Flags().BoolP("doc", "d", false, "print the documentation of the built-in runners that are named, or of all")
+	unparsed := noParseFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx, call := command.Context(), callOf(args)
+		if *doc {
+			return printer.Print(modules.Documentation(runners.Tables()[wire.Runner], value.Strings(args).Items))
+		} else if err := needs(1)(command, args); err != nil {
+			return err
+		}
+		ctx, call := command.Context(), callOf(args, *unparsed...)
 		return a.withClient(func(c *client.Client) error {
 			if call.Fun == "state.event" {
 				return a.printEvents(ctx, c, call)

@@ -2,6 +2,7 @@
 package output
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/natronhq/natron/internal/jinja"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/yaml"
@@ -20,7 +22,7 @@ type Printer struct {
 	// Format is the name of a format. Empty means the one that suits the result.
 	Format string
 	Color  bool
-	// Indent is that of JSON. A negative one puts it on one line.
+	// Indent is that of JSON. A negative one puts JSON on one line, and YAML in brackets.
 	Indent int
 	// States is set if the results are those of state runs, so that a list of messages means one that did not compile.
 	States bool
@@ -34,7 +36,13 @@ var formats = map[string]func(p *Printer, v any) (string, error){
 	"json": func(p *Printer, v any) (string, error) {
 		return value.JSON{Indent: max(p.Indent, 0)}.Format(v) + "\n", nil
 	},
-	"yaml":                func(_ *Printer, v any) (string, error) { return yaml.Style{SortKeys: true}.Format(v) },
+	"yaml": func(p *Printer, v any) (string, error) {
+		return yaml.Style{SortKeys: true, Flow: p.Indent < 0}.Format(v)
+	},
+	"pprint": func(_ *Printer, v any) (string, error) {
+		printed, err := jinja.Filter(context.Background(), "pprint", v)
+		return value.Str(printed) + "\n", err
+	},
 	"txt":                 text,
 	"text":                text,
 	"raw":                 func(_ *Printer, v any) (string, error) { return value.Repr(v) + "\n", nil },

@@ -50,8 +50,13 @@ func ModulesOf(names []string) []string {
 }
 
 func sysDoc(ctx context.Context, env *Env, a sysArgs) (*value.Dict, error) {
-	docs, all := value.NewDict(), env.allFunctions(ctx)
-	for _, name := range ChooseNames(all.Names(), a.Patterns) {
+	return Documentation(env.allFunctions(ctx), a.Patterns), nil
+}
+
+// Documentation describes the functions that ChooseNames selects.
+func Documentation[E any](all fn.Table[E], patterns []any) *value.Dict {
+	docs := value.NewDict()
+	for _, name := range ChooseNames(all.Names(), patterns) {
 		f := all[name]
 		text := f.Doc + "\n\n" + f.Signature()
 		for _, p := range f.Params() {
@@ -61,7 +66,7 @@ func sysDoc(ctx context.Context, env *Env, a sysArgs) (*value.Dict, error) {
 		}
 		docs.Set(name, text)
 	}
-	return docs, nil
+	return docs
 }
 
 type sysArgspecArgs struct {
