@@ -23,8 +23,8 @@ type Func = fn.Func[*Env]
 var Tables = sync.OnceValue(func() map[wire.Kind]fn.Table[*Env] {
 	return map[wire.Kind]fn.Table[*Env]{
 		wire.Runner: fn.NewTable(
-			cloudRunners, eventRunners, jobsRunners, manageRunners, pythonRunners, reactorRunners, saltRunners, stateRunners,
-			steeringRunners, testRunners, treeRunners, watchRunners, []*Func{sshRunner},
+			cacheRunners, cloudRunners, eventRunners, jobsRunners, localRunners, manageRunners, pythonRunners, reactorRunners,
+			saltRunners, stateRunners, steeringRunners, testRunners, treeRunners, watchRunners, []*Func{sshRunner},
 		),
 		wire.Wheel: fn.NewTable(keyFunctions),
 	}

@@ -13,6 +13,7 @@ var testRunners = []*Func{
 	fn.New("test.arg", "Return the arguments as they arrived.", testArg, fn.ReadOnly, fn.Atomic),
 	fn.New("test.raw_arg", "Return the arguments as they arrived.", testArg, fn.ReadOnly, fn.Atomic),
 	fn.New("test.sleep", "Wait, and answer True.", testSleep, fn.ReadOnly),
+	fn.New("error.error", "Fail with the name of an exception and a message.", errorError, fn.ReadOnly, fn.Atomic),
 }
 
 type anyArgs struct {
@@ -30,4 +31,16 @@ type sleepArgs struct {
 
 func testSleep(ctx context.Context, _ *Env, a sleepArgs) (bool, error) {
 	return true, modules.Sleep(ctx, a.Time)
+}
+
+type errorArgs struct {
+	Name    fn.Text `arg:"name" doc:"The name. Without one, the runner succeeds."`
+	Message any     `arg:"message" default:"''" doc:"The message."`
+}
+
+func errorError(_ context.Context, _ *Env, a errorArgs) (*value.Dict, error) {
+	if a.Name.V == nil {
+		return value.NewDict(), nil
+	}
+	return nil, modules.Exception(a.Name, a.Message)
 }

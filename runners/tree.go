@@ -145,6 +145,7 @@ func pillarShow(ctx context.Context, env *Env, a pillarShowArgs) (*value.Dict, e
 	if err != nil {
 		return nil, err
 	}
+	request.KeepShields = true
 	return env.Pillars.Compile(ctx, request)
 }
 

@@ -60,6 +60,8 @@ type Request struct {
 	Grains *value.Dict
 	// Pillarenv is empty for the configured one. Saltenv is the state run's, if there is one.
 	Pillarenv, Saltenv string
+	// KeepShields leaves the marks on grains that could add lines to an SLS, for a reader other than that minion.
+	KeepShields bool
 }
 
 // Templates returns a renderer whose templates see a minion's grains, a tree of files and the pillar so far.
@@ -156,10 +158,15 @@ func (c *Compiler) begin(request Request) *Run {
 	return &Run{Request: request, Compiler: c}
 }
 
+// Shielded returns a copy of a minion's stored pillar for the master's own templates. Any of its texts may come from a grain.
+func Shielded(pillar *value.Dict) *value.Dict {
+	return value.MapLeaves(pillar.Clone(), shield).(*value.Dict)
+}
+
 // shield marks a grain with which a minion could add lines to an SLS, such as an include, or have a text decrypted.
 func shield(grain any) any {
 	if s, ok := value.String(grain); ok && (strings.ContainsAny(s, "\n\r\u0085\u2028\u2029") || strings.Contains(s, "PGP MESSAGE")) {
-		return value.Marked(s, value.Event)
+		return value.MarkAll(grain, value.Event)
 	}
 	return grain
 }
@@ -198,7 +205,10 @@ func (c *Compiler) Compile(ctx context.Context, request Request) (*value.Dict, e
 		pillar.Set("master", withoutLogins(c.config.Opts))
 	}
 	r.decrypt(ctx, pillar)
-	if pillar = value.Unmark(pillar, value.Event).(*value.Dict); r.errors != nil {
+	if !request.KeepShields {
+		pillar = value.Unmark(pillar, value.Event).(*value.Dict)
+	}
+	if r.errors != nil {
 		pillar.Set(ErrorsKey, value.Strings(r.errors))
 	}
 	return pillar, context.Cause(ctx)

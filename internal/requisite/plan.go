@@ -41,7 +41,7 @@ type Step struct {
 	Role     Role      `cbor:"3,keyasint,omitempty"`
 	Parallel bool      `cbor:"4,keyasint,omitempty"`
 	Failhard bool      `cbor:"5,keyasint,omitempty"`
-	// Fault, if set, is why the step fails without running: a requisite of it names nothing.
+	// Fault, if set, is why the step fails without running, as when a requisite of it names nothing.
 	Fault string `cbor:"6,keyasint,omitempty"`
 }
 

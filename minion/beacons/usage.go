@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/pyre"
 	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/minion/gauges"
 )
 
 // percent is a threshold, written with or without its sign.
@@ -57,14 +57,19 @@ func (d *diskUsage) check() error {
 }
 
 func (d *diskUsage) look(context.Context, Functions) (events []*value.Dict, err error) {
-	mounts, err := mountPoints()
+	var mounts []string
+	table, err := gauges.Mounts()
+	for _, mount := range table {
+		mounts = append(mounts, mount.Point)
+	}
 	slices.Sort(mounts)
 	for _, mount := range slices.Compact(mounts) {
 		for i, pattern := range d.patterns {
 			if match, _ := pattern.Match(mount); match == nil {
 				continue
 			}
-			if usage, err := diskShare(mount); err == nil && usage >= float64(d.limits[i]) {
+			space, err := gauges.SpaceAt(mount)
+			if usage := share(float64(space.Used), float64(space.Used+space.Available)); err == nil && usage >= float64(d.limits[i]) {
 				events = append(events, value.NewDict("diskusage", usage, "mount", mount))
 			}
 		}
@@ -78,24 +83,8 @@ type memOptions struct {
 
 type memUsage struct{ with[memOptions] }
 
-// memInfo returns the kernel's figures as status.meminfo does.
-func memInfo() (*value.Dict, error) {
-	data, err := os.ReadFile("/proc/meminfo")
-	info := value.NewDict()
-	for line := range strings.Lines(string(data)) {
-		if fields := strings.Fields(line); len(fields) > 1 {
-			figure := value.NewDict("value", fields[1])
-			if len(fields) > 2 {
-				figure.Set("unit", fields[2])
-			}
-			info.Set(strings.TrimSuffix(fields[0], ":"), figure)
-		}
-	}
-	return info, err
-}
-
 func (m *memUsage) look(context.Context, Functions) ([]*value.Dict, error) {
-	info, err := memInfo()
+	info, err := gauges.Memory()
 	if err != nil {
 		return nil, err
 	}
@@ -144,16 +133,8 @@ func (l *load) check() error {
 	return nil
 }
 
-func loadAverages() (loads [3]float64, err error) {
-	data, err := os.ReadFile("/proc/loadavg")
-	if err == nil {
-		_, err = fmt.Sscan(string(data), &loads[0], &loads[1], &loads[2])
-	}
-	return loads, err
-}
-
 func (l *load) look(context.Context, Functions) ([]*value.Dict, error) {
-	loads, err := loadAverages()
+	loads, err := gauges.Load()
 	if err != nil || !l.notable(loads) {
 		return nil, err
 	}
@@ -186,8 +167,8 @@ type statusOptions struct {
 type status struct{ with[statusOptions] }
 
 func (s *status) look(context.Context, Functions) ([]*value.Dict, error) {
-	loads, noLoad := loadAverages()
-	memory, err := memInfo()
+	loads, noLoad := gauges.Load()
+	memory, err := gauges.Memory()
 	o, data, now := s.options, value.NewDict(), time.Now()
 	everything := o.Load == nil && o.Memory == nil && o.Time == nil
 	add := func(key string, wanted []string, all *value.Dict) {
@@ -200,7 +181,7 @@ func (s *status) look(context.Context, Functions) ([]*value.Dict, error) {
 			}
 		}
 	}
-	add("loadavg", o.Load, value.NewDict("1-min", loads[0], "5-min", loads[1], "15-min", loads[2]))
+	add("loadavg", o.Load, loads.ByName())
 	add("meminfo", o.Memory, memory)
 	if everything || o.Time != nil {
 		data.Set("time", now.Format("Monday, 02. January 2006 03:04PM"))

@@ -24,6 +24,7 @@ import (
 
 var httpFunctions = []*Func{
 	fn.New("http.query", "Send an HTTP request and return the answer.", httpQuery),
+	fn.New("http.wait_for_successful_query", "Repeat an HTTP request until it succeeds, and return the last answer.", httpWait),
 }
 
 // maxHTTPBody is the size of the largest answer to a query.
@@ -36,9 +37,9 @@ type HTTPRequest struct {
 	Data       any           `arg:"data" doc:"The body. A map is sent as a form."`
 	DataFile   string        `arg:"data_file" doc:"File on this machine that has the body."`
 	HeaderDict *value.Dict   `arg:"header_dict" doc:"Headers."`
-	HeaderList []string      `arg:"header_list" doc:"Headers, each as Name: value."`
+	HeaderList any           `arg:"header_list" doc:"Headers, each as Name: value."`
 	Username   string        `arg:"username" doc:"User for basic authentication."`
-	Password   string        `arg:"password" doc:"That user's password."`
+	Password   fn.Text       `arg:"password" doc:"That user's password."`
 	VerifySSL  bool          `arg:"verify_ssl,keyword" default:"True" doc:"Check the server's certificate."`
 	CABundle   string        `arg:"ca_bundle,keyword" doc:"File of the authorities to trust, in the place of the system's."`
 	Cert       []string      `arg:"cert,keyword" doc:"File with a client certificate and its key, or a list of the two files."`
@@ -119,12 +120,16 @@ func (a HTTPRequest) build(ctx context.Context, address any) (*http.Request, err
 	for name, v := range a.HeaderDict.All() {
 		request.Header.Set(value.Str(name), value.Str(v))
 	}
-	for _, line := range a.HeaderList {
+	lines, err := fn.Convert[[]string](a.HeaderList)
+	if err != nil && a.HeaderList != nil {
+		return nil, fmt.Errorf("header_list: %w", err)
+	}
+	for _, line := range lines {
 		name, v, _ := strings.Cut(line, ":")
 		request.Header.Set(strings.TrimSpace(name), strings.TrimSpace(v))
 	}
 	if request.Host = cmp.Or(request.Header.Get("Host"), request.Host); a.Username != "" {
-		request.SetBasicAuth(a.Username, a.Password)
+		request.SetBasicAuth(a.Username, a.Password.String())
 	}
 	return request, nil
 }
@@ -147,8 +152,13 @@ func (a HTTPRequest) tls() (*tls.Config, error) {
 	return config, nil
 }
 
-func httpQuery(ctx context.Context, _ *Env, a struct {
+// HTTPAddress is the first argument of a query.
+type HTTPAddress struct {
 	URL fn.Text `arg:"url,required" doc:"An http or https URL."`
+}
+
+// HTTPQuery are the others: the request, and what to return of its answer.
+type HTTPQuery struct {
 	HTTPRequest
 	Decode     bool   `arg:"decode,keyword" doc:"Return the parsed body as dict."`
 	DecodeType string `arg:"decode_type,keyword" default:"auto" doc:"json, yaml, plain, or auto to go by Content-Type."`
@@ -156,8 +166,64 @@ func httpQuery(ctx context.Context, _ *Env, a struct {
 	Headers    bool   `arg:"headers,keyword" doc:"Return the headers."`
 	Text       bool   `arg:"text,keyword" doc:"Return the body as text too."`
 	RaiseError bool   `arg:"raise_error,keyword" default:"True" doc:"Report a status from 400 up as error."`
+}
+
+func httpQuery(ctx context.Context, _ *Env, a struct {
+	HTTPAddress
+	HTTPQuery
 }) (any, error) {
-	answer, err := a.Send(ctx, a.URL.V)
+	return a.Ask(ctx, a.URL.V)
+}
+
+func httpWait(ctx context.Context, _ *Env, a struct {
+	HTTPAddress
+	WaitFor  time.Duration `arg:"wait_for" default:"300" doc:"How long to try again."`
+	Interval time.Duration `arg:"request_interval,keyword" default:"500ms" doc:"Pause between tries."`
+	HTTPQuery
+}) (result any, err error) {
+	err = a.Repeat(ctx, a.WaitFor, a.Interval, func() (err error) {
+		result, err = a.Ask(ctx, a.URL.V)
+		return err
+	})
+	return result, err
+}
+
+// Repeat calls try until it succeeds or the time is up, and returns its last error. It shortens the request's time
+// limit, so that a server which never answers does not hold the caller far beyond that time.
+func (a *HTTPRequest) Repeat(ctx context.Context, waitFor, interval time.Duration, try func() error) error {
+	const leastTimeout = 5 * time.Second
+	for deadline := time.Now().Add(waitFor); ; {
+		if waitFor > 0 {
+			a.Timeout = min(a.Timeout, max(time.Until(deadline), leastTimeout))
+		}
+		if err := try(); err == nil || !time.Now().Before(deadline) {
+			return err
+		}
+		if err := Sleep(ctx, min(interval, time.Until(deadline))); err != nil {
+			return err
+		}
+	}
+}
+
+// Ask sends the request, and returns the result of http.query. Where the answer repeats a secret of the request, that is
+// secret too.
+func (a HTTPQuery) Ask(ctx context.Context, address any) (any, error) {
+	secrets := secretsIn(value.Tuple{address, a.Params, a.Data, a.HeaderDict, a.HeaderList, a.Password.V})
+	result, err := a.ask(ctx, address)
+	outcome := fn.Conclude(result, err)
+	if secrets == nil || outcome.Raised {
+		return result, err
+	}
+	return fn.WithCode(value.MapLeaves(outcome.Result, func(leaf any) any {
+		if text, ok := leaf.(string); ok {
+			return markRepeated(text, secrets)
+		}
+		return leaf
+	}), outcome.Code)
+}
+
+func (a HTTPQuery) ask(ctx context.Context, address any) (any, error) {
+	answer, err := a.Send(ctx, address)
 	if err != nil {
 		return fn.WithCode(value.NewDict("error", err.Error()), 1)
 	}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/glob"
@@ -24,6 +25,7 @@ var networkFunctions = []*Func{
 	fn.New("network.subnets", "Return the IPv4 subnets that this machine is in.", networkSubnets, fn.ReadOnly),
 	fn.New("network.in_subnet", "Report whether this machine has an address in a subnet.", networkInSubnet, fn.ReadOnly),
 	fn.New("network.ip_in_subnet", "Report whether an address is in a subnet.", networkIPInSubnet, fn.ReadOnly),
+	fn.New("network.connect", "Report whether a TCP port accepts a connection.", networkConnect, fn.ReadOnly),
 	fn.New("network.get_hostname", "Return the host's name.", networkName("nodename"), fn.ReadOnly),
 	fn.New("network.get_fqdn", "Return the host's full name.", networkName("fqdn"), fn.ReadOnly),
 }
@@ -152,4 +154,27 @@ func networkIPInSubnet(_ context.Context, _ *Env, a ipInSubnetArgs) (bool, error
 
 func networkName(grain string) func(context.Context, *Env, none) (any, error) {
 	return func(_ context.Context, env *Env, _ none) (any, error) { return env.Grains.Get().Get(grain), nil }
+}
+
+type connectArgs struct {
+	Host    fn.Text       `arg:"host,required" doc:"A name or an address."`
+	Port    fn.Text       `arg:"port,required" doc:"The port."`
+	Proto   string        `arg:"proto,keyword" default:"tcp" doc:"Only tcp."`
+	Family  string        `arg:"family,keyword" doc:"ipv4 or ipv6. The default is either."`
+	Timeout time.Duration `arg:"timeout,keyword" default:"5" doc:"How long to wait."`
+}
+
+func networkConnect(ctx context.Context, _ *Env, a connectArgs) (*value.Dict, error) {
+	network, known := map[string]string{"": "tcp", "ipv4": "tcp4", "ipv6": "tcp6"}[a.Family]
+	if a.Proto != "tcp" {
+		return nil, fmt.Errorf("Natron lacks the proto %q", a.Proto)
+	} else if !known {
+		return nil, fmt.Errorf("\"family\" is %q, want ipv4 or ipv6", a.Family)
+	}
+	place := value.Concat(a.Host.V, " on tcp port ", a.Port.V)
+	conn, err := (&net.Dialer{Timeout: a.Timeout}).DialContext(ctx, network, net.JoinHostPort(a.Host.String(), a.Port.String()))
+	if err != nil {
+		return value.NewDict("result", false, "comment", value.Concat("No connection to ", place, ": ", madeFrom(err.Error(), place))), nil
+	}
+	return value.NewDict("result", true, "comment", value.Concat("Connected to ", place, ".")), conn.Close()
 }

@@ -9,8 +9,8 @@ func Builtin() []*Func {
 		eventFunctions, fileChangeFunctions, fileEditFunctions, fileQueryFunctions, fileWriteFunctions, grainsFunctions,
 		hashutilFunctions, hostsFunctions, httpFunctions, iniFunctions, masterStatusFunctions, matchFunctions, mergingFunctions,
 		mineFunctions, networkFunctions, pillarFunctions, pkgFunctions, pythonFunctions, randomFunctions, receiveFunctions,
-		saltutilFunctions, scheduleFunctions, serviceFunctions, settingFunctions, slsutilFunctions, sysFunctions,
-		templateFunctions, testFunctions, toolFunctions,
+		saltutilFunctions, scheduleFunctions, serviceFunctions, settingFunctions, slsutilFunctions, statusFunctions,
+		sysFunctions, templateFunctions, testFunctions, toolFunctions,
 	)
 }
 

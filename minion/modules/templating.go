@@ -5,7 +5,6 @@ import (
 	"log/slog"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/jinja"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -17,7 +16,6 @@ var templateFunctions = []*Func{
 	fn.New("log.error", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
 	fn.New("log.critical", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
 	fn.New("log.exception", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
-	fn.New("status.time", "Return the local time.", statusTime, fn.ReadOnly),
 }
 
 type logMessageArgs struct {
@@ -31,12 +29,4 @@ func logAt(level slog.Level) func(context.Context, *Env, logMessageArgs) (bool, 
 		}
 		return true, nil
 	}
-}
-
-type statusTimeArgs struct {
-	Format string `arg:"format" default:"%A, %d. %B %Y %I:%M%p" doc:"A format as strftime takes it."`
-}
-
-func statusTime(ctx context.Context, _ *Env, a statusTimeArgs) (any, error) {
-	return jinja.Filter(ctx, "strftime", nil, a.Format)
 }

@@ -16,7 +16,9 @@ import (
 )
 
 // Functions returns the execution functions that compile and run states.
-func Functions() []*modules.Func { return slices.Concat(runFunctions, showFunctions, listFunctions) }
+func Functions() []*modules.Func {
+	return slices.Concat(runFunctions, showFunctions, listFunctions, disableFunctions)
+}
 
 var runFunctions = []*modules.Func{
 	fn.New("state.apply", "Apply SLS files, or with none the highstate.", stateApply),
@@ -79,6 +81,9 @@ type slsArgs struct {
 
 func stateSLS(ctx context.Context, env *modules.Env, a slsArgs) (any, error) {
 	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
+		if err := checkEnabled(env, a.Mods...); err != nil {
+			return nil, err
+		}
 		if err := s.syncKinds(ctx, a.SyncMods); err != nil {
 			return nil, err
 		}
@@ -96,7 +101,13 @@ type topArgs struct {
 }
 
 func stateTop(ctx context.Context, env *modules.Env, a topArgs) (any, error) {
-	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
+	var disabled error
+	result, err := runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
+		if a.File == "" {
+			if disabled = checkEnabled(env, "highstate"); disabled != nil {
+				return nil, disabled
+			}
+		}
 		selected, err := s.syncedTop(ctx, a.File)
 		if err != nil {
 			return nil, err
@@ -105,6 +116,10 @@ func stateTop(ctx context.Context, env *modules.Env, a topArgs) (any, error) {
 		}
 		return s.plan(ctx, sls.Request{Top: selected, Exclude: a.Exclude})
 	})
+	if disabled != nil {
+		return fn.WithCode(value.NewDict("name", disabled.Error(), "result", "False", "comment", "Disabled"), codeRefused)
+	}
+	return result, err
 }
 
 // noStates fails under the key by which scripts know a minion that the top file does not name.

@@ -58,22 +58,8 @@ func (a httpCheckArgs) plan(waitFor time.Duration) (Plan, error) {
 	}
 	shown := modules.ShowURL(a.URL.V)
 	return Plan{Report: Report{Comment: shown + " is to be queried."}, Apply: func(ctx context.Context) (Report, error) {
-		// A server that never answers must not hold the state far beyond wait_for.
-		const leastTimeout = 5 * time.Second
-		for deadline := time.Now().Add(waitFor); ; {
-			if waitFor > 0 {
-				a.Timeout = min(a.Timeout, max(time.Until(deadline), leastTimeout))
-			}
-			err := a.try(ctx, body)
-			if err == nil || !time.Now().Before(deadline) {
-				return Report{Comment: shown + " answered as expected."}, err
-			}
-			select {
-			case <-time.After(min(a.Interval, time.Until(deadline))):
-			case <-ctx.Done():
-				return Report{}, context.Cause(ctx)
-			}
-		}
+		err := a.Repeat(ctx, waitFor, a.Interval, func() error { return a.try(ctx, body) })
+		return Report{Comment: shown + " answered as expected."}, err
 	}}, nil
 }
 

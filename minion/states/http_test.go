@@ -8,7 +8,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 
@@ -42,4 +44,30 @@ func TestHTTPQuery(t *testing.T) {
 	m.Fails("http.query", name+"method: GET", "give match or status")
 	got := m.Call("http.query", "url: '"+server.URL+"', method: post, params: {a: b c}, header_dict: {X: y}, data: {k: 1}, decode: true, status: true")
 	sameText(t, "the result", got.Result, `{'body': '{"saw": "POST a=b+c y k=1"}', 'status': 200, 'dict': {'saw': 'POST a=b+c y k=1'}}`)
+}
+
+func TestHTTPFunctionWaits(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1) < 3 || r.URL.Path == "/down" {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+		fmt.Fprint(w, "saw ", r.Header.Get("X"))
+	}))
+	defer server.Close()
+	m := statetest.New(t)
+	for _, c := range []struct {
+		path, wait, want string
+		code             int
+	}{
+		{"/", "1h", "{'body': 'saw **********'}", 0},
+		{"/down", "1ms", "{'body': 'saw **********', 'status': 502, 'error': 'HTTP 502: Bad Gateway'}", 1},
+	} {
+		header := value.NewList(value.Concat("X: ", value.Marked("sesame", value.Secret)))
+		args := fn.Call(server.URL+c.path, c.wait).With("request_interval", "1ms", "header_list", header)
+		got := fn.Conclude(m.Env.Call(t.Context(), "http.wait_for_successful_query", args))
+		if sameText(t, c.path, value.Mask(got.Result), c.want); got.Code != c.code {
+			t.Errorf("%s: the code is %d", c.path, got.Code)
+		}
+	}
 }

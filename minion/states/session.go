@@ -205,6 +205,7 @@ func runStates(ctx context.Context, env *modules.Env, a runArgs, plan func(conte
 		if log.plan, err = plan(preparing, s); err != nil {
 			return refuse(codeRefused, err)
 		}
+		holdDisabled(env, log.plan)
 		for i := range log.plan {
 			if s.env.Test && log.plan[i].Failhard {
 				log.plan[i].Failhard = false // a dry run shows all that it can

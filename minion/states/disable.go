@@ -1,0 +1,79 @@
+package states
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+// disabledGrain lists what is disabled. Salt uses the same, so a machine stays disabled when it moves.
+const disabledGrain = "state_runs_disabled"
+
+var disableFunctions = []*modules.Func{
+	fn.New("state.disable", "Refuse the highstate, SLS files or state functions from now on.", setDisabled(true), fn.Repeatable),
+	fn.New("state.enable", "Undo state.disable.", setDisabled(false), fn.Repeatable),
+	fn.New("state.list_disabled", "Return what is disabled.", listDisabled, fn.ReadOnly),
+}
+
+func disabledNames(env *modules.Env) []string {
+	names, _ := fn.Convert[[]string](env.Grains.Get().Get(disabledGrain)) // a grain of another shape disables nothing
+	return names
+}
+
+func listDisabled(_ context.Context, env *modules.Env, _ struct{}) (*value.List, error) {
+	return value.Strings(disabledNames(env)), nil
+}
+
+type disableArgs struct {
+	Names fn.Names `arg:"states,required" doc:"highstate, names of SLS files such as app or app.*, or state functions such as pkg.*."`
+}
+
+func setDisabled(disable bool) func(context.Context, *modules.Env, disableArgs) (*value.Dict, error) {
+	return func(ctx context.Context, env *modules.Env, a disableArgs) (_ *value.Dict, err error) {
+		before, word := disabledNames(env), "enabled"
+		after := slices.DeleteFunc(slices.Clone(before), func(name string) bool { return slices.Contains(a.Names, name) })
+		if disable {
+			after, word = append(after, slices.Compact(a.Names)...), "disabled"
+		}
+		if len(after) != len(before) {
+			err = env.EditGrains(ctx, value.NewDict(disabledGrain, value.Strings(after)))
+		}
+		return value.NewDict("res", true, "msg", strings.Join(a.Names, ", ")+": "+word), err
+	}
+}
+
+// checkEnabled refuses the SLS files, or "highstate", that are disabled. What includes them is not refused.
+func checkEnabled(env *modules.Env, names ...string) error {
+	var refusals []error
+	for _, pattern := range disabledNames(env) {
+		for _, name := range names {
+			if name == pattern || strings.Contains(pattern, ".*") && glob.Match(pattern, name) {
+				refusals = append(refusals, errors.New(disabledMessage(name, pattern)))
+			}
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+// holdDisabled makes the steps of disabled state functions fail without running.
+func holdDisabled(env *modules.Env, plan requisite.Plan) {
+	for _, pattern := range disabledNames(env) {
+		for i := range plan {
+			if function := plan[i].Chunk.Function(); glob.Match(pattern, function) {
+				plan[i].Fault = disabledMessage(function, pattern)
+			}
+		}
+	}
+}
+
+func disabledMessage(name, pattern string) string {
+	return fmt.Sprintf("%s is disabled on this minion; \"state.enable %s\" allows it again", name, pattern)
+}
