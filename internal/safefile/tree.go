@@ -13,8 +13,8 @@ import (
 	"github.com/natronhq/natron/internal/platform"
 )
 
-// Walk visits what is below a folder, in order and parents first. It follows no link. The function may return
-// fs.SkipDir to leave out what is below an entry.
+// Walk visits what is below a folder, in order and parents first. It follows no link. Names have slashes on every
+// system. The function may return fs.SkipDir to leave out what is below an entry.
 func Walk(tree Tree, dir string, visit func(name string, info fs.FileInfo) error) error {
 	f, err := tree.OpenFile(dir, os.O_RDONLY|platform.Directory, 0)
 	if err != nil {
@@ -26,7 +26,7 @@ func Walk(tree Tree, dir string, visit func(name string, info fs.FileInfo) error
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		name = filepath.Join(dir, name)
+		name = filepath.ToSlash(filepath.Join(dir, name))
 		info, err := tree.Lstat(name)
 		if Missing(err) {
 			continue // removed meanwhile

@@ -173,8 +173,8 @@ func archiveZip(_ context.Context, _ *Env, a struct {
 		}
 		add := func(path string, _ fs.FileInfo) error {
 			name, err := filepath.Rel(base, path)
-			if name != "." && path != string(a.File) {
-				names, paths = append(names, name), append(paths, path)
+			if name != "." && filepath.Clean(path) != string(a.File) {
+				names, paths = append(names, filepath.ToSlash(name)), append(paths, path)
 			}
 			return err
 		}

@@ -236,7 +236,7 @@ func findStrays(env *Env, root *os.Root, managed []string, exclude modules.PathP
 	}
 	kept, whole := map[string]bool{}, map[string]bool{}
 	keep := func(name string) {
-		for ; name != "." && !kept[name]; name = filepath.Dir(name) {
+		for ; name != "." && !kept[name]; name = filepath.ToSlash(filepath.Dir(name)) {
 			kept[name] = true
 		}
 	}
@@ -249,7 +249,7 @@ func findStrays(env *Env, root *os.Root, managed []string, exclude modules.PathP
 			continue
 		}
 		if name, err := filepath.Rel(root.Name(), string(path)); err == nil && filepath.IsLocal(name) {
-			whole[name] = true
+			whole[filepath.ToSlash(name)] = true
 		}
 	}
 	var all []string
