@@ -18,5 +18,6 @@ func systemDir() string { return inSaltHome("conf") }
 // systemDefaults returns the defaults that differ from the declared ones.
 func systemDefaults() *value.Dict {
 	roots := func(path string) *value.Dict { return value.NewDict("base", value.NewList(inSaltHome(path))) }
-	return value.NewDict("root_dir", inSaltHome(""), "file_roots", roots("srv/salt"), "pillar_roots", roots("srv/pillar"))
+	return value.NewDict("root_dir", inSaltHome(""), "file_roots", roots("srv/salt"), "pillar_roots", roots("srv/pillar"),
+		"hosts.file", filepath.Join(cmp.Or(os.Getenv("SystemRoot"), `C:\Windows`), "System32", "drivers", "etc", "hosts"))
 }

@@ -60,10 +60,14 @@ var fileQueryFunctions = []*Func{
 	fn.New("file.find", "Return the files below a folder that meet conditions.", fileFind, fn.ReadOnly),
 	fn.New("file.grep", "Run grep on a file, and return what cmd.run_all would.", fileGrep, fn.ReadOnly),
 	fn.New("file.join", "Join the parts of a path.", fileJoin, fn.ReadOnly),
-	pathText("file.basename", "Return the last part of a path.", func(path string) string { return path[strings.LastIndex(path, "/")+1:] }),
+	pathText("file.basename", "Return the last part of a path.", func(path string) string {
+		_, base := filepath.Split(path)
+		return base
+	}),
 	pathText("file.dirname", "Return a path without its last part.", func(path string) string {
-		dir, _ := filepath.Split(path)
-		return cmp.Or(strings.TrimRight(dir, "/"), dir)
+		volume := filepath.VolumeName(path)
+		dir, _ := filepath.Split(path[len(volume):])
+		return volume + cmp.Or(strings.TrimRight(dir, "/"+string(filepath.Separator)), dir)
 	}),
 	pathText("file.normpath", "Return a path without needless slashes and dots.", filepath.Clean),
 }
@@ -120,12 +124,12 @@ func fileJoin(_ context.Context, _ *Env, a struct {
 	var path any = ""
 	for _, part := range a.Parts {
 		switch sofar := value.Str(path); {
-		case strings.HasPrefix(value.Str(part), "/"):
+		case strings.HasPrefix(value.Str(part), "/") || filepath.IsAbs(value.Str(part)):
 			path = part
-		case sofar == "" || strings.HasSuffix(sofar, "/"):
+		case sofar == "" || os.IsPathSeparator(sofar[len(sofar)-1]):
 			path = value.Concat(path, part)
 		default:
-			path = value.Concat(path, "/", part)
+			path = value.Concat(path, string(filepath.Separator), part)
 		}
 	}
 	return path, nil
