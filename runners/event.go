@@ -10,6 +10,7 @@ import (
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
 )
 
 var eventRunners = []*Func{
@@ -18,12 +19,12 @@ var eventRunners = []*Func{
 }
 
 type sendArgs struct {
-	Tag  string      `arg:"tag,required" doc:"The event's tag."`
-	Data *value.Dict `arg:"data" doc:"The event's data."`
+	Tag  modules.EventTag `arg:"tag,required" doc:"The event's tag."`
+	Data *value.Dict      `arg:"data" doc:"The event's data."`
 }
 
 func eventSend(_ context.Context, env *Env, a sendArgs) (bool, error) {
-	if err := wire.CheckEvent("", a.Tag, a.Data); err != nil {
+	if err := wire.CheckEvent("", string(a.Tag), a.Data); err != nil {
 		return false, err
 	}
 	// An event that a reaction or a run sends belongs to work that was already taken on.
@@ -31,7 +32,7 @@ func eventSend(_ context.Context, env *Env, a sendArgs) (bool, error) {
 		return false, full
 	}
 	return true, env.Commit(func(tx *store.Tx) error {
-		tx.Append(env.Effect, &record.Event{Name: a.Tag, Fields: a.Data.Clone()})
+		tx.Append(env.Effect, &record.Event{Name: string(a.Tag), Fields: a.Data.Clone()})
 		return nil
 	})
 }

@@ -136,9 +136,26 @@ func (f *Func[E]) Call(ctx context.Context, env E, args Args) (result any, err e
 		result, err = f.call(ctx, env, bound)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Name, err)
+		return nil, fmt.Errorf("%s: %w", f.Name, scrub(err, args))
 	}
 	return value.From(result), nil
+}
+
+// scrubbed is an error with another message.
+type scrubbed struct {
+	error
+	message string
+}
+
+func (s scrubbed) Error() string { return s.message }
+func (s scrubbed) Unwrap() error { return s.error }
+
+// scrub masks the secrets of a call in its error, which may quote an argument that was bound without its marks.
+func scrub(err error, args Args) error {
+	if given := (value.Tuple{value.Tuple(args.Positional), args.Keywords}); value.Marks(given)&value.Secret != 0 {
+		return scrubbed{err, value.Scrub(err.Error(), given)}
+	}
+	return err
 }
 
 // Table holds functions by name.

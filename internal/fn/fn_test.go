@@ -2,6 +2,7 @@ package fn
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -69,6 +70,16 @@ func TestACommandRefusesEventTextAndHidesSecrets(t *testing.T) {
 		}
 	}
 	if err := sample.Check(Call("web", value.Marked("hunter2", value.Secret))); err == nil || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestErrorsMaskSecretArguments(t *testing.T) {
+	open := New("a.open", "", func(_ context.Context, _ struct{}, a sampleArgs) (any, error) {
+		return nil, fmt.Errorf("%s: %w", a.Name, context.Canceled)
+	})
+	_, err := open.Call(t.Context(), struct{}{}, Call(value.Concat("/keys/", value.Marked("sesame", value.Secret))))
+	if !errors.Is(err, context.Canceled) || err.Error() != "a.open: /keys/**********: context canceled" {
 		t.Errorf("got %v", err)
 	}
 }

@@ -17,8 +17,19 @@ var eventFunctions = []*Func{
 	fn.New("event.fire", "Put an event on this machine's own bus, for its reactor. It returns False if no daemon runs.", eventFire, fn.InDaemon),
 }
 
+// EventTag is the tag of an event to send. Every subscriber sees a tag, so a secret in it is masked for good.
+type EventTag string
+
+// SetArg takes text.
+func (t *EventTag) SetArg(e value.Entry) error {
+	var text fn.Text
+	err := text.SetArg(e)
+	*t = EventTag(value.Str(value.Mask(text.V)))
+	return err
+}
+
 type sendArgs struct {
-	Tag         string      `arg:"tag,required" doc:"The event's tag."`
+	Tag         EventTag    `arg:"tag,required" doc:"The event's tag."`
 	Data        *value.Dict `arg:"data" doc:"The event's data."`
 	WithGrains  any         `arg:"with_grains,keyword" doc:"Add all grains, or those of a list."`
 	WithPillar  any         `arg:"with_pillar,keyword" doc:"Add all of the pillar, or the keys of a list."`
@@ -55,7 +66,7 @@ func eventSend(ctx context.Context, env *Env, a sendArgs) (bool, error) {
 	data.Update(a.Data)
 	// The data is gathered here, since a daemon has neither salt-call's variables nor a state run's pillar.
 	if env.Daemon != nil {
-		_, err := env.Daemon(ctx, wire.Job{JID: env.JID, User: env.User, Call: wire.CallOf("event.send", fn.Call(a.Tag, data))})
+		_, err := env.Daemon(ctx, wire.Job{JID: env.JID, User: env.User, Call: wire.CallOf("event.send", fn.Call(string(a.Tag), data))})
 		if !errors.Is(err, ErrNoDaemon) {
 			return true, err
 		}
@@ -63,7 +74,7 @@ func eventSend(ctx context.Context, env *Env, a sendArgs) (bool, error) {
 	if _, hasBus := env.Jobs.(Watcher); hasBus && env.Send == nil {
 		return eventFire(ctx, env, fireArgs{Data: data, Tag: a.Tag})
 	}
-	return true, env.Fire(ctx, wire.Event{Tag: a.Tag, Data: value.Box{V: data}})
+	return true, env.Fire(ctx, wire.Event{Tag: string(a.Tag), Data: value.Box{V: data}})
 }
 
 // pick returns the keys of all that a list names, or all for anything but a list.
@@ -82,26 +93,26 @@ func pick(all *value.Dict, names any) *value.Dict {
 }
 
 type fireArgs struct {
-	Data any    `arg:"data,required" doc:"The event's data."`
-	Tag  string `arg:"tag,required" doc:"The event's tag."`
+	Data any      `arg:"data,required" doc:"The event's data."`
+	Tag  EventTag `arg:"tag,required" doc:"The event's tag."`
 }
 
 func eventFireMaster(ctx context.Context, env *Env, a fireArgs) (bool, error) {
-	return true, env.Fire(ctx, wire.Event{Tag: a.Tag, Data: value.Box{V: a.Data}})
+	return true, env.Fire(ctx, wire.Event{Tag: string(a.Tag), Data: value.Box{V: a.Data}})
 }
 
 func eventFire(ctx context.Context, env *Env, a fireArgs) (bool, error) {
 	if env.Config.Opts.Str("__role") == "master" {
 		return eventFireMaster(ctx, env, a)
 	}
-	if err := wire.CheckEvent("", a.Tag, a.Data); err != nil {
+	if err := wire.CheckEvent("", string(a.Tag), a.Data); err != nil {
 		return false, err
 	}
 	watcher, ok := env.Jobs.(Watcher)
 	if !ok {
 		return false, nil
 	}
-	return true, watcher.FireLocal(env.JID, a.Tag, a.Data)
+	return true, watcher.FireLocal(env.JID, string(a.Tag), a.Data)
 }
 
 // Fire sends an event to the master, as an effect of the job.

@@ -208,18 +208,13 @@ func (a *HTTPRequest) Repeat(ctx context.Context, waitFor, interval time.Duratio
 // Ask sends the request, and returns the result of http.query. Where the answer repeats a secret of the request, that is
 // secret too.
 func (a HTTPQuery) Ask(ctx context.Context, address any) (any, error) {
-	secrets := secretsIn(value.Tuple{address, a.Params, a.Data, a.HeaderDict, a.HeaderList, a.Password.V})
 	result, err := a.ask(ctx, address)
 	outcome := fn.Conclude(result, err)
-	if secrets == nil || outcome.Raised {
-		return result, err
+	if outcome.Raised {
+		return nil, err
 	}
-	return fn.WithCode(value.MapLeaves(outcome.Result, func(leaf any) any {
-		if text, ok := leaf.(string); ok {
-			return markRepeated(text, secrets)
-		}
-		return leaf
-	}), outcome.Code)
+	sent := value.Tuple{address, a.Params, a.Data, a.HeaderDict, a.HeaderList, a.Password.V}
+	return fn.WithCode(WithSecretsOf(outcome.Result, sent), outcome.Code)
 }
 
 func (a HTTPQuery) ask(ctx context.Context, address any) (any, error) {

@@ -31,8 +31,19 @@ func WithSecretsOf(v, other any) any {
 		return v
 	}
 	return value.MapLeaves(v, func(leaf any) any {
-		if text, ok := leaf.(string); ok {
+		switch text := leaf.(type) {
+		case string:
 			return markRepeated(text, secrets)
+		case *value.Text:
+			var b value.Builder
+			for part, span := range text.Parts() {
+				if span.Mark == 0 {
+					b.Write(markRepeated(part, secrets))
+				} else {
+					b.WriteSpan(part, span)
+				}
+			}
+			return b.Value()
 		}
 		return leaf
 	})

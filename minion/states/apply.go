@@ -11,6 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/requisite"
 	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/minion/modules"
 )
 
 // universal names the arguments that every state takes, beside requisites and what else a plan has taken out.
@@ -132,7 +133,9 @@ func call(ctx context.Context, env *Env, f *Func, args *value.Dict) *requisite.R
 	if report.Failed {
 		status = requisite.Failed
 	}
-	result := &requisite.Result{Status: status, Changes: report.Changes, Comment: value.Box{V: report.Comment}}
+	// A path or a name loses its marks as it is bound, and a report may repeat it.
+	changes, _ := modules.WithSecretsOf(report.Changes, args).(*value.Dict)
+	result := &requisite.Result{Status: status, Changes: changes, Comment: value.Box{V: modules.WithSecretsOf(report.Comment, args)}}
 	for _, warning := range slices.Concat(plan.Warnings, report.Warnings) {
 		if !slices.Contains(warnings, warning) {
 			warnings = append(warnings, warning)
