@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/jinja"
 	"github.com/natronhq/natron/internal/pyre"
 	"github.com/natronhq/natron/internal/safefile"
@@ -66,17 +67,17 @@ func (c *byteCount) SetArg(e value.Entry) error {
 
 type fileTidiedArgs struct {
 	fileNameArg
-	Age         int          `arg:"age" doc:"Remove what is so many calendar days old, or older."`
-	Matches     namePatterns `arg:"matches" doc:"Regular expressions, one of which a name must begin with. The default is every name."`
-	Rmdirs      bool         `arg:"rmdirs" doc:"Remove folders too, each with all that is in it."`
-	Size        byteCount    `arg:"size" doc:"Remove files of this size, or larger."`
-	Exclude     namePatterns `arg:"exclude" doc:"Regular expressions of names to keep."`
-	FullPath    bool         `arg:"full_path_match" doc:"Match whole paths, and not names."`
-	FollowLinks bool         `arg:"followlinks" doc:"Only False: links are never followed."`
-	Time        string       `arg:"time_comparison" default:"atime" doc:"The time that gives the age: atime, mtime or ctime."`
-	Operator    string       `arg:"age_size_logical_operator" default:"OR" doc:"If both age and size are given, whether either will do (OR) or both must hold (AND)."`
-	Only        string       `arg:"age_size_only" doc:"age or size heeds that one alone."`
-	Rmlinks     bool         `arg:"rmlinks" default:"True" doc:"Remove symbolic links too."`
+	Age      int          `arg:"age" doc:"Remove what is so many calendar days old, or older."`
+	Matches  namePatterns `arg:"matches" doc:"Regular expressions, one of which a name must begin with. The default is every name."`
+	Rmdirs   bool         `arg:"rmdirs" doc:"Remove folders too, each with all that is in it."`
+	Size     byteCount    `arg:"size" doc:"Remove files of this size, or larger."`
+	Exclude  namePatterns `arg:"exclude" doc:"Regular expressions of names to keep."`
+	FullPath bool         `arg:"full_path_match" doc:"Match whole paths, and not names."`
+	Time     string       `arg:"time_comparison" default:"atime" doc:"The time that gives the age: atime, mtime or ctime."`
+	Operator string       `arg:"age_size_logical_operator" default:"OR" doc:"If both age and size are given, whether either will do (OR) or both must hold (AND)."`
+	Only     string       `arg:"age_size_only" doc:"age or size heeds that one alone."`
+	Rmlinks  bool         `arg:"rmlinks" default:"True" doc:"Remove symbolic links too."`
+	_        fn.Lacks     `arg:"followlinks"`
 }
 
 // due reports whether an entry is old or large enough. A limit that is not given selects nothing beside one that is.
@@ -136,8 +137,6 @@ func (a fileTidiedArgs) find(root *os.Root) (chosen []string, err error) {
 func fileTidied(_ context.Context, env *Env, a fileTidiedArgs) (Plan, error) {
 	a.Time, a.Operator, a.Only = strings.ToLower(a.Time), strings.ToLower(a.Operator), strings.ToLower(a.Only)
 	switch {
-	case a.FollowLinks:
-		return Plan{}, errors.New(`Natron lacks the argument "followlinks"`)
 	case a.Age < 0:
 		return Plan{}, errors.New("age cannot be below 0")
 	case !slices.Contains([]string{"atime", "mtime", "ctime"}, a.Time):
