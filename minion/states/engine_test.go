@@ -57,6 +57,9 @@ func TestGuardsAndChecks(t *testing.T) {
 		"onlyif: [{fun: no.such}]":                                requisite.Failed,
 		"unless: [{args: []}]":                                    requisite.Failed,
 		"check_cmd: [exit 0, exit 1]":                             requisite.Failed,
+		"creates: []":                                             requisite.Skipped,
+		"onlyif: ''":                                              requisite.Failed,
+		"unless: ''":                                              requisite.Failed,
 		"umask: 9":                                                requisite.Failed,
 	} {
 		if r := m.Apply("test.succeed_with_changes", "name: x, "+args); r.Status != want || want == requisite.Skipped && r.Changed() {

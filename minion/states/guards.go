@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/requisite"
@@ -27,7 +28,7 @@ func Guard(ctx context.Context, env *Env) *requisite.Result {
 		if err != nil {
 			return failure(env, fmt.Errorf("creates is %s, want a path or a list of paths", value.Show(written)))
 		}
-		if len(paths) > 0 && !slices.ContainsFunc(paths, func(path string) bool { _, err := os.Stat(path); return err != nil }) {
+		if !slices.ContainsFunc(paths, func(path string) bool { _, err := os.Stat(path); return err != nil }) {
 			return guarded("Not run, because what it creates exists.")
 		}
 	}
@@ -94,6 +95,10 @@ func allHold(ctx context.Context, env *Env, conditions []any, shared []string) (
 }
 
 func commandHolds(ctx context.Context, env *Env, command any, shared []string) (bool, error) {
+	// A variable that rendered as nothing must not pass for a command that succeeds.
+	if strings.TrimSpace(value.Str(command)) == "" {
+		return false, errors.New("the command is empty")
+	}
 	args, excluded := value.NewDict(), sls.Listed(env.Chunk.Args.Get("cmd_opts_exclude"))
 	for _, name := range shared {
 		e, ok := env.Chunk.Args.Entry(name)
