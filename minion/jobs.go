@@ -43,7 +43,7 @@ func (t task) key() string { return jobKey(t.from, t.JID) }
 const doneDays = 7
 
 var (
-	errKilled  = errors.New("the job was killed")
+	errKilled  = modules.ErrKilled
 	errStopped = errors.New("the minion was stopped")
 )
 

@@ -22,8 +22,7 @@ func (apt) databases() []string {
 }
 
 // change runs a program that asks no questions, again and again while another holds a lock that it needs.
-func (a apt) change(ctx context.Context, parts ...any) (string, error) {
-	c := command(ownScope(), argv(parts...))
+func (a apt) change(ctx context.Context, c Command) (string, error) {
 	c.Env = []string{
 		"LC_ALL=C.UTF-8", "LANGUAGE=", "DEBIAN_FRONTEND=noninteractive", "UCF_FORCE_CONFFOLD=1",
 		"APT_LISTBUGS_FRONTEND=none", "APT_LISTCHANGES_FRONTEND=none",
@@ -52,8 +51,10 @@ func (a apt) get(ctx context.Context, o RepoOptions, parts ...any) error {
 	if o.Confnew {
 		conffiles = []string{"-o", "DPkg::Options::=--force-confnew"}
 	}
-	_, err := a.change(ctx, "apt-get", "-q", "-y", conffiles, aptRelease(o), when(o.SkipVerify, "--allow-unauthenticated"),
+	c := command("apt-get", "-q", "-y", conffiles, aptRelease(o), when(o.SkipVerify, "--allow-unauthenticated"),
 		when(!o.Recommends, "--no-install-recommends"), argv(parts...))
+	c.Lasting = true
+	_, err := a.change(ctx, c)
 	return err
 }
 
@@ -105,7 +106,7 @@ func (a apt) offers(ctx context.Context, names []string, o RepoOptions) (map[str
 }
 
 func (a apt) refresh(ctx context.Context) (string, error) {
-	return a.change(ctx, "apt-get", "-q", "update")
+	return a.change(ctx, command("apt-get", "-q", "update"))
 }
 
 func (a apt) install(ctx context.Context, exact []Want, files []string, reinstall bool, o RepoOptions) error {
@@ -157,7 +158,7 @@ func (a apt) Held(ctx context.Context) ([]string, error) {
 }
 
 func (a apt) Hold(ctx context.Context, names []string, hold bool) error {
-	_, err := a.change(ctx, "apt-mark", when(hold, "hold"), when(!hold, "unhold"), names)
+	_, err := a.change(ctx, command("apt-mark", when(hold, "hold"), when(!hold, "unhold"), names))
 	return err
 }
 

@@ -58,8 +58,11 @@ func dnfRepos(o RepoOptions) []string {
 }
 
 func (d dnf) change(ctx context.Context, o RepoOptions, parts ...any) error {
-	return d.run(ctx, ownScope(), "dnf", "-y", dnfRepos(o), when(o.SkipVerify, "--nogpgcheck"),
+	c := command("dnf", "-y", dnfRepos(o), when(o.SkipVerify, "--nogpgcheck"),
 		when(!o.Recommends, "--setopt=install_weak_deps=False"), argv(parts...))
+	c.Lasting = true
+	_, err := d.output(ctx, c)
+	return err
 }
 
 func (d dnf) list(ctx context.Context) (*Inventory, error) {

@@ -25,6 +25,8 @@ import (
 type Command struct {
 	Argv, Env        []string
 	Dir, Stdin, User string
+	// Lasting has it run to its end even if this process stops.
+	Lasting bool
 }
 
 // Output is what a program printed, and its exit code.

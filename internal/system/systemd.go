@@ -28,9 +28,9 @@ type Unit struct {
 
 func systemdRuns() bool { return Exists("/run/systemd/system") }
 
-// ownScope returns the words that run a program outside this process's service, so that a package which restarts the
+// OwnScope returns the words that run a program outside this process's service, so that a package which restarts the
 // minion does not kill its own installation.
-func ownScope() []string {
+func OwnScope() []string {
 	inService := os.Getppid() == 1 && os.Getenv("INVOCATION_ID") != ""
 	return when(inService && os.Geteuid() == 0 && systemdRuns() && onPath("systemd-run"), "systemd-run", "--scope", "--quiet", "--")
 }

@@ -65,6 +65,9 @@ type Jobs interface {
 	Kill(jid string) bool
 }
 
+// ErrKilled is the cause with which Jobs.Kill ends a job.
+var ErrKilled = errors.New("the job was killed")
+
 // Env is what a function is given beside its arguments. A function may copy it to change what its callees see.
 type Env struct {
 	*Host

@@ -13,7 +13,11 @@ func (e *Env) Machine() system.Machine {
 	return system.Machine{
 		Family: e.Grains.Get().Str("os_family"),
 		Exec: func(ctx context.Context, c system.Command) (system.Output, error) {
-			out, err := e.Exec(ctx, Process{Argv: c.Argv, Env: c.Env, Dir: c.Dir, Stdin: c.Stdin, User: c.User})
+			run, p := e.Exec, Process{Argv: c.Argv, Env: c.Env, Dir: c.Dir, Stdin: c.Stdin, User: c.User}
+			if c.Lasting {
+				run, p.Argv = e.execLasting, append(system.OwnScope(), c.Argv...)
+			}
+			out, err := run(ctx, p)
 			return system.Output{Stdout: out.Stdout, Stderr: out.Stderr, Code: out.Code}, err
 		},
 	}

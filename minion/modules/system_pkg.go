@@ -2,6 +2,7 @@ package modules
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -195,7 +196,11 @@ func (e *Env) WithPackageFiles(ctx context.Context, p system.Packages, sources [
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() {
+		if ctx.Err() == nil || errors.Is(context.Cause(ctx), ErrKilled) { // or else the package manager may still need them
+			os.RemoveAll(dir)
+		}
+	}()
 	files := make([]string, len(sources))
 	for i, source := range sources {
 		files[i] = filepath.Join(dir, strconv.Itoa(i)+p.Extension())
