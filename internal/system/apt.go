@@ -60,7 +60,7 @@ func (a apt) get(ctx context.Context, o RepoOptions, parts ...any) error {
 
 func (a apt) list(ctx context.Context) (*Inventory, error) {
 	out, err := a.output(ctx, command("dpkg-query", "-W", "-f", `${Status} ${Package} ${Version} ${Architecture}\n`))
-	have := &Inventory{Versions: map[string][]string{}, Residual: map[string]string{}}
+	have := &Inventory{Versions: map[string][]string{}, Residual: map[string]string{}, neutral: ":all"}
 	var rows [][]string
 	for line := range strings.Lines(out) {
 		if row := strings.Fields(line); len(row) == 6 {
@@ -105,6 +105,20 @@ func (a apt) offers(ctx context.Context, names []string, o RepoOptions) (map[str
 	return offers, err
 }
 
+func (a apt) candidates(ctx context.Context, names []string, o RepoOptions) (map[string]string, error) {
+	offers, err := a.offers(ctx, names, o)
+	candidates := map[string]string{}
+	for name, found := range offers {
+		candidates[name] = found.candidate
+	}
+	return candidates, err
+}
+
+func (a apt) Freshen(ctx context.Context) error {
+	_, err := a.refresh(ctx)
+	return err
+}
+
 func (a apt) refresh(ctx context.Context) (string, error) {
 	return a.change(ctx, command("apt-get", "-q", "update"))
 }
@@ -146,7 +160,7 @@ func (a apt) Upgrades(ctx context.Context, full bool, o RepoOptions) (map[string
 	return upgrades, err
 }
 
-func (a apt) Held(ctx context.Context) ([]string, error) {
+func (a apt) held(ctx context.Context) ([]string, error) {
 	out, err := a.output(ctx, command("dpkg", "--get-selections"))
 	var held []string
 	for line := range strings.Lines(out) {

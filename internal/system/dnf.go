@@ -1,8 +1,12 @@
 package system
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -25,31 +29,60 @@ func (dnf) databases() []string {
 	return paths
 }
 
-// rpmRows reads lines in rpmFormat. As in Salt, the name of a 32-bit x86 package ends in its architecture.
+// rpmArch is rpm's name for the machine's architecture.
+var rpmArch = cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH], runtime.GOARCH)
+
+// rpmRows reads lines in rpmFormat.
 func rpmRows(out string) (rows []Want) {
 	for line := range strings.Lines(out) {
 		if row := strings.Fields(line); len(row) == 4 {
 			if row[1] != "(none)" && row[1] != "0" {
 				row[2] = row[1] + ":" + row[2]
 			}
-			if row[3] == "i686" {
-				row[0] += ".i686"
-			}
-			rows = append(rows, Want{row[0], row[2]})
+			rows = append(rows, Want{rpmKey(row[0], row[3]), row[2]})
 		}
 	}
 	return rows
 }
 
+// rpmKey returns a package's name, which as in Salt ends in its architecture if that is not the machine's.
+func rpmKey(name, arch string) string {
+	if arch == "noarch" || arch == "(none)" || strings.HasPrefix(arch, rpmArch) {
+		return name
+	}
+	return name + "." + arch
+}
+
+// rpmName returns a name without its architecture.
+func rpmName(name string) string {
+	if arch := filepath.Ext(name); slices.Contains([]string{".noarch", ".i686", "." + rpmArch}, arch) {
+		return strings.TrimSuffix(name, arch)
+	}
+	return name
+}
+
 // rpmSpec returns name-version.arch.
 func rpmSpec(w Want) string {
-	arch := filepath.Ext(w.Name)
 	if w.Version == "" {
 		return w.Name
-	} else if !slices.Contains([]string{".i686", ".x86_64", ".aarch64"}, arch) {
-		arch = ""
 	}
-	return strings.TrimSuffix(w.Name, arch) + "-" + w.Version + arch
+	name := rpmName(w.Name)
+	return name + "-" + w.Version + w.Name[len(name):]
+}
+
+// dnfRow is a row of dnf's tables: name.arch, version and repository. A long name has a line of its own.
+var dnfRow = regexp.MustCompile(`(?m)^(\S+)\.(\w+)\s+(\S+-\S+)\s+\S+ *$`)
+
+// dnfTable returns the newest version of each package in a table.
+func dnfTable(out string) map[string]string {
+	out, _, _ = strings.Cut(out, "\nObsoleting ")
+	newest := map[string]string{}
+	for _, row := range dnfRow.FindAllStringSubmatch(out, -1) {
+		if name := rpmKey(row[1], row[2]); row[2] != "src" && (newest[name] == "" || CompareRPM(row[3], newest[name]) > 0) {
+			newest[name] = row[3]
+		}
+	}
+	return newest
 }
 
 func dnfRepos(o RepoOptions) []string {
@@ -67,10 +100,7 @@ func (d dnf) change(ctx context.Context, o RepoOptions, parts ...any) error {
 
 func (d dnf) list(ctx context.Context) (*Inventory, error) {
 	out, err := d.output(ctx, command("rpm", "-qa", "--queryformat", rpmFormat))
-	have := &Inventory{Versions: map[string][]string{}, native: ".x86_64"}
-	if strings.Contains(out, " aarch64\n") {
-		have.native = ".aarch64"
-	}
+	have := &Inventory{Versions: map[string][]string{}, native: "." + rpmArch, neutral: ".noarch"}
 	for _, row := range rpmRows(out) {
 		if row.Name != "gpg-pubkey" {
 			have.Versions[row.Name] = append(have.Versions[row.Name], row.Version)
@@ -84,15 +114,29 @@ func (d dnf) offers(ctx context.Context, names []string, o RepoOptions) (map[str
 	out, err := d.output(ctx, command("dnf", "-q", "-y", dnfRepos(o), "repoquery", "--queryformat", rpmFormat, names))
 	offers := map[string]offer{}
 	for _, row := range rpmRows(out) {
-		if strings.HasSuffix(row.Name, ".i686") && !slices.Contains(names, row.Name) {
-			continue
+		if !slices.ContainsFunc(names, func(name string) bool { return row.Name == name || row.Name == rpmName(name) }) {
+			continue // it is for another architecture, or a source
 		}
 		found := offers[row.Name]
 		found.versions = append(found.versions, row.Version)
-		found.candidate = slices.MaxFunc(found.versions, CompareRPM)
 		offers[row.Name] = found
 	}
 	return offers, err
+}
+
+// candidates does not ask repoquery, which knows nothing of the repositories' priorities.
+func (d dnf) candidates(ctx context.Context, names []string, o RepoOptions) (map[string]string, error) {
+	c := command("dnf", "-q", "-y", dnfRepos(o), "list", "--available", names)
+	out, err := d.Exec(ctx, c)
+	if err == nil && !strings.Contains(strings.ToLower(out.Stderr), "no matching packages") {
+		err = out.failure(c)
+	}
+	return dnfTable(out.Stdout), err
+}
+
+// Freshen downloads nothing, since only the next command says which repositories are to be used.
+func (d dnf) Freshen(ctx context.Context) error {
+	return d.run(ctx, "dnf", "-q", "clean", "expire-cache")
 }
 
 func (d dnf) refresh(ctx context.Context) (string, error) {
@@ -144,17 +188,19 @@ func (d dnf) upgrade(ctx context.Context, _ bool, o RepoOptions) error {
 	return d.change(ctx, o, "upgrade")
 }
 
+// Upgrades does not ask repoquery, which knows nothing of locks.
 func (d dnf) Upgrades(ctx context.Context, _ bool, o RepoOptions) (map[string]string, error) {
-	offers, err := d.offers(ctx, []string{"--upgrades"}, o)
-	upgrades := map[string]string{}
-	for name, found := range offers {
-		upgrades[name] = found.candidate
+	const someAreOutdated = 100
+	c := command("dnf", "-q", "-y", dnfRepos(o), "check-update")
+	out, err := d.Exec(ctx, c)
+	if err == nil && out.Code != someAreOutdated {
+		err = out.failure(c)
 	}
-	return upgrades, err
+	return dnfTable(out.Stdout), err
 }
 
-// Held reads dnf 4's "name-0:1.2-3.*" and dnf 5's "Package name: name".
-func (d dnf) Held(ctx context.Context) ([]string, error) {
+// held reads dnf 4's "name-0:1.2-3.*" and dnf 5's "Package name: name".
+func (d dnf) held(ctx context.Context) ([]string, error) {
 	out, err := d.output(ctx, command("dnf", "-q", "versionlock", "list"))
 	var held []string
 	for _, line := range splitLines(out) {
@@ -168,7 +214,22 @@ func (d dnf) Held(ctx context.Context) ([]string, error) {
 }
 
 func (d dnf) Hold(ctx context.Context, names []string, hold bool) error {
-	return d.run(ctx, "dnf", "-q", "versionlock", when(hold, "add"), when(!hold, "delete"), names)
+	locks := make([]string, len(names))
+	for i, name := range names {
+		locks[i] = rpmName(name)
+	}
+	if !hold {
+		return d.run(ctx, "dnf", "-q", "versionlock", "delete", locks)
+	}
+	if err := d.run(ctx, "dnf", "-q", "versionlock", "add", locks); err != nil {
+		return err
+	}
+	// It succeeds for a name that it does not know.
+	held, err := d.held(ctx)
+	if missed := slices.DeleteFunc(locks, func(name string) bool { return slices.Contains(held, name) }); err == nil && len(missed) > 0 {
+		err = fmt.Errorf("dnf knows no package %s to hold", strings.Join(missed, ", "))
+	}
+	return err
 }
 
 func (d dnf) Inspect(ctx context.Context, file string) (Want, error) {

@@ -44,12 +44,14 @@ type Inventory struct {
 	Versions map[string][]string
 	// Residual has the version of each removed package whose configuration files remain.
 	Residual map[string]string
-	// native is the ending that names the machine's own architecture.
-	native string
+	// native is the ending that names the machine's own architecture, and neutral the one that names none.
+	native, neutral string
 }
 
 // Key returns the name under which a package is listed.
-func (i *Inventory) Key(name string) string { return strings.TrimSuffix(name, i.native) }
+func (i *Inventory) Key(name string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(name, i.native), i.neutral)
+}
 
 // Version returns a package's versions with commas between them, or "".
 func (i *Inventory) Version(name string) string { return strings.Join(i.Versions[i.Key(name)], ",") }
@@ -79,10 +81,10 @@ type Manager interface {
 	Compare(a, b string) int
 	// Upgrades returns the version that each outdated package would get. Full ones may add and remove packages.
 	Upgrades(ctx context.Context, full bool, o RepoOptions) (map[string]string, error)
-	// Held returns the packages that are kept at their version.
-	Held(ctx context.Context) ([]string, error)
 	// Hold keeps packages at their version, or releases them.
 	Hold(ctx context.Context, names []string, hold bool) error
+	// Freshen sees to it that what follows uses the repositories' present lists.
+	Freshen(ctx context.Context) error
 	// Inspect returns the name and version in a package file.
 	Inspect(ctx context.Context, file string) (Want, error)
 	// Extension ends the name of a package file.
@@ -91,6 +93,8 @@ type Manager interface {
 	databases() []string
 	list(ctx context.Context) (*Inventory, error)
 	offers(ctx context.Context, names []string, o RepoOptions) (map[string]offer, error)
+	candidates(ctx context.Context, names []string, o RepoOptions) (map[string]string, error)
+	held(ctx context.Context) ([]string, error)
 	refresh(ctx context.Context) (string, error)
 	install(ctx context.Context, exact []Want, files []string, reinstall bool, o RepoOptions) error
 	remove(ctx context.Context, names []string, purge bool) error
@@ -235,6 +239,25 @@ func (p Packages) Refresh(ctx context.Context) (*value.Dict, error) {
 	return lists, err
 }
 
+// Held returns the packages that are kept at their version. One that is among the names is spelled as it is there.
+func (p Packages) Held(ctx context.Context, names []string) ([]string, error) {
+	key := rpmName // a lock of dnf's is for every architecture
+	if p.Apt() {
+		have, err := p.Installed(ctx)
+		if err != nil {
+			return nil, err
+		}
+		key = have.Key
+	}
+	listed, err := p.held(ctx)
+	var held []string
+	for _, name := range listed {
+		named := slices.DeleteFunc(slices.Clone(names), func(n string) bool { return key(n) != key(name) })
+		held = append(append(held, named...), when(len(named) == 0, key(name))...)
+	}
+	return held, err
+}
+
 // Meets reports whether one of a package's versions meets conditions.
 func (p Packages) Meets(versions []string, conditions string, strictEpoch bool) bool {
 	return slices.ContainsFunc(versions, func(v string) bool { return satisfies(v, conditions, strictEpoch, p.Compare) })
@@ -246,11 +269,11 @@ func (p Packages) Latest(ctx context.Context, names []string, o RepoOptions) (ma
 	if err != nil {
 		return nil, err
 	}
-	offers, err := p.offers(ctx, names, o)
+	candidates, err := p.candidates(ctx, names, o)
 	latest := map[string]string{}
 	for _, name := range names {
 		latest[name] = ""
-		if v := offers[have.Key(name)].candidate; v != "" && !p.Meets(have.Versions[have.Key(name)], ">="+v, true) {
+		if v := candidates[have.Key(name)]; v != "" && !p.Meets(have.Versions[have.Key(name)], ">="+v, true) {
 			latest[name] = v
 		}
 	}

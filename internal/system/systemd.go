@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,8 +19,8 @@ type Unit struct {
 	Found, Running, Starting bool
 	// Enabled is true for a static unit too, and Fixed then says that it cannot be disabled.
 	Enabled, Fixed bool
-	// Mask is "masked", "masked-runtime" or empty.
-	Mask string
+	// RuntimeMasked is a mask that lasts until the next boot. A unit can have both.
+	Masked, RuntimeMasked bool
 	// Stale is true if its files have changed since systemd read them.
 	Stale bool
 	// Own is true if this process is part of it.
@@ -40,35 +41,68 @@ func (m Machine) Unit(ctx context.Context, name Word) (Unit, error) {
 	if name == "" || !glob.IsLiteral(string(name)) {
 		return Unit{}, fmt.Errorf("%q is not the name of one service", name)
 	}
-	c := command("systemctl", "show", "--property=Id,LoadState,ActiveState,NeedDaemonReload,MainPID,ControlGroup", name)
-	out, err := m.Exec(ctx, c)
-	if err == nil && systemdRuns() {
-		err = out.failure(c)
-	}
+	shown, err := m.properties(ctx, name)
 	if err != nil {
 		return Unit{}, err
 	}
-	shown := map[string]string{"Id": string(name)}
-	for _, line := range splitLines(out.Stdout) {
-		key, v, _ := strings.Cut(line, "=")
-		shown[key] = v
-	}
-	u := Unit{Name: Word(shown["Id"]), Stale: shown["NeedDaemonReload"] == "yes"}
+	u := Unit{Name: Word(shown["Id"]), Stale: shown["NeedDaemonReload"] == "yes" || hasNewDropIn(shown)}
 	u.Running = shown["ActiveState"] == "active" || shown["ActiveState"] == "reloading"
 	u.Starting = shown["ActiveState"] == "activating"
 	groups, _ := os.ReadFile("/proc/self/cgroup")
 	u.Own = shown["MainPID"] == strconv.Itoa(os.Getpid()) || strings.Contains(string(groups), ":"+shown["ControlGroup"]+"\n")
-	if out, err = m.Exec(ctx, command("systemctl", "is-enabled", u.Name)); err != nil {
+	out, err := m.Exec(ctx, command("systemctl", "is-enabled", u.Name))
+	if err != nil {
 		return Unit{}, err
 	}
 	state := strings.TrimSpace(out.Stdout)
 	onDisk, loaded := state != "" && state != "not-found", shown["LoadState"] != "" && shown["LoadState"] != "not-found"
 	u.Found, u.Stale = onDisk || loaded, u.Stale || onDisk && shown["LoadState"] == "not-found"
-	u.Enabled, u.Fixed = out.Code == 0, slices.Contains([]string{"static", "generated", "transient", "indirect"}, state)
-	if strings.HasPrefix(state, "masked") {
-		u.Mask = state
-	}
+	u.Enabled = out.Code == 0 && state != "enabled-runtime" // which the next boot forgets
+	u.Fixed = slices.Contains([]string{"static", "generated", "transient", "indirect"}, state)
+	// A mask in /run is not reported if a file in /etc hides it.
+	link, _ := os.Readlink("/run/systemd/system/" + string(u.Name))
+	u.Masked, u.RuntimeMasked = state == "masked", state == "masked-runtime" || link == os.DevNull
 	return u, nil
+}
+
+// properties returns what the running systemd knows of a unit. Of a template, such as getty@, it knows only instances.
+func (m Machine) properties(ctx context.Context, name Word) (map[string]string, error) {
+	shown := map[string]string{"Id": string(name)}
+	if strings.HasSuffix(strings.TrimSuffix(string(name), filepath.Ext(string(name))), "@") {
+		return shown, nil
+	}
+	c := command("systemctl", "show", "--property=Id,LoadState,ActiveState,NeedDaemonReload,MainPID,ControlGroup,Names,DropInPaths", name)
+	out, err := m.Exec(ctx, c)
+	if err == nil && systemdRuns() {
+		err = out.failure(c)
+	}
+	for _, line := range splitLines(out.Stdout) {
+		key, v, _ := strings.Cut(line, "=")
+		shown[key] = v
+	}
+	return shown, err
+}
+
+// hasNewDropIn reports whether a unit has a drop-in that systemd has not read. NeedDaemonReload misses the first one in
+// a new folder.
+func hasNewDropIn(shown map[string]string) bool {
+	for name := range strings.FieldsSeq(shown["Names"]) {
+		template := name
+		if prefix, _, ok := strings.Cut(name, "@"); ok {
+			template = prefix + "@" + filepath.Ext(name)
+		}
+		for _, dir := range []string{"/etc", "/run", "/usr/lib"} {
+			for _, unit := range []string{name, template} {
+				entries, _ := os.ReadDir(filepath.Join(dir, "systemd/system", unit+".d"))
+				if slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+					return filepath.Ext(e.Name()) == ".conf" && !strings.Contains(shown["DropInPaths"], "/"+e.Name())
+				}) {
+					return shown["LoadState"] == "loaded"
+				}
+			}
+		}
+	}
+	return false
 }
 
 // Control gives systemctl a verb, with its options, for a unit. First it has systemd read files that have changed. It

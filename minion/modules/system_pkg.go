@@ -129,11 +129,11 @@ func pkgCompare(_ context.Context, _ *Env, p system.Packages, a pkgCompareArgs) 
 	return p.Compare(a.A, a.B), nil
 }
 
-func pkgRefreshIf(ctx context.Context, p system.Packages, refresh bool) (err error) {
-	if refresh {
-		_, err = p.Refresh(ctx)
+func pkgRefreshIf(ctx context.Context, p system.Packages, refresh bool) error {
+	if !refresh {
+		return nil
 	}
-	return err
+	return p.Freshen(ctx)
 }
 
 type pkgLatestArgs struct {
@@ -269,7 +269,7 @@ func pkgHolder(hold bool) func(context.Context, *Env, system.Packages, system.Se
 		if err != nil {
 			return nil, err
 		}
-		held, err := p.Held(ctx)
+		held, err := p.Held(ctx, system.Names(wants))
 		reports := value.NewDict()
 		for _, w := range wants {
 			was := slices.Contains(held, w.Name)

@@ -87,11 +87,17 @@ type ServiceArgs struct {
 
 // Control gives systemctl a verb for the service.
 func (a ServiceArgs) Control(ctx context.Context, m system.Machine, u *system.Unit, verb string) error {
-	if mask := (ServiceMaskArgs{Runtime: a.UnmaskRuntime && u.Mask != "masked"}); (a.Unmask || mask.Runtime) && mask.Masked(*u) {
-		if err := mask.Control(ctx, m, u, "unmask"); err != nil {
+	if a.Unmask && u.Masked {
+		if err := m.Control(ctx, u, "unmask"); err != nil {
 			return err
 		}
-		u.Mask = ""
+		u.Masked = false
+	}
+	if a.UnmaskRuntime && u.RuntimeMasked {
+		if err := m.Control(ctx, u, "unmask", "--runtime"); err != nil {
+			return err
+		}
+		u.RuntimeMasked = false
 	}
 	if a.NoBlock {
 		return m.Control(ctx, u, verb, "--no-block")
@@ -117,7 +123,10 @@ type ServiceMaskArgs struct {
 
 // Masked reports whether a unit has the mask.
 func (a ServiceMaskArgs) Masked(u system.Unit) bool {
-	return u.Mask != "" && a.Runtime == (u.Mask == "masked-runtime")
+	if a.Runtime {
+		return u.RuntimeMasked
+	}
+	return u.Masked
 }
 
 // Control masks or unmasks a unit.

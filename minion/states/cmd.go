@@ -43,19 +43,25 @@ type cmdRunArgs struct {
 }
 
 func cmdRun(_ context.Context, env *Env, a cmdRunArgs) (Plan, error) {
+	unit, restarts := restartsMinion(a.Name.String())
+	restarts = restarts && !a.Background
 	plan := a.plan(a.Name.V, func(ctx context.Context) (modules.CommandResult, error) {
-		return env.RunCommand(ctx, a.Name, a.CommandOptions)
+		result, err := env.RunCommand(ctx, a.Name, a.CommandOptions)
+		if err == nil && restarts && result.Code == 0 {
+			err = awaitOwnStop(ctx, env, unit)
+		}
+		return result, err
 	})
-	plan.EndsMinion = !a.Background && restartsMinion(a.Name.String())
+	plan.EndsMinion = restarts
 	return plan, nil
 }
 
 // restartsMinion reports whether a command line does nothing but ask systemd to restart or stop the minion. One that
 // does more is not recognised, since it is killed as soon as the minion is asked to stop.
-func restartsMinion(line string) bool {
+func restartsMinion(line string) (unit string, ok bool) {
 	words := slices.DeleteFunc(strings.Fields(line), func(word string) bool { return word == "sudo" || word == "--local" || word == "--no-block" })
 	if len(words) != 3 {
-		return false
+		return "", false
 	}
 	verb, unit := words[1], words[2]
 	switch filepath.Base(words[0]) {
@@ -65,9 +71,9 @@ func restartsMinion(line string) bool {
 	case "salt-call":
 		verb = strings.TrimPrefix(verb, "service.")
 	default:
-		return false
+		return "", false
 	}
-	return (verb == "restart" || verb == "try-restart" || verb == "stop") && isMinionUnit(unit)
+	return unit, (verb == "restart" || verb == "try-restart" || verb == "stop") && isMinionUnit(unit)
 }
 
 type cmdScriptArgs struct {

@@ -80,6 +80,9 @@ func moduleRun(ctx context.Context, env *Env, a moduleArgs) (Plan, error) {
 		if goesDown {
 			return report, awaitStop(ctx)
 		}
+		if i := slices.IndexFunc(calls, func(c moduleCall) bool { return isMinionUnit(c.stoppedUnit()) }); i >= 0 && !report.Failed {
+			return report, awaitOwnStop(ctx, env, calls[i].stoppedUnit())
+		}
 		return report, nil
 	}
 	return plan, nil
@@ -212,15 +215,16 @@ func holdsFailure(d *value.Dict) bool {
 	})
 }
 
-func (c moduleCall) endsMinion() bool {
-	if c.function == "service.restart" || c.function == "service.stop" {
-		name := c.args.Keywords.Str("name")
-		if len(c.args.Positional) > 0 {
-			name = value.Str(c.args.Positional[0])
-		}
-		return isMinionUnit(name)
+func (c moduleCall) endsMinion() bool { return isMinionUnit(c.stoppedUnit()) || c.powersDown() }
+
+// stoppedUnit returns the unit that the call restarts or stops, or "".
+func (c moduleCall) stoppedUnit() string {
+	if c.function != "service.restart" && c.function != "service.stop" {
+		return ""
+	} else if len(c.args.Positional) > 0 {
+		return value.Str(c.args.Positional[0])
 	}
-	return c.powersDown()
+	return c.args.Keywords.Str("name")
 }
 
 func isMinionUnit(name string) bool {

@@ -29,9 +29,9 @@ type realSystem struct {
 }
 
 // inSandbox starts the test again in throw-away namespaces, and calls its body there.
-func inSandbox(t *testing.T, body func(realSystem)) {
+func inSandbox(t *testing.T, body func(realSystem), options ...string) {
 	if os.Getenv("NATRON_SANDBOX") != "" && os.Getpid() == 1 {
-		m := realSystem{statetest.New(t), t}
+		m := realSystem{statetest.New(t, options...), t}
 		m.sh("chmod 755 .. .")
 		body(m)
 		return
@@ -77,6 +77,7 @@ gpg --batch --passphrase '' --quick-gen-key a@example.org ed25519; gpg --clearsi
 		m.Converge("pkg.installed", "name: x, pkgs: [dpkg, natron-demo: '>1.0,<2'], update_holds: true")
 		systemShows(t, m.sh("apt-mark showhold natron-demo; cat /etc/natron-demo"), "natron-demo\nedited")
 		m.Converge("pkg.unheld", "name: natron-demo")
+		m.Converge("pkg.held", "name: libc6") // which dpkg lists with its architecture
 		m.Fails("pkg.installed", "name: natron-demo, version: '3*'", "no repository has")
 		m.Fails("pkg.installed", "name: natron.demo", "Unable to locate")
 		systemShows(t, m.Call("pkg.list_upgrades", "refresh: false").Result, "{'natron-demo': '2.0'}")

@@ -54,7 +54,7 @@ func pkgRefresh(ctx context.Context, env *Env, p system.Packages, asked *bool) e
 	if env.Test || asked != nil && !*asked || asked == nil && run != nil && run == pkgFreshness.run {
 		return nil
 	}
-	_, err := p.Refresh(ctx)
+	err := p.Freshen(ctx)
 	if err == nil {
 		pkgFreshness.run = run
 	}
@@ -168,7 +168,7 @@ func (in pkgInstallation) plan(ctx context.Context, wants []system.Want) (Plan, 
 	unmet, expected, err := in.unmet(ctx, wants)
 	var held []string
 	if err == nil && (in.Hold != nil || in.UpdateHolds && unmet != nil) {
-		held, err = in.p.Held(ctx)
+		held, err = in.p.Held(ctx, system.Names(wants))
 	}
 	if err != nil {
 		return Plan{}, err
@@ -243,10 +243,19 @@ func (in pkgInstallation) install(ctx context.Context, unmet []system.Want) (cha
 		unmet, _, err = in.unmet(ctx, unmet)
 	}
 	if err == nil && unmet != nil {
-		err = fmt.Errorf("the package manager succeeded, and yet did not install %s as wanted; a virtual package has to be named by one that provides it",
-			strings.Join(system.Names(unmet), ", "))
+		err = in.passedOver(ctx, system.Names(unmet))
 	}
 	return changes, err
+}
+
+// passedOver returns the error for packages that are not as wanted although the package manager succeeded.
+func (in pkgInstallation) passedOver(ctx context.Context, names []string) error {
+	held, _ := in.p.Held(ctx, names) // dnf without its plugin holds nothing
+	if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(held, name) }); i >= 0 {
+		return fmt.Errorf("the package %s is held; update_holds lets it change", names[i])
+	}
+	return fmt.Errorf("the package manager succeeded, and yet did not install %s as wanted; a virtual package has to be named by one that provides it",
+		strings.Join(names, ", "))
 }
 
 func pkgSetHolds(ctx context.Context, p system.Packages, names []string, hold bool) error {
@@ -337,9 +346,9 @@ func pkgHolder(hold bool) func(context.Context, *Env, system.Packages, pkgHeldAr
 		if err != nil {
 			return Plan{}, err
 		}
-		held, err := p.Held(ctx)
-		var steps systemSteps
 		names := system.Names(wants)
+		held, err := p.Held(ctx, names)
+		var steps systemSteps
 		for _, name := range system.Set(slices.Concat(names, held)) {
 			was, named := slices.Contains(held, name), slices.Contains(names, name)
 			if named && was != hold || !named && hold && a.Replace {

@@ -37,6 +37,18 @@ type serviceRunningArgs struct {
 // ownStopLimit is how long a run waits for the stop of the minion that it has asked for, before it goes on after all.
 const ownStopLimit = 30 * time.Second
 
+// awaitOwnStop leaves the states after this one to the next process, if a unit that has been told to restart or stop is
+// this minion's own. Whatever told it need not have waited for the signal.
+func awaitOwnStop(ctx context.Context, env *Env, unit string) error {
+	if !env.resumes {
+		return nil
+	}
+	if u, err := env.Machine().Unit(ctx, system.Word(unit)); err != nil || !u.Own {
+		return context.Cause(ctx)
+	}
+	return modules.Sleep(ctx, ownStopLimit)
+}
+
 // servicePlan gives a service a verb, if there is one, and enables or disables it.
 func servicePlan(env *Env, a serviceArgs, u system.Unit, verb, settled string) Plan {
 	m := env.Machine()
@@ -50,7 +62,7 @@ func servicePlan(env *Env, a serviceArgs, u system.Unit, verb, settled string) P
 	if verb != "" {
 		steps.add(func(ctx context.Context) error {
 			err := a.Control(ctx, m, &u, verb)
-			if err == nil && u.Own && env.resumes && (verb == "restart" || verb == "stop") {
+			if err == nil && u.Own && env.resumes && verb != "reload" {
 				// The states after this one are the next process's, and systemctl has not waited for the signal.
 				err = modules.Sleep(ctx, ownStopLimit)
 			}

@@ -1,8 +1,11 @@
 package states_test
 
 import (
+	"context"
 	"crypto/x509"
+	"errors"
 	"os"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -10,12 +13,10 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/sls"
 	"github.com/natronhq/natron/internal/system/pki"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
-	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 
@@ -93,59 +94,6 @@ func TestSystemRefusesOptionsAndLineBreaks(t *testing.T) {
 	systemShows(t, f.Read("var/calls"), "")
 }
 
-const fakeSystemctl = `for unit; do :; done
-case $1 in
-show) [ -e $unit.unit ] && echo LoadState=loaded || echo LoadState=not-found
-  [ -e $unit.active ] && echo ActiveState=active
-  [ -e stale ] && echo NeedDaemonReload=yes
-  [ $unit = minion ] && echo MainPID=$PPID; true ;;
-is-enabled) cat $unit.unit 2>/dev/null && grep -qE 'enabled|static' $unit.unit ;;
-enable|disable) echo ${1}d >$unit.unit ;;
-mask) echo masked >$unit.unit ;;
-unmask) echo disabled >$unit.unit ;;
-start) [ $unit = broken ] || touch $unit.active ;;
-stop) rm $unit.active ;;
-daemon-reload) rm -f stale ;;
-esac`
-
-func TestSystemServices(t *testing.T) {
-	f := newFakeSystem(t, map[string]string{"systemctl": fakeSystemctl})
-	for name, state := range map[string]string{"web": "disabled", "broken": "disabled", "fixed": "static", "minion": "enabled"} {
-		f.Write("var/"+name+".unit", state)
-	}
-	systemShows(t, f.Converge("service.running", "name: web, enable: true"), "{'web': True}")
-	systemShows(t, f.Call("service.status", "name: web").Result, "True")
-	systemShows(t, f.Call("service.available", "name: other").Result, "False")
-	f.Fails("service.running", "name: broken", "does not run after its start")
-	f.Fails("service.running", "name: other", "does not exist")
-	systemShows(t, string(f.Try("service.running", f.Args("name: other"), true).Status), string(requisite.WouldChange))
-	f.Unchanged("service.dead", "name: other, enable: false")
-	f.Unchanged("service.disabled", "name: fixed")
-	f.ran(0, "daemon-reload")
-
-	f.Watched = true
-	f.Write("var/stale", "")
-	f.Apply("service.running", "name: web")
-	f.ran(1, "systemctl daemon-reload\nsystemctl restart web\n")
-	f.Apply("service.running", "name: web, reload: true")
-	f.ran(1, "systemctl reload web\n")
-
-	f.Write("var/minion.active", "")
-	chunk := &sls.Chunk{Args: f.Args("name: minion")}
-	plan, err := states.Builtin["service.running"].Call(t.Context(), &states.Env{Env: f.Env, Chunk: chunk, Watched: true}, fn.Args{Keywords: chunk.Args})
-	if err != nil || !plan.(states.Plan).EndsMinion {
-		t.Errorf("the restart of the minion's own unit gave %v, %v", plan, err)
-	}
-	f.Apply("service.running", "name: minion")
-	f.ran(1, "restart --no-block minion")
-
-	f.Watched = false
-	f.Converge("service.dead", "name: web, enable: false")
-	systemShows(t, f.Converge("service.masked", "name: web"), "{'masked': {'old': False, 'new': True}}")
-	f.Converge("service.unmasked", "name: web")
-	f.Converge("service.enabled", "name: web")
-}
-
 func TestSystemAptRun(t *testing.T) {
 	f := newFakeSystem(t, map[string]string{
 		"dpkg-query": "cat status",
@@ -169,28 +117,32 @@ func TestSystemAptRun(t *testing.T) {
 	f.ran(4, "dpkg-query")
 }
 
-func TestSystemDnf(t *testing.T) {
-	f := newFakeSystem(t, map[string]string{
-		"rpm": "cat installed",
-		"dnf": `for last; do :; done
-case "$*" in
-*repoquery*) printf 'web 1 2.0-1.el9 x86_64\nweb 1 2.2-1.el9 x86_64\nweb 1 3.0-1.el9 x86_64\n' ;;
-*"install web-1:2.2-1.el9") echo "web 1 2.2-1.el9 x86_64" >installed ;;
-*"upgrade web") echo "web 1 3.0-1.el9 x86_64" >installed ;;
-*"remove web-1:3.0-1.el9") : >installed ;;
-*"versionlock add web") echo "web-1:3.0-1.el9.*" >locks ;;
-*"versionlock list") cat locks ;;
-esac`,
-	}, "grains: {os_family: RedHat}")
-	f.Write("var/installed", "")
-	f.Write("var/locks", "")
-	systemShows(t, f.Converge("pkg.installed", "name: web, version: '2.*', fromrepo: extra"), "{'web': {'old': '', 'new': '1:2.2-1.el9'}}")
-	f.ran(1, "-y --disablerepo=* --enablerepo=extra install")
-	f.Unchanged("pkg.installed", "name: web, version: 2.2")
-	f.Converge("pkg.latest", "name: web")
-	f.Converge("pkg.held", "name: web")
-	f.Converge("pkg.removed", "name: web")
+func TestSystemOnlyAKilledJobEndsThePackageManager(t *testing.T) {
+	for cause, survives := range map[error]bool{context.Canceled: true, modules.ErrKilled: false} {
+		f := newFakeSystem(t, map[string]string{"dpkg-query": "", "apt-get": "echo $$ >>pid; exec sleep 600"}, "grains: {os_family: Debian}")
+		f.Write("var/pid", "")
+		ctx, cancel := context.WithCancelCause(t.Context())
+		ended := make(chan error)
+		go func() {
+			_, err := f.Env.Call(ctx, "pkg.install", fn.Call("demo"))
+			ended <- err
+		}()
+		for f.Read("var/pid") == "" {
+			time.Sleep(10 * time.Millisecond)
+		}
+		cancel(cause)
+		if err := <-ended; !errors.Is(err, cause) {
+			t.Errorf("got %v, want %v", err, cause)
+		}
+		pid, _ := strconv.Atoi(strings.TrimSpace(f.Read("var/pid")))
+		if apt, err := os.FindProcess(pid); err != nil || (apt.Kill() == nil) != survives {
+			t.Errorf("after %q, want apt's survival to be %t (%v)", cause, survives, err)
+		}
+	}
+}
 
+func TestSystemDnfRepositories(t *testing.T) {
+	f := newFakeSystem(t, map[string]string{"dnf": ""}, "grains: {os_family: RedHat}")
 	f.Write("out/all.repo", "[base]\nname=Base\ngpgkey=a\n  b\nmirrorlist=https://example.org/m\n\n# Next\n[other]\nname=Other\n")
 	f.Converge("pkgrepo.managed", "name: base, basedir: $WORK/out, baseurl: https://example.org/, gpgcheck: true, gpgkey: [a, b]")
 	f.Converge("pkgrepo.absent", "name: other, basedir: $WORK/out")
