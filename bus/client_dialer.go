@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -85,9 +86,14 @@ const recordSize = 1200
 
 type smallRecords struct{ net.Conn }
 
-func (c smallRecords) Write(p []byte) (written int, err error) {
-	for n := 0; written < len(p) && err == nil; written += n {
-		n, err = c.Conn.Write(p[written:min(len(p), written+recordSize)])
+func (c smallRecords) Write(p []byte) (int, error) {
+	written := 0
+	for record := range slices.Chunk(p, recordSize) {
+		n, err := c.Conn.Write(record)
+		written += n
+		if err != nil {
+			return written, err
+		}
 	}
-	return written, err
+	return written, nil
 }

@@ -27,7 +27,8 @@ func tlsPeer(t *testing.T) (string, <-chan [][]byte) {
 		var reads [][]byte
 		defer func() { result <- reads }()
 		conn, err := listener.Accept()
-		for buffer, n := make([]byte, 1<<16), 0; err == nil; {
+		for buffer := make([]byte, 1<<16); err == nil; {
+			var n int
 			n, err = conn.Read(buffer)
 			reads = append(reads, bytes.Clone(buffer[:n]))
 		}

@@ -67,7 +67,7 @@ var fileQueryFunctions = []*Func{
 	pathText("file.dirname", "Return a path without its last part.", func(path string) string {
 		volume := filepath.VolumeName(path)
 		dir, _ := filepath.Split(path[len(volume):])
-		return volume + cmp.Or(strings.TrimRight(dir, "/"+string(filepath.Separator)), dir)
+		return volume + cmp.Or(strings.TrimRightFunc(dir, func(r rune) bool { return r == '/' || r == filepath.Separator }), dir)
 	}),
 	pathText("file.normpath", "Return a path without needless slashes and dots.", filepath.Clean),
 }
