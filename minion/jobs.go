@@ -42,10 +42,7 @@ func (t task) key() string { return jobKey(t.from, t.JID) }
 // doneDays is how long a job's id is remembered, counted back from the newest.
 const doneDays = 7
 
-var (
-	errKilled  = modules.ErrKilled
-	errStopped = errors.New("the minion was stopped")
-)
+var errStopped = errors.New("the minion was stopped")
 
 // runner starts each job at most once, and gives each a verdict.
 type runner struct {
@@ -189,7 +186,7 @@ func (r *runner) start(job task, notes map[string][]byte) <-chan struct{} {
 			cause = r.stopping.Err()
 		}
 		switch {
-		case !outcome.Raised || cause == nil || errors.Is(cause, errKilled):
+		case !outcome.Raised || cause == nil || errors.Is(cause, modules.ErrKilled):
 			r.conclude(job, wire.ReturnOf(job.JID, outcome))
 			defer func() { // once the job no longer counts as running
 				if err := env.DeliverReturn(r.ctx, job.Job, outcome); err != nil {
@@ -287,7 +284,9 @@ func (r *runner) senderOf(jid string) outbox.Master {
 	return outbox.Any
 }
 
-func (r *runner) Kill(jid string) bool { return r.cancel(jobKey(r.senderOf(jid), jid), errKilled) }
+func (r *runner) Kill(jid string) bool {
+	return r.cancel(jobKey(r.senderOf(jid), jid), modules.ErrKilled)
+}
 
 func (r *runner) cancel(key string, cause error) bool {
 	r.mu.Lock()

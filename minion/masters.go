@@ -249,5 +249,5 @@ type jobsOf struct {
 func (j jobsOf) Journal(jid string) states.Journal { return j.journalOf(jobKey(j.master, jid)) }
 
 func (j jobsOf) Kill(jid string) bool {
-	return j.cancel(jobKey(j.master, jid), errKilled) || j.watcher.Kill(jid)
+	return j.cancel(jobKey(j.master, jid), modules.ErrKilled) || j.watcher.Kill(jid)
 }
