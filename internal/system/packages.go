@@ -249,11 +249,18 @@ func (p Packages) Held(ctx context.Context, names []string) ([]string, error) {
 		}
 		key = have.Key
 	}
+	spellings := map[string][]string{}
+	for _, name := range names {
+		spellings[key(name)] = append(spellings[key(name)], name)
+	}
 	listed, err := p.held(ctx)
 	var held []string
 	for _, name := range listed {
-		named := slices.DeleteFunc(slices.Clone(names), func(n string) bool { return key(n) != key(name) })
-		held = append(append(held, named...), when(len(named) == 0, key(name))...)
+		if named, ok := spellings[key(name)]; ok {
+			held = append(held, named...)
+		} else {
+			held = append(held, key(name))
+		}
 	}
 	return held, err
 }
