@@ -36,9 +36,15 @@ func inSandbox(t *testing.T, body func(realSystem), options ...string) {
 		body(m)
 		return
 	}
+	rerunUnder(t, "unshare", "--mount", "--pid", "--net", "--uts", "--ipc", "--fork", "--kill-child", "--mount-proc",
+		"sh", "-ec", sandboxSetup, "sandbox")
+}
+
+// rerunUnder has a program start this test alone, and fails unless it passes there.
+func rerunUnder(t *testing.T, program string, args ...string) {
 	t.Parallel()
-	out, err := exec.CommandContext(t.Context(), "unshare", "--mount", "--pid", "--net", "--uts", "--ipc", "--fork", "--kill-child", "--mount-proc",
-		"sh", "-ec", sandboxSetup, "sandbox", os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$").CombinedOutput()
+	args = append(args, os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	out, err := exec.CommandContext(t.Context(), program, args...).CombinedOutput()
 	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
 		t.Fatalf("%v\n%s", err, out)
 	}

@@ -4,7 +4,6 @@ package states_test
 
 import (
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -18,11 +17,7 @@ func underSystemd(t *testing.T, body func(realSystem)) {
 		body(realSystem{statetest.New(t), t})
 		return
 	}
-	t.Parallel()
-	out, err := exec.CommandContext(t.Context(), "../../packaging/in-container", os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$").CombinedOutput()
-	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	rerunUnder(t, "../../packaging/in-container")
 }
 
 // unit writes a service's file where a package would.
