@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 )
 
@@ -219,9 +218,8 @@ func (f *fault) restartLeader() error {
 
 func (f *fault) freeze(meanwhile func() error, victim *host) error {
 	f.announce(victim)
-	daemon := victim.process()
 	defer victim.note("thawed")
-	return errors.Join(daemon.Signal(syscall.SIGSTOP), meanwhile(), daemon.Signal(syscall.SIGCONT))
+	return victim.frozen(meanwhile)
 }
 
 func (f *fault) freezeLeader() error {

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // diskSize is well above the 128 MiB that a master keeps free.
@@ -137,6 +139,20 @@ func (h *host) process() *os.Process {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.daemon
+}
+
+// frozen holds the daemon still while a function runs. A signal alone would not: the other threads go on until the one
+// that it wakes has got a core.
+func (h *host) frozen(meanwhile func() error) error {
+	daemon := h.process()
+	if err := daemon.Signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	err := unix.Waitid(unix.P_PID, daemon.Pid, new(unix.Siginfo), unix.WSTOPPED, nil)
+	if err == nil {
+		err = meanwhile()
+	}
+	return errors.Join(err, daemon.Signal(syscall.SIGCONT))
 }
 
 // ignore drops every packet that comes from some hosts, until a table of rules is deleted.

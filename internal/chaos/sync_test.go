@@ -144,11 +144,12 @@ func (s *site) checkLog(t *testing.T) {
 func (s *site) checkMinion(t *testing.T) {
 	h, marker := s.minions[0], newMarker()
 	// An event that the master takes before the minion's next commit is never written there, and need not be.
-	master := s.masters[0].process()
-	must(t, master.Signal(syscall.SIGSTOP))
-	must(t, s.sendFrom(t.Context(), h, marker))
-	acknowledged := now(t, h)
-	must(t, master.Signal(syscall.SIGCONT))
+	var acknowledged moment
+	must(t, s.masters[0].frozen(func() error {
+		err := s.sendFrom(t.Context(), h, marker)
+		acknowledged = now(t, h)
+		return err
+	}))
 	if acknowledged.synced(t, marker, boltSyncs) == 0 {
 		t.Error("the minion acknowledged an event before it had synced its outbox")
 	}
