@@ -30,6 +30,8 @@ type Ledger struct {
 	waiters      []func(error)
 	closed       bool
 	wake, exited chan struct{}
+	// due runs while there are writes that no commit has taken.
+	due *time.Timer
 }
 
 // Open opens the file and makes the buckets.
@@ -39,6 +41,7 @@ func Open(path string, buckets ...[]byte) (*Ledger, error) {
 		return nil, err
 	}
 	l := &Ledger{db: db, wake: make(chan struct{}, 1), exited: make(chan struct{})}
+	l.due = time.AfterFunc(laterDelay, l.signal)
 	go l.run()
 	err = l.Commit(func(tx *bbolt.Tx) (err error) {
 		for _, name := range append(buckets, entries) {
@@ -59,7 +62,7 @@ func (l *Ledger) Later(write Write) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.writes = append(l.writes, write); len(l.writes) == 1 {
-		time.AfterFunc(laterDelay, l.signal)
+		l.due.Reset(laterDelay)
 	}
 }
 
@@ -125,6 +128,7 @@ func (l *Ledger) run() {
 		l.mu.Lock()
 		waiters := l.waiters
 		writes, l.writes, l.waiters, closed = append(writes, l.writes...), nil, nil, l.closed
+		l.due.Stop()
 		l.mu.Unlock()
 		if len(writes) == 0 {
 			continue
