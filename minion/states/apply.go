@@ -112,6 +112,8 @@ func call(ctx context.Context, env *Env, f *Func, args *value.Dict) *requisite.R
 		warnings = append(warnings, env.Chunk.Origin.Errorf("%s: %s", f.Name, message).Error())
 	}})
 	plan, _ := planned.(Plan)
+	given := value.Tuple{args, env.Chunk.Args}
+	plan.Report = plan.withSecretsOf(given) // a checkpoint may keep it as the result
 	status, report := requisite.Succeeded, plan.Report
 	// A state that could not even be planned has not run, and no check_cmd makes it a success.
 	checked := err == nil && !env.Test && !declares(f, "check_cmd")
@@ -133,9 +135,8 @@ func call(ctx context.Context, env *Env, f *Func, args *value.Dict) *requisite.R
 	if report.Failed {
 		status = requisite.Failed
 	}
-	// A path or a name loses its marks as it is bound, and a report may repeat it.
-	changes, _ := modules.WithSecretsOf(report.Changes, args).(*value.Dict)
-	result := &requisite.Result{Status: status, Changes: changes, Comment: value.Box{V: modules.WithSecretsOf(report.Comment, args)}}
+	report = report.withSecretsOf(given)
+	result := &requisite.Result{Status: status, Changes: report.Changes, Comment: value.Box{V: report.Comment}}
 	for _, warning := range slices.Concat(plan.Warnings, report.Warnings) {
 		if !slices.Contains(warnings, warning) {
 			warnings = append(warnings, warning)
@@ -145,6 +146,15 @@ func call(ctx context.Context, env *Env, f *Func, args *value.Dict) *requisite.R
 		result.Extra = value.NewDict("warnings", value.Strings(warnings))
 	}
 	return result
+}
+
+// withSecretsOf marks the secrets of a state's arguments where the report repeats them. A path or a name loses its marks
+// as it is bound, and programs and files know nothing of marks.
+func (r Report) withSecretsOf(args any) Report {
+	if r.Comment = modules.WithSecretsOf(r.Comment, args); r.Changes != nil {
+		r.Changes = modules.WithSecretsOf(r.Changes, args).(*value.Dict)
+	}
+	return r
 }
 
 // run applies the plan. A panic in it fails this state alone.

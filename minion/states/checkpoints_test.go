@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/minion/states/statetest"
@@ -104,6 +105,27 @@ reload: {test.nop: [watch: [conf]]}`)
 	m.Call("state.apply", "mods: a")
 	restart(t, m, left, func(*memoryJournal) {})
 	wantDigest(t, m.Call("state.apply", "mods: a"), "conf=True+ between=True reload=True+ 0")
+}
+
+func TestChangesFromBeforeACrashKeepTheirSecrets(t *testing.T) {
+	m := statetest.New(t)
+	m.Write("srv/a.sls", `
+folder: {file.directory: [name: $WORK/out/{{ pillar.word }}]}
+between: {test.nop: [onlyif: [fun: test.call]]}
+reload: {test.nop: [watch: [folder]]}`)
+	apply := func() fn.Outcome {
+		pillar := value.NewDict("word", value.Marked("opensesame", value.Secret))
+		return fn.Conclude(m.Env.Call(t.Context(), "state.apply", fn.Call("a").With("pillar", pillar)))
+	}
+	var left map[string][]byte
+	restart(t, m, nil, func(j *memoryJournal) { left = j.synced })
+	apply()
+	restart(t, m, left, func(*memoryJournal) {})
+	resumed := apply()
+	wantDigest(t, resumed, "folder=True+ between=True reload=True+ 0")
+	if shown := value.Show(resumed.Result); strings.Contains(shown, "opensesame") {
+		t.Errorf("the secret is shown in %s", shown)
+	}
 }
 
 func TestAStopEndsTheRunningStateAndNoMore(t *testing.T) {

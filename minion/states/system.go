@@ -8,33 +8,15 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/system"
 	"github.com/natronhq/natron/internal/value"
-	"github.com/natronhq/natron/minion/modules"
 )
 
 // systemState declares a state that compares the machine with what is wanted, and so may be repeated after a crash.
-// Programs and files know nothing of marks, so it marks the secrets of the arguments again in what comes back.
 func systemState[A any](name, doc string, f func(context.Context, *Env, A) (Plan, error)) *Func {
 	return New(name, doc, func(ctx context.Context, env *Env, a A) (Plan, error) {
-		conceal := func(r Report, err error) (Report, error) {
-			if value.Marks(env.Chunk.Args)&value.Secret == 0 {
-				return r, err
-			}
-			if r.Comment = modules.WithSecretsOf(r.Comment, env.Chunk.Args); r.Changes != nil {
-				r.Changes = modules.WithSecretsOf(r.Changes, env.Chunk.Args).(*value.Dict)
-			}
-			if err != nil {
-				err = errors.New(value.Str(value.Mask(modules.WithSecretsOf(err.Error(), env.Chunk.Args))))
-			}
-			return r, err
-		}
 		plan, err := f(ctx, env, a)
 		if err != nil && env.Test && systemAwaits(ctx, env, err) {
 			plan, err = systemPending(err), nil
 		}
-		if apply := plan.Apply; apply != nil {
-			plan.Apply = func(ctx context.Context) (Report, error) { return conceal(apply(ctx)) }
-		}
-		plan.Report, err = conceal(plan.Report, err)
 		return plan, err
 	}, fn.Repeatable)
 }
