@@ -181,8 +181,12 @@ func (s *doomedSite) run(t *testing.T, doom string) {
 	}
 }
 
+// Whatever is ready together shares a commit, such as the returns of left and right. So these count only what has to
+// wait for a minion: a commit for the event and for each of three returns in a row, and a push for each of those jobs.
+const fewestCommits, fewestPushes = 4, 3
+
 func TestEachStepStartsOnceWhereverTheMasterDies(t *testing.T) {
-	for point, atLeast := range map[string]int{"commit": 6, "dispatch": 4} {
+	for point, atLeast := range map[string]int{"commit": fewestCommits, "dispatch": fewestPushes} {
 		t.Run(point, func(t *testing.T) {
 			t.Parallel()
 			s, n := newDoomedSite(t), 0
@@ -202,7 +206,7 @@ func TestARunEndsThoughTheMasterDiesAfterEveryCommit(t *testing.T) {
 	t.Parallel()
 	s := newDoomedSite(t)
 	s.run(t, "commit 0")
-	if crashes := s.crashes.Load(); crashes < 6 {
+	if crashes := s.crashes.Load(); crashes < fewestCommits {
 		t.Errorf("the master died only %d times", crashes)
 	}
 }
