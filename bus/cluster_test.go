@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"crypto/tls"
+	"fmt"
 	"log/slog"
 	"net"
 	"path/filepath"
@@ -13,15 +14,16 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/natronhq/natron/internal/freeport"
 	"github.com/natronhq/natron/internal/wire"
 )
 
 // loneMember starts the member a of three, and returns its keys too.
 func loneMember(t *testing.T) (*Server, map[string]Key) {
 	t.Parallel() // closing waits for the silent ones
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := freeport.Reserve()
 	fatalIf(t, err)
-	address, dir, keys := probe.Addr().String(), t.TempDir(), map[string]Key{}
+	address, dir, keys := fmt.Sprint("127.0.0.1:", port), t.TempDir(), map[string]Key{}
 	// The other members are listeners that say nothing.
 	cluster := &Cluster{Self: "a", Members: map[string]string{"a": address}}
 	for _, name := range []string{"b", "c"} {
@@ -35,7 +37,6 @@ func loneMember(t *testing.T) (*Server, map[string]Key) {
 		fatalIf(t, err)
 	}
 	fatalIf(t, WriteOnce(filepath.Join(dir, MemberFile), cluster.Membership()))
-	fatalIf(t, probe.Close())
 	s, err := Listen(ServerOptions{Dir: dir, Host: "127.0.0.1", Port: server.RANDOM_PORT, Log: slog.New(slog.DiscardHandler), Cluster: cluster})
 	fatalIf(t, err)
 	t.Cleanup(s.Close)

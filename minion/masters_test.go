@@ -2,8 +2,8 @@ package minion
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
-	"net"
 	"sync"
 	"testing"
 	"time"
@@ -11,6 +11,7 @@ import (
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/freeport"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -40,12 +41,12 @@ func echoJob(jid, text string) wire.Job {
 }
 
 func newScriptedMaster(t *testing.T, jobs ...wire.Job) *scriptedMaster {
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil || probe.Close() != nil {
+	port, err := freeport.Reserve()
+	if err != nil {
 		t.Fatal(err)
 	}
-	m := &scriptedMaster{address: probe.Addr().String(), returns: make(chan *wire.Return, 100), jobs: jobs}
-	m.Server, err = bus.Listen(bus.ServerOptions{Dir: t.TempDir(), Host: "127.0.0.1", Port: probe.Addr().(*net.TCPAddr).Port, Log: slog.New(slog.DiscardHandler)})
+	m := &scriptedMaster{address: fmt.Sprint("127.0.0.1:", port), returns: make(chan *wire.Return, 100), jobs: jobs}
+	m.Server, err = bus.Listen(bus.ServerOptions{Dir: t.TempDir(), Host: "127.0.0.1", Port: port, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,7 @@
 package api_test
 
 import (
-	"net"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/api"
 	"github.com/natronhq/natron/internal/cluster"
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/freeport"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -18,10 +19,8 @@ import (
 func startCluster(t *testing.T) []*site {
 	names, addresses, invitation := []string{"a", "b", "c"}, map[string]string{}, filepath.Join(t.TempDir(), "invitation")
 	var members []*site
-	var probes []net.Listener
 	for _, name := range names {
-		probes = append(probes, must(net.Listen("tcp", "127.0.0.1:0")))
-		addresses[name] = probes[len(probes)-1].Addr().String()
+		addresses[name] = fmt.Sprint("127.0.0.1:", must(freeport.Reserve()))
 	}
 	for i, name := range names {
 		members = append(members, newSite(t, usualConfig, nil))
@@ -31,8 +30,7 @@ func startCluster(t *testing.T) []*site {
 			t.Fatal(err)
 		}
 	}
-	for i, s := range members {
-		_ = probes[i].Close()
+	for _, s := range members {
 		s.spawnMaster()
 		t.Cleanup(s.stopMaster)
 	}

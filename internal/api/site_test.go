@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -23,6 +22,7 @@ import (
 	"github.com/natronhq/natron/internal/client"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/dev"
+	"github.com/natronhq/natron/internal/freeport"
 	"github.com/natronhq/natron/internal/master"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/yaml"
@@ -86,10 +86,9 @@ func must[T any](v T, err error) T {
 
 // newSite writes a site whose tree has a configuration and further files, given as alternating names and contents.
 func newSite(t *testing.T, conf string, minions []string, files ...string) *site {
-	probe := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer probe.Close()
-	s := &site{T: t, url: "http://" + probe.Addr().String(), tree: t.TempDir(), web: &http.Client{Transport: &http.Transport{}, Timeout: patience}}
-	fill := strings.NewReplacer("$PORT", fmt.Sprint(probe.Addr().(*net.TCPAddr).Port), "$TREE", s.tree)
+	port := fmt.Sprint(must(freeport.Reserve()))
+	s := &site{T: t, url: "http://127.0.0.1:" + port, tree: t.TempDir(), web: &http.Client{Transport: &http.Transport{}, Timeout: patience}}
+	fill := strings.NewReplacer("$PORT", port, "$TREE", s.tree)
 	for files = append(files, "api.conf", fill.Replace(conf)); len(files) > 0; files = files[2:] {
 		s.write(files[0], files[1])
 	}

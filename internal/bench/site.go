@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -21,6 +20,7 @@ import (
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/client"
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/freeport"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -58,8 +58,10 @@ func withSite(ctx context.Context, p product, files map[string]string, f func(*s
 		}
 		err = errors.Join(err, os.RemoveAll(s.dir))
 	}()
-	if s.ports, err = freePorts(); err != nil {
-		return err
+	for i := range s.ports {
+		if s.ports[i], err = freeport.Reserve(); err != nil {
+			return err
+		}
 	}
 	err = s.configure("master", "master", fmt.Sprintf("interface: 127.0.0.1\nret_port: %d\nauto_accept: True\n", s.ports[0])+
 		"file_roots: {base: [$DIR/salt]}\npillar_roots: {base: [$DIR/pillar]}\n")
@@ -74,18 +76,6 @@ func withSite(ctx context.Context, p product, files map[string]string, f func(*s
 		return err
 	}
 	return f(s)
-}
-
-func freePorts() (ports [2]int, err error) {
-	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return ports, err
-		}
-		defer listener.Close()
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
-	}
-	return ports, nil
 }
 
 func (s *site) write(name, text string) error {

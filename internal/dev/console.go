@@ -9,15 +9,13 @@ import (
 	"github.com/natronhq/natron/internal/api"
 	"github.com/natronhq/natron/internal/client"
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/freeport"
 	"github.com/natronhq/natron/internal/value"
 )
 
 // enableAPI has a site's master serve the API on a free port of loopback. A tree's own rest_cherrypy replaces this.
 func (s *Site) enableAPI() error {
-	port, err := freePort()
-	for err == nil && port == s.port {
-		port, err = freePort()
-	}
+	port, err := freeport.Reserve()
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/client"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/freeport"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/internal/yaml"
@@ -34,12 +34,11 @@ const startTime = time.Minute
 type Site struct {
 	Dir     string
 	Minions []string
-	port    int
 }
 
 // NewSite writes a site's configuration into a folder, with a free port, over a state tree.
 func NewSite(dir, tree string, minions []string) (*Site, error) {
-	port, err := freePort()
+	port, err := freeport.Reserve()
 	if err != nil {
 		return nil, err
 	}
@@ -53,15 +52,7 @@ func NewSite(dir, tree string, minions []string) (*Site, error) {
 				"id", id, "root_dir", home, "master", "127.0.0.1", "master_port", port, "acceptance_wait_time", 0.05))
 		}
 	}
-	return &Site{dir, minions, port}, err
-}
-
-func freePort() (int, error) {
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
-	}
-	return probe.Addr().(*net.TCPAddr).Port, probe.Close()
+	return &Site{dir, minions}, err
 }
 
 func writeConfig(path string, options *value.Dict) error {

@@ -15,6 +15,7 @@ import (
 
 	xssh "golang.org/x/crypto/ssh"
 
+	"github.com/natronhq/natron/internal/freeport"
 	"github.com/natronhq/natron/internal/ssh"
 	"github.com/natronhq/natron/internal/ssh/sshtest"
 )
@@ -56,7 +57,11 @@ Subsystem sftp internal-sftp
 // Start boots a machine, runs a shell script on it as root, and returns a target that signs in as root with a key.
 func Start(t testing.TB, setup string) ssh.Target {
 	t.Helper()
-	dir, port := t.TempDir(), freePort(t)
+	dir := t.TempDir()
+	port, err := freeport.Reserve()
+	if err != nil {
+		t.Fatal(err)
+	}
 	hostKey, _ := sshtest.NewKey(t)
 	keyFile, key := sshtest.NewKey(t)
 	authorized := filepath.Join(dir, "authorized_keys")
@@ -98,14 +103,4 @@ func Start(t testing.TB, setup string) ssh.Target {
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
-}
-
-func freePort(t testing.TB) int {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
