@@ -159,7 +159,7 @@ func floodWithEvents(b *tab) {
 	}
 	b.see(".stream .row", "flood/5999")
 	b.see(".card-foot", "The latest 5,000 of 6,000 events")
-	if elements, work := b.count("body *"), evaluate[int](b, "work.most"); elements > mostElements || work == 0 || work > mostElements {
+	if elements, work := b.count("body *"), evaluate[int](b, "Math.max(work.most, work.made + work.read)"); elements > mostElements || work == 0 || work > mostElements {
 		b.Errorf("the page has %d elements, and one frame made or read %d things; want at most %d of each", elements, work, mostElements)
 	}
 	b.press("button", "Pause", kb.Enter)
