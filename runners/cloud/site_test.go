@@ -173,7 +173,7 @@ func running(t *testing.T) *site {
 	group.Go(func() {
 		for ; ; s.crashes.Add(1) {
 			cmd := exec.CommandContext(t.Context(), s.expand.Replace("$SELF"), "doomed-master", s.dir)
-			cmd.Env = append(os.Environ(), "HOME="+s.dir)
+			cmd.Env = append(os.Environ(), "HOME="+s.dir, "TMPDIR="+s.dir)
 			said, _ := cmd.CombinedOutput()
 			if bytes.Contains(said, []byte(dotest.Token)) || cmd.ProcessState.Exited() && t.Context().Err() == nil {
 				t.Errorf("the master ended by itself, or logged its token: %s", said)
