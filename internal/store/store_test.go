@@ -14,7 +14,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/natronhq/natron/internal/record"
@@ -288,4 +290,30 @@ func TestALostCheckpointIsRebuiltOnlyFromAWholeLog(t *testing.T) {
 	if s = replayed(t, dir, log); s.Latest() != 2 {
 		t.Errorf("the rebuilt state stands at %d, want 2", s.Latest())
 	}
+}
+
+// A listener's key must work, or be refused, once the command that added or revoked it has returned.
+func TestAnAnswerFollowsTheEffectsOfObservers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := replayed(t, t.TempDir(), &sliceLog{})
+		var acted atomic.Bool
+		slow := func(tx *Tx, _ *record.Record) {
+			tx.After(func() {
+				time.Sleep(time.Second)
+				acted.Store(true)
+			})
+		}
+		ctx, stop := context.WithCancel(t.Context())
+		done := make(chan error)
+		go func() { done <- s.Lead(ctx, Leader{Observers: []Observer{slow}}) }()
+		err := s.Do(func(tx *Tx) error {
+			tx.Append(record.Cause{}, &record.Tick{})
+			return nil
+		})
+		if !acted.Load() {
+			t.Error("the answer came first")
+		}
+		stop()
+		noError(t, errors.Join(err, <-done))
+	})
 }

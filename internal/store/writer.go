@@ -30,8 +30,9 @@ type Tx struct {
 	Now      int64
 	frame    record.Frame
 	observed int
-	effects  []func()
-	err      error
+	// The answers to callers of Do follow all effects, also those that observers add later.
+	effects, answers []func()
+	err              error
 }
 
 // Append adds a record with a cause.
@@ -90,12 +91,12 @@ func (s *Store) Go(propose func(*Tx)) {
 	}
 }
 
-// Do runs f in the writer's loop, and returns its error once what it appended is committed.
+// Do runs f in the writer's loop, and returns its error once what it appended is committed and has had its effects.
 func (s *Store) Do(f func(*Tx) error) error {
 	done := make(chan error, 1)
 	s.Go(func(tx *Tx) {
 		err := f(tx)
-		tx.After(func() { done <- err })
+		tx.answers = append(tx.answers, func() { done <- err })
 	})
 	select {
 	case err := <-done:
@@ -219,7 +220,7 @@ func (s *Store) commit(ctx context.Context, leader Leader, proposals []func(*Tx)
 		}
 		s.feed.add(tx.frame.Records, size, s.state.Position)
 	}
-	for _, effect := range tx.effects {
+	for _, effect := range append(tx.effects, tx.answers...) {
 		effect()
 	}
 	return proposals, size, nil
