@@ -60,6 +60,8 @@ type live struct {
 	since map[int]uint64
 	// queues holds the key of the queue in which each claim of the run stands.
 	queues map[int]string
+	// resultBytes estimates the size of its steps' results.
+	resultBytes int
 }
 
 // Observe starts, steers and resumes runs, and tells them of ended jobs and of events.
@@ -68,16 +70,16 @@ func (d *Driver) Observe(tx *store.Tx, r *record.Record) {
 	case *record.Lead:
 		d.resume(tx)
 	case *record.Run:
-		d.admit(tx, body.JID)
+		d.isolate(tx, body.JID, func() { d.admit(tx, body.JID) })
 	case *record.Rerun:
-		d.admit(tx, body.JID)
+		d.isolate(tx, body.JID, func() { d.admit(tx, body.JID) })
 	case *record.Steer:
 		if run := d.runs[body.JID]; run != nil {
-			d.steer(tx, run, body)
+			d.isolate(tx, body.JID, func() { d.steer(tx, run, body) })
 		}
 	case *record.JobEnd:
 		if run := d.runs[body.Owner.Run]; run != nil && body.Owner.Step != record.NoStep {
-			d.judge(tx, run, body.Owner.Step)
+			d.isolate(tx, body.Owner.Run, func() { d.judge(tx, run, body.Owner.Step) })
 		}
 	}
 	if len(d.listening) > 0 {
@@ -90,15 +92,15 @@ func (d *Driver) resume(tx *store.Tx) {
 	d.runs, d.listening, d.locks = map[string]*live{}, map[string]*live{}, map[string][]claim{}
 	var claims []claim
 	for _, jid := range tx.Runs.Keys() {
-		claims = append(claims, d.adopt(tx, tx.Runs.Get(jid))...)
+		d.isolate(tx, jid, func() { claims = append(claims, d.adopt(tx, tx.Runs.Get(jid))...) })
 	}
 	slices.SortFunc(claims, func(a, b claim) int { return cmp.Compare(a.ticket, b.ticket) })
 	for _, c := range claims {
 		d.enqueue(tx, c)
 	}
 	for _, jid := range tx.Runs.Keys() {
-		if run := d.runs[jid]; run.stored.Cancel != nil {
-			d.cancel(tx, run)
+		if run := d.runs[jid]; run != nil && run.stored.Cancel != nil {
+			d.isolate(tx, jid, func() { d.cancel(tx, run) })
 		}
 	}
 }
@@ -125,6 +127,7 @@ func (d *Driver) adopt(tx *store.Tx, stored *store.Run) (claims []claim) {
 		run.locked, claims = true, append(claims, claim{run, wholeRun, name, stored.Effect.Seq})
 	}
 	for i, step := range steps {
+		run.resultBytes += resultSize(step)
 		if run.waits[i] != nil {
 			run.See(i, tx.Seen(jid, i))
 		}
@@ -138,32 +141,36 @@ func (d *Driver) adopt(tx *store.Tx, stored *store.Run) (claims []claim) {
 	return claims
 }
 
-// settle lets each stirred run start every step whose turn has come, and ends it after its last.
+// settle advances each stirred run.
 func (d *Driver) settle(tx *store.Tx) {
 	for ; len(d.stirred) > 0; d.stirred = d.stirred[1:] {
-		run := d.stirred[0]
-		jid, cancelled := run.run.JID, run.stored.Cancel != nil
-		if d.runs[jid] != run {
-			continue
-		}
-		for !cancelled && !run.locked && !run.stored.Paused {
-			if len(run.due) > 0 {
-				i := run.due[0]
-				run.due = run.due[1:]
-				d.commit(tx, run, run.Proceed(i, tx.Now))
-			} else if move, ok := run.Next(tx.Now); ok {
-				d.commit(tx, run, move)
-			} else {
-				break
-			}
-		}
-		if delete(d.listening, jid); run.Done() || cancelled && len(run.active) == 0 {
-			d.finish(tx, run)
-		} else if len(run.waits) > 0 {
-			d.listening[jid] = run
+		if run := d.stirred[0]; d.runs[run.run.JID] == run {
+			d.isolate(tx, run.run.JID, func() { d.advance(tx, run) })
 		}
 	}
 	d.stirred = nil
+}
+
+// advance starts every step of a run whose turn has come, and ends the run after its last.
+func (d *Driver) advance(tx *store.Tx, run *live) {
+	jid, cancelled := run.run.JID, run.stored.Cancel != nil
+	for !cancelled && !run.locked && !run.stored.Paused {
+		if len(run.due) > 0 {
+			i := run.due[0]
+			run.due = run.due[1:]
+			d.commit(tx, run, run.Proceed(i, tx.Now))
+		} else if move, ok := run.Next(tx.Now); ok {
+			d.commit(tx, run, move)
+		} else {
+			break
+		}
+	}
+	delete(d.listening, jid)
+	if run.Done() || cancelled && len(run.active) == 0 {
+		d.finish(tx, run)
+	} else if len(run.waits) > 0 {
+		d.listening[jid] = run
+	}
 }
 
 // commit starts a move's jobs, and stores its step.
@@ -172,9 +179,6 @@ func (d *Driver) commit(tx *store.Tx, run *live, move Move) {
 	_, begun := run.active[i]
 	if !begun {
 		d.arm(tx, run, i)
-	}
-	if move.Announce != nil {
-		tx.Append(run.stored.Effect, &record.Event{Name: "salt/run/" + step.Run + "/args", Fields: move.Announce})
 	}
 	if err := d.start(tx, run, move); err != nil {
 		run.Refuse(step, err, errors.Is(err, d.NoMatch), tx.Now)
@@ -185,7 +189,7 @@ func (d *Driver) commit(tx *store.Tx, run *live, move Move) {
 	if step.Phase != "" && run.isWait(i) && run.waits[i] == nil {
 		run.since[i] = tx.Seq
 	}
-	tx.Append(run.stored.Effect, step)
+	d.storeStep(tx, run, step)
 	run.Apply(step)
 	d.track(run, step)
 	switch {
@@ -227,6 +231,12 @@ func (d *Driver) ended(tx *store.Tx, run *live, step *record.Step) {
 
 // start starts all of a move's jobs, or none if one is known to be wrong.
 func (d *Driver) start(tx *store.Tx, run *live, move Move) error {
+	if move.Announce != nil {
+		if err := value.Storable(move.Announce); err != nil {
+			return fmt.Errorf("the step's arguments: %w", err)
+		}
+		tx.Append(run.stored.Effect, &record.Event{Name: "salt/run/" + move.Step.Run + "/args", Fields: move.Announce})
+	}
 	if err := run.checkDelegation(move, d.Jobs); err != nil {
 		return err
 	}
@@ -305,13 +315,13 @@ func (d *Driver) track(run *live, step *record.Step) {
 	}
 	run.active[i] = d.Store.At(step.Deadline, func(tx *store.Tx) {
 		switch {
-		case run.steps[i] != step:
+		case d.runs[step.Run] != run || run.steps[i] != step:
 		case tx.Now < step.Deadline:
 			d.track(run, step) // the clock was set back
 		case step.Phase == record.ForRetry:
 			run.due = append(run.due, i)
 		default:
-			d.commit(tx, run, run.Expire(i, tx.Now))
+			d.isolate(tx, step.Run, func() { d.commit(tx, run, run.Expire(i, tx.Now)) })
 		}
 		d.stirred = append(d.stirred, run)
 		d.settle(tx)
@@ -359,13 +369,18 @@ func (d *Driver) overhear(tx *store.Tx, r *record.Record) {
 	}
 	slices.SortFunc(heard, func(a, b *record.Seen) int { return cmp.Or(cmp.Compare(a.Run, b.Run), a.Index-b.Index) })
 	for _, seen := range heard {
-		run := d.runs[seen.Run]
-		tx.Append(run.stored.Effect, seen)
-		run.See(seen.Index, seen.IDs.Items)
-		if move, ok := run.Satisfied(seen.Index, tx.Now); ok {
-			d.commit(tx, run, move)
-			d.stirred = append(d.stirred, run)
+		if run := d.runs[seen.Run]; run != nil {
+			d.isolate(tx, seen.Run, func() { d.see(tx, run, seen) })
 		}
+	}
+}
+
+func (d *Driver) see(tx *store.Tx, run *live, seen *record.Seen) {
+	tx.Append(run.stored.Effect, seen)
+	run.See(seen.Index, seen.IDs.Items)
+	if move, ok := run.Satisfied(seen.Index, tx.Now); ok {
+		d.commit(tx, run, move)
+		d.stirred = append(d.stirred, run)
 	}
 }
 

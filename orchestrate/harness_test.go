@@ -248,7 +248,12 @@ func (s *site) deliver(key string, ret *wire.Return) {
 
 type dispatcher struct{ *jobs.Service }
 
-func (dispatcher) Check(wire.Spec) error { return nil }
+func (dispatcher) Check(spec wire.Spec) error {
+	if spec.Call.Fun == "panic" {
+		panic("a bug in the dispatcher")
+	}
+	return nil
+}
 
 func (dispatcher) Params(wire.Kind, string) []fn.Param { return nil }
 

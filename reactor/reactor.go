@@ -102,14 +102,14 @@ func (r *Reactor) arm() {
 	}
 	r.alarmAt = next
 	r.alarm = r.Store.At(next, func(tx *store.Tx) {
+		defer r.arm()
+		r.alarmAt = 0
 		l := &ledger{reactor: r, tx: tx}
 		for range wakesPerProposal {
 			if !r.engine.Wake(l) {
 				break
 			}
 		}
-		r.alarmAt = 0
-		r.arm()
 	})
 }
 
@@ -199,11 +199,7 @@ func (r *Reactor) commit(tx *store.Tx, reaction *store.Reaction, actions []Actio
 			a.fail(errRestored)
 		}
 		if a.Err == nil {
-			cause, err := extend(tx, reaction, &a)
-			if err == nil {
-				_, err = r.Jobs.Start(tx, a.Spec, cause, record.Owner{Reaction: reaction.ID})
-			}
-			a.fail(err)
+			a.fail(tx.Try(func() error { return r.dispatch(tx, reaction, &a) }))
 		}
 		if a.Err != nil {
 			r.fail(tx, reaction.Effect, &record.ReactionFailed{Reaction: reaction.ID, Rule: match.Rule, Key: match.Key, ReactionPart: a.ReactionPart}, a.Err)
@@ -215,6 +211,15 @@ func (r *Reactor) commit(tx *store.Tx, reaction *store.Reaction, actions []Actio
 		r.busy[store.SeqKey(reaction.ID)] = record.RuleKey(match.Rule, match.Key)
 	}
 	tx.Append(reaction.Effect, end)
+}
+
+func (r *Reactor) dispatch(tx *store.Tx, reaction *store.Reaction, a *Action) error {
+	cause, err := extend(tx, reaction, a)
+	if err != nil {
+		return err
+	}
+	_, err = r.Jobs.Start(tx, a.Spec, cause, record.Owner{Reaction: reaction.ID})
+	return err
 }
 
 func (r *Reactor) fail(tx *store.Tx, cause record.Cause, failure *record.ReactionFailed, err error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/natronhq/natron/internal/condition"
 	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -61,7 +62,13 @@ func (e *Engine) Event(l Ledger, tag, except string) {
 			l.Decide(rule.decideShort(named))
 			named = append(named, rule.Files...)
 		default:
-			e.Apply(l, rule, tag)
+			err := panics.Catch(func() error {
+				e.Apply(l, rule, tag)
+				return nil
+			})
+			if err != nil {
+				l.Decide(Decision{Rule: rule.Name, Err: rule.fault(err)})
+			}
 		}
 	}
 }
@@ -187,7 +194,9 @@ func (e *Engine) Wake(l Ledger) bool {
 	if next := e.Next(); next == 0 || next > l.Now() {
 		return false
 	}
-	e.wake(l, e.agenda.entries[0].id)
+	id := e.agenda.entries[0].id
+	e.agenda.remove(id) // a window that cannot be dealt with must not hold up the others
+	e.wake(l, id)
 	return true
 }
 

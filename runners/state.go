@@ -98,6 +98,9 @@ func (e *Env) planRun(ctx context.Context, run *record.Run, request sls.Request)
 			arg.Value = yaml.Settled(words)
 			plan[i].Chunk.Args.Put(arg)
 		}
+		if err := wire.CheckValue("a step's id", plan[i].Chunk.ID.V, wire.MaxEvent); err != nil {
+			return nil, plan[i].Chunk.Origin.Errorf("%w", err)
+		}
 		if err := wire.CheckValue("its arguments", plan[i].Chunk.Args, wire.MaxReturn); err != nil {
 			return nil, plan[i].Chunk.Origin.Errorf("the step %s: %w", value.Show(plan[i].Chunk.ID.V), err)
 		}
@@ -119,7 +122,11 @@ func (e *Env) beginRun(ctx context.Context, a orchestrateArgs, request sls.Reque
 	}
 	run.Bare = request.Data != nil
 	e.Store.Go(func(tx *store.Tx) {
-		if job := tx.Jobs.Get(run.JID); job != nil && len(job.Turns) > 0 { // else it was cancelled meanwhile
+		if job := tx.Jobs.Get(run.JID); job == nil || len(job.Turns) == 0 {
+			return // it was cancelled meanwhile
+		}
+		if err := tx.TryAppend(e.Effect, run); err != nil {
+			run.Plan, run.Pillar, run.Refusal = nil, nil, []string{err.Error()}
 			tx.Append(e.Effect, run)
 		}
 	})

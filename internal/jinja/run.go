@@ -2,7 +2,9 @@ package jinja
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/natronhq/natron/internal/value"
 )
@@ -97,6 +99,11 @@ type undefined struct{ fault string }
 func (undefined) TypeName() string { return "undefined" }
 
 func (undefined) String() string { return "Undefined" }
+
+// NotData says why the value cannot be stored or sent.
+func (u undefined) NotData() error {
+	return errors.New(strings.TrimSuffix("a value is undefined: "+u.fault, ": "))
+}
 
 func defined(v any) any {
 	if u, ok := v.(undefined); ok {

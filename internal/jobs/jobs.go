@@ -90,7 +90,7 @@ func (s *Service) describe(state *store.State, id string, withPillar bool) targe
 
 // Plan returns the record of a job, for the caller to append at once.
 func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
-	if err := wire.CheckValue("the job's arguments", value.Tuple{spec.Call.Args, spec.Call.Kwargs}, wire.MaxReturn); err != nil {
+	if err := spec.Check(); err != nil {
 		return nil, err
 	}
 	spec.Call = spec.Call.Concealed()

@@ -38,10 +38,14 @@ func returnRecord(job *store.Job, ret *wire.Return) *record.Record {
 	return &record.Record{Cause: job.Effect, Body: body}
 }
 
-// Finish gives a job on the master its verdict, unless it has one.
+// Finish gives a job on the master its verdict, unless it has one. A result that cannot be stored fails the job.
 func (*Service) Finish(tx *store.Tx, ret *wire.Return) {
-	if r := Answer(tx, ret); r != nil {
-		tx.AppendRecord(r)
+	r := Answer(tx, ret)
+	if r == nil {
+		return
+	}
+	if err := tx.TryAppend(r.Cause, r.Body); err != nil {
+		tx.AppendRecord(Answer(tx, wire.NoReturn(ret.JID, ret.Verdict, err.Error())))
 	}
 }
 

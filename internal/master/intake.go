@@ -32,14 +32,17 @@ func (m *master) intake(ctx context.Context, peer bus.Peer, batch wire.Batch) (w
 			}
 		}
 	}
-	for len(batch.Items) > 0 {
+	for done := 0; len(batch.Items) > 0; {
 		count, err := m.admissible(ctx, peer.Minion, batch)
 		if err == nil {
-			err = m.commitBatch(peer, wire.Batch{First: batch.First, Items: batch.Items[:count]})
+			err = m.commitBatch(peer, wire.Batch{First: batch.First, Items: batch.Items[:count]}, func(i int, err error) {
+				receipt.Refused[done+i] = err.Error()
+			})
 		}
 		if err != nil {
-			return receipt, err
+			return wire.Receipt{}, err
 		}
+		done += count
 		batch.First.Counter, batch.Items = batch.First.Counter+uint64(count), batch.Items[count:]
 	}
 	return receipt, nil
@@ -114,7 +117,8 @@ func (m *master) allowed(minion string, wanted int) int {
 	return 0
 }
 
-func (m *master) commitBatch(peer bus.Peer, batch wire.Batch) error {
+// commitBatch commits the items that are new, and tells refuse of each that cannot be stored.
+func (m *master) commitBatch(peer bus.Peer, batch wire.Batch, refuse func(index int, err error)) error {
 	return m.Store.Do(func(tx *store.Tx) error {
 		if peer.Minion != "" && tx.Accepted(peer.Minion) != peer.Key {
 			return bus.ErrRefused
@@ -125,19 +129,29 @@ func (m *master) commitBatch(peer bus.Peer, batch wire.Batch) error {
 			if number.Counter <= committed {
 				continue
 			}
-			var r *record.Record
-			if item.Report != nil {
-				r = m.adopt(tx, peer.Minion, item)
-			} else {
-				r = recordOf(tx, peer.Minion, item)
-			}
-			if r != nil {
-				r.Sender, r.Number = peer.Minion, number
-				tx.AppendRecord(r)
+			err := tx.Try(func() error {
+				m.appendItem(tx, peer.Minion, number, item)
+				return nil
+			})
+			if err != nil {
+				refuse(i, err)
 			}
 		}
 		return nil
 	})
+}
+
+func (m *master) appendItem(tx *store.Tx, minion string, number wire.Number, item wire.Item) {
+	var r *record.Record
+	if item.Report != nil {
+		r = m.adopt(tx, minion, item)
+	} else {
+		r = recordOf(tx, minion, item)
+	}
+	if r != nil {
+		r.Sender, r.Number = minion, number
+		tx.AppendRecord(r)
+	}
 }
 
 // adopt records a job that a minion ran of its own accord, and returns the record of its return. The id, the target and

@@ -106,7 +106,10 @@ func (m *master) lead(stop context.CancelFunc) error {
 	}
 	m.metrics.attach(m)
 	m.Store.Go(func(tx *store.Tx) { tx.After(m.ready) })
-	return m.Store.Lead(m.ctx, store.Leader{Observers: m.observers, Committed: m.options.Committed, Timed: m.metrics.committed})
+	return m.Store.Lead(m.ctx, store.Leader{
+		Observers: m.observers, Committed: m.options.Committed, Timed: m.metrics.committed,
+		Failed: func(err error) { m.options.Log.Error("a piece of the master's work failed", "cause", err) },
+	})
 }
 
 // every calls f at intervals, for as long as the master leads.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -16,6 +17,9 @@ const (
 	recordVersion = 1
 	headerSize    = 17
 )
+
+// MaxBytes is the greatest encoded size of a record.
+const MaxBytes = 384 << 20
 
 // ErrNewer is wrapped by the error for stored data that only a later release can read.
 var ErrNewer = errors.New("it was written by a newer version of Natron; run that version, or restore a backup")
@@ -36,17 +40,35 @@ type Frame struct {
 	encoded bytes.Buffer
 }
 
-// Add numbers a record, stamps it and encodes it.
+// Add numbers a record, stamps it and encodes it. If it fails, the frame is as it was.
 func (f *Frame) Add(r *Record) error {
-	if f.encoded.Len() == 0 {
+	before := f.encoded.Len()
+	if before == 0 {
 		header := binary.BigEndian.AppendUint64([]byte{frameVersion}, f.First)
 		f.encoded.Write(binary.BigEndian.AppendUint64(header, uint64(f.Time)))
 	}
+	if err := f.encode(r); err != nil {
+		f.encoded.Truncate(before)
+		return fmt.Errorf("the %s cannot be stored: %w", r.Body.Kind(), err)
+	}
 	r.Seq, r.Time = f.Next(), f.Time
 	f.Records = append(f.Records, r)
-	return errors.Join(
-		wire.Encoding.MarshalToBuffer(&envelope{r.Body.Kind(), recordVersion, r.Sender, r.Number, r.Cause}, &f.encoded),
-		wire.Encoding.MarshalToBuffer(r.Body, &f.encoded))
+	return nil
+}
+
+func (f *Frame) encode(r *Record) (err error) {
+	defer panics.Recover(&err)
+	before := f.encoded.Len()
+	if err := wire.Encoding.MarshalToBuffer(&envelope{r.Body.Kind(), recordVersion, r.Sender, r.Number, r.Cause}, &f.encoded); err != nil {
+		return err
+	}
+	if err := wire.Encoding.MarshalToBuffer(r.Body, &f.encoded); err != nil {
+		return err
+	}
+	if size := f.encoded.Len() - before; size > MaxBytes {
+		return fmt.Errorf("it has %d MiB, and the limit is %d", size>>20, MaxBytes>>20)
+	}
+	return nil
 }
 
 // Next returns the seq after the frame's last.

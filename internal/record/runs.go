@@ -136,6 +136,8 @@ type Rerun struct {
 type RunEnd struct {
 	JID    string `cbor:"1,keyasint"`
 	Status string `cbor:"2,keyasint"`
+	// Error is set if a fault in the master ended the run before its steps did.
+	Error string `cbor:"3,keyasint,omitempty"`
 }
 
 func (*Run) Kind() string    { return "run" }

@@ -77,7 +77,10 @@ func (s *Store) foldFrame(data []byte, end uint64) (*record.Frame, error) {
 	defer s.mu.Unlock()
 	s.state.frame = frame
 	for _, r := range frame.Records {
-		s.state.fold(r)
+		if err := s.state.foldChecked(r); err != nil {
+			s.broken = true
+			return nil, err
+		}
 	}
 	s.state.Log, s.state.frame = end, nil
 	return frame, nil

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/record"
 )
 
@@ -20,44 +21,6 @@ const (
 
 // ErrStopped means that this master has stopped leading. What was proposed may or may not be committed.
 var ErrStopped = fmt.Errorf("the master is stopping: %w", context.Canceled)
-
-// Tx is the frame that is being filled. Its state already includes the frame's records, and nobody else sees them
-// before the commit. Code that is given a Tx runs in the writer's loop: it must not block, and it cannot take back what
-// it has appended.
-type Tx struct {
-	*State
-	// Now is the time of the frame's records, in Unix microseconds. It never runs backwards.
-	Now      int64
-	frame    record.Frame
-	observed int
-	// The answers to callers of Do follow all effects, also those that observers add later.
-	effects, answers []func()
-	err              error
-}
-
-// Append adds a record with a cause.
-func (tx *Tx) Append(cause record.Cause, body record.Body) *record.Record {
-	return tx.AppendRecord(&record.Record{Cause: cause, Body: body})
-}
-
-// AppendRecord gives a record its seq and time, and folds it.
-func (tx *Tx) AppendRecord(r *record.Record) *record.Record {
-	if err := tx.frame.Add(r); err != nil {
-		tx.err = fmt.Errorf("a %s record cannot be stored: %w", r.Body.Kind(), err)
-	}
-	tx.fold(r)
-	return r
-}
-
-// Empty reports whether the frame has no record yet. An empty frame is not written, so its effects run even on a leader
-// that has been replaced.
-func (tx *Tx) Empty() bool { return len(tx.frame.Records) == 0 }
-
-// After runs an effect once the frame is committed, in the writer's loop. It never runs if the commit fails.
-func (tx *Tx) After(effect func()) { tx.effects = append(tx.effects, effect) }
-
-// Observer decides what follows from a record. What it appends is committed together with that record.
-type Observer func(tx *Tx, r *record.Record)
 
 type queue struct {
 	mu        sync.Mutex
@@ -95,7 +58,7 @@ func (s *Store) Go(propose func(*Tx)) {
 func (s *Store) Do(f func(*Tx) error) error {
 	done := make(chan error, 1)
 	s.Go(func(tx *Tx) {
-		err := f(tx)
+		err := tx.Try(func() error { return f(tx) })
 		tx.answers = append(tx.answers, func() { done <- err })
 	})
 	select {
@@ -128,6 +91,9 @@ type Leader struct {
 	Committed func(*record.Frame)
 	// Timed, if set, is told how long each frame took to become durable.
 	Timed func(*record.Frame, time.Duration)
+	// Failed is told of a proposal, observer or effect that broke off and has no caller to tell. Without it, that ends
+	// Lead.
+	Failed func(error)
 }
 
 // Lead writes the log until the context ends or a write fails. A frame holds whatever was proposed during the commit
@@ -190,30 +156,15 @@ func await(saving chan error) error {
 
 // commit runs proposals until a frame is full, commits it and runs its effects. It returns the proposals that are left.
 func (s *Store) commit(ctx context.Context, leader Leader, proposals []func(*Tx)) (left []func(*Tx), size int, err error) {
-	s.mu.Lock()
-	tx := &Tx{State: &s.state, Now: max(time.Now().UnixMicro(), s.state.Time)}
-	tx.frame.First, tx.frame.Time, s.state.frame = s.state.Seq+1, tx.Now, &tx.frame
-	for ; len(proposals) > 0 && len(tx.frame.Bytes()) < frameBytes; proposals = proposals[1:] {
-		proposals[0](tx)
-		for proposals[0] = nil; tx.observed < len(tx.frame.Records); tx.observed++ {
-			for _, observe := range leader.Observers {
-				observe(tx, tx.frame.Records[tx.observed])
-			}
-		}
-	}
-	began := time.Now()
-	if size, err = len(tx.frame.Bytes()), tx.err; size > 0 && err == nil {
-		s.end, err = s.log.Append(context.WithoutCancel(ctx), s.end, tx.frame.Bytes())
-		s.state.Log = s.end
-	}
-	s.broken, s.state.frame = err != nil, nil
-	s.mu.Unlock()
+	defer panics.Recover(&err)
+	tx := &Tx{State: &s.state, failed: leader.Failed}
+	left, took, err := s.write(ctx, tx, leader.Observers, proposals)
 	if err != nil {
 		return nil, 0, err
 	}
-	if size > 0 {
+	if size = len(tx.frame.Bytes()); size > 0 {
 		if leader.Timed != nil {
-			leader.Timed(&tx.frame, time.Since(began))
+			leader.Timed(&tx.frame, took)
 		}
 		if leader.Committed != nil {
 			leader.Committed(&tx.frame)
@@ -221,7 +172,32 @@ func (s *Store) commit(ctx context.Context, leader Leader, proposals []func(*Tx)
 		s.feed.add(tx.frame.Records, size, s.state.Position)
 	}
 	for _, effect := range append(tx.effects, tx.answers...) {
-		effect()
+		tx.run(effect)
 	}
-	return proposals, size, nil
+	return left, size, tx.fatal
+}
+
+// write fills a frame and appends it to the log. It returns the proposals that are left, and how long the append took.
+func (s *Store) write(ctx context.Context, tx *Tx, observers []Observer, proposals []func(*Tx)) (left []func(*Tx), took time.Duration, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.broken = true // until the frame is in the log
+	tx.Now = max(time.Now().UnixMicro(), s.state.Time)
+	tx.frame.First, tx.frame.Time, s.state.frame = s.state.Seq+1, tx.Now, &tx.frame
+	for ; len(proposals) > 0 && len(tx.frame.Bytes()) < frameBytes; proposals = proposals[1:] {
+		tx.propose(proposals[0], observers)
+		proposals[0] = nil
+		if tx.fatal != nil {
+			return nil, 0, tx.fatal
+		}
+	}
+	began := time.Now()
+	if !tx.Empty() {
+		if s.end, err = s.log.Append(context.WithoutCancel(ctx), s.end, tx.frame.Bytes()); err != nil {
+			return nil, 0, err
+		}
+		s.state.Log = s.end
+	}
+	s.broken, s.state.frame = false, nil
+	return proposals, time.Since(began), nil
 }

@@ -23,23 +23,41 @@ const (
 )
 
 var (
-	errTooDeep = fmt.Errorf("lists and dicts are nested more than %d deep", MaxDepth)
+	errTooDeep = formatLimits.tooDeep()
 	errDamaged = errors.New("an encoded value is damaged")
 )
+
+// Limits bound a value that is encoded.
+type Limits struct {
+	// Depth is the deepest nesting of lists and dicts, and Bytes the greatest encoded size.
+	Depth, Bytes int
+}
+
+var (
+	// formatLimits are those of the binary form itself.
+	formatLimits = Limits{Depth: MaxDepth, Bytes: math.MaxInt32}
+	// resultLimits leave room for a result to be nested in a record or an event.
+	resultLimits = Limits{Depth: MaxDepth * 3 / 4, Bytes: 256 << 20}
+)
+
+// Check refuses a value that is beyond the limits or is not data. It stops at the first fault, so its cost is bounded
+// even for a list that holds itself, or holds another list a billion times over.
+func (l Limits) Check(v any) error {
+	_, err := l.encode(make([]byte, 0, scratchSize), v, 0)
+	return err
+}
+
+func (l Limits) tooDeep() error {
+	return fmt.Errorf("lists and dicts are nested more than %d deep", l.Depth)
+}
 
 // scratchSize is room on the stack, in which most values are encoded.
 const scratchSize = 512
 
 // MarshalBinary encodes the value with its order and marks.
 func (b Box) MarshalBinary() ([]byte, error) {
-	encoded, err := encode(make([]byte, 0, scratchSize), b.V, 0)
+	encoded, err := formatLimits.encode(make([]byte, 0, scratchSize), b.V, 0)
 	return bytes.Clone(encoded), err
-}
-
-// EncodedSize returns the length of what MarshalBinary gives.
-func EncodedSize(v any) (int, error) {
-	encoded, err := encode(make([]byte, 0, scratchSize), v, 0)
-	return len(encoded), err
 }
 
 // UnmarshalBinary decodes what MarshalBinary wrote.
@@ -98,10 +116,18 @@ func appendString(b []byte, s string) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
 }
 
-func encode(b []byte, v any, depth int) (_ []byte, err error) {
-	if depth > MaxDepth {
-		return nil, errTooDeep
+func (l Limits) encode(b []byte, v any, depth int) ([]byte, error) {
+	if depth > l.Depth {
+		return nil, l.tooDeep()
 	}
+	b, err := l.appendValue(b, v, depth)
+	if len(b) > l.Bytes {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", l.Bytes>>20)
+	}
+	return b, err
+}
+
+func (l Limits) appendValue(b []byte, v any, depth int) (_ []byte, err error) {
 	switch v := v.(type) {
 	case nil:
 		return append(b, codeNil), nil
@@ -127,23 +153,25 @@ func encode(b []byte, v any, depth int) (_ []byte, err error) {
 		items, _ := Items(v)
 		b = binary.AppendUvarint(append(b, codeList), uint64(len(items)))
 		for i := 0; i < len(items) && err == nil; i++ {
-			b, err = encode(b, items[i], depth+1)
+			b, err = l.encode(b, items[i], depth+1)
 		}
 		return b, err
 	case *Dict:
 		b = binary.AppendUvarint(append(b, codeDict), uint64(v.Len()))
 		for _, e := range v.Entries() {
-			if b, err = encode(b, e.Key, depth+1); err != nil {
+			if b, err = l.encode(b, e.Key, depth+1); err != nil {
 				return nil, err
 			}
 			if e.Raw != "" {
 				b = appendString(append(b, codeSpelling), e.Raw)
 			}
-			if b, err = encode(b, e.Value, depth+1); err != nil {
+			if b, err = l.encode(b, e.Value, depth+1); err != nil {
 				return nil, err
 			}
 		}
 		return b, nil
+	case interface{ NotData() error }:
+		return nil, v.NotData()
 	}
 	return nil, fmt.Errorf("a %s cannot be stored or sent", TypeName(v))
 }
@@ -277,8 +305,5 @@ func (r *reader) dict(depth int) *Dict {
 	return d
 }
 
-// Storable refuses a value that is not data, or that leaves no room to be nested in a result.
-func Storable(v any) error {
-	_, err := encode(make([]byte, 0, scratchSize), v, MaxDepth/4)
-	return err
-}
+// Storable refuses a result that is not data, or that leaves no room to be nested in a record.
+func Storable(v any) error { return resultLimits.Check(v) }

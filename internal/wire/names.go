@@ -59,15 +59,24 @@ func mayUse(minion, tag string) bool {
 
 // CheckValue refuses a value that is too deep, too large or not data.
 func CheckValue(what string, v any, limit int) error {
-	if value.Depth(v) > MaxDepth {
-		return fmt.Errorf("%s is nested more than %d deep", what, MaxDepth)
-	}
-	size, err := value.EncodedSize(v)
-	if err != nil {
+	if err := (value.Limits{Depth: MaxDepth, Bytes: limit}).Check(v); err != nil {
 		return fmt.Errorf("%s: %w", what, err)
 	}
-	if size > limit {
-		return fmt.Errorf("%s has %d bytes, and the limit is %d MiB", what, size, limit>>20)
+	return nil
+}
+
+// Check refuses a job with a value that cannot be stored and sent.
+func (s *Spec) Check() error {
+	if err := CheckValue("the job's arguments", value.Tuple{s.Call.Args, s.Call.Kwargs}, MaxReturn); err != nil {
+		return err
+	}
+	if err := CheckValue("the job's target", s.Target.V, MaxReturn); err != nil {
+		return err
+	}
+	for name, option := range s.Options.All() {
+		if err := CheckValue("the job's "+value.Str(name), option, MaxEvent); err != nil {
+			return err
+		}
 	}
 	return nil
 }
