@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/rules"
@@ -22,6 +23,8 @@ const (
 
 // localReactor is the engine "reactor" of a minion. It runs one reaction at a time, in the order of the events.
 type localReactor struct {
+	// clock times the windows of rules.
+	clock   clock.Steady
 	jobs    *runner
 	set     *rules.Set
 	waiting chan localEvent
@@ -59,7 +62,7 @@ func newLocalReactor(jobs *runner, engines []Engine) (*localReactor, error) {
 		return nil, cfg.Errorf("reactor", "reactor is a %s, want a list of rules", value.TypeName(written))
 	}
 	parsed, err := rules.Parse(entries, func(any) string { return cfg.Origins["reactor"] })
-	return &localReactor{jobs: jobs, set: rules.NewSet(parsed), waiting: make(chan localEvent, maxWaiting)}, err
+	return &localReactor{clock: clock.StartAt(clock.Now().UnixMicro()), jobs: jobs, set: rules.NewSet(parsed), waiting: make(chan localEvent, maxWaiting)}, err
 }
 
 func (l *localReactor) fire(jid, tag string, data any) error {
@@ -70,9 +73,8 @@ func (l *localReactor) fire(jid, tag string, data any) error {
 	if !isMap && data != nil {
 		return errors.New("the event's data is not a map")
 	}
-	now := time.Now()
-	event := localEvent{Logged: wire.Logged{Time: now.UnixMicro(), Tag: tag, Data: fields.DeepCopy(), Sender: l.jobs.host.Config.ID}}
-	event.Data.Set("_stamp", now.UTC().Format("2006-01-02T15:04:05.000000"))
+	event := localEvent{Logged: wire.Logged{Time: l.clock.Now(), Tag: tag, Data: fields.DeepCopy(), Sender: l.jobs.host.Config.ID}}
+	event.Data.Set("_stamp", clock.Now().UTC().Format("2006-01-02T15:04:05.000000"))
 	wire.Item{Grains: event.Data}.Distrust()
 	l.mu.Lock()
 	if jid != "" && jid == l.current {
@@ -92,13 +94,13 @@ func (l *localReactor) run(ctx context.Context) {
 	for {
 		var due <-chan time.Time
 		if next := windows.Next(); next != 0 {
-			due = time.After(time.Until(time.UnixMicro(next)))
+			due = time.After(time.Duration(next-l.clock.Now()) * time.Microsecond)
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case now := <-due:
-			l.react(ctx, windows.Advance(now.UnixMicro()), chain{})
+		case <-due:
+			l.react(ctx, windows.Advance(l.clock.Now()), chain{})
 		case event := <-l.waiting:
 			l.react(ctx, windows.Advance(event.Time), chain{})
 			l.react(ctx, windows.Send(&event.Logged, l.jobs.host.Grains.Get()), event.chain)

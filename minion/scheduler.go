@@ -10,6 +10,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/schedule"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/outbox"
@@ -20,6 +21,12 @@ var placesBucket = []byte("schedule")
 
 // clockCheck is the longest that a job waits without reading the wall clock, which may be set or may jump at a resume.
 const clockCheck = time.Minute
+
+// storedPlace is a place, and the boot for which its offset is valid.
+type storedPlace struct {
+	schedule.Place
+	Boot string `cbor:"20,keyasint,omitempty"`
+}
 
 // scheduler starts a minion's scheduled jobs. Each job has a timer, so an empty schedule costs nothing.
 type scheduler struct {
@@ -34,18 +41,35 @@ type scheduler struct {
 	timers  map[string]*time.Timer
 	jobs    map[string]*schedule.Job
 	running map[string]int
+	// offset is how far the wall clock was last seen to be ahead of the time since boot.
+	offset int64
 }
 
 func newScheduler(ctx context.Context, ledger *outbox.Ledger, log *slog.Logger, run func(wire.Job)) (*scheduler, error) {
 	s := &scheduler{ctx: ctx, ledger: ledger, log: log, run: run, places: map[string]schedule.Place{}, running: map[string]int{}}
+	s.readClock()
 	return s, ledger.View(func(tx *bbolt.Tx) error {
 		return tx.Bucket(placesBucket).ForEach(func(key, data []byte) error {
-			var place schedule.Place
-			err := wire.Decoding.Unmarshal(data, &place)
-			s.places[string(key[1:])] = place
+			var stored storedPlace
+			err := wire.Decoding.Unmarshal(data, &stored)
+			if stored.Boot == "" || stored.Boot != clock.Boot() { // only the wall clock says how much time has passed
+				stored.Offset = s.offset
+			}
+			s.places[string(key[1:])] = stored.Place
 			return err
 		})
 	})
+}
+
+// readClock returns the wall clock's time, and brings the offset up to date.
+func (s *scheduler) readClock() time.Time {
+	for {
+		now, known := clock.Now(), s.offset
+		s.offset = clock.Steady(0).Offset(known)
+		if s.offset == known {
+			return now
+		}
+	}
 }
 
 // placeKey is not empty even for an empty name, which the ledger would refuse.
@@ -58,7 +82,7 @@ func (s *scheduler) apply(jobs []*schedule.Job, complete bool) {
 	for _, timer := range s.timers {
 		timer.Stop()
 	}
-	before := s.jobs
+	before, now := s.jobs, s.readClock()
 	s.jobs, s.timers = map[string]*schedule.Job{}, map[string]*time.Timer{}
 	for _, job := range jobs {
 		if !job.Enabled || len(job.Name) >= bbolt.MaxKeySize {
@@ -69,7 +93,7 @@ func (s *scheduler) apply(jobs []*schedule.Job, complete bool) {
 			s.log.Warn("a key of a scheduled job has no effect", "job", job.Name, "cause", job.Warnings[i])
 		}
 		s.jobs[job.Name] = job
-		s.move(job, job.Resume(s.places[job.Name], starting, time.Now(), rand.Float64()))
+		s.move(job, job.Resume(job.Shift(s.places[job.Name], s.offset), starting, now, rand.Float64()), now)
 	}
 	for name := range s.places {
 		if complete && s.jobs[name] == nil {
@@ -81,20 +105,22 @@ func (s *scheduler) apply(jobs []*schedule.Job, complete bool) {
 
 // move gives a job a place, and waits for it. The ledger keeps its writes in order, so a turn is stored as taken before
 // its job is.
-func (s *scheduler) move(job *schedule.Job, place schedule.Place) {
+func (s *scheduler) move(job *schedule.Job, place schedule.Place, now time.Time) {
 	if s.places[job.Name] != place {
 		s.places[job.Name] = place
 		s.ledger.Later(func(tx *bbolt.Tx) error {
-			data, err := wire.Encoding.Marshal(place)
+			data, err := wire.Encoding.Marshal(storedPlace{place, clock.Boot()})
 			if err != nil {
 				return err
 			}
 			return tx.Bucket(placesBucket).Put(placeKey(job.Name), data)
 		})
 	}
+	wait := clockCheck // a job with no turn left gets one again if the clock is set back
 	if place.At != 0 {
-		s.timers[job.Name] = time.AfterFunc(min(time.Until(time.UnixMicro(place.At)), clockCheck), func() { s.wake(job) })
+		wait = min(wait, time.UnixMicro(place.At).Sub(now))
 	}
+	s.timers[job.Name] = time.AfterFunc(wait, func() { s.wake(job) })
 }
 
 func (s *scheduler) wake(job *schedule.Job) {
@@ -103,12 +129,12 @@ func (s *scheduler) wake(job *schedule.Job) {
 	if s.jobs[job.Name] != job || s.ctx.Err() != nil {
 		return
 	}
-	now, run := time.Now(), false
-	place := job.Resume(s.places[job.Name], false, now, rand.Float64())
-	if place.At <= now.UnixMicro() {
+	now, run := s.readClock(), false
+	place := job.Resume(job.Shift(s.places[job.Name], s.offset), false, now, rand.Float64())
+	if place.At != 0 && place.At <= now.UnixMicro() {
 		place, run = job.Advance(place, now, rand.Float64())
 	}
-	if s.move(job, place); run {
+	if s.move(job, place, now); run {
 		if err := s.start(job); err != nil {
 			s.log.Info("a scheduled job misses a turn", "cause", err)
 		}
@@ -140,8 +166,9 @@ func (s *scheduler) start(job *schedule.Job) error {
 func (s *scheduler) next(name string) time.Time {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if at := s.places[name].At; at != 0 && s.jobs[name] != nil {
-		return time.UnixMicro(at)
+	if job := s.jobs[name]; job != nil && s.places[name].At != 0 {
+		s.readClock()
+		return time.UnixMicro(job.Shift(s.places[name], s.offset).At)
 	}
 	return time.Time{}
 }

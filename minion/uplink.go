@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"
@@ -51,6 +52,8 @@ type connection struct {
 type reading struct {
 	leader int64
 	asked  time.Time
+	// wall is what the wall clock showed at asked.
+	wall time.Time
 }
 
 // latest returns a moment on this machine's clock that is not after the given one on the leader's. A job that lay in a
@@ -59,11 +62,14 @@ func (r *reading) latest(leader int64) time.Time {
 	return r.asked.Add(time.Duration(leader-r.leader) * time.Microsecond)
 }
 
-// passed also reads the wall clock, because the monotonic one stands still while a machine is suspended.
-func passed(deadline time.Time) bool {
-	now := time.Now()
-	return !now.Before(deadline) || !now.Round(0).Before(deadline.Round(0))
+// stale reports whether the wall clock has jumped ahead since the reading. That is the only sign of some pauses of a
+// virtual machine, so the minion asks again before it starts a job.
+func (r *reading) stale() bool {
+	return clock.Now().Sub(r.wall)-clock.Monotonic().Sub(r.asked) >= clock.Tolerance
 }
+
+// passed reports whether a deadline that was derived from clock.Monotonic has come.
+func passed(deadline time.Time) bool { return !clock.Monotonic().Before(deadline) }
 
 func signal(c chan struct{}) {
 	select {
@@ -110,23 +116,23 @@ func (u *uplink) disconnect() {
 // pushed takes jobs that the master sent unasked. If one cannot be started as it is, the minion asks. So it does when
 // told that there is more, which means that the cluster has a new leader with a clock of its own.
 func (u *uplink) pushed(backlog wire.Backlog) {
-	var clock *reading
+	var bound *reading
 	if c := u.connection(); c != nil && backlog.More {
 		c.clock.Store(new(atomic.Pointer[reading]))
 	} else if c != nil {
-		clock = c.clock.Load().Load()
+		bound = c.clock.Load().Load()
 	}
-	if clock == nil || !u.take(clock, backlog) {
+	if bound == nil || bound.stale() || !u.take(bound, backlog) {
 		signal(u.behind)
 	}
 }
 
 // take starts the jobs that are in time, and reports whether those were all.
-func (u *uplink) take(clock *reading, backlog wire.Backlog) (all bool) {
+func (u *uplink) take(bound *reading, backlog wire.Backlog) (all bool) {
 	all = true
 	for _, job := range backlog.Jobs {
-		deadline := clock.latest(backlog.Now).Add(job.Remaining)
-		if byArrival := time.Now().Add(job.Remaining); byArrival.Before(deadline) {
+		deadline := bound.latest(backlog.Now).Add(job.Remaining)
+		if byArrival := clock.Monotonic().Add(job.Remaining); byArrival.Before(deadline) {
 			deadline = byArrival
 		}
 		if passed(deadline) {
@@ -202,17 +208,20 @@ func (u *uplink) refreshPillar(c *connection) {
 func (u *uplink) catchUp(c *connection) error {
 	pulse := wire.Pulse{CatchUp: true, Running: u.jobs.owed(u.number)}
 	for {
-		asked, holder := time.Now(), c.clock.Load()
+		asked, wall, holder := clock.Monotonic(), clock.Now(), c.clock.Load()
 		backlog, err := bus.Call(c.ctx, u.client, wire.Sync, pulse)
 		if err != nil {
 			return err
 		}
-		clock := &reading{backlog.Now, asked}
-		if time.Since(asked) > time.Second {
+		bound := &reading{backlog.Now, asked, wall}
+		if bound.stale() {
+			continue
+		}
+		if clock.Monotonic().Sub(asked) > time.Second {
 			signal(u.behind) // so slow a reading makes jobs look later than they are
 		}
-		holder.Store(clock)
-		if u.take(clock, backlog); !backlog.More || len(backlog.Jobs) == 0 {
+		holder.Store(bound)
+		if u.take(bound, backlog); !backlog.More || len(backlog.Jobs) == 0 {
 			return nil
 		}
 		pulse.After = backlog.Jobs[len(backlog.Jobs)-1].JID

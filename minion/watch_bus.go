@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
+	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -30,7 +30,7 @@ func (b *localBus) add(tag string, data any) {
 	}
 	data = value.MarkAll(value.Mask(value.Copy(data)), value.Event)
 	if fields, ok := data.(*value.Dict); ok {
-		fields.Set("_stamp", time.Now().UTC().Format("2006-01-02T15:04:05.000000"))
+		fields.Set("_stamp", clock.Now().UTC().Format("2006-01-02T15:04:05.000000"))
 	}
 	if len(b.events) == maxHeard {
 		b.events = b.events[1:]
