@@ -122,7 +122,8 @@ func printStatus(printer *output.Printer, status wire.ClusterStatus) error {
 			members.Items = append(members.Items, value.NewDict("name", m.Name, "address", m.Address, "reachable", m.Reachable,
 				"role", m.Role, "seq", m.Seq, "lag", m.Lag, "connections", m.Connections, "low_disk", m.LowDisk))
 		}
-		return printer.Print(value.NewDict("member", status.Member, "leader", status.Leader, "problem", status.Problem, "members", members))
+		return printer.Print(value.NewDict("member", status.Member, "leader", status.Leader, "problem", status.Problem,
+			"warnings", value.Strings(status.Warnings), "members", members))
 	}
 	table := tabwriter.NewWriter(printer.Out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "MEMBER\tADDRESS\tROLE\tSEQ\tLAG\tCONNECTIONS\tDISK")
@@ -138,6 +139,9 @@ func printStatus(printer *output.Printer, status wire.ClusterStatus) error {
 	}
 	if status.Problem != "" {
 		fmt.Fprintf(table, "\nProblem: %s.\n", status.Problem)
+	}
+	for _, warning := range status.Warnings {
+		fmt.Fprintf(table, "\nWarning: %s\n", warning)
 	}
 	return table.Flush()
 }

@@ -135,17 +135,17 @@ func (a *app) eventCursorsCommand() *cobra.Command {
 				_, err := bus.Call(ctx, c.Client, wire.Forget, *drop)
 				return err
 			}
-			marks, err := bus.Call(ctx, c.Client, wire.Bookmarks, wire.Nothing{})
-			if err != nil {
-				return err
-			}
-			page, err := bus.Call(ctx, c.Client, wire.Follow, wire.Cursor{Latest: true})
+			subscribers, err := bus.Call(ctx, c.Client, wire.Subscribers, wire.Nothing{})
 			if err != nil {
 				return err
 			}
 			cursors := value.NewDict()
-			for _, mark := range marks {
-				cursors.Set(mark.Name, value.NewDict("after", mark.After, "behind", page.End-mark.After))
+			for _, s := range subscribers {
+				cursor := value.NewDict("after", s.After, "behind", s.Behind, "lost", s.Lost)
+				if s.Oldest != 0 {
+					cursor.Set("oldest_unread", wire.Stamp(s.Oldest))
+				}
+				cursors.Set(s.Name, cursor)
 			}
 			return printer.Print(cursors)
 		})

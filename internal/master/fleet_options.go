@@ -1,6 +1,7 @@
 package master
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"strings"
@@ -19,10 +20,12 @@ type FleetOptions struct {
 	LoopInterval   time.Duration `arg:"loop_interval" default:"60" doc:"Time between presence events."`
 	EventRate      int           `arg:"minion_event_rate" default:"20000" doc:"Events a second beyond which a minion is slowed; 0 for no limit."`
 
-	KeepHours  *float64       `arg:"keep_jobs" doc:"keep_jobs_seconds in hours, if that is not set."`
-	KeepJobs   *time.Duration `arg:"keep_jobs_seconds" doc:"How long ended jobs are kept: a day by default, 0 for as long as they fit."`
-	KeepEvents *time.Duration `arg:"keep_events_seconds" doc:"How long events are kept: as long as jobs by default, 0 for as long as they fit."`
+	KeepHours *float64       `arg:"keep_jobs" doc:"keep_jobs_seconds in hours, if that is not set."`
+	KeepJobs  *time.Duration `arg:"keep_jobs_seconds" doc:"How long ended jobs are kept: 7 days by default, 0 for as long as they fit."`
+
+	KeepEvents *time.Duration `arg:"keep_events_seconds" doc:"How long events that every named subscriber has read are kept: as long as jobs by default, 0 for as long as they fit."`
 	MaxStorage ByteSize       `arg:"max_storage" default:"8GiB" doc:"Disk space for the log and the job cache together."`
+	keepRuns   *time.Duration
 }
 
 // ByteSize is a number of bytes, which may be written with a unit.
@@ -59,13 +62,12 @@ func loadFleetOptions(files *config.Files) (FleetOptions, error) {
 	case o.KeepHours != nil && !(*o.KeepHours >= 0 && *o.KeepHours < 1e6):
 		return o, files.Errorf("keep_jobs", "keep_jobs is %v, want hours, or 0 for no limit", *o.KeepHours)
 	}
-	if o.KeepJobs == nil {
-		if o.KeepJobs = new(24 * time.Hour); o.KeepHours != nil {
-			*o.KeepJobs = time.Duration(*o.KeepHours * float64(time.Hour))
-		}
+	if o.KeepJobs == nil && o.KeepHours != nil {
+		o.KeepJobs = new(time.Duration(*o.KeepHours * float64(time.Hour)))
 	}
-	if o.KeepEvents == nil {
-		o.KeepEvents = o.KeepJobs
-	}
+	const day = 24 * time.Hour
+	o.keepRuns = cmp.Or(o.KeepJobs, new(30*day))
+	o.KeepJobs = cmp.Or(o.KeepJobs, new(7*day))
+	o.KeepEvents = cmp.Or(o.KeepEvents, o.KeepJobs)
 	return o, nil
 }

@@ -30,6 +30,8 @@ type metrics struct {
 	started time.Time
 	// term is the present one, or nil while this master does not lead.
 	term atomic.Pointer[master]
+	// unreadRemoved counts what max_storage has taken from subscribers, once for each.
+	unreadRemoved atomic.Uint64
 
 	mu sync.Mutex
 	// commits has a last bucket for what is beyond commitBounds.
@@ -103,6 +105,9 @@ func (p *metrics) scrape(ctx context.Context, c *bus.Client) ([]byte, error) {
 	if err := m.describeState(&e); err != nil {
 		return nil, err
 	}
+	if err := m.describeSubscribers(ctx, &e); err != nil {
+		return nil, err
+	}
 	rules, err := bus.Call(ctx, c, wire.RuleStatus, wire.Nothing{})
 	describeRules(&e, rules.V)
 	return e.text, err
@@ -134,6 +139,7 @@ func (p *metrics) describeCounts(e *exposition) {
 	e.histogram("natron_commit_duration_seconds", "Time to make a frame of the log durable.", commitBounds[:], p.commits[:], p.commitTime.Seconds())
 	e.counter("natron_records_total", "Records committed.", p.records)
 	e.counter("natron_events_total", "Events committed.", p.events)
+	e.counter("natron_unread_records_removed_total", "Records that max_storage removed before a subscriber read them.", int(p.unreadRemoved.Load()))
 	e.counter("natron_jobs_total", "Jobs started.", p.jobs)
 	e.counts("natron_job_verdicts_total", "counter", "Verdicts of the targets of jobs.", "verdict", p.verdicts)
 	e.counts("natron_runs_ended_total", "counter", "Orchestrations that ended.", "status", p.runs)

@@ -26,8 +26,12 @@ type PythonOptions struct {
 // builtinEngines are not looked for in _engines.
 var builtinEngines = []string{"reactor", "thorium"}
 
-// bookmarkLag is how many records an event returner passes over before it stores its position.
-const bookmarkLag = 10_000
+// An event returner stores its position when it has passed over so many records, or those of so long a time. Retention
+// takes what lies beyond the stored position for unread.
+const (
+	bookmarkLag   = 10_000
+	bookmarkDelay = time.Second
+)
 
 func (m *master) wirePython() error {
 	options, err := config.Section[PythonOptions](m.Config.Files)
@@ -117,7 +121,7 @@ func (r *eventReturner) wants(tag string) bool {
 
 func (r *eventReturner) run() error {
 	env := r.Host.Env("", "")
-	for stored := r.mark.After; ; {
+	for stored, storedAt := r.mark.After, r.Store.Folded().Time; ; {
 		records, err := r.Store.Read(r.ctx, r.mark.After)
 		if gap := new(store.Gap); errors.As(err, &gap) {
 			r.options.Log.Error("an event returner has missed events", "name", r.name, "cause", err)
@@ -137,10 +141,14 @@ func (r *eventReturner) run() error {
 				return err
 			}
 		}
-		if r.mark.After = records[len(records)-1].Seq; events != nil || r.mark.After-stored > bookmarkLag {
+		last := records[len(records)-1]
+		// Bookmarks alone are no reason for another, or returners would keep each other writing.
+		_, idle := last.Body.(*record.Bookmark)
+		overdue := !idle && last.Time-storedAt > bookmarkDelay.Microseconds()
+		if r.mark.After = last.Seq; events != nil || overdue || r.mark.After-stored > bookmarkLag {
 			mark := &record.Bookmark{Bookmark: r.mark}
 			r.Store.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, mark) })
-			stored = r.mark.After
+			stored, storedAt = last.Seq, last.Time
 		}
 	}
 }

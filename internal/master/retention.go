@@ -1,6 +1,7 @@
 package master
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,8 +44,8 @@ func (r *retention) run() {
 }
 
 func (r *retention) byAge() (err error) {
-	jobs, events, pause := *r.fleet.KeepJobs, *r.fleet.KeepEvents, 5*time.Minute
-	for _, keep := range []time.Duration{jobs, events} {
+	jobs, runs, events, pause := *r.fleet.KeepJobs, *r.fleet.keepRuns, *r.fleet.KeepEvents, 5*time.Minute
+	for _, keep := range []time.Duration{jobs, runs, events} {
 		if keep > 0 {
 			pause = min(pause, keep/4)
 		}
@@ -52,31 +53,53 @@ func (r *retention) byAge() (err error) {
 	if time.Since(r.aged) < pause {
 		return nil
 	}
-	if r.aged = time.Now(); jobs > 0 {
-		err = r.expire(r.aged.Add(-jobs).UnixMicro())
+	if r.aged = time.Now(); jobs > 0 || runs > 0 {
+		err = r.expire(r.cutOff(jobs), r.cutOff(runs))
 	}
-	if err == nil && events > 0 {
-		_, err = r.Store.Trim(r.ctx, r.aged.Add(-events).UnixMicro(), 0, r.shared())
+	if err != nil || events == 0 {
+		return err
+	}
+	before, err := r.unreadSince(r.cutOff(events))
+	if err == nil {
+		_, err = r.Store.Trim(r.ctx, before, 0, r.shared())
 	}
 	return err
 }
 
-func (r *retention) expire(before int64) error {
-	err := r.Store.Expire(before)
-	r.expired.seq, r.expired.before = r.Store.Latest(), max(before, r.expired.before)
+// cutOff returns the time before which what is kept for so long is too old. Nothing is if it is kept without a limit.
+func (r *retention) cutOff(keep time.Duration) int64 {
+	if keep == 0 {
+		return 0
+	}
+	return r.aged.Add(-keep).UnixMicro()
+}
+
+func (r *retention) expire(before, runsBefore int64) error {
+	err := r.Store.Expire(before, runsBefore)
+	r.expired.seq, r.expired.before = r.Store.Latest(), max(min(before, runsBefore), r.expired.before)
 	return err
+}
+
+// trimTo cuts the log down to a size, whether or not it has been read, and returns its new size.
+func (r *retention) trimTo(kept int64) (int64, error) {
+	size, err := r.log.Size()
+	if err != nil || size <= kept {
+		return size, err
+	}
+	before, unknown := r.subscribers(r.ctx) // room is made even if that fails
+	for trimmed := true; err == nil && trimmed && size > kept; {
+		// Frames differ in size, so the log is cut in small steps.
+		if trimmed, err = r.Store.Trim(r.ctx, 0, 1.0/32, r.shared()); err == nil {
+			size, err = r.log.Size()
+		}
+	}
+	return size, errors.Join(err, cmp.Or(unknown, r.reportLosses(before)))
 }
 
 func (r *retention) bySize() error {
 	limit := float64(r.fleet.MaxStorage)
 	kept := int64(keptShare * limit)
-	logSize, err := r.log.Size()
-	for trimmed := true; err == nil && trimmed && logSize > kept; {
-		// Frames differ in size, so the log is cut in small steps.
-		if trimmed, err = r.Store.Trim(r.ctx, 0, 1.0/32, r.shared()); err == nil {
-			logSize, err = r.log.Size()
-		}
-	}
+	logSize, err := r.trimTo(kept)
 	if err != nil {
 		return err
 	}
@@ -124,7 +147,8 @@ func (r *retention) expireOldest(share float64) error {
 		}
 	})
 	if until := time.Now().Add(-collectTime).UnixMicro(); err == nil && from < until {
-		err = r.expire(min(until, from+max(int64(share*float64(until-from)), time.Second.Microseconds())))
+		before := min(until, from+max(int64(share*float64(until-from)), time.Second.Microseconds()))
+		err = r.expire(before, before)
 	}
 	return err
 }

@@ -35,6 +35,9 @@ func (m *master) wireSubscriptions() error {
 	bus.Handle(m.bus, wire.Remember, bus.Commands|bus.Patient, m.remember)
 	bus.Handle(m.bus, wire.Forget, bus.Commands, m.forget)
 	bus.Handle(m.bus, wire.Bookmarks, bus.Commands, m.bookmarks)
+	bus.Handle(m.bus, wire.Subscribers, bus.Commands, func(ctx context.Context, _ bus.Peer, _ wire.Nothing) ([]wire.Subscriber, error) {
+		return m.subscribers(ctx)
+	})
 	bus.Handle(m.bus, wire.Why, bus.Commands, m.why)
 	return m.Store.View(m.setListeners)
 }

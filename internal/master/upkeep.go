@@ -26,11 +26,12 @@ import (
 
 // wireUpkeep answers the requests about the master itself, which need no leader.
 func (m *master) wireUpkeep() error {
-	bus.Handle(m.bus, wire.Status, bus.Commands|bus.Always, func(context.Context, bus.Peer, wire.Nothing) (wire.ClusterStatus, error) {
+	bus.Handle(m.bus, wire.Status, bus.Commands|bus.Always, func(ctx context.Context, _ bus.Peer, _ wire.Nothing) (wire.ClusterStatus, error) {
 		status := m.bus.Status()
 		if full := m.Store.Full(); full != nil && status.Problem == "" {
 			status.Problem = full.Error()
 		}
+		status.Warnings = append(status.Warnings, m.subscriberWarnings(ctx)...)
 		return status, nil
 	})
 	bus.Handle(m.bus, wire.Backup, bus.Commands|bus.Always, sending(m.backUp))

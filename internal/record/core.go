@@ -19,6 +19,8 @@ type Tick struct{}
 // may give up a bounded slice for each such record: the leader repeats it for as long as any row is deleted.
 type Expire struct {
 	Before int64 `cbor:"1,keyasint"`
+	// RunsBefore, if set, takes the place of Before for ended runs, and their jobs stay for as long as they do.
+	RunsBefore *int64 `cbor:"2,keyasint,omitempty"`
 }
 
 // Restored follows the last record of a backup whose master may have gone on. What was unfinished then may have been done

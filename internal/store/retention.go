@@ -28,23 +28,23 @@ type Sweep struct {
 }
 
 // sweep forgets one slice of what is old. A new pass begins only when both tables have been passed through.
-func (s *State) sweep(before, now int64) {
+func (s *State) sweep(expire *record.Expire, now int64) {
 	from := s.Sweep
 	if from.Job != "" || from.Sender == "" {
-		s.Sweep.Job = s.sweepJobs(from.Job, before)
+		s.Sweep.Job = s.sweepJobs(from.Job, expire)
 	}
 	if from.Sender != "" || from.Job == "" {
-		s.Sweep.Sender = s.sweepSenders(from.Sender, before, now)
+		s.Sweep.Sender = s.sweepSenders(from.Sender, expire.Before, now)
 	}
 }
 
-func (s *State) sweepJobs(after string, before int64) string {
+func (s *State) sweepJobs(after string, expire *record.Expire) string {
 	rows := 0
 	for jid, job := range s.EndedJobs.ScanAfter("", after, false) {
-		if job.Time >= before {
+		if job.Time >= expire.Before {
 			break
 		}
-		if rows++; job.Ended < before && s.Runs.Get(job.Record.Owner.Run) == nil {
+		if rows++; job.Ended < expire.Before && !s.keptWithRun(job.Record, expire) {
 			for _, minion := range job.Answered {
 				s.returns.delete(jid + "/" + minion)
 			}
@@ -56,6 +56,14 @@ func (s *State) sweepJobs(after string, before int64) string {
 		}
 	}
 	return ""
+}
+
+// keptWithRun reports whether a job belongs to a run that is still there. The run's view and its retry read the job.
+func (s *State) keptWithRun(job *record.Job, expire *record.Expire) bool {
+	if s.Runs.Get(job.Owner.Run) != nil {
+		return true
+	}
+	return expire.RunsBefore != nil && (s.RunHeads.Get(job.Owner.Run) != nil || s.RunHeads.Get(job.JID) != nil)
 }
 
 func (s *State) sweepSenders(after string, before, now int64) string {
@@ -78,12 +86,13 @@ func (s *State) sweepSenders(after string, before, now int64) string {
 	return ""
 }
 
-// Expire forgets finished work from before a time, one slice to a commit, until no table has more to give up.
-func (s *Store) Expire(before int64) error {
+// Expire forgets finished work from before a time, and ended runs from before another, one slice to a commit, until no
+// table has more to give up.
+func (s *Store) Expire(before, runsBefore int64) error {
 	for {
 		more, err := Decide(s, func(tx *Tx) (bool, error) {
 			deleted := tx.deletions()
-			tx.Append(record.Cause{}, &record.Expire{Before: before})
+			tx.Append(record.Cause{}, &record.Expire{Before: before, RunsBefore: &runsBefore})
 			return tx.deletions() > deleted || tx.Sweep != Sweep{}, nil
 		})
 		if err != nil || !more {

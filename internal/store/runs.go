@@ -143,7 +143,7 @@ func (s *State) foldRuns(r *record.Record) {
 		}
 		s.Runs.delete(body.JID)
 	case *record.Expire:
-		s.expireRuns(body.Before)
+		s.expireRuns(body)
 	}
 }
 
@@ -175,9 +175,13 @@ func (s *State) foldRerun(r *record.Record, again *record.Rerun) {
 	s.RunHeads.delete(again.JID)
 }
 
-func (s *State) expireRuns(before int64) {
+func (s *State) expireRuns(expire *record.Expire) {
+	before := *cmp.Or(expire.RunsBefore, &expire.Before)
 	var old []string
 	for jid, head := range s.RunHeads.Scan("", false) {
+		if expire.RunsBefore != nil && head.Began >= before {
+			break // the rest began later still
+		}
 		if head.Ended < before {
 			old = append(old, jid)
 		}

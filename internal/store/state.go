@@ -107,7 +107,7 @@ func (s *State) fold(r *record.Record) {
 	case *record.Restored:
 		s.Restored = r.Seq
 	case *record.Expire:
-		s.sweep(body.Before, r.Time)
+		s.sweep(body, r.Time)
 	}
 	s.foldAccess(r)
 	s.foldJobs(r)

@@ -253,7 +253,7 @@ func TestExpireWorksInSlicesAndSparesLiveWork(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	done, first := make(chan error), s.Latest()
 	go func() { done <- s.Lead(ctx, Leader{}) }()
-	err := s.Expire(before)
+	err := s.Expire(before, before)
 	stop()
 	noError(t, errors.Join(err, <-done))
 
@@ -266,6 +266,34 @@ func TestExpireWorksInSlicesAndSparesLiveWork(t *testing.T) {
 	}
 	if s.state.Job("live") == nil || s.state.Accepted("a") == "" || s.state.LastSent("a", 1).Counter != 1 || s.state.LastSent("", 1).Counter != 0 {
 		t.Error("want the live job, the key and the minion's epoch kept, and the command's epoch gone")
+	}
+}
+
+func TestAnEndedRunKeepsItsJobs(t *testing.T) {
+	s := replayed(t, t.TempDir(), &sliceLog{})
+	commitNow(t, s, &record.Run{JID: "run"})
+	commitNow(t, s, finishedJob("run", record.Owner{})...)
+	commitNow(t, s, finishedJob("step", record.Owner{Run: "run"})...)
+	commitNow(t, s, finishedJob("other", record.Owner{})...)
+	commitNow(t, s, &record.RunEnd{JID: "run", Status: record.RunSucceeded})
+	later := s.state.Time + 1
+	kept := func() (names []string) {
+		for _, jid := range []string{"run", "step", "other"} {
+			if s.state.Job(jid) != nil {
+				names = append(names, jid)
+			}
+		}
+		return names
+	}
+
+	commitNow(t, s, &record.Expire{Before: later, RunsBefore: new(int64(0))})
+	if got := fmt.Sprint(kept()); got != "[run step]" || s.state.EndedRuns.Get("run") == nil {
+		t.Errorf("the jobs %s are left, want the run with its own job and its step's", got)
+	}
+	both := &record.Expire{Before: later, RunsBefore: &later}
+	commitNow(t, s, both, both)
+	if got := kept(); got != nil || s.state.EndedRuns.Get("run") != nil {
+		t.Errorf("the jobs %s are left, want them gone with their run", got)
 	}
 }
 

@@ -23,7 +23,9 @@ type ClusterStatus struct {
 	Member, Leader string
 	// Problem says why writes or events are refused, if they are.
 	Problem string
-	Members []MemberStatus
+	// Warnings say what needs attention although work is taken.
+	Warnings []string
+	Members  []MemberStatus
 }
 
 // MemberStatus is what a member last told of itself.

@@ -15,6 +15,8 @@ const (
 	Forget   Method[string, Nothing]   = "forget"
 	// Bookmarks lists the positions that are kept, by name.
 	Bookmarks Method[Nothing, []Bookmark] = "bookmarks"
+	// Subscribers is Bookmarks with what each has yet to read.
+	Subscribers Method[Nothing, []Subscriber] = "subscribers"
 	// Why returns what led to a seq or a job id, and what followed from it.
 	Why Method[string, []Link] = "why"
 )
@@ -77,6 +79,15 @@ func (e Logged) Document() *value.Dict {
 type Bookmark struct {
 	Name  string `cbor:"1,keyasint"`
 	After uint64 `cbor:"2,keyasint"`
+}
+
+// Subscriber is how far a named subscriber or an event returner has read.
+type Subscriber struct {
+	Bookmark
+	// Behind is how many records it has not read, and Lost how many of those are no longer kept.
+	Behind, Lost uint64
+	// Oldest is the time of the first unread record that is kept, in Unix microseconds, or 0.
+	Oldest int64
 }
 
 // Link is one record in a tree of causes. Its effects follow it, one level deeper.

@@ -1,0 +1,34 @@
+package master
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/natronhq/natron/internal/config"
+)
+
+func TestHoursForWhichJobsEventsAndRunsAreKept(t *testing.T) {
+	for written, want := range map[string]string{
+		"":                     "168 168 720",
+		"keep_jobs: 2":         "2 2 2",
+		"keep_jobs_seconds: 0": "0 0 0",
+	} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, "master"), []byte(written), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		files, err := config.Load(dir, "master")
+		if err != nil {
+			t.Fatal(err)
+		}
+		o, err := loadFleetOptions(files)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(o.KeepJobs.Hours(), o.KeepEvents.Hours(), o.keepRuns.Hours()); got != want {
+			t.Errorf("%q gives %s, want %s", written, got, want)
+		}
+	}
+}
