@@ -190,5 +190,5 @@ func (s *Server) Broken() error {
 	if err := s.log.fatal(); err != nil || s.nats.JetStreamEnabled() {
 		return err
 	}
-	return ErrNoSpace // JetStream turns itself off for nothing else
+	return s.log.whyDisabled()
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"slices"
 	"strings"
@@ -17,11 +18,43 @@ import (
 // ErrNoSpace means that the log's disk was full.
 var ErrNoSpace = fmt.Errorf("cannot store the log: %w", syscall.ENOSPC)
 
+// ErrLogDisabled is wrapped by the error for a JetStream that has turned itself off, unless that was for lack of space.
+var ErrLogDisabled = errors.New("cannot store the log")
+
 // serverLog passes the server's messages on, and keeps those that it cannot go on after.
 type serverLog struct {
 	log *slog.Logger
 	mu  sync.Mutex
 	err error
+	// disabled is the reason that JetStream gave for turning itself off.
+	disabled error
+	// denied is the last message that quotes a permission error, and with it the file.
+	denied string
+}
+
+// whyDisabled returns the cause for a JetStream that is off.
+func (l *serverLog) whyDisabled() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return cmp.Or(l.disabled, fmt.Errorf("%w: JetStream has turned itself off", ErrLogDisabled))
+}
+
+// noteDisabled looks for JetStream's reason to turn itself off, which it gives only in its messages.
+func (l *serverLog) noteDisabled(message string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if strings.Contains(message, ": "+syscall.EACCES.Error()) || strings.Contains(message, ": "+syscall.EPERM.Error()) {
+		l.denied = message
+	}
+	switch {
+	case l.disabled != nil || !strings.Contains(message, "disabling JetStream") && !strings.Contains(message, "DISABLED"):
+	case strings.Contains(message, "JetStream out of"):
+		l.disabled = ErrNoSpace
+	case strings.Contains(message, "permission denied"):
+		l.disabled = fmt.Errorf("%w: %w (%s); let the master's user write to its data folder", ErrLogDisabled, fs.ErrPermission, cmp.Or(l.denied, message))
+	default:
+		l.disabled = fmt.Errorf("%w: %s", ErrLogDisabled, message)
+	}
 }
 
 func (l *serverLog) fatal() error {
@@ -42,6 +75,7 @@ var expected = []string{"TLS Handshake First", "solicited routes will not be ver
 
 func (l *serverLog) Warnf(format string, v ...any) {
 	message, level := fmt.Sprintf(format, v...), slog.LevelWarn
+	l.noteDisabled(message)
 	if slices.ContainsFunc(expected, func(part string) bool { return strings.Contains(message, part) }) {
 		level = slog.LevelDebug
 	}
@@ -51,6 +85,7 @@ func (l *serverLog) Warnf(format string, v ...any) {
 // Errorf logs at a low level: the server calls every port probe, and every try with a pending key, an error.
 func (l *serverLog) Errorf(format string, v ...any) {
 	message, level := fmt.Sprintf(format, v...), slog.LevelInfo
+	l.noteDisabled(message)
 	if strings.Contains(message, server.ErrAuthentication.Error()) {
 		level = slog.LevelDebug
 	} else if strings.Contains(message, syscall.ENOSPC.Error()) {

@@ -58,8 +58,10 @@ func reactionFiles(ctx context.Context, env *modules.Env, entries, except []stri
 		default:
 			names, err = filepath.Glob(entry)
 		}
-		if names == nil {
-			failures = errors.Join(failures, fmt.Errorf("no file matches %s", entry), err)
+		if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("cannot list %s: %w", entry, err))
+		} else if names == nil {
+			failures = errors.Join(failures, fmt.Errorf("no file matches %s", entry))
 		}
 		for _, name := range names {
 			if !slices.Contains(files, name) && !slices.ContainsFunc(except, func(e string) bool { return glob.Match(e, name) }) {

@@ -78,8 +78,11 @@ func (t *Tree) expand(ctx context.Context, entry string) ([]string, error) {
 	} else {
 		names, err = filepath.Glob(strings.ReplaceAll(entry, "[!", "[^"))
 	}
+	if err != nil {
+		return nil, &source.Error{File: entry, Err: err}
+	}
 	if names = slices.DeleteFunc(names, func(name string) bool { return !covers(entry, name) }); len(names) == 0 {
-		return nil, &source.Error{File: entry, Err: errors.Join(errors.New("no file matches"), err)}
+		return nil, &source.Error{File: entry, Err: errors.New("no file matches")}
 	}
 	t.globbed[entry] = names
 	return names, nil

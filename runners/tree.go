@@ -27,6 +27,7 @@ var treeRunners = []*Func{
 	fileserverListing("empty_dir_list", "Return the empty folders of an environment.", func(entries []fileserver.Entry) any { return fileserver.EmptyDirs(entries) }),
 	fileserverListing("symlink_list", "Return the links of an environment, and their targets.", entryLinks),
 	fn.New("fileserver.update", "Fetch the remotes of gitfs now.", fileserverUpdate, fn.Repeatable, fn.Everywhere),
+	fn.New("fileserver.clear_cache", "Forget the git branches and the roots that have gone, so that files and pillar are served without them.", fileserverClearCache, fn.Repeatable, fn.Everywhere),
 	fn.New("fileserver.clear_file_list_cache", "Do nothing: listings are never cached.", fileserverNoCache, fn.ReadOnly),
 	fn.New("git_pillar.update", "Fetch the remotes of the ext_pillar git now.", gitPillarUpdate, fn.Repeatable, fn.Everywhere),
 	fn.New("pillar.show_pillar", "Compile a minion's pillar and return it.", pillarShow, fn.ReadOnly, fn.Reveals),
@@ -109,6 +110,17 @@ func fileserverUpdate(ctx context.Context, env *Env, a fileserverUpdateArgs) (bo
 		return false, err
 	}
 	return true, chosen.Update(ctx)
+}
+
+func fileserverClearCache(ctx context.Context, env *Env, a backendArgs) (bool, error) {
+	chosen, err := env.Backends.Only(a.Backends)
+	if err != nil {
+		return false, err
+	}
+	if err := chosen.ForgetMissing(ctx); err != nil || len(a.Backends) > 0 {
+		return err == nil, err
+	}
+	return true, env.Pillars.ForgetMissing(ctx)
 }
 
 func fileserverNoCache(context.Context, *Env, listingArgs) (*value.Dict, error) {

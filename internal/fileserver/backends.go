@@ -74,14 +74,17 @@ func backendName(name string) string {
 }
 
 func (b *Backends) gitfs(cfg *config.Files, items []any) (Source, error) {
-	var all Merged
+	all := &gitfs{}
 	for i, item := range items {
 		remote, err := newGitRemote(item, cfg, b.Mirrors)
 		if err != nil {
 			return nil, cfg.Errorf("gitfs_remotes", "gitfs_remotes, item %d: %w", i+1, err)
 		}
-		all, b.remotes = append(all, remote), append(b.remotes, remote)
+		remote.all = all
+		all.Merged = append(all.Merged, remote)
+		all.remotes = append(all.remotes, remote)
 	}
+	b.remotes = append(b.remotes, all.remotes...)
 	return all, nil
 }
 
@@ -123,15 +126,29 @@ func (b *Backends) Update(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
+// ForgetMissing accepts the loss of the refs and the folders that have gone, so that their environments are served again.
+func (b *Backends) ForgetMissing(ctx context.Context) error {
+	for _, source := range b.Merged {
+		if roots, ok := source.(filtered); ok {
+			roots.present.Forget()
+		}
+	}
+	if b.remotes == nil {
+		return nil
+	}
+	return b.Mirrors.ForgetGone(ctx)
+}
+
 // filtered is roots without what the configuration hides.
 type filtered struct {
 	Roots
 	options Options
 	regexps []*pyre.Regexp
+	present *RootCheck
 }
 
 func newFiltered(cfg *config.Common, options Options) (filtered, error) {
-	f := filtered{Roots: Roots(cfg.FileRoots), options: options}
+	f := filtered{Roots: Roots(cfg.FileRoots), options: options, present: NewRootCheck(cfg.Files, "file_roots")}
 	for _, pattern := range options.IgnoreRegex {
 		re, err := pyre.Compile(pattern, 0)
 		if err != nil {
@@ -163,6 +180,9 @@ func (f filtered) List(ctx context.Context, env, prefix string) ([]string, error
 }
 
 func (f filtered) Entries(ctx context.Context, env, prefix string) ([]Entry, error) {
+	if err := f.present.Check(env); err != nil {
+		return nil, err
+	}
 	entries, err := f.Roots.Entries(ctx, env, prefix)
 	closed := map[string]bool{}
 	return slices.DeleteFunc(entries, func(e Entry) bool {

@@ -37,11 +37,45 @@ type envOptions struct {
 	Mountpoint *string `arg:"mountpoint"`
 }
 
-// gitRemote serves a repository's branches and tags as environments. Until its first fetch it has none.
+// defaultBase is the default of the option base.
+const defaultBase = "master"
+
+// gitfs is the remotes of gitfs_remotes as one source.
+type gitfs struct {
+	Merged
+	remotes []*gitRemote
+}
+
+// Envs leaves out an environment whose branch has gone from any remote, as if it had gone from all. Otherwise a
+// branch that is deleted in one repository before another would fail every run that reads all top files.
+func (g *gitfs) Envs(ctx context.Context) ([]string, error) {
+	envs, err := g.Merged.Envs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range g.remotes {
+		repo, err := r.mirror.Copy(ctx)
+		if err != nil {
+			return nil, err
+		}
+		envs = slices.DeleteFunc(envs, func(env string) bool {
+			if ref, _ := r.ref(env); env == "base" || ref != env || !r.exposes(env) || !repo.Gone(ref, r.RefTypes) {
+				return false
+			}
+			_, err := repo.Tree(env, r.Fallback, r.RefTypes)
+			return errors.Is(err, gitrepo.ErrGone)
+		})
+	}
+	return envs, nil
+}
+
+// gitRemote serves a repository's branches and tags as environments. Until its first fetch it fails.
 type gitRemote struct {
 	GitOptions
 	mirror *gitrepo.Mirror
 	envs   map[string]envOptions
+	// all are the remotes that this is one of.
+	all *gitfs
 }
 
 func newGitRemote(item any, cfg *config.Files, mirrors *gitrepo.Set) (*gitRemote, error) {
@@ -83,18 +117,9 @@ func (r *gitRemote) exposes(env string) bool {
 	return !slices.ContainsFunc(r.Denied, matches) && (len(r.Allowed) == 0 || slices.ContainsFunc(r.Allowed, matches))
 }
 
-// repo returns nil until the first fetch, whose failure has been logged.
-func (r *gitRemote) repo(ctx context.Context) (*gitrepo.Copy, error) {
-	repo, err := r.mirror.Copy(ctx)
-	if errors.Is(err, gitrepo.ErrNeverFetched) {
-		return nil, nil
-	}
-	return repo, err
-}
-
 func (r *gitRemote) Envs(ctx context.Context) ([]string, error) {
-	repo, err := r.repo(ctx)
-	if repo == nil {
+	repo, err := r.mirror.Copy(ctx)
+	if err != nil {
 		return nil, err
 	}
 	var envs []string
@@ -105,6 +130,9 @@ func (r *gitRemote) Envs(ctx context.Context) ([]string, error) {
 			envs = append(envs, ref)
 		}
 	}
+	if ref, _ := r.ref("base"); repo.Gone(ref, r.RefTypes) {
+		envs = append(envs, "base") // so that a run fails with the cause, and does not just find no top file
+	}
 	for env, options := range r.envs {
 		if options.Ref != "" {
 			envs = append(envs, env)
@@ -114,34 +142,76 @@ func (r *gitRemote) Envs(ctx context.Context) ([]string, error) {
 	return BaseFirst(slices.DeleteFunc(slices.Compact(envs), func(env string) bool { return !r.exposes(env) })), nil
 }
 
+// ref returns the ref of an environment, or "" if it has none, and whether the configuration names it.
+func (r *gitRemote) ref(env string) (ref string, configured bool) {
+	switch ref := cmp.Or(r.AllEnvs, r.envs[env].Ref); {
+	case ref != "":
+		return ref, true
+	case env == "base":
+		return r.Base, r.Base != defaultBase
+	case r.NoMapping:
+		return "", false
+	}
+	return env, false
+}
+
+func (r *gitRemote) root(env string) string { return *cmp.Or(r.envs[env].Root, &r.Root) }
+
+// tree returns the top folder of an environment's ref, or nil if the remote has no part in the environment.
+func (r *gitRemote) tree(ctx context.Context, env string) (*gitrepo.Copy, *gitrepo.Node, error) {
+	ref, _ := r.ref(env)
+	if !r.exposes(env) || ref == "" && r.Fallback == "" {
+		return nil, nil, nil
+	}
+	repo, err := r.mirror.Copy(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	tree, err := repo.Tree(ref, r.Fallback, r.RefTypes)
+	if errors.Is(err, gitrepo.ErrGone) {
+		return nil, nil, fmt.Errorf("the environment %q is not served: %w %s; restore it, or go on without it by salt-run fileserver.clear_cache", env, err, r.mirror.URL)
+	} else if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", r.mirror.URL, err)
+	}
+	return repo, tree, nil
+}
+
 // at returns what serves an environment now.
 func (r *gitRemote) at(ctx context.Context, env string) (Source, error) {
-	repo, err := r.repo(ctx)
-	if repo == nil || !r.exposes(env) {
+	repo, tree, err := r.tree(ctx, env)
+	if repo == nil {
 		return Merged{}, err
 	}
-	own := r.envs[env]
-	ref := cmp.Or(r.AllEnvs, own.Ref)
-	if ref == "" && env == "base" {
-		ref = r.Base
-	} else if ref == "" && !r.NoMapping {
-		ref = env
+	ref, configured := r.ref(env)
+	root := r.root(env)
+	switch {
+	case tree != nil && HasFolder(tree, root):
+		return GitTree(repo, tree, env, root, *cmp.Or(r.envs[env].Mountpoint, &r.Mountpoint)), nil
+	case tree == nil && configured && !r.all.has(ctx, env, ref, ""):
+		return nil, fmt.Errorf("the environment %q is not served: %s has no branch or tag %q", env, r.mirror.URL, ref)
+	case tree != nil && (configured || env == "base") && !r.all.has(ctx, env, ref, root):
+		return nil, fmt.Errorf("the environment %q is not served: %s has no folder %q in %q", env, r.mirror.URL, root, ref)
 	}
-	tree, err := repo.Tree(ref, r.RefTypes)
-	if tree == nil && err == nil {
-		tree, err = repo.Tree(r.Fallback, r.RefTypes)
-	}
-	if tree == nil || err != nil {
-		return Merged{}, err
-	}
-	return GitTree(repo, tree, env, *cmp.Or(own.Root, &r.Root), *cmp.Or(own.Mountpoint, &r.Mountpoint)), nil
+	return Merged{}, nil
+}
+
+// has reports whether a remote serves an environment from a ref and, unless that is empty, a root. An option that is
+// set for all remotes need not fit each.
+func (g *gitfs) has(ctx context.Context, env, ref, root string) bool {
+	return slices.ContainsFunc(g.remotes, func(r *gitRemote) bool {
+		if own, _ := r.ref(env); own != ref || root != "" && r.root(env) != root {
+			return false
+		}
+		_, tree, _ := r.tree(ctx, env) // that remote reports its own error
+		return tree != nil && HasFolder(tree, root)
+	})
 }
 
 // ask calls one of the package's functions on what serves an environment now.
 func ask[T any](ctx context.Context, r *gitRemote, env, path string, f func(context.Context, Source, string, string) (T, error)) (answer T, err error) {
 	source, err := r.at(ctx, env)
 	if err != nil {
-		return answer, fmt.Errorf("%s: %w", r.mirror.URL, err)
+		return answer, err
 	}
 	return f(ctx, source, env, path)
 }

@@ -5,6 +5,7 @@ package fileserver
 import (
 	"crypto/ed25519"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -76,16 +77,124 @@ func follows(t *testing.T, dir, remote string) {
 	must(t, files.Update(t.Context()))
 	must(t, files.Update(t.Context()))
 	serves(t, files, "base", "f", "two")
-	serves(t, files, "dev", "f", "")
+	refuses(t, files, "dev", `"dev" is no longer in the remote`)
 	must(t, os.RemoveAll(dir+"/repo"))
 	files = configured(t, dir, text)
 	if err := files.Update(t.Context()); err == nil || strings.Contains(err.Error(), "sesame") {
 		t.Errorf("got %v, want an error without the password", err)
 	}
 	serves(t, files, "base", "f", "two")
+	refuses(t, files, "dev", `"dev" is no longer in the remote`)
 }
 
 func TestGitFromAFolder(t *testing.T) { follows(t, t.TempDir(), "file://$/repo") }
+
+func TestGitOverItsOwnProtocol(t *testing.T) {
+	dir := t.TempDir()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			socket, _ := conn.(*net.TCPConn).File() // what fails here shows as the client's error
+			cmd := exec.Command("git", "daemon", "--inetd", "--export-all", "--log-destination=none", "--base-path="+dir)
+			cmd.Stdin, cmd.Stdout = socket, socket
+			_ = cmd.Run()
+			_, _ = socket.Close(), conn.Close()
+		}
+	}()
+	follows(t, dir, fmt.Sprintf("git://%s/repo", listener.Addr()))
+}
+
+func TestAnEnvironmentWhoseBranchHasGoneFails(t *testing.T) {
+	one, two := t.TempDir(), t.TempDir()
+	commit(t, one, "a", "a")
+	commit(t, two, "b", "b")
+	git(t, one, "branch", "dev")
+	git(t, two, "branch", "dev")
+	git(t, two, "branch", "only-two")
+	files := configured(t, one, "fileserver_backend: [gitfs]\ngitfs_remotes: ['file://$/repo', 'file://"+two+"/repo']")
+	envs := func(want string) {
+		t.Helper()
+		must(t, files.Update(t.Context()))
+		if got, err := files.Envs(t.Context()); strings.Join(got, " ") != want || err != nil {
+			t.Errorf("the environments are %v, %v; want %s", got, err, want)
+		}
+	}
+	envs("base dev only-two")
+	lists(t, files, "only-two", "", "b")
+
+	git(t, one, "branch", "-D", "dev")
+	envs("base only-two")
+	refuses(t, files, "dev", "fileserver.clear_cache")
+	git(t, one, "branch", "dev")
+	envs("base dev only-two")
+	lists(t, files, "dev", "", "a b")
+
+	git(t, one, "branch", "-m", "master", "main")
+	envs("base dev main only-two")
+	refuses(t, files, "base", `"master" is no longer`)
+	must(t, files.ForgetMissing(t.Context()))
+	lists(t, files, "base", "", "b")
+}
+
+func TestFallbackServesForABranchThatHasGone(t *testing.T) {
+	dir := t.TempDir()
+	commit(t, dir, "f", "one")
+	git(t, dir, "branch", "dev")
+	commit(t, dir, "f", "two")
+	files := configured(t, dir, "fileserver_backend: [gitfs]\ngitfs_remotes: ['file://$/repo': [fallback: master]]")
+	serves(t, files, "dev", "f", "one")
+	git(t, dir, "branch", "-D", "dev")
+	must(t, files.Update(t.Context()))
+	serves(t, files, "dev", "f", "two")
+}
+
+func TestAConfiguredRefOrRootMustBeInSomeRemote(t *testing.T) {
+	one, two := t.TempDir(), t.TempDir()
+	commit(t, one, "salt/a", "a")
+	commit(t, two, "b", "b")
+	git(t, one, "branch", "release")
+	remotes := "fileserver_backend: [gitfs]\ngitfs_remotes: ['file://$/repo', 'file://" + two + "/repo']\n"
+	files := configured(t, one, remotes+"gitfs_root: salt\ngitfs_saltenv: [prod: [ref: release], qa: [ref: typo]]")
+	lists(t, files, "base", "", "a")
+	lists(t, files, "prod", "", "a")
+	refuses(t, files, "qa", `has no branch or tag "typo"`)
+	refuses(t, configured(t, one, remotes+"gitfs_base: typo"), "base", `has no branch or tag "typo"`)
+	refuses(t, configured(t, one, remotes+"gitfs_root: typo"), "base", `has no folder "typo"`)
+}
+
+func TestACommitThatNoRefReachesIsNotServed(t *testing.T) {
+	dir := t.TempDir()
+	ids := map[string]string{}
+	for _, text := range []string{"kept", "tagged", "leaked"} {
+		commit(t, dir, "f", text)
+		ids[text] = git(t, dir, "rev-parse", "HEAD")
+	}
+	git(t, dir, "tag", "-am", "release", "v1", ids["tagged"])
+	files := configured(t, dir, "fileserver_backend: [gitfs]\ngitfs_remotes: ['file://$/repo']")
+	serves(t, files, ids["leaked"], "f", "leaked")
+	git(t, dir, "reset", "-q", "--hard", ids["kept"])
+	commit(t, dir, "f", "new")
+	must(t, files.Update(t.Context()))
+	refuses(t, files, ids["leaked"], "no longer")
+	refuses(t, files, ids["leaked"][:7], "no longer")
+	serves(t, files, ids["tagged"], "f", "tagged")
+	serves(t, files, ids["kept"][:7], "f", "kept")
+}
+
+func TestACopyThatIsRemovedFailsUntilTheNextFetch(t *testing.T) {
+	dir := t.TempDir()
+	commit(t, dir, "f", "one")
+	files := configured(t, dir, "fileserver_backend: [gitfs]\ngitfs_remotes: ['file://$/repo']")
+	lists(t, files, "base", "", "f")
+	must(t, os.RemoveAll(files.Mirrors.Dir))
+	if _, err := files.Read(t.Context(), "base", "f"); err == nil || errors.Is(err, os.ErrNotExist) {
+		t.Errorf("got %v, want an error that does not call the file missing", err)
+	}
+	must(t, files.Update(t.Context()))
+	serves(t, files, "base", "f", "one")
+}
 
 func TestGitOverHTTPS(t *testing.T) {
 	program, err := exec.LookPath("git")

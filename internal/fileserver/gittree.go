@@ -28,6 +28,12 @@ func GitTree(repo *gitrepo.Copy, tree *gitrepo.Node, env, root, mountpoint strin
 	return t
 }
 
+// HasFolder reports whether a path of a tree is a folder.
+func HasFolder(tree *gitrepo.Node, path string) bool {
+	trail := resolve([]*gitrepo.Node{tree}, path)
+	return trail != nil && trail[len(trail)-1].Mode.IsDir()
+}
+
 type gitTree struct {
 	repo            *gitrepo.Copy
 	top             *gitrepo.Node

@@ -1,6 +1,7 @@
 package fileserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,7 +86,7 @@ func (r Roots) open(env, path string) (*os.File, fs.FileInfo, error) {
 			// os.Root refuses absolute links, and those into another root.
 			if root, rest, ok := r.locate(env, filepath.Join(dir, path)); ok {
 				file, err = openBelow(root, rest)
-			} else if !errors.Is(err, fs.ErrPermission) {
+			} else if !unreadable(err) {
 				continue
 			}
 		}
@@ -107,6 +108,12 @@ func (r Roots) open(env, path string) (*os.File, fs.FileInfo, error) {
 
 func absent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+}
+
+// unreadable reports whether an error leaves open if a file is there, as a lack of permission or a failing disk does.
+func unreadable(err error) bool {
+	errno, ok := errors.AsType[syscall.Errno](err)
+	return ok && !absent(err) && errno != syscall.ELOOP && errno != syscall.EINVAL
 }
 
 func openBelow(dir, path string) (*os.File, error) {
@@ -188,7 +195,9 @@ func (w *walk) folder(ctx context.Context, at string, trail []string) error {
 			continue
 		}
 		if kind&fs.ModeSymlink != 0 {
-			e.Link, place, kind = w.follow(place)
+			if e.Link, place, kind, err = w.follow(place); err != nil {
+				return err
+			}
 		}
 		if e.Dir = kind.IsDir(); !e.Dir && !kind.IsRegular() || slices.Contains(trail, place) {
 			continue
@@ -206,16 +215,27 @@ func (w *walk) folder(ctx context.Context, at string, trail []string) error {
 }
 
 // follow returns a link's text, and the real path and type of its target. The type is irregular if it is not served.
-func (w *walk) follow(link string) (text, target string, kind fs.FileMode) {
+func (w *walk) follow(link string) (text, target string, kind fs.FileMode, _ error) {
 	root, rest, ok := w.roots.locate(w.env, link)
 	if !ok {
-		return "", "", fs.ModeIrregular
+		return "", "", fs.ModeIrregular, w.blocked(link)
 	}
 	target = filepath.Join(root, rest)
-	text, unreadable := os.Readlink(link)
+	text, linkErr := os.Readlink(link)
 	stat, err := os.Stat(target)
-	if err != nil || unreadable != nil {
-		return "", "", fs.ModeIrregular
+	if err := cmp.Or(linkErr, err); unreadable(err) {
+		return "", "", fs.ModeIrregular, err
+	} else if err != nil {
+		return "", "", fs.ModeIrregular, nil
 	}
-	return text, target, stat.Mode().Type()
+	return text, target, stat.Mode().Type(), nil
+}
+
+// blocked returns an error if a link leads through a folder of the roots that cannot be read.
+func (w *walk) blocked(link string) error {
+	_, err := realPath(link)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && unreadable(err) && w.roots.Reaches(w.env, filepath.Dir(failed.Path)) {
+		return err
+	}
+	return nil
 }

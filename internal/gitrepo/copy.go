@@ -3,7 +3,6 @@ package gitrepo
 import (
 	"bytes"
 	"cmp"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -25,14 +24,20 @@ const (
 	unpackedDir = "unpacked"
 )
 
+// ErrGone is wrapped by the error for a branch, tag or commit that the remote had once and has no more.
+var ErrGone = errors.New("is no longer in the remote")
+
 // Copy is a repository as one fetch left it.
 type Copy struct {
 	refs map[string]string
+	// gone are the sorted refs that earlier fetches saw, and this one did not.
+	gone []string
 	dir  string
-	// mu guards the storage, which is not safe for concurrent use, and the trees that were read from it.
+	// mu guards the storage, which is not safe for concurrent use, and what was read from it.
 	mu      sync.Mutex
 	storage *filesystem.Storage
 	trees   map[plumbing.Hash]*Node
+	history history
 }
 
 // Node is a file, a link or a folder.
@@ -63,27 +68,63 @@ func (c *Copy) Refs(kinds []string) []string {
 	return slices.Compact(names)
 }
 
-// Tree returns the top folder of a ref of the first kind that has it, or nil. The kind "sha" is a commit's id.
-func (c *Copy) Tree(ref string, kinds []string) (*Node, error) {
+// Gone reports whether a name was a ref of one of some kinds, and is none now.
+func (c *Copy) Gone(ref string, kinds []string) (gone bool) {
+	for _, kind := range kinds {
+		if kind == "sha" {
+			continue
+		}
+		if _, ok := c.refs[prefixOf(kind)+ref]; ok {
+			return false
+		}
+		_, was := slices.BinarySearch(c.gone, prefixOf(kind)+ref)
+		gone = gone || was
+	}
+	return gone
+}
+
+// Tree returns the top folder of a ref of the first kind that has it, or else that of the fallback. The kind "sha" is a
+// commit's id. If there is neither it returns nil, with ErrGone if there once was one.
+func (c *Copy) Tree(ref, fallback string, kinds []string) (*Node, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, kind := range kinds {
-		if hash, ok := c.refs[prefixOf(kind)+ref]; ok && kind != "sha" {
-			return c.tree(plumbing.NewHash(hash))
+	var missing error
+	for _, name := range []string{ref, fallback} {
+		hash, gone, err := c.resolve(name, kinds)
+		if err != nil {
+			return nil, unreadable(err)
 		}
-		if start, err := hex.DecodeString(ref[:len(ref)&^1]); kind == "sha" && err == nil && len(ref) >= 7 {
-			hashes, err := c.storage.HashesWithPrefix(start)
-			if err != nil {
-				return nil, err
-			}
-			for _, hash := range hashes {
-				if _, err := c.storage.EncodedObject(plumbing.CommitObject, hash); err == nil && strings.HasPrefix(hash.String(), ref) {
-					return c.tree(hash)
-				}
-			}
+		if !hash.IsZero() {
+			tree, err := c.tree(hash)
+			return tree, unreadable(err)
+		}
+		if gone && missing == nil {
+			missing = fmt.Errorf("%q %w", name, ErrGone)
 		}
 	}
-	return nil, nil
+	return nil, missing
+}
+
+// resolve returns what a ref names, or else the zero hash and whether it once named something.
+func (c *Copy) resolve(ref string, kinds []string) (hash plumbing.Hash, gone bool, err error) {
+	for _, kind := range kinds {
+		if kind == "sha" {
+			if hash, gone, err = c.commit(ref); err != nil || !hash.IsZero() {
+				return hash, false, err
+			}
+		} else if id, ok := c.refs[prefixOf(kind)+ref]; ok {
+			return plumbing.NewHash(id), false, nil
+		}
+	}
+	return plumbing.ZeroHash, gone || c.Gone(ref, kinds), nil
+}
+
+// unreadable keeps only the text of an error, so that a missing file of the copy does not pass for one of the tree.
+func unreadable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New("cannot read the repository: " + err.Error())
 }
 
 func (c *Copy) tree(hash plumbing.Hash) (*Node, error) {
@@ -124,6 +165,11 @@ func (c *Copy) tree(hash plumbing.Hash) (*Node, error) {
 func (c *Copy) Open(file *Node, small int64) ([]byte, *os.File, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	data, unpacked, err := c.open(file, small)
+	return data, unpacked, unreadable(err)
+}
+
+func (c *Copy) open(file *Node, small int64) ([]byte, *os.File, error) {
 	dir := filepath.Join(c.dir, unpackedDir)
 	name := filepath.Join(dir, file.hash.String())
 	if unpacked, err := os.Open(name); err == nil {
@@ -169,6 +215,7 @@ func copyObject(to io.Writer, storage *filesystem.Storage, hash plumbing.Hash) e
 
 // object is what an object names.
 type object struct {
+	kind plumbing.ObjectType
 	// target is a commit's tree, or what a tag points to.
 	target  plumbing.Hash
 	parents []plumbing.Hash
@@ -185,14 +232,16 @@ func readObject(storage *filesystem.Storage, hash plumbing.Hash) (o object, err 
 	encoded, err := storage.EncodedObject(plumbing.AnyObject, hash)
 	if err != nil {
 		return o, fmt.Errorf("object %s: %w", hash, err)
-	} else if encoded.Type() == plumbing.BlobObject {
+	}
+	o.kind = encoded.Type()
+	if o.kind == plumbing.BlobObject {
 		return o, nil
 	}
 	var text strings.Builder
 	if err := copyObject(&text, storage, hash); err != nil {
 		return o, err
 	}
-	if encoded.Type() != plumbing.TreeObject {
+	if o.kind != plumbing.TreeObject {
 		header, _, _ := strings.Cut(text.String(), "\n\n")
 		for line := range strings.SplitSeq(header, "\n") {
 			switch field, named, _ := strings.Cut(line, " "); field {

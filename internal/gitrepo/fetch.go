@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,14 +17,9 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	"github.com/go-git/go-git/v5/plumbing/transport"
-	"github.com/go-git/go-git/v5/plumbing/transport/git"
-	"github.com/go-git/go-git/v5/plumbing/transport/http"
-	"github.com/go-git/go-git/v5/plumbing/transport/ssh"
+	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 )
-
-// ErrNeverFetched is wrapped by the error for a remote of which there is no copy.
-var ErrNeverFetched = errors.New("has never been fetched")
 
 var errBadRemote = errors.New("want a remote, or a map from one remote to a list of its options")
 
@@ -54,15 +50,30 @@ func (m *Mirror) download(ctx context.Context, into *filesystem.Storage, known m
 	if endpoint.Protocol == "file" {
 		return copyLocal(ctx, endpoint.Path, into)
 	}
-	session, err := m.connect(endpoint)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil) // closes the connections
+	refs, err := m.downloadFrom(ctx, watchdog{cancel}, endpoint, into, known)
+	if err != nil && ctx.Err() != nil {
+		return nil, context.Cause(ctx) // err tells only of a closed connection
+	}
+	return refs, err
+}
+
+func (m *Mirror) downloadFrom(ctx context.Context, watch watchdog, endpoint *transport.Endpoint, into *filesystem.Storage, known map[string]string) (map[string]string, error) {
+	stop := watch.start(m.timeouts.handshake)
+	defer stop()
+	remote, err := m.connect(ctx, endpoint)
 	if err != nil {
 		return nil, err
 	}
-	defer session.Close()
-	offered, err := session.AdvertisedReferencesContext(ctx)
-	if err != nil {
+	defer remote.Close()
+	offered, err := remote.AdvertisedReferencesContext(ctx)
+	if errors.Is(err, transport.ErrEmptyRemoteRepository) && len(known) == 0 {
+		return map[string]string{}, nil // a new repository; one that has lost every ref keeps its last copy
+	} else if err != nil {
 		return nil, err
 	}
+	stop()
 	refs, request := map[string]string{}, packp.NewUploadPackRequestFromCapabilities(offered.Capabilities)
 	for name, hash := range offered.References {
 		if !wanted(name) {
@@ -76,60 +87,46 @@ func (m *Mirror) download(ctx context.Context, into *filesystem.Storage, known m
 		return refs, nil
 	}
 	for name, hash := range known {
-		if strings.HasPrefix(name, branchPrefix) {
+		if strings.HasPrefix(name, branchPrefix) && into.HasEncodedObject(plumbing.NewHash(hash)) == nil {
 			request.Haves = append(request.Haves, plumbing.NewHash(hash))
 		}
 	}
-	response, err := session.UploadPack(ctx, request)
+	stop = watch.start(m.timeouts.idle)
+	response, err := remote.UploadPack(ctx, request)
+	stop()
 	if err != nil {
 		return nil, err
 	}
 	defer response.Close()
-	var pack io.Reader = response
+	var pack io.Reader = watchedReader{response, watch, m.timeouts.idle}
 	if request.Capabilities.Supports(capability.Sideband64k) {
-		pack = sideband.NewDemuxer(sideband.Sideband64k, response)
+		pack = sideband.NewDemuxer(sideband.Sideband64k, pack)
 	} else if request.Capabilities.Supports(capability.Sideband) {
-		pack = sideband.NewDemuxer(sideband.Sideband, response)
+		pack = sideband.NewDemuxer(sideband.Sideband, pack)
 	}
 	return refs, packfile.UpdateObjectStorage(into, pack)
 }
 
-func (m *Mirror) connect(endpoint *transport.Endpoint) (transport.UploadPackSession, error) {
+// connect opens a session, whose connections last until the context ends.
+func (m *Mirror) connect(ctx context.Context, endpoint *transport.Endpoint) (session, error) {
 	switch endpoint.Protocol {
 	case "git":
-		return git.DefaultClient.NewUploadPackSession(endpoint, nil)
+		return dialGit(ctx, endpoint)
 	case "ssh":
-		auth, err := m.sshKey(endpoint.User)
-		if err != nil {
-			return nil, err
-		}
-		return ssh.DefaultClient.NewUploadPackSession(endpoint, auth)
+		return dialSSH(ctx, endpoint, m.access)
 	}
 	// Credentials leave the URL, which the library's errors quote.
 	var auth transport.AuthMethod
 	if m.access.Password != "" {
-		auth = &http.BasicAuth{Username: m.access.User, Password: m.access.Password}
+		auth = &githttp.BasicAuth{Username: m.access.User, Password: m.access.Password}
 	} else if endpoint.User != "" {
-		auth = &http.BasicAuth{Username: endpoint.User, Password: endpoint.Password}
+		auth = &githttp.BasicAuth{Username: endpoint.User, Password: endpoint.Password}
 	}
 	endpoint.User, endpoint.Password, endpoint.InsecureSkipTLS = "", "", !m.access.SSLVerify
-	return http.DefaultClient.NewUploadPackSession(endpoint, auth)
-}
-
-// sshKey returns the configured key, or nil for the agent if there is one, or else the user's usual key.
-func (m *Mirror) sshKey(user string) (transport.AuthMethod, error) {
-	if m.access.Privkey != "" {
-		return ssh.NewPublicKeysFromFile(user, m.access.Privkey, m.access.Passphrase)
-	}
-	if home, err := os.UserHomeDir(); err == nil && os.Getenv("SSH_AUTH_SOCK") == "" {
-		for _, name := range []string{"id_ed25519", "id_ecdsa", "id_rsa"} {
-			if key, err := ssh.NewPublicKeysFromFile(user, filepath.Join(home, ".ssh", name), m.access.Passphrase); err == nil {
-				return key, nil
-			}
-		}
-		return nil, errors.New("there is no SSH key: set privkey")
-	}
-	return nil, nil
+	// A connection that has gone silent must not be kept for the next fetch, as HTTP/2 would.
+	connections := http.DefaultTransport.(*http.Transport).Clone()
+	connections.DisableKeepAlives = true
+	return githttp.NewClient(&http.Client{Transport: connections}).NewUploadPackSession(endpoint, auth)
 }
 
 // copyLocal fetches from a repository on this machine, and needs no git program.

@@ -5,10 +5,10 @@
 package gitrepo
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -20,20 +20,15 @@ import (
 	"time"
 
 	"github.com/go-git/go-billy/v5/osfs"
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/storage/filesystem"
-	"github.com/google/renameio/v2/maybe"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/value"
 )
 
-const (
-	fetchTime = 10 * time.Minute
-	// firstWait is how long after the start a reader waits for a repository of which there is no copy yet.
-	firstWait = 30 * time.Second
-)
+// firstWait is how long after the start a reader waits for a repository of which there is no copy yet.
+const firstWait = 30 * time.Second
 
 // Access says how a remote is reached. Each option is set for all remotes with a prefix, or for one without.
 type Access struct {
@@ -88,16 +83,34 @@ func (s *Set) Mirror(address string, access Access) (*Mirror, error) {
 			return m, nil
 		}
 	}
-	m := &Mirror{URL: address, address: address, access: access, log: s.Log, tried: make(chan struct{}), fetching: make(chan struct{}, 1)}
-	if u, err := url.Parse(address); err == nil && u.User != nil && u.Scheme != "ssh" {
-		u.User = nil
-		m.URL = u.String()
+	m := &Mirror{
+		URL: withoutCredentials(address), address: address, access: access, log: s.Log, timeouts: defaultTimeouts(),
+		tried: make(chan struct{}), fetching: make(chan struct{}, 1),
 	}
 	name := sha256.Sum256([]byte(m.URL))
 	m.dir = filepath.Join(s.Dir, hex.EncodeToString(name[:16]))
 	s.mirrors = append(s.mirrors, m)
 	return m, m.check()
 }
+
+// withoutCredentials keeps the user of an SSH URL, which is no secret and may choose the repository.
+func withoutCredentials(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.User == nil {
+		return address
+	}
+	if u.Scheme != "ssh" {
+		u.User = nil
+	} else if _, ok := u.User.Password(); ok {
+		u.User = url.User(u.User.Username())
+	} else {
+		return address
+	}
+	return u.String()
+}
+
+// Mirrors returns the mirrors. The caller does not change the list.
+func (s *Set) Mirrors() []*Mirror { return s.mirrors }
 
 // Keep fetches each remote now, and then at its interval until the context ends. Without it, readers fetch.
 func (s *Set) Keep(ctx context.Context) {
@@ -122,36 +135,32 @@ type Mirror struct {
 	address, dir string
 	access       Access
 	log          *slog.Logger
+	timeouts     timeouts
 	// patience is zero unless the mirror is kept up in the background.
 	patience time.Time
-	// fetching is held during a fetch, and guards the two fields after it.
+	// fetching is held during a fetch, and guards lastFetch and the stored copy.
 	fetching  chan struct{}
 	lastFetch time.Time
-	problem   string
-	tried     chan struct{} // closed after the first fetch
-	current   atomic.Pointer[Copy]
-	load      sync.Once
+	// problem is why the last fetch failed, or nil.
+	problem  atomic.Pointer[string]
+	lastGood atomic.Pointer[time.Time]
+	tried    chan struct{} // closed after the first fetch
+	current  atomic.Pointer[Copy]
+	load     sync.Once
 }
 
 func openStorage(dir string) *filesystem.Storage {
 	return filesystem.NewStorageWithOptions(osfs.New(dir), cache.NewObjectLRU(16*cache.MiByte), filesystem.Options{LargeObjectThreshold: 1 << 20})
 }
 
-func (m *Mirror) refsFile() string { return filepath.Join(m.dir, "refs.json") }
-
-// stored returns the copy that the last good fetch left, even one of an earlier process, or nil.
-func (m *Mirror) stored() *Copy {
-	m.load.Do(func() {
-		var refs map[string]string
-		if data, err := os.ReadFile(m.refsFile()); err == nil && json.Unmarshal(data, &refs) == nil {
-			m.publish(refs)
-		}
-	})
-	return m.current.Load()
-}
-
-func (m *Mirror) publish(refs map[string]string) {
-	m.current.Store(&Copy{refs: refs, dir: m.dir, storage: openStorage(m.dir), trees: map[plumbing.Hash]*Node{}})
+// Age returns the time since the last good fetch, even one of an earlier process, and whether there has been one.
+func (m *Mirror) Age() (time.Duration, bool) {
+	m.stored()
+	last := m.lastGood.Load()
+	if last == nil {
+		return 0, false
+	}
+	return max(time.Since(*last), 0), true
 }
 
 // Copy returns the latest copy. It fails only if the remote has never been fetched.
@@ -171,57 +180,68 @@ func (m *Mirror) Copy(ctx context.Context) (*Copy, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return nil, fmt.Errorf("%s %w", m.URL, ErrNeverFetched)
+	cause := "the first fetch is still under way"
+	if problem := m.problem.Load(); problem != nil {
+		cause = *problem
+	}
+	return nil, fmt.Errorf("the git remote %s has never been fetched: %s", m.URL, cause)
 }
 
 // Fetch brings the copy up to date, and reports whether that changed it. After a failure the copy is as it was.
 func (m *Mirror) Fetch(ctx context.Context) (changed bool, err error) { return m.fetchOlder(ctx, 0) }
 
-func (m *Mirror) fetchOlder(ctx context.Context, age time.Duration) (changed bool, err error) {
+func (m *Mirror) lock(ctx context.Context) error {
 	select {
 	case m.fetching <- struct{}{}:
-		defer func() { <-m.fetching }()
+		return nil
 	case <-ctx.Done():
-		return false, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
+}
+
+func (m *Mirror) unlock() { <-m.fetching }
+
+func (m *Mirror) fetchOlder(ctx context.Context, age time.Duration) (changed bool, err error) {
+	if err := m.lock(ctx); err != nil {
+		return false, err
+	}
+	defer m.unlock()
 	if m.lastFetch.IsZero() {
 		defer close(m.tried)
 	} else if time.Since(m.lastFetch) < age {
 		return false, nil
 	}
 	changed, err = m.update(ctx)
-	if m.lastFetch = time.Now(); err == nil {
-		m.problem = ""
+	m.lastFetch = time.Now()
+	if err == nil {
+		m.problem.Store(nil)
+		m.lastGood.Store(new(m.lastFetch))
 		return changed, nil
 	}
-	if err.Error() != m.problem && ctx.Err() == nil {
-		m.problem = err.Error()
+	if last := m.problem.Load(); ctx.Err() == nil && (last == nil || *last != err.Error()) {
+		m.problem.Store(new(err.Error()))
 		m.log.Error("cannot fetch a git remote", "remote", m.URL, "cause", err, "has_earlier_copy", m.stored() != nil)
 	}
 	return false, fmt.Errorf("cannot fetch %s: %w", m.URL, err)
 }
 
 func (m *Mirror) update(ctx context.Context) (changed bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchTime)
+	ctx, cancel := context.WithTimeoutCause(ctx, m.timeouts.total, fmt.Errorf("it took more than %v", m.timeouts.total))
 	defer cancel()
 	if err := os.MkdirAll(m.dir, 0o700); err != nil {
 		return false, err
 	}
-	var known map[string]string
-	if c := m.stored(); c != nil {
-		known = c.refs
-	}
-	refs, err := m.download(ctx, openStorage(m.dir), known)
-	if err != nil || known != nil && maps.Equal(refs, known) {
-		return false, err
-	}
-	data, err := json.Marshal(refs)
+	last := m.stored()
+	known := cmp.Or(last, &Copy{})
+	refs, err := m.download(ctx, openStorage(m.dir), known.refs)
 	if err != nil {
 		return false, err
 	}
-	if err := maybe.WriteFile(m.refsFile(), data, 0o600); err != nil {
+	if last != nil && maps.Equal(refs, last.refs) && m.touch() == nil {
+		return false, nil
+	}
+	if err := m.store(refs, known.goneAfter(refs)); err != nil {
 		return false, err
 	}
-	m.publish(refs)
 	return true, os.RemoveAll(filepath.Join(m.dir, unpackedDir))
 }

@@ -153,7 +153,7 @@ func (p *process) serve(ctx context.Context) (err error) {
 			st = cmp.Or(next, st)
 		}
 	}
-	if cause := cmp.Or(context.Cause(ctx), server.Broken()); lacksSpace(cause) {
+	if cause := cmp.Or(context.Cause(ctx), server.Broken()); lacksSpace(cause) || errors.Is(cause, bus.ErrLogDisabled) {
 		return errors.Join(cause, err)
 	}
 	return cmp.Or(err, context.Cause(ctx))

@@ -84,14 +84,14 @@ func (g gitRemote) files(ctx context.Context, env, ref string) (fileserver.Sourc
 	if err != nil {
 		return nil, err
 	}
-	for _, ref := range []string{ref, g.Fallback} {
-		if tree, err := repo.Tree(ref, []string{"branch", "tag", "sha"}); err != nil {
-			return nil, err
-		} else if tree != nil {
-			return fileserver.GitTree(repo, tree, env, g.Root, g.Mountpoint), nil
-		}
-	}
-	if g.Branch == ownBranch {
+	switch tree, err := repo.Tree(ref, g.Fallback, []string{"branch", "tag", "sha"}); {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", g.mirror.URL, err)
+	case tree != nil && g.Branch != ownBranch && !fileserver.HasFolder(tree, g.Root):
+		return nil, fmt.Errorf("%s has no folder %q in %q", g.mirror.URL, g.Root, ref)
+	case tree != nil:
+		return fileserver.GitTree(repo, tree, env, g.Root, g.Mountpoint), nil
+	case g.Branch == ownBranch:
 		return fileserver.Merged{}, nil
 	}
 	return nil, fmt.Errorf("%s has no branch or tag %q", g.mirror.URL, ref)

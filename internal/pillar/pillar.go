@@ -82,6 +82,7 @@ type Compiler struct {
 	options   Options
 	top       top.Options
 	config    *config.Common
+	present   *fileserver.RootCheck
 	exts      []namedExt
 	templates Templates
 	gpg       *GPG
@@ -97,7 +98,7 @@ type namedExt struct {
 
 // New reads the configuration, and nothing else yet.
 func New(cfg *config.Common, templates Templates, custom CustomExt, gpg *GPG, log *slog.Logger) (_ *Compiler, err error) {
-	c := &Compiler{config: cfg, templates: templates, gpg: gpg, log: log}
+	c := &Compiler{config: cfg, templates: templates, gpg: gpg, log: log, present: fileserver.NewRootCheck(cfg.Files, "pillar_roots")}
 	c.Mirrors = &gitrepo.Set{Dir: filepath.Join(cfg.DataDir, "git_pillar"), Log: log}
 	if c.options, err = config.Section[Options](cfg.Files); err != nil {
 		return nil, err
@@ -197,6 +198,11 @@ func (c *Compiler) Compile(ctx context.Context, request Request) (*value.Dict, e
 		r.external(ctx, pillar)
 	}
 	files, envs := r.roots()
+	for _, env := range envs {
+		if err := c.present.Check(env); err != nil {
+			r.fail(fmt.Sprintf("The pillar of the environment %q cannot be read", env), err)
+		}
+	}
 	c.options.Merge(pillar, r.Tree(ctx, files, envs, pillar))
 	if !c.options.ExtFirst {
 		r.external(ctx, pillar)
@@ -212,6 +218,12 @@ func (c *Compiler) Compile(ctx context.Context, request Request) (*value.Dict, e
 		pillar.Set(ErrorsKey, value.Strings(r.errors))
 	}
 	return pillar, context.Cause(ctx)
+}
+
+// ForgetMissing accepts the loss of the folders and the git refs that have gone, so that they are no longer errors.
+func (c *Compiler) ForgetMissing(ctx context.Context) error {
+	c.present.Forget()
+	return c.Mirrors.ForgetGone(ctx)
 }
 
 // withoutLogins returns a copy of a master's options that lets nobody into its API.

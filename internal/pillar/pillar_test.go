@@ -112,6 +112,16 @@ func TestARemoteThatWasNeverFetchedIsAnError(t *testing.T) {
 		`{'_errors': ["The ext_pillar git failed; the master's log has the cause"]}`)
 }
 
+func TestARootThatHasGoneIsAnError(t *testing.T) {
+	dir := t.TempDir()
+	c := site(t, dir, "", "p/top.sls", "base: {'*': [a]}", "p/a.sls", "a: 1")
+	compiles(t, c, Request{}, "{'a': 1}")
+	must(t, os.RemoveAll(dir+"/p"))
+	compiles(t, c, Request{}, `{'_errors': ['The pillar of the environment "base" cannot be read; the master\'s log has the cause']}`)
+	must(t, c.ForgetMissing(t.Context()))
+	compiles(t, c, Request{}, "{}")
+}
+
 func BenchmarkCompile(b *testing.B) {
 	c := site(b, b.TempDir(), "", "p/top.sls", "base: {'*': [a]}", "p/a.sls", "{% for i in range(100) %}\nk{{ i }}: {id: {{ grains.id }} }{% endfor %}")
 	for b.Loop() {

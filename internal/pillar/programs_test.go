@@ -59,4 +59,13 @@ func TestGit(t *testing.T) {
 	compiles(t, c, Request{}, "{'b': 1, 'env': 'base'}")
 	compiles(t, c, Request{Pillarenv: "qa"}, "{'env': 'qa'}")
 	compiles(t, c, Request{Pillarenv: "none"}, "{}")
+
+	const failed = `{'_errors': ["The ext_pillar git failed; the master's log has the cause"]}`
+	run(t, "", "git", "-C", dir+"/one", "branch", "-D", "qa")
+	_, err := c.UpdateGit(t.Context(), "", "")
+	must(t, err)
+	compiles(t, c, Request{Pillarenv: "qa"}, failed)
+	must(t, c.ForgetMissing(t.Context()))
+	compiles(t, c, Request{Pillarenv: "qa"}, "{}")
+	compiles(t, site(t, dir, "ext_pillar: [git: ['master file://$/one': [root: typo]]]"), Request{}, failed)
 }

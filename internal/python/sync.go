@@ -15,9 +15,10 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-// Store makes the synced modules of a kind the given files, whose paths start below the kind's folder. It returns the
-// modules that are new or changed, as in "modules.shop", and whether anything changed. Reload has that take effect.
-func (r *Runtime) Store(kind string, files map[string][]byte) (synced []string, changed bool, err error) {
+// Store writes synced modules of a kind, whose paths start below the kind's folder, and if they are complete removes the
+// others. It returns the modules that are new or changed, as in "modules.shop", and whether anything changed. Reload has
+// that take effect.
+func (r *Runtime) Store(kind string, files map[string][]byte, complete bool) (synced []string, changed bool, err error) {
 	r.syncing.Lock()
 	defer r.syncing.Unlock()
 	folder := path.Join(r.synced(), "_"+kind)
@@ -45,7 +46,7 @@ func (r *Runtime) Store(kind string, files map[string][]byte) (synced []string, 
 		}
 		synced, changed = append(synced, kind+"."+strings.ReplaceAll(strings.TrimSuffix(name, path.Ext(name)), "/", ".")), true
 	}
-	if !r.Clean {
+	if !r.Clean || !complete {
 		return synced, changed, nil
 	}
 	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {

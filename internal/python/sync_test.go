@@ -45,6 +45,23 @@ func TestSyncFollowsTheTree(t *testing.T) {
 	shows(t, m.Call("saltutil.list_extmods", ""), "{'modules': ['kit']}")
 }
 
+func TestSyncRemovesNothingWithoutKnowingTheTree(t *testing.T) {
+	m := statetest.New(t)
+	m.Write("srv/_modules/a.py", "")
+	shows(t, m.Call("saltutil.sync_modules", ""), "['modules.a']")
+	shows(t, m.Call("saltutil.sync_modules", "saltenv: absent"), "[]")
+	shows(t, m.Call("saltutil.list_extmods", ""), "{'modules': ['a']}")
+
+	// A top file that does not render may name another environment that has the module.
+	m.Write("srv/top.sls", "{{ broken")
+	m.Write("srv/_modules/b.py", "")
+	if err := os.Remove(m.Path("srv/_modules/a.py")); err != nil {
+		t.Fatal(err)
+	}
+	shows(t, m.Call("saltutil.sync_modules", ""), "['modules.b']")
+	shows(t, m.Call("saltutil.list_extmods", ""), "{'modules': ['a', 'b']}")
+}
+
 func TestSyncedFilesStayInTheirFolder(t *testing.T) {
 	m := statetest.New(t)
 	folder := filepath.Join(m.Env.Config.DataDir, "extmods", "_modules")
@@ -55,7 +72,7 @@ func TestSyncedFilesStayInTheirFolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, name := range []string{"../stray.py", m.Path("out/stray.py"), "link/stray.py"} {
-		if _, _, err := m.Env.Python.Store("modules", map[string][]byte{name: nil}); err == nil {
+		if _, _, err := m.Env.Python.Store("modules", map[string][]byte{name: nil}, true); err == nil {
 			t.Errorf("%s was taken", name)
 		}
 	}

@@ -98,7 +98,8 @@ func (c customPillar) Pillar(ctx context.Context, run *pillar.Run, sofar *value.
 	return more, err
 }
 
-// customFiles is a fileserver_backend of _fileserver. Until it has been synced it has no files, so that it can be.
+// customFiles is a fileserver_backend of _fileserver. Until it has been synced it has no files, so that it can be,
+// and only the folders of custom modules can be listed.
 type customFiles struct {
 	host *Host
 	name string
@@ -133,6 +134,9 @@ func (c customFiles) Envs(ctx context.Context) ([]string, error) {
 }
 
 func (c customFiles) List(ctx context.Context, env, prefix string) (paths []string, _ error) {
+	if !strings.HasPrefix(prefix, "_") && !c.host.Python.Claims("fileserver", c.name) {
+		return nil, fmt.Errorf("the fileserver_backend %s has not been synced; run saltutil.sync_fileserver", c.name)
+	}
 	// Backends read a prefix as a folder, or not at all.
 	result, err := c.call(ctx, "file_list", value.NewDict("saltenv", env, "prefix", prefix[:max(strings.LastIndex(prefix, "/"), 0)]))
 	items, _ := value.Items(result)

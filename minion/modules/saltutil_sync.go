@@ -71,14 +71,19 @@ func (e *Env) SyncModules(ctx context.Context, saltenvs, kinds []string) (change
 }
 
 func (a syncArgs) sync(ctx context.Context, env *Env, kinds []string) (synced *value.Dict, changed bool, err error) {
-	files, err := a.fetch(ctx, env, kinds)
+	saltenvs, certain := a.environments(ctx, env)
+	files, err := a.fetch(ctx, env, saltenvs, kinds)
+	if err != nil {
+		return nil, false, err
+	}
+	served, err := allServed(ctx, env, saltenvs)
 	if err != nil {
 		return nil, false, err
 	}
 	synced = value.NewDict()
 	newGrains := false
 	for _, kind := range kinds {
-		names, differs, failure := env.Python.Store(kind, files[kind])
+		names, differs, failure := env.Python.Store(kind, files[kind], certain && served)
 		synced.Set(kind, value.Strings(names))
 		changed, newGrains, err = changed || differs, newGrains || differs && (kind == "grains" || kind == "utils"), errors.Join(err, failure)
 	}
@@ -101,13 +106,13 @@ func (a syncArgs) sync(ctx context.Context, env *Env, kinds []string) (synced *v
 }
 
 // fetch reads the modules, by kind and path. A later environment wins.
-func (a syncArgs) fetch(ctx context.Context, env *Env, kinds []string) (map[string]map[string][]byte, error) {
+func (a syncArgs) fetch(ctx context.Context, env *Env, saltenvs, kinds []string) (map[string]map[string][]byte, error) {
 	a.Whitelist, a.Blacklist = cmp.Or(a.Whitelist, env.Python.Whitelist), cmp.Or(a.Blacklist, env.Python.Blacklist)
 	files := map[string]map[string][]byte{}
 	for _, kind := range kinds {
 		files[kind] = map[string][]byte{}
 	}
-	for _, saltenv := range a.environments(ctx, env) {
+	for _, saltenv := range saltenvs {
 		paths, err := env.Files.List(ctx, saltenv, "_")
 		if err != nil {
 			return nil, err
@@ -131,22 +136,44 @@ func (a syncArgs) fetch(ctx context.Context, env *Env, kinds []string) (map[stri
 	return files, nil
 }
 
-func (a syncArgs) environments(ctx context.Context, env *Env) []string {
+// environments returns where to look. They are not certain if the top file fails, as it may for want of the modules.
+func (a syncArgs) environments(ctx context.Context, env *Env) (saltenvs []string, certain bool) {
 	if a.Saltenv != nil {
-		return a.Saltenv
+		return a.Saltenv, true
 	}
 	found := map[string]bool{}
+	certain = true
 	if env.Config.Opts.Str("__role") == "minion" {
-		top, _ := env.Call(ctx, "state.show_top", fn.Args{}) // it may well fail for want of the modules
-		selected, _ := top.(*value.Dict)
+		top, err := env.Call(ctx, "state.show_top", fn.Args{})
+		selected, isMap := top.(*value.Dict)
+		certain = err == nil && isMap
 		for name := range selected.All() {
 			found[value.Str(name)] = true
 		}
 	}
 	if len(found) == 0 {
-		return []string{cmp.Or(env.Config.Opts.Str("saltenv"), "base")}
+		return []string{cmp.Or(env.Config.Opts.Str("saltenv"), "base")}, certain
 	}
-	return slices.Sorted(maps.Keys(found))
+	return slices.Sorted(maps.Keys(found)), certain
+}
+
+// allServed reports whether the file server has each environment. One that it lacks has no modules, but that is no
+// reason to remove any.
+func allServed(ctx context.Context, env *Env, saltenvs []string) (bool, error) {
+	listed, err := env.Files.Envs(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, saltenv := range saltenvs {
+		if slices.Contains(listed, saltenv) {
+			continue
+		}
+		// Commit ids and the environments of __env__ are served without being listed.
+		if paths, err := env.Files.List(ctx, saltenv, ""); err != nil || len(paths) == 0 {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 func (a syncArgs) considers(kind, file string) bool {
