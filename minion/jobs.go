@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/panics"
+	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"
@@ -54,6 +57,7 @@ type runner struct {
 	hostOf func(outbox.Master) *modules.Host
 	// settle is called after each function, before its caller hears of the end.
 	settle func()
+	slots  *slots.Pool
 
 	// stopping ends when the minion is asked to stop.
 	stopping  context.Context
@@ -79,6 +83,7 @@ func newRunner(ctx context.Context, host *modules.Host, ledger *outbox.Ledger, b
 	r := &runner{ctx: ctx, host: host, ledger: ledger, outbox: box, running: map[string]*active{}, resumed: make(chan struct{})}
 	r.stopping, r.beginStop = context.WithCancel(ctx)
 	r.settle, r.hostOf = func() {}, func(outbox.Master) *modules.Host { return host }
+	r.slots = slots.NewPool(host.Config.MaxJobs())
 	close(r.resumed)
 	return r
 }
@@ -86,7 +91,8 @@ func newRunner(ctx context.Context, host *modules.Host, ledger *outbox.Ledger, b
 // home returns where the minion's own work runs.
 func (r *runner) home() *modules.Host { return r.hostOf(outbox.Any) }
 
-// accept records a job that is new, and then starts it unless its deadline has passed.
+// accept records a job that is new, and then starts it unless its deadline has passed. One that came in time may
+// wait for a slot beyond that.
 func (r *runner) accept(from outbox.Master, sent wire.Job, deadline time.Time) {
 	job := task{sent, from}
 	key, fresh := []byte(job.key()), false
@@ -97,10 +103,11 @@ func (r *runner) accept(from outbox.Master, sent wire.Job, deadline time.Time) {
 		return
 	}
 	r.all.Add(1)
+	admitted := r.admit(job)
 	r.ledger.Now(func(tx *bbolt.Tx) error {
-		running := tx.Bucket(runningBucket)
-		if fresh = running.Get(key) == nil && tx.Bucket(doneBucket).Get(key) == nil; fresh {
-			return running.Put(key, encoded)
+		if fresh = tx.Bucket(runningBucket).Get(key) == nil && tx.Bucket(doneBucket).Get(key) == nil; fresh {
+			admitted.noted = admitted.noted && !passed(deadline) // the next process must not run what has expired
+			return admitted.record(tx, key, encoded)
 		}
 		return nil
 	}, func(err error) {
@@ -108,11 +115,13 @@ func (r *runner) accept(from outbox.Master, sent wire.Job, deadline time.Time) {
 		switch {
 		case err != nil:
 			r.host.Log.Error("a job cannot be recorded, and so is not started", "jid", job.JID, "cause", err)
-		case fresh && passed(deadline):
+		case fresh && !admitted.noted && passed(deadline):
 			r.conclude(job, wire.NoReturn(job.JID, wire.Expired, "The job never started: it reached the minion after its deadline."))
 		case fresh:
-			r.start(job, nil)
+			r.start(job, admitted, nil)
+			return
 		}
+		admitted.slot.Release()
 	})
 }
 
@@ -136,15 +145,21 @@ func (r *runner) recover() error {
 	if err != nil {
 		return err
 	}
+	var waiting []task
 	for i, job := range jobs {
 		switch {
 		case job.Call.Fun == "":
 			r.conclude(job, wire.NoReturn(job.JID, wire.Expired, "The job never started: it reached the minion after its deadline."))
+		case notes[i][waitingNote] != nil:
+			waiting = append(waiting, job)
 		case r.repeatable(job):
-			r.start(job, notes[i])
+			r.start(job, admission{slot: r.admit(job).slot}, notes[i])
 		default:
 			r.conclude(job, interrupted(job))
 		}
+	}
+	for _, job := range waiting { // after those that had begun, for which a state run may wait
+		r.start(job, admission{slot: r.admit(job).slot, noted: true}, nil)
 	}
 	return nil
 }
@@ -159,8 +174,9 @@ func interrupted(job task) *wire.Return {
 	return wire.NoReturn(job.JID, wire.Interrupted, "The job was interrupted: the minion stopped while it ran, and its effect is unknown.")
 }
 
-// start runs a job, and returns what is closed at its end. Notes is nil unless the job began in an earlier process.
-func (r *runner) start(job task, notes map[string][]byte) <-chan struct{} {
+// start runs a job once it has its slot, and returns what is closed at its end. Notes is nil unless the job began in an
+// earlier process.
+func (r *runner) start(job task, admitted admission, notes map[string][]byte) <-chan struct{} {
 	ctx, cancel := context.WithCancelCause(r.ctx)
 	a, ended := &active{job: job, cancel: cancel}, make(chan struct{})
 	r.mu.Lock()
@@ -175,11 +191,17 @@ func (r *runner) start(job task, notes map[string][]byte) <-chan struct{} {
 	r.all.Go(func() {
 		defer cancel(nil)
 		defer close(ended)
+		defer admitted.slot.Release()
 		env := r.hostOf(job.from).Env(job.JID, job.User)
-		outcome := env.Run(ctx, job.Call)
-		r.settle()
-		if err := wire.CheckValue("the return", outcome.Result, wire.MaxReturn); err != nil {
-			outcome = fn.Conclude(nil, err)
+		var outcome fn.Outcome
+		switch err := r.awaitSlot(ctx, job, admitted); {
+		case err == nil:
+			outcome = r.call(admitted.slot.Context(ctx), env, job)
+		case errors.Is(err, errStopped):
+			r.forget(job) // the next process runs it
+			return
+		default:
+			outcome = fn.Conclude(nil, fmt.Errorf("%s never started: %w", job.Call.Fun, err))
 		}
 		cause := context.Cause(ctx)
 		if a.journal != nil && cause == nil {
@@ -189,18 +211,35 @@ func (r *runner) start(job task, notes map[string][]byte) <-chan struct{} {
 		case !outcome.Raised || cause == nil || errors.Is(cause, modules.ErrKilled):
 			r.conclude(job, wire.ReturnOf(job.JID, outcome))
 			defer func() { // once the job no longer counts as running
-				if err := env.DeliverReturn(r.ctx, job.Job, outcome); err != nil {
+				if err := panics.Catch(func() error { return env.DeliverReturn(r.ctx, job.Job, outcome) }); err != nil {
 					r.host.Log.Error("a returner failed", "jid", job.JID, "cause", err)
 				}
 			}()
 		case !r.repeatable(job):
 			r.conclude(job, interrupted(job))
 		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		delete(r.running, job.key())
+		r.forget(job)
 	})
 	return ended
+}
+
+// call runs a job's function, and returns an outcome that can be sent.
+func (r *runner) call(ctx context.Context, env *modules.Env, job task) (outcome fn.Outcome) {
+	err := panics.Catch(func() error {
+		outcome = env.Run(ctx, job.Call)
+		r.settle()
+		return wire.CheckValue("the return", outcome.Result, wire.MaxReturn)
+	})
+	if err != nil {
+		return fn.Conclude(nil, err)
+	}
+	return outcome
+}
+
+func (r *runner) forget(job task) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.running, job.key())
 }
 
 func (r *runner) conclude(job task, ret *wire.Return) {

@@ -44,12 +44,16 @@ func (j *journal) Note(key string, data []byte) {
 		if tx.Bucket(runningBucket).Get(j.jid) == nil {
 			return nil // the job has its verdict
 		}
-		notes, err := tx.Bucket(journalBucket).CreateBucketIfNotExists(j.jid)
-		if err != nil {
-			return err
-		}
-		return notes.Put([]byte(key), data)
+		return putNote(tx, j.jid, key, data)
 	})
+}
+
+func putNote(tx *bbolt.Tx, jid []byte, key string, data []byte) error {
+	notes, err := tx.Bucket(journalBucket).CreateBucketIfNotExists(jid)
+	if err != nil {
+		return err
+	}
+	return notes.Put([]byte(key), data)
 }
 
 func (j *journal) Sync() error { return j.ledger.Flush() }

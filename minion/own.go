@@ -43,15 +43,18 @@ func (r *runner) runOwn(job wire.Job) {
 	r.all.Add(1)
 	r.mu.Unlock()
 	defer r.all.Done()
+	own := task{job, outbox.Any}
+	admitted := r.admit(own)
 	encoded, err := wire.Encoding.Marshal(&job)
 	if err == nil {
-		err = r.ledger.Commit(func(tx *bbolt.Tx) error { return tx.Bucket(runningBucket).Put([]byte(job.JID), encoded) })
+		err = r.ledger.Commit(func(tx *bbolt.Tx) error { return admitted.record(tx, []byte(job.JID), encoded) })
 	}
 	if err != nil {
+		admitted.slot.Release()
 		r.host.Log.Error("a job cannot be recorded, and so is not started", "function", job.Call.Fun, "cause", err)
 		return
 	}
-	<-r.start(task{job, outbox.Any}, nil)
+	<-r.start(own, admitted, nil)
 }
 
 // concludeOwn forgets a job of the minion's own, and reports it. A failure that no master hears of is logged.

@@ -49,7 +49,8 @@ func ChoreOf(s *store.State, job *record.Job) *Chore {
 		return nil
 	}
 	c := &Chore{Run: run.Record, step: &run.Record.Plan[job.Owner.Step], call: job.Spec.Call, dry: isDry(run.Record, job.Owner.Step)}
-	c.again = s.Inherited(s.Jobs.Get(job.JID))
+	stored := s.Jobs.Get(job.JID)
+	c.again = s.Inherited(stored) && !stored.Waiting
 	if c.call.Fun == judgeChore {
 		c.returns = returnsOf(s, value.Str(c.call.Args.Items[1]))
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 )
@@ -18,6 +19,9 @@ const (
 	// treeAge is how long a worker that lags goes on with the files that it has read.
 	treeAge = time.Second
 )
+
+// renderSlots bounds the rules that render at once. The wait for one is no part of reactor_render_timeout.
+var renderSlots = slots.NewPool(32)
 
 // queue is what the writer's loop knows of one rule's worker.
 type queue struct {
@@ -137,12 +141,17 @@ func (r *Reactor) serve(rule string) {
 		var tree *Tree
 		var opened time.Time
 		for i, next := range batch {
+			ctx, release, err := renderSlots.Acquire(r.Context)
+			if err != nil {
+				return
+			}
 			if tree == nil || time.Since(opened) > treeAge {
 				tree, opened = r.Site.Open(), time.Now()
 			}
 			// The jobs that its templates start count as one action of the rule.
-			ctx := store.WithCause(r.Context, func(tx *store.Tx) (record.Cause, error) { return extend(tx, next.Reaction, &Action{}) })
+			ctx = store.WithCause(ctx, func(tx *store.Tx) (record.Cause, error) { return extend(tx, next.Reaction, &Action{}) })
 			actions := tree.Render(ctx, &next.Match, &next.Event)
+			release()
 			if batch[i] = (task{}); r.Context.Err() != nil {
 				return // a render that was cut off is no failure: the next leader repeats it
 			}

@@ -18,18 +18,30 @@ import (
 // Common holds the options of both master and minion.
 type Common struct {
 	*Files
-	ID          string `arg:"id" doc:"This machine's name."`
-	RootDir     string `arg:"root_dir" default:"/" doc:"Folder below which var/lib/natron is kept."`
-	FileRoots   Roots  `arg:"file_roots" default:"{base: [/srv/salt]}" doc:"Folders of the state tree, by environment."`
-	PillarRoots Roots  `arg:"pillar_roots" default:"{base: [/srv/pillar]}" doc:"Folders of pillar, by environment."`
-	Renderer    string `arg:"renderer" default:"jinja|yaml" doc:"Renderers of an SLS whose first line names none."`
-	Failhard    bool   `arg:"failhard" default:"False" doc:"End a run at its first failure."`
-	LogLevel    string `arg:"log_level" default:"warning" doc:"Least severity that is logged."`
-	LogFile     string `arg:"log_file" doc:"File that a daemon logs to, beside standard error."`
-	PidFile     string `arg:"pidfile" doc:"File that a daemon writes its process id to."`
-	User        string `arg:"user" doc:"User that a daemon must be started as."`
+	ID              string `arg:"id" doc:"This machine's name."`
+	RootDir         string `arg:"root_dir" default:"/" doc:"Folder below which var/lib/natron is kept."`
+	FileRoots       Roots  `arg:"file_roots" default:"{base: [/srv/salt]}" doc:"Folders of the state tree, by environment."`
+	PillarRoots     Roots  `arg:"pillar_roots" default:"{base: [/srv/pillar]}" doc:"Folders of pillar, by environment."`
+	Renderer        string `arg:"renderer" default:"jinja|yaml" doc:"Renderers of an SLS whose first line names none."`
+	Failhard        bool   `arg:"failhard" default:"False" doc:"End a run at its first failure."`
+	LogLevel        string `arg:"log_level" default:"warning" doc:"Least severity that is logged."`
+	LogFile         string `arg:"log_file" doc:"File that a daemon logs to, beside standard error."`
+	PidFile         string `arg:"pidfile" doc:"File that a daemon writes its process id to."`
+	User            string `arg:"user" doc:"User that a daemon must be started as."`
+	ProcessCountMax int    `arg:"process_count_max" default:"-1" doc:"Jobs that run at once, on a master beside those of reactions. -1 means 64."`
 	// DataDir is where this role keeps what it stores.
 	DataDir string
+}
+
+// defaultMaxJobs keeps a daemon's threads, its programs and a child of each below 256 tasks.
+const defaultMaxJobs = 64
+
+// MaxJobs returns how many jobs may run at once.
+func (c *Common) MaxJobs() int {
+	if c.ProcessCountMax > 0 {
+		return c.ProcessCountMax
+	}
+	return defaultMaxJobs
 }
 
 // Master is a master's configuration.
@@ -40,6 +52,7 @@ type Master struct {
 	AutoAccept       bool          `arg:"auto_accept" default:"False" doc:"Accept the key of every new minion."`
 	Timeout          time.Duration `arg:"timeout" default:"5" doc:"How long a command waits for a job to start."`
 	GatherJobTimeout time.Duration `arg:"gather_job_timeout" default:"10" doc:"Silence after which a job is lost."`
+	ReactorWorkers   int           `arg:"reactor_worker_threads" default:"64" doc:"Runner and wheel reactions that run at once."`
 }
 
 // Minion is a minion's configuration.
@@ -177,6 +190,9 @@ func masterOf(files *Files) (*Master, error) {
 	m, err := bind(files, "master", func(m *Master) *Common { return &m.Common })
 	if err == nil && (m.Port < 1 || m.Port > 65535) {
 		return nil, m.Errorf("ret_port", "ret_port is %d, want a port from 1 to 65535", m.Port)
+	}
+	if err == nil && m.ReactorWorkers < 1 {
+		return nil, m.Errorf("reactor_worker_threads", "reactor_worker_threads is %d, want 1 or more", m.ReactorWorkers)
 	}
 	return m, err
 }

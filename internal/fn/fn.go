@@ -22,10 +22,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"strings"
 
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 )
@@ -126,17 +126,21 @@ func (f *Func[E]) Check(args Args) error {
 
 // Call binds the arguments and calls the function. A panic in it fails this call alone.
 func (f *Func[E]) Call(ctx context.Context, env E, args Args) (result any, err error) {
-	defer func() {
-		if caught := recover(); caught != nil {
-			result, err = nil, fmt.Errorf("%s crashed: %v\n%s", f.Name, caught, debug.Stack())
-		}
-	}()
-	bound, err := f.bind(args)
-	if err == nil {
-		result, err = f.call(ctx, env, bound)
-	}
-	if err != nil {
+	if result, err = f.bindAndCall(ctx, env, args); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, scrub(err, args))
+	}
+	return result, nil
+}
+
+func (f *Func[E]) bindAndCall(ctx context.Context, env E, args Args) (_ any, err error) {
+	defer panics.Recover(&err)
+	bound, err := f.bind(args)
+	if err != nil {
+		return nil, err
+	}
+	result, err := f.call(ctx, env, bound)
+	if err != nil {
+		return nil, err
 	}
 	return value.From(result), nil
 }

@@ -44,7 +44,7 @@ func TestBinding(t *testing.T) {
 		"web force=perhaps":     `a.sample: "force" is 'perhaps', want True or False`,
 		"web -5":                `a.sample: "timeout" is -5, want seconds, or a time such as 90s, 5m, 2h or 7d`,
 		"web chroot=/mnt":       `a.sample: Natron lacks the argument "chroot"`,
-		"panic":                 "a.sample crashed: as asked",
+		"panic":                 "a.sample: internal error: panic: as asked",
 	} {
 		positional, keywords := yaml.Words(strings.Fields(line))
 		outcome := Conclude(sample.Call(t.Context(), struct{}{}, Args{Positional: positional, Keywords: keywords}))

@@ -8,7 +8,9 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/jobs"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -76,6 +78,7 @@ type localJobs struct {
 	running map[string]context.CancelFunc
 	// pillars holds, by run, the environment of its states, so that pillar is not compiled for each.
 	pillars map[string]*runEnv
+	slots   localSlots
 }
 
 type runEnv struct {
@@ -88,11 +91,14 @@ func (l *localJobs) observe(tx *store.Tx, r *record.Record) {
 	switch body := r.Body.(type) {
 	case *record.Job:
 		if job := tx.Jobs.Get(body.JID); job != nil && body.Spec.Kind != wire.Local && len(job.Turns) > 0 {
-			l.start(tx, job)
+			l.start(tx, job, l.slots.place(tx, job, r.Cause.Seq))
 		}
 	case *record.JobEnd:
 		l.stop(tx, body.JID)
 		delete(l.running, body.JID)
+		if body.Where != wire.Local {
+			l.slots.forget(tx.Job(body.JID))
+		}
 	case *record.RunEnd:
 		delete(l.pillars, body.JID)
 	case *record.Lead:
@@ -107,9 +113,11 @@ func (l *localJobs) resume(tx *store.Tx) {
 	}
 	for _, jid := range tx.Jobs.Keys() {
 		switch job := tx.Jobs.Get(jid); {
-		case job.Record.Spec.Kind == wire.Local || handedOver[jid]:
-		case l.repeatable(tx, job.Record):
-			l.start(tx, job)
+		case job.Record.Spec.Kind == wire.Local:
+		case handedOver[jid]:
+			l.slots.place(tx, job, 0)
+		case job.Waiting || l.repeatable(tx, job.Record):
+			l.start(tx, job, l.slots.place(tx, job, 0))
 		default:
 			l.Finish(tx, wire.NoReturn(jid, wire.Interrupted, "The job was interrupted: the master stopped while it ran, and its effect is unknown."))
 		}
@@ -145,7 +153,7 @@ func (l *localJobs) stop(tx *store.Tx, jid string) bool {
 	return true
 }
 
-func (l *localJobs) start(tx *store.Tx, job *store.Job) {
+func (l *localJobs) start(tx *store.Tx, job *store.Job, place *jobPlace) {
 	jid, spec := job.Record.JID, &job.Record.Spec
 	env := &runners.Env{Master: l.master, JID: jid, User: spec.User, Effect: job.Effect}
 	work := func(ctx context.Context) (any, error) {
@@ -162,26 +170,54 @@ func (l *localJobs) start(tx *store.Tx, job *store.Job) {
 		}
 		return
 	}
+	if place.pool == l.slots.reactions || !l.onlyReads(spec) {
+		place.own = place.pool.Request(place.outer)
+	}
+	if !place.own.Held() && !tx.Inherited(job) {
+		tx.Append(record.Cause{}, &record.JobWait{JID: jid, Waiting: true})
+	}
 	ctx, cancel := context.WithCancel(l.ctx)
 	l.running[jid] = cancel
+	slot, waiting := place.own, job.Waiting
 	tx.After(func() {
 		go func() {
 			defer cancel()
-			var result any
-			err := ctx.Err()
-			if err == nil {
-				result, err = work(ctx)
-			}
+			verdict := l.run(ctx, jid, slot, waiting, work)
 			if l.ctx.Err() != nil { // the next leader judges what the stop cut off
 				return
 			}
 			l.Store.Go(func(tx *store.Tx) {
-				if delete(l.running, jid); !errors.Is(err, runners.ErrHandedOver) {
-					l.Finish(tx, localVerdict(jid, result, err))
+				if delete(l.running, jid); verdict != nil {
+					l.Finish(tx, verdict)
 				}
 			})
 		}()
 	})
+}
+
+func (l *localJobs) onlyReads(spec *wire.Spec) bool {
+	f := l.master.Functions[spec.Kind][spec.Call.Fun]
+	return f != nil && f.Is(fn.ReadOnly) && !l.master.MayBeCustom(spec.Kind, spec.Call.Fun)
+}
+
+// run does a job's work once it has its slot. It returns the verdict, or nil if the job was handed over.
+func (l *localJobs) run(ctx context.Context, jid string, slot *slots.Slot, waiting bool, work func(context.Context) (any, error)) (verdict *wire.Return) {
+	defer slot.Release()
+	if err := l.awaitSlot(ctx, jid, slot, waiting); err != nil && waiting {
+		return wire.NoReturn(jid, wire.Expired, "The job never started: it was cancelled while it waited for a slot.")
+	} else if err != nil {
+		return localVerdict(jid, nil, err)
+	}
+	crash := panics.Catch(func() error {
+		if result, err := work(slot.Context(ctx)); !errors.Is(err, runners.ErrHandedOver) {
+			verdict = localVerdict(jid, result, err)
+		}
+		return nil
+	})
+	if crash != nil {
+		return localVerdict(jid, nil, crash)
+	}
+	return verdict
 }
 
 func localVerdict(jid string, result any, err error) *wire.Return {
@@ -198,13 +234,16 @@ func (l *localJobs) choreWork(jid string, chore *orchestrate.Chore) func(context
 		shared = &runEnv{}
 		l.pillars[chore.Run.JID] = shared
 	}
-	return func(ctx context.Context) (_ any, err error) {
+	load := func(ctx context.Context) (_ *modules.Env, err error) {
 		shared.mu.Lock()
+		defer shared.mu.Unlock()
 		if shared.env == nil {
 			shared.env, err = l.master.RunEnv(ctx, chore.Run)
 		}
-		common := shared.env
-		shared.mu.Unlock()
+		return shared.env, err
+	}
+	return func(ctx context.Context) (any, error) {
+		common, err := load(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -30,6 +30,7 @@ func (m *master) wireRuns() error {
 	m.Host.Runner = m.CallFrom
 	addMasterFunctions(m.Host)
 	local := &localJobs{dispatcher: m.dispatcher(), ctx: m.ctx, running: map[string]context.CancelFunc{}, pillars: map[string]*runEnv{}}
+	local.slots = newLocalSlots(m.Config)
 	runs := &orchestrate.Driver{Store: m.Store, Jobs: local, NoMatch: jobs.ErrNoMatch, MasterID: m.Config.ID, Timeout: m.Config.Timeout}
 	m.observers = append(m.observers, local.observe, local.reloadPillar, runs.Observe)
 

@@ -15,7 +15,9 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/render"
+	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 )
@@ -33,6 +35,9 @@ type GPGOptions struct {
 	Keydir      string `arg:"gpg_keydir" doc:"Folder of the keys; by default gpgkeys beside the configuration."`
 	MustSucceed bool   `arg:"gpg_decrypt_must_succeed" default:"True" doc:"If False, what cannot be decrypted stays as it is."`
 }
+
+// gpgSlots are apart from those of other programs, whose holders may all be waiting for one message.
+var gpgSlots = slots.NewPool(8)
 
 // GPG decrypts through the gpg program. It is safe for concurrent use.
 type GPG struct {
@@ -103,14 +108,15 @@ func (g *GPG) decryptText(ctx context.Context, text any) (any, error) {
 }
 
 func (g *GPG) decryptMessage(ctx context.Context, message string) (string, error) {
-	result := g.running.DoChan(message, func() (any, error) {
+	result := g.running.DoChan(message, func() (_ any, err error) {
+		defer panics.Recover(&err)
 		g.mu.Lock()
 		plain, known := g.cache[message]
 		g.mu.Unlock()
 		if known {
 			return plain, nil
 		}
-		plain, err := g.run(context.WithoutCancel(ctx), message)
+		plain, err = g.run(context.WithoutCancel(ctx), message)
 		if err != nil {
 			return "", err
 		}
@@ -124,13 +130,19 @@ func (g *GPG) decryptMessage(ctx context.Context, message string) (string, error
 	})
 	select {
 	case r := <-result:
-		return r.Val.(string), r.Err
+		plain, _ := r.Val.(string)
+		return plain, r.Err
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
 }
 
 func (g *GPG) run(ctx context.Context, message string) (string, error) {
+	ctx, release, err := gpgSlots.Acquire(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer release()
 	ctx, cancel := context.WithTimeout(ctx, gpgTime)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "gpg", "--homedir", g.options.Keydir, "--batch", "--no-tty", "--quiet", "--decrypt")

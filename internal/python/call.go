@@ -9,6 +9,7 @@ import (
 	"weak"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 )
@@ -76,9 +77,13 @@ func (l *library) call(ctx context.Context, scope *Scope, request ...any) (any, 
 		default:
 		}
 	}
+	ctx, release, err := slots.Acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	p := l.take(scope.Session)
 	if p == nil {
-		var err error
 		if p, err = start(l); err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 )
@@ -129,7 +130,8 @@ func (m *module) describe(ctx context.Context, scope *Scope, again bool) *descri
 	if meanwhile := m.loaded.Load(); meanwhile != known {
 		return meanwhile
 	}
-	answer, err := m.library.call(bounded, scope, "describe", m.kind, m.path)
+	// Those who wait for the module may hold every slot.
+	answer, err := m.library.call(slots.Reserved(bounded), scope, "describe", m.kind, m.path)
 	d := &description{err: err}
 	if reason, declined := value.String(answer); declined {
 		d.err = errors.New(reason)

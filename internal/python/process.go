@@ -94,7 +94,7 @@ func start(l *library) (*process, error) {
 		err := p.cmd.Start()
 		_, _ = in.Close(), out.Close()
 		if started <- err; err == nil {
-			_ = p.cmd.Wait() // ProcessState has the outcome
+			_ = platform.Wait(p.cmd) // ProcessState has the outcome
 			close(p.exited)
 		}
 	}()

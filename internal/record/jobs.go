@@ -5,7 +5,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-var jobKinds = []func() Body{kind[Job], kind[Return], kind[JobEnd]}
+var jobKinds = []func() Body{kind[Job], kind[Return], kind[JobEnd], kind[JobWait]}
 
 // Job is the decision to run a function.
 type Job struct {
@@ -47,9 +47,16 @@ type JobEnd struct {
 	Owner   Owner                   `cbor:"4,keyasint,omitzero"`
 }
 
-func (*Job) Kind() string    { return "job" }
-func (*Return) Kind() string { return "return" }
-func (*JobEnd) Kind() string { return "job.end" }
+// JobWait says that a job on the master waits for a slot, or that it no longer does and is about to begin.
+type JobWait struct {
+	JID     string `cbor:"1,keyasint"`
+	Waiting bool   `cbor:"2,keyasint,omitempty"`
+}
+
+func (*JobWait) Kind() string { return "job.wait" }
+func (*Job) Kind() string     { return "job" }
+func (*Return) Kind() string  { return "return" }
+func (*JobEnd) Kind() string  { return "job.end" }
 
 var tagPrefixes = map[wire.Kind]string{wire.Local: "salt/job/", wire.Runner: "salt/run/", wire.Wheel: "salt/wheel/"}
 

@@ -34,6 +34,8 @@ type Job struct {
 	Missing map[string]wire.Verdict `cbor:"8,keyasint,omitempty"`
 	// Ended is the time of that end.
 	Ended int64 `cbor:"9,keyasint,omitempty"`
+	// Waiting is set while a job on the master waits for a slot, and so has not begun.
+	Waiting bool `cbor:"10,keyasint,omitempty"`
 }
 
 // Turn is the time within which one target may start a job, in Unix microseconds.
@@ -94,6 +96,11 @@ func (s *State) foldJobs(r *record.Record) {
 		if job := s.Jobs.Get(ret.JID); job != nil {
 			job.answer(ret, r.Time)
 			s.Jobs.put(ret.JID, job)
+		}
+	case *record.JobWait:
+		if job := s.Jobs.Get(body.JID); job != nil {
+			job.Waiting = body.Waiting
+			s.Jobs.put(body.JID, job)
 		}
 	case *record.JobEnd:
 		if job := s.Jobs.Get(body.JID); job != nil {

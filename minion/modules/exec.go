@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/platform"
+	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -42,17 +43,14 @@ type Output struct {
 // ErrTimeout is wrapped by the error for a program that was killed at its time limit.
 var ErrTimeout = errors.New("timed out")
 
-// processes bounds the programs that run at once. Each holds a thread, and Go ends a process that has 10,000.
-var processes = make(chan struct{}, 2048)
-
-// Exec runs a program. An exit code other than 0 is no error. After a time-out the output so far is returned too.
+// Exec runs a program, once it has a slot. An exit code other than 0 is no error. After a time-out the output so far is
+// returned too.
 func (e *Env) Exec(ctx context.Context, p Process) (Output, error) {
-	select {
-	case processes <- struct{}{}:
-		defer func() { <-processes }()
-	case <-ctx.Done():
-		return Output{}, context.Cause(ctx)
+	ctx, release, err := slots.Acquire(ctx)
+	if err != nil {
+		return Output{}, err
 	}
+	defer release()
 	if p.Background {
 		ctx = context.WithoutCancel(ctx)
 	} else if p.Timeout > 0 {
@@ -74,10 +72,10 @@ func (e *Env) Exec(ctx context.Context, p Process) (Output, error) {
 		return Output{}, err
 	}
 	if p.Background {
-		go func() { _ = cmd.Wait() }() // nobody is left to tell how it ended
+		go func() { _ = platform.Wait(cmd) }() // nobody is left to tell how it ended
 		return Output{PID: cmd.Process.Pid}, nil
 	}
-	if err := cmd.Wait(); cmd.ProcessState == nil {
+	if err := platform.Wait(cmd); cmd.ProcessState == nil {
 		return Output{}, err
 	}
 	out := Output{stdout.kept.String(), stderr.kept.String(), exitCode(cmd.ProcessState), cmd.ProcessState.Pid()}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/python"
+	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -100,6 +101,9 @@ func (e *Env) HasCustom(ctx context.Context, kind, name string) bool {
 // CallCustom calls a function of a custom module. Its __context__ lasts as long as the Env. The error for a function
 // that does not exist, or whose module does not load, wraps fn.ErrUnknown. The end of ctx kills the call.
 func (e *Env) CallCustom(ctx context.Context, kind, name string, args fn.Args) (any, error) {
+	if kind == "engines" { // one would hold its slot for ever
+		ctx = slots.Reserved(ctx)
+	}
 	f, err := e.findCustom(ctx, kind, name)
 	if err != nil {
 		return nil, err

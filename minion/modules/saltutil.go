@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -119,10 +120,12 @@ func signalOne(signal syscall.Signal) func(context.Context, *Env, runningJobArgs
 
 func signalAll(signal syscall.Signal) func(context.Context, *Env, none) ([]string, error) {
 	return func(ctx context.Context, env *Env, _ none) (reports []string, failures error) {
-		for _, job := range env.otherJobs(func(wire.Job) bool { return true }) {
+		// The newest goes first, so that no job which waits gets the slot of one that was killed.
+		for _, job := range slices.Backward(env.otherJobs(func(wire.Job) bool { return true })) {
 			report, err := signalOne(signal)(ctx, env, runningJobArgs{job.JID})
 			reports, failures = append(reports, report), errors.Join(failures, err)
 		}
+		slices.Reverse(reports)
 		return reports, failures
 	}
 }

@@ -7,15 +7,18 @@ import (
 	"os"
 
 	"github.com/natronhq/natron/internal/platform"
+	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/wire"
 )
 
 // execLasting runs a program that does harm if it is cut off, such as a package manager. Only the killing of its job
 // ends it: when this process stops it goes on, and so it prints to files, not to pipes that would break.
 func (e *Env) execLasting(ctx context.Context, p Process) (Output, error) {
-	if ctx.Err() != nil {
-		return Output{}, context.Cause(ctx)
+	ctx, release, err := slots.Acquire(ctx)
+	if err != nil {
+		return Output{}, err
 	}
+	defer release()
 	cmd, err := e.command(context.WithoutCancel(ctx), p)
 	if err != nil {
 		return Output{}, err
@@ -35,7 +38,7 @@ func (e *Env) execLasting(ctx context.Context, p Process) (Output, error) {
 		return Output{}, err
 	}
 	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	go func() { ended <- platform.Wait(cmd) }()
 	select {
 	case err := <-ended:
 		if cmd.ProcessState == nil {

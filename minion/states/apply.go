@@ -3,12 +3,11 @@ package states
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/requisite"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/minion/modules"
@@ -24,7 +23,7 @@ var universal = []string{
 // run, env.Test, it changes nothing.
 func Apply(ctx context.Context, env *Env) *requisite.Result {
 	began := time.Now()
-	result := attempt(ctx, env)
+	result := catch(env, func() *requisite.Result { return attempt(ctx, env) })
 	result.Started, result.Duration = began.UnixMicro(), time.Since(began)
 	return result
 }
@@ -159,12 +158,20 @@ func (r Report) withSecretsOf(args any) Report {
 
 // run applies the plan. A panic in it fails this state alone.
 func (p Plan) run(ctx context.Context) (report Report, err error) {
-	defer func() {
-		if caught := recover(); caught != nil {
-			err = fmt.Errorf("the state crashed: %v\n%s", caught, debug.Stack())
-		}
-	}()
+	defer panics.Recover(&err)
 	return p.Apply(ctx)
+}
+
+// catch returns the result of work on a state, or a failure if that panics.
+func catch(env *Env, work func() *requisite.Result) (result *requisite.Result) {
+	err := panics.Catch(func() error {
+		result = work()
+		return nil
+	})
+	if err != nil {
+		return failure(env, err)
+	}
+	return result
 }
 
 // failure returns the result of a state that ended in an error, which names the line at fault.

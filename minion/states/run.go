@@ -12,6 +12,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -44,7 +45,7 @@ func (s *session) execute(ctx context.Context, log *checkpoints) ([]*requisite.R
 		case ok && (r.plan[decision.Index].Parallel || running > 0):
 			work := r.prepare(decision)
 			running++
-			go func() { endings <- work(ctx) }()
+			go func() { endings <- r.inParallel(ctx, decision.Index, work) }()
 			continue
 		case ok:
 			end = r.prepare(decision)(ctx)
@@ -64,6 +65,19 @@ func (s *session) execute(ctx context.Context, log *checkpoints) ([]*requisite.R
 		}
 		r.finish(ctx, end)
 	}
+}
+
+// inParallel does the work of a step beside others, once it has a slot.
+func (r *run) inParallel(ctx context.Context, index int, work func(context.Context) ending) ending {
+	ctx, release, err := slots.Acquire(ctx)
+	if err != nil {
+		return ending{index: index}
+	}
+	defer release()
+	if r.stopping.Err() != nil {
+		return ending{index: index}
+	}
+	return work(ctx)
 }
 
 // prepare returns the work of a step, which may be done by any goroutine.
@@ -92,7 +106,9 @@ func (r *run) prepare(d requisite.Decision) func(context.Context) ending {
 		}
 	}
 	watched := r.machine.Heeded(d.Index)
-	return func(ctx context.Context) ending { return ending{d.Index, r.attempts(ctx, env, d.Index, watched)} }
+	return func(ctx context.Context) ending {
+		return ending{d.Index, catch(env, func() *requisite.Result { return r.attempts(ctx, env, d.Index, watched) })}
+	}
 }
 
 // attempts applies a state as often as its retry asks.

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -29,6 +30,7 @@ func withUmask(written any, f func()) error {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
+		defer panics.Recover(&err)
 		runtime.LockOSThread() // and never unlocked, so that the thread and its mask end with this goroutine
 		if !detachUmask() {
 			processUmask.Lock()
@@ -38,5 +40,5 @@ func withUmask(written any, f func()) error {
 		f()
 	}()
 	<-done
-	return nil
+	return err
 }

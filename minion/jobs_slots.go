@@ -1,0 +1,65 @@
+package minion
+
+import (
+	"context"
+	"errors"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/natronhq/natron/internal/slots"
+	"github.com/natronhq/natron/minion/modules"
+)
+
+// waitingNote is among a job's notes for as long as it has waited for a slot and not begun. The next process then runs
+// it as a new one.
+const waitingNote = "waiting for a slot"
+
+// neverWait are the functions by which a full minion is inspected and relieved.
+var neverWait = map[string]bool{
+	"test.ping": true, "saltutil.running": true, "saltutil.is_running": true, "saltutil.find_job": true,
+	"saltutil.signal_job": true, "saltutil.term_job": true, "saltutil.kill_job": true,
+	"saltutil.term_all_jobs": true, "saltutil.kill_all_jobs": true,
+}
+
+// admission is a job's slot, or its place in the queue for one.
+type admission struct {
+	slot *slots.Slot
+	// noted is set if the job has the waitingNote.
+	noted bool
+}
+
+// admit asks for a job's slot.
+func (r *runner) admit(job task) admission {
+	if neverWait[job.Call.Fun] {
+		return admission{}
+	}
+	slot := r.slots.Request(nil)
+	return admission{slot: slot, noted: !slot.Held()}
+}
+
+// record enters a new job in the ledger.
+func (a admission) record(tx *bbolt.Tx, key, job []byte) error {
+	if err := tx.Bucket(runningBucket).Put(key, job); err != nil || !a.noted {
+		return err
+	}
+	return putNote(tx, key, waitingNote, []byte{1})
+}
+
+// awaitSlot returns once a job may begin. No job that had to wait begins after the minion was asked to stop.
+func (r *runner) awaitSlot(ctx context.Context, job task, a admission) error {
+	if !a.noted && a.slot.Held() {
+		return nil
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(r.stopping, func() { cancel(errStopped) })()
+	err := a.slot.Wait(ctx)
+	if r.stopping.Err() != nil && !errors.Is(err, modules.ErrKilled) {
+		return errStopped
+	}
+	if !a.noted {
+		return err
+	}
+	// Whether it begins now or was killed, the next process must not run it.
+	return errors.Join(err, r.ledger.Commit(func(tx *bbolt.Tx) error { return dropNotes(tx, []byte(job.key())) }))
+}
