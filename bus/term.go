@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"sync/atomic"
 
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -143,11 +144,14 @@ func (t *term) answer(peer Peer, request []byte) []byte {
 	if h := t.handlers[string(method)]; h.audience&peer.audience() == 0 {
 		err = fmt.Errorf("the master does not take the request %.40q from this caller", method)
 	} else {
-		reply, err = h.call(t.ctx, peer, body)
+		err = panics.Catch(func() (err error) {
+			reply, err = h.call(t.ctx, peer, body)
+			return err
+		})
 	}
 	encoded := bytes.NewBuffer([]byte{replyOK})
 	if err == nil {
-		err = wire.Encoding.MarshalToBuffer(reply, encoded)
+		err = panics.Catch(func() error { return wire.Encoding.MarshalToBuffer(reply, encoded) })
 	}
 	switch {
 	case err == nil:

@@ -211,7 +211,7 @@ func (r *runner) start(job task, admitted admission, notes map[string][]byte) <-
 		case !outcome.Raised || cause == nil || errors.Is(cause, modules.ErrKilled):
 			r.conclude(job, wire.ReturnOf(job.JID, outcome))
 			defer func() { // once the job no longer counts as running
-				if err := panics.Catch(func() error { return env.DeliverReturn(r.ctx, job.Job, outcome) }); err != nil {
+				if err := env.DeliverReturn(r.ctx, job.Job, outcome); err != nil {
 					r.host.Log.Error("a returner failed", "jid", job.JID, "cause", err)
 				}
 			}()

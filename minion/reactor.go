@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/clock"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/rules"
@@ -100,10 +101,10 @@ func (l *localReactor) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-due:
-			l.react(ctx, windows.Advance(l.clock.Now()), chain{})
+			_ = panics.Contain(func() { l.react(ctx, windows.Advance(l.clock.Now()), chain{}) })
 		case event := <-l.waiting:
-			l.react(ctx, windows.Advance(event.Time), chain{})
-			l.react(ctx, windows.Send(&event.Logged, l.jobs.host.Grains.Get()), event.chain)
+			_ = panics.Contain(func() { l.react(ctx, windows.Advance(event.Time), chain{}) })
+			_ = panics.Contain(func() { l.react(ctx, windows.Send(&event.Logged, l.jobs.host.Grains.Get()), event.chain) })
 		}
 	}
 }

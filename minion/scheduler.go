@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/natronhq/natron/internal/clock"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/schedule"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/outbox"
@@ -120,7 +121,9 @@ func (s *scheduler) move(job *schedule.Job, place schedule.Place, now time.Time)
 	if place.At != 0 {
 		wait = min(wait, time.UnixMicro(place.At).Sub(now))
 	}
-	s.timers[job.Name] = time.AfterFunc(wait, func() { s.wake(job) })
+	s.timers[job.Name] = time.AfterFunc(wait, func() {
+		_ = panics.Contain(func() { s.wake(job) })
+	})
 }
 
 func (s *scheduler) wake(job *schedule.Job) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/platform"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -91,7 +92,7 @@ func serveCalls(ctx context.Context, listener net.Listener, jobs *runner) {
 			from := jobs.senderOf(asked.Job.JID) // salt-call may be part of a master's job
 			if job := asked.Job; asked.Item == nil {
 				outcome = fn.Conclude(jobs.hostOf(from).Env(job.JID, job.User).Call(ctx, job.Call.Fun, job.Call.Arguments()))
-				jobs.settle()
+				_ = panics.Contain(jobs.settle)
 			} else if host.Send != nil {
 				outcome = fn.Conclude(nil, jobs.outbox.Share(from, *asked.Item, nil))
 			}

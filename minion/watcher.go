@@ -9,6 +9,7 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/pillar"
 	"github.com/natronhq/natron/internal/schedule"
 	"github.com/natronhq/natron/internal/value"
@@ -191,7 +192,11 @@ func (w *watcher) apply() {
 			w.host.Log.Error("the pillar's " + option + " is a " + value.TypeName(written) + ", want a map by name")
 		}
 	}
-	w.beacons.Apply(w.stopping, w.rosters["beacons"].Entries(w.pillar))
+	_ = panics.Contain(func() { w.beacons.Apply(w.stopping, w.rosters["beacons"].Entries(w.pillar)) })
+	_ = panics.Contain(w.applySchedule)
+}
+
+func (w *watcher) applySchedule() {
 	jobs, faults := schedule.Read(w.rosters["schedule"].Entries(w.pillar), w.host.Whens(w.pillar))
 	for _, fault := range faults {
 		if !slices.ContainsFunc(w.faults, func(known error) bool { return known.Error() == fault.Error() }) {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 
 	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/jinja"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/sls"
 	"github.com/natronhq/natron/internal/source"
@@ -39,7 +39,11 @@ func (t *Tree) Render(ctx context.Context, match *record.Match, event *wire.Logg
 	var actions []Action
 	var done []string
 	for _, entry := range match.Files {
-		names, err := t.expand(ctx, entry)
+		var names []string
+		err := panics.Catch(func() (err error) {
+			names, err = t.expand(ctx, entry)
+			return err
+		})
 		if err != nil {
 			actions = append(actions, Action{ReactionPart: record.ReactionPart{Source: entry}, Err: err})
 		}
@@ -79,13 +83,16 @@ func only(parts []record.ReactionPart, file string, actions []Action) []Action {
 	return kept
 }
 
+// renderFile turns a panic into the file's error. A reaction waits in the store until it ends, so the panic would come
+// again at every start of the master.
 func (t *Tree) renderFile(ctx context.Context, name string, match *record.Match, event *wire.Logged) (actions []Action) {
-	// A reaction waits in the store until it ends, so a panic would come again at every start of the master.
-	defer func() {
-		if caught := recover(); caught != nil {
-			actions = []Action{{ReactionPart: record.ReactionPart{Source: name}, Err: source.Errorf(name, 0, "rendering crashed: %v\n%s", caught, debug.Stack())}}
-		}
-	}()
+	if err := panics.Contain(func() { actions = t.fileActions(ctx, name, match, event) }); err != nil {
+		return []Action{{ReactionPart: record.ReactionPart{Source: name}, Err: source.Errorf(name, 0, "rendering crashed: %w", err)}}
+	}
+	return actions
+}
+
+func (t *Tree) fileActions(ctx context.Context, name string, match *record.Match, event *wire.Logged) (actions []Action) {
 	data, origin, err := t.renderData(ctx, name, match.Rule, event)
 	if err != nil {
 		return []Action{{ReactionPart: record.ReactionPart{Source: name}, Err: err}}

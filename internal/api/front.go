@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"github.com/natronhq/natron/internal/panics"
 )
 
 // front does what comes before any route: it keeps out other addresses, and answers browsers' questions about origins.
@@ -64,9 +66,9 @@ func (s *Server) serve(to route, w http.ResponseWriter, r *http.Request) {
 	began, answer := time.Now(), &statusWriter{w, http.StatusOK}
 	r.Body = http.MaxBytesReader(w, r.Body, s.config.MaxBody)
 	x := &exchange{Server: s, w: answer, r: r, permission: to.permission}
-	err := x.gate()
+	err := panics.Catch(x.gate)
 	if err == nil {
-		err = to.handle(x)
+		err = panics.Catch(func() error { return to.handle(x) })
 	}
 	if err != nil {
 		x.fail(err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/master"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/platform"
 	"github.com/natronhq/natron/minion"
 )
@@ -70,6 +71,7 @@ func (a *app) serve(role string, cfg *config.Common, d *daemonFlags, run func(*s
 	}
 	defer func() { _ = sinks.close() }() // every line has been written
 	log := sinks.logger()
+	panics.LogTo(log)
 	for _, warning := range cfg.Warnings {
 		log.Warn(warning)
 	}

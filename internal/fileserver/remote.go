@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -46,19 +47,36 @@ const (
 	chunkMethod wire.Method[chunkRequest, []byte]   = "files.chunk"
 )
 
+// requestSlots bounds the threads that a fleet's requests can block on a slow disk.
+var requestSlots = slots.NewPool(64)
+
+// handle registers a handler that waits for one of the requestSlots.
+func handle[Request, Reply any](server *bus.Server, method wire.Method[Request, Reply], audience bus.Audience,
+	answer func(context.Context, bus.Peer, Request) (Reply, error),
+) {
+	bus.Handle(server, method, audience, func(ctx context.Context, peer bus.Peer, r Request) (none Reply, _ error) {
+		slot := requestSlots.Request(nil)
+		defer slot.Release()
+		if err := slot.Wait(ctx); err != nil {
+			return none, err
+		}
+		return answer(ctx, peer, r)
+	})
+}
+
 // Serve offers a source to minions and commands.
 func Serve(server *bus.Server, source Source, audience bus.Audience) {
-	bus.Handle(server, envsMethod, audience, func(ctx context.Context, _ bus.Peer, _ wire.Nothing) ([]string, error) {
+	handle(server, envsMethod, audience, func(ctx context.Context, _ bus.Peer, _ wire.Nothing) ([]string, error) {
 		return source.Envs(ctx)
 	})
-	bus.Handle(server, listMethod, audience, func(ctx context.Context, _ bus.Peer, r request) ([]Entry, error) {
+	handle(server, listMethod, audience, func(ctx context.Context, _ bus.Peer, r request) ([]Entry, error) {
 		return Entries(ctx, source, r.Env, r.Path)
 	})
-	bus.Handle(server, statMethod, audience, func(ctx context.Context, _ bus.Peer, r request) (description, error) {
+	handle(server, statMethod, audience, func(ctx context.Context, _ bus.Peer, r request) (description, error) {
 		info, err := Stat(ctx, source, r.Env, r.Path)
 		return description{info, info.data}, err
 	})
-	bus.Handle(server, chunkMethod, audience, func(ctx context.Context, _ bus.Peer, r chunkRequest) ([]byte, error) {
+	handle(server, chunkMethod, audience, func(ctx context.Context, _ bus.Peer, r chunkRequest) ([]byte, error) {
 		file, err := Open(ctx, source, r.Env, r.Path)
 		if err != nil {
 			return nil, err

@@ -134,6 +134,9 @@ func (f *Func[E]) Call(ctx context.Context, env E, args Args) (result any, err e
 
 func (f *Func[E]) bindAndCall(ctx context.Context, env E, args Args) (_ any, err error) {
 	defer panics.Recover(&err)
+	if ctx, err = descend(ctx); err != nil {
+		return nil, err
+	}
 	bound, err := f.bind(args)
 	if err != nil {
 		return nil, err

@@ -208,11 +208,10 @@ func (l *localJobs) run(ctx context.Context, jid string, slot *slots.Slot, waiti
 	} else if err != nil {
 		return localVerdict(jid, nil, err)
 	}
-	crash := panics.Catch(func() error {
+	crash := panics.Contain(func() {
 		if result, err := work(slot.Context(ctx)); !errors.Is(err, runners.ErrHandedOver) {
 			verdict = localVerdict(jid, result, err)
 		}
-		return nil
 	})
 	if crash != nil {
 		return localVerdict(jid, nil, crash)

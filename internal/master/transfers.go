@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -46,7 +47,7 @@ func sending(write func(context.Context, wire.Piece, io.Writer) error) func(cont
 				_ = r.Close() // it never fails
 			})}
 			open[piece.Transfer] = t
-			go func() { w.CloseWithError(write(ctx, piece, w)) }()
+			go func() { w.CloseWithError(panics.Catch(func() error { return write(ctx, piece, w) })) }()
 		}
 		if mu.Unlock(); t == nil {
 			return nil, errors.New("the master restarted or changed its role during the transfer; try again")

@@ -3,10 +3,17 @@
 package panics
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync/atomic"
 )
+
+var logger atomic.Pointer[slog.Logger]
+
+// LogTo has the stacks go to a daemon's log, and not to the default one.
+func LogTo(log *slog.Logger) { logger.Store(log) }
 
 // Error is a panic that was recovered.
 type Error struct {
@@ -27,6 +34,13 @@ func Catch(work func() error) (err error) {
 	return work()
 }
 
+// Contain is Catch for work that returns no error. Work in the background may ignore the result, which is logged.
+func Contain(work func()) (err error) {
+	defer Recover(&err)
+	work()
+	return nil
+}
+
 // Recover is Catch for the rest of the function that defers it. If that
 // function panics, Recover logs the stack and sets *err to an *Error.
 //
@@ -37,6 +51,6 @@ func Recover(err *error) {
 		return
 	}
 	stack := debug.Stack()
-	slog.Error("recovered from a panic; please report this bug", "panic", fmt.Sprint(value), "stack", string(stack))
+	cmp.Or(logger.Load(), slog.Default()).Error("recovered from a panic; please report this bug", "panic", fmt.Sprint(value), "stack", string(stack))
 	*err = &Error{Value: value, Stack: stack}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/jinja"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/yaml"
@@ -77,7 +78,8 @@ func (r *Renderer) stage(ctx context.Context, name, argline string) (Stage, erro
 }
 
 // Pipe runs the given renderers on a file.
-func (r *Renderer) Pipe(ctx context.Context, file File, pipe string) (any, error) {
+func (r *Renderer) Pipe(ctx context.Context, file File, pipe string) (_ any, err error) {
+	defer panics.Recover(&err)
 	data := file.Text
 	var lines func(int) int
 	for name := range strings.SplitSeq(pipe, "|") {

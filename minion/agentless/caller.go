@@ -15,6 +15,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/pillar"
 	"github.com/natronhq/natron/internal/ssh"
 	"github.com/natronhq/natron/internal/value"
@@ -63,7 +64,10 @@ func (c Caller) Run(ctx context.Context, hosts []Host, job Job, take func(*wire.
 				case <-turns.Done():
 				}
 				host.Fault = cmp.Or(host.Fault, context.Cause(turns))
-				ret := c.visit(ctx, host, job)
+				var ret *wire.Return
+				if err := panics.Contain(func() { ret = c.visit(ctx, host, job) }); err != nil {
+					ret = lost(job.JID, err)
+				}
 				if ret.JID, ret.Minion, pause = job.JID, host.ID, job.Pause; job.Failhard && ret.Code != 0 {
 					halt(errors.New("it failed on " + host.ID))
 				}

@@ -15,6 +15,7 @@ import (
 	"unicode"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -175,6 +176,9 @@ func (s *Set) Apply(ctx context.Context, config *value.Dict) {
 // Wait returns once the beacons have stopped.
 func (s *Set) Wait() { s.all.Wait() }
 
+// crashPause is the time after which a beacon that panicked is started again.
+const crashPause = time.Minute
+
 func (s *Set) start(ctx context.Context, name string, written any) *beacon {
 	b, err := parse(name, written)
 	if err != nil {
@@ -194,7 +198,14 @@ func (s *Set) start(ctx context.Context, name string, written any) *beacon {
 	}
 	s.all.Go(func() {
 		defer release()
-		b.run(ctx, p, err)
+		for ctx.Err() == nil {
+			crash := panics.Contain(func() { b.run(ctx, p, err) })
+			if crash == nil {
+				return
+			}
+			b.report(crash)
+			sleep(ctx, crashPause)
+		}
 	})
 	return b
 }
@@ -245,7 +256,11 @@ func (b *beacon) run(ctx context.Context, builtIn probe, fault error) {
 
 // lookOnce sends what a probe has to report.
 func (b *beacon) lookOnce(ctx context.Context, p probe, functions Functions) {
-	events, err := p.look(ctx, functions)
+	var events []*value.Dict
+	err := panics.Catch(func() (err error) {
+		events, err = p.look(ctx, functions)
+		return err
+	})
 	if ctx.Err() != nil {
 		return
 	}

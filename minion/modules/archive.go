@@ -14,6 +14,7 @@ import (
 
 	"github.com/natronhq/natron/internal/archive"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/safefile"
 	"github.com/natronhq/natron/internal/value"
 )
@@ -193,7 +194,7 @@ func archiveZip(_ context.Context, _ *Env, a struct {
 		z := zip.NewWriter(w)
 		var err error
 		for i := 0; i < len(names) && err == nil; i++ {
-			err = addZipped(z, names[i], paths[i])
+			err = panics.Catch(func() error { return addZipped(z, names[i], paths[i]) })
 		}
 		w.CloseWithError(cmp.Or(err, z.Close()))
 	}()

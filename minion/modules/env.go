@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/jinja"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/pillar"
 	"github.com/natronhq/natron/internal/python"
 	"github.com/natronhq/natron/internal/render"
@@ -104,7 +105,8 @@ func (e *Env) Has(name string) bool {
 }
 
 // Call calls a function by name.
-func (e *Env) Call(ctx context.Context, name string, args fn.Args) (any, error) {
+func (e *Env) Call(ctx context.Context, name string, args fn.Args) (_ any, err error) {
+	defer panics.Recover(&err)
 	f, err := e.find(ctx, name)
 	if err != nil {
 		return nil, err

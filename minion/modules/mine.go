@@ -9,6 +9,7 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/target"
 	"github.com/natronhq/natron/internal/value"
@@ -152,7 +153,8 @@ type mineUpdateArgs struct {
 }
 
 // mineUpdate stores the results that it has, also if some function fails.
-func mineUpdate(ctx context.Context, env *Env, a mineUpdateArgs) (any, error) {
+func mineUpdate(ctx context.Context, env *Env, a mineUpdateArgs) (_ any, err error) {
+	defer panics.Recover(&err) // KeepMine calls it too
 	definitions, err := mineDefinitions(ctx, env, a.Functions)
 	if err != nil || definitions.Len() == 0 && !a.Clear {
 		return nil, err

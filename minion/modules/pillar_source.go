@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/pillar"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/value"
@@ -216,7 +217,8 @@ func (e *Env) followGrains(ctx context.Context) {
 	}
 }
 
-func (e *Env) compilePillar(ctx context.Context, request PillarRequest) (*value.Dict, error) {
+func (e *Env) compilePillar(ctx context.Context, request PillarRequest) (_ *value.Dict, err error) {
+	defer panics.Recover(&err)
 	options, err := config.Section[PillarOptions](e.Config.Files)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/python"
 	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/value"
@@ -100,7 +101,8 @@ func (e *Env) HasCustom(ctx context.Context, kind, name string) bool {
 
 // CallCustom calls a function of a custom module. Its __context__ lasts as long as the Env. The error for a function
 // that does not exist, or whose module does not load, wraps fn.ErrUnknown. The end of ctx kills the call.
-func (e *Env) CallCustom(ctx context.Context, kind, name string, args fn.Args) (any, error) {
+func (e *Env) CallCustom(ctx context.Context, kind, name string, args fn.Args) (_ any, err error) {
+	defer panics.Recover(&err)
 	if kind == "engines" { // one would hold its slot for ever
 		ctx = slots.Reserved(ctx)
 	}
@@ -125,6 +127,7 @@ func (e *Env) findCustom(ctx context.Context, kind, name string) (*Func, error) 
 // DeliverReturn gives a finished job to the returners that its option "ret" and the configuration's "return" name. It
 // costs nothing if there are none. One that fails does not keep the job from the others.
 func (e *Env) DeliverReturn(ctx context.Context, job wire.Job, outcome fn.Outcome) (failures error) {
+	defer panics.Recover(&failures)
 	var names []string
 	for _, written := range []any{job.Options.Get("ret"), e.Config.Opts.Get("return")} {
 		if value.Truth(written) {

@@ -164,11 +164,7 @@ func (p Plan) run(ctx context.Context) (report Report, err error) {
 
 // catch returns the result of work on a state, or a failure if that panics.
 func catch(env *Env, work func() *requisite.Result) (result *requisite.Result) {
-	err := panics.Catch(func() error {
-		result = work()
-		return nil
-	})
-	if err != nil {
+	if err := panics.Contain(func() { result = work() }); err != nil {
 		return failure(env, err)
 	}
 	return result

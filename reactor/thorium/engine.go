@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/safefile"
@@ -100,9 +101,16 @@ func (e *Engine) run(ctx context.Context, cursor uint64) {
 		} else if e.program.timed {
 			patience = max(e.Interval, 100*time.Millisecond)
 		}
-		events, end, err := e.gather(ctx, cursor, patience)
+		var events []event
+		var end uint64
+		err := panics.Catch(func() (err error) {
+			events, end, err = e.gather(ctx, cursor, patience)
+			return err
+		})
 		if err == nil {
-			again, err = e.pass(ctx, events, end)
+			// A pass that panics gives up its events, with which it would only panic again.
+			again = false
+			e.complain("a pass", panics.Contain(func() { again, err = e.pass(ctx, events, end) }))
 		}
 		if ctx.Err() != nil {
 			return
@@ -122,7 +130,11 @@ func (e *Engine) compile(ctx context.Context) {
 	if e.program != nil && time.Since(e.compiled) < e.Recompile {
 		return
 	}
-	compiled, err := e.load(ctx)
+	var compiled *program
+	err := panics.Catch(func() (err error) {
+		compiled, err = e.load(ctx)
+		return err
+	})
 	if e.compiled = time.Now(); err == nil {
 		e.program = compiled
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/store"
@@ -65,7 +66,9 @@ func (s *Service) Ensure(ctx context.Context, b Batch) (results *value.Dict, fai
 					return
 				}
 			}
-			own.result = s.serve(ctx, b, specs[i], errs[i])
+			if err := panics.Contain(func() { own.result = s.serve(ctx, b, specs[i], errs[i]) }); err != nil {
+				own.result = failure(err, nil)
+			}
 		})
 		if !b.Parallel {
 			group.Wait()

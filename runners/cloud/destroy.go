@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
@@ -23,6 +24,7 @@ func (s *Service) Destroy(ctx context.Context, caller Caller, cfg *Config, order
 	var group sync.WaitGroup
 	for i, order := range orders {
 		group.Go(func() {
+			defer panics.Recover(&errs[i])
 			if found[i], errs[i] = s.locate(ctx, caller, cfg, order); found[i] != nil && !test {
 				found[i], errs[i] = s.destroy(ctx, caller, found[i])
 			}

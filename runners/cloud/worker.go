@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
@@ -73,9 +74,9 @@ func (w *worker) run() {
 	destroying := w.Phase == record.MachineDestroying
 	provider, err := w.prepare()
 	if err == nil && destroying {
-		err = w.destroy()
+		err = panics.Catch(w.destroy)
 	} else if err == nil {
-		err = w.create()
+		err = panics.Catch(w.create)
 	}
 	// If this fails, other work has taken over, or the next leader goes on from the last record.
 	_ = w.commit(func(tx *store.Tx) error {
@@ -99,7 +100,8 @@ func (w *worker) run() {
 }
 
 // prepare opens the driver with the credentials that are configured now, and returns those.
-func (w *worker) prepare() (*value.Dict, error) {
+func (w *worker) prepare() (_ *value.Dict, err error) {
+	defer panics.Recover(&err)
 	cfg, err := Load(w.Config.Dir)
 	if err != nil {
 		return nil, err
