@@ -26,6 +26,7 @@ func TestValues(t *testing.T) {
 		`data.n == data.f && data.n == 3 && data.f in [1, 3]`: "True",
 		`data.disk.used > 90`:                          "True",
 		`data.no.such.key`:                             "None",
+		`groupBy([1], 0.0 / 0.0)`:                      "{nan: [1]}",
 		`data.no.such ?? 7`:                            "7",
 		`(data.no?.such.key ?? 7) + 1`:                 "8",
 		`"db" in data.roles && data.roles[0] == "web"`: "True",

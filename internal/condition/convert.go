@@ -65,11 +65,14 @@ func fromGo(v any) any {
 		}
 		return value.NewList(items...)
 	case r.Kind() == reflect.Map:
-		keys := r.MapKeys()
-		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+		var entries []value.Entry
+		for key, item := range r.Seq2() { // looking a key up would not find NaN
+			entries = append(entries, value.Entry{Key: key.Interface(), Value: item.Interface()})
+		}
+		slices.SortFunc(entries, func(a, b value.Entry) int { return strings.Compare(fmt.Sprint(a.Key), fmt.Sprint(b.Key)) })
 		dict := value.NewDict()
-		for _, key := range keys {
-			dict.Set(fromGo(key.Interface()), fromGo(r.MapIndex(key).Interface()))
+		for _, e := range entries {
+			dict.Set(fromGo(e.Key), fromGo(e.Value))
 		}
 		return dict
 	}
