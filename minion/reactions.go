@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/sls"
 	"github.com/natronhq/natron/internal/source"
@@ -76,11 +77,7 @@ func reactionFiles(ctx context.Context, env *modules.Env, entries, except []stri
 func renderReactions(ctx context.Context, env *modules.Env, name string, event *wire.Logged) (reactions []callerReaction, failures error) {
 	ctx, cancel := context.WithTimeout(ctx, renderTime)
 	defer cancel()
-	defer func() {
-		if cause := recover(); cause != nil { // no event may end the minion
-			reactions, failures = nil, fmt.Errorf("%s: internal error: %v", name, cause)
-		}
-	}()
+	defer panics.Recover(&failures)
 	renderer := env.Renderer(ctx)
 	renderer.KeepTypes = true
 	file, err := loadReactions(ctx, renderer, name)

@@ -19,6 +19,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 	"github.com/go-git/go-git/v5/storage/filesystem"
+
+	"github.com/natronhq/natron/internal/panics"
 )
 
 var errBadRemote = errors.New("want a remote, or a map from one remote to a list of its options")
@@ -162,8 +164,10 @@ func copyLocal(ctx context.Context, dir string, into *filesystem.Storage) (map[s
 	reader, writer := io.Pipe()
 	defer reader.Close()
 	go func() {
-		_, err := packfile.NewEncoder(writer, from, false).Encode(missing, 0)
-		writer.CloseWithError(err)
+		writer.CloseWithError(panics.Catch(func() error {
+			_, err := packfile.NewEncoder(writer, from, false).Encode(missing, 0)
+			return err
+		}))
 	}()
 	return refs, packfile.UpdateObjectStorage(into, reader)
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -211,7 +212,10 @@ func (m *Mirror) fetchOlder(ctx context.Context, age time.Duration) (changed boo
 	} else if time.Since(m.lastFetch) < age {
 		return false, nil
 	}
-	changed, err = m.update(ctx)
+	err = panics.Catch(func() (err error) {
+		changed, err = m.update(ctx)
+		return err
+	})
 	m.lastFetch = time.Now()
 	if err == nil {
 		m.problem.Store(nil)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 )
@@ -176,7 +177,7 @@ func rescue(err *error, place func() (string, int)) {
 	}
 	f, ok := caught.(failure)
 	if !ok {
-		f.err = fmt.Errorf("the template engine failed: %v", caught)
+		f.err = fmt.Errorf("the template engine failed: %w", panics.Report(caught))
 	}
 	if *err = f.err; place != nil {
 		file, line := place()

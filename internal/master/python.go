@@ -8,6 +8,7 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/wire"
@@ -72,7 +73,7 @@ func (m *master) wirePython() error {
 func (m *master) persist(what string, f func() error) {
 	for pause, missing := time.Second, ""; ; pause = min(2*pause, time.Minute) {
 		began := time.Now()
-		err := f()
+		err := panics.Catch(f)
 		if err == nil || m.ctx.Err() != nil {
 			return
 		}

@@ -46,11 +46,14 @@ func Contain(work func()) (err error) {
 //
 //	defer panics.Recover(&err)
 func Recover(err *error) {
-	value := recover()
-	if value == nil {
-		return
+	if value := recover(); value != nil {
+		*err = Report(value)
 	}
+}
+
+// Report logs the stack of a panic that the caller has just recovered, and returns its error.
+func Report(value any) *Error {
 	stack := debug.Stack()
 	cmp.Or(logger.Load(), slog.Default()).Error("recovered from a panic; please report this bug", "panic", fmt.Sprint(value), "stack", string(stack))
-	*err = &Error{Value: value, Stack: stack}
+	return &Error{Value: value, Stack: stack}
 }

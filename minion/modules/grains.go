@@ -218,7 +218,10 @@ func grainsSet(ctx context.Context, env *Env, a setArgs) (*value.Dict, error) {
 	case exists && old != nil && !a.Force && (value.Depth(old) > 0 || value.Depth(a.Val) > 0):
 		return answer(false, fmt.Sprintf("%s exists, and a list or map is involved; use force=True to replace it", a.Key), nil), nil
 	}
-	path := strings.Split(a.Key, a.Delimiter)
+	path := strings.SplitN(a.Key, a.Delimiter, value.MaxDepth+1)
+	if len(path) > value.MaxDepth {
+		return nil, fmt.Errorf("the key has more than %d steps", value.MaxDepth)
+	}
 	top := value.NewDict(path[0], value.Copy(env.Grains.Get().Get(path[0])))
 	parent := top
 	for _, step := range path[:len(path)-1] {
