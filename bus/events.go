@@ -88,18 +88,23 @@ type Subscription struct {
 	Name string
 	// NoWait ends the subscription at the log's present end.
 	NoWait bool
-	// OnGap, if set, is told when retention has passed the position, and the subscription goes on with the oldest event
+	// OnGap, if set, is told when retention or damage has taken events, and the subscription goes on with the next event
 	// that is kept. Otherwise it ends with that error.
 	OnGap func(*GapError)
 }
 
-// GapError says that retention removed events before the subscriber had read them.
+// GapError says that retention or damage took events before the subscriber had read them.
 type GapError struct {
 	// From and To are the first and last seq that are gone.
 	From, To uint64
+	// Damaged is set if they are damaged in the log.
+	Damaged bool
 }
 
 func (g *GapError) Error() string {
+	if g.Damaged {
+		return fmt.Sprintf("the log is damaged here: the events from seq %d to %d are gone", g.From, g.To)
+	}
 	return fmt.Sprintf("retention has passed this cursor: the events from seq %d to %d are gone", g.From, g.To)
 }
 
@@ -141,7 +146,7 @@ func Follow(ctx context.Context, c *Client, s Subscription, f func([]wire.Logged
 		if page, err = Call(ctx, c, wire.Follow, cursor); err != nil {
 			return err
 		}
-		if gap := (&GapError{cursor.After + 1, page.After}); page.Gap && s.OnGap == nil {
+		if gap := (&GapError{cursor.After + 1, page.After, page.Damaged}); page.Gap && s.OnGap == nil {
 			return gap
 		} else if page.Gap {
 			s.OnGap(gap)

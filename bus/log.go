@@ -24,6 +24,8 @@ const (
 const (
 	firstPart = 1 << iota
 	lastPart
+	// lostPart stands, in a log that was restored, where the backup found a damaged message.
+	lostPart
 )
 
 // ErrFenced is wrapped by the error of an append that another writer came before.
@@ -98,8 +100,7 @@ func (s *Server) replica() (*server.StreamDetail, error) {
 	return nil, jetstream.ErrStreamNotFound
 }
 
-// Bounds returns the first position that is kept and the last that was written. If damage has left a hole in the log,
-// what lies before the hole counts as gone, so that readers are told of a gap and retention goes on.
+// Bounds returns the first position that is kept and the last that was written. Damage may have left holes between them.
 func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
 	if l.server.Office() == nil {
 		if first, last, known := l.Committed(); known {
@@ -110,18 +111,7 @@ func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
 	if err != nil {
 		return 0, 0, l.passing(err)
 	}
-	if first, last = max(replica.State.FirstSeq, 1), replica.State.LastSeq; replica.State.NumDeleted == 0 {
-		return first, last, nil
-	}
-	stream, err := l.js.Stream(ctx, streamName)
-	if err != nil {
-		return 0, 0, l.passing(err)
-	}
-	info, err := stream.Info(ctx, jetstream.WithDeletedDetails(true))
-	if err == nil && len(info.State.Deleted) > 0 {
-		first = slices.Max(info.State.Deleted) + 1
-	}
-	return first, last, l.passing(err)
+	return max(replica.State.FirstSeq, 1), replica.State.LastSeq, nil
 }
 
 // Size returns the bytes that this master keeps.
@@ -169,23 +159,45 @@ func (l *Log) Append(ctx context.Context, after uint64, frame []byte) (uint64, e
 }
 
 // Read returns the first whole frame that begins at or after from, and the positions of its first and last part. It
-// returns io.EOF if there is none up to the position end.
+// returns io.EOF if there is none up to the position end, and a Hole if it meets one first.
 func (l *Log) Read(ctx context.Context, from, end uint64) (frame []byte, first, last uint64, err error) {
+	var parts Assembler
 	for last = from; last <= end; last++ {
 		message, err := l.Message(ctx, last)
 		if err != nil {
 			return nil, 0, 0, err
 		}
-		if message[0]&firstPart != 0 {
-			frame, first = slices.Clip(message[1:]), last
-		} else {
-			frame = append(frame, message[1:]...)
+		if IsLost(message) {
+			return nil, 0, 0, &Hole{From: last, Next: last + 1}
 		}
-		if first != 0 && message[0]&lastPart != 0 {
+		if frame, first = parts.Add(last, message); first != 0 {
 			return frame, first, last, nil
 		}
 	}
 	return nil, 0, 0, io.EOF
+}
+
+// Assembler joins consecutive stream messages into frames.
+type Assembler struct {
+	frame []byte
+	first uint64
+}
+
+// Add takes the next message. If that completes a frame, it returns the frame and the position of its first part, and else 0.
+func (a *Assembler) Add(position uint64, message []byte) (frame []byte, first uint64) {
+	switch {
+	case IsLost(message):
+		*a = Assembler{}
+	case message[0]&firstPart != 0:
+		a.frame, a.first = slices.Clip(message[1:]), position
+	case a.first != 0:
+		a.frame = append(a.frame, message[1:]...)
+	}
+	if message[0]&lastPart != 0 {
+		frame, first = a.frame, a.first
+		*a = Assembler{}
+	}
+	return frame, first
 }
 
 // Trim removes what lies before a position.

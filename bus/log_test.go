@@ -38,7 +38,7 @@ func TestAFrameIsWholeOrAbsent(t *testing.T) {
 	}
 }
 
-func TestWhatLiesBeforeAHoleCountsAsGone(t *testing.T) {
+func TestALostFileOfTheLogIsOneHole(t *testing.T) {
 	dir := t.TempDir()
 	open := func() (*Server, *Log) {
 		server, err := Listen(ServerOptions{Dir: dir, Host: "127.0.0.1", Port: -1, Log: slog.New(slog.DiscardHandler)})
@@ -56,12 +56,18 @@ func TestWhatLiesBeforeAHoleCountsAsGone(t *testing.T) {
 	fatalIf(t, os.Remove(filepath.Join(dir, "jetstream", "$G", "streams", streamName, "msgs", "2.blk")))
 	server, log = open()
 	defer server.Close()
-	first, last, err := log.Bounds(t.Context())
-	if err != nil || first == 1 || first > last || last != 20 {
-		t.Fatalf("the log holds %d to %d (%v), want only the last of its three files", first, last, err)
+	if first, last, err := log.Bounds(t.Context()); err != nil || first != 1 || last != 20 {
+		t.Fatalf("the log holds %d to %d (%v)", first, last, err)
 	}
-	for position := first; position <= last; position++ {
-		_, _, _, err := log.Read(t.Context(), position, last)
+	var holes []Hole
+	for position := uint64(1); position <= 20; position++ {
+		_, _, _, err := log.Read(t.Context(), position, 20)
+		if hole := new(Hole); errors.As(err, &hole) {
+			holes, position, err = append(holes, *hole), hole.Next-1, nil
+		}
 		fatalIf(t, err)
+	}
+	if len(holes) != 1 || holes[0].From == 1 || holes[0].Next > 20 {
+		t.Errorf("the holes are %v, want the second of three files", holes)
 	}
 }

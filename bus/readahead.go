@@ -76,7 +76,9 @@ func (l *Log) Message(ctx context.Context, position uint64) ([]byte, error) {
 	messages := l.fetch(ctx, position, count)
 	if messages == nil {
 		message, err := l.askLeader(ctx, position)
-		if err != nil {
+		if hole := l.holeAt(ctx, position, err); hole != nil {
+			return nil, l.passing(hole)
+		} else if err != nil {
 			return nil, l.passing(fmt.Errorf("cannot read position %d of the log: %w", position, err))
 		}
 		messages = [][]byte{message}

@@ -30,7 +30,7 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return err
 	}
-	ledger, err := outbox.Open(filepath.Join(cfg.DataDir, "minion.db"), runningBucket, doneBucket, journalBucket, placesBucket, mastersBucket)
+	ledger, err := openLedger(filepath.Join(cfg.DataDir, "minion.db"), log)
 	if err != nil {
 		return err
 	}
@@ -75,6 +75,8 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	select {
 	case <-ctx.Done():
 	case <-lifetime.Done():
+	case <-ledger.Failed(): // Close returns the cause
+		log.Error("minion.db is damaged, so the minion stops; its next start repairs what it can")
 	}
 	jobs.stop(stopTime, cancelTime)
 	watch.wait(cancelTime)

@@ -11,8 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"go.etcd.io/bbolt"
-
+	"github.com/natronhq/natron/internal/boltfile"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/slots"
@@ -22,9 +21,9 @@ import (
 	"github.com/natronhq/natron/minion/states"
 )
 
-// A job's id is in runningBucket, with the job, from before it starts until its verdict is in the outbox. Then it is
-// in doneBucket, so that not even a master restored from a backup can start it again.
-var runningBucket, doneBucket = []byte("running"), []byte("done")
+// A job's id is in runningTable, with the job, from before it starts until its verdict is in the outbox. Then it is
+// in doneTable, so that not even a master restored from a backup can start it again.
+const runningTable, doneTable = "running", "done"
 
 // jobKey is a job's id as the ledger has it, where those of different masters must not meet.
 func jobKey(from outbox.Master, jid string) string {
@@ -104,8 +103,8 @@ func (r *runner) accept(from outbox.Master, sent wire.Job, deadline time.Time) {
 	}
 	r.all.Add(1)
 	admitted := r.admit(job)
-	r.ledger.Now(func(tx *bbolt.Tx) error {
-		if fresh = tx.Bucket(runningBucket).Get(key) == nil && tx.Bucket(doneBucket).Get(key) == nil; fresh {
+	r.ledger.Now(func(tx *boltfile.Tx) error {
+		if fresh = tx.Table(runningTable).Get(key) == nil && tx.Table(doneTable).Get(key) == nil; fresh {
 			admitted.noted = admitted.noted && !passed(deadline) // the next process must not run what has expired
 			return admitted.record(tx, key, encoded)
 		}
@@ -129,18 +128,20 @@ func (r *runner) accept(from outbox.Master, sent wire.Job, deadline time.Time) {
 func (r *runner) recover() error {
 	var jobs []task
 	var notes []map[string][]byte
-	err := r.ledger.View(func(tx *bbolt.Tx) error {
-		return tx.Bucket(runningBucket).ForEach(func(key, data []byte) error {
+	err := r.ledger.View(func(tx *boltfile.Tx) error {
+		for key, data := range tx.Table(runningTable).From(nil) {
 			_, suffix, _ := strings.Cut(string(key), "@")
 			number, _ := strconv.Atoi(suffix) // none is 0
 			job := task{from: outbox.Master(number)}
-			err := wire.Decoding.Unmarshal(data, &job.Job)
+			if err := wire.Decoding.Unmarshal(data, &job.Job); err != nil {
+				return err
+			}
 			if job.Own != nil {
 				job.from = outbox.Any
 			}
 			jobs, notes = append(jobs, job), append(notes, readNotes(tx, key))
-			return err
-		})
+		}
+		return nil
 	})
 	if err != nil {
 		return err
@@ -254,15 +255,14 @@ func (r *runner) conclude(job task, ret *wire.Return) {
 
 func (r *runner) answer(job task, ret *wire.Return) error {
 	key := []byte(job.key())
-	return r.outbox.Add(job.from, wire.Item{Return: ret}, func(tx *bbolt.Tx) error {
-		done := tx.Bucket(doneBucket)
-		done.FillPercent = 0.9 // ids rise
-		return errors.Join(tx.Bucket(runningBucket).Delete(key), dropNotes(tx, key), done.Put(key, []byte{1}), r.prune(done, ret.JID))
+	return r.outbox.Add(job.from, wire.Item{Return: ret}, func(tx *boltfile.Tx) error {
+		done := tx.Table(doneTable)
+		return errors.Join(tx.Table(runningTable).Delete(key), dropNotes(tx, key), done.Put(key, []byte{1}), r.prune(done, ret.JID))
 	})
 }
 
 // prune forgets old ids, when the first job of a day ends.
-func (r *runner) prune(done *bbolt.Bucket, jid string) error {
+func (r *runner) prune(done *boltfile.Table, jid string) error {
 	const layout = "20060102"
 	day := jid[:min(len(jid), len(layout))]
 	if day <= r.prunedDay {
@@ -271,17 +271,7 @@ func (r *runner) prune(done *bbolt.Bucket, jid string) error {
 	r.prunedDay = day
 	today, _ := time.Parse(layout, day) // an id that is no date prunes nothing
 	oldest := today.AddDate(0, 0, -doneDays).Format(layout)
-	var old [][]byte
-	cursor := done.Cursor()
-	for key, _ := cursor.First(); key != nil && string(key) < oldest; key, _ = cursor.Next() {
-		old = append(old, key)
-	}
-	for _, key := range old {
-		if err := done.Delete(key); err != nil {
-			return err
-		}
-	}
-	return nil
+	return done.DeleteWhile(nil, func(key []byte) bool { return string(key) < oldest })
 }
 
 // tasks returns the running jobs in the order of their ids.

@@ -4,8 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"go.etcd.io/bbolt"
-
+	"github.com/natronhq/natron/internal/boltfile"
 	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/minion/modules"
 )
@@ -38,8 +37,8 @@ func (r *runner) admit(job task) admission {
 }
 
 // record enters a new job in the ledger.
-func (a admission) record(tx *bbolt.Tx, key, job []byte) error {
-	if err := tx.Bucket(runningBucket).Put(key, job); err != nil || !a.noted {
+func (a admission) record(tx *boltfile.Tx, key, job []byte) error {
+	if err := tx.Table(runningTable).Put(key, job); err != nil || !a.noted {
 		return err
 	}
 	return putNote(tx, key, waitingNote, []byte{1})
@@ -61,5 +60,5 @@ func (r *runner) awaitSlot(ctx context.Context, job task, a admission) error {
 		return err
 	}
 	// Whether it begins now or was killed, the next process must not run it.
-	return errors.Join(err, r.ledger.Commit(func(tx *bbolt.Tx) error { return dropNotes(tx, []byte(job.key())) }))
+	return errors.Join(err, r.ledger.Commit(func(tx *boltfile.Tx) error { return dropNotes(tx, []byte(job.key())) }))
 }

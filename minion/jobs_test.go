@@ -15,7 +15,7 @@ import (
 )
 
 func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
-	ledger, err := outbox.Open(filepath.Join(t.TempDir(), "minion.db"), runningBucket, doneBucket, journalBucket)
+	ledger, err := outbox.Open(filepath.Join(t.TempDir(), "minion.db"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,16 +3,18 @@ package minion
 import (
 	"bytes"
 	"context"
+	"slices"
 	"sync/atomic"
 
-	"go.etcd.io/bbolt"
-
+	"github.com/natronhq/natron/internal/boltfile"
 	"github.com/natronhq/natron/minion/outbox"
 	"github.com/natronhq/natron/minion/states"
 )
 
-// journalBucket has a bucket of notes for each running job that keeps any.
-var journalBucket = []byte("journals")
+// journalTable has the notes of running jobs, by noteKey.
+const journalTable = "journals"
+
+func noteKey(jid []byte, key string) []byte { return slices.Concat(jid, []byte{0}, []byte(key)) }
 
 // journal is the states.Journal of one job.
 type journal struct {
@@ -40,20 +42,16 @@ func (r *runner) journalOf(key string) states.Journal {
 func (j *journal) Notes() (map[string][]byte, bool) { return j.notes, j.restarted }
 
 func (j *journal) Note(key string, data []byte) {
-	j.ledger.Later(func(tx *bbolt.Tx) error {
-		if tx.Bucket(runningBucket).Get(j.jid) == nil {
+	j.ledger.Later(func(tx *boltfile.Tx) error {
+		if tx.Table(runningTable).Get(j.jid) == nil {
 			return nil // the job has its verdict
 		}
 		return putNote(tx, j.jid, key, data)
 	})
 }
 
-func putNote(tx *bbolt.Tx, jid []byte, key string, data []byte) error {
-	notes, err := tx.Bucket(journalBucket).CreateBucketIfNotExists(jid)
-	if err != nil {
-		return err
-	}
-	return notes.Put([]byte(key), data)
+func putNote(tx *boltfile.Tx, jid []byte, key string, data []byte) error {
+	return tx.Table(journalTable).Put(noteKey(jid, key), data)
 }
 
 func (j *journal) Sync() error { return j.ledger.Flush() }
@@ -63,20 +61,19 @@ func (j *journal) Stopping() context.Context { return j.stopping }
 func (j *journal) Turn() <-chan struct{} { return j.turn }
 
 // readNotes returns what a job has kept.
-func readNotes(tx *bbolt.Tx, jid []byte) map[string][]byte {
+func readNotes(tx *boltfile.Tx, jid []byte) map[string][]byte {
 	notes := map[string][]byte{}
-	if bucket := tx.Bucket(journalBucket).Bucket(jid); bucket != nil {
-		cursor := bucket.Cursor()
-		for key, data := cursor.First(); key != nil; key, data = cursor.Next() {
-			notes[string(key)] = bytes.Clone(data)
+	prefix := noteKey(jid, "")
+	for key, data := range tx.Table(journalTable).From(prefix) {
+		name, own := bytes.CutPrefix(key, prefix)
+		if !own {
+			break
 		}
+		notes[string(name)] = bytes.Clone(data)
 	}
 	return notes
 }
 
-func dropNotes(tx *bbolt.Tx, jid []byte) error {
-	if journals := tx.Bucket(journalBucket); journals.Bucket(jid) != nil {
-		return journals.DeleteBucket(jid)
-	}
-	return nil
+func dropNotes(tx *boltfile.Tx, jid []byte) error {
+	return tx.Table(journalTable).DeletePrefix(noteKey(jid, ""))
 }

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"go.etcd.io/bbolt"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/boltfile"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
@@ -20,9 +20,9 @@ import (
 	"github.com/natronhq/natron/minion/states"
 )
 
-// mastersBucket holds the number of each master or cluster that has been met, by its identity. The ledger's jobs and
+// mastersTable holds the number of each master or cluster that has been met, by its identity. The ledger's jobs and
 // items name a master by that. Those that name none are master 0's.
-var mastersBucket = []byte("masters")
+const mastersTable = "masters"
 
 // masters is the daemon's masters, each of which is one machine or one cluster.
 type masters struct {
@@ -59,13 +59,16 @@ func newMasters(ctx context.Context, group *errgroup.Group, jobs *watcher) (*mas
 	m.conns = bus.NewMasters(options)
 	m.attach(jobs.host, m.conns.Any(), outbox.Any)
 	jobs.hostOf, jobs.connected = m.hostOf, m.conns.Serving
-	return m, jobs.ledger.View(func(tx *bbolt.Tx) error {
-		return tx.Bucket(mastersBucket).ForEach(func(key, number []byte) error {
+	return m, jobs.ledger.View(func(tx *boltfile.Tx) error {
+		for key, number := range tx.Table(mastersTable).From(nil) {
 			fingerprint, cluster, _ := strings.Cut(string(key), " ")
 			n, err := strconv.Atoi(string(number))
+			if err != nil {
+				return err
+			}
 			m.add(bus.Identity{Fingerprint: fingerprint, Cluster: cluster}, outbox.Master(n))
-			return err
-		})
+		}
+		return nil
 	})
 }
 
@@ -112,8 +115,8 @@ func (m *masters) meet(identity bus.Identity) *uplink {
 	for m.numbered(number) != nil {
 		number++
 	}
-	m.jobs.ledger.Later(func(tx *bbolt.Tx) error {
-		return tx.Bucket(mastersBucket).Put([]byte(identity.Fingerprint+" "+identity.Cluster), []byte(strconv.Itoa(int(number))))
+	m.jobs.ledger.Later(func(tx *boltfile.Tx) error {
+		return tx.Table(mastersTable).Put([]byte(identity.Fingerprint+" "+identity.Cluster), []byte(strconv.Itoa(int(number))))
 	})
 	if err := m.jobs.ledger.Flush(); err != nil {
 		m.jobs.host.Log.Error("a new master cannot be recorded yet", "cause", err)

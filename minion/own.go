@@ -8,8 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"go.etcd.io/bbolt"
-
+	"github.com/natronhq/natron/internal/boltfile"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -47,7 +46,7 @@ func (r *runner) runOwn(job wire.Job) {
 	admitted := r.admit(own)
 	encoded, err := wire.Encoding.Marshal(&job)
 	if err == nil {
-		err = r.ledger.Commit(func(tx *bbolt.Tx) error { return admitted.record(tx, []byte(job.JID), encoded) })
+		err = r.ledger.Commit(func(tx *boltfile.Tx) error { return admitted.record(tx, []byte(job.JID), encoded) })
 	}
 	if err != nil {
 		admitted.slot.Release()
@@ -60,7 +59,9 @@ func (r *runner) runOwn(job wire.Job) {
 // concludeOwn forgets a job of the minion's own, and reports it. A failure that no master hears of is logged.
 func (r *runner) concludeOwn(job task, ret *wire.Return) error {
 	key := []byte(job.JID)
-	forget := func(tx *bbolt.Tx) error { return errors.Join(tx.Bucket(runningBucket).Delete(key), dropNotes(tx, key)) }
+	forget := func(tx *boltfile.Tx) error {
+		return errors.Join(tx.Table(runningTable).Delete(key), dropNotes(tx, key))
+	}
 	if !job.Own.Unreported && r.host.Send != nil {
 		return r.outbox.Share(outbox.Any, reportOf(job.Job, ret), forget)
 	}

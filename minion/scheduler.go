@@ -8,8 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"go.etcd.io/bbolt"
-
+	"github.com/natronhq/natron/internal/boltfile"
 	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/schedule"
@@ -17,8 +16,8 @@ import (
 	"github.com/natronhq/natron/minion/outbox"
 )
 
-// placesBucket holds the place of each scheduled job, by its name.
-var placesBucket = []byte("schedule")
+// placesTable holds the place of each scheduled job, by its name.
+const placesTable = "schedule"
 
 // clockCheck is the longest that a job waits without reading the wall clock, which may be set or may jump at a resume.
 const clockCheck = time.Minute
@@ -49,16 +48,18 @@ type scheduler struct {
 func newScheduler(ctx context.Context, ledger *outbox.Ledger, log *slog.Logger, run func(wire.Job)) (*scheduler, error) {
 	s := &scheduler{ctx: ctx, ledger: ledger, log: log, run: run, places: map[string]schedule.Place{}, running: map[string]int{}}
 	s.readClock()
-	return s, ledger.View(func(tx *bbolt.Tx) error {
-		return tx.Bucket(placesBucket).ForEach(func(key, data []byte) error {
+	return s, ledger.View(func(tx *boltfile.Tx) error {
+		for key, data := range tx.Table(placesTable).From(nil) {
 			var stored storedPlace
-			err := wire.Decoding.Unmarshal(data, &stored)
+			if err := wire.Decoding.Unmarshal(data, &stored); err != nil {
+				return err
+			}
 			if stored.Boot == "" || stored.Boot != clock.Boot() { // only the wall clock says how much time has passed
 				stored.Offset = s.offset
 			}
 			s.places[string(key[1:])] = stored.Place
-			return err
-		})
+		}
+		return nil
 	})
 }
 
@@ -86,7 +87,7 @@ func (s *scheduler) apply(jobs []*schedule.Job, complete bool) {
 	before, now := s.jobs, s.readClock()
 	s.jobs, s.timers = map[string]*schedule.Job{}, map[string]*time.Timer{}
 	for _, job := range jobs {
-		if !job.Enabled || len(job.Name) >= bbolt.MaxKeySize {
+		if !job.Enabled || len(job.Name) >= boltfile.MaxKeySize {
 			continue
 		}
 		starting := before[job.Name] == nil
@@ -99,7 +100,7 @@ func (s *scheduler) apply(jobs []*schedule.Job, complete bool) {
 	for name := range s.places {
 		if complete && s.jobs[name] == nil {
 			delete(s.places, name)
-			s.ledger.Later(func(tx *bbolt.Tx) error { return tx.Bucket(placesBucket).Delete(placeKey(name)) })
+			s.ledger.Later(func(tx *boltfile.Tx) error { return tx.Table(placesTable).Delete(placeKey(name)) })
 		}
 	}
 }
@@ -109,12 +110,12 @@ func (s *scheduler) apply(jobs []*schedule.Job, complete bool) {
 func (s *scheduler) move(job *schedule.Job, place schedule.Place, now time.Time) {
 	if s.places[job.Name] != place {
 		s.places[job.Name] = place
-		s.ledger.Later(func(tx *bbolt.Tx) error {
+		s.ledger.Later(func(tx *boltfile.Tx) error {
 			data, err := wire.Encoding.Marshal(storedPlace{place, clock.Boot()})
 			if err != nil {
 				return err
 			}
-			return tx.Bucket(placesBucket).Put(placeKey(job.Name), data)
+			return tx.Table(placesTable).Put(placeKey(job.Name), data)
 		})
 	}
 	wait := clockCheck // a job with no turn left gets one again if the clock is set back

@@ -25,7 +25,7 @@ func TestTheScheduleKeepsItsPlaceAndItsLimit(t *testing.T) {
 		var mu sync.Mutex
 		var starts []float64
 		live := func(lifetime, jobTime time.Duration) {
-			ledger, err := outbox.Open(path, placesBucket)
+			ledger, err := outbox.Open(path)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -22,7 +22,7 @@ func ShowStep(s *store.State, query wire.StepQuery) (wire.StepDetail, error) {
 	} else if ended := s.EndedRuns.Get(query.JID); ended != nil {
 		run, steps, head = ended.Run, ended.Steps, headView(query.JID, s.RunHeads.Get(query.JID))
 	} else {
-		return wire.StepDetail{}, unknownRun(query.JID)
+		return wire.StepDetail{}, unknownRun(s, query.JID)
 	}
 	before := query.Position
 	for i := range run.Record.Plan {

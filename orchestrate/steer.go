@@ -9,7 +9,10 @@ import (
 	"github.com/natronhq/natron/internal/value"
 )
 
-func unknownRun(jid string) error {
+func unknownRun(s *store.State, jid string) error {
+	if damage := s.RunDamage(jid); damage != nil {
+		return damage
+	}
 	return fmt.Errorf("there is no run %q; natron orch list shows those that are kept", jid)
 }
 
@@ -28,7 +31,7 @@ func Steer(tx *store.Tx, cause record.Cause, word *record.Steer, id string) (err
 		case head != nil:
 			return fmt.Errorf("the run %s has ended: it is %s", word.JID, head.Status)
 		default:
-			return unknownRun(word.JID)
+			return unknownRun(tx.State, word.JID)
 		}
 	}
 	switch {
@@ -91,7 +94,7 @@ func Retry(tx *store.Tx, cause record.Cause, jid, job string) error {
 	case tx.Runs.Get(jid) != nil || rendering(tx.State, jid) != nil:
 		return fmt.Errorf("the run %s has not ended", jid)
 	case ended == nil:
-		return unknownRun(jid)
+		return unknownRun(tx.State, jid)
 	case tx.RunHeads.Get(jid).Status == record.RunSucceeded:
 		return fmt.Errorf("the run %s succeeded, so there is nothing to retry", jid)
 	case len(ended.Steps) == 0:

@@ -81,7 +81,7 @@ func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 	} else if ended := s.EndedRuns.Get(query.JID); ended != nil {
 		run, steps, view = ended.Run, ended.Steps, headView(query.JID, s.RunHeads.Get(query.JID))
 	} else {
-		return view, unknownRun(query.JID)
+		return view, unknownRun(s, query.JID)
 	}
 	view.Job, view.Env, view.Lock, view.Notes = run.Job, run.Record.Env, run.Record.Lock, notesOf(run)
 	plan, places := run.Record.Plan, make([]int, len(steps))

@@ -94,7 +94,7 @@ func (r *Reactor) Retry(tx *store.Tx, asked wire.ReactionRetry) (uint64, error) 
 	id, request := asked.Reaction, asked.Request
 	failed := tx.FailedReactions.Get(store.SeqKey(id))
 	if failed == nil {
-		return 0, fmt.Errorf("there is no failed reaction %d", id)
+		return 0, cmp.Or(tx.ReactionDamage(id), fmt.Errorf("there is no failed reaction %d", id))
 	}
 	for retried := failed.Retried; retried != nil; retried = failed.Retried {
 		if retried.Request == request {

@@ -1,6 +1,7 @@
 package runners
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -90,6 +91,7 @@ func (a jidArgs) read(env *Env, f func(*store.Job, []wire.Return)) error {
 	err := env.View(func(s *store.State) {
 		job := s.Job(a.JID)
 		if job == nil {
+			missing = cmp.Or(s.JobDamage(a.JID), missing)
 			return
 		}
 		var returns []wire.Return

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// Format is the version of a backup's layout.
-	Format       = 1
+	// Format is the version of a backup's layout. Format 2 has a checkpoint of format 2, and may have lost messages.
+	Format       = 2
 	manifestFile = "backup.json"
 	logFolder    = "log/"
 	// entryBytes is the size at which a file of the log takes no further message.
@@ -76,10 +76,19 @@ func Write(ctx context.Context, w io.Writer, dir string, st *store.Store, log *b
 	}
 	// The log comes before the checkpoint, since retention may be about to trim it.
 	var messages []byte
+	var hole bus.Hole
 	for position, from := first, first; position <= end.Log && archive.err == nil; position++ {
-		message, err := log.Message(ctx, position)
-		if err != nil {
-			return unreadable(err)
+		message := bus.LostMessage()
+		if position >= hole.Next {
+			var met *bus.Hole
+			switch intact, err := log.Message(ctx, position); {
+			case err == nil:
+				message = intact
+			case errors.As(err, &met) && met.Next <= checkpoint.Position.Log+1: // the state does not depend on it
+				hole = *met
+			default:
+				return unreadable(err)
+			}
 		}
 		if messages = bus.AppendMessage(messages, message); len(messages) >= entryBytes || position == end.Log {
 			archive.add(fmt.Sprintf("%s%020d", logFolder, from), messages)
@@ -97,7 +106,7 @@ func Write(ctx context.Context, w io.Writer, dir string, st *store.Store, log *b
 
 // unreadable does not wrap, or else the bus would take the error for one that waiting mends.
 func unreadable(err error) error {
-	return errors.New("the log was trimmed or out of reach during the backup; try again, or use --state-only: " + err.Error())
+	return errors.New("the log was trimmed, damaged or out of reach during the backup; try again, or use --state-only: " + err.Error())
 }
 
 // archive is a tar file that keeps its first error.

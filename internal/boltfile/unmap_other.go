@@ -2,7 +2,5 @@
 
 package boltfile
 
-import "go.etcd.io/bbolt"
-
 // Unmap does nothing on this system.
-func Unmap(*bbolt.DB) {}
+func (*DB) Unmap() {}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,13 +22,19 @@ import (
 func (a *app) backupCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "backup FILE", Short: "Save a master's keys, state and events, whether it runs or not",
-		Example: "  natron backup natron.tar.gz\n  natron backup - | gpg -e -r ops >natron.tar.gz.gpg",
+		Example: "  natron backup natron.tar.gz\n  natron backup - | gpg -e -r ops >natron.tar.gz.gpg\n  natron backup --verify natron.tar.gz",
 		Args:    cobra.MatchAll(needs(1), cobra.MaximumNArgs(1)),
 	}
 	var kind wire.Piece
 	command.Flags().BoolVar(&kind.StateOnly, "state-only", false, "leave out past events")
 	command.Flags().BoolVar(&kind.Leaderless, "leaderless", false, "take what a member without a leader has, which may not be all")
+	verify := command.Flags().Bool("verify", false, "check an existing backup in full, and write none")
+	command.MarkFlagsMutuallyExclusive("verify", "state-only")
+	command.MarkFlagsMutuallyExclusive("verify", "leaderless")
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if *verify {
+			return a.verifyBackup(args[0])
+		}
 		cfg, err := config.LoadMaster(config.Dir(a.configDir))
 		if err != nil {
 			return err
@@ -40,9 +45,22 @@ func (a *app) backupCommand() *cobra.Command {
 		} else if isTerminal(a.stdout) {
 			return errors.New("a backup is not written to a terminal; name a file")
 		}
-		return write(a.stdout)
+		summary, err := backup.Stream(a.stdout, os.TempDir(), write)
+		a.warnOfGaps(summary)
+		return err
 	}
 	return command
+}
+
+func (a *app) keepBackup(path string, write func(io.Writer) error) error {
+	summary, err := backup.Save(path, write)
+	if err != nil {
+		return err
+	}
+	a.warnOfGaps(summary)
+	fmt.Fprintf(a.stdout, "%s holds everything up to seq %d, of %s. It has the master's keys and pillar: keep it secret.\n",
+		path, summary.Seq, summary.Time.Format(time.RFC3339))
+	return nil
 }
 
 func backUp(ctx context.Context, cfg *config.Master, kind wire.Piece, w io.Writer) error {
@@ -70,31 +88,33 @@ func backUp(ctx context.Context, cfg *config.Master, kind wire.Piece, w io.Write
 	return err
 }
 
-// keepBackup replaces a file only with a backup that it has read back whole.
-func (a *app) keepBackup(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a file; name one, or - for standard output", path)
+// readBackup calls read with a file, or with standard input for "-".
+func (a *app) readBackup(path string, read func(io.Reader) (backup.Summary, error)) (backup.Summary, error) {
+	if path == "-" {
+		return read(a.stdin)
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path))
+	file, err := os.Open(path)
 	if err != nil {
-		return err
+		return backup.Summary{}, err
 	}
-	defer os.Remove(file.Name())
-	var manifest backup.Manifest
-	if err = write(file); err == nil {
-		_, err = file.Seek(0, io.SeekStart)
+	defer file.Close()
+	return read(file)
+}
+
+func (a *app) verifyBackup(path string) error {
+	summary, err := a.readBackup(path, func(r io.Reader) (backup.Summary, error) { return backup.Verify(r, os.TempDir()) })
+	if err != nil {
+		return fmt.Errorf("%s fails verification: %w", path, err)
 	}
-	if err == nil {
-		manifest, err = backup.Check(file)
+	a.warnOfGaps(summary)
+	fmt.Fprintf(a.stdout, "%s is intact, and holds everything up to seq %d, of %s.\n", path, summary.Seq, summary.Time.Format(time.RFC3339))
+	return nil
+}
+
+func (a *app) warnOfGaps(summary backup.Summary) {
+	if summary.Gaps > 0 {
+		fmt.Fprintf(a.stderr, "The master's log had damaged messages (%d). The backup has all state, but not the events of those.\n", summary.Gaps)
 	}
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err == nil {
-		fmt.Fprintf(a.stdout, "%s holds everything up to seq %d, of %s. It has the master's keys and pillar: keep it secret.\n",
-			path, manifest.Seq, manifest.Time.Format(time.RFC3339))
-	}
-	return err
 }
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -109,21 +129,13 @@ func (a *app) restoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		content := a.stdin
-		if args[0] != "-" {
-			file, err := os.Open(args[0])
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			content = file
-		}
-		manifest, err := backup.Restore(content, cfg.DataDir, *resume)
+		summary, err := a.readBackup(args[0], func(r io.Reader) (backup.Summary, error) { return backup.Restore(r, cfg.DataDir, *resume) })
 		if err != nil {
 			return err
 		}
+		a.warnOfGaps(summary)
 		fmt.Fprintf(a.stdout, "%s has everything up to seq %d, of %s. Start the master, or run natron cluster init.\n",
-			cfg.DataDir, manifest.Seq, manifest.Time.Format(time.RFC3339))
+			cfg.DataDir, summary.Seq, summary.Time.Format(time.RFC3339))
 		if !*resume {
 			fmt.Fprintln(a.stdout, "Work that was unfinished then will be held: see natron orch list and natron rules failed.")
 		}

@@ -49,7 +49,7 @@ func TestScripts(t *testing.T) {
 				Dir: filepath.Join("testdata", area.Name()), Setup: setUp,
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"start": start, "spawn": spawn, "halt": signalDaemon(syscall.SIGTERM), "crash": signalDaemon(syscall.SIGKILL),
-					"on": on, "await": await, "example": example, "typed": typed,
+					"on": on, "await": await, "example": example, "typed": typed, "flip": flip,
 				},
 			})
 		})

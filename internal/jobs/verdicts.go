@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -166,9 +167,11 @@ func (s *Service) Await(ctx context.Context, progress wire.Progress, patience ti
 	const page, pageBytes = 500, 1 << 20
 	for {
 		var changed <-chan struct{}
+		var damage error
 		err := s.Store.View(func(state *store.State) {
 			found := state.Job(progress.JID)
 			if found == nil {
+				damage = state.JobDamage(progress.JID)
 				return
 			}
 			job = found.Record
@@ -181,7 +184,7 @@ func (s *Service) Await(ctx context.Context, progress wire.Progress, patience ti
 			}
 		})
 		if err == nil && job == nil {
-			err = UnknownJob(progress.JID)
+			err = cmp.Or(damage, error(UnknownJob(progress.JID)))
 		}
 		if err != nil || next.Ended || len(next.Returns) > 0 {
 			return next, job, err

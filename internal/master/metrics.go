@@ -30,6 +30,8 @@ type metrics struct {
 	started time.Time
 	// term is the present one, or nil while this master does not lead.
 	term atomic.Pointer[master]
+	// repairs counts the checkpoints that were found damaged, and damage what damageIn last found.
+	repairs, damage atomic.Int64
 	// unreadRemoved counts what max_storage has taken from subscribers, once for each.
 	unreadRemoved atomic.Uint64
 
@@ -99,6 +101,7 @@ func (p *metrics) scrape(ctx context.Context, c *bus.Client) ([]byte, error) {
 	e.gauge("natron_leader", "Whether this master leads.", oneIf(m != nil))
 	p.describeProcess(&e)
 	p.describeCounts(&e)
+	p.describeDamage(&e)
 	if m == nil {
 		return e.text, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
@@ -80,7 +81,7 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 		}
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 			return nil
-		} else if ctx.Err() != nil || !lacksSpace(err) {
+		} else if ctx.Err() != nil || !lacksSpace(err) && !errors.Is(err, errReopen) {
 			return err
 		}
 		options.Log.Error("the master has stopped writing; nothing that it acknowledged is lost", "cause", err)
@@ -121,7 +122,7 @@ func (p *process) serve(ctx context.Context) (err error) {
 		return err
 	}
 	// The store comes first: its lock keeps a second master away from the log.
-	st, err := store.Open(p.config.DataDir)
+	st, err := p.openStore(ctx)
 	if err != nil {
 		return err
 	}
@@ -142,7 +143,13 @@ func (p *process) serve(ctx context.Context) (err error) {
 	for err == nil && ctx.Err() == nil {
 		var next *store.Store
 		st.Attach(log)
+		unwatch := p.watchStore(st, stop)
 		next, err = p.term(ctx, server, st, log)
+		unwatch()
+		if damage := st.Failure(); damage != nil {
+			st = cmp.Or(next, st)
+			return fmt.Errorf("%w; %w", damage, errReopen)
+		}
 		if st = cmp.Or(next, st); errors.Is(err, bus.ErrUnavailable) && ctx.Err() == nil {
 			p.options.Log.Warn("this member has stopped leading", "cause", err)
 			_ = server.StepDown() // it fails if another leads already

@@ -89,9 +89,11 @@ func (m *master) follow(ctx context.Context, cursor wire.Cursor) (page wire.Page
 		records, err := m.Store.Read(poll, page.After)
 		gap := new(store.Gap)
 		switch isGap := errors.As(err, &gap); {
+		case isGap && gap.Damaged && cursor.Since != 0: // the next request, which has a position, is told
+			return page, nil
 		case isGap && size == 0:
-			if page.Gap = page.After != 0 && cursor.Since == 0; page.Gap {
-				return wire.Page{After: gap.First - 1, End: page.End, Gap: true}, nil
+			if page.Gap = gap.Damaged || page.After != 0 && cursor.Since == 0; page.Gap {
+				return wire.Page{After: gap.First - 1, End: page.End, Gap: true, Damaged: gap.Damaged}, nil
 			}
 			page.After = gap.First - 1
 		case isGap, err != nil && poll.Err() != nil && ctx.Err() == nil:

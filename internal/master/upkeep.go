@@ -32,6 +32,7 @@ func (m *master) wireUpkeep() error {
 			status.Problem = full.Error()
 		}
 		status.Warnings = append(status.Warnings, m.subscriberWarnings(ctx)...)
+		status.Warnings = append(status.Warnings, m.damageWarnings(ctx)...)
 		return status, nil
 	})
 	bus.Handle(m.bus, wire.Backup, bus.Commands|bus.Always, sending(m.backUp))

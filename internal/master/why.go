@@ -34,7 +34,11 @@ func (m *master) why(ctx context.Context, _ bus.Peer, subject string) ([]wire.Li
 	for cause := seq; cause != 0; cause = chain[len(chain)-1].Cause.Seq {
 		records, err := m.Store.Read(ctx, cause-1)
 		if gap := new(store.Gap); errors.As(err, &gap) && cause != seq {
-			tree.bySeq[cause] = tree.root.add(wire.Link{Seq: cause, Kind: "omitted", Text: "the cause is past retention"})
+			text := "the cause is past retention"
+			if gap.Damaged {
+				text = "the cause is damaged in the log"
+			}
+			tree.bySeq[cause] = tree.root.add(wire.Link{Seq: cause, Kind: "omitted", Text: text})
 			break
 		} else if err != nil {
 			return nil, err
@@ -47,7 +51,10 @@ func (m *master) why(ctx context.Context, _ bus.Peer, subject string) ([]wire.Li
 	tree.bySeq = map[uint64]*causeNode{seq: tree.bySeq[seq]} // the other effects of its causes are left out
 	for end := m.Store.Latest(); seq < end; {
 		records, err := m.Store.Read(ctx, seq)
-		if err != nil {
+		if gap := new(store.Gap); errors.As(err, &gap) {
+			tree.root.add(wire.Link{Seq: seq + 1, Kind: "omitted", Text: "effects may be missing: " + gap.Error()})
+			seq = gap.First - 1
+		} else if err != nil {
 			return nil, err
 		}
 		for _, r := range records {
@@ -65,13 +72,15 @@ func (m *master) why(ctx context.Context, _ bus.Peer, subject string) ([]wire.Li
 
 func (m *master) seqOf(subject string) (seq uint64, err error) {
 	if len(subject) == jidDigits {
+		var damage error
 		err = m.Store.View(func(s *store.State) {
 			if job := s.Job(subject); job != nil {
 				seq = job.Effect.Seq
 			}
+			damage = s.JobDamage(subject)
 		})
 		if err == nil && seq == 0 {
-			err = jobs.UnknownJob(subject)
+			err = cmp.Or(damage, error(jobs.UnknownJob(subject)))
 		}
 		return seq, err
 	}

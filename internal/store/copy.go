@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"go.etcd.io/bbolt"
-
 	"github.com/natronhq/natron/internal/boltfile"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -29,15 +27,7 @@ func (s *Store) Copy() (*Copy, error) {
 	}
 	c := &Copy{File: file}
 	if err = os.Remove(file.Name()); err == nil {
-		err = s.db.View(func(tx *bbolt.Tx) (err error) {
-			if position := tx.Bucket(boltfile.Meta).Get(positionKey); position != nil {
-				err = wire.Decoding.Unmarshal(position, &c.Position)
-			}
-			if err == nil {
-				c.Size, err = tx.WriteTo(file)
-			}
-			return err
-		})
+		c.Size, err = s.db.CopyTo(file, func(tx *boltfile.Tx) error { return readPosition(tx, &c.Position) })
 	}
 	if err == nil {
 		_, err = file.Seek(0, io.SeekStart)
@@ -46,6 +36,18 @@ func (s *Store) Copy() (*Copy, error) {
 		return nil, errors.Join(fmt.Errorf("cannot copy %s: %w", s.path(), err), file.Close())
 	}
 	return c, nil
+}
+
+// Verify reads every row of a checkpoint, and returns its position if all are intact.
+func Verify(file io.ReaderAt, size int64) (at Position, err error) {
+	decode := rowDecoder()
+	err = boltfile.Check(file, size, func(table string, key, value []byte) error {
+		if table == boltfile.Meta && string(key) == string(positionKey) {
+			return wire.Decoding.Unmarshal(value, &at)
+		}
+		return decode(table, key, value)
+	})
+	return at, err
 }
 
 // Adopt returns a store that begins at another master's checkpoint, and closes this one. If it fails, this one stays.

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"github.com/natronhq/natron/internal/boltfile"
 )
 
 // ErrShortLog is wrapped by the error for a log that ends before it once did.
@@ -41,9 +39,26 @@ func (s *Store) checkBounds(first, last uint64) error {
 	return nil
 }
 
-func withRemedy(err error) error {
-	if errors.Is(err, boltfile.ErrDamaged) {
-		return fmt.Errorf("%w; restore its folder from a backup, or move it away to have it rebuilt from a whole log or fetched from another member", err)
+// unreadable is what a table panics with when it cannot read a row. Its readers have no other way to fail, and must not take
+// the row for absent.
+type unreadable struct{ error }
+
+func (u unreadable) Unwrap() error { return u.error }
+
+// catchUnreadable is deferred, and turns such a panic into an error.
+func catchUnreadable(err *error) {
+	switch caught := recover().(type) {
+	case nil:
+	case unreadable:
+		*err = caught.error
+	default:
+		panic(caught)
 	}
-	return err
 }
+
+// Failed returns a channel that is closed when the open checkpoint turns out to be damaged. The store is then of no further
+// use, and Failure says why.
+func (s *Store) Failed() <-chan struct{} { return s.db.Failed() }
+
+// Failure returns the damage that the open checkpoint has shown, or nil.
+func (s *Store) Failure() error { return s.db.Err() }

@@ -87,13 +87,17 @@ func (s *Store) Folded() Position {
 // Latest returns the seq of the last committed record.
 func (s *Store) Latest() uint64 { return s.Folded().Seq }
 
-// Gap is the error for records that retention has removed.
+// Gap is the error for records that retention has removed, or that damage has taken.
 type Gap struct {
-	// After is the seq that was asked for, and First the earliest that is kept.
+	// After is the seq that was asked for, and First the next that is kept or to come.
 	After, First uint64
+	Damaged      bool
 }
 
 func (g *Gap) Error() string {
+	if g.Damaged {
+		return fmt.Sprintf("the records from %d to %d are damaged in the log", g.After+1, g.First-1)
+	}
 	return fmt.Sprintf("the records from %d to %d are past retention and gone", g.After+1, g.First-1)
 }
 
@@ -130,18 +134,15 @@ func (s *Store) Read(ctx context.Context, after uint64) ([]*record.Record, error
 	}
 	if frames == nil {
 		var err error
-		if records, err = s.readLog(ctx, after, end.Log); err != nil {
+		if records, err = s.readLog(ctx, after, end); err != nil {
 			return nil, err
 		}
-	}
-	if records[0].Seq > after+1 {
-		return nil, &Gap{After: after, First: records[0].Seq}
 	}
 	return records[after+1-records[0].Seq:], nil
 }
 
-// readLog returns the frame that holds the record after a seq, or the earliest frame.
-func (s *Store) readLog(ctx context.Context, after, end uint64) ([]*record.Record, error) {
+// readLog returns the frame that holds the record after a seq, or a Gap.
+func (s *Store) readLog(ctx context.Context, after uint64, end Position) ([]*record.Record, error) {
 	s.trimming.RLock()
 	defer s.trimming.RUnlock()
 	s.feed.mu.Lock()
@@ -152,19 +153,31 @@ func (s *Store) readLog(ctx context.Context, after, end uint64) ([]*record.Recor
 	var last uint64
 	var err error
 	if position != 0 {
-		data, _, last, err = s.log.Read(ctx, position, end)
+		data, _, last, err = s.log.Read(ctx, position, end.Log)
 	}
 	if position == 0 || err != nil { // retention may have passed the hint
-		if position, err = s.search(ctx, end, func(f *record.Frame, _ uint64) bool { return f.First > after+1 }); err != nil {
+		if position, err = s.search(ctx, end.Log, func(f *record.Frame, _ uint64) bool { return f.First > after+1 }); err != nil {
 			return nil, err
 		}
-		if data, _, last, err = s.log.Read(ctx, position, end); err != nil {
-			return nil, err
+		data, _, last, err = s.readIntact(ctx, position, end.Log)
+	}
+	var frame *record.Frame
+	if err == nil {
+		frame, err = record.Decode(data)
+	}
+	if err == nil && frame.Next() <= after+1 { // the frame that follows this one is damaged
+		position = last + 1
+		if data, _, last, err = s.readIntact(ctx, position, end.Log); err == nil {
+			frame, err = record.Decode(data)
 		}
 	}
-	frame, err := record.Decode(data)
-	if err != nil {
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil, &Gap{After: after, First: end.Seq + 1, Damaged: s.holes.within(position, end.Log)}
+	case err != nil:
 		return nil, err
+	case frame.First > after+1:
+		return nil, &Gap{After: after, First: frame.First, Damaged: s.holes.within(position, last)}
 	}
 	s.feed.mu.Lock()
 	defer s.feed.mu.Unlock()
@@ -187,7 +200,7 @@ func (s *Store) Seek(ctx context.Context, since int64) (after uint64, err error)
 	if err != nil {
 		return 0, err
 	}
-	data, _, _, err := s.log.Read(ctx, position, end.Log)
+	data, _, _, err := s.readIntact(ctx, position, end.Log)
 	if errors.Is(err, io.EOF) {
 		return end.Seq, nil
 	} else if err != nil {
@@ -212,7 +225,7 @@ func (s *Store) search(ctx context.Context, end uint64, beyond func(f *record.Fr
 	}
 	for high := end; low < high; {
 		middle := low + (high-low+1)/2
-		data, first, _, err := s.log.Read(ctx, middle, end)
+		data, first, _, err := s.readIntact(ctx, middle, end)
 		var frame *record.Frame
 		if err == nil {
 			frame, err = record.DecodeHeader(data)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/record"
 )
 
@@ -38,6 +39,8 @@ func (s *Store) CatchUp(ctx context.Context, last uint64, notice func(*record.Re
 		data, _, end, err := s.log.Read(ctx, s.state.Log+1, last)
 		if errors.Is(err, io.EOF) {
 			return nil
+		} else if hole := new(bus.Hole); errors.As(err, &hole) {
+			return fmt.Errorf("%w, and the state cannot do without it; restore %s from a backup", err, s.dir)
 		} else if err != nil {
 			return err
 		}

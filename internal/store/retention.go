@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"go.etcd.io/bbolt"
-
 	"github.com/natronhq/natron/internal/record"
 )
 
@@ -112,13 +110,7 @@ func (s *State) deletions() (total int) {
 func (s *Store) Saved() Position { return *s.saved.Load() }
 
 // Size returns the bytes of the checkpoint that are in use. The rest of its file is reused before the file grows.
-func (s *Store) Size() (size int64, err error) {
-	err = s.db.View(func(tx *bbolt.Tx) error {
-		size = tx.Size()
-		return nil
-	})
-	return size - int64(s.db.Stats().FreeAlloc), err
-}
+func (s *Store) Size() (int64, error) { return s.db.Size() }
 
 // Trim removes the log's frames from before a time, and at least a share of its positions. It keeps the last frame
 // that the checkpoint on disk stands for, the one that ends at the position shared, and all after them. It reports
@@ -140,7 +132,7 @@ func (s *Store) Trim(ctx context.Context, before int64, share float64, shared ui
 	var start uint64
 	var kept *record.Frame
 	for range 2 {
-		data, from, end, err := s.log.Read(ctx, found, saved)
+		data, from, end, err := s.readIntact(ctx, found, saved)
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err == nil {

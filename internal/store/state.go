@@ -23,6 +23,7 @@ type State struct {
 	CloudTables
 	WatchTables
 	APITables
+	LossTables
 	// frame is the one being folded.
 	frame *record.Frame
 }
@@ -76,6 +77,7 @@ func (s *State) tables() map[string]table {
 	maps.Copy(all, s.CloudTables.tables())
 	maps.Copy(all, s.WatchTables.tables())
 	maps.Copy(all, s.APITables.tables())
+	maps.Copy(all, s.LossTables.tables())
 	return all
 }
 
@@ -117,5 +119,6 @@ func (s *State) fold(r *record.Record) {
 	s.foldCloud(r)
 	s.foldWatch(r)
 	s.foldAPI(r)
+	s.foldLosses(r)
 	s.Seq, s.Time = r.Seq, r.Time
 }

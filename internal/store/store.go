@@ -11,14 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.etcd.io/bbolt"
-
 	"github.com/natronhq/natron/internal/boltfile"
 	"github.com/natronhq/natron/internal/wire"
 )
-
-// Format is the version of the checkpoint's layout.
-const Format = 1
 
 // CheckpointFile is its name in a master's data folder.
 const CheckpointFile = "checkpoint.db"
@@ -36,7 +31,7 @@ type Log interface {
 // Store holds the state. Its methods are safe for concurrent use.
 type Store struct {
 	dir string
-	db  *bbolt.DB
+	db  *boltfile.DB
 	log Log
 	// mu is held by the writer from a frame's first record to its commit, so readers see only what is committed.
 	mu    sync.RWMutex
@@ -54,6 +49,9 @@ type Store struct {
 	trimming sync.RWMutex
 	queue    queue
 	feed     feed
+	holes    holes
+	// salvaged is set if the checkpoint had losses when it was opened.
+	salvaged bool
 }
 
 // Open reads the checkpoint in a folder, and keeps other processes out of it.
@@ -65,9 +63,9 @@ func Open(dir string) (*Store, error) {
 }
 
 func openFile(dir, path string) (*Store, error) {
-	db, err := boltfile.Open(path, Format)
+	db, err := boltfile.Open(path, rowDecoder())
 	if err != nil {
-		return nil, withRemedy(err)
+		return nil, err
 	}
 	s, err := from(dir, db)
 	if err != nil {
@@ -76,13 +74,14 @@ func openFile(dir, path string) (*Store, error) {
 	return s, nil
 }
 
-func from(dir string, db *bbolt.DB) (*Store, error) {
+func from(dir string, db *boltfile.DB) (*Store, error) {
 	s := &Store{dir: dir, db: db}
 	s.queue.init()
-	if err := boltfile.Guard(func() error { return db.Update(s.load) }); err != nil {
-		return nil, withRemedy(fmt.Errorf("cannot read %s: %w", s.path(), err))
+	if err := db.View(s.load); err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", s.path(), err)
 	}
-	boltfile.Unmap(db)
+	db.Unmap()
+	s.salvaged = s.state.Losses.Len() > 0
 	s.saved.Store(new(s.state.Position))
 	s.feed.init(s.state.Position)
 	return s, nil
@@ -104,18 +103,18 @@ func (s *Store) Reopen() (*Store, error) {
 	return from(s.dir, s.db)
 }
 
-func (s *Store) load(tx *bbolt.Tx) error {
+func (s *Store) load(tx *boltfile.Tx) error {
 	for name, t := range s.state.tables() {
-		bucket, err := tx.CreateBucketIfNotExists([]byte(name))
-		if err != nil {
-			return err
-		}
-		if err := t.open(name, s.db, bucket); err != nil {
+		if err := t.open(name, s.db, tx); err != nil {
 			return fmt.Errorf("table %s: %w", name, err)
 		}
 	}
-	if position := tx.Bucket(boltfile.Meta).Get(positionKey); position != nil {
-		return wire.Decoding.Unmarshal(position, &s.state.Position)
+	return readPosition(tx, &s.state.Position)
+}
+
+func readPosition(tx *boltfile.Tx, into *Position) error {
+	if position := tx.Table(boltfile.Meta).Get(positionKey); position != nil {
+		return wire.Decoding.Unmarshal(position, into)
 	}
 	return nil
 }
@@ -127,7 +126,8 @@ func (s *Store) Close() error {
 }
 
 // View runs f on the committed state. It must not be called from inside a Tx, and f keeps no live row.
-func (s *Store) View(f func(*State)) error {
+func (s *Store) View(f func(*State)) (err error) {
+	defer catchUnreadable(&err)
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.broken {
@@ -141,20 +141,20 @@ func (s *Store) View(f func(*State)) error {
 func (s *Store) freeze() func() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var writers []func(*bbolt.Tx) error
+	var writers []func(*boltfile.Tx) error
 	for _, t := range s.state.tables() {
 		writers = append(writers, t.freeze())
 	}
 	position := s.state.Position
 	return func() error {
-		err := s.db.Update(func(tx *bbolt.Tx) error {
+		err := s.db.Update(func(tx *boltfile.Tx) error {
 			for _, write := range writers {
 				if err := write(tx); err != nil {
 					return err
 				}
 			}
 			encoded, err := wire.Encoding.Marshal(position)
-			return errors.Join(err, tx.Bucket(boltfile.Meta).Put(positionKey, encoded))
+			return errors.Join(err, tx.Table(boltfile.Meta).Put(positionKey, encoded))
 		})
 		if err != nil {
 			return fmt.Errorf("cannot write %s: %w", s.path(), err)

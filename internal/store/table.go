@@ -3,14 +3,14 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
 	"slices"
 	"strings"
 
-	"go.etcd.io/bbolt"
-
+	"github.com/natronhq/natron/internal/boltfile"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -73,18 +73,22 @@ func (t *Live[T]) set(key string, row *T, keep bool) {
 	}
 }
 
-func (t *Live[T]) open(name string, _ *bbolt.DB, bucket *bbolt.Bucket) error {
+func (t *Live[T]) open(name string, _ *boltfile.DB, tx *boltfile.Tx) error {
 	t.name, t.rows, t.dirty = name, map[string]*T{}, map[string]bool{}
-	return bucket.ForEach(func(key, data []byte) error {
+	for key, data := range tx.Table(name).From(nil) {
 		row := new(T)
-		err := wire.Decoding.Unmarshal(data, row)
+		if err := wire.Decoding.Unmarshal(data, row); err != nil {
+			return err
+		}
 		t.hold(string(key), row)
-		return err
-	})
+	}
+	return nil
 }
 
+func (*Live[T]) check(data []byte) error { return wire.Decoding.Unmarshal(data, new(T)) }
+
 // freeze encodes the changed rows now, since the fold goes on changing them.
-func (t *Live[T]) freeze() func(*bbolt.Tx) error {
+func (t *Live[T]) freeze() func(*boltfile.Tx) error {
 	encoded := make(map[string][]byte, len(t.dirty))
 	var failure error
 	for key := range t.dirty {
@@ -93,7 +97,7 @@ func (t *Live[T]) freeze() func(*bbolt.Tx) error {
 		}
 	}
 	t.dirty = map[string]bool{}
-	return func(tx *bbolt.Tx) error {
+	return func(tx *boltfile.Tx) error {
 		return save(tx, t.name, encoded, func(data []byte) ([]byte, error) { return data, failure })
 	}
 }
@@ -104,7 +108,7 @@ func (*Live[T]) thaw() {}
 // place. Only the fold puts rows into it.
 type Archive[T any] struct {
 	name          string
-	db            *bbolt.DB
+	db            *boltfile.DB
 	dirty, saving map[string]*T // a nil row is deleted
 	tally
 }
@@ -116,7 +120,11 @@ func (t *Archive[T]) Get(key string) *T {
 		row, ok = t.saving[key]
 	}
 	if !ok {
-		t.view(func(bucket *bbolt.Bucket) { row = t.decode(bucket.Get([]byte(key))) })
+		var err error
+		t.view(func(table *boltfile.Table) { row, err = t.decode(table.Get([]byte(key))) })
+		if err != nil {
+			panic(unreadable{err})
+		}
 	}
 	return row
 }
@@ -154,7 +162,7 @@ func (t *Archive[T]) ScanAfter(prefix, after string, falling bool) iter.Seq2[str
 		}
 		for rows := t.stored(prefix, after, falling); len(rows) > 0; rows = t.stored(prefix, rows[len(rows)-1].key, falling) {
 			for _, row := range rows {
-				if _, replaced := recent[row.key]; !yieldRecent(row.key) || !replaced && !yield(row.key, t.decode(row.data)) {
+				if _, replaced := recent[row.key]; !yieldRecent(row.key) || !replaced && !yield(row.key, t.mustDecode(row.data)) {
 					return
 				}
 			}
@@ -172,22 +180,19 @@ type storedRow struct {
 // a checkpoint that grows the file.
 func (t *Archive[T]) stored(prefix, after string, falling bool) (rows []storedRow) {
 	const chunkBytes = 32 << 10
-	t.view(func(bucket *bbolt.Bucket) {
-		cursor := bucket.Cursor()
-		key, data := cursor.Seek([]byte(cmp.Or(after, prefix)))
-		advance := cursor.Next
+	t.view(func(table *boltfile.Table) {
+		scan := table.From([]byte(cmp.Or(after, prefix)))
 		if falling {
-			advance = cursor.Prev
-			if key, _ = cursor.Seek([]byte(cmp.Or(after, prefix+"\xff"))); key == nil {
-				key, data = cursor.Last()
-			} else {
-				key, data = advance()
-			}
-		} else if after != "" && string(key) == after {
-			key, data = advance()
+			scan = table.Before([]byte(cmp.Or(after, prefix+"\xff")))
 		}
-		for size := 0; key != nil && bytes.HasPrefix(key, []byte(prefix)) && size < chunkBytes; key, data = advance() {
-			rows, size = append(rows, storedRow{string(key), bytes.Clone(data)}), size+len(key)+len(data)
+		size := 0
+		for key, data := range scan {
+			if !bytes.HasPrefix(key, []byte(prefix)) || size >= chunkBytes {
+				break
+			}
+			if string(key) != after {
+				rows, size = append(rows, storedRow{string(key), bytes.Clone(data)}), size+len(key)+len(data)
+			}
 		}
 	})
 	return rows
@@ -202,34 +207,47 @@ func (t *Archive[T]) delete(key string) {
 	}
 }
 
-func (t *Archive[T]) view(f func(*bbolt.Bucket)) {
-	// View fails only once the store is closed, when nobody is left to answer.
-	_ = t.db.View(func(tx *bbolt.Tx) error {
-		f(tx.Bucket([]byte(t.name)))
+func (t *Archive[T]) view(f func(*boltfile.Table)) {
+	err := t.db.View(func(tx *boltfile.Tx) error {
+		f(tx.Table(t.name))
 		return nil
 	})
+	// Otherwise View fails only once the store is closed, when nobody is left to answer.
+	if errors.Is(err, boltfile.ErrDamaged) {
+		panic(unreadable{err})
+	}
 }
 
-func (t *Archive[T]) decode(data []byte) *T {
+func (t *Archive[T]) decode(data []byte) (*T, error) {
 	if data == nil {
-		return nil
+		return nil, nil
 	}
 	row := new(T)
 	if err := wire.Decoding.Unmarshal(data, row); err != nil {
-		panic(fmt.Sprintf("the table %s of %s is damaged: %v", t.name, t.db.Path(), err))
+		return nil, fmt.Errorf("a row of the table %s in %s cannot be decoded: %w", t.name, CheckpointFile, err)
+	}
+	return row, nil
+}
+
+func (t *Archive[T]) mustDecode(data []byte) *T {
+	row, err := t.decode(data)
+	if err != nil {
+		panic(unreadable{err})
 	}
 	return row
 }
 
-func (t *Archive[T]) open(name string, db *bbolt.DB, _ *bbolt.Bucket) error {
+func (*Archive[T]) check(data []byte) error { return wire.Decoding.Unmarshal(data, new(T)) }
+
+func (t *Archive[T]) open(name string, db *boltfile.DB, _ *boltfile.Tx) error {
 	t.name, t.db, t.dirty = name, db, map[string]*T{}
 	return nil
 }
 
-func (t *Archive[T]) freeze() func(*bbolt.Tx) error {
+func (t *Archive[T]) freeze() func(*boltfile.Tx) error {
 	rows := t.dirty
 	t.saving, t.dirty = rows, map[string]*T{}
-	return func(tx *bbolt.Tx) error {
+	return func(tx *boltfile.Tx) error {
 		return save(tx, t.name, rows, func(row *T) ([]byte, error) {
 			if row == nil {
 				return nil, nil
@@ -243,9 +261,11 @@ func (t *Archive[T]) thaw() { t.saving = nil }
 
 // table is what a checkpoint needs of a Live or an Archive.
 type table interface {
-	open(name string, db *bbolt.DB, bucket *bbolt.Bucket) error
+	open(name string, db *boltfile.DB, tx *boltfile.Tx) error
+	// check returns an error unless data is a row of the table.
+	check(data []byte) error
 	// freeze takes the changes since it was last called, and returns what writes them.
-	freeze() func(*bbolt.Tx) error
+	freeze() func(*boltfile.Tx) error
 	// thaw is called once they are written.
 	thaw()
 	deletions() int
@@ -257,17 +277,19 @@ type tally int
 func (t tally) deletions() int { return int(t) }
 
 // save writes rows in the order of their keys, which bbolt needs to be fast. A row that encodes as nil is deleted.
-func save[Row any](tx *bbolt.Tx, name string, rows map[string]Row, encode func(Row) ([]byte, error)) error {
-	bucket := tx.Bucket([]byte(name))
-	bucket.FillPercent = 0.9 // most keys rise with time
+func save[Row any](tx *boltfile.Tx, name string, rows map[string]Row, encode func(Row) ([]byte, error)) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	stored := tx.Table(name)
 	for _, key := range slices.Sorted(maps.Keys(rows)) {
 		data, err := encode(rows[key])
 		switch {
 		case err != nil:
 		case data == nil:
-			err = bucket.Delete([]byte(key))
+			err = stored.Delete([]byte(key))
 		default:
-			err = bucket.Put([]byte(key), data)
+			err = stored.Put([]byte(key), data)
 		}
 		if err != nil {
 			return fmt.Errorf("table %s: %w", name, err)

@@ -191,6 +191,9 @@ func (s *Store) write(ctx context.Context, tx *Tx, observers []Observer, proposa
 			return nil, 0, tx.fatal
 		}
 	}
+	if err := s.Failure(); err != nil { // what met the damage has left its part of the frame undone
+		return nil, 0, err
+	}
 	began := time.Now()
 	if !tx.Empty() {
 		if s.end, err = s.log.Append(context.WithoutCancel(ctx), s.end, tx.frame.Bytes()); err != nil {

@@ -44,6 +44,8 @@ type Page struct {
 	End uint64
 	// Gap says that retention has removed all from the cursor up to After. The page then has no events.
 	Gap bool
+	// Damaged says that the gap is due to damage, and not to retention.
+	Damaged bool
 }
 
 // Logged is a committed event.

@@ -8,23 +8,18 @@ import (
 	"sync"
 	"time"
 
-	"go.etcd.io/bbolt"
-
 	"github.com/natronhq/natron/internal/boltfile"
 )
-
-// Format is the version of the file's layout.
-const Format = 1
 
 // laterDelay is the longest that a write waits for company.
 const laterDelay = 20 * time.Millisecond
 
 // Write is one change to the file.
-type Write func(*bbolt.Tx) error
+type Write func(*boltfile.Tx) error
 
 // Ledger makes writes in the order given, many to a commit.
 type Ledger struct {
-	db           *bbolt.DB
+	db           *boltfile.DB
 	mu           sync.Mutex
 	writes       []Write
 	waiters      []func(error)
@@ -34,28 +29,20 @@ type Ledger struct {
 	due *time.Timer
 }
 
-// Open opens the file and makes the buckets.
-func Open(path string, buckets ...[]byte) (*Ledger, error) {
-	db, err := boltfile.Open(path, Format)
+// Open opens or makes the file.
+func Open(path string) (*Ledger, error) {
+	db, err := boltfile.Open(path, nil)
 	if err != nil {
 		return nil, err
 	}
 	l := &Ledger{db: db, wake: make(chan struct{}, 1), exited: make(chan struct{})}
 	l.due = time.AfterFunc(laterDelay, l.signal)
 	go l.run()
-	err = l.Commit(func(tx *bbolt.Tx) (err error) {
-		for _, name := range append(buckets, entries) {
-			if _, err = tx.CreateBucketIfNotExists(name); err != nil {
-				break
-			}
-		}
-		return err
-	})
-	if err != nil {
-		return nil, errors.Join(err, l.Close())
-	}
 	return l, nil
 }
+
+// Failed returns a channel that is closed when the file turns out to be damaged. Every write fails from then on.
+func (l *Ledger) Failed() <-chan struct{} { return l.db.Failed() }
 
 // Later makes a write soon, and before any that is given after it. If its commit fails, it is tried with the next.
 func (l *Ledger) Later(write Write) {
@@ -75,7 +62,7 @@ func (l *Ledger) Now(write Write, done func(error)) {
 		done(errors.New("the minion is stopping"))
 		return
 	}
-	l.writes = append(l.writes, func(tx *bbolt.Tx) error {
+	l.writes = append(l.writes, func(tx *boltfile.Tx) error {
 		if settled {
 			return nil
 		}
@@ -97,10 +84,10 @@ func (l *Ledger) Commit(write Write) error {
 }
 
 // Flush returns once all writes so far are synced.
-func (l *Ledger) Flush() error { return l.Commit(func(*bbolt.Tx) error { return nil }) }
+func (l *Ledger) Flush() error { return l.Commit(func(*boltfile.Tx) error { return nil }) }
 
 // View reads what is committed.
-func (l *Ledger) View(read func(*bbolt.Tx) error) error { return l.db.View(read) }
+func (l *Ledger) View(read func(*boltfile.Tx) error) error { return l.db.View(read) }
 
 // Close makes the writes that are waiting, and closes the file.
 func (l *Ledger) Close() error {
@@ -133,7 +120,7 @@ func (l *Ledger) run() {
 		if len(writes) == 0 {
 			continue
 		}
-		err := l.db.Update(func(tx *bbolt.Tx) error {
+		err := l.db.Update(func(tx *boltfile.Tx) error {
 			for _, write := range writes {
 				if err := write(tx); err != nil {
 					return err

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"go.etcd.io/bbolt"
+	"github.com/natronhq/natron/internal/boltfile"
 )
 
 func TestAWriteWaitsItsOwnTimeForCompany(t *testing.T) {
@@ -17,7 +17,7 @@ func TestAWriteWaitsItsOwnTimeForCompany(t *testing.T) {
 			t.Fatal(err)
 		}
 		made := make(chan struct{}, 2)
-		write := func(*bbolt.Tx) error {
+		write := func(*boltfile.Tx) error {
 			made <- struct{}{}
 			return nil
 		}

@@ -4,14 +4,14 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"go.etcd.io/bbolt"
-
+	"github.com/natronhq/natron/internal/boltfile"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -21,8 +21,8 @@ type Master int
 // Any stands for no master in particular.
 const Any Master = -1
 
-// entries is the bucket of master 0. That of any other, and of Any, has a dot and the number after this name.
-var entries = []byte("outbox")
+// entries is the table of master 0. That of any other, and of Any, has a dot and the number after this name.
+const entries = "outbox"
 
 // batchBytes is the size at which a batch takes no further item.
 const batchBytes = 256 << 10
@@ -65,27 +65,31 @@ func New(ledger *Ledger) (*Outbox, error) {
 	o := &Outbox{ledger: ledger, lanes: map[Master]*lane{}}
 	o.shared = o.lane(Any)
 	o.Renew()
-	return o, ledger.View(func(tx *bbolt.Tx) error {
-		return tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
-			suffix, isQueue := strings.CutPrefix(string(name), string(entries))
-			if key, _ := bucket.Cursor().Last(); isQueue && key != nil {
+	return o, ledger.View(func(tx *boltfile.Tx) error {
+		for _, name := range tx.Tables() {
+			suffix, isQueue := strings.CutPrefix(name, entries)
+			if !isQueue {
+				continue
+			}
+			for key := range tx.Table(name).Before(keyOf(math.MaxUint64)) {
 				number, _ := strconv.Atoi(strings.TrimPrefix(suffix, ".")) // none is 0
 				l := o.lane(Master(number))
 				l.last = binary.BigEndian.Uint64(key)
 				o.lastKey = max(o.lastKey, l.last)
+				break
 			}
-			return nil
-		})
+		}
+		return nil
 	})
 }
 
 func (o *Outbox) lane(master Master) *lane {
 	if o.lanes[master] == nil {
-		bucket := entries
+		table := entries
 		if master != 0 {
-			bucket = []byte(string(entries) + "." + strconv.Itoa(int(master)))
+			table = entries + "." + strconv.Itoa(int(master))
 		}
-		o.lanes[master] = &lane{queue: queue{bucket: bucket}, wake: make(chan struct{}, 1)}
+		o.lanes[master] = &lane{queue: queue{table: table}, wake: make(chan struct{}, 1)}
 	}
 	return o.lanes[master]
 }
@@ -130,7 +134,7 @@ func (o *Outbox) store(l *lane, e entry, also Write) error {
 	}
 	o.last, o.lastKey = e.Number, o.lastKey+1
 	e.key, e.size = o.lastKey, len(data)
-	o.ledger.Later(func(tx *bbolt.Tx) error {
+	o.ledger.Later(func(tx *boltfile.Tx) error {
 		if err := l.put(tx, e.key, data); err != nil || also == nil {
 			return err
 		}
@@ -284,7 +288,7 @@ func (o *Outbox) nextFrom(to Master, l *lane) (from *lane, overtakes bool) {
 	return l, overtakes
 }
 
-// claim moves a batch to its master's bucket.
+// claim moves a batch to its master's table.
 func (o *Outbox) claim(l *lane) (err error) {
 	batch, encoded := l.flight, make([][]byte, len(l.flight))
 	for i := range batch {
@@ -292,7 +296,7 @@ func (o *Outbox) claim(l *lane) (err error) {
 			return err
 		}
 	}
-	o.ledger.Later(func(tx *bbolt.Tx) error {
+	o.ledger.Later(func(tx *boltfile.Tx) error {
 		err := o.shared.delete(tx, batch)
 		for i := 0; i < len(batch) && err == nil; i++ {
 			err = l.put(tx, batch[i].key, encoded[i])
@@ -309,7 +313,7 @@ func (o *Outbox) land(l *lane) {
 	defer o.mu.Unlock()
 	batch := l.flight
 	l.flight = nil
-	o.ledger.Later(func(tx *bbolt.Tx) error { return l.delete(tx, batch) })
+	o.ledger.Later(func(tx *boltfile.Tx) error { return l.delete(tx, batch) })
 }
 
 func (o *Outbox) refill(l *lane) error {

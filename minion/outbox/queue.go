@@ -3,8 +3,7 @@ package outbox
 import (
 	"encoding/binary"
 
-	"go.etcd.io/bbolt"
-
+	"github.com/natronhq/natron/internal/boltfile"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -23,9 +22,9 @@ type entry struct {
 
 func keyOf(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
 
-// queue is the entries of one bucket.
+// queue is the entries of one table.
 type queue struct {
-	bucket []byte
+	table string
 	// head is the oldest entries. Those after the key loaded, up to the key last, are on the disk alone.
 	head         []entry
 	headBytes    int
@@ -57,26 +56,24 @@ func (q *queue) pop() entry {
 	return e
 }
 
-func (q *queue) put(tx *bbolt.Tx, key uint64, data []byte) error {
-	bucket, err := tx.CreateBucketIfNotExists(q.bucket)
-	if err != nil {
-		return err
-	}
-	return bucket.Put(keyOf(key), data)
+func (q *queue) put(tx *boltfile.Tx, key uint64, data []byte) error {
+	return tx.Table(q.table).Put(keyOf(key), data)
 }
 
-func (q *queue) delete(tx *bbolt.Tx, batch []entry) (err error) {
-	bucket := tx.Bucket(q.bucket)
-	for i := 0; bucket != nil && i < len(batch) && err == nil; i++ {
-		err = bucket.Delete(keyOf(batch[i].key))
+func (q *queue) delete(tx *boltfile.Tx, batch []entry) (err error) {
+	table := tx.Table(q.table)
+	for i := 0; i < len(batch) && err == nil; i++ {
+		err = table.Delete(keyOf(batch[i].key))
 	}
 	return err
 }
 
 // refill reads the next entries from the disk.
-func (q *queue) refill(tx *bbolt.Tx) error {
-	cursor := tx.Bucket(q.bucket).Cursor()
-	for key, data := cursor.Seek(keyOf(q.loaded + 1)); key != nil && q.headBytes <= memoryBytes; key, data = cursor.Next() {
+func (q *queue) refill(tx *boltfile.Tx) error {
+	for key, data := range tx.Table(q.table).From(keyOf(q.loaded + 1)) {
+		if q.headBytes > memoryBytes {
+			break
+		}
 		e := entry{key: binary.BigEndian.Uint64(key), size: len(data)}
 		if err := wire.Decoding.Unmarshal(data, &e); err != nil {
 			return err
