@@ -1,7 +1,8 @@
 // Package condition evaluates expr-lang expressions over values of the value model.
 //
 // A missing key reads as nil at any depth. An expression has no clock and does no I/O. Its size, the memory that it
-// takes and the turns of its loops count against expr's budgets, so it always ends soon.
+// takes and the turns of its loops count against expr's budgets, and its work on large values against one more, so it
+// always ends soon.
 package condition
 
 import (
@@ -23,20 +24,27 @@ type Expr struct {
 	source  string
 	program *vm.Program
 	used    []string
+	// metered is set if the program reads meterName.
+	metered bool
 }
 
 // Compile compiles an expression over the named variables. Any other name is an error.
 func Compile(source string, variables ...string) (*Expr, error) {
-	env := types.Map{}
+	env := types.Map{meterName: types.Any}
 	for _, name := range variables {
 		env[name] = types.Any
 	}
 	e := &Expr{source: source}
-	program, err := expr.Compile(source, expr.Env(env), expr.DisableBuiltin("now"), expr.Patch(&patcher{e, variables}))
+	var work metering
+	options := append(meterFunctions(), expr.Env(env), expr.DisableBuiltin("now"), expr.Patch(&patcher{e, variables}), expr.Patch(&work))
+	program, err := expr.Compile(source, options...)
+	if work.err != nil {
+		err = work.err.Bind(file.NewSource(source))
+	}
 	if err != nil {
 		return nil, e.fault(err, false)
 	}
-	e.program = program
+	e.program, e.metered = program, work.used
 	return e, nil
 }
 
@@ -89,7 +97,14 @@ func (e *Expr) run(variables *value.Dict) (any, value.Mark, error) {
 	for _, name := range e.used {
 		env[name] = c.toGo(variables.Get(name), 0)
 	}
+	work := new(meter)
+	if e.metered {
+		env[meterName] = work
+	}
 	result, err := expr.Run(e.program, env)
+	if err == nil {
+		err = work.read(result, 1) // it has yet to be converted
+	}
 	if err != nil {
 		return nil, 0, e.fault(err, c.marks&value.Secret != 0)
 	}
@@ -101,7 +116,7 @@ func (e *Expr) fault(err error, secret bool) error {
 	at := &file.Error{Message: err.Error(), Line: 1}
 	errors.As(err, &at)
 	message := at.Message
-	if secret {
+	if secret && message != errTooMuchWork.Error() {
 		message = "it cannot be evaluated for these values, of which some are secret"
 	}
 	if at.Line > 1 {
