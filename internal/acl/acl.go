@@ -61,50 +61,73 @@ func (l List) Written() *value.List {
 }
 
 // Minions returns where a call may run: on any minion, or on those that one of some compound targets selects.
-func (l List) Minions(call wire.Call) (anywhere bool, within []string) {
+func (l List) Minions(call wire.Call) (anywhere bool, within []string, err error) {
 	for _, e := range l {
-		if e.onMinions() && e.allows(call.Fun, call) {
-			if e.scope == "" {
-				return true, nil
-			}
+		if !e.onMinions() {
+			continue
+		}
+		switch allowed, err := e.allows(call.Fun, call); {
+		case err != nil:
+			return false, nil, err
+		case allowed && e.scope == "":
+			return true, nil, nil
+		case allowed:
 			within = append(within, e.scope)
 		}
 	}
-	return false, within
+	return false, within, nil
 }
 
 // Master reports whether a runner or a wheel function may be called.
-func (l List) Master(kind wire.Kind, call wire.Call) bool {
+func (l List) Master(kind wire.Kind, call wire.Call) (bool, error) {
 	module, name, _ := strings.Cut(call.Fun, ".")
-	return slices.ContainsFunc(l, func(e entry) bool {
+	return pyre.Any(l, func(e entry) (bool, error) {
 		switch e.scope {
 		case events, hooks, metrics:
-			return false
+			return false, nil
 		case "@" + string(kind), "@" + string(kind) + "s":
 			return e.allows(call.Fun, call)
+		case "@" + module:
+			return e.allows(name, call)
 		}
-		return e.scope == "@"+module && e.allows(name, call)
+		return false, nil
 	})
 }
 
 // Events reports whether events may be read. Whoever may follow them with a runner may do so anyway.
-func (l List) Events() bool {
-	return l.names(events) || l.Master(wire.Runner, wire.Call{Fun: "state.event"})
+func (l List) Events() (bool, error) {
+	if l.names(events) {
+		return true, nil
+	}
+	return l.Master(wire.Runner, wire.Call{Fun: "state.event"})
 }
 
 // Jobs reports whether every job may be read.
-func (l List) Jobs() bool { return l.Master(wire.Runner, wire.Call{Fun: "jobs.list_jobs"}) }
+func (l List) Jobs() (bool, error) { return l.Master(wire.Runner, wire.Call{Fun: "jobs.list_jobs"}) }
 
 // Metrics reports whether the metrics may be read.
-func (l List) Metrics() bool { return l.names(metrics) || l.Jobs() }
+func (l List) Metrics() (bool, error) {
+	if l.names(metrics) {
+		return true, nil
+	}
+	return l.Jobs()
+}
 
 // Hook reports whether a webhook may be sent to a path. Salt lets every login do that, so a login whose list is silent
 // on webhooks may if it can act on minions.
-func (l List) Hook(path string, login bool) bool {
+func (l List) Hook(path string, login bool) (bool, error) {
 	if l.names(hooks) {
-		return slices.ContainsFunc(l, func(e entry) bool { return e.scope == hooks && e.allows(path, wire.Call{}) })
+		return pyre.Any(l, func(e entry) (bool, error) {
+			if e.scope != hooks {
+				return false, nil
+			}
+			return e.allows(path, wire.Call{})
+		})
 	}
-	return l.Master(wire.Runner, wire.Call{Fun: "event.send"}) || login && slices.ContainsFunc(l, entry.onMinions)
+	if login && slices.ContainsFunc(l, entry.onMinions) {
+		return true, nil
+	}
+	return l.Master(wire.Runner, wire.Call{Fun: "event.send"})
 }
 
 func (l List) names(scope string) bool {
@@ -113,32 +136,44 @@ func (l List) names(scope string) bool {
 
 func (e entry) onMinions() bool { return !strings.HasPrefix(e.scope, "@") }
 
-func (e entry) allows(name string, call wire.Call) bool {
-	return e.whole || slices.ContainsFunc(e.functions, func(f function) bool {
-		return fits(f.name, name) && (!f.limited || slices.ContainsFunc(f.limits, func(l limit) bool { return l.allows(call) }))
+func (e entry) allows(name string, call wire.Call) (bool, error) {
+	if e.whole {
+		return true, nil
+	}
+	return pyre.Any(e.functions, func(f function) (bool, error) {
+		if named, err := fits(f.name, name); !named || !f.limited {
+			return named, err
+		}
+		return pyre.Any(f.limits, func(l limit) (bool, error) { return l.allows(call) })
 	})
 }
 
-func (l limit) allows(call wire.Call) bool {
+func (l limit) allows(call wire.Call) (bool, error) {
 	given := call.Arguments()
+	if len(l.args) > len(given.Positional) {
+		return false, nil
+	}
 	for i, pattern := range l.args {
-		if i >= len(given.Positional) || !fits(pattern, given.Positional[i]) {
-			return false
+		if ok, err := fits(pattern, given.Positional[i]); !ok {
+			return false, err
 		}
 	}
 	for name, pattern := range l.kwargs {
-		if v, ok := given.Keywords.Lookup(name); !ok || !fits(pattern, v) {
-			return false
+		v, found := given.Keywords.Lookup(name)
+		if !found {
+			return false, nil
+		}
+		if ok, err := fits(pattern, v); !ok {
+			return false, err
 		}
 	}
-	return true
+	return true, nil
 }
 
-// fits matches from the beginning of the text, as Salt does. A match that runs out of time allows nothing.
-func fits(pattern *pyre.Regexp, v any) bool {
+// fits matches from the beginning of the text, as Salt does.
+func fits(pattern *pyre.Regexp, v any) (bool, error) {
 	if pattern == nil {
-		return true
+		return true, nil
 	}
-	match, err := pattern.Match(value.Str(v))
-	return err == nil && match != nil
+	return pattern.Matches(value.Str(v))
 }

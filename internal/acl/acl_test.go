@@ -1,11 +1,13 @@
 package acl
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/pyre"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/internal/yaml"
@@ -58,21 +60,42 @@ func TestWhatAListAllows(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		words, got := strings.Fields(c.request), fmt.Sprint(list.Events())
+		words, got := strings.Fields(c.request), fmt.Sprint(sure(list.Events()))
 		if len(words) > 1 {
 			positional, keywords := yaml.Words(words[2:])
 			switch call := wire.CallOf(words[1], fn.Args{Positional: positional, Keywords: keywords}); words[0] {
 			case "local":
-				got = fmt.Sprint(list.Minions(call))
+				anywhere, within, err := list.Minions(call)
+				got = fmt.Sprint(sure(anywhere, err), within)
 			case "hook":
-				got = fmt.Sprint(list.Hook(words[1], true), list.Hook(words[1], false))
+				got = fmt.Sprint(sure(list.Hook(words[1], true)), sure(list.Hook(words[1], false)))
 			default:
-				got = fmt.Sprint(list.Master(wire.Kind(words[0]), call))
+				got = fmt.Sprint(sure(list.Master(wire.Kind(words[0]), call)))
 			}
 		}
 		if got != c.want {
 			t.Errorf("%s, %s: got %s, want %s", c.list, c.request, got, c.want)
 		}
+	}
+}
+
+// sure returns an answer, or the error that takes its place.
+func sure(allowed bool, err error) any {
+	if err != nil {
+		return err
+	}
+	return allowed
+}
+
+func TestATimeOutIsAnError(t *testing.T) {
+	t.Parallel()
+	list, err := parse(t, `[{'*': [{cmd.run: {args: ['(a+)+b']}}]}]`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	anywhere, within, err := list.Minions(wire.CallOf("cmd.run", fn.Call(strings.Repeat("a", 60))))
+	if anywhere || within != nil || !errors.Is(err, pyre.ErrTimeout) {
+		t.Errorf("got %v, %v, %v; want a time-out", anywhere, within, err)
 	}
 }
 

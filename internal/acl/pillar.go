@@ -10,12 +10,12 @@ import (
 
 // Probes reports whether a job's target matches pillar by a pattern, although the list does not let every minion's
 // pillar be read. With patterns a caller could spell out a secret a letter at a time.
-func (l List) Probes(spec wire.Spec) bool {
+func (l List) Probes(spec wire.Spec) (bool, error) {
 	if !hasPillarPattern(spec.Target.V, spec.TargetType) {
-		return false
+		return false, nil
 	}
-	anywhere, within := l.Minions(wire.Call{Fun: "pillar.items"})
-	return !anywhere && !slices.Contains(within, "*")
+	anywhere, within, err := l.Minions(wire.Call{Fun: "pillar.items"})
+	return !anywhere && !slices.Contains(within, "*"), err
 }
 
 func hasPillarPattern(tgt any, kind string) bool {

@@ -18,9 +18,11 @@ var (
 	triesEvents  = mayCall(wire.Runner, "reactor.test")
 	readsMinions = mayCall(wire.Runner, "manage.present")
 	readsKeys    = mayCall(wire.Wheel, "key.print")
-	readsGrains  = holds("read every minion's grains, which needs grains.items or the runner cache.grains", func(l acl.List) bool {
-		anywhere, _ := l.Minions(wire.Call{Fun: "grains.items"})
-		return anywhere || l.Master(wire.Runner, wire.Call{Fun: "cache.grains"})
+	readsGrains  = holds("read every minion's grains, which needs grains.items or the runner cache.grains", func(l acl.List) (bool, error) {
+		if anywhere, _, err := l.Minions(wire.Call{Fun: "grains.items"}); anywhere || err != nil {
+			return anywhere, err
+		}
+		return l.Master(wire.Runner, wire.Call{Fun: "cache.grains"})
 	})
 )
 

@@ -58,18 +58,29 @@ var (
 )
 
 // holds admits the callers whose permission list passes a test. The action completes "the caller may not".
-func holds(action string, test func(acl.List) bool) permission {
+func holds(action string, test func(acl.List) (bool, error)) permission {
 	return permission{check: func(x *exchange) error {
-		if !test(x.caller.may) {
-			return forbid(x.caller, action)
-		}
-		return nil
+		allowed, err := test(x.caller.may)
+		return x.caller.admit(action, allowed, err)
 	}}
+}
+
+// admit refuses an action that the caller's permission list does not allow, or on which it gave no answer.
+func (c *caller) admit(action string, allowed bool, err error) error {
+	if err != nil {
+		return refuse(http.StatusForbidden, "the permissions of %s cannot be applied: %v", c.name(), err)
+	}
+	if !allowed {
+		return forbid(c, action)
+	}
+	return nil
 }
 
 // mayCall admits the callers who may call a runner or a wheel function whatever its arguments.
 func mayCall(kind wire.Kind, function string) permission {
-	return holds("call the "+string(kind)+" function "+function, func(l acl.List) bool { return l.Master(kind, wire.Call{Fun: function}) })
+	return holds("call the "+string(kind)+" function "+function, func(l acl.List) (bool, error) {
+		return l.Master(kind, wire.Call{Fun: function})
+	})
 }
 
 // runsCommands admits a request if each of the commands that it stands for is allowed, and leaves them in the exchange.
@@ -183,17 +194,16 @@ func (x *exchange) authorise(c *command) (err error) {
 	}
 	c.spec.User = c.caller.name()
 	if c.spec.Kind == wire.Local {
-		c.anywhere, c.within = c.caller.may.Minions(c.spec.Call)
+		c.anywhere, c.within, err = c.caller.may.Minions(c.spec.Call)
 	} else {
-		c.anywhere = c.caller.may.Master(c.spec.Kind, c.spec.Call)
+		c.anywhere, err = c.caller.may.Master(c.spec.Kind, c.spec.Call)
 	}
-	if !c.anywhere && c.within == nil {
-		return forbid(c.caller, "make this call of the "+string(c.spec.Kind)+" function "+c.spec.Call.Fun)
+	action := "make this call of the " + string(c.spec.Kind) + " function " + c.spec.Call.Fun
+	if err := c.caller.admit(action, c.anywhere || c.within != nil, err); err != nil {
+		return err
 	}
-	if c.caller.may.Probes(c.spec) {
-		return forbid(c.caller, "match pillar by a pattern, which needs pillar.items on every minion; give the exact value")
-	}
-	return nil
+	probes, err := c.caller.may.Probes(c.spec)
+	return c.caller.admit("match pillar by a pattern, which needs pillar.items on every minion; give the exact value", !probes, err)
 }
 
 // callerInBody returns the caller of a command that may have its own token or password.

@@ -81,10 +81,8 @@ func (x *exchange) hookIsVouchedFor() (bool, error) {
 }
 
 func (x *exchange) mayHook() error {
-	if !x.caller.may.Hook(x.hookPath(), !x.caller.Token) {
-		return forbid(x.caller, "send this webhook, which needs @hooks")
-	}
-	return nil
+	allowed, err := x.caller.may.Hook(x.hookPath(), !x.caller.Token)
+	return x.caller.admit("send this webhook, which needs @hooks", allowed, err)
 }
 
 // CheckDelivery refuses an event that no webhook may be. It holds the body twice, and so may be larger than others.

@@ -30,13 +30,13 @@ const (
 	ASCII      Flags = 256
 )
 
-const (
-	timeLimit = 5 * time.Second
-	maxCached = 512
-)
+// TimeLimit is how long one use of a regular expression may take.
+const TimeLimit = 5 * time.Second
+
+const maxCached = 512
 
 // ErrTimeout says that matching took too long.
-var ErrTimeout = fmt.Errorf("the regular expression took more than %v", timeLimit)
+var ErrTimeout = fmt.Errorf("the regular expression took more than %v", TimeLimit)
 
 // ParseFlags combines flags given by name (MULTILINE, M or re.M, in any case) or by number.
 func ParseFlags(names ...string) (Flags, error) {
@@ -127,7 +127,7 @@ func compile(expr string, flags Flags) (*regexp2.Regexp, error) {
 	} else if err != nil {
 		return nil, errors.New("bad regular expression")
 	}
-	re.MatchTimeout = timeLimit
+	re.MatchTimeout = TimeLimit
 	return re, nil
 }
 
@@ -204,7 +204,7 @@ func (re *Regexp) find(engine *regexp2.Regexp, text string, count int) ([]*Match
 		if matches = append(matches, m); len(matches) == count {
 			break
 		}
-		if time.Since(began) > timeLimit {
+		if time.Since(began) > TimeLimit {
 			return nil, ErrTimeout
 		}
 	}

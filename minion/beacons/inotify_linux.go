@@ -174,7 +174,7 @@ func (n *inotify) add(r *root, path string, below, isNew bool) int {
 	entries, _ := os.ReadDir(path) // a file, or a folder that has gone, has none
 	for _, entry := range entries {
 		inner, bits := filepath.Join(path, entry.Name()), uint32(unix.IN_CREATE)
-		if r.excluded(inner) {
+		if n.excluded(r, inner) {
 			continue
 		}
 		if entry.IsDir() {
@@ -235,7 +235,7 @@ func (n *inotify) take(descriptor int, bits uint32, name string) {
 	reported := n.inRun
 	for _, w := range n.watches[descriptor] {
 		r, path := w.root, filepath.Join(w.path, name)
-		if r.excluded(path) {
+		if n.excluded(r, path) {
 			continue
 		}
 		if !reported && bits&uint32(r.Mask) != 0 {

@@ -71,7 +71,7 @@ func nameOfChange(bits uint32) string {
 type root struct {
 	pathOptions
 	path     string
-	excludes []func(path string) bool
+	excludes []func(path string) (bool, error)
 	// descriptor is that of the path's own watch, or 0 while nothing has the name.
 	descriptor int
 }
@@ -108,18 +108,18 @@ func newRoot(path string, written any, warn func(string)) (r *root, err error) {
 		}
 		for key := range patterns.All() {
 			pattern := value.Str(key)
-			test := func(path string) bool { return strings.HasPrefix(path, pattern) }
+			test := func(path string) (bool, error) { return strings.HasPrefix(path, pattern), nil }
 			if value.Truth(patterns.Dict(key).Get("regex")) {
 				compiled, err := pyre.Compile(pattern, 0)
 				if err != nil {
 					return nil, fmt.Errorf("exclude: %w", err)
 				}
-				test = func(path string) bool {
-					match, _ := compiled.Search(path) // what cannot be judged in time is reported
-					return match != nil
+				test = func(path string) (bool, error) {
+					match, err := compiled.Search(path)
+					return match != nil, err
 				}
 			} else if strings.Contains(pattern, "*") {
-				test = func(path string) bool { return glob.Match(pattern, path) }
+				test = func(path string) (bool, error) { return glob.Match(pattern, path), nil }
 			}
 			r.excludes = append(r.excludes, test)
 		}
@@ -127,6 +127,11 @@ func newRoot(path string, written any, warn func(string)) (r *root, err error) {
 	return r, nil
 }
 
-func (r *root) excluded(path string) bool {
-	return slices.ContainsFunc(r.excludes, func(test func(string) bool) bool { return test(path) })
+// excluded reports whether a path is left out. One that cannot be judged in time is, and the beacon fails.
+func (n *inotify) excluded(r *root, path string) bool {
+	excluded, err := pyre.Any(r.excludes, func(test func(string) (bool, error)) (bool, error) { return test(path) })
+	if err != nil {
+		n.failure = fmt.Errorf("exclude cannot be applied to %s: %w", path, err)
+	}
+	return excluded || err != nil
 }

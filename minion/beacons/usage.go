@@ -65,7 +65,9 @@ func (d *diskUsage) look(context.Context, Functions) (events []*value.Dict, err 
 	slices.Sort(mounts)
 	for _, mount := range slices.Compact(mounts) {
 		for i, pattern := range d.patterns {
-			if match, _ := pattern.Match(mount); match == nil {
+			if matched, err := pattern.Matches(mount); err != nil {
+				return events, err
+			} else if !matched {
 				continue
 			}
 			space, err := gauges.SpaceAt(mount)

@@ -108,11 +108,11 @@ type eventArgs struct {
 }
 
 func checkEvent(_ context.Context, s *State, a eventArgs) (bool, error) {
-	events := s.matching(a.Name)
+	events, err := s.matching(a.Name)
 	for _, event := range events {
 		s.learn(news{s.stamp, event.effect})
 	}
-	return events != nil, nil
+	return events != nil, err
 }
 
 type holdArgs struct {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
@@ -45,19 +44,21 @@ func (p *pattern) SetArg(e value.Entry) error {
 	return err
 }
 
-func (p pattern) matches(tag string) bool {
-	if glob.Match(p.text, tag) {
-		return true
+func (p pattern) matches(tag string) (bool, error) {
+	if matched := glob.Match(p.text, tag); matched || p.regexp == nil {
+		return matched, nil
 	}
-	if p.regexp == nil {
-		return false
-	}
-	match, _ := p.regexp.Match(tag) // a match that takes too long is none
-	return match != nil
+	return p.regexp.Matches(tag)
 }
 
+// concerns reports whether a state may read an event. One that cannot be judged in time is left to that state, which
+// then fails.
 func (p *program) concerns(tag string) bool {
-	return tag != "" && slices.ContainsFunc(p.patterns, func(p pattern) bool { return p.matches(tag) })
+	if tag == "" {
+		return false
+	}
+	matched, err := pyre.Any(p.patterns, func(p pattern) (bool, error) { return p.matches(tag) })
+	return matched || err != nil
 }
 
 func (e *Engine) load(ctx context.Context) (*program, error) {

@@ -48,13 +48,17 @@ type listArgs struct {
 	Prune int      `arg:"prune" doc:"Keep only so many of the newest items."`
 }
 
-func (s *State) matching(p pattern) (events []*event) {
+func (s *State) matching(p pattern) (events []*event, err error) {
 	for i := range s.events {
-		if p.matches(s.events[i].Tag) {
+		matched, err := p.matches(s.events[i].Tag)
+		if err != nil {
+			return nil, fmt.Errorf("the tag of the event %d: %w", s.events[i].Seq, err)
+		}
+		if matched {
 			events = append(events, &s.events[i])
 		}
 	}
-	return events
+	return events, nil
 }
 
 // items returns a register's list. It makes one, in the place of a register of another kind too.
@@ -87,7 +91,11 @@ func regList(_ context.Context, s *State, a listArgs) (bool, error) {
 	s.items(a.Name)
 	var added []any
 	var cause record.Cause
-	for _, event := range s.matching(a.Match) {
+	events, err := s.matching(a.Match)
+	if err != nil {
+		return false, err
+	}
+	for _, event := range events {
 		item := value.NewDict()
 		for _, key := range a.Add {
 			if v, ok := event.fields().Lookup(key); ok {
@@ -107,7 +115,11 @@ func regList(_ context.Context, s *State, a listArgs) (bool, error) {
 }
 
 func regSet(_ context.Context, s *State, a fieldArgs) (bool, error) {
-	items, events := s.items(a.Name), s.matching(a.Match)
+	items := s.items(a.Name)
+	events, err := s.matching(a.Match)
+	if err != nil {
+		return false, err
+	}
 	if events == nil {
 		return true, nil
 	}
@@ -151,7 +163,11 @@ func regMean(_ context.Context, s *State, a fieldArgs) (bool, error) {
 	if !s.read(a.Name).Has("count") {
 		s.rows[Key(a.Name)] = emptyMean()
 	}
-	for _, event := range s.matching(a.Match) {
+	events, err := s.matching(a.Match)
+	if err != nil {
+		return false, err
+	}
+	for _, event := range events {
 		total, _ := value.Number(s.rows[Key(a.Name)].Get("total"))
 		count, _ := value.Number(s.rows[Key(a.Name)].Get("count"))
 		if number, ok := numberOf(event.fields().Get(a.Add)); ok && !math.IsInf(total+number, 0) {
@@ -189,7 +205,11 @@ type labelArgs struct {
 
 func statusReg(_ context.Context, s *State, _ labelArgs) (bool, error) {
 	const maxStatus = 64 << 10
-	minions, events := s.read("status").Dict("val"), s.matching(patternOf(statusTags))
+	minions := s.read("status").Dict("val")
+	events, err := s.matching(patternOf(statusTags))
+	if err != nil {
+		return false, err
+	}
 	if minions == nil || events != nil {
 		minions = minions.Clone()
 		s.rows[Key("status")] = value.NewDict("val", minions)
