@@ -23,6 +23,9 @@ type Dispatcher interface {
 	delegation.Functions
 	// Check refuses a job that is known to be wrong before it is sent.
 	Check(spec wire.Spec) error
+	// Resolved reports whether a job can be started now. If not, Resolve must be called outside the writer's loop.
+	Resolved(state *store.State, spec *wire.Spec) bool
+	Resolve(spec *wire.Spec)
 	Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner record.Owner) (*record.Job, error)
 	Finish(tx *store.Tx, ret *wire.Return)
 	// Abort sees to it that a live job starts nowhere else, is killed where it runs, and soon ends.
@@ -30,7 +33,7 @@ type Dispatcher interface {
 }
 
 // Driver drives the runs of one leader, inside the writer's loop. A step's end, the next step's start and that step's
-// job are therefore one commit.
+// job are therefore one commit, unless its target has a regular expression.
 type Driver struct {
 	Store *store.Store
 	Jobs  Dispatcher
@@ -54,6 +57,9 @@ type live struct {
 	locked bool
 	// due holds the steps that have got their lock, or whose pause is over.
 	due []int
+	// resolving holds the steps whose move is postponed, and resolved those moves that can now be made.
+	resolving []int
+	resolved  []Move
 	// active holds the steps that have begun and not ended, each with its timer or nil.
 	active map[int]*time.Timer
 	// since holds, for each wait, the last record from before it listened.
@@ -155,7 +161,9 @@ func (d *Driver) settle(tx *store.Tx) {
 func (d *Driver) advance(tx *store.Tx, run *live) {
 	jid, cancelled := run.run.JID, run.stored.Cancel != nil
 	for !cancelled && !run.locked && !run.stored.Paused {
-		if len(run.due) > 0 {
+		if len(run.resolved) > 0 {
+			d.commit(tx, run, run.takeResolved())
+		} else if len(run.due) > 0 {
 			i := run.due[0]
 			run.due = run.due[1:]
 			d.commit(tx, run, run.Proceed(i, tx.Now))
@@ -175,6 +183,9 @@ func (d *Driver) advance(tx *store.Tx, run *live) {
 
 // commit starts a move's jobs, and stores its step.
 func (d *Driver) commit(tx *store.Tx, run *live, move Move) {
+	if d.postpone(tx, run, move) {
+		return
+	}
 	step, i := move.Step, move.Step.Index
 	_, begun := run.active[i]
 	if !begun {
@@ -408,7 +419,7 @@ func (d *Driver) steer(tx *store.Tx, run *live, word *record.Steer) {
 func (d *Driver) cancel(tx *store.Tx, run *live) {
 	for _, i := range slices.Sorted(maps.Keys(run.active)) {
 		step := run.steps[i]
-		if step.Status() != record.Running {
+		if step.Status() != record.Running || slices.Contains(run.resolving, i) {
 			d.commit(tx, run, run.Cancel(i, nil, tx.Now))
 			continue
 		}

@@ -130,6 +130,12 @@ func (*leader) Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner rec
 	return job, nil
 }
 
+func (*leader) HasRegexp(*wire.Spec) bool { return false }
+
+func (*leader) Commit(func(*store.Tx) error, ...*wire.Spec) error {
+	panic("no target here has a regular expression")
+}
+
 func (l *leader) observe(tx *store.Tx, r *record.Record) {
 	l.records = append(l.records, r)
 	if job, ok := r.Body.(*record.Job); ok && job.Spec.Call.Fun == "event.send" {

@@ -24,6 +24,7 @@ const (
 // prompt tries to end a reaction in the frame that decided on it, which saves its jobs the time of one commit. It does
 // so once in a frame, for a rule with nothing else to render. The event is not committed yet, so the rendering can
 // have no effect: a reaction that needs more than files, or fails, or is slow, is left to the rule's worker.
+// So is one with a regular expression in a target.
 func (r *Reactor) prompt(tx *store.Tx, match *record.Match) (ended bool) {
 	id, q := record.RuleKey(match.Rule, match.Key), r.queueOf(match.Rule)
 	if lane := tx.Lanes.Get(id); r.prompted == tx || q.count > 0 || lane.Waiting > 1 || lane.Limit > 0 && lane.Busy >= lane.Limit {
@@ -80,7 +81,7 @@ func (r *Reactor) renderSealed(ctx context.Context, reaction *store.Reaction) (a
 		return renderer
 	}
 	actions = site.Open().Render(ctx, &reaction.Match, &reaction.Event)
-	if ctx.Err() != nil || slices.ContainsFunc(actions, func(a Action) bool { return a.Err != nil }) {
+	if ctx.Err() != nil || slices.ContainsFunc(actions, func(a Action) bool { return a.Err != nil }) || r.withRegexp(actions) != nil {
 		return nil, false
 	}
 	for i := range actions {

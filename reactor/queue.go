@@ -158,7 +158,7 @@ func (r *Reactor) serve(rule string) {
 			for i := range actions {
 				r.warn(actions[i].Warnings)
 			}
-			r.Store.Go(func(tx *store.Tx) { r.finish(tx, next, actions) })
+			r.propose(next, actions)
 		}
 	}
 }

@@ -26,6 +26,10 @@ var errRestored = errors.New("its event is from a restored backup, and it may ha
 // Dispatcher starts the jobs of reactions.
 type Dispatcher interface {
 	Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner record.Owner) (*record.Job, error)
+	// HasRegexp reports whether a job can be started only from Commit.
+	HasRegexp(spec *wire.Spec) bool
+	// Commit is Store.Do for work that starts some jobs. It runs their targets' regular expressions first.
+	Commit(f func(*store.Tx) error, specs ...*wire.Spec) error
 }
 
 // Reactor reacts to the events of one leader.

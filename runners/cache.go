@@ -48,10 +48,12 @@ type cacheReadArgs struct {
 func cacheReader(name, doc string, read func(*Env, *store.State, string) any) *Func {
 	return fn.New("cache."+name, doc, func(_ context.Context, env *Env, a cacheReadArgs) (*value.Dict, error) {
 		var wrong error
+		chosen := wire.Spec{Target: value.Box{V: a.Target}, TargetType: a.TargetType}
+		env.Jobs.Resolve(&chosen)
 		found := value.NewDict()
 		if err := env.View(func(state *store.State) {
 			var ids []string
-			ids, wrong = env.Jobs.Resolve(state, a.Target, a.TargetType)
+			ids, wrong = env.Jobs.Targets(state, chosen)
 			for _, id := range ids {
 				found.Set(id, read(env, state, id))
 			}
@@ -86,8 +88,9 @@ func cacheClearMineEntry(_ context.Context, env *Env, a cacheClearEntryArgs) (bo
 // the master alone resolves targets, and "not G@tier:live" would select a live minion whose grains it lacked. One that
 // is not connected reports both when it comes back.
 func (a cacheClearArgs) clear(env *Env, change record.Mine, refresh string) error {
-	return env.Commit(func(tx *store.Tx) error {
-		ids, err := env.Jobs.Resolve(tx.State, a.Target, a.TargetType)
+	chosen := wire.Spec{Target: value.Box{V: a.Target}, TargetType: a.TargetType}
+	return env.Jobs.Commit(func(tx *store.Tx) error {
+		ids, err := env.Jobs.Targets(tx.State, chosen)
 		for _, id := range ids {
 			if entries := tx.Mine(id); len(change.Apply(entries)) < len(entries) {
 				tx.AppendRecord(&record.Record{Sender: id, Cause: env.Effect, Body: &change})
@@ -99,5 +102,5 @@ func (a cacheClearArgs) clear(env *Env, change record.Mine, refresh string) erro
 			_, err = env.Jobs.Start(tx, spec, env.Effect, record.Owner{})
 		}
 		return err
-	})
+	}, &chosen)
 }

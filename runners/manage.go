@@ -53,9 +53,9 @@ func (a pingArgs) ask(ctx context.Context, env *Env, function string) (answers *
 		Kind: wire.Local, Call: wire.Call{Fun: function}, Target: value.Box{V: cmp.Or[any](a.Target, "*")}, TargetType: a.TargetType,
 		User: env.User, TTL: cmp.Or(a.Timeout, env.Config.Timeout),
 	}
-	job, err := store.Decide(env.Store, func(tx *store.Tx) (*record.Job, error) {
+	job, err := jobs.Decide(env.Jobs, func(tx *store.Tx) (*record.Job, error) {
 		return env.Jobs.Start(tx, spec, env.Effect, record.Owner{})
-	})
+	}, &spec)
 	if errors.Is(err, jobs.ErrNoMatch) {
 		return nil, nil, nil
 	} else if err != nil {

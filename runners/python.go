@@ -84,7 +84,7 @@ func clientPublish(_ context.Context, env *Env, a executeArgs) (string, error) {
 		Kind: wire.Local, Call: wire.CallOf(a.Fun, fn.Args{Positional: positional, Keywords: keywords}), User: env.User,
 		Target: value.Box{V: a.Target}, TargetType: a.TargetType, TTL: cmp.Or(a.Timeout, wire.DefaultTTL), Batch: a.Batch, Subset: a.Subset,
 	}
-	job, err := store.Decide(env.Store, func(tx *store.Tx) (*record.Job, error) {
+	job, err := jobs.Decide(env.Jobs, func(tx *store.Tx) (*record.Job, error) {
 		var cause record.Cause
 		if outer := tx.Jobs.Get(env.JID); outer != nil {
 			cause = outer.Effect
@@ -93,7 +93,7 @@ func clientPublish(_ context.Context, env *Env, a executeArgs) (string, error) {
 			return nil, err
 		}
 		return env.Jobs.Start(tx, spec, cause, record.Owner{})
-	})
+	}, &spec)
 	if errors.Is(err, jobs.ErrNoMatch) {
 		return "", nil
 	} else if err != nil {

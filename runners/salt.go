@@ -32,7 +32,7 @@ var MasterFunctions = []*modules.Func{
 // runWithin runs a job as part of another, with which it is cancelled, and returns its verdicts. If the other is being
 // repeated after a crash, the job that it had started takes the place of a new one.
 func (m *Master) runWithin(ctx context.Context, parent string, spec wire.Spec) ([]wire.Return, error) {
-	job, err := store.Decide(m.Store, func(tx *store.Tx) (*record.Job, error) {
+	job, err := jobs.Decide(m.Jobs, func(tx *store.Tx) (*record.Job, error) {
 		if job := tx.Rejoin(parent, func(job *record.Job) bool { return orchestrate.SameJob(job.Spec, spec) }); job != nil {
 			return job, nil
 		}
@@ -45,7 +45,7 @@ func (m *Master) runWithin(ctx context.Context, parent string, spec wire.Spec) (
 			return nil, err
 		}
 		return m.Jobs.Start(tx, spec, cause, owner)
-	})
+	}, &spec)
 	var all []wire.Return
 	for next := (wire.Verdicts{}); err == nil && !next.Ended; {
 		next, _, err = m.Jobs.Await(ctx, wire.Progress{JID: job.JID, Have: len(all)}, time.Hour)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/jobs"
 	"github.com/natronhq/natron/internal/pillar"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
@@ -194,9 +195,9 @@ func mineUpdate(ctx context.Context, env *Env, a mineUpdateArgs) (any, error) {
 		Kind: wire.Local, Target: value.Box{V: a.Target}, TargetType: a.TargetType, User: env.User, TTL: env.Config.Timeout,
 		Call: wire.CallOf("mine.update", fn.Args{}.With("clear", a.Clear, "mine_functions", a.Functions)),
 	}
-	job, err := store.Decide(env.Store, func(tx *store.Tx) (*record.Job, error) {
+	job, err := jobs.Decide(env.Jobs, func(tx *store.Tx) (*record.Job, error) {
 		return env.Jobs.Start(tx, spec, env.Effect, record.Owner{})
-	})
+	}, &spec)
 	if err != nil {
 		return nil, err
 	}

@@ -160,19 +160,21 @@ func newFiltered(cfg *config.Common, options Options) (filtered, error) {
 }
 
 // hides tries a path with and without a slash before it, so that "*/.git/*" also means the one at the top.
-func (f filtered) hides(name string) bool {
+func (f filtered) hides(name string) (bool, error) {
 	name = path.Clean(name)
 	for _, form := range []string{name, "/" + name} {
 		if slices.ContainsFunc(f.options.IgnoreGlob, func(pattern string) bool { return glob.Match(pattern, form) }) {
-			return true
+			return true, nil
 		}
 		for _, re := range f.regexps {
-			if match, err := re.Search(form); match != nil || err != nil {
-				return true
+			if match, err := re.Search(form); err != nil {
+				return false, fmt.Errorf("file_ignore_regex cannot be applied to %.200s: %w", name, err)
+			} else if match != nil {
+				return true, nil
 			}
 		}
 	}
-	return false
+	return false, nil
 }
 
 func (f filtered) List(ctx context.Context, env, prefix string) ([]string, error) {
@@ -185,13 +187,22 @@ func (f filtered) Entries(ctx context.Context, env, prefix string) ([]Entry, err
 	}
 	entries, err := f.Roots.Entries(ctx, env, prefix)
 	closed := map[string]bool{}
-	return slices.DeleteFunc(entries, func(e Entry) bool {
+	shown := entries[:0]
+	for _, e := range entries {
 		inside := closed[path.Dir(e.Path)]
 		if e.Dir && (inside || e.Link != "" && (f.options.NoLinks || !f.options.FollowLinks)) {
 			closed[e.Path] = true
 		}
-		return inside || e.Link != "" && f.options.NoLinks || f.hides(e.Path)
-	}), err
+		if inside || e.Link != "" && f.options.NoLinks {
+			continue
+		}
+		if hidden, err := f.hides(e.Path); err != nil {
+			return nil, err
+		} else if !hidden {
+			shown = append(shown, e)
+		}
+	}
+	return shown, err
 }
 
 func (f filtered) Read(ctx context.Context, env, path string) ([]byte, error) {
@@ -199,14 +210,18 @@ func (f filtered) Read(ctx context.Context, env, path string) ([]byte, error) {
 }
 
 func (f filtered) Stat(ctx context.Context, env, path string) (Info, error) {
-	if f.hides(path) {
+	if hidden, err := f.hides(path); err != nil {
+		return Info{}, err
+	} else if hidden {
 		return Info{}, &NotFound{env, path}
 	}
 	return f.Roots.Stat(ctx, env, path)
 }
 
 func (f filtered) Open(ctx context.Context, env, path string) (io.ReadSeekCloser, error) {
-	if f.hides(path) {
+	if hidden, err := f.hides(path); err != nil {
+		return nil, err
+	} else if hidden {
 		return nil, &NotFound{env, path}
 	}
 	return f.Roots.Open(ctx, env, path)

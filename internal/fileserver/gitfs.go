@@ -59,7 +59,10 @@ func (g *gitfs) Envs(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 		envs = slices.DeleteFunc(envs, func(env string) bool {
-			if ref, _ := r.ref(env); env == "base" || ref != env || !r.exposes(env) || !repo.Gone(ref, r.RefTypes) {
+			if ref, _ := r.ref(env); env == "base" || ref != env || !repo.Gone(ref, r.RefTypes) {
+				return false
+			}
+			if exposed, _ := r.exposes(env); !exposed { // after a time-out it stays listed, and reading it fails
 				return false
 			}
 			_, err := repo.Tree(env, r.Fallback, r.RefTypes)
@@ -102,19 +105,25 @@ func newGitRemote(item any, cfg *config.Files, mirrors *gitrepo.Set) (*gitRemote
 	return r, err
 }
 
-func (r *gitRemote) exposes(env string) bool {
-	matches := func(pattern string) bool {
+func (r *gitRemote) exposes(env string) (bool, error) {
+	matches := func(pattern string) (bool, error) {
 		if glob.Match(pattern, env) {
-			return true
+			return true, nil
 		}
-		re, err := pyre.Compile(`(?:`+pattern+`)\Z`, 0)
-		if err != nil {
-			return false // it was meant as a glob
+		if re, notRegexp := pyre.Compile(`(?:`+pattern+`)\Z`, 0); notRegexp == nil {
+			return re.Matches(env)
 		}
-		match, _ := re.Match(env)
-		return match != nil
+		return false, nil // it was meant as a glob
 	}
-	return !slices.ContainsFunc(r.Denied, matches) && (len(r.Allowed) == 0 || slices.ContainsFunc(r.Allowed, matches))
+	denied, err := pyre.Any(r.Denied, matches)
+	exposed := err == nil && !denied
+	if exposed && len(r.Allowed) > 0 {
+		exposed, err = pyre.Any(r.Allowed, matches)
+	}
+	if err != nil {
+		return false, fmt.Errorf("saltenv_whitelist or saltenv_blacklist cannot be applied to %.200s: %w", env, err)
+	}
+	return exposed, nil
 }
 
 func (r *gitRemote) Envs(ctx context.Context) ([]string, error) {
@@ -139,7 +148,15 @@ func (r *gitRemote) Envs(ctx context.Context) ([]string, error) {
 		}
 	}
 	slices.Sort(envs)
-	return BaseFirst(slices.DeleteFunc(slices.Compact(envs), func(env string) bool { return !r.exposes(env) })), nil
+	var shown []string
+	for _, env := range slices.Compact(envs) {
+		if exposed, err := r.exposes(env); err != nil {
+			return nil, err
+		} else if exposed {
+			shown = append(shown, env)
+		}
+	}
+	return BaseFirst(shown), nil
 }
 
 // ref returns the ref of an environment, or "" if it has none, and whether the configuration names it.
@@ -160,8 +177,8 @@ func (r *gitRemote) root(env string) string { return *cmp.Or(r.envs[env].Root, &
 // tree returns the top folder of an environment's ref, or nil if the remote has no part in the environment.
 func (r *gitRemote) tree(ctx context.Context, env string) (*gitrepo.Copy, *gitrepo.Node, error) {
 	ref, _ := r.ref(env)
-	if !r.exposes(env) || ref == "" && r.Fallback == "" {
-		return nil, nil, nil
+	if exposed, err := r.exposes(env); !exposed || ref == "" && r.Fallback == "" {
+		return nil, nil, err
 	}
 	repo, err := r.mirror.Copy(ctx)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/pyre"
 )
 
 func must(t testing.TB, err error) {
@@ -87,6 +88,16 @@ func TestIgnoredFilesAreNotServedByAnySpelling(t *testing.T) {
 	files := configured(t, dir, "file_roots: {base: [$/r]}\nfile_ignore_glob: ['*.swp']\nfile_ignore_regex: ['/\\.git(\\Z|/)']")
 	serves(t, files, "base", ".git/config", "", "d/../.git/config", "", "a.swp", "", "a.swp/.", "", "d/keep", "x")
 	lists(t, files, "base", "", "d/keep link/keep")
+}
+
+func TestAnIgnoreListThatRunsOutOfTimeFailsTheListing(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	plant(t, dir, "r/"+strings.Repeat("a", 60), "x")
+	files := configured(t, dir, "file_roots: {base: [$/r]}\nfile_ignore_regex: ['(a+)+b']")
+	if names, err := files.List(t.Context(), "base", ""); !errors.Is(err, pyre.ErrTimeout) {
+		t.Errorf("got %v, %v; want a time-out", names, err)
+	}
 }
 
 func TestAnyEnvironment(t *testing.T) {

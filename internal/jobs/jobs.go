@@ -3,7 +3,6 @@ package jobs
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -18,7 +17,6 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/target"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -45,50 +43,7 @@ type Service struct {
 	waiters   map[string]chan struct{}
 }
 
-// ErrNoMatch is wrapped by the error for a target that selects nobody.
-var ErrNoMatch = errors.New("matches no accepted minion")
-
-// Resolve returns the accepted minions that a target selects, in order.
-func (s *Service) Resolve(state *store.State, tgt any, kind string) ([]string, error) {
-	return s.Targets(state, wire.Spec{Target: value.Box{V: tgt}, TargetType: kind})
-}
-
-// Targets is Resolve for the target of a job.
-func (s *Service) Targets(state *store.State, spec wire.Spec) ([]string, error) {
-	parsed, err := target.ParseDelimited(spec.Target.V, spec.TargetType, spec.Delimiter, s.Config.Opts.Dict("nodegroups"))
-	if err != nil {
-		return nil, err
-	}
-	candidates := parsed.Names
-	if candidates == nil {
-		candidates = state.Keys.Keys()
-	}
-	var chosen []string
-	for _, id := range candidates {
-		if state.Accepted(id) != "" && parsed.Match(s.describe(state, id, parsed.ReadsPillar)) {
-			chosen = append(chosen, id)
-		}
-	}
-	return chosen, nil
-}
-
-// Describe returns what targets can ask about a minion.
-func (s *Service) Describe(state *store.State, id string) target.Minion {
-	return s.describe(state, id, true)
-}
-
-func (s *Service) describe(state *store.State, id string, withPillar bool) target.Minion {
-	minion := target.Minion{ID: id}
-	if known := state.Minions.Get(id); known != nil {
-		minion.Grains = known.Grains
-	}
-	if withPillar && s.Pillar != nil {
-		minion.Pillar = s.Pillar(state, id)
-	}
-	return minion
-}
-
-// Plan returns the record of a job, for the caller to append at once.
+// Plan returns the record of a job, for the caller to append at once. See Commit for a target with a regular expression.
 func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 	if err := spec.Check(); err != nil {
 		return nil, err
@@ -99,6 +54,7 @@ func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 		return job, nil
 	}
 	job.Spec.TargetType, job.Spec.TTL = cmp.Or(spec.TargetType, "glob"), cmp.Or(spec.TTL, wire.DefaultTTL)
+	job.Spec.Resolution = nil
 	minions, err := s.Targets(tx.State, spec)
 	if err != nil {
 		return nil, err

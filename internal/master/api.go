@@ -39,8 +39,12 @@ func credentialEnded(tx *store.Tx, hash string) bool {
 
 // submitAs judges and stores a job in one commit, so that no key, grain or revocation can come between the two.
 func (m *master) submitAs(_ context.Context, _ bus.Peer, limited wire.LimitedOrder) (wire.Ruling, error) {
-	order := limited.Order
-	return store.Decide(m.Store, func(tx *store.Tx) (ruling wire.Ruling, err error) {
+	order := &limited.Order
+	var limits []*wire.Spec
+	for _, limit := range limited.Within {
+		limits = append(limits, &wire.Spec{Target: value.Box{V: limit}, TargetType: "compound"})
+	}
+	return jobs.Decide(m.Jobs, func(tx *store.Tx) (ruling wire.Ruling, err error) {
 		var job *record.Job
 		if committedBefore(tx, order.Number) {
 			stored := tx.Job(tx.LastSent("", order.Number.Epoch).JID)
@@ -49,7 +53,7 @@ func (m *master) submitAs(_ context.Context, _ bus.Peer, limited wire.LimitedOrd
 			}
 			job = stored.Record
 		} else {
-			if ruling, err = m.ruleOn(tx, limited); err != nil || ruling.Ended || ruling.Outside {
+			if ruling, err = m.ruleOn(tx, limited, limits); err != nil || ruling.Ended || ruling.Outside {
 				return ruling, err
 			}
 			if job, err = m.Jobs.Plan(tx, order.Spec); errors.Is(err, jobs.ErrNoMatch) {
@@ -60,11 +64,11 @@ func (m *master) submitAs(_ context.Context, _ bus.Peer, limited wire.LimitedOrd
 			tx.AppendRecord(&record.Record{Number: order.Number, Body: job})
 		}
 		return wire.Ruling{Started: wire.Started{JID: job.JID, Minions: job.Minions, Unknown: job.Unknown}}, nil
-	})
+	}, append(limits, &order.Spec)...)
 }
 
 // ruleOn holds an order to its credential and its limits. A subset is judged by all that it is picked from.
-func (m *master) ruleOn(tx *store.Tx, limited wire.LimitedOrder) (wire.Ruling, error) {
+func (m *master) ruleOn(tx *store.Tx, limited wire.LimitedOrder, limits []*wire.Spec) (wire.Ruling, error) {
 	if ended := credentialEnded(tx, limited.Credential); ended || limited.Anywhere {
 		return wire.Ruling{Ended: ended}, nil
 	}
@@ -72,10 +76,10 @@ func (m *master) ruleOn(tx *store.Tx, limited wire.LimitedOrder) (wire.Ruling, e
 	if err != nil {
 		return wire.Ruling{}, err
 	}
-	for _, limit := range limited.Within {
-		allowed, err := m.Jobs.Resolve(tx.State, limit, "compound")
+	for _, limit := range limits {
+		allowed, err := m.Jobs.Targets(tx.State, *limit)
 		if err != nil {
-			return wire.Ruling{}, fmt.Errorf("the permission for %q cannot be applied: %w", limit, err)
+			return wire.Ruling{}, fmt.Errorf("the permission for %q cannot be applied: %w", limit.Target.V, err)
 		}
 		if slices.Sort(allowed); len(without(chosen, allowed)) == 0 {
 			return wire.Ruling{}, nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
@@ -79,14 +78,38 @@ func parseGrant(readers string, names any) (g grant, err error) {
 	return g, err
 }
 
-func (m *mine) granted(reader, name string) bool {
-	matches := func(re *pyre.Regexp, text string) bool {
-		match, _ := re.Match(text) // a match that takes too long grants nothing
-		return match != nil
+// granted returns the names that mine_get lets a minion read.
+func (m *mine) granted(reader string, names []string) (granted []string, err error) {
+	if m.grants == nil {
+		return names, nil
 	}
-	return m.grants == nil || slices.ContainsFunc(m.grants, func(g grant) bool {
-		return matches(g.readers, reader) && slices.ContainsFunc(g.names, func(re *pyre.Regexp) bool { return matches(re, name) })
-	})
+	for _, name := range names {
+		allowed, err := pyre.Any(m.grants, func(g grant) (bool, error) {
+			if applies, err := g.readers.Matches(reader); !applies {
+				return false, err
+			}
+			return pyre.Any(g.names, func(re *pyre.Regexp) (bool, error) { return re.Matches(name) })
+		})
+		if err != nil {
+			return nil, fmt.Errorf("mine_get: %w", err)
+		}
+		if allowed {
+			granted = append(granted, name)
+		}
+	}
+	return granted, nil
+}
+
+// mayRead reports whether an entry's allow_tgt selects a minion. One that names a node group that is gone does not.
+func (m *mine) mayRead(reader target.Minion, entry record.MineEntry) (bool, error) {
+	if entry.Readers.V == nil {
+		return true, nil
+	}
+	readers, invalid := target.Parse(entry.Readers.V, entry.ReadersType, m.Config.Opts.Dict("nodegroups"))
+	if invalid == nil {
+		return readers.Match(reader)
+	}
+	return false, nil
 }
 
 // Get serves templates on the master. What minions wrote is event text to them.
@@ -101,8 +124,7 @@ func (*mine) Put(context.Context, record.Mine) error {
 }
 
 func (m *mine) answer(readerID string, query modules.MineQuery) (*value.Dict, error) {
-	nodegroups := m.Config.Opts.Dict("nodegroups")
-	chosen, err := target.ParseExact(query.Target.V, query.TargetType, nodegroups)
+	chosen, err := target.ParseExact(query.Target.V, query.TargetType, m.Config.Opts.Dict("nodegroups"))
 	if err != nil {
 		return nil, err
 	}
@@ -120,24 +142,37 @@ func (m *mine) answer(readerID string, query modules.MineQuery) (*value.Dict, er
 			owners, mines[id] = append(owners, m.Jobs.Describe(state, id)), state.Mine(id)
 		}
 	})
-	names := slices.DeleteFunc(slices.Clone(query.Names), func(name string) bool { return !m.granted(readerID, name) })
+	if err != nil {
+		return nil, err
+	}
+	names, err := m.granted(readerID, query.Names)
+	if err != nil {
+		return nil, err
+	}
 	result := value.NewDict()
 	for _, owner := range owners {
-		if query.ExcludeReader && owner.ID == readerID || !chosen.Match(owner) {
+		if query.ExcludeReader && owner.ID == readerID {
 			continue
 		}
+		matched, err := chosen.Match(owner)
+		if err != nil {
+			return nil, err
+		}
 		for _, name := range names {
-			entry, ok := mines[owner.ID][name]
-			if ok && entry.Readers.V != nil {
-				readers, err := target.Parse(entry.Readers.V, entry.ReadersType, nodegroups)
-				ok = err == nil && readers.Match(reader)
+			entry, found := mines[owner.ID][name]
+			if !matched || !found {
+				continue
 			}
-			if ok {
+			allowed, err := m.mayRead(reader, entry)
+			if err != nil {
+				return nil, fmt.Errorf("allow_tgt of the entry %.80q of %s: %w", name, owner.ID, err)
+			}
+			if allowed {
 				query.Add(result, owner.ID, name, entry)
 			}
 		}
 	}
-	return result, err
+	return result, nil
 }
 
 // change commits a minion's change, unless it changes nothing.

@@ -40,7 +40,7 @@ func (m *master) sync(_ context.Context, peer bus.Peer, pulse wire.Pulse) (wire.
 }
 
 func (m *master) submit(_ context.Context, _ bus.Peer, order wire.Order) (wire.Started, error) {
-	return store.Decide(m.Store, func(tx *store.Tx) (wire.Started, error) {
+	return jobs.Decide(m.Jobs, func(tx *store.Tx) (wire.Started, error) {
 		if sent := tx.LastSent("", order.Number.Epoch); sent.Counter >= order.Number.Counter {
 			if job := tx.Job(sent.JID); job != nil {
 				return wire.Started{JID: sent.JID, Minions: job.Record.Minions, Unknown: job.Record.Unknown}, nil
@@ -55,10 +55,11 @@ func (m *master) submit(_ context.Context, _ bus.Peer, order wire.Order) (wire.S
 		}
 		tx.AppendRecord(&record.Record{Number: order.Number, Cause: causeOf(tx, "", order.Parent), Body: job})
 		return wire.Started{JID: job.JID, Minions: job.Minions, Unknown: job.Unknown}, nil
-	})
+	}, &order.Spec)
 }
 
 func (m *master) preview(_ context.Context, _ bus.Peer, spec wire.Spec) (minions []string, err error) {
+	m.Jobs.Resolve(&spec)
 	stopped := m.Store.View(func(s *store.State) { minions, err = m.Jobs.Targets(s, spec) })
 	return minions, errors.Join(stopped, err)
 }

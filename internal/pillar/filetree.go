@@ -85,7 +85,11 @@ func groupFolders(run *Run, dir string, sofar *value.Dict) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if members.Match(target.Minion{ID: run.ID, Grains: run.Grains, Pillar: sofar}) {
+		member, err := members.Match(target.Minion{ID: run.ID, Grains: run.Grains, Pillar: sofar})
+		if err != nil {
+			return nil, err
+		}
+		if member {
 			folders = append(folders, "nodegroups/"+group.Name()+"/")
 		}
 	}

@@ -23,6 +23,7 @@ type parser struct {
 	open           []string
 	nesting, terms int
 	readsPillar    bool
+	regexps        *regexps
 	// exact turns the patterns on pillar into plain text, except in node groups.
 	exact bool
 }
@@ -70,8 +71,8 @@ func union(parts []Target) Target {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	return Target{Match: func(m Minion) bool {
-		return slices.ContainsFunc(parts, func(t Target) bool { return t.Match(m) })
+	return Target{match: func(m Minion) bool {
+		return slices.ContainsFunc(parts, func(t Target) bool { return t.match(m) })
 	}}
 }
 
@@ -88,8 +89,8 @@ func (r *reader) both() (Target, error) {
 			names = part.Names
 		}
 	}
-	return Target{Names: names, Match: func(m Minion) bool {
-		return !slices.ContainsFunc(parts, func(t Target) bool { return !t.Match(m) })
+	return Target{Names: names, match: func(m Minion) bool {
+		return !slices.ContainsFunc(parts, func(t Target) bool { return !t.match(m) })
 	}}, nil
 }
 
@@ -103,7 +104,7 @@ func (r *reader) operand() (Target, error) {
 		return Target{}, errors.New("it ends where a term is wanted")
 	case r.take("not"):
 		inner, err := r.operand()
-		return Target{Match: func(m Minion) bool { return !inner.Match(m) }}, err
+		return Target{match: func(m Minion) bool { return !inner.match(m) }}, err
 	case r.take("("):
 		inner, err := r.either()
 		if err == nil && !r.take(")") {

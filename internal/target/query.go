@@ -26,7 +26,7 @@ type step struct {
 	matches func(string) bool
 }
 
-func newQuery(text any, delimiter, style string) (*query, error) {
+func (p *parser) newQuery(text any, delimiter, style string) (*query, error) {
 	escape := escapeGlob
 	switch style {
 	case "pcre":
@@ -42,7 +42,7 @@ func newQuery(text any, delimiter, style string) (*query, error) {
 	var problem error
 	for i, key := range keys {
 		pattern := escaped(value.Substring(text, at, len(value.Str(text))), escape)
-		matches, err := valueTest(pattern, style)
+		matches, err := p.valueTest(pattern, style)
 		if i > 0 {
 			usable, problem = usable || err == nil, err
 		}
@@ -56,11 +56,11 @@ func newQuery(text any, delimiter, style string) (*query, error) {
 }
 
 // valueTest returns a test that pays no heed to case.
-func valueTest(pattern, style string) (func(string) bool, error) {
+func (p *parser) valueTest(pattern, style string) (func(string) bool, error) {
 	lower := strings.ToLower(pattern)
 	switch style {
 	case "pcre":
-		return fromStart(pattern, true)
+		return p.fromStart(pattern, pyre.IgnoreCase)
 	case "exact":
 		return func(s string) bool { return strings.ToLower(s) == lower }, nil
 	}
@@ -112,20 +112,4 @@ func (q *query) matchDict(d *value.Dict, steps []step) bool {
 		return true
 	}
 	return anyKey && slices.ContainsFunc(d.Entries(), func(e value.Entry) bool { return q.matchValue(e.Value, steps) })
-}
-
-// fromStart returns a test of whether text begins with a match. A match that takes too long is none.
-func fromStart(pattern string, ignoreCase bool) (func(string) bool, error) {
-	var flags pyre.Flags
-	if ignoreCase {
-		flags = pyre.IgnoreCase
-	}
-	re, err := pyre.Compile(pattern, flags)
-	return func(s string) bool {
-		if err != nil {
-			return false
-		}
-		match, _ := re.Match(s)
-		return match != nil
-	}, err
 }

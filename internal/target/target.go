@@ -22,13 +22,32 @@ type Minion struct {
 	Grains, Pillar *value.Dict
 }
 
-// Target is a parsed target.
+// Target is a parsed target. One with a regular expression is not safe for concurrent use.
 type Target struct {
-	Match func(Minion) bool
+	match func(Minion) bool
 	// Names, if not nil, are the only ids that can match, so that nobody need try the whole fleet.
 	Names []string
 	// ReadsPillar is false if Match never looks at a minion's pillar.
 	ReadsPillar bool
+	// written is the target as it was given, and regexps is nil if it has no regular expression.
+	written any
+	regexps *regexps
+}
+
+// HasRegexp reports whether Match may take seconds, and may fail.
+func (t Target) HasRegexp() bool { return t.regexps != nil }
+
+// Match reports whether the target selects a minion. It fails once its regular expressions have used up their time.
+func (t Target) Match(m Minion) (bool, error) {
+	if t.regexps == nil {
+		return t.match(m), nil
+	}
+	t.regexps.err = nil
+	matched := t.match(m)
+	if err := t.regexps.err; err != nil {
+		return false, fmt.Errorf("the target %.200s cannot be matched against %s: %w", value.Show(t.written), m.ID, err)
+	}
+	return matched, nil
 }
 
 var kinds = []string{"glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "pillar_exact", "ipcidr", "compound", "nodegroup"}
@@ -64,7 +83,7 @@ func (p *parser) read(tgt any, kind, delimiter string) (Target, error) {
 	if err != nil {
 		return Target{}, fmt.Errorf("the target is %.200s: %w", value.Show(tgt), err)
 	}
-	parsed.ReadsPillar = p.readsPillar
+	parsed.ReadsPillar, parsed.written, parsed.regexps = p.readsPillar, tgt, p.regexps
 	return parsed, nil
 }
 
@@ -93,7 +112,7 @@ func (p *parser) parseText(text any, kind, delimiter string) (Target, error) {
 		if glob.IsLiteral(pattern) {
 			return named([]string{pattern}), nil
 		}
-		return Target{Match: func(m Minion) bool { return glob.Match(pattern, m.ID) }}, nil
+		return Target{match: func(m Minion) bool { return glob.Match(pattern, m.ID) }}, nil
 	case "list":
 		var names []string
 		for _, name := range split(text, func(r rune) bool { return r == ',' }) {
@@ -101,8 +120,8 @@ func (p *parser) parseText(text any, kind, delimiter string) (Target, error) {
 		}
 		return named(names), nil
 	case "pcre":
-		matches, err := fromStart(escaped(text, pyre.Escape), false)
-		return Target{Match: func(m Minion) bool { return matches(m.ID) }}, err
+		matches, err := p.fromStart(escaped(text, pyre.Escape), 0)
+		return Target{match: func(m Minion) bool { return matches(m.ID) }}, err
 	case "ipcidr":
 		return subnet(value.Str(text))
 	case "compound":
@@ -114,18 +133,18 @@ func (p *parser) parseText(text any, kind, delimiter string) (Target, error) {
 	if place == "pillar" && p.exact && len(p.open) == 0 {
 		style = "exact"
 	}
-	q, err := newQuery(text, delimiter, style)
+	q, err := p.newQuery(text, delimiter, style)
 	if place == "grain" {
-		return Target{Match: func(m Minion) bool { return q.match(m.Grains, q.steps) }}, err
+		return Target{match: func(m Minion) bool { return q.match(m.Grains, q.steps) }}, err
 	}
 	p.readsPillar = true
-	return Target{Match: func(m Minion) bool { return q.match(m.Pillar, q.steps) }}, err
+	return Target{match: func(m Minion) bool { return q.match(m.Pillar, q.steps) }}, err
 }
 
 func named(names []string) Target {
 	slices.Sort(names)
 	names = append([]string{}, slices.Compact(names)...)
-	return Target{Names: names, Match: func(m Minion) bool {
+	return Target{Names: names, match: func(m Minion) bool {
 		_, found := slices.BinarySearch(names, m.ID)
 		return found
 	}}
@@ -143,7 +162,7 @@ func subnet(text string) (Target, error) {
 	if network.Addr().Is4() {
 		grain = "ipv4"
 	}
-	return Target{Match: func(m Minion) bool {
+	return Target{match: func(m Minion) bool {
 		addresses, _ := value.Items(m.Grains.Get(grain))
 		return slices.ContainsFunc(addresses, func(v any) bool {
 			address, err := netip.ParseAddr(value.Str(v))

@@ -34,7 +34,7 @@ func selected(tgt any, kind string) string {
 	}
 	var ids []string
 	for _, m := range fleet {
-		if parsed.Match(m) && (parsed.Names == nil || slices.Contains(parsed.Names, m.ID)) {
+		if matched, _ := parsed.Match(m); matched && (parsed.Names == nil || slices.Contains(parsed.Names, m.ID)) {
 			ids = append(ids, m.ID)
 		}
 	}
@@ -105,7 +105,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		for _, m := range fleet {
-			if parsed.Match(m) && parsed.Names != nil && !slices.Contains(parsed.Names, m.ID) {
+			if matched, _ := parsed.Match(m); matched && parsed.Names != nil && !slices.Contains(parsed.Names, m.ID) {
 				t.Errorf("%s matches, and is not among %q", m.ID, parsed.Names)
 			}
 		}

@@ -104,7 +104,11 @@ func (t *Top) Select(minion target.Minion, only string) ([]Selection, error) {
 			if err != nil {
 				return &source.Error{File: r.file, Line: r.line, Err: err}
 			}
-			if !parsed.Match(minion) {
+			matched, err := parsed.Match(minion)
+			if err != nil {
+				return &source.Error{File: r.file, Line: r.line, Err: err}
+			}
+			if !matched {
 				continue
 			}
 			for _, item := range r.items {

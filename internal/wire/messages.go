@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/target"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -182,6 +183,8 @@ type Spec struct {
 	Options *value.Dict `cbor:"11,keyasint,omitempty"`
 	// Delimiter, if not ":", parts the keys of a grain or pillar target.
 	Delimiter string `cbor:"12,keyasint,omitempty"`
+	// Resolution holds what the leader has found a target with a regular expression to select. It is neither sent nor stored.
+	Resolution *target.Resolution `cbor:"-"`
 }
 
 // DefaultTTL is the TTL of a job that nobody waits for.

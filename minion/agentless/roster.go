@@ -76,7 +76,12 @@ func (c Caller) Select(ctx context.Context, tgt any, kind string) ([]Host, error
 	var hosts []Host
 	found := map[string]bool{}
 	for _, e := range roster.Entries() {
-		if id := value.Str(e.Key); parsed.Match(target.Minion{ID: id}) {
+		id := value.Str(e.Key)
+		matched, err := parsed.Match(target.Minion{ID: id})
+		if err != nil {
+			return nil, err
+		}
+		if matched {
 			host := c.Describe(id, e.Value)
 			if host.Fault != nil {
 				host.Fault = source.Errorf(c.Options.RosterFile, e.Line, "%w", host.Fault)

@@ -44,7 +44,7 @@ func (m matcher) matches(ctx context.Context, env *Env, tgt any, delimiter strin
 			return false, err
 		}
 	}
-	return parsed.Match(self), nil
+	return parsed.Match(self)
 }
 
 func matchByID(kind, what string) *Func {

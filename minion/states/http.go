@@ -75,7 +75,10 @@ func (a httpCheckArgs) try(ctx context.Context, body *pyre.Regexp) error {
 		if err != nil {
 			return fmt.Errorf("status: %w", err)
 		}
-		m, _ := re.Search(status) // three digits cannot take too long
+		m, err := re.Search(status)
+		if err != nil {
+			return fmt.Errorf("status: %w", err)
+		}
 		right = m != nil
 	}
 	if !right {

@@ -50,6 +50,8 @@ type Options struct {
 // Dispatcher starts jobs.
 type Dispatcher interface {
 	Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner record.Owner) (*record.Job, error)
+	// Commit is Store.Do for work that starts some jobs. It runs their targets' regular expressions first.
+	Commit(f func(*store.Tx) error, specs ...*wire.Spec) error
 }
 
 // Engine is the Thorium of one leader.
@@ -205,13 +207,17 @@ func (e *Engine) pass(ctx context.Context, events []event, end uint64) (again bo
 	}
 	changes := p.changes()
 	if len(changes) > 0 || len(p.jobs) > 0 || end-position.Cursor > cursorLag || len(events) > 0 {
-		err = e.Store.Do(func(tx *store.Tx) error {
+		var specs []*wire.Spec
+		for i := range p.jobs {
+			specs = append(specs, &p.jobs[i].spec)
+		}
+		err = e.Jobs.Commit(func(tx *store.Tx) error {
 			if tx.Thorium().Revision != position.Revision {
 				return errStale
 			}
 			e.commit(tx, &record.ThoriumPass{Cursor: end, Changes: changes}, p.jobs)
 			return nil
-		})
+		}, specs...)
 	}
 	for name, content := range p.saves {
 		if err == nil && e.written[name] != content {

@@ -1,0 +1,38 @@
+package orchestrate
+
+import (
+	"slices"
+
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// postpone reports whether a move must wait, because the target of one of its jobs has a regular expression that has yet
+// to be matched outside the writer's loop. Nothing of the move is stored until then, so a new leader makes it again.
+func (d *Driver) postpone(tx *store.Tx, run *live, move Move) bool {
+	if !slices.ContainsFunc(move.Jobs, func(spec wire.Spec) bool { return !d.Jobs.Resolved(tx.State, &spec) }) {
+		return false
+	}
+	run.resolving = append(run.resolving, move.Step.Index)
+	tx.After(func() {
+		go func() {
+			for j := range move.Jobs {
+				d.Jobs.Resolve(&move.Jobs[j])
+			}
+			d.Store.Go(func(tx *store.Tx) {
+				run.resolved = append(run.resolved, move)
+				d.stirred = append(d.stirred, run)
+				d.settle(tx)
+			})
+		}()
+	})
+	return true
+}
+
+// takeResolved returns the first postponed move whose targets have been matched.
+func (run *live) takeResolved() Move {
+	move := run.resolved[0]
+	run.resolved = run.resolved[1:]
+	run.resolving = slices.DeleteFunc(run.resolving, func(i int) bool { return i == move.Step.Index })
+	return move
+}
