@@ -20,12 +20,11 @@ type FleetOptions struct {
 	LoopInterval   time.Duration `arg:"loop_interval" default:"60" doc:"Time between presence events."`
 	EventRate      int           `arg:"minion_event_rate" default:"20000" doc:"Events a second beyond which a minion is slowed; 0 for no limit."`
 
-	KeepHours *float64       `arg:"keep_jobs" doc:"keep_jobs_seconds in hours, if that is not set."`
-	KeepJobs  *time.Duration `arg:"keep_jobs_seconds" doc:"How long ended jobs are kept: 7 days by default, 0 for as long as they fit."`
-
+	KeepHours  *float64       `arg:"keep_jobs" doc:"keep_jobs_seconds in hours, if that is not set."`
+	KeepJobs   *time.Duration `arg:"keep_jobs_seconds" doc:"How long ended jobs are kept: 7 days by default, 0 for as long as they fit."`
+	KeepRuns   *time.Duration `arg:"keep_runs_seconds" doc:"How long ended orchestrations are kept, with their jobs: as long as jobs if that is set, else 30 days; 0 for as long as they fit."`
 	KeepEvents *time.Duration `arg:"keep_events_seconds" doc:"How long events that every named subscriber has read are kept: as long as jobs by default, 0 for as long as they fit."`
 	MaxStorage ByteSize       `arg:"max_storage" default:"8GiB" doc:"Disk space for the log and the job cache together."`
-	keepRuns   *time.Duration
 }
 
 // ByteSize is a number of bytes, which may be written with a unit.
@@ -66,7 +65,7 @@ func loadFleetOptions(files *config.Files) (FleetOptions, error) {
 		o.KeepJobs = new(time.Duration(*o.KeepHours * float64(time.Hour)))
 	}
 	const day = 24 * time.Hour
-	o.keepRuns = cmp.Or(o.KeepJobs, new(30*day))
+	o.KeepRuns = cmp.Or(o.KeepRuns, o.KeepJobs, new(30*day))
 	o.KeepJobs = cmp.Or(o.KeepJobs, new(7*day))
 	o.KeepEvents = cmp.Or(o.KeepEvents, o.KeepJobs)
 	return o, nil

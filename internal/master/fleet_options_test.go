@@ -11,9 +11,11 @@ import (
 
 func TestHoursForWhichJobsEventsAndRunsAreKept(t *testing.T) {
 	for written, want := range map[string]string{
-		"":                     "168 168 720",
-		"keep_jobs: 2":         "2 2 2",
-		"keep_jobs_seconds: 0": "0 0 0",
+		"":                        "168 168 720",
+		"keep_jobs: 2":            "2 2 2",
+		"keep_jobs_seconds: 0":    "0 0 0",
+		"keep_runs_seconds: 3600": "168 168 1",
+		"{keep_jobs: 5, keep_jobs_seconds: 3600, keep_runs_seconds: 7200}": "1 1 2",
 	} {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, "master"), []byte(written), 0o600); err != nil {
@@ -27,7 +29,7 @@ func TestHoursForWhichJobsEventsAndRunsAreKept(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := fmt.Sprint(o.KeepJobs.Hours(), o.KeepEvents.Hours(), o.keepRuns.Hours()); got != want {
+		if got := fmt.Sprint(o.KeepJobs.Hours(), o.KeepEvents.Hours(), o.KeepRuns.Hours()); got != want {
 			t.Errorf("%q gives %s, want %s", written, got, want)
 		}
 	}

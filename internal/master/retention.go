@@ -44,7 +44,7 @@ func (r *retention) run() {
 }
 
 func (r *retention) byAge() (err error) {
-	jobs, runs, events, pause := *r.fleet.KeepJobs, *r.fleet.keepRuns, *r.fleet.KeepEvents, 5*time.Minute
+	jobs, runs, events, pause := *r.fleet.KeepJobs, *r.fleet.KeepRuns, *r.fleet.KeepEvents, 5*time.Minute
 	for _, keep := range []time.Duration{jobs, runs, events} {
 		if keep > 0 {
 			pause = min(pause, keep/4)
