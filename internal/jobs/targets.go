@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/target"
 	"github.com/natronhq/natron/internal/wire"
@@ -49,7 +50,9 @@ func (s *Service) Resolve(spec *wire.Spec) {
 	}
 	var minions []target.Minion
 	r.Err = s.Store.View(func(state *store.State) { minions = slices.Collect(s.candidates(state, r.Target)) })
-	r.Match(minions)
+	if err := panics.Contain(func() { r.Match(minions) }); err != nil {
+		r.Err = err
+	}
 }
 
 // Resolved reports whether a job can be planned on a state: it needs no Resolve, or the answer of that still holds.
