@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/gitrepo"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
@@ -30,6 +31,8 @@ type metrics struct {
 	started time.Time
 	// term is the present one, or nil while this master does not lead.
 	term atomic.Pointer[master]
+	// remotes are the git remotes of the latest term.
+	remotes atomic.Pointer[[]*gitrepo.Mirror]
 	// repairs counts the checkpoints that were found damaged, and damage what damageIn last found.
 	repairs, damage atomic.Int64
 	// unreadRemoved counts what max_storage has taken from subscribers, once for each.
@@ -101,6 +104,7 @@ func (p *metrics) scrape(ctx context.Context, c *bus.Client) ([]byte, error) {
 	e.gauge("natron_leader", "Whether this master leads.", oneIf(m != nil))
 	p.describeProcess(&e)
 	p.describeCounts(&e)
+	p.describeRemotes(&e)
 	p.describeDamage(&e)
 	if m == nil {
 		return e.text, nil

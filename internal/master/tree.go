@@ -46,6 +46,7 @@ func (m *master) wireTree() error {
 	if err := m.wireMine(); err != nil {
 		return err
 	}
+	m.metrics.watchRemotes(m.Backends.Mirrors, m.Pillars.Mirrors)
 	m.Backends.Mirrors.Keep(m.ctx)
 	m.Pillars.Mirrors.Keep(m.ctx)
 	return nil
