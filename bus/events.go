@@ -84,6 +84,8 @@ type Subscription struct {
 	// After begins behind that seq, and Since at that time or with the oldest event that is kept.
 	After uint64
 	Since time.Time
+	// Ago, if above 0, takes the place of Since: it begins so long ago, whatever any wall clock shows.
+	Ago time.Duration
 	// Name has the master keep the position. If it already has one of that name, After and Since are not used.
 	Name string
 	// NoWait ends the subscription at the log's present end.
@@ -168,7 +170,12 @@ func firstPage(ctx context.Context, c *Client, s Subscription, cursor wire.Curso
 			}
 		}
 	}
-	if cursor.Latest = resumes || s.Since.IsZero(); !cursor.Latest {
+	switch {
+	case resumes || s.Since.IsZero() && s.Ago <= 0:
+		cursor.Latest = true
+	case s.Ago > 0:
+		cursor.Since = min(-s.Ago.Microseconds(), -1)
+	default:
 		cursor.Since = max(s.Since.UnixMicro(), 1)
 	}
 	page, err := Call(ctx, c, wire.Follow, cursor)

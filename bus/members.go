@@ -34,6 +34,10 @@ type Report struct {
 	Saved uint64
 	// LowDisk is set if it would refuse events as leader.
 	LowDisk bool
+	// Now is the log's time in microseconds, or 0 unless it leads.
+	Now int64
+	// Age is how long ago the report was heard.
+	Age time.Duration `cbor:"-"`
 }
 
 // beat is what each member tells the others twice a second, and at once when its role changes.
@@ -234,6 +238,7 @@ func (s *Server) Reports() map[string]Report {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		for _, b := range m.fresh() {
+			b.Age = time.Since(b.heard)
 			reports[b.Member] = b.Report
 		}
 	}

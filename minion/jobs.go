@@ -41,7 +41,8 @@ type task struct {
 
 func (t task) key() string { return jobKey(t.from, t.JID) }
 
-// doneDays is how long a job's id is remembered, counted back from the newest.
+// doneDays is for how many days a job's id is remembered. Only days with a job count, so one id from a master whose clock
+// is far ahead does not remove all others.
 const doneDays = 7
 
 var errStopped = errors.New("the minion was stopped")
@@ -269,8 +270,20 @@ func (r *runner) prune(done *boltfile.Table, jid string) error {
 		return nil
 	}
 	r.prunedDay = day
-	today, _ := time.Parse(layout, day) // an id that is no date prunes nothing
-	oldest := today.AddDate(0, 0, -doneDays).Format(layout)
+	var days []string
+	for key := range done.From(nil) {
+		earlier := string(key[:min(len(key), len(layout))])
+		if earlier >= day {
+			break
+		}
+		if len(days) == 0 || earlier != days[len(days)-1] {
+			days = append(days, earlier)
+		}
+	}
+	if len(days) <= doneDays {
+		return nil
+	}
+	oldest := days[len(days)-doneDays]
 	return done.DeleteWhile(nil, func(key []byte) bool { return string(key) < oldest })
 }
 

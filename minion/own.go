@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/boltfile"
+	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -28,7 +29,7 @@ var lastOwn struct {
 func ownJID() string {
 	lastOwn.Lock()
 	defer lastOwn.Unlock()
-	lastOwn.micros = max(lastOwn.micros+1, time.Now().UnixMicro())
+	lastOwn.micros = max(lastOwn.micros+1, clock.Now().UnixMicro())
 	return fmt.Sprintf("%s_%d", wire.JID(time.UnixMicro(lastOwn.micros)), os.Getpid())
 }
 

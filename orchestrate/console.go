@@ -20,7 +20,7 @@ func ShowStep(s *store.State, query wire.StepQuery) (wire.StepDetail, error) {
 	if run != nil {
 		steps = s.Steps(run)
 	} else if ended := s.EndedRuns.Get(query.JID); ended != nil {
-		run, steps, head = ended.Run, ended.Steps, headView(query.JID, s.RunHeads.Get(query.JID))
+		run, steps, head = ended.Run, ended.Steps, headView(s, query.JID, s.RunHeads.Get(query.JID))
 	} else {
 		return wire.StepDetail{}, unknownRun(s, query.JID)
 	}

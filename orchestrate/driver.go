@@ -200,6 +200,9 @@ func (d *Driver) commit(tx *store.Tx, run *live, move Move) {
 	if step.Phase != "" && run.isWait(i) && run.waits[i] == nil {
 		run.since[i] = tx.Seq
 	}
+	if step.Result != nil {
+		step.Result.Started = tx.Clock.Wall(step.Started)
+	}
 	d.storeStep(tx, run, step)
 	run.Apply(step)
 	d.track(run, step)

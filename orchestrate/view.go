@@ -3,7 +3,9 @@ package orchestrate
 import (
 	"cmp"
 	"slices"
+	"time"
 
+	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/requisite"
 	"github.com/natronhq/natron/internal/store"
@@ -37,8 +39,19 @@ func liveStatus(s *store.State, step *record.Step) string {
 	return record.Waiting
 }
 
-func headView(jid string, head *store.RunHead) wire.RunView {
-	return wire.RunView{JID: jid, Status: head.Status, User: head.User, Mods: head.Mods, Test: head.Test, Began: head.Began, Ended: head.Ended}
+func headView(s *store.State, jid string, head *store.RunHead) wire.RunView {
+	return wire.RunView{
+		JID: jid, Status: head.Status, User: head.User, Mods: head.Mods, Test: head.Test,
+		Began: s.Clock.Wall(head.Began), Ended: s.Clock.Wall(head.Ended), Elapsed: elapsed(s, head.Began, head.Ended),
+	}
+}
+
+// elapsed returns how long something took or, if it has no end, has taken so far.
+func elapsed(s *store.State, began, ended int64) time.Duration {
+	if ended == 0 {
+		ended = max(s.Time, clock.Now().UnixMicro()-s.Clock.Offset())
+	}
+	return time.Duration(ended-began) * time.Microsecond
 }
 
 // List returns runs without their steps, newest first.
@@ -46,7 +59,7 @@ func List(s *store.State, filter wire.RunFilter) []wire.RunView {
 	var views []wire.RunView
 	add := func(jid string, head *store.RunHead) {
 		if filter.Status == "" || filter.Status == head.Status {
-			views = append(views, headView(jid, head))
+			views = append(views, headView(s, jid, head))
 		}
 	}
 	if !slices.Contains([]string{record.Running, record.Waiting, record.Paused}, filter.Status) {
@@ -77,9 +90,9 @@ func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 	var view wire.RunView
 	run := cmp.Or(s.Runs.Get(query.JID), rendering(s, query.JID))
 	if run != nil {
-		steps, view = s.Steps(run), headView(query.JID, run.Head(status(s, run), 0))
+		steps, view = s.Steps(run), headView(s, query.JID, run.Head(status(s, run), 0))
 	} else if ended := s.EndedRuns.Get(query.JID); ended != nil {
-		run, steps, view = ended.Run, ended.Steps, headView(query.JID, s.RunHeads.Get(query.JID))
+		run, steps, view = ended.Run, ended.Steps, headView(s, query.JID, s.RunHeads.Get(query.JID))
 	} else {
 		return view, unknownRun(s, query.JID)
 	}
@@ -123,13 +136,15 @@ func stepView(s *store.State, planned *requisite.Step, step *record.Step, run *w
 		}
 		return view
 	}
-	view.Started, view.Attempt, view.Jobs = step.Started, step.Attempt, step.Jobs
+	view.Started, view.Attempt, view.Jobs = s.Clock.Wall(step.Started), step.Attempt, step.Jobs
 	if step.Status() == record.Waiting {
 		view.WaitsFor = string(step.Phase)
 	}
+	var ended int64
 	if step.Result != nil {
-		view.Ended = step.Started + step.Result.Duration.Microseconds()
+		ended = step.Started + step.Result.Duration.Microseconds()
 	}
+	view.Ended, view.Elapsed = s.Clock.Wall(ended), elapsed(s, step.Started, ended)
 	if brief && step.Result != nil {
 		return view
 	}

@@ -78,7 +78,7 @@ func Failures(state *store.State, reactions int) *value.List {
 		}
 		for _, failure := range slices.Backward(failed.Failures) {
 			row := failure.Data(nil)
-			row.Update(value.NewDict("id", failure.ID, "tag", failed.Reaction.Event.Tag, "seq", failed.Reaction.Event.Seq, "time", stamp(failed.Time)))
+			row.Update(value.NewDict("id", failure.ID, "tag", failed.Reaction.Event.Tag, "seq", failed.Reaction.Event.Seq, "time", stamp(state.Clock.Wall(failed.Time))))
 			rows = append(rows, row)
 		}
 	}

@@ -27,6 +27,11 @@ var jobsRunners = []*Func{
 	fn.New("jobs.master", "List the other jobs that are running on the master.", jobsMaster, fn.ReadOnly),
 }
 
+// startTime returns when a job began, by the wall clock.
+func startTime(env *Env, job *store.Job) time.Time {
+	return time.UnixMicro(env.Store.Folded().Clock.Wall(job.Time))
+}
+
 func describe(env *Env, job *store.Job) *value.Dict {
 	spec := &job.Record.Spec
 	function, target, kind := spec.Call.Fun, spec.Target.V, spec.TargetType
@@ -34,7 +39,7 @@ func describe(env *Env, job *store.Job) *value.Dict {
 		function, target, kind = string(spec.Kind)+"."+function, env.Config.ID, "list"
 	}
 	entry := value.NewDict("Function", function, "Arguments", record.Arguments(spec.Call, true), "Target", target,
-		"Target-type", kind, "User", spec.User, "StartTime", time.UnixMicro(job.Time).UTC().Format(startTimeLayout))
+		"Target-type", kind, "User", spec.User, "StartTime", startTime(env, job).UTC().Format(startTimeLayout))
 	if metadata, ok := spec.Options.Lookup("metadata"); ok {
 		entry.Set("Metadata", metadata)
 	}

@@ -40,7 +40,7 @@ type jobQuery struct {
 	without            string
 }
 
-func (q jobQuery) picks(job *store.Job, entry *value.Dict) bool {
+func (q jobQuery) picks(started time.Time, entry *value.Dict) bool {
 	targets, isList := value.Items(entry.Get("Target"))
 	if !isList {
 		targets = []any{entry.Get("Target")}
@@ -49,7 +49,6 @@ func (q jobQuery) picks(job *store.Job, entry *value.Dict) bool {
 		have, ok := entry.Dict("Metadata").Lookup(e.Key)
 		return ok && value.Equal(have, e.Value)
 	}
-	started := time.UnixMicro(job.Time)
 	return entry.Str("Function") != q.without && !started.Before(q.from) && (q.until.IsZero() || !started.After(q.until)) &&
 		(q.metadata.Len() == 0 || slices.ContainsFunc(q.metadata.Entries(), shared)) &&
 		(q.functions == nil || matchesAny(q.functions, entry.Str("Function"))) &&
@@ -65,7 +64,7 @@ func (q jobQuery) latest(ctx context.Context, env *Env, count int) ([]value.Entr
 	found := map[string]any{}
 	consider := func(jid string, job *store.Job) bool {
 		entry := describe(env, job)
-		picked := jid != env.JID && q.picks(job, entry)
+		picked := jid != env.JID && q.picks(startTime(env, job), entry)
 		if picked {
 			found[jid] = entry
 		}

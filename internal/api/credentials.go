@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/acl"
 	"github.com/natronhq/natron/internal/client"
+	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -37,7 +38,7 @@ func newToken(c *wire.Credential, lifetime time.Duration) string {
 	secret := make([]byte, tokenBytes)
 	_, _ = rand.Read(secret) // it never fails
 	token := hex.EncodeToString(secret)
-	if c.Hash, c.Start = hashOf(token), time.Now().UnixMicro(); lifetime != 0 {
+	if c.Hash, c.Start = hashOf(token), clock.Now().UnixMicro(); lifetime != 0 {
 		c.Expire = c.Start + lifetime.Microseconds()
 	}
 	return token

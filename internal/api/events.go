@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -42,7 +42,7 @@ func (x *exchange) streamEvents() error {
 		}
 		if text = text[:0]; page.Gap {
 			gap := value.NewDict("from", cursor.After+1, "to", page.After)
-			text = appendEvent(text, wire.Logged{Seq: page.After, Time: time.Now().UnixMicro(), Tag: gapTag, Data: gap})
+			text = appendEvent(text, wire.Logged{Seq: page.After, Time: clock.Now().UnixMicro(), Tag: gapTag, Data: gap})
 		}
 		for _, event := range page.Events {
 			text = appendEvent(text, event)
@@ -76,9 +76,9 @@ func (x *exchange) firstCursor() (wire.Cursor, error) {
 // nextPage returns nil when the stream is to end. The client then connects again, and is told why if it is refused.
 func (x *exchange) nextPage(cursor wire.Cursor) *wire.Page {
 	ctx := x.r.Context()
-	if x.caller.Expire != 0 { // even while no master answers
+	if x.caller.Remaining != 0 { // even while no master answers
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, time.UnixMicro(x.caller.Expire))
+		ctx, cancel = context.WithDeadline(ctx, x.caller.identified.Add(x.caller.Remaining))
 		defer cancel()
 	}
 	page, err := bus.Call(ctx, x.client.Client, wire.FollowAs, wire.LimitedCursor{Cursor: cursor, Credential: x.caller.Hash})

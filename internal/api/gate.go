@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/natronhq/natron/internal/acl"
 	"github.com/natronhq/natron/internal/value"
@@ -20,6 +21,8 @@ type caller struct {
 	wire.Credential
 	token string
 	may   acl.List
+	// identified is when the master told how long the credential remains valid.
+	identified time.Time
 }
 
 // name returns the user that jobs and logs record, or "" for a nil caller.
@@ -153,7 +156,7 @@ func (x *exchange) identify(token string) (*caller, error) {
 	if err != nil || credential == nil {
 		return nil, cmp.Or(err, errNoLogin)
 	}
-	c := &caller{Credential: *credential, token: token}
+	c := &caller{Credential: *credential, token: token, identified: time.Now()}
 	if err := x.checkSeal(c); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -154,7 +155,7 @@ func (x *exchange) awaitMaster(c *command, jid string, o *outcome) error {
 	}
 	return x.await(jid, c.wait, func(ret wire.Return) {
 		answer := &record.Return{Return: ret, Where: c.spec.Kind, Call: c.spec.Call, User: c.spec.User}
-		event := (&record.Record{Time: time.Now().UnixMicro(), Body: answer}).Event()
+		event := (&record.Record{Time: clock.Now().UnixMicro(), Body: answer}).Event()
 		switch {
 		case c.spec.Kind == wire.Wheel:
 			event.Data.Set("tag", tag)

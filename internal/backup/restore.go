@@ -52,7 +52,7 @@ func (b *reader) stage(resume bool) error {
 	}
 	last, marker := b.Last, []byte(nil)
 	if !resume {
-		frame := record.Frame{First: b.Seq + 1, Time: b.Time.UnixMicro()}
+		frame := record.Frame{First: b.Seq + 1, Time: b.Time.UnixMicro() - b.ClockOffset}
 		if err := frame.Add(&record.Record{Body: &record.Restored{}}); err != nil {
 			return err
 		}

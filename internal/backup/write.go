@@ -39,6 +39,8 @@ type Manifest struct {
 	// Seq and Time are those of its last record.
 	Seq  uint64    `json:"seq"`
 	Time time.Time `json:"time"`
+	// ClockOffset is how many microseconds Time, which is by the wall clock, is ahead of the log's time.
+	ClockOffset int64 `json:"clock_offset,omitempty"`
 	// First and Last are the positions of the log that it holds. It holds none if Last is below First.
 	First uint64 `json:"first"`
 	Last  uint64 `json:"last"`
@@ -59,7 +61,10 @@ func Write(ctx context.Context, w io.Writer, dir string, st *store.Store, log *b
 		}
 		first, end = min(first, kept), st.Folded()
 	}
-	manifest := Manifest{Format: Format, Natron: version.Natron(), Seq: end.Seq, Time: time.UnixMicro(end.Time).UTC(), First: first, Last: end.Log}
+	manifest := Manifest{
+		Format: Format, Natron: version.Natron(), Seq: end.Seq, First: first, Last: end.Log,
+		Time: time.UnixMicro(end.Clock.Wall(end.Time)).UTC(), ClockOffset: end.Clock.Offset(),
+	}
 	text, err := json.MarshalIndent(manifest, "", "  ")
 	if err != nil {
 		return err

@@ -16,11 +16,10 @@ import (
 )
 
 // runSpan returns how long something took, or has taken so far.
-func runSpan(began, ended int64) string {
+func runSpan(began int64, span time.Duration) string {
 	if began == 0 {
 		return ""
 	}
-	span := time.Duration(max(0, cmp.Or(ended, time.Now().UnixMicro())-began)) * time.Microsecond
 	if span < time.Minute {
 		return fmt.Sprintf("%.1fs", span.Seconds())
 	}
@@ -50,7 +49,7 @@ func printRuns(printer *output.Printer, runs []wire.RunView) error {
 	fmt.Fprintln(table, "JID\tSTATUS\tSTARTED\tTIME\tUSER\tSLS")
 	for _, run := range runs {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", run.JID, run.Status, time.UnixMicro(run.Began).Format(time.DateTime),
-			runSpan(run.Began, run.Ended), runCell(run.User), runTitle(run))
+			runSpan(run.Began, run.Elapsed), runCell(run.User), runTitle(run))
 	}
 	return table.Flush()
 }
@@ -78,7 +77,7 @@ func runHeading(run wire.RunView) string {
 	if status == record.Waiting && !begun && run.Lock != "" {
 		status += " for the lock " + runCell(run.Lock)
 	}
-	return fmt.Sprintf("%s %s: %s, %d of %d steps, %s", run.JID, runTitle(run), status, ended, len(run.Steps), runSpan(run.Began, run.Ended))
+	return fmt.Sprintf("%s %s: %s, %d of %d steps, %s", run.JID, runTitle(run), status, ended, len(run.Steps), runSpan(run.Began, run.Elapsed))
 }
 
 // stepTable returns one line for each step.
@@ -86,7 +85,7 @@ func stepTable(steps []wire.StepView) []string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, step := range steps {
-		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", step.Status, runCell(step.ID), runCell(step.Function), runSpan(step.Started, step.Ended), stepDetail(step))
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", step.Status, runCell(step.ID), runCell(step.Function), runSpan(step.Started, step.Elapsed), stepDetail(step))
 	}
 	_ = table.Flush() // a Builder takes everything
 	var lines []string

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/client"
+	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/output"
 	"github.com/natronhq/natron/internal/source"
@@ -117,18 +119,20 @@ func (a *app) tryRuleHistory(ctx context.Context, trial *reactor.Trial, since st
 	if err != nil {
 		return nil, fmt.Errorf("--since is %q, %w", since, err)
 	}
-	rows, now, grains := value.NewList(), time.Now(), map[string]*value.Dict{"": nil}
+	rows, now, grains := value.NewList(), clock.Now(), map[string]*value.Dict{"": nil}
 	return rows, a.withClient(func(c *client.Client) error {
-		for cursor := (wire.Cursor{Since: max(1, now.Add(-age).UnixMicro())}); ; {
+		var end uint64 // of the log when the trial began
+		for cursor := (wire.Cursor{Since: min(-age.Microseconds(), -1)}); ; {
 			page, err := bus.Call(ctx, c.Client, wire.Follow, cursor)
 			if err != nil {
 				return err
 			}
+			end = cmp.Or(end, page.End)
 			if page.Gap {
 				fmt.Fprintf(a.stderr, "the events up to %d are past retention, and are not tried\n", page.After)
 			}
 			for _, event := range page.Events {
-				if event.Time > now.UnixMicro() {
+				if event.Seq > end {
 					page.After = page.End
 					break
 				}

@@ -84,7 +84,7 @@ func (a *app) eventTailCommand() *cobra.Command {
 	flags.StringVar(&s.Where, "where", "", "print only events that meet a condition over tag, data, id and grains")
 	flags.Func("since", "begin so long ago (90s, 2h, 7d), or at a `time` (2026-05-01T12:00:00Z)", func(text string) (err error) {
 		if ago, err := fn.Convert[time.Duration](text); err == nil {
-			s.Since = time.Now().Add(-ago)
+			s.Ago = max(ago, time.Microsecond)
 			return nil
 		}
 		s.Since, err = runners.ParseTime(text)

@@ -89,6 +89,7 @@ func (f *farm) start(names ...string) {
 		must(f.T, err)
 		daemon := exec.Command("natron", role, "-c", f.path(name), "-l", "info")
 		daemon.Stdout, daemon.Stderr = log, log
+		daemon.Env = append(os.Environ(), "NATRON_CLOCK_FILE="+f.path(name+".clock"))
 		must(f.T, daemon.Start())
 		must(f.T, log.Close())
 		f.running[name] = daemon

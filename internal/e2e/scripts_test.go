@@ -150,7 +150,7 @@ func spawn(ts *testscript.TestScript, _ bool, names []string) {
 		ts.Check(err)
 		daemon := exec.Command(program)
 		daemon.Dir, daemon.Stdout, daemon.Stderr = ts.Getenv("WORK"), log, log
-		daemon.Env = []string{"SALT_CONFIG_DIR=" + configOf(ts, name)}
+		daemon.Env = []string{"SALT_CONFIG_DIR=" + configOf(ts, name), "NATRON_CLOCK_FILE=" + ts.MkAbs(name+".clock")}
 		for _, variable := range []string{"PATH", "HOME", "TMPDIR", "WORK", "GORACE", "GOCOVERDIR"} {
 			daemon.Env = append(daemon.Env, variable+"="+ts.Getenv(variable))
 		}

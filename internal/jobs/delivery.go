@@ -127,7 +127,7 @@ func (s *Service) offer(tx *store.Tx, minion string, o offer) {
 }
 
 func (s *Service) push(state *store.State) {
-	now := max(time.Now().UnixMicro(), state.Time)
+	now := max(s.Store.Now(), state.Time)
 	for minion, offers := range s.offers {
 		backlog := wire.Backlog{Now: now}
 		for _, o := range offers {
@@ -182,8 +182,8 @@ func Waiting(tx *store.Tx) bool {
 
 // Owes reports whether a job may be waiting for a return that a minion has not got through yet: one that was sent to it
 // and that it has not just reported as running.
-func Owes(state *store.State, minion string) bool {
-	lately := time.Now().Add(-heardTime).UnixMicro()
+func Owes(state *store.State, minion string, now int64) bool {
+	lately := now - heardTime.Microseconds()
 	for _, job := range state.Jobs.All() {
 		if turn := job.Turns[minion]; turn != nil && turn.Contact.Sent && turn.Contact.Heard < lately {
 			return true

@@ -88,9 +88,9 @@ func (s *Service) Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner 
 	return job, nil
 }
 
-// nextJID returns the frame's time as 20 digits, or the microsecond after the last job id.
+// nextJID returns the wall clock's time as 20 digits, or the microsecond after the last job id.
 func nextJID(tx *store.Tx) string {
-	jid := wire.JID(time.UnixMicro(tx.Now))
+	jid := wire.JID(time.UnixMicro(tx.Wall()))
 	if jid <= tx.LastJID {
 		last, _ := time.Parse(wire.JIDLayout, tx.LastJID[:14]+"."+tx.LastJID[14:])
 		jid = wire.JID(last.Add(time.Microsecond))

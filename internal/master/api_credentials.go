@@ -73,14 +73,33 @@ func (c *credentials) grant(_ context.Context, _ bus.Peer, g wire.Granting) (wir
 		if g.Credential.Token && tokenNamed(tx, g.Credential.Name) != nil {
 			return fmt.Errorf("there is already a token %s; revoke it first", g.Credential.Name)
 		}
+		if g.Credential.Expire != 0 { // only its lifetime counts, since the sender's clock is not the log's
+			g.Credential.Expire += tx.Now - g.Credential.Start
+		}
+		g.Credential.Start = tx.Now
 		tx.AppendRecord(&record.Record{Number: g.Number, Body: &record.Granted{Credential: g.Credential}})
 		return nil
 	})
 }
 
 func (c *credentials) identify(_ context.Context, _ bus.Peer, hash string) (found *wire.Credential, err error) {
-	err = c.Store.View(func(s *store.State) { found = s.Credential(hash, max(s.Time, time.Now().UnixMicro())) })
+	err = c.Store.View(func(s *store.State) {
+		now := max(s.Time, c.Store.Now())
+		if stored := s.Credential(hash, now); stored != nil {
+			found = new(byWallClock(s, *stored, now))
+		}
+	})
 	return found, err
+}
+
+// byWallClock converts the times of a stored credential for a client.
+func byWallClock(s *store.State, c wire.Credential, now int64) wire.Credential {
+	c.Start = s.Clock.Wall(c.Start)
+	if c.Expire != 0 {
+		c.Remaining = duration(c.Expire - now)
+		c.Expire += s.Clock.Offset()
+	}
+	return c
 }
 
 func (c *credentials) revoke(_ context.Context, _ bus.Peer, r wire.Revocation) (wire.Nothing, error) {
@@ -119,9 +138,10 @@ func hashesToRevoke(tx *store.Tx, r wire.Revocation) (hashes []string, err error
 
 func (c *credentials) listTokens(context.Context, bus.Peer, wire.Nothing) (tokens []wire.Credential, err error) {
 	err = c.Store.View(func(s *store.State) {
+		now := c.Store.Now()
 		for _, token := range s.Tokens.All() {
-			if token.ValidAt(time.Now().UnixMicro()) {
-				tokens = append(tokens, *token)
+			if token.ValidAt(now) {
+				tokens = append(tokens, byWallClock(s, *token, now))
 			}
 		}
 	})
@@ -140,7 +160,7 @@ func (c *credentials) followAs(ctx context.Context, peer bus.Peer, limited wire.
 		return nil, err
 	}
 	if credential.Expire != 0 {
-		defer time.AfterFunc(time.Until(time.UnixMicro(credential.Expire)), cancel).Stop()
+		defer time.AfterFunc(credential.Remaining, cancel).Stop()
 	}
 	page, failure := c.follow(poll, limited.Cursor)
 	if credential, err = c.identify(ctx, peer, limited.Credential); credential == nil {

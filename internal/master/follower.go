@@ -43,6 +43,7 @@ func (m *master) followLeader() (office context.Context, next *store.Store, err 
 		if first <= at+1 {
 			switch office, err = m.catchUp(last, known); {
 			case office != nil:
+				m.hearTime()
 				return office, nil, nil
 			case errors.Is(err, bus.ErrUnavailable):
 			case errors.Is(err, store.ErrShortLog): // this member's replica is not fit to lead, and another's may be
@@ -145,7 +146,7 @@ func (m *master) shared() uint64 {
 
 // Report tells the other members how this one stands.
 func (m *master) Report() bus.Report {
-	return bus.Report{Seq: m.Store.Latest(), Saved: m.Store.Saved().Log, LowDisk: diskOf(m.Config.DataDir).low()}
+	return bus.Report{Seq: m.Store.Latest(), Saved: m.Store.Saved().Log, LowDisk: diskOf(m.Config.DataDir).low(), Now: m.reportedTime()}
 }
 
 // Latest returns the seq of the last record that is committed and folded.

@@ -4,6 +4,7 @@ package master
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/natronhq/natron/bus"
@@ -34,6 +35,10 @@ type master struct {
 	refreshing sync.Mutex
 	// goal is the first end of the log that this term was told of. A member is behind until its replica has reached it.
 	goal uint64
+	// tookOver is set once this term has committed its first record as leader.
+	tookOver atomic.Bool
+	// scheduleTimers holds the timer of each scheduled job. It belongs to the writer's loop.
+	scheduleTimers map[string]*time.Timer
 }
 
 // term returns when the context ends or this member stops leading. If it had to take another member's checkpoint, it
@@ -60,7 +65,7 @@ func (p *process) term(ctx context.Context, server *bus.Server, st *store.Store,
 	st.Go(m.takeOver)
 	for _, wire := range []func() error{
 		m.wireJobs, m.wireSubscriptions, m.wireTree, m.wireRuns, m.wireReactor, m.wireCloud, m.wirePython, m.wireWatch, m.wireAPI,
-		m.wireConsole, m.wireUpkeep,
+		m.wireConsole, m.wireUpkeep, m.wireClock,
 	} {
 		if err := wire(); err != nil {
 			return nil, err
@@ -89,7 +94,8 @@ func (p *process) term(ctx context.Context, server *bus.Server, st *store.Store,
 // takeOver is a leader's first proposal.
 func (m *master) takeOver(tx *store.Tx) {
 	restored := tx.Restored != 0 && tx.Restored == tx.Seq
-	if tx.Append(record.Cause{}, &record.Lead{Master: m.Config.ID}); restored {
+	m.Store.TakeOver(tx, m.Config.ID)
+	if restored {
 		m.holdRestored(tx)
 	}
 }

@@ -50,7 +50,7 @@ func (r *retention) byAge() (err error) {
 			pause = min(pause, keep/4)
 		}
 	}
-	if time.Since(r.aged) < pause {
+	if time.Since(r.aged) < pause || !r.tookOver.Load() { // the first record says whether there was an outage
 		return nil
 	}
 	if r.aged = time.Now(); jobs > 0 || runs > 0 {
@@ -71,7 +71,7 @@ func (r *retention) cutOff(keep time.Duration) int64 {
 	if keep == 0 {
 		return 0
 	}
-	return r.aged.Add(-keep).UnixMicro()
+	return r.Store.Cutoff(keep)
 }
 
 func (r *retention) expire(before, runsBefore int64) error {
@@ -146,7 +146,7 @@ func (r *retention) expireOldest(share float64) error {
 			break
 		}
 	})
-	if until := time.Now().Add(-collectTime).UnixMicro(); err == nil && from < until {
+	if until := r.Store.Now() - collectTime.Microseconds(); err == nil && from < until {
 		before := min(until, from+max(int64(share*float64(until-from)), time.Second.Microseconds()))
 		err = r.expire(before, before)
 	}

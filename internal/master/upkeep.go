@@ -33,6 +33,7 @@ func (m *master) wireUpkeep() error {
 		}
 		status.Warnings = append(status.Warnings, m.subscriberWarnings(ctx)...)
 		status.Warnings = append(status.Warnings, m.damageWarnings(ctx)...)
+		status.Warnings = append(status.Warnings, m.clockWarnings()...)
 		return status, nil
 	})
 	bus.Handle(m.bus, wire.Backup, bus.Commands|bus.Always, sending(m.backUp))

@@ -32,6 +32,7 @@ func (m *master) wireWatch() error {
 	if faults != nil {
 		return m.Config.Errorf("schedule", "%w", errors.Join(faults...))
 	}
+	m.scheduleTimers = map[string]*time.Timer{}
 	m.Schedule, m.observers = jobs, append(m.observers, m.observeSchedule)
 	return m.wireThorium()
 }
@@ -40,6 +41,10 @@ func (m *master) observeSchedule(tx *store.Tx, r *record.Record) {
 	switch body := r.Body.(type) {
 	case *record.Lead:
 		m.resumeSchedule(tx)
+	case *record.ClockStep:
+		for _, timer := range m.scheduleTimers {
+			timer.Reset(0)
+		}
 	case *record.Return:
 		if body.Where != wire.Runner || body.User != wire.ScheduleUser {
 			return
@@ -74,16 +79,16 @@ func (m *master) resumeSchedule(tx *store.Tx) {
 	}
 }
 
-// takeTurn starts a job if its turn has come, in one frame with its next place, and then waits for that. It reads the
-// wall clock again each minute, since that may be set.
+// takeTurn starts a job if its turn has come, in one frame with its next place, and then waits for that or for
+// a step of the clock. It looks again each minute, since timers stand still while a machine is suspended.
 func (m *master) takeTurn(tx *store.Tx, job *schedule.Job, starting bool) {
 	var kept schedule.Place
 	if stored := tx.Places.Get(job.Name); stored != nil {
 		kept = *stored
 	}
-	now, run := time.UnixMicro(tx.Now), false
-	place := job.Resume(kept, starting, now, rand.Float64())
-	if !starting && place.At <= tx.Now { // a new leader first deals with the jobs that the last one left
+	now, run := time.UnixMicro(tx.Wall()), false
+	place := job.Resume(job.Shift(kept, tx.Clock.Offset()), starting, now, rand.Float64())
+	if !starting && place.At != 0 && place.At <= tx.Wall() { // a new leader first deals with the jobs that the last one left
 		place, run = job.Advance(place, now, rand.Float64())
 	}
 	if place != kept {
@@ -95,8 +100,15 @@ func (m *master) takeTurn(tx *store.Tx, job *schedule.Job, starting bool) {
 			}
 		}
 	}
-	if place.At != 0 && m.ctx.Err() == nil {
-		m.Store.At(min(place.At, tx.Now+time.Minute.Microseconds()), func(tx *store.Tx) { m.takeTurn(tx, job, false) })
+	wait := time.Minute.Microseconds()
+	if place.At != 0 {
+		wait = min(wait, place.At-tx.Wall())
+	}
+	if timer := m.scheduleTimers[job.Name]; timer != nil {
+		timer.Stop()
+	}
+	if m.ctx.Err() == nil {
+		m.scheduleTimers[job.Name] = m.Store.At(tx.Now+wait, func(tx *store.Tx) { m.takeTurn(tx, job, false) })
 	}
 }
 

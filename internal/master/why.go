@@ -137,7 +137,7 @@ func (t *causeTree) parent(r *record.Record) *causeNode {
 
 func (t *causeTree) add(r *record.Record) {
 	parent := cmp.Or(t.parent(r), &t.root)
-	link := wire.Link{Seq: r.Seq, Time: r.Time}
+	link := wire.Link{Seq: r.Seq, Time: r.Wall()}
 	switch body := r.Body.(type) {
 	case *record.Match:
 		link.Kind, link.Text = "rule", body.Rule
@@ -186,7 +186,7 @@ func (t *causeTree) step(parent *causeNode, r *record.Record, jid string, index 
 		return nil
 	}
 	if t.steps[key] == nil {
-		t.steps[key] = parent.add(wire.Link{Seq: r.Seq, Time: r.Time, Kind: "step"})
+		t.steps[key] = parent.add(wire.Link{Seq: r.Seq, Time: r.Wall(), Kind: "step"})
 	}
 	t.steps[key].Text = value.Str(value.Mask(run.Plan[index].Chunk.ID.V)) + " " + status
 	return t.steps[key]

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -10,6 +11,11 @@ var coreKinds = []func() Body{kind[Lead], kind[Tick], kind[Event], kind[Key], ki
 // Lead is a master's first record as leader. The time since the record before it passed without a leader.
 type Lead struct {
 	Master string `cbor:"1,keyasint"`
+	// Steady gives the log's time to any process on the leader's machine, for as long as clock.Boot returns Boot.
+	Boot   string       `cbor:"2,keyasint,omitempty"`
+	Steady clock.Steady `cbor:"3,keyasint,omitempty"`
+	// ByWallClock is set if only the wall clock has measured the time without a leader.
+	ByWallClock bool `cbor:"4,keyasint,omitempty"`
 }
 
 // Tick shows that there was a leader at its time.

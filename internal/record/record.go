@@ -15,8 +15,10 @@ import (
 type Record struct {
 	// Seq rises by one with every record.
 	Seq uint64
-	// Time is the leader's clock when the record's frame began, in Unix microseconds.
+	// Time is the log's time when the record's frame began, in Unix microseconds. No step of the wall clock affects it.
 	Time int64
+	// Offset is how far the leader's wall clock was then ahead of Time. It is not stored with the record; the store sets it.
+	Offset int64
 	// Sender is the minion whose key the record came under, or empty.
 	Sender string
 	// Number is the sender's own number for it, or zero.
@@ -70,8 +72,8 @@ func (r *Record) Tag() string {
 func (r *Record) Event() wire.Logged {
 	a := r.Body.(Announced)
 	data := a.Data(r)
-	data.Set("_stamp", stampOf(r.Time))
-	return wire.Logged{Seq: r.Seq, Time: r.Time, Tag: a.Tag(), Data: data, Sender: r.Sender, Cause: r.Cause.Seq}
+	data.Set("_stamp", stampOf(r.Wall()))
+	return wire.Logged{Seq: r.Seq, Time: r.Wall(), Tag: a.Tag(), Data: data, Sender: r.Sender, Cause: r.Cause.Seq}
 }
 
 type stamp struct {
@@ -94,7 +96,7 @@ func stampOf(micros int64) any {
 // kinds makes an empty body of each kind.
 var kinds = func() map[string]func() Body {
 	byName := map[string]func() Body{}
-	for _, empty := range slices.Concat(coreKinds, accessKinds, jobKinds, reactionKinds, runKinds, mineKinds, cloudKinds, watchKinds, apiKinds) {
+	for _, empty := range slices.Concat(coreKinds, clockKinds, accessKinds, jobKinds, reactionKinds, runKinds, mineKinds, cloudKinds, watchKinds, apiKinds) {
 		byName[empty().Kind()] = empty
 	}
 	return byName

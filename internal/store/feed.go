@@ -179,6 +179,7 @@ func (s *Store) readLog(ctx context.Context, after uint64, end Position) ([]*rec
 	case frame.First > after+1:
 		return nil, &Gap{After: after, First: frame.First, Damaged: s.holes.within(position, last)}
 	}
+	s.Folded().Clock.setOffsets(frame)
 	s.feed.mu.Lock()
 	defer s.feed.mu.Unlock()
 	if len(s.feed.hints) > 1024 {
@@ -188,9 +189,15 @@ func (s *Store) readLog(ctx context.Context, after uint64, end Position) ([]*rec
 	return frame.Records, nil
 }
 
-// Seek returns the seq after which the records from a time on begin, or those that are kept if that is later.
+// Seek returns the seq after which the records from a time on begin, or those that are kept if that is later. The time
+// is by the wall clock or, if it is negative, so long ago.
 func (s *Store) Seek(ctx context.Context, since int64) (after uint64, err error) {
 	end := s.Folded()
+	if since < 0 {
+		since += s.Now()
+	} else {
+		since = end.Clock.LogTime(since, s.Now())
+	}
 	if since > end.Time {
 		return end.Seq, nil
 	}

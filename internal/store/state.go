@@ -41,7 +41,8 @@ type Position struct {
 	Led   int64 `cbor:"5,keyasint"`
 	Sweep Sweep `cbor:"6,keyasint,omitzero"`
 	// Restored is the seq of the last record.Restored.
-	Restored uint64 `cbor:"7,keyasint,omitempty"`
+	Restored uint64       `cbor:"7,keyasint,omitempty"`
+	Clock    ClockHistory `cbor:"12,keyasint,omitzero"`
 }
 
 // Minion is what the master knows of an accepted minion.
@@ -94,6 +95,7 @@ func (s *State) LastSent(sender string, epoch uint64) Sent {
 }
 
 func (s *State) fold(r *record.Record) {
+	s.foldClock(r)
 	if r.Number != (wire.Number{}) {
 		sent := &Sent{Counter: r.Number.Counter, Time: r.Time}
 		if job, ok := r.Body.(*record.Job); ok {

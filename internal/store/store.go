@@ -49,6 +49,7 @@ type Store struct {
 	trimming sync.RWMutex
 	queue    queue
 	feed     feed
+	clock    logClock
 	holes    holes
 	// salvaged is set if the checkpoint had losses when it was opened.
 	salvaged bool

@@ -12,7 +12,7 @@ import (
 // it has appended.
 type Tx struct {
 	*State
-	// Now is the time of the frame's records, in Unix microseconds. It never runs backwards.
+	// Now is the log's time for the frame's records, in Unix microseconds. It never runs backwards; see Wall for dates.
 	Now      int64
 	frame    record.Frame
 	observed int

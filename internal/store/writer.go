@@ -79,9 +79,9 @@ func Decide[T any](s *Store, f func(*Tx) (T, error)) (T, error) {
 	return result, err
 }
 
-// At proposes work at a time in Unix microseconds.
+// At proposes work at a time of the log.
 func (s *Store) At(when int64, propose func(*Tx)) *time.Timer {
-	return time.AfterFunc(time.Until(time.UnixMicro(when)), func() { s.Go(propose) })
+	return time.AfterFunc(time.Duration(when-s.Now())*time.Microsecond, func() { s.Go(propose) })
 }
 
 // Leader is what runs in the writer's loop.
@@ -182,8 +182,9 @@ func (s *Store) write(ctx context.Context, tx *Tx, observers []Observer, proposa
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.broken = true // until the frame is in the log
-	tx.Now = max(time.Now().UnixMicro(), s.state.Time)
+	tx.Now = s.frameTime()
 	tx.frame.First, tx.frame.Time, s.state.frame = s.state.Seq+1, tx.Now, &tx.frame
+	tx.propose(s.recordStep, observers)
 	for ; len(proposals) > 0 && len(tx.frame.Bytes()) < frameBytes; proposals = proposals[1:] {
 		tx.propose(proposals[0], observers)
 		proposals[0] = nil

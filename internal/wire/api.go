@@ -1,6 +1,10 @@
 package wire
 
-import "github.com/natronhq/natron/internal/value"
+import (
+	"time"
+
+	"github.com/natronhq/natron/internal/value"
+)
 
 // Requests of the HTTP API, which reaches the master as a command does.
 const (
@@ -39,6 +43,8 @@ type Credential struct {
 	Expire int64 `cbor:"7,keyasint,omitempty"`
 	// Seal ties a login to the password that it was made with. Its key is the token.
 	Seal []byte `cbor:"8,keyasint,omitempty"`
+	// Remaining is the time until it expires. It is set only in an answer of the master.
+	Remaining time.Duration `cbor:"9,keyasint,omitempty"`
 }
 
 // ValidAt reports whether there is a credential, and it has not expired by a time.

@@ -25,8 +25,8 @@ const (
 type Cursor struct {
 	// After is the last seq already seen. 0 begins with the oldest event that is kept.
 	After uint64
-	// Since, if not 0, takes the place of After: reading begins at this time, in Unix microseconds. Such a request
-	// never waits.
+	// Since, if not 0, takes the place of After: reading begins at this time, in Unix microseconds, or so many
+	// microseconds ago if it is negative. Such a request never waits.
 	Since int64
 	// Latest asks only for the present position.
 	Latest bool

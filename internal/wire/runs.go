@@ -1,6 +1,10 @@
 package wire
 
-import "github.com/natronhq/natron/internal/value"
+import (
+	"time"
+
+	"github.com/natronhq/natron/internal/value"
+)
 
 // Requests of commands about orchestrations. Their replies have secrets masked.
 const (
@@ -29,6 +33,8 @@ type RunView struct {
 	Mods              []string
 	Test              bool
 	Began, Ended      int64
+	// Elapsed is how long it took, or has taken so far, whatever the wall clock did.
+	Elapsed time.Duration
 	// Job is the runner job that the run's end answers.
 	Job, Env, Lock string
 	// Notes say why the run has no steps, or who cancelled it.
@@ -42,6 +48,7 @@ type StepView struct {
 	// WaitsFor is "lock", "event", "approval" or "retry" while the step waits.
 	WaitsFor       string
 	Started, Ended int64
+	Elapsed        time.Duration
 	Attempt        int
 	Parallel       bool
 	// Answered of Targets minions have answered the step's job.

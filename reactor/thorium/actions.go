@@ -124,7 +124,8 @@ func keyTimeout(_ context.Context, s *State, a timeoutArgs) (bool, error) {
 			s.silentSince[id] = s.now
 		}
 		seconds, _ := value.Number(heard.Dict(id).Get("recv_time"))
-		silence := min(s.now.Sub(s.silentSince[id]), s.now.Sub(time.UnixMicro(int64(seconds*1e6))))
+		received := time.UnixMicro(s.clock.LogTime(int64(seconds*1e6), s.now.UnixMicro()))
+		silence := min(s.now.Sub(s.silentSince[id]), s.now.Sub(received))
 		var call wire.Call
 		switch {
 		case len(s.events) >= maxBatch: // its sign of life may be among the events that are still to be read

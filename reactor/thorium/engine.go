@@ -192,9 +192,10 @@ var errStale = errors.New("the registers were cleared during the pass")
 // that comes before the change has yet to see.
 func (e *Engine) pass(ctx context.Context, events []event, end uint64) (again bool, err error) {
 	var position store.ThoriumPosition
-	p := newPass(events, time.Now(), e.silentSince)
+	p := newPass(events, time.UnixMicro(e.Store.Now()), e.silentSince)
 	err = e.Store.View(func(state *store.State) {
 		position, p.before = state.Thorium(), maps.Collect(state.Registers.All())
+		p.clock = state.Clock
 		if e.program.timed {
 			p.accepted = slices.DeleteFunc(state.Keys.Keys(), func(id string) bool { return state.Accepted(id) == "" })
 		}

@@ -66,8 +66,10 @@ type news struct {
 
 // pass is one run of the program over a batch of events. It does no I/O and reads no clock.
 type pass struct {
-	events      []event
+	events []event
+	// now is the log's time, and clock relates it to the times of events.
 	now         time.Time
+	clock       store.ClockHistory
 	accepted    []string
 	silentSince map[string]time.Time
 	// before holds the committed registers, and rows those of the pass. A register is replaced, and never changed.

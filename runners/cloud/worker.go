@@ -155,7 +155,7 @@ func split(nodes []driver.Node, m *record.Machine) (own, others []driver.Node) {
 // is there or has had its time to appear.
 func (w *worker) look() (own, others []driver.Node, err error) {
 	for {
-		settled := w.NodeID != "" || time.Since(time.UnixMicro(w.Sent)) >= w.spec.SettleTime
+		settled := w.NodeID != "" || w.Store.Now()-w.Sent >= w.spec.SettleTime.Microseconds()
 		nodes, err := w.driver.Find(w.ctx, w.Name, w.Label)
 		if own, others = split(nodes, &w.Machine); err != nil || own != nil || settled {
 			return own, others, err
@@ -215,11 +215,11 @@ func (w *worker) request() (driver.Node, error) {
 		if w.Sends > sends { // the provider has turned the last request away
 			event = ""
 		}
-		w.Sends, w.Sent = sends+1, time.Now().UnixMicro()
+		w.Sends, w.Sent = sends+1, w.Store.Now()
 		return w.save(event, "requesting instance")
 	})
 	if _, unsure := errors.AsType[*driver.Unsure](err); unsure {
-		w.Sent = time.Now().UnixMicro()
+		w.Sent = w.Store.Now()
 	} else if err != nil {
 		w.Sends, w.Sent = sends, sent
 	}
