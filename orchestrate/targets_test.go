@@ -1,10 +1,15 @@
 package orchestrate_test
 
 import (
+	"slices"
 	"testing"
 
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/jobs"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/orchestrate"
 )
 
@@ -44,4 +49,23 @@ func TestAStepThatIsCancelledWhileItsTargetIsMatchedDoesNotStart(t *testing.T) {
 	})
 	s.expect(s.await(jid), "cancelled: succeeded cancelled")
 	s.expectWork("")
+}
+
+func TestATargetIsMatchedAgainForAMinionThatArrivesMeanwhile(t *testing.T) {
+	s := newSite(t, nil)
+	service := &jobs.Service{Config: &config.Master{Common: config.Common{Files: &config.Files{}}}, Store: s.store}
+	spec := wire.Spec{Target: value.Box{V: `web[34]`}, TargetType: "pcre"}
+	service.Resolve(&spec)
+	s.mustDo(func(tx *store.Tx) error {
+		held := service.Resolved(tx.State, &spec)
+		tx.Append(record.Cause{}, &record.Key{ID: "web4", Public: "web4", State: record.Accepted})
+		if !held || service.Resolved(tx.State, &spec) {
+			t.Error("want the answer to hold until a minion is accepted, and no longer")
+		}
+		return nil
+	})
+	chosen, err := jobs.Decide(service, func(tx *store.Tx) ([]string, error) { return service.Targets(tx.State, spec) }, &spec)
+	if err != nil || !slices.Equal(chosen, []string{"web3", "web4"}) {
+		t.Errorf("got %v, %v; want web3 and web4", chosen, err)
+	}
 }

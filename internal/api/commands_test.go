@@ -122,4 +122,8 @@ func TestTargetsAndArgumentsAreHeldToThePermissions(t *testing.T) {
 		t.Errorf("a refused or a reading request left a job: %s", jobs)
 	}
 	s.do(staging, "POST /", echo("db1", "hello")).is(200, `{"db1": "hello"}`)
+
+	byPattern := s.token("pattern", `[{'E@d.1': [test.echo]}]`, 0)
+	s.do(byPattern, "POST /", "client=local&tgt=db.&tgt_type=pcre&fun=test.echo&arg=hello").is(200, `{"db1": "hello"}`)
+	s.do(byPattern, "POST /", "client=local&tgt=.*1&tgt_type=pcre&fun=test.echo&arg=hello").is(401)
 }
