@@ -1,7 +1,9 @@
 package store
 
 import (
+	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -216,5 +218,29 @@ func TestReadersGetPastHoles(t *testing.T) {
 		if err != nil || len(intact) > 0 && log.trimmed != intact[len(intact)-1]/2-1 {
 			t.Fatalf("with holes at %v, trimmed to %d, %v", log.damaged, log.trimmed, err)
 		}
+	}
+}
+
+func TestAMembersCheckpointOfFormat1IsAdopted(t *testing.T) {
+	archive, err := os.Open("../e2e/stores/backup1.tar.gz")
+	noError(t, err)
+	defer archive.Close()
+	unzipped, err := gzip.NewReader(archive)
+	noError(t, err)
+	files := tar.NewReader(unzipped)
+	for name := ""; name != CheckpointFile; {
+		header, err := files.Next()
+		noError(t, err)
+		name = header.Name
+	}
+	dir := t.TempDir()
+	s, err := replayed(t, dir, &sliceLog{}).Adopt(files)
+	noError(t, err)
+	noError(t, s.Close())
+	s, err = Open(dir)
+	noError(t, err)
+	defer s.Close()
+	if s.state.Runs.Len() != 1 || s.state.Tokens.Len() != 1 {
+		t.Errorf("it has %d runs and %d tokens at %+v", s.state.Runs.Len(), s.state.Tokens.Len(), s.state.Position)
 	}
 }
