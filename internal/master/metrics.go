@@ -43,6 +43,7 @@ type metrics struct {
 	commits               [len(commitBounds) + 1]int
 	commitTime            time.Duration
 	records, events, jobs int
+	clockSteps            int
 	verdicts, runs        map[string]int
 }
 
@@ -80,6 +81,8 @@ func (p *metrics) committed(frame *record.Frame, took time.Duration) {
 			p.jobs++
 		case *record.Return:
 			p.verdicts[verdictLabel(&body.Return)]++
+		case *record.ClockStep:
+			p.clockSteps++
 		case *record.RunEnd:
 			p.runs[body.Status]++
 		}
@@ -147,6 +150,7 @@ func (p *metrics) describeCounts(e *exposition) {
 	e.counter("natron_records_total", "Records committed.", p.records)
 	e.counter("natron_events_total", "Events committed.", p.events)
 	e.counter("natron_unread_records_removed_total", "Records that max_storage removed before a subscriber read them.", int(p.unreadRemoved.Load()))
+	e.counter("natron_clock_steps_total", "Steps of the wall clock.", p.clockSteps)
 	e.counter("natron_jobs_total", "Jobs started.", p.jobs)
 	e.counts("natron_job_verdicts_total", "counter", "Verdicts of the targets of jobs.", "verdict", p.verdicts)
 	e.counts("natron_runs_ended_total", "counter", "Orchestrations that ended.", "status", p.runs)
@@ -163,6 +167,7 @@ func (m *master) describeState(e *exposition) error {
 		}
 		e.counts("natron_minion_keys", "gauge", "Keys of minions.", "state", keys)
 		e.gauge("natron_minions_connected", "Accepted minions that are connected.", connected)
+		e.gauge("natron_clock_offset_seconds", "Sum of the steps of the wall clock.", float64(s.Clock.Offset())/1e6)
 		e.gauge("natron_jobs_active", "Jobs that have not ended.", float64(s.Jobs.Len()))
 		runs := map[string]int{record.Running: 0, record.Waiting: 0, record.Paused: 0}
 		for _, status := range slices.Collect(maps.Keys(runs)) {
