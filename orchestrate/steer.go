@@ -104,8 +104,11 @@ func Retry(tx *store.Tx, cause record.Cause, jid, job string) error {
 	return nil
 }
 
-// notesOf says why a run has no plan, or who cancelled it.
+// notesOf says why a run has no plan or broke off, or who cancelled it.
 func notesOf(run *store.Run) []string {
+	if run.Error != "" {
+		return []string{run.Error}
+	}
 	if run.Cancel != nil {
 		return []string{"The run was cancelled by " + run.Cancel.User + "."}
 	}

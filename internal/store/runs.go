@@ -63,6 +63,8 @@ type Run struct {
 	Paused bool   `cbor:"5,keyasint,omitempty"`
 	// Cancel is the word that cancelled the run, or nil.
 	Cancel *record.Steer `cbor:"6,keyasint,omitempty"`
+	// Error is that of the run's record.RunEnd.
+	Error string `cbor:"7,keyasint,omitempty"`
 }
 
 // RunHead is a run without its plan.
@@ -133,6 +135,7 @@ func (s *State) foldRuns(r *record.Record) {
 		s.foldRerun(r, body)
 	case *record.RunEnd:
 		run := s.Runs.Get(body.JID)
+		run.Error = body.Error
 		s.EndedRuns.put(body.JID, &EndedRun{Run: run, Steps: s.Steps(run)})
 		s.RunHeads.put(body.JID, run.Head(body.Status, r.Time))
 		for i := range run.Record.Plan {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/natronhq/natron/internal/panics"
@@ -35,7 +36,7 @@ func (tx *Tx) Append(cause record.Cause, body record.Body) *record.Record {
 // AppendRecord gives a record its seq and time, and folds it. If the record cannot be stored, AppendRecord changes
 // nothing and does not return: the innermost Try returns the error.
 func (tx *Tx) AppendRecord(r *record.Record) *record.Record {
-	err := tx.fatal
+	err := cmp.Or(tx.fatal, checkNames(r.Body))
 	if err == nil {
 		err = tx.frame.Add(r)
 	}

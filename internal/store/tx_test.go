@@ -50,6 +50,8 @@ func TestAProposalThatBreaksOffFailsItsOwnCaller(t *testing.T) {
 	wantError(t, s.Do(func(*Tx) error { panic("a bug") }), "a bug")
 	noError(t, s.Do(func(tx *Tx) error {
 		tx.Append(record.Cause{}, &record.Event{Name: "before"})
+		wantError(t, tx.TryAppend(record.Cause{}, &record.ScheduleTurn{Name: strings.Repeat("x", 40_000)}), "has 40000 bytes")
+		wantError(t, tx.TryAppend(record.Cause{}, &record.Listener{Public: "a key"}), "has 0 bytes")
 		wantError(t, tx.TryAppend(record.Cause{}, &record.Event{Fields: value.NewDict("v", cycle)}), "nested more than")
 		tx.Append(record.Cause{}, &record.Event{Name: "after"})
 		return nil
