@@ -21,7 +21,7 @@ tasks:
     desc: Strike a cluster under load with FAULTS faults chosen by SEED (needs Linux, iproute2 and nftables)
     cmds:
       - >-
-        go test -tags integration -count 1 -timeout 0 -v -run '^TestChaos$' ./internal/chaos
+        go test -tags integration,testclock -count 1 -timeout 0 -v -run '^TestChaos$' ./internal/chaos
         -faults {{.FAULTS | default 200}} -seed {{.SEED | default 1}} -masters {{.MASTERS | default 3}} -takeover 15s {{.CLI_ARGS}}
 
   lint:

@@ -19,22 +19,21 @@ import (
 
 var (
 	faultCount    = flag.Int("faults", 0, "the number of faults; 0 is one of each main kind")
-	seed          = flag.Uint64("seed", 1, "what chooses the faults")
 	only          = flag.String("only", "", "a regular expression for the kinds of fault on masters")
 	masterCount   = flag.Int("masters", 3, "the number of masters: 1, 3 or 5")
 	takeoverLimit = flag.Duration("takeover", 0, "the longest that a new leader may take to its first commit; 0 is no limit")
 )
 
-const clock = "15:04:05.000"
+const timeOfDay = "15:04:05.000"
 
 // minionCount is the number of minions that testdata/run.sls names.
 const minionCount = 4
 
 // plan returns rounds of faults. Each has one on the masters, and beside it up to two on minions.
-func plan(l *load, kinds []kind, logf func(string, ...any)) (rounds [][]*fault) {
+func plan(l *load, forMasters, forMinions []kind, logf func(string, ...any)) (rounds [][]*fault) {
 	random := rand.New(rand.NewPCG(*seed, 0))
-	onMasters, masterKinds := deal(random, kinds)
-	onMinions, minionKinds := deal(random, minionKinds)
+	onMasters, masterKinds := deal(random, forMasters)
+	onMinions, minionKinds := deal(random, forMinions)
 	total, made := cmp.Or(*faultCount, masterKinds+minionKinds), 0
 	newFault := func(k kind, minion *host) *fault {
 		made++
@@ -58,9 +57,13 @@ func (l *load) play(round []*fault) error {
 	for _, f := range round {
 		group.Go(func() error {
 			time.Sleep(f.between(0, time.Second))
+			if f.minion != nil {
+				defer f.awaitRecovery()
+			}
 			return f.run()
 		})
 	}
+	defer round[0].awaitRecovery()
 	if err := group.Wait(); err != nil {
 		return err
 	}
@@ -93,18 +96,23 @@ func TestChaos(t *testing.T) {
 	sandboxed(t, func() {
 		wanted, err := regexp.Compile(*only)
 		must(t, err)
-		kinds := slices.DeleteFunc(slices.Clone(masterKinds), func(k kind) bool {
-			return k.clustered && *masterCount == 1 || !wanted.MatchString(k.name)
-		})
+		steppable := clocksCanStep(t)
+		impossible := func(k kind) bool {
+			return k.clustered && *masterCount == 1 || strings.Contains(k.name, "clock") && !steppable
+		}
+		kinds := slices.DeleteFunc(slices.Clone(masterKinds), func(k kind) bool { return impossible(k) || !wanted.MatchString(k.name) })
 		if len(kinds) == 0 {
 			t.Fatalf("no kind of fault for %d masters matches %q", *masterCount, *only)
 		}
 		l := newLoad(t.Context(), newSite(t, "master", *masterCount, minionCount))
 		logf := func(format string, args ...any) {
-			_, _ = fmt.Fprintln(t.Output(), time.Now().Format(clock), fmt.Sprintf(format, args...))
+			_, _ = fmt.Fprintln(t.Output(), time.Now().Format(timeOfDay), fmt.Sprintf(format, args...))
 		}
 		logf("seed %d, %d masters, %d minions", *seed, len(l.masters), len(l.minions))
-		for i, round := range plan(l, kinds, logf) {
+		if !steppable {
+			logf("no clock is stepped, since the test was built without the tag testclock")
+		}
+		for i, round := range plan(l, kinds, slices.DeleteFunc(slices.Clone(minionKinds), impossible), logf) {
 			if err := l.play(round); err != nil {
 				t.Error(err)
 			}
@@ -118,10 +126,10 @@ func TestChaos(t *testing.T) {
 		if report(t, "broken", found.broken); found.broken == nil { // or else the rest was not waited for
 			report(t, "never done", found.open)
 		}
-		l.checkExits(t, h.faults)
+		l.checkExits(t)
 		logf("%d faults; %d requests, %d events, %d effects; runs %v; jobs without an effect %v",
-			len(h.faults), len(h.asked), len(h.log), len(h.effects), found.runs, found.excused)
-		l.checkTakeovers(t, h.faults, logf)
+			len(l.faults), len(h.asked), len(h.log), len(h.effects), found.runs, found.excused)
+		l.checkTakeovers(t, logf)
 		if found.runs["succeeded"] == 0 {
 			t.Error("no run succeeded")
 		}
@@ -139,8 +147,8 @@ func report(t *testing.T, what string, problems []string) {
 }
 
 // latestFault names the fault on the masters that last began before a time.
-func latestFault(faults []span, at time.Time) (latest span) {
-	for _, f := range faults {
+func (l *load) latestFault(at time.Time) (latest span) {
+	for _, f := range l.faults {
 		if f.from.Before(at) && slices.ContainsFunc(masterKinds, func(k kind) bool { return k.name == f.name }) {
 			latest = f
 		}
@@ -148,25 +156,29 @@ func latestFault(faults []span, at time.Time) (latest span) {
 	return latest
 }
 
-// checkExits fails for a daemon that ended by itself.
-func (l *load) checkExits(t *testing.T, faults []span) {
+// checkExits fails for a daemon that ended by itself, or that had a panic.
+func (l *load) checkExits(t *testing.T) {
 	for _, h := range l.hosts() {
 		h.mu.Lock()
 		for _, at := range h.exits {
-			t.Errorf("%s ended by itself at %s, after %q", h.name, at.Format(clock), latestFault(faults, at).name)
+			t.Errorf("%s ended by itself at %s, after %q", h.name, at.Format(timeOfDay), l.latestFault(at).name)
 		}
 		h.mu.Unlock()
+		if _, after, found := strings.Cut(h.readFrom("log", 0), recovered); found {
+			t.Errorf("%s %s%.2000s", h.name, recovered, after)
+		}
 	}
 }
 
-func (l *load) checkTakeovers(t *testing.T, faults []span, logf func(string, ...any)) {
+func (l *load) checkTakeovers(t *testing.T, logf func(string, ...any)) {
 	const every = "all"
 	times := map[string][]time.Duration{}
-	for _, over := range takeovers(l.commits(), l.revivals) {
-		cause, took := latestFault(faults, over.at).name, over.took.Round(100*time.Millisecond)
+	commits, _ := l.commits()
+	for _, over := range takeovers(slices.Clone(commits), l.revivals) {
+		cause, took := l.latestFault(over.at).name, over.took.Round(100*time.Millisecond)
 		times[cause], times[every] = append(times[cause], took), append(times[every], took)
 		if *takeoverLimit > 0 && over.took > *takeoverLimit {
-			t.Errorf("%s first committed at %s, %v after the loss of the leader (%s)", over.master, over.at.Format(clock), took, cause)
+			t.Errorf("%s first committed at %s, %v after the loss of the leader (%s)", over.master, over.at.Format(timeOfDay), took, cause)
 		}
 	}
 	logf("from the loss of a leader to the first commit of the next:")

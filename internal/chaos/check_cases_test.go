@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -11,14 +10,15 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-// story makes up a history, with one event a second.
+const stepTag = "natron/orch/R/step/"
+
+// story makes up a history.
 type story struct{ history }
 
 func second(n int) time.Time { return time.Unix(int64(n), 0) }
 
 func (s *story) event(tag string, data ...any) {
-	n := len(s.log) + 1
-	s.log = append(s.log, wire.Logged{Seq: uint64(n), Time: second(n).UnixMicro(), Tag: tag, Data: value.NewDict(data...)})
+	s.log = append(s.log, wire.Logged{Seq: uint64(len(s.log) + 1), Tag: tag, Data: value.NewDict(data...)})
 }
 
 func (s *story) job(jid, label string) {
@@ -34,12 +34,12 @@ func goodStory() *story {
 	s.event("chaos/m0/job-1")
 	s.job("J", "job-1")
 	s.event("salt/run/R/new", "jid", "R", "fun_args", value.NewList(value.NewDict("label", "fx:order-2")))
-	for _, step := range slices.Sorted(maps.Keys(runSteps)) {
-		s.event("natron/orch/R/step/"+step+"/running", "jid", "R")
-		for attempt := range runSteps[step] {
-			s.job(step+strings.Repeat("+", attempt), "order-2/"+step)
+	for _, step := range runSteps {
+		s.event("natron/orch/R/step/"+step.id+"/running", "jid", "R")
+		for attempt := range step.jobs {
+			s.job(step.id+strings.Repeat("+", attempt), "order-2/"+step.id)
 		}
-		s.event("natron/orch/R/step/"+step+"/succeeded", "jid", "R")
+		s.event("natron/orch/R/step/"+step.id+"/succeeded", "jid", "R")
 	}
 	s.event("announced/order-2")
 	s.event("natron/orch/R/end", "jid", "R", "status", "succeeded")
@@ -47,9 +47,11 @@ func goodStory() *story {
 	return s
 }
 
-func (s *story) data(tag string) *value.Dict {
-	return s.log[slices.IndexFunc(s.log, func(e wire.Logged) bool { return e.Tag == tag })].Data
+func (s *story) index(tag string) int {
+	return slices.IndexFunc(s.log, func(e wire.Logged) bool { return e.Tag == tag })
 }
+
+func (s *story) data(tag string) *value.Dict { return s.log[s.index(tag)].Data }
 
 func (s *story) forget(part string) {
 	s.log = slices.DeleteFunc(s.log, func(e wire.Logged) bool { return strings.Contains(e.Tag, part) })
@@ -66,8 +68,37 @@ func (s *story) giveUp(jid string, verdict wire.Verdict) {
 	s.data("natron/job/"+jid+"/end").Set("missing", value.NewDict("m0", string(verdict)))
 }
 
-func (s *story) fault(killed string, from, to int) {
-	s.faults = append(s.faults, span{killed: killed, from: second(from), to: second(to)})
+// move puts the event with one tag just before that with another.
+func (s *story) move(tag, next string) {
+	i := s.index(tag)
+	event := s.log[i]
+	s.log = slices.Delete(s.log, i, i+1)
+	s.log = slices.Insert(s.log, s.index(next), event)
+	for i := range s.log {
+		s.log[i].Seq = uint64(i + 1)
+	}
+}
+
+// failLeft has a kill fail the step "left". Of the steps that it blocks, only those that are named keep from running.
+func (s *story) failLeft(blocked ...string) {
+	s.giveUp("left", wire.Interrupted)
+	s.kill("m0", 1, 99)
+	s.log[s.index(stepTag+"left/succeeded")].Tag = stepTag + "left/failed"
+	for _, id := range blocked {
+		s.forget("job/" + id + "/")
+		s.forget(id + "/running")
+		s.undo(id)
+		s.log[s.index(stepTag+id+"/succeeded")].Tag = stepTag + id + "/blocked"
+	}
+	s.data("natron/orch/R/end").Set("status", "failed")
+}
+
+func (s *story) fault(minion string, from, to uint64) {
+	s.outages = append(s.outages, outage{minion, false, from, to})
+}
+
+func (s *story) kill(minion string, from, to uint64) {
+	s.outages = append(s.outages, outage{minion, true, from, to})
 }
 
 func TestTheCheckerFinds(t *testing.T) {
@@ -76,41 +107,76 @@ func TestTheCheckerFinds(t *testing.T) {
 		broken, open string
 		excused      int
 	}{
-		"nothing":           {change: func(*story) {}},
-		"a lost event":      {change: func(s *story) { s.asked["job-3"] = true }, open: "events of job-3: 0"},
-		"an event twice":    {change: func(s *story) { s.event("chaos/m0/job-1") }, broken: "events of job-1: 2"},
-		"no reaction":       {change: func(s *story) { s.event("chaos/m0/job-3") }, open: "jobs of job-3: 0"},
-		"two reactions":     {change: func(s *story) { s.job("K", "job-1") }, broken: "jobs of job-1: 2"},
-		"a failed reaction": {change: func(s *story) { s.event("natron/reaction/7/failed", "cause", "why") }, broken: "failed: why"},
-		"a seq twice":       {change: func(s *story) { s.log[1].Seq = 1 }, broken: "seq 1 follows seq 1"},
-		"two starts":        {change: func(s *story) { s.effects = append(s.effects, s.effects[0]) }, broken: "started twice"},
-		"no effect":         {change: func(s *story) { s.undo("J") }, broken: "returned without its effect"},
-		"the wrong minion":  {change: func(s *story) { s.effects[0].minion = "m1" }, broken: "did job-1 on m1"},
-		"an unlogged job":   {change: func(s *story) { s.effects = append(s.effects, effect{"m0", "job-3", "K"}) }, open: "not in the log"},
-		"an effect twice":   {change: func(s *story) { s.effects = append(s.effects, effect{"m0", "job-1", "K"}) }, broken: "done twice"},
-		"a fork":            {change: func(s *story) { s.forks = []string{"b has forked"} }, broken: "b has forked"},
-		"no verdict":        {change: func(s *story) { s.forget("J/end") }, open: "ends of job J"},
-		"two returns":       {change: func(s *story) { s.event("salt/job/J/ret/m0", "jid", "J") }, broken: "2 returns"},
-		"a step twice":      {change: func(s *story) { s.job("K", "order-2/left") }, broken: "jobs of step left"},
-		"a step left out":   {change: func(s *story) { s.forget("job/last/"); s.undo("last") }, open: "jobs of step last"},
-		"a step's two ends": {change: func(s *story) { s.event("natron/orch/R/step/heard/failed", "jid", "R") }, broken: "ends of step heard"},
-		"an endless run":    {change: func(s *story) { s.forget("R/end") }, open: "ends of run R"},
-		"a failed run":      {change: func(s *story) { s.data("natron/orch/R/end").Set("status", "failed") }, broken: "though all its jobs returned"},
-		"a run that a fault failed": {excused: 1, change: func(s *story) {
-			s.giveUp("left", wire.Interrupted)
-			s.forget("job/last/")
-			s.undo("last")
-			s.data("natron/orch/R/end").Set("status", "failed")
-			s.fault("m0", 1, 99)
+		"nothing":                         {change: func(*story) {}},
+		"a lost event":                    {change: func(s *story) { s.asked["job-3"] = true }, open: "events of job-3: 0"},
+		"an event twice":                  {change: func(s *story) { s.event("chaos/m0/job-1") }, broken: "events of job-1: 2"},
+		"no reaction":                     {change: func(s *story) { s.event("chaos/m0/job-3") }, open: "jobs of job-3: 0"},
+		"two reactions":                   {change: func(s *story) { s.job("K", "job-1") }, broken: "jobs of job-1: 2"},
+		"a failed reaction":               {change: func(s *story) { s.event("natron/reaction/7/failed", "cause", "why") }, broken: "failed: why"},
+		"a seq twice":                     {change: func(s *story) { s.log[1].Seq = 1 }, broken: "seq 1 follows seq 1"},
+		"two starts":                      {change: func(s *story) { s.effects = append(s.effects, s.effects[0]) }, broken: "started twice"},
+		"no effect":                       {change: func(s *story) { s.undo("J") }, broken: "returned without its effect"},
+		"the wrong minion":                {change: func(s *story) { s.effects[0].minion = "m1" }, broken: "did job-1 on m1"},
+		"an unlogged job":                 {change: func(s *story) { s.effects = append(s.effects, effect{"m0", "job-3", "K"}) }, open: "not in the log"},
+		"an effect twice":                 {change: func(s *story) { s.effects = append(s.effects, effect{"m0", "job-1", "K"}) }, broken: "done twice"},
+		"a fork":                          {change: func(s *story) { s.forks = []string{"b has forked"} }, broken: "b has forked"},
+		"no verdict":                      {change: func(s *story) { s.forget("J/end") }, open: "ends of job J"},
+		"two returns":                     {change: func(s *story) { s.event("salt/job/J/ret/m0", "jid", "J") }, broken: "2 returns"},
+		"a step twice":                    {change: func(s *story) { s.job("K", "order-2/left") }, broken: "jobs of step left"},
+		"a step left out":                 {change: func(s *story) { s.forget("job/last/"); s.undo("last") }, open: "jobs of step last"},
+		"a step's two ends":               {change: func(s *story) { s.event("natron/orch/R/step/heard/failed", "jid", "R") }, broken: "ends of step heard"},
+		"an endless run":                  {change: func(s *story) { s.forget("R/end") }, open: "ends of run R"},
+		"a failed run":                    {change: func(s *story) { s.data("natron/orch/R/end").Set("status", "failed") }, broken: "though all its jobs returned"},
+		"a run that a fault failed":       {change: func(s *story) { s.failLeft("joined", "last") }, excused: 1},
+		"a failed requisite passed over":  {change: func(s *story) { s.failLeft() }, excused: 1, broken: "step joined of run R (order-2) ran, though"},
+		"a blocked requisite passed over": {change: func(s *story) { s.failLeft("joined") }, excused: 1, broken: "step last of run R (order-2) ran, though"},
+		"a step before its requisite": {broken: "step joined of run R (order-2) began before step right", change: func(s *story) {
+			s.move(stepTag+"joined/running", stepTag+"right/succeeded")
 		}},
-		"a job that a fault lost":    {change: func(s *story) { s.giveUp("J", wire.Lost); s.fault("", 1, 3) }, excused: 1},
-		"a job lost before a fault":  {change: func(s *story) { s.giveUp("J", wire.Lost); s.fault("", 5, 6) }, broken: "no fault explains"},
-		"a job lost long after one":  {change: func(s *story) { s.giveUp("J", wire.Lost); s.fault("", -99, -90) }, broken: "no fault explains"},
-		"a job that a kill cut off":  {change: func(s *story) { s.giveUp("J", wire.Interrupted); s.fault("m0", 3, 4) }, excused: 1},
-		"the kill of another minion": {change: func(s *story) { s.giveUp("J", wire.Interrupted); s.fault("m1", 3, 4) }, broken: "no fault explains"},
+		"a job before its step's requisite": {broken: "step joined of run R (order-2) began before step right", change: func(s *story) {
+			s.move("salt/job/joined/new", stepTag+"right/succeeded")
+		}},
+		"a step out of the file's order": {broken: "step flaky of run R (order-2) began before step heard", change: func(s *story) {
+			s.move(stepTag+"flaky/running", stepTag+"heard/succeeded")
+		}},
+		"parallel steps side by side": {change: func(s *story) { s.move(stepTag+"right/running", "salt/job/left/new") }},
+		"two attempts side by side": {broken: "began job flaky+ before job flaky", change: func(s *story) {
+			s.move("salt/job/flaky+/new", "salt/job/flaky/ret/m0")
+		}},
+		"a step that ends before its job": {broken: "ended before its job left", change: func(s *story) {
+			s.move(stepTag+"left/succeeded", "salt/job/left/ret/m0")
+		}},
+		"a run that ends before its step": {broken: "had not ended when its run did", change: func(s *story) {
+			s.move("natron/orch/R/end", stepTag+"last/succeeded")
+		}},
+		"states out of order": {broken: "second state before its first", change: func(s *story) {
+			s.data("salt/job/J/new").Set("fun", "state.sls")
+			s.undo("J")
+			s.effects = append(s.effects, effect{"m0", "job-1/two", "J"}, effect{"m0", "job-1/one", "J"})
+		}},
+		"a hostile reaction that failed":   {change: func(s *story) { s.event("natron/reaction/7/failed", "rule", hostilePrefix+"1") }},
+		"an endless job of another origin": {change: func(s *story) { s.event("salt/job/K/new", "jid", "K") }, open: "job K has no end"},
+		"an endless run of another origin": {change: func(s *story) { s.event("natron/orch/K/start", "jid", "K") }, open: "run K has no end"},
+
+		// The job J is open from seq 2 to seq 4.
+		"a job that a fault lost":                 {change: func(s *story) { s.giveUp("J", wire.Lost); s.fault("m0", 1, 3) }, excused: 1},
+		"a fault that still lasts":                {change: func(s *story) { s.giveUp("J", wire.Expired); s.fault("m0", 3, 0) }, excused: 1},
+		"a job lost before a fault":               {change: func(s *story) { s.giveUp("J", wire.Lost); s.fault("m0", 4, 6) }, broken: "no fault explains"},
+		"a job lost just after one":               {change: func(s *story) { s.giveUp("J", wire.Lost); s.fault("m0", 0, 1) }, broken: "no fault explains"},
+		"a job lost in another minion's fault":    {change: func(s *story) { s.giveUp("J", wire.Lost); s.fault("m1", 1, 9) }, broken: "no fault explains"},
+		"a job expired in another minion's fault": {change: func(s *story) { s.giveUp("J", wire.Expired); s.kill("m1", 1, 9) }, broken: "no fault explains"},
+		"a hasty job that expired for nothing": {broken: "no fault explains", change: func(s *story) {
+			s.asked["hasty-4"] = true
+			s.event("chaos/m0/hasty-4")
+			s.job("H", "hasty-4")
+			s.giveUp("H", wire.Expired)
+		}},
+		"a job that a kill cut off":    {change: func(s *story) { s.giveUp("J", wire.Interrupted); s.kill("m0", 3, 4) }, excused: 1},
+		"a job cut off without a kill": {change: func(s *story) { s.giveUp("J", wire.Interrupted); s.fault("m0", 3, 4) }, broken: "no fault explains"},
+		"the kill of another minion":   {change: func(s *story) { s.giveUp("J", wire.Interrupted); s.kill("m1", 3, 4) }, broken: "no fault explains"},
 		"an expired job that ran": {broken: "expired, and yet ran", change: func(s *story) {
 			s.giveUp("J", wire.Expired)
-			s.fault("", 1, 3)
+			s.fault("m0", 1, 3)
 			s.effects = append(s.effects, effect{"m0", "job-1", "J"})
 		}},
 	} {

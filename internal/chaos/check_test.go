@@ -1,9 +1,9 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,7 +17,7 @@ import (
 // chaos/MINION/ID, and each job that follows has the label fx:ID or fx:ID/STEP among its arguments.
 const (
 	plainWork = "job"
-	// hastyWork is a job with so short a ttl that it may expire without a fault.
+	// hastyWork is a job with so short a ttl that it expires during a longer fault.
 	hastyWork = "hasty"
 	// runWork is an orchestration that a rule starts, and orderedWork one that a command starts without an event.
 	runWork     = "run"
@@ -26,11 +26,25 @@ const (
 
 var labelPattern = regexp.MustCompile(`fx:([\w/-]+)`)
 
-// runSteps gives the number of jobs that each step of a run sends to minions.
-var runSteps = map[string]int{"first": 1, "left": 1, "right": 1, "announce": 0, "heard": 0, "flaky": 2, "last": 1}
+// runStep is a step of testdata/run.sls.
+type runStep struct {
+	id string
+	// jobs is the number of jobs that it sends to minions, one after the other.
+	jobs int
+	// follows are the earlier steps that are not parallel, as far as the last one, and requires are its requisites.
+	follows, requires []string
+}
 
-// recoveryTime is how long after its end a fault still explains a minion's silence.
-const recoveryTime = 30 * time.Second
+var runSteps = []runStep{
+	{id: "first", jobs: 1},
+	{id: "left", jobs: 1, follows: []string{"first"}},
+	{id: "right", jobs: 1, follows: []string{"first"}},
+	{id: "joined", jobs: 1, follows: []string{"first"}, requires: []string{"left", "right"}},
+	{id: "announce", follows: []string{"first"}},
+	{id: "heard", follows: []string{"announce"}},
+	{id: "flaky", jobs: 2, follows: []string{"heard"}},
+	{id: "last", jobs: 1, follows: []string{"flaky"}, requires: []string{"joined"}},
+}
 
 // history is what was seen of a site. It may be taken while the site works, in the order of its fields.
 type history struct {
@@ -38,7 +52,7 @@ type history struct {
 	asked   map[string]bool
 	log     []wire.Logged
 	effects []effect
-	faults  []span
+	outages []outage
 	// forks say where a master's own copy of the log differs from that.
 	forks []string
 }
@@ -46,12 +60,14 @@ type history struct {
 // effect is a line that a job appended to its minion's file.
 type effect struct{ minion, label, jid string }
 
-// span is a fault as it happened. To is zero while it lasts.
-type span struct {
-	name string
-	// killed is the minion whose process it killed, if any.
-	killed   string
-	from, to time.Time
+// outage is a stretch of the log in which a fault may have kept a minion from its jobs. A fault that touches the
+// leadership gives each minion one. It is measured in seqs, since faults also move the clocks.
+type outage struct {
+	minion string
+	// killed is set if the fault killed the minion's process.
+	killed bool
+	// from is the last seq before the fault, and to the one by which the minion had answered again, or 0 until then.
+	from, to uint64
 }
 
 // findings are the checker's result.
@@ -65,10 +81,19 @@ type findings struct {
 // job is what the log says of one job.
 type job struct {
 	jid, label, fun, minion string
-	began, ended            time.Time
+	// began and ended are seqs.
+	began, ended uint64
 	// verdict is that of the job's end, and answer the text of its return.
 	verdict wire.Verdict
 	answer  string
+}
+
+// step is what the log says of one step of a run.
+type step struct {
+	// began and ended are seqs. A step that is blocked ends, and never begins.
+	began, ended uint64
+	ends         int
+	status       string
 }
 
 type checker struct {
@@ -78,9 +103,10 @@ type checker struct {
 	events  map[string]int
 	jobs    map[string]*job
 	byLabel map[string][]*job
-	// statuses holds how each run ended, and stepEnds how often each JID/STEP did.
+	// statuses holds how each run ended, and runEnds at which seq.
 	statuses map[string]string
-	stepEnds map[string]int
+	runEnds  map[string]uint64
+	steps    map[[2]string]*step
 	done     map[effect]int
 	// doers counts the jobs that have left each label.
 	doers map[string]int
@@ -90,7 +116,8 @@ func check(h history) findings {
 	c := &checker{
 		history: h, findings: findings{excused: map[string]int{}, runs: map[string]int{}},
 		tags: map[string]int{}, events: map[string]int{}, jobs: map[string]*job{}, byLabel: map[string][]*job{},
-		statuses: map[string]string{}, stepEnds: map[string]int{}, done: map[effect]int{}, doers: map[string]int{},
+		statuses: map[string]string{}, runEnds: map[string]uint64{}, steps: map[[2]string]*step{},
+		done: map[effect]int{}, doers: map[string]int{},
 	}
 	c.broken = append(c.broken, h.forks...)
 	var last uint64
@@ -107,7 +134,16 @@ func check(h history) findings {
 	for _, id := range slices.Sorted(maps.Keys(h.asked)) {
 		c.checkWork(id)
 	}
+	c.open = append(c.open, unended(h.log)...)
 	return c.findings
+}
+
+func (c *checker) step(run, id string) *step {
+	key := [2]string{run, id}
+	if c.steps[key] == nil {
+		c.steps[key] = &step{}
+	}
+	return c.steps[key]
 }
 
 func (c *checker) breach(format string, args ...any) {
@@ -130,7 +166,7 @@ func (c *checker) exactly(want, got int, what string) bool {
 
 func (c *checker) read(event wire.Logged) {
 	c.tags[event.Tag]++
-	parts, at, jid := strings.Split(event.Tag, "/"), time.UnixMicro(event.Time), event.Data.Str("jid")
+	parts, at, jid := strings.Split(event.Tag, "/"), event.Seq, event.Data.Str("jid")
 	is := func(prefix, fourth string) bool {
 		return strings.HasPrefix(event.Tag, prefix) && len(parts) > 3 && parts[3] == fourth
 	}
@@ -140,7 +176,7 @@ func (c *checker) read(event wire.Logged) {
 		c.events[parts[2]]++
 	case is("salt/job/", "new"), is("salt/run/", "new"):
 		c.readJob(event)
-	case is("natron/reaction/", "failed"):
+	case is("natron/reaction/", "failed") && !strings.HasPrefix(event.Data.Str("rule"), hostilePrefix):
 		c.breach("a reaction failed: %s", event.Data.Str("cause"))
 	case j == nil:
 	case is("salt/job/", "ret"):
@@ -151,9 +187,14 @@ func (c *checker) read(event wire.Logged) {
 			j.verdict = wire.Verdict(missing)
 		}
 	case is("natron/orch/", "end"):
-		c.statuses[jid] = event.Data.Str("status")
-	case is("natron/orch/", "step") && parts[5] != "running" && parts[5] != "waiting":
-		c.stepEnds[jid+"/"+parts[4]]++
+		c.statuses[jid], c.runEnds[jid] = event.Data.Str("status"), at
+	case is("natron/orch/", "step"):
+		if s, status := c.step(jid, parts[4]), parts[5]; status == "running" || status == "waiting" {
+			s.began = cmp.Or(s.began, at)
+		} else {
+			s.ended, s.status = cmp.Or(s.ended, at), status
+			s.ends++
+		}
 	}
 }
 
@@ -163,7 +204,7 @@ func (c *checker) readJob(event wire.Logged) {
 	if label == nil {
 		return
 	}
-	j := &job{jid: data.Str("jid"), label: label[1], fun: data.Str("fun"), minion: data.Str("tgt"), began: time.UnixMicro(event.Time)}
+	j := &job{jid: data.Str("jid"), label: label[1], fun: data.Str("fun"), minion: data.Str("tgt"), began: event.Seq}
 	if c.jobs[j.jid] != nil {
 		c.breach("the job id %s was given twice", j.jid)
 	}
@@ -184,13 +225,21 @@ func (c *checker) checkEffect(e effect) {
 		return
 	}
 	c.doers[e.label]++
+	attempts := 1
+	for _, plan := range runSteps {
+		if strings.HasSuffix(e.label, "/"+plan.id) {
+			attempts = plan.jobs
+		}
+	}
 	switch j := c.jobs[e.jid]; {
-	case c.doers[e.label] > max(1, runSteps[path.Base(e.label)]):
+	case c.doers[e.label] > attempts:
 		c.breach("%s was done twice on %s, the second time by job %s", e.label, e.minion, e.jid)
 	case j == nil:
 		c.await("job %s (%s) ran on %s, and is not in the log", e.jid, e.label, e.minion)
 	case !slices.Contains(j.effects(), e):
 		c.breach("job %s is %s on %s in the log, and did %s on %s", e.jid, j.label, j.minion, e.label, e.minion)
+	case e == j.effects()[0] && len(j.effects()) > 1 && c.done[j.effects()[1]] > 0:
+		c.breach("job %s (%s) applied its second state before its first", e.jid, j.label)
 	}
 }
 
@@ -239,16 +288,17 @@ func (c *checker) checkJob(j *job) (troubled bool) {
 	return verdict != wire.Returned
 }
 
+// explained reports whether a fault touched a job's minion, or the leadership, while the job was open.
 func (c *checker) explained(j *job, verdict wire.Verdict) bool {
-	if verdict == wire.Expired && strings.HasPrefix(j.label, hastyWork) {
-		return true
-	}
-	return slices.ContainsFunc(c.faults, func(f span) bool {
+	return slices.ContainsFunc(c.outages, func(o outage) bool {
+		if o.minion != j.minion || o.to != 0 && o.to < j.began {
+			return false
+		}
 		if verdict == wire.Interrupted {
 			// A job that was given up as lost may run on.
-			return f.killed == j.minion && (f.from.Before(j.ended) || j.verdict == wire.Lost) && (f.to.IsZero() || f.to.After(j.began))
+			return o.killed && (o.from < j.ended || j.verdict == wire.Lost)
 		}
-		return f.from.Before(j.ended) && (f.to.IsZero() || f.to.Add(recoveryTime).After(j.began))
+		return o.from < j.ended
 	})
 }
 
@@ -258,23 +308,78 @@ func (c *checker) checkRun(run *job) {
 	c.exactly(1, c.tags["salt/run/"+run.jid+"/ret"], "returns of "+name)
 	c.exactly(1, c.tags["announced/"+run.label], "announcements of "+name)
 	troubled := false
-	for step := range runSteps {
-		for _, j := range c.byLabel[run.label+"/"+step] {
+	for _, plan := range runSteps {
+		jobs, what := c.byLabel[run.label+"/"+plan.id], "step "+plan.id+" of "+name
+		for _, j := range jobs {
 			troubled = c.checkJob(j) || troubled
 		}
-	}
-	for _, step := range slices.Sorted(maps.Keys(runSteps)) {
-		c.exactly(1, c.stepEnds[run.jid+"/"+step], "ends of step "+step+" of "+name)
-		// Only the last step has requisites, and so can be blocked.
-		if jobs := len(c.byLabel[run.label+"/"+step]); jobs > 0 || step != "last" || !troubled {
-			c.exactly(runSteps[step], jobs, "jobs of step "+step+" of "+name)
+		c.exactly(1, c.step(run.jid, plan.id).ends, "ends of "+what)
+		blocked := slices.ContainsFunc(plan.requires, func(id string) bool {
+			required := c.step(run.jid, id)
+			return required.ends > 0 && required.status != "succeeded"
+		})
+		if !blocked {
+			c.exactly(plan.jobs, len(jobs), "jobs of "+what)
+		} else if len(jobs) > 0 {
+			c.breach("%s ran, though a step that it requires did not succeed", what)
 		}
+		c.checkOrder(run.jid, plan, jobs, what)
 	}
 	if status := c.statuses[run.jid]; ended {
 		if c.runs[status]++; status != "succeeded" && !troubled {
 			c.breach("%s %s, though all its jobs returned", name, status)
 		}
 	}
+}
+
+// checkOrder holds a step between the ends of the steps before it and the end of its run, and its jobs inside the step.
+func (c *checker) checkOrder(run string, plan runStep, jobs []*job, what string) {
+	s := c.step(run, plan.id)
+	began := s.began
+	if len(jobs) > 0 && (began == 0 || jobs[0].began < began) {
+		began = jobs[0].began
+	}
+	for _, id := range slices.Concat(plan.follows, plan.requires) {
+		if began != 0 && !before(c.step(run, id).ended, began) {
+			c.breach("%s began before step %s had ended", what, id)
+		}
+	}
+	for i, j := range jobs {
+		if i > 0 && !before(jobs[i-1].ended, j.began) {
+			c.breach("%s began job %s before job %s had ended", what, j.jid, jobs[i-1].jid)
+		}
+		if s.ended != 0 && !before(j.ended, s.ended) {
+			c.breach("%s ended before its job %s", what, j.jid)
+		}
+	}
+	if end := c.runEnds[run]; end != 0 && !before(s.ended, end) {
+		c.breach("%s had not ended when its run did", what)
+	}
+}
+
+// before reports whether something had happened by a seq. Its own is 0 if it never has.
+func before(seq, other uint64) bool { return seq != 0 && seq < other }
+
+// unended lists the jobs and runs of any origin that have begun in a log and not ended.
+func unended(log []wire.Logged) []string {
+	open := map[string]bool{}
+	for _, event := range log {
+		parts := strings.Split(event.Tag, "/")
+		if len(parts) != 4 {
+			continue
+		}
+		switch jid := parts[2]; parts[0] + "/" + parts[1] + "/" + parts[3] {
+		case "salt/job/new", "salt/run/new", "salt/wheel/new":
+			open["job "+jid+" has no end"] = true
+		case "natron/job/end", "salt/run/ret", "salt/wheel/ret":
+			delete(open, "job "+jid+" has no end")
+		case "natron/orch/start":
+			open["run "+jid+" has no end"] = true
+		case "natron/orch/end":
+			delete(open, "run "+jid+" has no end")
+		}
+	}
+	return slices.Sorted(maps.Keys(open))
 }
 
 // compare holds what a subscriber was told against a page that a master serves from the same place. It returns how many
@@ -285,13 +390,16 @@ func compare(told []wire.Logged, page wire.Page) (count int, difference string) 
 		case event.Seq > page.After:
 			return i, ""
 		case i == len(page.Events):
-			return i, fmt.Sprintf("it lacks %s", value.Repr(event.Document()))
-		case !value.Equal(event.Document(), page.Events[i].Document()):
-			return i, fmt.Sprintf("it has %s for %s", value.Repr(page.Events[i].Document()), value.Repr(event.Document()))
+			return i, fmt.Sprintf("it lacks %.1000s", value.Repr(event.Document()))
+		case !alike(event.Document(), page.Events[i].Document()):
+			return i, fmt.Sprintf("it has %.1000s for %.1000s", value.Repr(page.Events[i].Document()), value.Repr(event.Document()))
 		}
 	}
 	return len(told), ""
 }
+
+// alike is equality by which a NaN equals itself.
+func alike(a, b any) bool { return value.Equal(a, b) || value.Repr(a) == value.Repr(b) }
 
 // commit is a frame that a master saw committed.
 type commit struct {

@@ -4,7 +4,6 @@ package chaos
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"path/filepath"
 	"slices"
 
@@ -55,7 +54,7 @@ func (s *site) well() error {
 	err := s.agreed(lag)
 	for i := 0; i < len(s.masters) && err == nil; i++ {
 		probe := wire.Item{Event: &wire.Event{Tag: "probe", Data: value.Box{V: value.NewDict()}}}
-		_, err = ask(s, s.masters[i], wire.Send, wire.Batch{First: wire.Number{Epoch: rand.Uint64(), Counter: 1}, Items: []wire.Item{probe}})
+		_, err = ask(s, s.masters[i], wire.Send, batchOf(probe))
 	}
 	return err
 }

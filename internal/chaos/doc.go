@@ -1,7 +1,7 @@
 // Package chaos tests the guarantees under faults, with real processes on hosts that are network namespaces. Each test
 // makes them inside user, network, mount and pid namespaces of its own, so it changes nothing on the machine and leaves
-// nothing if it is killed. The tests have the build tag integration, and need Linux, util-linux, iproute2, nftables and
-// strace.
+// nothing if it is killed. These tests have the build tag integration, and need Linux, util-linux, iproute2, nftables and
+// strace. Clocks are stepped only if the tag testclock is set too, and then only inside the processes.
 //
 // TestChaos keeps a site under load, strikes it with seeded faults, and has a checker compare what was acknowledged with
 // the log and with what the minions did. Its flags are:
@@ -17,4 +17,7 @@
 //
 // TestNothingIsAcknowledgedBeforeItsSync looks at the order of system calls, which no kill can show: the kernel keeps
 // what a dead process wrote and never synced.
+//
+// TestNoGeneratedInputStopsAMaster needs no tag and nothing but Go. It sends generated values through generated rules,
+// orchestrations and returns to a master in its own process. With -rounds N it tries N seeds, from -seed on.
 package chaos

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/natronhq/natron/internal/store"
 )
 
 // pastLease is longer than any master believes in a leader that it does not hear.
@@ -50,7 +52,7 @@ var masterKinds = []kind{
 		return f.cut(f.succession, deafness{sides[deaf], sides[1-deaf]})
 	}},
 	{"cut the link from the leader to a follower", 2, true, func(f *fault) error {
-		a, b := []*host{f.leader}, []*host{f.follower()}
+		a, b := []*host{f.follower()}, []*host{f.leader}
 		return f.cut(f.awhile, deafness{a, b}, deafness{b, a})
 	}},
 	{"fill a master's disk", 2, false, func(f *fault) error {
@@ -58,14 +60,16 @@ var masterKinds = []kind{
 		if len(f.masters) > 1 && f.IntN(3) == 0 {
 			victim = f.follower()
 		}
-		f.announce(victim)
 		defer f.revived(victim)
-		return victim.fill(f.between(3*time.Second, 8*time.Second))
+		return errors.Join(f.hit(victim), victim.fill(f.between(3*time.Second, 8*time.Second)))
 	}},
-	{"wipe a follower", 1, true, func(f *fault) error {
-		victim := f.follower()
-		return f.down(func() error { return errors.Join(os.RemoveAll(filepath.Join(victim.disk(), "var")), join(victim)) }, victim)
-	}},
+	{"wipe a follower", 1, true, func(f *fault) error { return f.wipe(f.follower()) }},
+	{"wipe a follower during another fault", 1, true, (*fault).wipeDuringFault},
+	{"flip bits in a follower's checkpoint", 1, true, func(f *fault) error { return f.flipBits(store.CheckpointFile) }},
+	{"flip bits in a follower's log", 1, true, func(f *fault) error { return f.flipBits("*.blk") }},
+	{"step a master's clock", 2, false, (*fault).stepMaster},
+	{"step the leader's clock and kill it", 1, true, (*fault).stepAndKillLeader},
+	{"send hostile values", 3, false, (*fault).sendHostile},
 }
 
 var minionKinds = []kind{
@@ -75,6 +79,7 @@ var minionKinds = []kind{
 		minion := []*host{f.minion}
 		return f.cut(f.awhile, deafness{minion, f.masters}, deafness{f.masters, minion})
 	}},
+	{"step a minion's clock", 1, false, (*fault).stepMinion},
 }
 
 // deal returns a source of kinds, which gives each main one once and then draws by weight.
@@ -104,26 +109,26 @@ type fault struct {
 	// leader led when the fault began, and minion is the one that a minion's fault hits.
 	leader, minion *host
 	began          time.Time
-	logf           func(format string, args ...any)
+	// seq is the last one before the fault, and outages holds the place in the history of each that the fault has caused.
+	seq     uint64
+	outages map[*host]int
+	logf    func(format string, args ...any)
 }
 
-// run strikes, and keeps the fault's span in the history.
+// span is a fault as it happened.
+type span struct {
+	name string
+	from time.Time
+}
+
 func (f *fault) run() error {
 	f.leader, _ = f.site.leader()
 	f.began = time.Now()
-	noted := span{name: f.name, from: f.began}
-	if f.name == killedMinion {
-		noted.killed = f.minion.name
-	}
+	_, f.seq = f.commits()
 	f.mu.Lock()
-	index := len(f.seen.faults)
-	f.seen.faults = append(f.seen.faults, noted)
+	f.faults = append(f.faults, span{f.name, f.began})
 	f.mu.Unlock()
-	err := f.strike(f)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.seen.faults[index].to = time.Now()
-	if err != nil {
+	if err := f.strike(f); err != nil {
 		return fmt.Errorf("fault %d (%s): %w", f.number, f.name, err)
 	}
 	return nil
@@ -181,7 +186,7 @@ func (f *fault) revived(victims ...*host) {
 }
 
 func (f *fault) down(meanwhile func() error, victims ...*host) (err error) {
-	f.announce(victims...)
+	err = f.hit(victims...)
 	killed := make(chan error)
 	for _, h := range victims {
 		go func() { killed <- h.kill() }()
@@ -216,10 +221,36 @@ func (f *fault) restartLeader() error {
 	return f.down(f.briefly, next)
 }
 
+func (f *fault) wipe(victim *host) error {
+	return f.down(func() error { return errors.Join(os.RemoveAll(filepath.Join(victim.disk(), "var")), join(victim)) }, victim)
+}
+
+// wipeDuringFault has a member come back empty while another, which keeps its disk, is away. Of three, the one that is
+// left may then be the only one in reach that has a log, and may lack its end.
+func (f *fault) wipeDuringFault() error {
+	victim := f.follower()
+	other, side, rest := without(f.masters, f.leader, victim)[0], []*host{f.leader}, without(f.masters, f.leader)
+	meanwhile := func() error {
+		defer f.revived(victim, other)
+		return errors.Join(f.wipe(victim), f.awhile())
+	}
+	switch f.IntN(4) {
+	case 0:
+		return f.down(meanwhile, f.leader)
+	case 1:
+		return f.freeze(meanwhile, f.leader)
+	case 2:
+		return f.cut(meanwhile, deafness{side, rest}, deafness{rest, side})
+	}
+	if len(f.masters) == 3 {
+		f.touch(f.minions...) // the leader loses its majority
+	}
+	return f.down(meanwhile, other)
+}
+
 func (f *fault) freeze(meanwhile func() error, victim *host) error {
-	f.announce(victim)
 	defer victim.note("thawed")
-	return victim.frozen(meanwhile)
+	return errors.Join(f.hit(victim), victim.frozen(meanwhile))
 }
 
 func (f *fault) freezeLeader() error {
@@ -235,7 +266,7 @@ func (f *fault) freezeLeader() error {
 type deafness struct{ of, to []*host }
 
 func (f *fault) cut(meanwhile func() error, cuts ...deafness) (err error) {
-	f.announce(cuts[0].of...)
+	err = f.hit(cuts[0].of...)
 	table := fmt.Sprint("fault", f.number)
 	for _, c := range cuts {
 		for _, h := range c.of {

@@ -3,13 +3,18 @@
 package chaos
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
+	"math"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -31,6 +36,8 @@ type host struct {
 	gone   chan struct{} // closed when that process has ended
 	// exits are the times at which the daemon ended by itself.
 	exits []time.Time
+	// damaged is set while its store has flipped bits.
+	damaged atomic.Bool
 }
 
 // makeBridge makes the network, on which the test has an address that no fault cuts off.
@@ -60,7 +67,7 @@ func (h *host) command(argv ...string) *exec.Cmd {
 // self returns a command that runs the test binary on this host.
 func (h *host) self(role string, args ...string) *exec.Cmd {
 	cmd := h.command(append([]string{"/proc/1/exe"}, args...)...)
-	cmd.Dir, cmd.Env = h.dir(), append(os.Environ(), roleVariable+"="+role, "EFFECTS="+h.file("effects"))
+	cmd.Dir, cmd.Env = h.dir(), append(os.Environ(), roleVariable+"="+role, "EFFECTS="+h.file("effects"), clockVariable+"="+h.file("clock"))
 	return cmd
 }
 
@@ -191,13 +198,45 @@ func (h *host) fill(hold time.Duration) error {
 	return errors.Join(err, filler.Close(), os.Remove(filler.Name()), h.resize(diskSize))
 }
 
-// lines returns the whole lines of a file that a daemon appends to, each split into words.
-func (h *host) lines(of string) (lines [][]string) {
-	text, _ := os.ReadFile(h.file(of)) // it is made with its first line
-	for line := range strings.Lines(string(text)) {
+// readFrom returns a file that a daemon appends to, from an offset on.
+func (h *host) readFrom(of string, offset int64) string {
+	file, err := os.Open(h.file(of))
+	if err != nil {
+		return "" // it is made with its first line
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.NewSectionReader(file, offset, math.MaxInt64-offset))
+	return string(text)
+}
+
+// lines returns the whole lines of such a file, each split into words.
+func (h *host) lines(of string) [][]string {
+	lines, _ := h.linesFrom(of, 0)
+	return lines
+}
+
+// linesFrom is lines from an offset on. It also returns the offset of the next line.
+func (h *host) linesFrom(of string, offset int64) (lines [][]string, next int64) {
+	for line := range strings.Lines(h.readFrom(of, offset)) {
 		if strings.HasSuffix(line, "\n") {
 			lines = append(lines, strings.Fields(line))
+			offset += int64(len(line))
 		}
 	}
-	return lines
+	return lines, offset
+}
+
+// connected returns those of some hosts that have a connection to this one.
+func (h *host) connected(hosts []*host) (found []*host, err error) {
+	const established = "01"
+	table, err := h.command("cat", "/proc/net/tcp").Output()
+	for _, other := range hosts {
+		address := fmt.Sprintf("%08X:", binary.NativeEndian.Uint32(net.ParseIP(other.address).To4()))
+		for line := range strings.Lines(string(table)) {
+			if columns := strings.Fields(line); strings.HasPrefix(columns[2], address) && columns[3] == established {
+				found = append(found, other)
+			}
+		}
+	}
+	return found, err
 }

@@ -31,6 +31,9 @@ type load struct {
 
 	mu   sync.Mutex
 	seen history
+	// heard holds when the subscriber was told of each event. The time in an event is that of a clock which faults move.
+	heard  []time.Time
+	faults []span
 	// audited is how many of the events have been read again from each master.
 	audited map[*host]int
 	// revivals are the moments at which a fault gave the site a majority again.
@@ -135,10 +138,30 @@ func (c *commander) events(ctx context.Context) {
 
 func (c *commander) order(ctx context.Context) {
 	id := c.newWork(orderedWork)
-	call := wire.CallOf("state.orch", fn.Args{Keywords: value.NewDict("mods", "run", "pillar", value.NewDict("label", "fx:"+id))})
-	order := wire.Order{Number: wire.Number{Epoch: rand.Uint64(), Counter: 1}, Spec: wire.Spec{Kind: wire.Runner, Call: call, User: "root"}}
-	if _, err := insist(ctx, c, wire.Submit, order); err == nil {
+	if _, err := c.submit(ctx, orchestration("run", "label", "fx:"+id)); err == nil {
 		c.acknowledged(id)
+	}
+}
+
+func orchestration(mods string, pillar ...any) wire.Spec {
+	return wire.Spec{Kind: wire.Runner, Call: wire.CallOf("state.orch", fn.Args{Keywords: value.NewDict("mods", mods, "pillar", value.NewDict(pillar...))})}
+}
+
+func (c *commander) submit(ctx context.Context, spec wire.Spec) (jid string, err error) {
+	spec.User = "root"
+	started, err := insist(ctx, c, wire.Submit, wire.Order{Number: wire.Number{Epoch: rand.Uint64(), Counter: 1}, Spec: spec})
+	return started.JID, err
+}
+
+// await returns the verdict of a job that has one target.
+func (c *commander) await(ctx context.Context, jid string) (wire.Return, error) {
+	for {
+		verdicts, err := insist(ctx, c, wire.Await, wire.Progress{JID: jid})
+		if err != nil {
+			return wire.Return{}, err
+		} else if len(verdicts.Returns) > 0 {
+			return verdicts.Returns[0], nil
+		}
 	}
 }
 
@@ -147,10 +170,11 @@ func (l *load) follow(ctx context.Context) {
 	c, cursor := &commander{load: l}, wire.Cursor{NoWait: true}
 	for modules.Sleep(ctx, 100*time.Millisecond) == nil {
 		c.at = rand.N(len(l.masters))
-		if page, err := insist(ctx, c, wire.Follow, cursor); err == nil {
+		if page, err := insist(ctx, c, wire.Follow, cursor); err == nil && !page.Gap { // a member with a damaged log has gaps
 			cursor.After = page.After
 			l.mu.Lock()
 			l.seen.log = append(l.seen.log, page.Events...)
+			l.heard = append(l.heard, slices.Repeat([]time.Time{time.Now()}, len(page.Events))...)
 			l.mu.Unlock()
 		}
 	}
@@ -162,18 +186,19 @@ func (l *load) audit(ctx, loaded context.Context, h *host) {
 	const delay = 20 * time.Second
 	for cursor, done := (wire.Cursor{NoWait: true}), 0; modules.Sleep(ctx, 200*time.Millisecond) == nil; {
 		l.mu.Lock()
-		told := l.seen.log[done:]
+		told, heard := l.seen.log[done:], l.heard[done:]
 		l.audited[h] = done
 		l.mu.Unlock()
-		if len(told) == 0 || loaded.Err() == nil && time.Since(time.UnixMicro(told[0].Time)) < delay {
+		if len(told) == 0 || loaded.Err() == nil && time.Since(heard[0]) < delay {
 			continue
 		}
+		damaged := h.damaged.Load()
 		page, err := ask(l.site, h, wire.Follow, cursor)
-		if err != nil {
+		if err != nil || page.Gap && (damaged || h.damaged.Load()) {
 			continue
 		}
 		if loaded.Err() == nil {
-			told = told[:sort.Search(len(told), func(i int) bool { return time.Since(time.UnixMicro(told[i].Time)) < delay/2 })]
+			told = told[:sort.Search(len(told), func(i int) bool { return time.Since(heard[i]) < delay/2 })]
 		}
 		count, difference := compare(told, page)
 		if difference != "" {
@@ -212,7 +237,7 @@ func (l *load) history() history {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	h.faults, h.forks = slices.Clone(l.seen.faults), l.seen.forks
+	h.outages, h.forks = slices.Clone(l.seen.outages), l.seen.forks
 	return h
 }
 

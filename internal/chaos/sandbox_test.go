@@ -29,8 +29,6 @@ const (
 	roleVariable = "NATRON_CHAOS_ROLE"
 	// workDir is on a tmpfs that only the sandbox sees.
 	workDir = "/run/chaos"
-	// patience bounds a wait that is expected to end soon.
-	patience = 2 * time.Minute
 )
 
 func TestMain(m *testing.M) {
@@ -48,7 +46,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// runMaster is a master that notes the time of each commit in the file "commits".
+// runMaster is a master that notes the time and the last seq of each commit in the file "commits".
 func runMaster(ctx context.Context, dir string, unfenced bool) error {
 	cfg, err := config.LoadMaster(dir)
 	if err != nil {
@@ -66,20 +64,13 @@ func runMaster(ctx context.Context, dir string, unfenced bool) error {
 				_, leads := r.Body.(*record.Lead)
 				return leads
 			})
-			_, _ = fmt.Fprintln(commits, time.Now().UnixMicro(), first)
+			_, _ = fmt.Fprintln(commits, time.Now().UnixMicro(), first, f.Next()-1)
 		},
 	})
 }
 
 func appendTo(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // sandboxed runs a test's body in a copy of this process that is the first of new namespaces. When that ends, the kernel
@@ -109,15 +100,6 @@ func sandboxed(t *testing.T, body func()) {
 	runtime.LockOSThread() // the signal comes with the end of the thread that started it
 	defer runtime.UnlockOSThread()
 	must(t, cmd.Run())
-}
-
-// eventually repeats f until it succeeds, and else returns its last error.
-func eventually(limit time.Duration, f func() error) error {
-	for deadline := time.Now().Add(limit); ; time.Sleep(100 * time.Millisecond) {
-		if err := f(); err == nil || time.Now().After(deadline) {
-			return err
-		}
-	}
 }
 
 // execute runs a program to its end.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -35,15 +36,24 @@ type site struct {
 	// clients holds a command's connection to each master, and callers what salt-call has on each minion.
 	clients map[*host]*bus.Client
 	callers map[*host]*modules.Host
+	// noted is what has been read of the masters' files of commits, and how far.
+	noted struct {
+		sync.Mutex
+		commits []commit
+		seq     uint64
+		read    map[*host]int64
+	}
 }
 
 // newSite starts a site whose masters have a role, and returns once each minion has answered.
 func newSite(t *testing.T, role string, masters, minions int) *site {
 	s := &site{clients: map[*host]*bus.Client{}, callers: map[*host]*modules.Host{}}
+	s.noted.read = map[*host]int64{}
 	t.Cleanup(func() { s.close(t) })
 	must(t, makeBridge())
 	tree := filepath.Join(workDir, "tree") // a copy, since a long run may outlast the state of the checkout
 	must(t, os.CopyFS(tree, os.DirFS("testdata")))
+	must(t, newGenerator(*seed, false).writeRules(tree, hostileRules))
 	add := func(h *host, file, options string) *host {
 		must(t, h.make())
 		must(t, os.WriteFile(h.file(file), fmt.Appendf(nil, "id: %s\nroot_dir: %s\n%s", h.name, h.disk(), options), 0o600))
@@ -55,7 +65,8 @@ func newSite(t *testing.T, role string, masters, minions int) *site {
 		h.args, addresses = []string{h.dir()}, append(addresses, h.address)
 		s.masters = append(s.masters, add(h, "master", fmt.Sprintf(
 			"interface: %s\nauto_accept: True\ntimeout: 120\nfile_roots: {base: [%q]}\npillar_roots: {base: []}\n"+
-				"keep_events_seconds: %.0f\nreactor: ['chaos/*': [salt://react.sls]]\n", h.address, tree, retention.Seconds())))
+				"keep_events_seconds: %.0f\ninclude: %q\n",
+			h.address, tree, retention.Seconds(), filepath.Join(tree, "*.conf"))))
 	}
 	for i := range minions {
 		h := &host{name: fmt.Sprint("m", i), address: fmt.Sprint("10.0.0.", 101+i), role: "natron"}
@@ -136,25 +147,32 @@ func ask[Request, Reply any](s *site, h *host, method wire.Method[Request, Reply
 }
 
 // sendFrom sends an event as salt-call does, and returns once that minion's daemon has acknowledged it.
-func (s *site) sendFrom(ctx context.Context, h *host, tag string) error {
-	_, err := s.callers[h].Daemon(ctx, wire.Job{Call: wire.CallOf("event.send", fn.Call(tag))})
+func (s *site) sendFrom(ctx context.Context, h *host, tag string, data ...any) error {
+	_, err := s.callers[h].Daemon(ctx, wire.Job{Call: wire.CallOf("event.send", fn.Call(append([]any{tag}, data...)...))})
 	return err
 }
 
-// commits returns all that the masters have noted.
-func (s *site) commits() (all []commit) {
+// commits returns all that the masters have noted, and the highest seq among that.
+func (s *site) commits() (all []commit, seq uint64) {
+	s.noted.Lock()
+	defer s.noted.Unlock()
 	for _, h := range s.masters {
-		for _, line := range h.lines("commits") {
+		var lines [][]string
+		lines, s.noted.read[h] = h.linesFrom("commits", s.noted.read[h])
+		for _, line := range lines {
 			micros, _ := strconv.ParseInt(line[0], 10, 64)
-			all = append(all, commit{time.UnixMicro(micros), h.name, line[1] == "true"})
+			last, _ := strconv.ParseUint(line[2], 10, 64)
+			s.noted.commits = append(s.noted.commits, commit{time.UnixMicro(micros), h.name, line[1] == "true"})
+			s.noted.seq = max(s.noted.seq, last)
 		}
 	}
-	return all
+	return s.noted.commits, s.noted.seq
 }
 
 // leader returns the master that last began a term, and when it did.
 func (s *site) leader() (leader *host, since time.Time) {
-	for _, c := range s.commits() {
+	commits, _ := s.commits()
+	for _, c := range commits {
 		if c.first && c.at.After(since) {
 			leader, since = s.masters[c.master[0]-'a'], c.at
 		}

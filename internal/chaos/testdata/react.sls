@@ -4,10 +4,10 @@ run:
   runner.state.orch:
     - args: [{mods: run}, {pillar: {label: 'fx:{{ id }}'}}]
 {% else %}
-{# The pause gives a kill something to hit. #}
+{# The pause gives a kill something to hit, and the answer gives a flipped bit something. #}
 job:
   local.cmd.run:
     - tgt: {{ minion }}
-    - ttl: {{ 2 if id.startswith('hasty-') else 300 }}
-    - arg: ['echo fx:{{ id }} $NATRON_JID >> $EFFECTS; sleep 0.2']
+    - ttl: {{ 5 if id.startswith('hasty-') else 300 }}
+    - arg: ['echo fx:{{ id }} $NATRON_JID >> $EFFECTS; sleep 0.2; printf %s%s answer: {{ id }}.']
 {% endif %}

@@ -21,6 +21,11 @@ right:
     - concurrent: True
     - parallel: True
 
+{# Nothing but its requisites holds this step back. #}
+{{ note('joined', 'm0') }}
+    - require: [left, right]
+    - parallel: True
+
 announce:
   salt.runner:
     - name: event.send
@@ -37,4 +42,4 @@ heard:
     - retry: {attempts: 2, interval: 2}
 
 {{ note('last', 'm0') }}
-    - require: [left, right]
+    - require: [joined]
