@@ -28,7 +28,7 @@ func ShowStep(s *store.State, query wire.StepQuery) (wire.StepDetail, error) {
 	for i := range run.Record.Plan {
 		if planned := &run.Record.Plan[i]; planned.Role != requisite.Probe {
 			if before--; before == -1 {
-				return stepDetail(s, stepView(s, planned, steps[i], &head, false)), nil
+				return stepDetail(s, stepView(s, newScript(run.Record.Plan), i, steps[i], &head, false)), nil
 			}
 		}
 	}

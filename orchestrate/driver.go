@@ -12,7 +12,6 @@ import (
 	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/requisite"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -83,6 +82,8 @@ func (d *Driver) Observe(tx *store.Tx, r *record.Record) {
 		if run := d.runs[body.JID]; run != nil {
 			d.isolate(tx, body.JID, func() { d.steer(tx, run, body) })
 		}
+	case *record.Job:
+		holdBatch(tx, body.JID)
 	case *record.JobEnd:
 		if run := d.runs[body.Owner.Run]; run != nil && body.Owner.Step != record.NoStep {
 			d.isolate(tx, body.Owner.Run, func() { d.judge(tx, run, body.Owner.Step) })
@@ -272,14 +273,14 @@ func (d *Driver) start(tx *store.Tx, run *live, move Move) error {
 	}
 	earlier, calls := step.Calls, make([]string, 0, len(move.Jobs))
 	for j, spec := range move.Jobs {
-		first := ""
+		next := call{spec: spec}
 		if step.Attempt == 1 && len(earlier) == len(move.Jobs) {
-			spec, first = resumed(tx.State, spec, earlier[j], len(earlier) == 1)
+			next = resumed(tx.State, run.stored, spec, earlier[j], len(earlier) == 1)
 		}
-		jid := first
-		if spec.Kind != "" {
-			spec.TTL = cmp.Or(spec.TTL, d.Timeout)
-			job, err := d.Jobs.Start(tx, spec, run.stored.Effect, record.Owner{Run: step.Run, Step: step.Index})
+		jid := next.done
+		if jid == "" {
+			next.spec.TTL = cmp.Or(next.spec.TTL, d.Timeout)
+			job, err := d.Jobs.Start(tx, next.spec, run.stored.Effect, record.Owner{Run: step.Run, Step: step.Index})
 			if err != nil {
 				for _, started := range step.Jobs {
 					d.abort(tx, run, started)
@@ -289,29 +290,11 @@ func (d *Driver) start(tx *store.Tx, run *live, move Move) error {
 			jid = job.JID
 		}
 		if step.Jobs = append(slices.Clip(step.Jobs), jid); move.Jobs[j].Kind == wire.Runner {
-			calls = append(calls, cmp.Or(first, jid))
+			calls = append(calls, cmp.Or(next.first, jid))
 			step.Calls = calls
 		}
 	}
 	return nil
-}
-
-// resumed returns what takes the place of a runner's call in a retried run, given the job that first made it: a retry
-// of the nested run, or nothing if the call succeeded beside others. If that job does not count, first is "".
-func resumed(s *store.State, spec wire.Spec, earlier string, alone bool) (_ wire.Spec, first string) {
-	job := s.Job(earlier)
-	if job == nil || spec.Kind != wire.Runner || !SameJob(job.Record.Spec, spec) {
-		return spec, ""
-	}
-	if nested := s.EndedRuns.Get(earlier); nested != nil && len(nested.Steps) > 0 && s.RunHeads.Get(earlier).Status != record.RunSucceeded {
-		return wire.Spec{Kind: wire.Runner, Call: wire.CallOf(RetryRunner, fn.Call(earlier)), User: spec.User}, earlier
-	} else if nested != nil {
-		earlier = nested.Run.Job
-	}
-	if alone || s.Jobs.Get(earlier) != nil || callStatus(returnsOf(s, earlier)[0]) == requisite.Failed {
-		return spec, ""
-	}
-	return wire.Spec{}, earlier
 }
 
 // track notes whether a step is active, and sets the timer for its deadline.
@@ -406,6 +389,9 @@ func (d *Driver) steer(tx *store.Tx, run *live, word *record.Steer) {
 			d.commit(tx, run, run.Answer(word, tx.Now))
 		}
 	case record.Pause, record.Resume:
+		for _, jid := range tx.Jobs.Keys() {
+			holdBatch(tx, jid)
+		}
 		for _, i := range slices.Sorted(maps.Keys(run.active)) {
 			for _, jid := range run.steps[i].Calls {
 				if nested := tx.Runs.Get(jid); nested != nil && nested.Paused != run.stored.Paused {
@@ -453,6 +439,10 @@ func (d *Driver) finish(tx *store.Tx, run *live) {
 	}
 	if notes := notesOf(run.stored); notes != nil && results.Len() == 0 {
 		report = value.Strings(notes)
+	} else if run.run.Warnings != nil {
+		first := results.Dict(results.Keys()[0])
+		own, _ := value.Items(first.Get("warnings"))
+		first.Set("warnings", value.NewList(append(value.Strings(run.run.Warnings).Items, own...)...))
 	}
 	if report = value.NewDict(d.MasterID, report); !run.run.Bare {
 		report = value.NewDict("data", report, "outputter", "highstate", "retcode", code)

@@ -193,7 +193,7 @@ func TestRetryKeepsWhatSucceeded(t *testing.T) {
 		s.expectWork("before, fine, kept, flaky, undo, tell, flaky, undo, tell, flaky, after")
 	}, "a", work("before", "")+
 		"nest: {salt.parallel_runners: [{runners: {a: {name: state.orch, arg: [fine]}, b: {name: state.orch, arg: [inner]}}}]}\n"+
-		work("undo", "", "onfail: [nest]")+work("tell", "", "onchanges: [undo]")+work("after", "", "require: [nest]"),
+		work("undo", "", "onfail: [nest]", "undoes: []")+work("tell", "", "onchanges: [undo]")+work("after", "", "require: [nest]"),
 		"fine", work("fine", ""), "inner", work("kept", "")+work("flaky", "fails: 2, seconds: 1"))
 }
 
@@ -257,10 +257,10 @@ func TestSlotsKeepTypesAndMarks(t *testing.T) {
 		`steps.make.changes.ret.web1.z + 1`:                           "2",
 		`"run " + quote(steps.make.changes.ret.web1.name)`:            `"run 'a b'"`,
 		`[upper(steps.make.changes.ret.web1.key), steps.make.result]`: "['**********', True]",
-		`steps.make.nothing ?? "none"`:                                "'none'",
+		`steps.make.changes.nothing ?? "none"`:                        "'none'",
 		`steps.make.result ? steps["make"].status : 0`:                "'succeeded'",
-		`len(steps)`:         "1",
-		`steps.make.chnages`: "steps.make.chnages is not there",
+		`len(steps)`:             "1",
+		`steps.make.changes.rte`: "steps.make.changes.rte is not there",
 	} {
 		withSite(t, func(s *site) {
 			run := s.await(s.begin("a", "pillar", pillar))

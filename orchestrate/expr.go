@@ -25,6 +25,8 @@ type expression struct {
 	// ids are the steps that it names. If it reads "steps" in any other way, everyStep is set.
 	ids       []string
 	everyStep bool
+	// fields are what it reads of those steps.
+	fields []string
 }
 
 // term is part of an expression. The parts that only pass values on are evaluated here, and not by expr, so that the
@@ -51,7 +53,7 @@ func compileExpression(written any, test bool) (*expression, error) {
 	}
 	var names stepNames
 	ast.Walk(&tree.Node, &names)
-	e := &expression{ids: names.ids, everyStep: names.uses > len(names.ids)}
+	e := &expression{ids: names.ids, fields: names.fields, everyStep: names.uses > len(names.ids)}
 	if test {
 		e.eval, err = truthTerm(source)
 	} else {
@@ -61,8 +63,8 @@ func compileExpression(written any, test bool) (*expression, error) {
 }
 
 type stepNames struct {
-	ids  []string
-	uses int
+	ids, fields []string
+	uses        int
 }
 
 func (s *stepNames) Visit(node *ast.Node) {
@@ -72,8 +74,11 @@ func (s *stepNames) Visit(node *ast.Node) {
 			s.uses++
 		}
 	case *ast.MemberNode:
-		if path := pathOf(n); len(path) == 2 && path[0] == "steps" {
+		switch path := pathOf(n); {
+		case len(path) == 2 && path[0] == "steps":
 			s.ids = append(s.ids, path[1])
+		case len(path) == 3 && path[0] == "steps":
+			s.fields = append(s.fields, path[2])
 		}
 	}
 }

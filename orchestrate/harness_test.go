@@ -299,7 +299,10 @@ func (s *site) runRunner(tx *store.Tx, service *jobs.Service, r *record.Record) 
 		tx.Append(r.Effect(), &record.Event{Name: first, Fields: value.NewDict("id", args.Positional[1])})
 		service.Finish(tx, wire.ReturnOf(job.JID, fn.Outcome{Result: true}))
 	case orchestrate.RetryRunner:
-		err = orchestrate.Retry(tx, r.Effect(), first, job.JID)
+		err = orchestrate.Retry(tx, r.Effect(), orchestrate.RetryRequest{
+			JID: first, Job: job.JID, User: "ada", From: args.Keywords.Str("from"), FailedOnly: args.Keywords.Has("failed_only"),
+			ReadOnly: func(name string) bool { return name == "look" },
+		})
 	default:
 		run := &record.Run{JID: job.JID, Mods: []string{first}, Lock: args.Keywords.Str("lock"), Pillar: args.Keywords.Dict("pillar")}
 		if run.Plan, err = planOf(s.files[first]); err != nil {

@@ -32,6 +32,8 @@ type Machine struct {
 	halted   bool
 	// waits holds the waits that are listening, by step.
 	waits map[int]*listener
+	// unasked holds, for each step that did not run for want of an approval, that approval.
+	unasked map[int]int
 }
 
 // Move is a step's new state, and what to start with it.
@@ -47,7 +49,7 @@ type Move struct {
 func NewMachine(run *record.Run, stored []*record.Step) *Machine {
 	m := &Machine{
 		script: newScript(run.Plan), run: run, steps: make([]*record.Step, len(run.Plan)), order: run.Plan.Start(),
-		held: map[int][]requisite.Decision{}, waits: map[int]*listener{},
+		held: map[int][]requisite.Decision{}, waits: map[int]*listener{}, unasked: map[int]int{},
 	}
 	for _, step := range stored {
 		if step != nil {
@@ -69,6 +71,7 @@ func (m *Machine) Apply(step *record.Step) {
 		return
 	}
 	delete(m.waits, i)
+	m.noteUnasked(step)
 	m.order.Finish(i, step.Result)
 	m.released = append(m.released, m.held[i]...)
 	delete(m.held, i)
@@ -144,6 +147,9 @@ func (m *Machine) Next(now int64) (Move, bool) {
 func (m *Machine) begin(d requisite.Decision, o *options, now int64) Move {
 	step := m.step(d.Index)
 	step.Started, step.Watched = now, d.Watched
+	if d.Result == nil {
+		d.Result = m.withoutApproval(d.Index)
+	}
 	if d.Result == nil {
 		d.Result = m.weigh(d.Index, o)
 	}

@@ -22,6 +22,8 @@ type options struct {
 	retry requisite.Retry
 	// reads holds the earlier steps whose results the expressions read.
 	reads []int
+	// undoes holds the earlier steps whose work this one takes back. It is nil if the step does not say.
+	undoes []int
 	// args are the other arguments.
 	args *value.Dict
 }
@@ -31,6 +33,8 @@ type script struct {
 	plan    requisite.Plan
 	byID    map[string][]int
 	options []*options
+	// addresses is filled when first needed.
+	addresses []string
 }
 
 func newScript(plan requisite.Plan) *script {
@@ -49,11 +53,61 @@ func Check(plan requisite.Plan) error {
 	s := newScript(plan)
 	var faults []error
 	for i := range plan {
-		if _, err := s.optionsOf(i); err != nil && plan[i].Role == requisite.Ordinary {
-			faults = append(faults, err)
+		if plan[i].Role != requisite.Ordinary {
+			continue
 		}
+		o, err := s.optionsOf(i)
+		if err == nil {
+			err = s.checkNames(i, o)
+		}
+		faults = append(faults, err)
 	}
 	return errors.Join(faults...)
+}
+
+// checkNames refuses a misspelt name in what is Natron's own: a natron step or an argument of it, or a field of a step's
+// result. Salt's steps only warn of an unknown argument, as in Salt.
+func (s *script) checkNames(i int, o *options) error {
+	chunk := &s.plan[i].Chunk
+	expressions := slices.Collect(maps.Values(o.slots))
+	if o.when != nil {
+		expressions = append(expressions, o.when)
+	}
+	for _, e := range expressions {
+		for _, field := range e.fields {
+			if !slices.Contains(resultFields, field) {
+				return s.fault(i, "", fmt.Errorf("a step has no field %q%s; its fields are %s",
+					field, source.Suggest(field, resultFields), strings.Join(resultFields, ", ")))
+			}
+		}
+	}
+	if chunk.State != "natron" {
+		return nil
+	}
+	f, err := Steps.Find(chunk.Function())
+	if err != nil {
+		return s.fault(i, "", err)
+	}
+	known := slices.Concat(guards, common)
+	for _, param := range f.Params() {
+		known = append(known, param.Name)
+	}
+	for key := range o.args.All() {
+		if name := value.Str(key); !slices.Contains(known, name) {
+			return s.fault(i, name, fmt.Errorf("%s has no argument %s%s", f.Name, value.Show(key), source.Suggest(name, known)))
+		}
+	}
+	return nil
+}
+
+// fault places an error at a step's argument, or at the step.
+func (s *script) fault(i int, argument string, err error) error {
+	chunk := &s.plan[i].Chunk
+	origin := chunk.Origin
+	if e, _ := chunk.Args.Entry(argument); e.Line > origin.Line {
+		origin.Line = e.Line
+	}
+	return origin.Errorf("the step %s: %w", value.Show(chunk.ID.V), err)
 }
 
 // optionsOf returns a step's options. They are never nil, and incomplete if there is an error.
@@ -61,14 +115,9 @@ func (s *script) optionsOf(i int) (*options, error) {
 	if s.options[i] != nil {
 		return s.options[i], nil
 	}
-	chunk := &s.plan[i].Chunk
-	o := &options{args: chunk.Args.Clone()}
+	o := &options{args: s.plan[i].Chunk.Args.Clone()}
 	if argument, err := s.read(i, o); err != nil {
-		origin := chunk.Origin
-		if e, _ := chunk.Args.Entry(argument); e.Line > origin.Line {
-			origin.Line = e.Line
-		}
-		return o, origin.Errorf("the step %s: %w", value.Show(chunk.ID.V), err)
+		return o, s.fault(i, argument, err)
 	}
 	s.options[i] = o
 	return o, nil
@@ -98,6 +147,12 @@ func (s *script) read(i int, o *options) (argument string, err error) {
 			return "when", fmt.Errorf("when: %w", err)
 		}
 	}
+	if o.args.Has("undoes") {
+		undoes, _ := o.args.Delete("undoes")
+		if err := s.readUndoes(i, o, undoes); err != nil {
+			return "undoes", fmt.Errorf("undoes: %w", err)
+		}
+	}
 	for name, v := range o.args.All() {
 		for _, body := range slotsIn(v, exprPrefix) {
 			if o.slots == nil {
@@ -111,6 +166,37 @@ func (s *script) read(i int, o *options) (argument string, err error) {
 	slices.Sort(o.reads)
 	o.reads = slices.Compact(o.reads)
 	return "", nil
+}
+
+func (s *script) readUndoes(i int, o *options, written any) error {
+	if s.plan[i].Role == requisite.Ordinary && o.when == nil && !hasOnfail(&s.plan[i]) {
+		return errors.New("it is for a step that answers a failure; give the step an onfail")
+	}
+	ids, err := fn.Convert[[]string](written)
+	if err != nil {
+		return fmt.Errorf("it is %s, want a list of steps' ids", value.Show(written))
+	}
+	o.undoes = []int{}
+	for _, id := range ids {
+		named, err := s.earlier(i, id)
+		if err != nil {
+			return err
+		}
+		o.undoes = append(o.undoes, named...)
+	}
+	return nil
+}
+
+// earlier returns the steps with an id, all of which must come before step i.
+func (s *script) earlier(i int, id string) ([]int, error) {
+	named := s.byID[id]
+	if named == nil {
+		return nil, fmt.Errorf("there is no step %q%s", id, source.Suggest(id, slices.Sorted(maps.Keys(s.byID))))
+	}
+	if named[len(named)-1] >= i {
+		return nil, fmt.Errorf("the step %q does not come before this one; move it up, or require it", id)
+	}
+	return named, nil
 }
 
 // LockName reads the name of a lock, which is "" for None.
@@ -141,11 +227,9 @@ func (s *script) compile(i int, o *options, written any, test bool) (*expression
 		return nil, err
 	}
 	for _, id := range e.ids {
-		named := s.byID[id]
-		if named == nil {
-			return nil, fmt.Errorf("there is no step %q%s", id, source.Suggest(id, slices.Sorted(maps.Keys(s.byID))))
-		} else if named[len(named)-1] >= i {
-			return nil, fmt.Errorf("the step %q does not come before this one; move it up, or require it", id)
+		named, err := s.earlier(i, id)
+		if err != nil {
+			return nil, err
 		}
 		o.reads = append(o.reads, named...)
 	}
@@ -156,6 +240,9 @@ func (s *script) compile(i int, o *options, written any, test bool) (*expression
 	}
 	return e, nil
 }
+
+// resultFields are what an expression can read of a step.
+var resultFields = []string{"result", "status", "changes", "comment", "warnings", "start_time", "duration", "__jid__"}
 
 // variables returns what the expressions of a step can read. Of several steps with one id, the first that failed
 // stands for all, or else the last.
@@ -185,27 +272,4 @@ func (o *options) fill(variables *value.Dict) (_ *value.Dict, err error) {
 		return v
 	})
 	return filled.(*value.Dict), err
-}
-
-// Kept returns the steps of an ended run whose results stand when it is retried: those that succeeded, unless they ran
-// in answer to a failure, as a rollback does, or follow from one that did, or listen to one that is to run again.
-func Kept(plan requisite.Plan, steps []*record.Step) (kept []int) {
-	s, answered := newScript(plan), make([]bool, len(plan))
-	for i, step := range steps {
-		if status := requisite.Status(step.Status()); status != requisite.Succeeded && status != requisite.WouldChange {
-			continue
-		}
-		failed := func(on int) bool { return steps[on].Result.Failed() }
-		follows := func(on int) bool { return answered[on] }
-		o, _ := s.optionsOf(i)
-		answered[i] = slices.ContainsFunc(o.reads, failed) || slices.ContainsFunc(o.reads, follows)
-		for _, need := range plan[i].Needs {
-			answered[i] = answered[i] || strings.HasPrefix(need.Kind, "onfail") || slices.ContainsFunc(need.On, follows) ||
-				need.Kind == "listen" && slices.ContainsFunc(need.On, failed)
-		}
-		if !answered[i] {
-			kept = append(kept, i)
-		}
-	}
-	return kept
 }

@@ -98,14 +98,17 @@ func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 	}
 	view.Job, view.Env, view.Lock, view.Notes = run.Job, run.Record.Env, run.Record.Lock, notesOf(run)
 	plan, places := run.Record.Plan, make([]int, len(steps))
-	byKey := map[string]int{}
+	byKey, script := map[string]int{}, newScript(plan)
 	for i := range plan {
 		if plan[i].Role == requisite.Probe {
 			continue
 		}
 		places[i] = len(view.Steps)
-		view.Steps = append(view.Steps, stepView(s, &plan[i], steps[i], &view, query.Brief))
+		view.Steps = append(view.Steps, stepView(s, script, i, steps[i], &view, query.Brief))
 		byKey[value.Str(plan[i].Chunk.Key())] = places[i]
+	}
+	if !query.Brief {
+		view.Earlier = attemptViews(s, script, run.Earlier, &view)
 	}
 	for i := 0; i < len(plan) && !query.Brief; i++ {
 		for _, need := range plan[i].Needs {
@@ -122,9 +125,38 @@ func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 	return view, nil
 }
 
-func stepView(s *store.State, planned *requisite.Step, step *record.Step, run *wire.RunView, brief bool) wire.StepView {
+func attemptViews(s *store.State, script *script, attempts []store.Attempt, run *wire.RunView) (views []wire.AttemptView) {
+	for _, attempt := range attempts {
+		view := wire.AttemptView{Status: attempt.Status, RetriedBy: attempt.RetriedBy, Ended: s.Clock.Wall(attempt.Ended)}
+		for _, step := range attempt.Steps {
+			if script.plan[step.Index].Role != requisite.Probe {
+				view.Steps = append(view.Steps, stepView(s, script, step.Index, step, run, false))
+			}
+		}
+		views = append(views, view)
+	}
+	return views
+}
+
+// StepStatuses returns the status that Show gives each step of a run's plan, or nil if the run is not kept.
+func StepStatuses(s *store.State, jid string) (statuses []string) {
+	view, err := Show(s, wire.RunQuery{JID: jid, Brief: true})
+	if err != nil {
+		return nil
+	}
+	for _, step := range view.Steps {
+		statuses = append(statuses, make([]string, step.Index-len(statuses))...) // a probe is not shown
+		statuses = append(statuses, step.Status)
+	}
+	return statuses
+}
+
+func stepView(s *store.State, script *script, i int, step *record.Step, run *wire.RunView, brief bool) wire.StepView {
+	planned := &script.plan[i]
 	chunk := &planned.Chunk
-	view := wire.StepView{ID: value.Str(value.Mask(chunk.ID.V)), Function: chunk.Function(), Parallel: planned.Parallel, Status: liveStatus(s, step)}
+	view := wire.StepView{
+		ID: shown(chunk.ID.V), Address: script.address(i), Index: i, Function: chunk.Function(), Parallel: planned.Parallel, Status: liveStatus(s, step),
+	}
 	if !brief {
 		view.Name.V = value.Mask(chunk.Name())
 	}

@@ -28,15 +28,6 @@ func waitStep(_ context.Context, _ *scene, a waitArgs) (action, error) {
 	return action{phase: record.ForEvent, timeout: &a.Timeout}, nil
 }
 
-type approvalArgs struct {
-	Name    any            `arg:"name" doc:"What is to be approved."`
-	Timeout *time.Duration `arg:"timeout" doc:"How long to wait. Without it there is no limit."`
-}
-
-func approvalStep(_ context.Context, _ *scene, a approvalArgs) (action, error) {
-	return action{phase: record.ForApproval, timeout: a.Timeout}, nil
-}
-
 // listener is a salt.wait_for_event step. It listens from the moment that the step before it begins, so it cannot miss
 // an event which that step causes.
 type listener struct {

@@ -30,7 +30,7 @@ type steerArgs struct {
 
 type approvalArgs struct {
 	JID  string `arg:"jid,required" doc:"The run's id."`
-	Step string `arg:"step" doc:"The step's id. It is needed only if several wait."`
+	Step string `arg:"step" doc:"The step's id, or ID/NAME if steps share it. It is needed only if several wait."`
 }
 
 func answerRun(verb record.Verb) func(context.Context, *Env, approvalArgs) (bool, error) {
@@ -47,8 +47,20 @@ func steerRun(verb record.Verb) func(context.Context, *Env, steerArgs) (bool, er
 	}
 }
 
-func retryRun(_ context.Context, env *Env, a steerArgs) (any, error) {
-	if err := env.Commit(func(tx *store.Tx) error { return orchestrate.Retry(tx, env.Effect, a.JID, env.JID) }); err != nil {
+type retryArgs struct {
+	JID        string `arg:"jid,required" doc:"The run's id."`
+	From       string `arg:"from,keyword" doc:"Run this step and all after it again, also those that succeeded."`
+	FailedOnly bool   `arg:"failed_only,keyword" doc:"Keep every step that succeeded, also if a rollback may have undone it."`
+}
+
+func retryRun(_ context.Context, env *Env, a retryArgs) (any, error) {
+	request := orchestrate.RetryRequest{
+		JID: a.JID, Job: env.JID, User: env.User, From: a.From, FailedOnly: a.FailedOnly,
+		ReadOnly: func(name string) bool {
+			return env.Host.Functions[name] != nil && env.Host.Functions[name].Is(fn.ReadOnly)
+		},
+	}
+	if err := env.Commit(func(tx *store.Tx) error { return orchestrate.Retry(tx, env.Effect, request) }); err != nil {
 		return nil, err
 	}
 	return nil, ErrHandedOver

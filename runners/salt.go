@@ -24,8 +24,8 @@ var saltRunners = []*Func{
 
 // MasterFunctions are the execution functions that only the master has, for its templates and states.
 var MasterFunctions = []*modules.Func{
-	fn.New("saltutil.runner", "Run a runner. In a dry run, one that may have effects returns {} instead.", saltutilRunner),
-	fn.New("saltutil.wheel", "Run a wheel function. In a dry run, one that may have effects returns {} instead.", saltutilWheel),
+	fn.New("saltutil.runner", "Run a runner. In a dry run, a built-in one that may have effects returns {} instead.", saltutilRunner),
+	fn.New("saltutil.wheel", "Run a wheel function. In a dry run, a built-in one that may have effects returns {} instead.", saltutilWheel),
 	fn.New("saltutil.cmd", "Run an execution function on minions. In a dry run, one that may have effects returns {} instead.", saltutilCmd),
 }
 
@@ -54,8 +54,8 @@ func (m *Master) runWithin(ctx context.Context, parent string, spec wire.Spec) (
 	return all, err
 }
 
-// CallFrom is the master's modules.Host.Runner. What may have effects is a job of its own, and in a dry run is not
-// called.
+// CallFrom is the master's modules.Host.Runner. What may have effects is a job of its own. A dry run does not call it if
+// it is built in; a site's own function is called, as in Salt.
 func (m *Master) CallFrom(ctx context.Context, env *modules.Env, kind wire.Kind, call wire.Call) (any, error) {
 	f, err := m.find(ctx, kind, call.Fun)
 	switch {
@@ -63,7 +63,8 @@ func (m *Master) CallFrom(ctx context.Context, env *modules.Env, kind wire.Kind,
 		return nil, err
 	case f.Is(fn.ReadOnly), onlyAsks(env, call):
 		return f.Call(ctx, &Env{Master: m, JID: env.JID, User: env.User}, call.Arguments())
-	case env.Test:
+	case env.Test && f == m.Functions[kind][call.Fun]:
+		noteHeldBack(ctx, kind, call)
 		return value.NewDict(), f.Check(call.Arguments())
 	}
 	returns, err := m.runWithin(ctx, env.JID, wire.Spec{Kind: kind, Call: call, User: env.User})

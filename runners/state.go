@@ -113,7 +113,9 @@ func (e *Env) planRun(ctx context.Context, run *record.Run, request sls.Request)
 func (e *Env) beginRun(ctx context.Context, a orchestrateArgs, request sls.Request) (any, error) {
 	run, err := e.newRun(a)
 	if err == nil {
-		run.Plan, err = e.planRun(ctx, run, request)
+		rendering, warnings := withHeldBack(ctx)
+		run.Plan, err = e.planRun(rendering, run, request)
+		run.Warnings = warnings()
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()

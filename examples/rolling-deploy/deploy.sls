@@ -41,6 +41,7 @@ roll_back_{{ host }}:
     - pillar:
         version: __slot__:expr:steps.previous_{{ host }}.changes.ret.{{ host }}
     - onfail: [check_{{ host }}]
+    - undoes: [install_{{ host }}]
     {#- A server that was never reached, or had no release, has nothing to go back to. #}
     - when: steps.previous_{{ host }}.changes.ret.{{ host }}
 {%- endfor %}

@@ -374,6 +374,8 @@ paths:
       summary: Run an ended run again from its failed steps.
       parameters:
         - {$ref: '#/components/parameters/jid'}
+        - {name: from, in: query, description: "Run this step and all after it again.", schema: {type: string}}
+        - {name: failed_only, in: query, description: "Keep every step that succeeded, also after a rollback.", schema: {type: boolean}}
       responses:
         '202': {$ref: '#/components/responses/Steered'}
         '400': {$ref: '#/components/responses/BadRequest'}
@@ -457,7 +459,7 @@ components:
     cookie: {type: apiKey, in: cookie, name: session_id}
   parameters:
     jid: {name: jid, in: path, required: true, description: "The id of a job or a run.", schema: {type: string}}
-    step: {name: step, in: query, description: "The step's id, if several wait.", schema: {type: string}}
+    step: {name: step, in: query, description: "The step's address, if several wait.", schema: {type: string}}
     limit: {name: limit, in: query, description: "How many of the latest to list.", schema: {type: integer, minimum: 1, default: 100}}
     signature: {name: X-Hub-Signature-256, in: header, description: "sha256= and the body's HMAC in hexadecimal, in place of a token.", schema: {type: string}}
     delivery: {name: X-GitHub-Delivery, in: header, description: "An id that is stored once. Idempotency-Key, X-Gitea-Delivery and X-Delivery-Id serve too.", schema: {type: string}}
@@ -628,12 +630,23 @@ components:
         notes: {type: array, items: {type: string}}
         job: {type: string, description: The runner job that the run's end answers.}
         steps: {type: array, items: {$ref: '#/components/schemas/Step'}}
+        earlier_attempts:
+          type: array
+          description: How the run stood before each retry, with the steps that the retry did not keep.
+          items:
+            type: object
+            properties:
+              status: {$ref: '#/components/schemas/RunStatus'}
+              ended: {$ref: '#/components/schemas/Time'}
+              retried_by: {type: string}
+              steps: {type: array, items: {$ref: '#/components/schemas/Step'}}
     Step:
       type: object
       description: A step that has ended also has the other keys of its result.
       required: [id, function, name, status, result, changes, comment, started, ended, attempts, jobs, runs, needs]
       properties:
         id: {type: string}
+        address: {type: string, description: "What the parameters step and from call it: its id, or ID/NAME if steps share that."}
         function: {type: string}
         name: {}
         status: {type: string}

@@ -54,10 +54,12 @@ func steeringCommand(verb string) func(*exchange) ([]*command, error) {
 			err = refuse(http.StatusBadRequest, "the body holds a %s, want a map or nothing", value.TypeName(body))
 		}
 		args := fn.Call(x.r.PathValue("jid"))
-		if step := x.r.URL.Query().Get("step"); step != "" {
-			args = args.With("step", step)
-		} else if given.Str("step") != "" {
-			args = args.With("step", given.Str("step"))
+		for _, name := range []string{"step", "from", "failed_only"} {
+			if v := x.r.URL.Query().Get(name); v != "" {
+				args = args.With(name, v)
+			} else if v := given.Get(name); v != nil && v != "" {
+				args = args.With(name, v)
+			}
 		}
 		return []*command{{spec: wire.Spec{Kind: wire.Runner, Call: wire.CallOf("orch."+verb, args)}}}, err
 	}

@@ -138,7 +138,7 @@ func (c *checker) declared(file Place, all []declaration, f family) {
 				return true
 			}
 			return param(s, n.key) == nil && (n.key == "name" || n.key == "names" || n.key == "<<" || states.ForEngine(n.key, guarded) ||
-				orchestration && (n.key == "when" || n.key == "lock"))
+				orchestration && (n.key == "when" || n.key == "lock" || n.key == "undoes"))
 		})
 		stray := Ignored
 		if c.noteTemplates(args) && param(s, "context") != nil {

@@ -126,11 +126,23 @@ func (a *app) orchWatch() *cobra.Command {
 }
 
 func (a *app) orchRetry() *cobra.Command {
-	return a.following("retry JID", "Run an ended run again from its failed steps, and wait for its end",
+	var from string
+	var failedOnly bool
+	command := a.following("retry JID", "Run an ended run again from its failed steps, and wait for its end",
 		func(ctx context.Context, c *client.Client, jid string) (string, error) {
-			started, err := c.Submit(ctx, wire.Spec{Kind: wire.Runner, Call: wire.CallOf(orchestrate.RetryRunner, fn.Call(jid))})
+			args := fn.Call(jid)
+			if from != "" {
+				args = args.With("from", from)
+			}
+			if failedOnly {
+				args = args.With("failed_only", true)
+			}
+			started, err := c.Submit(ctx, wire.Spec{Kind: wire.Runner, Call: wire.CallOf(orchestrate.RetryRunner, args)})
 			return started.JID, err
 		})
+	command.Flags().StringVar(&from, "from", "", "run this `STEP` and all after it again, also those that succeeded")
+	command.Flags().BoolVar(&failedOnly, "failed-only", false, "keep every step that succeeded, also if a rollback may have undone it")
+	return command
 }
 
 // orchSteer goes through a runner, so that the word is given once and recorded with its user.

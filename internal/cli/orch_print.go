@@ -60,6 +60,11 @@ func printRun(printer *output.Printer, run wire.RunView) error {
 		for _, note := range run.Notes {
 			lines = append(lines, output.Printable(note))
 		}
+		for _, attempt := range run.Earlier {
+			lines = append(lines, "", fmt.Sprintf("An earlier attempt ended at %s: %s. The retry by %s did not keep:",
+				time.UnixMicro(attempt.Ended).Format(time.DateTime), attempt.Status, runCell(cmp.Or(attempt.RetriedBy, "somebody"))))
+			lines = append(lines, stepTable(attempt.Steps)...)
+		}
 		_, err := io.WriteString(printer.Out, strings.Join(lines, "\n")+"\n")
 		return err
 	}
@@ -85,7 +90,7 @@ func stepTable(steps []wire.StepView) []string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, step := range steps {
-		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", step.Status, runCell(step.ID), runCell(step.Function), runSpan(step.Started, step.Elapsed), stepDetail(step))
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", step.Status, runCell(step.Address), runCell(step.Function), runSpan(step.Started, step.Elapsed), stepDetail(step))
 	}
 	_ = table.Flush() // a Builder takes everything
 	var lines []string

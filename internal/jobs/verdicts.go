@@ -79,6 +79,8 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 		if body.Spec.Kind == wire.Local {
 			s.review(tx, body.JID)
 		}
+	case *record.JobHold:
+		s.review(tx, body.JID)
 	case *record.Return:
 		s.answered(tx, body.Return.JID)
 	case *record.Key:
@@ -102,7 +104,7 @@ func (s *Service) answered(tx *store.Tx, jid string) {
 	if job.Halted {
 		halt(tx, job)
 	}
-	if len(job.Turns) > 0 {
+	if len(job.Turns) > 0 || len(job.Queue) > 0 {
 		if job.Record.AtOnce < len(job.Record.Minions) {
 			s.review(tx, jid)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/orchestrate"
 )
 
 const (
@@ -67,7 +68,8 @@ func (m *master) why(ctx context.Context, _ bus.Peer, subject string) ([]wire.Li
 			break
 		}
 	}
-	return tree.root.flatten(nil, 0), nil
+	err = m.Store.View(tree.updateSteps)
+	return tree.root.flatten(nil, 0), err
 }
 
 func (m *master) seqOf(subject string) (seq uint64, err error) {
@@ -146,21 +148,14 @@ func (t *causeTree) add(r *record.Record) {
 		if body.Spec.Kind == wire.Local {
 			link.Text += " on " + value.Show(body.Spec.Target.V)
 		}
-		parent = cmp.Or(t.step(parent, r, body.Owner.Run, body.Owner.Step, "started"), parent)
+		parent = cmp.Or(t.step(parent, r, body.Owner.Run, body.Owner.Step, record.Running), parent)
 	case *record.Return:
 		link.Kind, link.Text = "return", strings.TrimSpace(body.Return.Minion+" "+verdictText(&body.Return))
 	case *record.Run:
 		t.runs[body.JID] = r
 		link.Kind, link.Text = "run", strings.Join(body.Mods, ",")
 	case *record.Step:
-		status := "started"
-		if body.Result != nil {
-			status = "ok"
-			if body.Result.Failed() {
-				status = "failed"
-			}
-		}
-		t.bySeq[r.Seq] = cmp.Or(t.step(parent, r, body.Run, body.Index, status), parent)
+		t.bySeq[r.Seq] = cmp.Or(t.step(parent, r, body.Run, body.Index, body.Status()), parent)
 		return
 	default:
 		if link.Kind, link.Text = "event", r.Tag(); link.Text == "" {
@@ -190,6 +185,17 @@ func (t *causeTree) step(parent *causeNode, r *record.Record, jid string, index 
 	}
 	t.steps[key].Text = value.Str(value.Mask(run.Plan[index].Chunk.ID.V)) + " " + status
 	return t.steps[key]
+}
+
+// updateSteps gives each step the status that it has now, where its run is still kept.
+func (t *causeTree) updateSteps(s *store.State) {
+	for jid, r := range t.runs {
+		for index, status := range orchestrate.StepStatuses(s, jid) {
+			if t.steps[record.Owner{Run: jid, Step: index}] != nil && status != "" {
+				t.step(nil, r, jid, index, status)
+			}
+		}
+	}
 }
 
 func verdictText(ret *wire.Return) string {

@@ -5,7 +5,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-var jobKinds = []func() Body{kind[Job], kind[Return], kind[JobEnd], kind[JobWait]}
+var jobKinds = []func() Body{kind[Job], kind[Return], kind[JobEnd], kind[JobWait], kind[JobHold]}
 
 // Job is the decision to run a function.
 type Job struct {
@@ -54,6 +54,14 @@ type JobWait struct {
 }
 
 func (*JobWait) Kind() string { return "job.wait" }
+
+// JobHold stops a batch from giving further minions their turn, or lets it go on.
+type JobHold struct {
+	JID  string `cbor:"1,keyasint"`
+	Held bool   `cbor:"2,keyasint,omitempty"`
+}
+
+func (*JobHold) Kind() string { return "job.hold" }
 func (*Job) Kind() string     { return "job" }
 func (*Return) Kind() string  { return "return" }
 func (*JobEnd) Kind() string  { return "job.end" }

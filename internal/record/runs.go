@@ -30,6 +30,8 @@ type Run struct {
 	Refusal []string `cbor:"10,keyasint,omitempty"`
 	// Bare is set if the run's results are to be returned without "data" around them.
 	Bare bool `cbor:"11,keyasint,omitempty"`
+	// Warnings say what the plan of a dry run may lack.
+	Warnings []string `cbor:"12,keyasint,omitempty"`
 }
 
 // Phase is what a step that has not ended is doing.
@@ -130,6 +132,11 @@ type Rerun struct {
 	Job string `cbor:"2,keyasint"`
 	// Keep holds the steps whose results stand.
 	Keep []int `cbor:"3,keyasint,omitempty"`
+	// Fresh holds the steps that make their calls anew, where the others retry their nested runs.
+	Fresh []int `cbor:"4,keyasint,omitempty"`
+	// Confirmed is set if the user chose what to keep, so that a nested run's rollback refuses nothing.
+	Confirmed bool   `cbor:"5,keyasint,omitempty"`
+	User      string `cbor:"6,keyasint,omitempty"`
 }
 
 // RunEnd ends a run. The return of its job is in the same frame.
@@ -162,7 +169,9 @@ func (s *Steer) Data(*Record) *value.Dict { return value.NewDict("jid", s.JID, "
 
 func (r *Rerun) Tag() string { return RunTag(r.JID) + "retry" }
 
-func (r *Rerun) Data(*Record) *value.Dict { return value.NewDict("jid", r.JID, "job", r.Job) }
+func (r *Rerun) Data(*Record) *value.Dict {
+	return value.NewDict("jid", r.JID, "job", r.Job, "user", r.User)
+}
 
 func (e *RunEnd) Tag() string { return RunTag(e.JID) + "end" }
 

@@ -36,6 +36,9 @@ type Job struct {
 	Ended int64 `cbor:"9,keyasint,omitempty"`
 	// Waiting is set while a job on the master waits for a slot, and so has not begun.
 	Waiting bool `cbor:"10,keyasint,omitempty"`
+	// Held is set while a batch gives no turn. NextTurn is when its batch_wait is over.
+	Held     bool  `cbor:"11,keyasint,omitempty"`
+	NextTurn int64 `cbor:"12,keyasint,omitempty"`
 }
 
 // Turn is the time within which one target may start a job, in Unix microseconds.
@@ -102,6 +105,11 @@ func (s *State) foldJobs(r *record.Record) {
 			job.Waiting = body.Waiting
 			s.Jobs.put(body.JID, job)
 		}
+	case *record.JobHold:
+		if job := s.Jobs.Get(body.JID); job != nil {
+			job.hold(body.Held, r.Time)
+			s.Jobs.put(body.JID, job)
+		}
 	case *record.JobEnd:
 		if job := s.Jobs.Get(body.JID); job != nil {
 			job.Ended = r.Time
@@ -130,11 +138,31 @@ func (j *Job) answer(ret *wire.Return, now int64) {
 	}
 	j.Answered = append(j.Answered, ret.Minion)
 	j.Halted = j.Halted || j.Record.Spec.Failhard && ret.Code != 0
-	j.giveTurns(now + j.Record.Spec.BatchWait.Microseconds())
+	if len(j.Queue) > 0 {
+		j.NextTurn = now + j.Record.Spec.BatchWait.Microseconds()
+		j.giveTurns(j.NextTurn)
+	}
+}
+
+// hold also takes back the turns that sit out a batch_wait.
+func (j *Job) hold(held bool, now int64) {
+	if j.Held = held; !held {
+		j.giveTurns(max(now, j.NextTurn))
+		return
+	}
+	var taken []string
+	for minion, turn := range j.Turns {
+		if turn.From > now {
+			taken = append(taken, minion)
+			delete(j.Turns, minion)
+		}
+	}
+	slices.Sort(taken)
+	j.Queue = append(taken, j.Queue...)
 }
 
 func (j *Job) giveTurns(from int64) {
-	for ; len(j.Queue) > 0 && len(j.Turns) < j.Record.AtOnce && !j.Halted; j.Queue = j.Queue[1:] {
+	for ; len(j.Queue) > 0 && len(j.Turns) < j.Record.AtOnce && !j.Halted && !j.Held; j.Queue = j.Queue[1:] {
 		if j.Turns == nil {
 			j.Turns = map[string]*Turn{}
 		}

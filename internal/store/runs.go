@@ -65,6 +65,27 @@ type Run struct {
 	Cancel *record.Steer `cbor:"6,keyasint,omitempty"`
 	// Error is that of the run's record.RunEnd.
 	Error string `cbor:"7,keyasint,omitempty"`
+	// Confirmed is that of the last record.Rerun, and Earlier holds the attempts before it.
+	Confirmed bool      `cbor:"8,keyasint,omitempty"`
+	Earlier   []Attempt `cbor:"9,keyasint,omitempty"`
+}
+
+// maxAttempts is how many earlier attempts a run keeps.
+const maxAttempts = 100
+
+// Attempt is how a run stood before it was retried.
+type Attempt struct {
+	Status    string `cbor:"1,keyasint"`
+	Ended     int64  `cbor:"2,keyasint"`
+	RetriedBy string `cbor:"3,keyasint,omitempty"`
+	// Steps are those that ended and that the retry did not keep. Their changes are left to their jobs.
+	Steps []*record.Step `cbor:"4,keyasint,omitempty"`
+}
+
+func withoutChanges(step *record.Step) *record.Step {
+	short, result := *step, *step.Result
+	result.Changes, short.Result = nil, &result
+	return &short
 }
 
 // RunHead is a run without its plan.
@@ -164,16 +185,28 @@ func (s *State) foldSteer(word *record.Steer) {
 }
 
 func (s *State) foldRerun(r *record.Record, again *record.Rerun) {
-	ended := s.EndedRuns.Get(again.JID)
-	s.Runs.put(again.JID, &Run{Record: ended.Run.Record, Time: ended.Run.Time, Effect: r.Effect(), Job: again.Job})
+	ended, head := s.EndedRuns.Get(again.JID), s.RunHeads.Get(again.JID)
+	attempt := Attempt{Status: head.Status, Ended: head.Ended, RetriedBy: again.User}
 	for i, step := range ended.Steps {
-		if step != nil && step.Calls != nil {
+		if step == nil {
+			continue
+		}
+		if _, kept := slices.BinarySearch(again.Keep, i); kept {
+			s.steps.put(stepKey(again.JID, i), step)
+			continue
+		}
+		if step.Result != nil {
+			attempt.Steps = append(attempt.Steps, withoutChanges(step))
+		}
+		if _, fresh := slices.BinarySearch(again.Fresh, i); step.Calls != nil && !fresh {
 			s.steps.put(stepKey(again.JID, i), &record.Step{Run: step.Run, Index: i, ID: step.ID, Calls: step.Calls})
 		}
 	}
-	for _, i := range again.Keep {
-		s.steps.put(stepKey(again.JID, i), ended.Steps[i])
-	}
+	earlier := append(slices.Clip(ended.Run.Earlier), attempt)
+	s.Runs.put(again.JID, &Run{
+		Record: ended.Run.Record, Time: ended.Run.Time, Effect: r.Effect(), Job: again.Job, Confirmed: again.Confirmed,
+		Earlier: earlier[max(0, len(earlier)-maxAttempts):],
+	})
 	s.EndedRuns.delete(again.JID)
 	s.RunHeads.delete(again.JID)
 }

@@ -40,11 +40,25 @@ type RunView struct {
 	// Notes say why the run has no steps, or who cancelled it.
 	Notes []string
 	Steps []StepView
+	// Earlier are the attempts before the last retry.
+	Earlier []AttemptView
+}
+
+// AttemptView is how a run stood before it was retried.
+type AttemptView struct {
+	Status, RetriedBy string
+	Ended             int64
+	// Steps are those that the retry did not keep.
+	Steps []StepView
 }
 
 // StepView is how a step stands.
 type StepView struct {
 	ID, Function, Status string
+	// Address is what commands call the step. It is the ID, unless other steps have that too.
+	Address string
+	// Index is its position in the stored plan.
+	Index int
 	// WaitsFor is "lock", "event", "approval" or "retry" while the step waits.
 	WaitsFor       string
 	Started, Ended int64

@@ -17,13 +17,25 @@ func (run RunView) Summary() *value.Dict {
 
 // Document returns a run with its steps, as programs read it.
 func (run RunView) Document() *value.Dict {
+	earlier := value.NewList()
+	for _, attempt := range run.Earlier {
+		earlier.Items = append(earlier.Items, value.NewDict("status", attempt.Status, "ended", stampOrNone(attempt.Ended),
+			"retried_by", attempt.RetriedBy, "steps", stepsDocument(attempt.Steps)))
+	}
+	whole := run.Summary()
+	whole.Update(value.NewDict("saltenv", run.Env, "lock", run.Lock, "notes", run.Notes, "job", run.Job,
+		"steps", stepsDocument(run.Steps), "earlier_attempts", earlier))
+	return whole
+}
+
+func stepsDocument(views []StepView) *value.List {
 	steps := value.NewList()
-	for _, step := range run.Steps {
+	for _, step := range views {
 		needs := value.NewList()
 		for _, need := range step.Needs {
 			needs.Items = append(needs.Items, value.NewDict("kind", need.Kind, "on", need.On))
 		}
-		entry := value.NewDict("id", step.ID, "function", step.Function, "name", step.Name.V, "status", step.Status,
+		entry := value.NewDict("id", step.ID, "address", step.Address, "function", step.Function, "name", step.Name.V, "status", step.Status,
 			"result", nil, "changes", value.NewDict(), "comment", "", "started", stampOrNone(step.Started), "ended", stampOrNone(step.Ended),
 			"attempts", step.Attempt, "jobs", step.Jobs, "runs", step.Runs,
 			"needs", needs, "parallel", step.Parallel, "answered", step.Answered, "targets", step.Targets)
@@ -32,7 +44,5 @@ func (run RunView) Document() *value.Dict {
 		}
 		steps.Items = append(steps.Items, entry)
 	}
-	whole := run.Summary()
-	whole.Update(value.NewDict("saltenv", run.Env, "lock", run.Lock, "notes", run.Notes, "job", run.Job, "steps", steps))
-	return whole
+	return steps
 }

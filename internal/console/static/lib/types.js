@@ -18,6 +18,7 @@
 /**
  * @typedef {object} Step
  * @property {string} id
+ * @property {string} address
  * @property {string} function
  * @property {unknown} name
  * @property {string} status

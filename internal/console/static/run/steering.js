@@ -39,7 +39,7 @@ const words = {
     done: "The run has begun again.",
     ask: {
       title: "Retry this run?",
-      text: "Steps that succeeded keep their results. A step that failed runs again on all of its targets.",
+      text: "Steps that succeeded keep their results, unless a rollback undid them. A step that failed runs again on all of its targets.",
       yes: "Retry the run",
     },
   },
@@ -90,7 +90,7 @@ export class Steering {
       const own = step.waits_for === "approval";
       const title = own ? name : "A nested run is waiting";
       const answers = own
-        ? [this.#button("deny", step.id), this.#button("approve", step.id)]
+        ? [this.#button("deny", step.address), this.#button("approve", step.address)]
         : step.runs.slice(0, 3).map((jid) => h("a", { class: "button", href: href(`runs/${jid}`) }, "Open it"));
       const waited = h(
         "p",

@@ -1,0 +1,117 @@
+package orchestrate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/value"
+)
+
+type approvalArgs struct {
+	Name    any            `arg:"name" doc:"What is to be approved."`
+	Timeout *time.Duration `arg:"timeout" doc:"How long to wait. Without it there is no limit."`
+}
+
+func approvalStep(_ context.Context, _ *scene, a approvalArgs) (action, error) {
+	return action{phase: record.ForApproval, timeout: a.Timeout}, nil
+}
+
+// noteUnasked notes a step that has ended if it is a skipped approval, or was skipped behind one.
+func (m *Machine) noteUnasked(step *record.Step) {
+	if step.Result.Status != requisite.Skipped {
+		return
+	}
+	if m.plan[step.Index].Chunk.Function() == "natron.approval" {
+		m.unasked[step.Index] = step.Index
+	} else if approval, ok := m.missingApproval(step.Index); ok {
+		m.unasked[step.Index] = approval
+	}
+}
+
+// missingApproval returns a skipped approval that a step requires, directly or through other steps.
+func (m *Machine) missingApproval(i int) (approval int, ok bool) {
+	if len(m.unasked) == 0 {
+		return 0, false
+	}
+	unasked := func(on int) bool { _, ok := m.unasked[on]; return ok }
+	met := func(on int) bool {
+		return !unasked(on) && m.steps[on] != nil && m.steps[on].Result != nil && !m.steps[on].Result.Failed()
+	}
+	for _, need := range m.plan[i].Needs {
+		kind, variant, _ := strings.Cut(need.Kind, "_")
+		first := slices.IndexFunc(need.On, unasked)
+		if (kind == "require" || kind == "watch") && first >= 0 && (variant != "any" || !slices.ContainsFunc(need.On, met)) {
+			return m.unasked[need.On[first]], true
+		}
+	}
+	return 0, false
+}
+
+// withoutApproval returns the result of a step that needs an approval for which nobody was asked, and else nil.
+func (m *Machine) withoutApproval(i int) *requisite.Result {
+	approval, ok := m.missingApproval(i)
+	if !ok {
+		return nil
+	}
+	id := value.Show(m.plan[approval].Chunk.ID.V)
+	return requisite.Resultf(requisite.Skipped, "Not run, because it requires the approval %s, which was skipped. "+
+		"To run also when nobody is asked, write \"when: steps[%s].result\" in place of the requisite.", id, id)
+}
+
+// approval is a step that waits for an answer.
+type approval struct {
+	*record.Step
+	id, name, address string
+}
+
+// approvals returns the steps of a run, and of those nested in it, that wait for approval.
+func approvals(s *store.State, run *store.Run) (waiting []approval) {
+	script := newScript(run.Record.Plan)
+	for i, step := range s.Steps(run) {
+		if step == nil || step.Result != nil {
+			continue
+		}
+		if step.Phase == record.ForApproval {
+			waiting = append(waiting, approval{step, shown(step.ID.V), shown(script.plan[i].Chunk.Name()), script.address(i)})
+		}
+		for _, jid := range step.Calls {
+			if nested := s.Runs.Get(jid); nested != nil {
+				waiting = append(waiting, approvals(s, nested)...)
+			}
+		}
+	}
+	return waiting
+}
+
+// findApproval returns the one waiting approval that an address, an id or a name means. A run's own come before those of
+// nested runs.
+func findApproval(s *store.State, run *store.Run, asked string) (jid string, index int, err error) {
+	waiting := approvals(s, run)
+	if len(waiting) == 0 {
+		return "", 0, fmt.Errorf("no step of the run %s waits for approval", run.Record.JID)
+	}
+	for _, means := range []func(approval) bool{
+		func(a approval) bool { return a.address == asked && a.Run == run.Record.JID },
+		func(a approval) bool { return a.address == asked || a.id == asked || asked == "" },
+		func(a approval) bool { return a.name == asked },
+	} {
+		matching := slices.DeleteFunc(slices.Clone(waiting), func(a approval) bool { return !means(a) })
+		if len(matching) == 1 {
+			return matching[0].Run, matching[0].Index, nil
+		}
+		if len(matching) > 1 {
+			break
+		}
+	}
+	choices := make([]string, len(waiting))
+	for i, a := range waiting {
+		choices[i] = a.Run + " " + a.address
+	}
+	return "", 0, fmt.Errorf("name one of the steps that wait for approval: %s", strings.Join(choices, ", "))
+}
