@@ -20,7 +20,7 @@ type Role string
 const (
 	// Ordinary steps were written in an SLS.
 	Ordinary Role = ""
-	// Probe is a dry run of a step that another names in prereq. It is never reported.
+	// Probe is a dry run of a step that another names in prereq, or that such a step needs. It is never reported.
 	Probe Role = "probe"
 	// Listener is the call of mod_watch that listen adds to the end of a run.
 	Listener Role = "listener"
@@ -219,33 +219,6 @@ func (b *builder) addListeners() {
 		}
 		listener.Chunk.ID.V = value.Concat("listener_", listener.Chunk.ID.V)
 		b.steps = append(b.steps, listener)
-	}
-}
-
-// addProbes rewrites "a prereq b" as: a runs if a dry run of b has changes, and b requires a.
-func (b *builder) addProbes() {
-	count := len(b.steps)
-	probes, required := map[int]int{}, map[int][]int{}
-	var probed []int
-	for i := range count {
-		for _, target := range b.steps[i].take("prereq") {
-			if _, ok := probes[target]; !ok {
-				probes[target], probed = count+len(probed), append(probed, target)
-			}
-			b.steps[i].add("prereq", probes[target])
-			required[target] = append(required[target], i)
-		}
-	}
-	for _, target := range probed {
-		probe := Step{Chunk: b.steps[target].Chunk, Role: Probe, Fault: b.steps[target].Fault}
-		for _, need := range b.steps[target].Needs {
-			probe.add(need.Kind, slices.DeleteFunc(slices.Clone(need.On), func(on int) bool {
-				return slices.Contains(required[target], on)
-			})...)
-		}
-		probe.Needs = slices.DeleteFunc(probe.Needs, func(n Need) bool { return len(n.On) == 0 })
-		b.steps = append(b.steps, probe)
-		b.steps[target].add("require", required[target]...)
 	}
 }
 
