@@ -36,7 +36,9 @@ func Compile(source string, variables ...string) (*Expr, error) {
 	}
 	e := &Expr{source: source}
 	var work metering
-	options := append(meterFunctions(), expr.Env(env), expr.DisableBuiltin("now"), expr.Patch(&patcher{e, variables}), expr.Patch(&work))
+	options := slices.Concat(meterFunctions(), operandFunctions(), []expr.Option{
+		expr.Env(env), expr.DisableBuiltin("now"), expr.Patch(&patcher{e, variables}), expr.Patch(&work), expr.Patch(operands{}),
+	})
 	program, err := expr.Compile(source, options...)
 	if work.err != nil {
 		err = work.err.Bind(file.NewSource(source))
@@ -63,10 +65,13 @@ func (p *patcher) Visit(node *ast.Node) {
 			}
 		}
 	case *ast.MemberNode:
-		if !n.Optional && !n.Method {
+		if !n.Method {
 			n.Optional = true
 			ast.Patch(node, &ast.ChainNode{Node: n})
 		}
+	case *ast.SliceNode:
+		n.Optional = true
+		ast.Patch(node, &ast.ChainNode{Node: n})
 	}
 }
 
@@ -79,7 +84,7 @@ func (e *Expr) Uses(variable string) bool { return slices.Contains(e.used, varia
 // Bool evaluates the expression and reports whether its result is true. Nil, zero and what is empty are false.
 func (e *Expr) Bool(variables *value.Dict) (bool, error) {
 	result, _, err := e.run(variables)
-	return err == nil && value.Truth(fromGo(result)), err
+	return err == nil && truth(result), err
 }
 
 // Value evaluates the expression. Text in the result has every mark found in the variables that it reads.

@@ -266,8 +266,7 @@ func (p *metering) charge(operand *ast.Node, how cost) {
 // call replaces a node with a call of one of the meter's functions.
 func (p *metering) call(node *ast.Node, name string, arguments ...ast.Node) {
 	p.used = true
-	arguments = append([]ast.Node{&ast.IdentifierNode{Value: meterName}}, arguments...)
-	ast.Patch(node, &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: arguments})
+	replaceWithCall(node, name, append([]ast.Node{&ast.IdentifierNode{Value: meterName}}, arguments...)...)
 }
 
 // isLiteral reports whether a node's size is that of what the author wrote.
