@@ -28,11 +28,12 @@ func (e *NotFound) Error() string {
 
 func (*NotFound) Unwrap() error { return fs.ErrNotExist }
 
-// ParseURL splits "salt://path?saltenv=name". The environment is env if the URL names none.
+// ParseURL splits "salt://path?saltenv=name". The environment is env if the URL names none. A bar may stand
+// before the path, as Salt asks of one with unusual characters.
 func ParseURL(url, env string) (path, saltenv string, ok bool) {
 	path, ok = strings.CutPrefix(url, "salt://")
 	if before, after, found := strings.Cut(path, "?saltenv="); found {
 		path, env = before, after
 	}
-	return strings.TrimLeft(path, "/"), env, ok
+	return strings.TrimLeft(strings.TrimPrefix(path, "|"), "/"), env, ok
 }

@@ -29,7 +29,7 @@ func (r *run) load(names any, ignoreMissing bool) (*Template, map[string]any) {
 	}
 	for i, name := range choices {
 		r.spend(loadSteps)
-		found, err := r.env.Load(asString(name), r.file)
+		found, err := r.find(name)
 		if errors.Is(err, fs.ErrNotExist) && (ignoreMissing || i < len(choices)-1) {
 			continue
 		}
@@ -41,6 +41,16 @@ func (r *run) load(names any, ignoreMissing bool) (*Template, map[string]any) {
 		fail("the list of templates is empty")
 	}
 	return nil, nil
+}
+
+func (r *run) find(name any) (Source, error) {
+	found, err := r.env.Load(asString(name), r.file)
+	if errors.Is(err, fs.ErrNotExist) && r.env.LoadLocal != nil && value.Marks(name)&value.Event == 0 {
+		if local, err := r.env.LoadLocal(asString(name), r.file); !errors.Is(err, fs.ErrNotExist) {
+			return local, err
+		}
+	}
+	return found, err
 }
 
 // context reads "with context" or "without context". It returns what runs the named template, or gives nil for one

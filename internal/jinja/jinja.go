@@ -37,6 +37,8 @@ type Env struct {
 	// Load finds the template that the one named from imports or includes. Its error wraps fs.ErrNotExist if there
 	// is none.
 	Load func(name, from string) (Source, error)
+	// LoadLocal, if set, is asked for a template that Load does not find, unless the name has event text in it.
+	LoadLocal func(name, from string) (Source, error)
 	// KeepTypes makes None, floats, lists and dicts that are printed as a whole YAML value arrive unchanged. It is
 	// for templates that handle events, where such values carry no mark of their own.
 	KeepTypes bool

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fileserver"
@@ -36,7 +38,8 @@ func (r *Renderer) jinja(ctx context.Context, file File, text any) (jinja.Output
 	dir, _ := value.String(vars["tpldir"])
 	files := &loader{ctx: ctx, renderer: r, env: file.Env, dir: dir}
 	return template.Render(ctx, &jinja.Env{
-		Vars: vars, Load: files.load, KeepTypes: r.KeepTypes, AllowUndefined: value.Truth(opts.Get("allow_undefined")),
+		Vars: vars, Load: files.load, LoadLocal: files.loadLocal,
+		KeepTypes: r.KeepTypes, AllowUndefined: value.Truth(opts.Get("allow_undefined")),
 	})
 }
 
@@ -107,7 +110,7 @@ func (l *loader) load(name, from string) (jinja.Source, error) {
 	if l.renderer.Files == nil {
 		return jinja.Source{}, errors.New("there is no state tree to import from")
 	}
-	if !strings.HasPrefix(name, "./") && !strings.HasPrefix(name, "../") {
+	if !isRelative(name) {
 		found, err := l.read(name)
 		if err == nil {
 			l.dir = path.Dir(found.Name)
@@ -126,9 +129,32 @@ func (l *loader) load(name, from string) (jinja.Source, error) {
 func (l *loader) read(url string) (jinja.Source, error) {
 	name, env, _ := fileserver.ParseURL(url, l.env)
 	file, err := l.renderer.Load(l.ctx, env, path.Clean(name))
-	found := jinja.Source{Name: file.Name, Text: value.Str(file.Text), Vars: map[string]any{}}
-	locate(found.Vars, file.Name)
-	return found, err
+	return imported(file.Name, value.Str(file.Text)), err
+}
+
+// loadLocal reads a file of this machine: one with an absolute name, or beside a template that has one.
+func (l *loader) loadLocal(name, from string) (jinja.Source, error) {
+	if isRelative(name) {
+		name = path.Join(path.Dir(from), name)
+	}
+	if !l.renderer.LocalImports || !filepath.IsAbs(name) {
+		return jinja.Source{}, fs.ErrNotExist
+	}
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return jinja.Source{}, fmt.Errorf("%s is not a regular file", name)
+	}
+	data, err := os.ReadFile(name)
+	return imported(name, source.Decode(data)), err
+}
+
+func isRelative(name string) bool {
+	return strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../")
+}
+
+func imported(name, text string) jinja.Source {
+	found := jinja.Source{Name: name, Text: text, Vars: map[string]any{}}
+	locate(found.Vars, name)
+	return found
 }
 
 // shield returns a template's source with each marked stretch moved into a variable, where it is only printed.

@@ -31,6 +31,8 @@ type Renderer struct {
 	Custom func(ctx context.Context, name, argline string, builtin bool) (Stage, error)
 	// KeepTypes is jinja.Env.KeepTypes.
 	KeepTypes bool
+	// LocalImports lets a template import a file of this machine by its absolute path, if Files has none of that name.
+	LocalImports bool
 }
 
 // Stage is one renderer. Its input is text if it comes first, and else what the stage before it gave.
@@ -101,9 +103,6 @@ func (r *Renderer) Pipe(ctx context.Context, file File, pipe string) (_ any, err
 			out, err = r.jinja(ctx, file, data)
 			data, lines = out.Text, out.Line
 		case name == "yaml":
-			if !strings.HasSuffix(value.Str(file.Text), "\n") {
-				data = value.Concat(data, "\n") // or a block that ends the file would lose its last line break
-			}
 			data, err = yaml.Document{File: file.Name, Text: data, Lines: lines}.Parse()
 		case name == "json":
 			data, err = yaml.ParseJSON(file.Name, data)

@@ -3,6 +3,8 @@ package render
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -130,11 +132,55 @@ deploy:
 	}
 }
 
-func TestAMissingLastLineBreakChangesNothing(t *testing.T) {
-	for _, text := range []string{"a: |\n  {{ 1 + 1 }}\n", "a: |\n  {{ 1 + 1 }}"} {
+func TestBlockAtTheEndOfAFile(t *testing.T) {
+	for text, want := range map[string]string{
+		"a: |\n  {{ 1 + 1 }}\n":    `{'a': '2\n'}`,
+		"a: |\n  {{ 1 + 1 }}":      `{'a': '2'}`,
+		"#!yaml\na: >\n  one\n  2": `{'a': 'one 2'}`,
+		"a: |+\n  one\n  two":      `{'a': 'one\ntwo'}`,
+	} {
 		got, err := new(Renderer).Render(t.Context(), File{Name: "f", Text: text})
-		if value.Repr(got) != `{'a': '2\n'}` || err != nil {
-			t.Errorf("%q gives %s (%v)", text, value.Repr(got), err)
+		if value.Repr(got) != want || err != nil {
+			t.Errorf("%q gives %s (%v), want %s", text, value.Repr(got), err, want)
+		}
+	}
+}
+
+func TestBinarySecret(t *testing.T) {
+	text := value.Concat("#!yaml\nk: !!binary |\n  ", value.Marked("/w\nD+\n", value.Secret), "\n")
+	got, err := new(Renderer).Render(t.Context(), File{Name: "f", Text: text})
+	d, _ := got.(*value.Dict)
+	if err != nil || d.Str("k") != "\xff\x00\xfe" || value.Marks(d.Get("k")) != value.Secret {
+		t.Errorf("got %s with the marks %v (%v)", value.Repr(got), value.Marks(got), err)
+	}
+	bad := value.Concat("#!yaml\nk: !!binary ", value.Marked("hunter2!", value.Secret))
+	if got := show(t.Context(), renderer(), bad, nil); !strings.Contains(got, "must be base64") || strings.Contains(got, "hunter2") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestLocalImports(t *testing.T) {
+	dir := filepath.ToSlash(t.TempDir())
+	for name, text := range map[string]string{"outer": "{% include './inner' %}", "inner": "found"} {
+		if err := os.WriteFile(dir+"/"+name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, c := range []struct {
+		allowed bool
+		name    any
+		want    string
+	}{
+		{true, dir + "/outer", "'found'"},
+		{true, "/app/data", "{'a': 1}"},
+		{true, dir, "not a regular file"},
+		{true, value.Marked(dir+"/inner", value.Event), "is not in the environment"},
+		{false, dir + "/inner", "is not in the environment"},
+	} {
+		r := renderer()
+		r.LocalImports = c.allowed
+		if got := show(t.Context(), r, "{% include name %}", map[string]any{"name": c.name}); !strings.Contains(got, c.want) {
+			t.Errorf("%s, allowed %t: got %s, want %s", value.Str(c.name), c.allowed, got, c.want)
 		}
 	}
 }

@@ -63,6 +63,10 @@ func Chunks(declarations []Declaration) ([]Chunk, error) {
 		}
 		for i, args := range variants {
 			p := placed{Chunk: Chunk{Origin: d.Origin, ID: value.Box{V: d.ID}, State: d.State, Fun: d.Fun, Args: args, order: float64(d.order)}}
+			if args.Has("__env__") {
+				p.Origin.Env = cmp.Or(args.Str("__env__"), d.Env)
+				args.Delete("__env__")
+			}
 			if named {
 				p.position = i + 1
 			}

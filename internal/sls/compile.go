@@ -133,7 +133,7 @@ type missingError struct{ error }
 func (missingError) Unwrap() error { return fs.ErrNotExist }
 
 func (c *compiler) load(env, name string) (render.File, error) {
-	stem := strings.ReplaceAll(name, ".", "/")
+	stem := top.Stem(name)
 	file, err := c.renderer.Load(c.ctx, env, stem+".sls")
 	if errors.Is(err, fs.ErrNotExist) {
 		file, err = c.renderer.Load(c.ctx, env, stem+"/init.sls")

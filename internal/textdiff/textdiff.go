@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/natronhq/natron/internal/value"
 )
@@ -126,7 +127,8 @@ func (w *writer) write(sign string, line any) {
 		line = value.MarkAll(line, value.Secret)
 	}
 	if !utf8.ValidString(text) {
-		line = value.Marked(strings.ToValidUTF8(text, "\uFFFD"), value.Marks(line))
+		decoded, _ := charmap.ISO8859_1.NewDecoder().String(text) // every byte is a character of Latin-1
+		line = value.Marked(decoded, value.Marks(line))
 	}
 	w.out.WriteString(sign)
 	w.out.Write(line)

@@ -212,7 +212,7 @@ type SLS struct{ Name, Path string }
 // Expand returns the SLS files that a name or a glob means, by name. "a.sls" hides "a/init.sls".
 func Expand(ctx context.Context, files fileserver.Source, env, pattern string) ([]SLS, error) {
 	if glob.IsLiteral(pattern) {
-		stem := strings.ReplaceAll(pattern, ".", "/")
+		stem := Stem(pattern)
 		for _, path := range []string{stem + ".sls", stem + "/init.sls"} {
 			if _, err := files.Read(ctx, env, path); !errors.Is(err, fs.ErrNotExist) {
 				return []SLS{{pattern, path}}, err
@@ -284,3 +284,6 @@ func (r *rule) parseItem(written any) error {
 	}
 	return nil
 }
+
+// Stem returns the path of an SLS without ".sls" or "/init.sls". The name may be written as a path from the tree's root.
+func Stem(name string) string { return strings.ReplaceAll(strings.TrimLeft(name, "/"), ".", "/") }

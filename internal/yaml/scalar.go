@@ -17,6 +17,10 @@ import (
 
 func (p *parser) scalar(n *yamlv3.Node) (any, error) {
 	if filled, ok := p.holes.fill(n); ok {
+		if n.Tag == "!!binary" {
+			data, err := decodeBinary(value.Str(filled))
+			return value.Marked(data, value.Marks(filled)&^value.Quoted), err
+		}
 		return filled, nil
 	}
 	if n.Style&yamlv3.TaggedStyle != 0 {
@@ -33,8 +37,7 @@ func tagged(tag, text string) (any, error) {
 	case "!!str", "!!python/unicode", "!!timestamp":
 		return text, nil
 	case "!!binary":
-		data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
-		return string(data), err
+		return decodeBinary(text)
 	case "!!null":
 		return nil, nil
 	case "!!int", "!!bool", "!!float":
@@ -49,6 +52,14 @@ func tagged(tag, text string) (any, error) {
 	}
 	// The tag is left out, since it is most often a password that lacks its quotes.
 	return nil, errors.New("the YAML tag is not known; quote a value that begins with !")
+}
+
+func decodeBinary(text string) (string, error) {
+	data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
+	if err != nil {
+		return "", fmt.Errorf("a !!binary value must be base64: %w", err)
+	}
+	return string(data), nil
 }
 
 // lazyRegexp compiles a pattern when it is first needed, which keeps that out of the program's start.

@@ -92,9 +92,10 @@ func archiveList(ctx context.Context, env *Env, a struct {
 	Verbose bool       `arg:"verbose,keyword" doc:"Return the names by type."`
 	Hash    any        `arg:"source_hash,keyword" doc:"Digest that it must have."`
 	Saltenv string     `arg:"saltenv,keyword" doc:"Environment of a salt:// URL."`
-	_       fn.Ignores `arg:"archive_format,options,clean,use_etag"`
+	UseETag bool       `arg:"use_etag,keyword" doc:"Download again only if the server's ETag has changed."`
+	_       fn.Ignores `arg:"archive_format,options,clean"`
 }) (any, error) {
-	f, err := cpEnvArg{a.Saltenv}.in(env).Fetch(ctx, FetchRequest{Source: a.Name.V, Hash: a.Hash, SkipVerify: !value.Truth(a.Hash)})
+	f, err := cpEnvArg{a.Saltenv}.in(env).Fetch(ctx, FetchRequest{Source: a.Name.V, Hash: a.Hash, SkipVerify: !value.Truth(a.Hash), UseETag: a.UseETag})
 	if err != nil {
 		return nil, err
 	}

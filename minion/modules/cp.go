@@ -63,12 +63,18 @@ func (a cpEnvArg) fetch(ctx context.Context, env *Env, r FetchRequest) (*Fetched
 	return f, err
 }
 
-// saveAs writes to dest, or into it if that is a folder, and returns the file's path.
-func saveAs(f *Fetched, name string, dest FilePath, makedirs bool) (string, error) {
+// savedPath returns dest, or the file's path in it if that is a folder.
+func savedPath(name string, dest FilePath) string {
 	to := string(dest)
 	if info, err := os.Stat(to); err == nil && info.IsDir() || strings.HasSuffix(to, "/") {
 		to = filepath.Join(to, path.Base(name))
 	}
+	return to
+}
+
+// saveAs writes to dest, or into it if that is a folder, and returns the file's path.
+func saveAs(f *Fetched, name string, dest FilePath, makedirs bool) (string, error) {
+	to := savedPath(name, dest)
 	resolved, err := safefile.Resolve(to)
 	if err == nil && makedirs {
 		err = safefile.MkdirAll(safefile.Host, filepath.Dir(resolved), safefile.Attrs{})
@@ -121,6 +127,9 @@ func cpGetTemplate(ctx context.Context, env *Env, a struct {
 	if err != nil || f == nil {
 		return "", err
 	}
+	if err := f.CheckRenderTo(savedPath(f.file, a.Dest)); err != nil {
+		return "", err
+	}
 	text, err := env.RenderFetched(ctx, f, Templating{Template: a.Template, Defaults: a.Vars, Context: a.Vars.Dict("context")}, nil)
 	if err != nil {
 		return "", err
@@ -145,7 +154,7 @@ func cpGetURL(ctx context.Context, env *Env, a struct {
 	case a.Dest == nil:
 		return f.Bytes()
 	case dest == "":
-		return env.cached(f)
+		return env.Cache(f)
 	default:
 		return saveAs(f, f.file, dest, a.Makedirs)
 	}
@@ -168,12 +177,15 @@ func (e *Env) treeCachePath(saltenv, name string) string {
 	return e.FileCache("files", path.Clean("/"+saltenv), path.Clean("/"+name))
 }
 
-// cached returns a path on this machine that has the content.
-func (e *Env) cached(f *Fetched) (string, error) {
+// Cache returns a path on this machine that has the content. A file of the state tree is copied to the cache for that.
+func (e *Env) Cache(f *Fetched) (string, error) {
 	if f.Path != "" {
 		return f.Path, nil
 	}
 	to := e.treeCachePath(f.saltenv, f.file)
+	if (Digest{"sha256", f.info.Hash}).Check(&Fetched{Path: to}) == nil {
+		return to, nil
+	}
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return "", err
 	}
@@ -182,17 +194,17 @@ func (e *Env) cached(f *Fetched) (string, error) {
 
 type cpCacheArgs struct {
 	cpFileArgs
-	Hash      any        `arg:"source_hash" doc:"Digest that it must have."`
-	VerifySSL bool       `arg:"verify_ssl" default:"True" doc:"Check the server's certificate."`
-	_         fn.Ignores `arg:"use_etag"`
+	Hash      any  `arg:"source_hash" doc:"Digest that it must have."`
+	VerifySSL bool `arg:"verify_ssl" default:"True" doc:"Check the server's certificate."`
+	UseETag   bool `arg:"use_etag" doc:"Download again only if the server's ETag has changed."`
 }
 
 func cpCacheFile(ctx context.Context, env *Env, a cpCacheArgs) (any, error) {
-	f, err := a.fetch(ctx, env, FetchRequest{Source: a.Path.V, Hash: a.Hash, Insecure: !a.VerifySSL})
+	f, err := a.fetch(ctx, env, FetchRequest{Source: a.Path.V, Hash: a.Hash, Insecure: !a.VerifySSL, UseETag: a.UseETag})
 	if err != nil || f == nil {
 		return false, err
 	}
-	return env.cached(f)
+	return env.Cache(f)
 }
 
 func cpCacheFiles(ctx context.Context, env *Env, a struct {

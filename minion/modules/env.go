@@ -142,6 +142,8 @@ func (e *Env) Renderer(ctx context.Context) *render.Renderer {
 	return &render.Renderer{
 		Files: e.Files, Functions: e, Default: e.Config.Renderer, Stages: map[string]render.Stage{"gpg": e.GPG.Stage, "py": e.pythonStage},
 		Custom: e.customStage,
+		// On the master, a minion's grains may choose what a template imports.
+		LocalImports: e.Held != nil,
 		Vars: map[string]any{"grains": jinja.Lazy(func() any { return e.Grains.Get() }), "opts": e.Config.Opts,
 			"pillar": jinja.Lazy(func() any { return e.Pillar(ctx) }),
 		},

@@ -2,7 +2,6 @@ package modules
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,10 +13,7 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fileserver"
-	"github.com/natronhq/natron/internal/jinja"
-	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -32,6 +28,8 @@ type FetchRequest struct {
 	HashName, Name string
 	// SkipVerify allows a download without a hash. Insecure accepts any TLS certificate.
 	SkipVerify, Insecure bool
+	// UseETag also allows a download without a hash, and keeps the cached copy while the server says that it is current.
+	UseETag bool
 }
 
 // Fetched is a file's content, in memory or on disk.
@@ -194,7 +192,7 @@ func (e *Env) fetchOne(ctx context.Context, r FetchRequest) (*Fetched, error) {
 			f.data, err = e.Files.Read(ctx, saltenv, f.file)
 		}
 	case IsDownload(src):
-		if want.Sum == "" && !r.SkipVerify {
+		if want.Sum == "" && !r.SkipVerify && !r.UseETag {
 			return nil, fmt.Errorf("%s cannot be verified: give source_hash, or set skip_verify", f.Name)
 		}
 		f.Path, f.Downloaded = e.downloadPath(src), true
@@ -229,63 +227,4 @@ func (f *Fetched) Mode() (safefile.Mode, error) {
 		return safefile.Mode{}, err
 	}
 	return safefile.Bits(uint32(info.Mode().Perm())), nil
-}
-
-// Templating says how a file is rendered. It may be embedded in an argument struct.
-type Templating struct {
-	Template string      `arg:"template" doc:"Template engine, such as jinja."`
-	Context  *value.Dict `arg:"context" doc:"Variables for the template."`
-	Defaults *value.Dict `arg:"defaults" doc:"Variables that context may override."`
-}
-
-// Renders reports whether an engine is named.
-func (t Templating) Renders() bool {
-	return t.Template != "" && t.Template != "False" && t.Template != "None"
-}
-
-// FetchText gets a file and renders it. The result is a string, or marked text.
-func (e *Env) FetchText(ctx context.Context, r FetchRequest, t Templating) (any, error) {
-	f, err := e.Fetch(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	return e.RenderFetched(ctx, f, t, map[string]any{"name": r.Name})
-}
-
-// RenderFetched returns a file's text, rendered if an engine is named. The template also sees vars, which may be nil.
-func (e *Env) RenderFetched(ctx context.Context, f *Fetched, t Templating, vars map[string]any) (any, error) {
-	data, err := f.Bytes()
-	if err != nil || !t.Renders() {
-		return string(data), err
-	}
-	if vars == nil {
-		vars = map[string]any{}
-	}
-	vars["source"], vars["tplfile"], vars["tpldir"] = f.Name, f.file, path.Dir(f.file)
-	return e.RenderTemplate(ctx, render.File{Name: f.file, Env: f.saltenv, Text: source.Decode(data), Vars: vars}, t)
-}
-
-// RenderTemplate renders a text if an engine is named. It adds the context to the file's variables.
-func (e *Env) RenderTemplate(ctx context.Context, file render.File, t Templating) (any, error) {
-	if !t.Renders() {
-		return file.Text, nil
-	}
-	if file.Env = cmp.Or(file.Env, e.Saltenv); file.Vars == nil {
-		file.Vars = map[string]any{}
-	}
-	file.Vars["opts"] = jinja.Lazy(func() any {
-		opts := e.Config.Opts.DeepCopy()
-		opts.Set("test", e.Test)
-		return opts
-	})
-	merged := t.Defaults.DeepCopy()
-	value.Merge(merged, t.Context, false)
-	for name, v := range merged.All() {
-		file.Vars[value.Str(name)] = v
-	}
-	text, err := e.Renderer(ctx).Pipe(ctx, file, t.Template)
-	if _, ok := value.String(text); err == nil && !ok {
-		err = fmt.Errorf("the template engine %s gave a %s, want text", t.Template, value.TypeName(text))
-	}
-	return text, err
 }

@@ -74,6 +74,13 @@ func (e *Env) download(ctx context.Context, f *Fetched, r FetchRequest, want Dig
 	if err != nil {
 		return fmt.Errorf("%s is not a valid URL", f.Name)
 	}
+	var etag string
+	if r.UseETag && want.Sum == "" { // with a hash, the cached copy is known to be wrong
+		etag = cachedETag(f.Path)
+	}
+	if etag != "" {
+		request.Header.Set("If-None-Match", etag)
+	}
 	response, err := sendRequest(request, &tls.Config{InsecureSkipVerify: r.Insecure})
 	if err != nil {
 		return fmt.Errorf("cannot download %s: %w", f.Name, err)
@@ -81,15 +88,43 @@ func (e *Env) download(ctx context.Context, f *Fetched, r FetchRequest, want Dig
 	defer response.Body.Close()
 	if code := response.StatusCode; code == http.StatusNotFound || code == http.StatusGone {
 		return noSourceError("cannot download " + f.Name + ": " + response.Status)
+	} else if code == http.StatusNotModified && etag != "" {
+		return nil
 	} else if code != http.StatusOK {
 		return fmt.Errorf("cannot download %s: %s", f.Name, response.Status)
 	}
 	if err := os.MkdirAll(filepath.Dir(f.Path), 0o700); err != nil {
 		return err
 	}
+	// The old tag goes first, so that it is never found beside new content.
+	if err := os.Remove(f.Path + etagSuffix); err != nil && !safefile.Missing(err) {
+		return err
+	}
 	body := &downloadBody{from: response.Body, stall: stall, name: f.Name, want: want}
 	body.hash, _ = hashes.New(want.Kind) // nil without a hash
-	return safefile.Copy(safefile.Host, f.Path, body, safefile.Attrs{})
+	if err := safefile.Copy(safefile.Host, f.Path, body, safefile.Attrs{}); err != nil {
+		return err
+	}
+	if etag = response.Header.Get("ETag"); !r.UseETag || etag == "" {
+		return nil
+	}
+	// No later run would mend a copy that a power cut left empty beside its tag.
+	if err := safefile.Flush(safefile.Host, f.Path); err != nil {
+		return err
+	}
+	return safefile.Write(f.Path+etagSuffix, []byte(etag), safefile.Attrs{})
+}
+
+// etagSuffix names the file beside a download that holds its ETag.
+const etagSuffix = ".etag"
+
+// cachedETag returns the ETag of a download that is in the cache, or "".
+func cachedETag(cached string) string {
+	if _, err := os.Stat(cached); err != nil {
+		return ""
+	}
+	etag, _ := os.ReadFile(cached + etagSuffix) // without one, the file is downloaded again
+	return string(etag)
 }
 
 // downloadBody ends in an error if the hash is wrong.

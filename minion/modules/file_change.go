@@ -16,7 +16,7 @@ import (
 var fileChangeFunctions = []*Func{
 	fn.New("file.mkdir", "Make a folder and those above it.", fileMkdir, fn.Repeatable),
 	fn.New("file.makedirs", "Make the folders above a path.", fileMakedirs, fn.Repeatable),
-	fn.New("file.rmdir", "Remove an empty folder.", fileRmdir),
+	fn.New("file.rmdir", "Remove an empty folder. Returns False if it is not empty.", fileRmdir),
 	fn.New("file.copy", "Copy a file, or with recurse a folder.", fileCopy, fn.Repeatable),
 	fn.New("file.move", "Move a file or folder, also into a folder or to another file system.", fileMove),
 	fn.New("file.rename", "Rename a file or folder.", fileRename),
@@ -65,7 +65,11 @@ func fileRmdir(_ context.Context, _ *Env, a struct {
 	if info, err := os.Lstat(string(a.Path)); err == nil && !info.IsDir() {
 		return false, fmt.Errorf("%s is not a folder", a.Path)
 	}
-	return true, os.Remove(string(a.Path))
+	err := os.Remove(string(a.Path))
+	if errors.Is(err, fs.ErrExist) { // it is not empty
+		return false, nil
+	}
+	return err == nil, err
 }
 
 type filePairArgs struct {

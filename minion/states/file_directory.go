@@ -3,6 +3,7 @@ package states
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -20,7 +21,7 @@ type fileDirectoryArgs struct {
 	fileNameArg
 	fileOwnerArgs
 	Recurse        fn.Names             `arg:"recurse" doc:"What to set below it: user, group, mode; and ignore_files, ignore_dirs, silent."`
-	MaxDepth       *int                 `arg:"max_depth" doc:"How many folders deep to go. 0 is this folder's own entries."`
+	MaxDepth       *int                 `arg:"max_depth" doc:"How many folders deep recurse goes. 0 is this folder and the files in it."`
 	DirMode        safefile.Mode        `arg:"dir_mode" doc:"Octal mode of folders."`
 	Mode           safefile.Mode        `arg:"mode" doc:"Another name for dir_mode."`
 	FileMode       safefile.Mode        `arg:"file_mode" doc:"Octal mode of files, with recurse. The default is that of folders."`
@@ -53,6 +54,9 @@ func fileDirectory(_ context.Context, env *Env, a fileDirectoryArgs) (Plan, erro
 	attrs, err := a.attrs(env, cmp.Or(a.DirMode, a.Mode))
 	if err != nil {
 		return Plan{}, err
+	}
+	if a.MaxDepth != nil && a.Clean {
+		return Plan{}, errors.New("give only one of max_depth and clean, which removes at every depth")
 	}
 	for _, word := range a.Recurse {
 		if !slices.Contains([]string{"user", "group", "mode", "ignore_files", "ignore_dirs", "silent"}, word) {
@@ -170,7 +174,7 @@ func (a fileDirectoryArgs) unmetBelow(root *os.Root, attrs safefile.Attrs, stray
 		return nil, nil
 	}
 	err = safefile.Walk(root, ".", func(name string, info fs.FileInfo) error {
-		if _, stray := slices.BinarySearch(strays, name); stray || a.MaxDepth != nil && strings.Count(name, "/") > *a.MaxDepth {
+		if _, stray := slices.BinarySearch(strays, name); stray || a.tooDeep(name, info) {
 			return fs.SkipDir
 		}
 		if isSymlink(info) && a.FollowSymlinks {
@@ -188,6 +192,15 @@ func (a fileDirectoryArgs) unmetBelow(root *os.Root, attrs safefile.Attrs, stray
 		return nil
 	})
 	return unmet, err
+}
+
+// tooDeep applies max_depth. The managed folder has the depth 0, and a file has that of the folder that it is in.
+func (a fileDirectoryArgs) tooDeep(name string, info fs.FileInfo) bool {
+	depth := strings.Count(name, "/")
+	if info.IsDir() {
+		depth++
+	}
+	return a.MaxDepth != nil && depth > *a.MaxDepth
 }
 
 func (a fileDirectoryArgs) changes(unmet []attrChange, strays []string) *value.Dict {

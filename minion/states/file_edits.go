@@ -158,17 +158,23 @@ func fileBlockreplace(ctx context.Context, env *Env, a struct {
 	if err != nil {
 		return Plan{}, err
 	}
-	if a.Content.V != nil {
-		texts = slices.Insert(texts, 0, a.Content.V)
-	}
-	a.Content.V = value.Concat(texts...)
 	more, err := accumulated(ctx, env, a.path())
 	if err != nil {
 		return Plan{}, err
 	}
-	for _, lines := range more.All() {
-		a.Content.V = joinContents(append([]any{a.Content.V}, listOrOne(lines)...), true)
+	var block value.Builder
+	if a.Content.V != nil {
+		block.Write(a.Content.V)
 	}
+	for _, lines := range more.All() {
+		for _, line := range listOrOne(lines) {
+			if block.Len() > 0 {
+				block.WriteString("\n") // as in Salt, also after text that ends with a line break
+			}
+			block.Write(value.Concat(line))
+		}
+	}
+	a.Content.V = value.Concat(block.Value(), value.Concat(texts...))
 	return editPlan{FileEdit: a.Edit(a.path()), hideDiff: !a.ShowChanges}.plan(ctx, env)
 }
 
@@ -313,7 +319,8 @@ func (a fileKeyvalueArgs) set(text, key, wanted string) (string, int) {
 			continue
 		default:
 			if seen++; commented || !same(has, wanted, a.ValueIgnoreCase) {
-				line = key + a.Separator + wanted + line[len(strings.TrimRight(line, "\r\n")):]
+				asInFile := strings.Replace(key, strings.TrimSpace(key), strings.TrimSpace(name), 1)
+				line = asInFile + a.Separator + wanted + line[len(strings.TrimRight(line, "\r\n")):]
 			}
 		}
 		out.WriteString(line)

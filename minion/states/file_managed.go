@@ -36,18 +36,19 @@ func (m *keepableMode) SetArg(e value.Entry) error {
 
 // fileSourceArgs say where content comes from, and how it is verified.
 type fileSourceArgs struct {
-	Source     any        `arg:"source" doc:"A salt://, http(s):// or file:// URL or a path, or a list of which the first that exists is taken."`
-	Hash       any        `arg:"source_hash" doc:"The source's digest, or the URL of a file of digests."`
-	HashName   string     `arg:"source_hash_name" doc:"Name to look for in the file of digests."`
-	SkipVerify bool       `arg:"skip_verify" doc:"Allow a download without source_hash."`
-	VerifySSL  bool       `arg:"verify_ssl" default:"True" doc:"Check the server's certificate."`
-	KeepSource bool       `arg:"keep_source" default:"True" doc:"Keep a download in the cache."`
-	_          fn.Ignores `arg:"use_etag"`
+	Source     any    `arg:"source" doc:"A salt://, http(s):// or file:// URL or a path, or a list of which the first that exists is taken."`
+	Hash       any    `arg:"source_hash" doc:"The source's digest, or the URL of a file of digests."`
+	HashName   string `arg:"source_hash_name" doc:"Name to look for in the file of digests."`
+	SkipVerify bool   `arg:"skip_verify" doc:"Allow a download without source_hash."`
+	VerifySSL  bool   `arg:"verify_ssl" default:"True" doc:"Check the server's certificate."`
+	KeepSource bool   `arg:"keep_source" default:"True" doc:"Keep the source in the cache."`
+	UseETag    bool   `arg:"use_etag" doc:"Allow a download without source_hash, and repeat it only if the server's ETag has changed."`
 }
 
 func (a fileSourceArgs) request(name string) modules.FetchRequest {
 	return modules.FetchRequest{
 		Source: a.Source, Hash: a.Hash, HashName: a.HashName, Name: name, SkipVerify: a.SkipVerify, Insecure: !a.VerifySSL,
+		UseETag: a.UseETag,
 	}
 }
 
@@ -138,6 +139,11 @@ func fileManaged(ctx context.Context, env *Env, a fileManagedArgs) (Plan, error)
 	}
 	plan.Apply = func(ctx context.Context) (Report, error) {
 		defer a.release(fetched)
+		if fetched != nil && a.KeepSource {
+			if _, err := env.Cache(fetched); err != nil {
+				env.Log.Warn("cannot keep a source in the cache", "source", fetched.Name, "error", err)
+			}
+		}
 		return apply(ctx)
 	}
 	return plan, nil
@@ -171,6 +177,14 @@ func (a fileManagedArgs) fromSource(ctx context.Context, env *modules.Env, w *wa
 	}
 	if w.content = (fileContent{Fetched: f, sourced: true}); err != nil || !a.Renders() {
 		return f, err
+	}
+	if binary, err := f.IsBinary(); err != nil || binary {
+		return f, err
+	}
+	if !isSymlink(old) { // a link is replaced, and what it leads to stays
+		if err := f.CheckRenderTo(w.path); err != nil {
+			return f, err
+		}
 	}
 	text, err := env.RenderFetched(ctx, f, a.Templating, a.vars())
 	w.content = textContent(text)

@@ -199,7 +199,7 @@ func TestFileDirectory(t *testing.T) {
 	m.Write("out/d/a/b/keep.me", "")
 	m.Write("out/d/a/\xffstray", "")
 	m.Converge("file.directory", "name: $WORK/out/d, mode: 700, file_mode: 600, recurse: [mode]")
-	m.Converge("file.directory", "name: $WORK/out/d, mode: 750, recurse: [mode, ignore_files], max_depth: 0")
+	m.Converge("file.directory", "name: $WORK/out/d, mode: 750, recurse: [mode, ignore_files], max_depth: 1")
 	sameText(t, "the folder", treeOf(t, m.Path("out"), true), "d:0750 d/a:0750 d/a/b:0700 d/a/b/keep.me:0600 d/a/\xffstray:0600 d/out@")
 	m.Fails("file.directory", "name: $WORK/out/d, mode: 750, recurse: [mode], follow_symlinks: true", "leads out")
 	m.Converge("file.directory", "name: $WORK/out/d, clean: true, exclude_pat: 'E@\\.me$'")

@@ -150,11 +150,11 @@ type singleArgs struct {
 	Fun  string      `arg:"fun,required" doc:"State function, such as file.managed."`
 	Name fn.Text     `arg:"name,required" doc:"The state's name."`
 	More *value.Dict `arg:"**" doc:"The state's other arguments."`
-	runArgs
+	sessionArgs
 }
 
 func stateSingle(ctx context.Context, env *modules.Env, a singleArgs) (any, error) {
-	return runStates(ctx, env, a.runArgs, func(_ context.Context, s *session) (requisite.Plan, error) {
+	return runStates(ctx, env, runArgs{sessionArgs: a.sessionArgs}, func(_ context.Context, s *session) (requisite.Plan, error) {
 		state, fun, ok := strings.Cut(a.Fun, ".")
 		if !ok {
 			return nil, fmt.Errorf("the state function is %q, want a name such as file.managed", a.Fun)
@@ -179,12 +179,12 @@ func stateHigh(ctx context.Context, env *modules.Env, a dataArgs) (any, error) {
 }
 
 func stateLow(ctx context.Context, env *modules.Env, a dataArgs) (any, error) {
-	single := singleArgs{Fun: a.Data.Str("state") + "." + a.Data.Str("fun"), More: value.NewDict(), runArgs: a.runArgs}
+	single := singleArgs{Fun: a.Data.Str("state") + "." + a.Data.Str("fun"), More: value.NewDict(), sessionArgs: a.sessionArgs}
 	if !a.Data.Has("state") || !a.Data.Has("fun") || single.Name.SetArg(value.Entry{Value: a.Data.Get("name")}) != nil {
 		return refusal(codeRefused, errors.New(`low data needs "state", "fun" and "name"`))
 	}
 	for _, e := range a.Data.Entries() {
-		if name := value.Str(e.Key); name != "state" && name != "fun" && !strings.HasPrefix(name, "__") {
+		if name := value.Str(e.Key); name == "__env__" || name != "state" && name != "fun" && !strings.HasPrefix(name, "__") {
 			single.More.Put(e)
 		}
 	}

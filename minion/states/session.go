@@ -41,8 +41,15 @@ type treeOptions struct {
 	AutoOrder bool   `arg:"state_auto_order" default:"True"`
 }
 
-// runArgs are the keywords of every function that compiles or applies states.
+// runArgs are the keywords of a function that compiles or applies states.
 type runArgs struct {
+	sessionArgs
+	_ fn.Lacks   `arg:"cache,whitelist,force"`
+	_ fn.Ignores `arg:"cache_name,timeout"`
+}
+
+// sessionArgs are those of them that state.single takes too. It hands the others to its state.
+type sessionArgs struct {
 	Test       *bool       `arg:"test" doc:"Only report what would change."`
 	Queue      *bool       `arg:"queue,keyword" doc:"Wait for a state run that is under way, and do not fail."`
 	Concurrent bool        `arg:"concurrent,keyword" doc:"Run beside other state runs."`
@@ -50,8 +57,8 @@ type runArgs struct {
 	Pillarenv  string      `arg:"pillarenv,keyword" doc:"Environment of the pillar."`
 	Pillar     *value.Dict `arg:"pillar,keyword" doc:"Values to merge over the pillar."`
 	Failhard   *bool       `arg:"failhard,keyword" doc:"End the run at its first failure."`
-	_          fn.Lacks    `arg:"mock,localconfig,pillar_enc,cache,whitelist,force,state_events"`
-	_          fn.Ignores  `arg:"orchestration_jid,cache_name,timeout"`
+	_          fn.Lacks    `arg:"mock,localconfig,pillar_enc,state_events"`
+	_          fn.Ignores  `arg:"orchestration_jid"`
 }
 
 // session is what one call of a state.* function works with.
