@@ -128,7 +128,7 @@ func keyTimeout(_ context.Context, s *State, a timeoutArgs) (bool, error) {
 		silence := min(s.now.Sub(s.silentSince[id]), s.now.Sub(received))
 		var call wire.Call
 		switch {
-		case len(s.events) >= maxBatch: // its sign of life may be among the events that are still to be read
+		case s.more: // its sign of life may be among the events that are still to be read
 			continue
 		case a.Delete > 0 && silence > a.Delete:
 			call = wire.CallOf("key.delete", fn.Call(id))

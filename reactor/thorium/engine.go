@@ -110,18 +110,17 @@ func (e *Engine) run(ctx context.Context, cursor uint64) {
 			return err
 		})
 		if err == nil {
-			// A pass that panics gives up its events, with which it would only panic again.
-			again = false
-			e.complain("a pass", panics.Contain(func() { again, err = e.pass(ctx, events, end) }))
+			cursor, again, err = e.work(batch{events: events, after: cursor, end: end, more: len(events) >= maxBatch},
+				func(b batch) (bool, error) { return e.pass(ctx, b) })
 		}
 		if ctx.Err() != nil {
 			return
 		}
 		if errors.Is(err, errStale) {
 			again = true
-		} else if e.complain("the log", err); err != nil {
+		} else if e.complain("a pass", err); err != nil {
 			pause(ctx, retryTime)
-		} else if cursor = end; len(events) > 0 && len(events) < maxBatch {
+		} else if len(events) > 0 && len(events) < maxBatch {
 			pause(ctx, e.Interval)
 		}
 	}
@@ -190,9 +189,10 @@ var errStale = errors.New("the registers were cleared during the pass")
 
 // pass runs the program once, and commits what came of it. It reports whether a register has changed, which a check
 // that comes before the change has yet to see.
-func (e *Engine) pass(ctx context.Context, events []event, end uint64) (again bool, err error) {
+func (e *Engine) pass(ctx context.Context, b batch) (again bool, err error) {
 	var position store.ThoriumPosition
-	p := newPass(events, time.UnixMicro(e.Store.Now()), e.silentSince)
+	p := newPass(b.events, time.UnixMicro(e.Store.Now()), e.silentSince)
+	p.more = b.more
 	err = e.Store.View(func(state *store.State) {
 		position, p.before = state.Thorium(), maps.Collect(state.Registers.All())
 		p.clock = state.Clock
@@ -207,7 +207,7 @@ func (e *Engine) pass(ctx context.Context, events []event, end uint64) (again bo
 		e.complain("the state "+value.Show(e.program.plan[i].Chunk.Key()), problem)
 	}
 	changes := p.changes()
-	if len(changes) > 0 || len(p.jobs) > 0 || end-position.Cursor > cursorLag || len(events) > 0 {
+	if len(changes) > 0 || len(p.jobs) > 0 || b.end-position.Cursor > cursorLag || len(b.events) > 0 {
 		var specs []*wire.Spec
 		for i := range p.jobs {
 			specs = append(specs, &p.jobs[i].spec)
@@ -216,7 +216,7 @@ func (e *Engine) pass(ctx context.Context, events []event, end uint64) (again bo
 			if tx.Thorium().Revision != position.Revision {
 				return errStale
 			}
-			e.commit(tx, &record.ThoriumPass{Cursor: end, Changes: changes}, p.jobs)
+			e.commit(tx, &record.ThoriumPass{Cursor: b.end, Changes: changes}, p.jobs)
 			return nil
 		}, specs...)
 	}
@@ -234,7 +234,11 @@ func (e *Engine) commit(tx *store.Tx, pass *record.ThoriumPass, jobs []job) {
 		if job.cause.Seq == 0 {
 			job.cause = job.cause.Effect(seq)
 		}
-		if _, err := e.Jobs.Start(tx, job.spec, job.cause, record.Owner{}); err != nil {
+		err := tx.Try(func() error { // the pass is in the frame, so it must not be repeated
+			_, err := e.Jobs.Start(tx, job.spec, job.cause, record.Owner{})
+			return err
+		})
+		if err != nil {
 			failure := job.origin.Errorf("%w", err)
 			tx.After(func() { e.Log.Error("Thorium cannot start a job", "cause", failure) })
 		}

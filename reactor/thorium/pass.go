@@ -67,6 +67,8 @@ type news struct {
 // pass is one run of the program over a batch of events. It does no I/O and reads no clock.
 type pass struct {
 	events []event
+	// more is set if further events are known to wait in the log.
+	more bool
 	// now is the log's time, and clock relates it to the times of events.
 	now         time.Time
 	clock       store.ClockHistory
