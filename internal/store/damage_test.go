@@ -167,6 +167,24 @@ func TestDamageToAnOpenCheckpointFailsReadersAndCommits(t *testing.T) {
 	}
 }
 
+func TestDamageThatWorkMeetsIsNeitherABugNorThatWorksFailure(t *testing.T) {
+	dir, log := withJobs(t, 100)
+	s := replayed(t, dir, log)
+	flipBehind(t, dir, "job-0042", -1)
+	end := len(log.frames)
+	_, _, err := s.commit(t.Context(), Leader{}, []func(*Tx){func(tx *Tx) {
+		err := tx.Try(func() error { return fmt.Errorf("served as %+v", tx.Job("job-0042")) })
+		if !errors.Is(err, boltfile.ErrDamaged) {
+			t.Errorf("Try returned %v", err)
+		}
+		tx.Append(record.Cause{}, &record.Event{Name: "failed"})
+		tx.After(func() { t.Error("the failure had an effect") })
+	}})
+	if !errors.Is(err, boltfile.ErrDamaged) || len(log.frames) != end {
+		t.Errorf("the commit got %v, and wrote %d frames", err, len(log.frames)-end)
+	}
+}
+
 // holedLog is a log with damaged positions.
 type holedLog struct {
 	*sliceLog
