@@ -108,6 +108,8 @@ func (d *Driver) resume(tx *store.Tx) {
 	for _, jid := range tx.Runs.Keys() {
 		if run := d.runs[jid]; run != nil && run.stored.Cancel != nil {
 			d.isolate(tx, jid, func() { d.cancel(tx, run) })
+		} else if run != nil {
+			d.isolate(tx, jid, func() { d.judgeAgain(tx, run) })
 		}
 	}
 }

@@ -1,8 +1,10 @@
 package orchestrate
 
 import (
+	"maps"
 	"slices"
 
+	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -12,6 +14,9 @@ import (
 func (d *Driver) postpone(tx *store.Tx, run *live, move Move) bool {
 	if !slices.ContainsFunc(move.Jobs, func(spec wire.Spec) bool { return !d.Jobs.Resolved(tx.State, &spec) }) {
 		return false
+	}
+	if slices.Contains(run.resolving, move.Step.Index) {
+		return true // the step was judged twice
 	}
 	run.resolving = append(run.resolving, move.Step.Index)
 	tx.After(func() {
@@ -27,6 +32,16 @@ func (d *Driver) postpone(tx *store.Tx, run *live, move Move) bool {
 		}()
 	})
 	return true
+}
+
+// judgeAgain makes the moves that an earlier leader had postponed after a step's guards had passed. Such a step is
+// stored as running, and none of its jobs is left to end.
+func (d *Driver) judgeAgain(tx *store.Tx, run *live) {
+	for _, i := range slices.Sorted(maps.Keys(run.active)) {
+		if run.steps[i].Phase == record.Preparing {
+			d.judge(tx, run, i)
+		}
+	}
 }
 
 // takeResolved returns the first postponed move whose targets have been matched.
