@@ -21,7 +21,7 @@ const (
 )
 
 // renderSlots bounds the rules that render at once. The wait for one is no part of reactor_render_timeout.
-var renderSlots = slots.NewPool(32)
+var renderSlots = slots.NewPool(12)
 
 // queue is what the writer's loop knows of one rule's worker.
 type queue struct {

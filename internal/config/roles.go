@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"net"
 	"os"
@@ -28,21 +29,22 @@ type Common struct {
 	LogFile         string `arg:"log_file" doc:"File that a daemon logs to, beside standard error."`
 	PidFile         string `arg:"pidfile" doc:"File that a daemon writes its process id to."`
 	User            string `arg:"user" doc:"User that a daemon must be started as."`
-	ProcessCountMax int    `arg:"process_count_max" default:"-1" doc:"Jobs that run at once, on a master beside those of reactions. -1 means 64."`
+	ProcessCountMax int    `arg:"process_count_max" default:"-1" doc:"Jobs that run at once, on a master beside those of reactions. -1 means 64 on a minion and 32 on a master."`
 	// DataDir is where this role keeps what it stores.
 	DataDir string
 }
 
-// defaultMaxJobs keeps a daemon's threads, its programs and a child of each below 256 tasks.
-const defaultMaxJobs = 64
+// With these defaults and every pool full, a daemon's threads, its programs and a child of each stay within 256 tasks.
+const (
+	defaultMinionJobs = 64
+	defaultMasterJobs = 32
+)
 
 // MaxJobs returns how many jobs may run at once.
-func (c *Common) MaxJobs() int {
-	if c.ProcessCountMax > 0 {
-		return c.ProcessCountMax
-	}
-	return defaultMaxJobs
-}
+func (m *Minion) MaxJobs() int { return cmp.Or(max(m.ProcessCountMax, 0), defaultMinionJobs) }
+
+// MaxJobs returns how many jobs may run at once, beside those of reactions.
+func (m *Master) MaxJobs() int { return cmp.Or(max(m.ProcessCountMax, 0), defaultMasterJobs) }
 
 // Master is a master's configuration.
 type Master struct {
@@ -52,7 +54,7 @@ type Master struct {
 	AutoAccept       bool          `arg:"auto_accept" default:"False" doc:"Accept the key of every new minion."`
 	Timeout          time.Duration `arg:"timeout" default:"5" doc:"How long a command waits for a job to start."`
 	GatherJobTimeout time.Duration `arg:"gather_job_timeout" default:"10" doc:"Silence after which a job is lost."`
-	ReactorWorkers   int           `arg:"reactor_worker_threads" default:"64" doc:"Runner and wheel reactions that run at once."`
+	ReactorWorkers   int           `arg:"reactor_worker_threads" default:"32" doc:"Runner and wheel reactions that run at once."`
 }
 
 // Minion is a minion's configuration.

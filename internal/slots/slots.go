@@ -12,7 +12,7 @@ import (
 )
 
 // maxShared is how many programs may run on no slot of their own work: those outside any job, and a job's further ones.
-const maxShared = 64
+const maxShared = 32
 
 var shared = NewPool(maxShared)
 
