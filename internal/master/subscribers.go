@@ -38,7 +38,7 @@ func (m *master) findUnread(ctx context.Context, s *wire.Subscriber) error {
 		} else if err != nil {
 			return err
 		}
-		s.Oldest = records[0].Time
+		s.Oldest, s.OldestInLog = records[0].Wall(), records[0].Time
 		break
 	}
 	return nil
@@ -49,7 +49,7 @@ func (m *master) unreadSince(limit int64) (int64, error) {
 	all, err := m.subscribers(m.ctx)
 	for _, s := range all {
 		if s.Oldest != 0 {
-			limit = min(limit, s.Oldest)
+			limit = min(limit, s.OldestInLog)
 		}
 	}
 	return limit, err
@@ -93,7 +93,7 @@ func (m *master) subscriberWarnings(ctx context.Context) (warnings []string) {
 		switch keep := *m.fleet.KeepEvents; {
 		case s.Lost > 0:
 			what = fmt.Sprintf("has lost %d records that it had not read", s.Lost)
-		case s.Oldest != 0 && keep > 0 && m.Store.Folded().Time-s.Oldest > keep.Microseconds():
+		case s.Oldest != 0 && keep > 0 && s.OldestInLog < m.Store.Cutoff(keep):
 			what = "has not read the events since " + wire.Stamp(s.Oldest) + ", so they are kept beyond their time"
 		default:
 			continue

@@ -90,6 +90,8 @@ type Subscriber struct {
 	Behind, Lost uint64
 	// Oldest is the time of the first unread record that is kept, in Unix microseconds, or 0.
 	Oldest int64
+	// OldestInLog is that time by the log's clock, and not the wall clock.
+	OldestInLog int64
 }
 
 // Link is one record in a tree of causes. Its effects follow it, one level deeper.
