@@ -47,7 +47,6 @@ func dialAny(cfg *config.Minion) (*bus.Client, error) {
 
 // trust judges the fingerprints that the addresses of masters show.
 type trust struct {
-	addresses []string
 	// given are those of master_finger. If there are any, nothing is pinned.
 	given []string
 	// path is the file of pins. Each line is a fingerprint and, unless it is the only master's, the address that showed it.
@@ -57,8 +56,10 @@ type trust struct {
 
 type pin struct{ fingerprint, address string }
 
+func (p pin) line() string { return p.fingerprint + " " + p.address + "\n" }
+
 func newTrust(cfg *config.Minion) *trust {
-	return &trust{addresses: cfg.Addresses(), given: cfg.Fingerprints(), path: filepath.Join(cfg.DataDir, bus.PinFile)}
+	return &trust{given: cfg.Fingerprints(), path: filepath.Join(cfg.DataDir, bus.PinFile)}
 }
 
 func (t *trust) pins() (pins []pin, err error) {
@@ -74,51 +75,43 @@ func (t *trust) pins() (pins []pin, err error) {
 	return pins, err
 }
 
-// check accepts a master that is trusted at any address, and pins an unknown one at an address that is new.
+// check accepts a master that is trusted at any address. It pins an unknown one only if there is no pin at all.
 func (t *trust) check(address, fingerprint string) error {
 	if t.given != nil {
-		if slices.ContainsFunc(t.given, func(want string) bool { return bus.Pin(want)(fingerprint) == nil }) {
+		if t.isGiven(fingerprint) {
 			return nil
 		}
 		return bus.Pin(strings.Join(t.given, " or "))(fingerprint)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	shown := pin{fingerprint, address}
+	if _, err := os.Stat(t.path); errors.Is(err, fs.ErrNotExist) {
+		// The daemon and salt-call may each meet a master at the same moment, and only one of them makes the file.
+		if err := bus.WriteOnce(t.path, []byte(shown.line())); err != nil {
+			return err
+		}
+	}
 	pins, err := t.pins()
-	if err != nil || slices.Contains(pins, pin{fingerprint, address}) {
+	if err != nil || slices.Contains(pins, shown) {
 		return err
 	}
-	if !slices.ContainsFunc(pins, func(p pin) bool { return p.fingerprint == fingerprint }) {
-		if want := t.expected(pins, address); want != "" {
-			return fmt.Errorf("%w; if the master was replaced on purpose, delete the lines with the pinned one from %s", bus.Pin(want)(fingerprint), t.path)
-		}
+	if len(pins) > 0 && !slices.ContainsFunc(pins, func(p pin) bool { return p.fingerprint == fingerprint }) {
+		return fmt.Errorf("%w; to trust several masters, list all their fingerprints in master_finger; "+
+			"if the master was replaced on purpose, delete the lines with the pinned one from %s", bus.Pin(expected(pins, address))(fingerprint), t.path)
 	}
-	return t.add(pin{fingerprint, address})
+	return t.add(shown)
 }
 
-// expected returns the fingerprint that an address should have shown, or "" if it is new. While a pinned master has not
-// been found at any of the configured addresses, each of them may be its new one.
-func (t *trust) expected(pins []pin, address string) (fingerprint string) {
-	for _, p := range pins {
-		if p.address == address {
-			return p.fingerprint
-		}
-		found := func(other pin) bool {
-			return other.fingerprint == p.fingerprint && slices.Contains(t.addresses, other.address)
-		}
-		if !slices.ContainsFunc(pins, found) {
-			fingerprint = p.fingerprint
-		}
-	}
-	return fingerprint
+// expected returns the fingerprint that an address showed before, or else the first that is pinned.
+func expected(pins []pin, address string) string {
+	at := slices.IndexFunc(pins, func(p pin) bool { return p.address == address })
+	return pins[max(at, 0)].fingerprint
 }
 
 // add appends, since the daemon and salt-call may each meet a master at the same moment.
 func (t *trust) add(p pin) error {
-	if err := bus.WriteOnce(t.path, nil); err != nil {
-		return err
-	}
-	line := p.fingerprint + " " + p.address + "\n"
+	line := p.line()
 	if data, _ := os.ReadFile(t.path); len(data) > 0 && data[len(data)-1] != '\n' { // it has just been read
 		line = "\n" + line
 	}
@@ -133,5 +126,12 @@ func (t *trust) add(p pin) error {
 // wasOnly reports whether a master can be the one that the minion had when it could have only one.
 func (t *trust) wasOnly(fingerprint string) bool {
 	pins, _ := t.pins() // the master could not have been met without them
-	return t.given != nil || len(pins) == 0 || pins[0].address != "" || pins[0].fingerprint == fingerprint
+	if len(pins) == 0 || pins[0].address != "" || pins[0].fingerprint == fingerprint {
+		return true
+	}
+	return t.given != nil && !t.isGiven(pins[0].fingerprint)
+}
+
+func (t *trust) isGiven(fingerprint string) bool {
+	return slices.ContainsFunc(t.given, func(want string) bool { return bus.Pin(want)(fingerprint) == nil })
 }
