@@ -3,14 +3,11 @@ package runners
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"math"
 	"math/rand/v2"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/jobs"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/internal/yaml"
@@ -52,7 +49,7 @@ func sshCmd(ctx context.Context, env *Env, a sshCmdArgs) (any, error) {
 		hosts = hosts[:a.Subset]
 	}
 	if a.Batch != "" {
-		if caller.Options.MaxProcs, err = sshBatchSize(a.Batch, len(hosts)); err != nil {
+		if caller.Options.MaxProcs, err = jobs.BatchSize(a.Batch, len(hosts)); err != nil {
 			return nil, err
 		}
 	}
@@ -70,16 +67,4 @@ func sshCmd(ctx context.Context, env *Env, a sshCmdArgs) (any, error) {
 		return fn.WithCode(byHost, 1)
 	}
 	return byHost, nil
-}
-
-func sshBatchSize(batch string, hosts int) (int, error) {
-	number, percent := strings.CutSuffix(batch, "%")
-	size, err := strconv.ParseFloat(number, 64)
-	if err != nil || !(size > 0) {
-		return 0, fmt.Errorf("batch is %q, want a number or a percentage", batch)
-	}
-	if percent {
-		size *= float64(hosts) / 100
-	}
-	return int(math.Ceil(min(size, float64(hosts)))), nil
 }

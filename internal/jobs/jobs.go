@@ -73,7 +73,7 @@ func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 		minions = s.subset(tx, minions, spec.Subset)
 	}
 	job.Minions = minions
-	job.AtOnce, err = batchSize(spec.Batch, len(minions))
+	job.AtOnce, err = BatchSize(spec.Batch, len(minions))
 	return job, err
 }
 
@@ -117,7 +117,8 @@ func (s *Service) Connected(state *store.State, id string) bool {
 	return s.Link.Connected(bus.Peer{Minion: id, Key: state.Accepted(id)})
 }
 
-func batchSize(batch string, total int) (int, error) {
+// BatchSize returns how many of total targets have their turn at a time. A percentage is rounded down, but not to 0.
+func BatchSize(batch string, total int) (int, error) {
 	if batch == "" {
 		return total, nil
 	}

@@ -59,15 +59,29 @@ func readKnownHosts(files []string) (*hostdb.HostKeyDB, error) {
 
 func checkKey(known *hostdb.HostKeyDB, address string, remote net.Addr, key xssh.PublicKey) error {
 	err := known.HostKeyCallback()(address, remote, key)
-	mismatch, ok := errors.AsType[*knownhosts.KeyError](err)
-	switch {
-	case !ok:
+	mismatch, differs := errors.AsType[*knownhosts.KeyError](err)
+	if _, certified := key.(*xssh.Certificate); certified || err != nil && !differs {
 		return err
-	case len(mismatch.Want) == 0:
-		return fmt.Errorf("%w: %s %s", ErrUnknownKey, key.Type(), xssh.FingerprintSHA256(key))
 	}
-	return fmt.Errorf("%w to %s; if the machine was replaced, remove the old key at %s:%d",
-		ErrChangedKey, xssh.FingerprintSHA256(key), mismatch.Want[0].Filename, mismatch.Want[0].Line)
+	// The library takes the key of a @cert-authority line for one of the host's own.
+	own := slices.DeleteFunc(known.HostKeys(address), func(k hostdb.PublicKey) bool { return k.Cert })
+	isOwn := func(key xssh.PublicKey) bool {
+		return slices.ContainsFunc(own, func(k hostdb.PublicKey) bool { return slices.Equal(k.Marshal(), key.Marshal()) })
+	}
+	switch {
+	case len(own) == 0:
+		return fmt.Errorf("%w: %s %s", ErrUnknownKey, key.Type(), xssh.FingerprintSHA256(key))
+	case isOwn(key):
+		return err
+	case differs:
+		for _, old := range mismatch.Want {
+			if isOwn(old.Key) {
+				return fmt.Errorf("%w to %s; if the machine was replaced, remove the old key at %s:%d",
+					ErrChangedKey, xssh.FingerprintSHA256(key), old.Filename, old.Line)
+			}
+		}
+	}
+	return fmt.Errorf("%w to %s", ErrChangedKey, xssh.FingerprintSHA256(key))
 }
 
 // recordKey looks again under a lock, so that of several first contacts with a host only one decides its key.

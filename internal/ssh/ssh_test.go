@@ -60,6 +60,25 @@ func try(ctx context.Context, target ssh.Target) error {
 	return err
 }
 
+func TestAnAuthorityIsNoHostKey(t *testing.T) {
+	server := sshtest.Start(t, sshtest.Options{})
+	recording, strict := server.Target, server.Target
+	strict.RecordKey = false
+	file := recording.KnownHosts[0]
+	check(t, try(t.Context(), recording))
+	check(t, os.WriteFile(file, append([]byte("@cert-authority "), must(os.ReadFile(file))...), 0o600))
+	if err := try(t.Context(), strict); !errors.Is(err, ssh.ErrUnknownKey) {
+		t.Fatalf("the authority's key, shown by the host, gives %v", err)
+	}
+	server.ChangeHostKey(t)
+	check(t, try(t.Context(), recording))
+	check(t, try(t.Context(), strict))
+	server.ChangeHostKey(t)
+	if err := try(t.Context(), recording); !errors.Is(err, ssh.ErrChangedKey) || !strings.Contains(err.Error(), file+":2") {
+		t.Errorf("a changed key gives %v", err)
+	}
+}
+
 func TestHostKeys(t *testing.T) {
 	server := sshtest.Start(t, sshtest.Options{})
 	recording, strict := server.Target, server.Target

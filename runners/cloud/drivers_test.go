@@ -69,6 +69,16 @@ func TestOneDropletWhateverTheAPIDoes(t *testing.T) {
 	}
 }
 
+func TestDropletsWithGPUs(t *testing.T) {
+	s := running(t)
+	s.api.Add("plain")
+	s.api.AddGPU("train")
+	s.ok("salt-cloud", "-Q").has(`"plain"`, `"train"`)
+	s.ok("salt-cloud", "-p", "ocean", "train").has("Already running")
+	s.ok("salt-cloud", "-d", "-y", "train")
+	s.wantDroplets(2, "plain")
+}
+
 func TestDropletsOfOthers(t *testing.T) {
 	s := running(t)
 	for _, name := range []string{"old", "twin", "twin", "z1", "z2"} {

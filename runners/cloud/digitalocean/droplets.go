@@ -157,6 +157,11 @@ func (d *Driver) Find(ctx context.Context, name, label string) ([]driver.Node, e
 		})
 	}
 	found, err := by(d.api.Droplets.ListByName, name)
+	if err == nil {
+		var gpus []godo.Droplet
+		gpus, err = all(ctx, d, d.api.Droplets.ListWithGPUs) // a list by name leaves them out
+		found = append(found, gpus...)
+	}
 	if err == nil && label != "" {
 		var labelled []godo.Droplet
 		labelled, err = by(d.api.Droplets.ListByTag, label)
@@ -168,7 +173,11 @@ func (d *Driver) Find(ctx context.Context, name, label string) ([]driver.Node, e
 // List implements driver.Driver.
 func (d *Driver) List(ctx context.Context) ([]driver.Node, error) {
 	droplets, err := all(ctx, d, d.api.Droplets.List)
-	return nodesOf(droplets), err
+	if err != nil {
+		return nil, err
+	}
+	gpus, err := all(ctx, d, d.api.Droplets.ListWithGPUs) // they are listed only when asked for
+	return nodesOf(append(droplets, gpus...)), err
 }
 
 // Destroy implements driver.Driver.

@@ -36,6 +36,7 @@ type droplet struct {
 	id   int
 	name string
 	tags []string
+	gpu  bool
 	// Slow actions are counted in looks: a droplet boots, and goes once it is deleted, by being asked for.
 	hidden, booting, going int
 }
@@ -86,6 +87,14 @@ func (s *Server) Add(name string) {
 	defer s.mu.Unlock()
 	s.created++
 	s.droplets = append(s.droplets, &droplet{id: s.created, name: name})
+}
+
+// AddGPU is Add for a droplet with a GPU, which only lists by tag or of such droplets have.
+func (s *Server) AddGPU(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.created++
+	s.droplets = append(s.droplets, &droplet{id: s.created, name: name, gpu: true})
 }
 
 // Copy makes a running droplet with the tags of the newest one.
@@ -186,6 +195,7 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 	for _, d := range s.droplets {
 		switch {
 		case name != "" && !strings.EqualFold(name, d.name), tag != "" && !slices.Contains(d.tags, tag):
+		case tag == "" && d.gpu != (r.FormValue("type") == "gpus"):
 		case d.hidden > 0:
 			d.hidden--
 		default:
