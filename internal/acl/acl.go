@@ -170,10 +170,10 @@ func (l limit) allows(call wire.Call) (bool, error) {
 	return true, nil
 }
 
-// fits matches from the beginning of the text, as Salt does.
+// fits matches the whole text. Salt matches its beginning, so that there "uptime" allows "uptime; reboot".
 func fits(pattern *pyre.Regexp, v any) (bool, error) {
 	if pattern == nil {
 		return true, nil
 	}
-	return pattern.Matches(value.Str(v))
+	return pattern.MatchesWhole(value.Str(v))
 }

@@ -27,7 +27,15 @@ func TestWhatAListAllows(t *testing.T) {
 	for _, c := range []struct{ list, request, want string }{
 		{`['.*']`, "local cmd.run", "true []"},
 		{`['test.*']`, "local cmd.test", "false []"},
-		{`[cmd.run]`, "local cmd.run_all", "true []"},
+		{`[cmd.run]`, "local cmd.run_all", "false []"},
+		{`['cmd.run|cmd.run_all']`, "local cmd.run_all", "true []"},
+		{`['test.ping|cmd.run']`, "local test.ping_all", "false []"},
+		{`['(?i)CMD.run.*']`, "local cmd.run_all", "true []"},
+		{`[{'*': [{cmd.run: {args: [uptime]}}]}]`, "local cmd.run uptime", "false [*]"},
+		{`[{'*': [{cmd.run: {args: [uptime]}}]}]`, "local cmd.run uptime;reboot", "false []"},
+		{`[{'*': [{cmd.run: {kwargs: {cmd: uptime}}}]}]`, "local cmd.run cmd=uptime;reboot", "false []"},
+		{`[{'@key': [finger]}]`, "wheel key.finger_master", "false"},
+		{`[{'@hooks': [ci]}]`, "hook ci-admin", "false false"},
 		{`['cmd.run$']`, "local cmd.run_all", "false []"},
 		{`[{'web*': test.ping}, {'G@os:Debian': ['test.*']}, {db1: [cmd.run]}]`, "local test.ping", "false [web* G@os:Debian]"},
 		{`[{'web*': null}]`, "local test.ping", "false []"},
@@ -54,7 +62,7 @@ func TestWhatAListAllows(t *testing.T) {
 		{`[test.ping]`, "hook ci", "true false"},
 		{`['@events']`, "hook ci", "false false"},
 		{`['.*', {'@hooks': ['ci/']}]`, "hook deploy", "false false"},
-		{`[{'@hooks': ['ci/']}]`, "hook ci/build", "true true"},
+		{`[{'@hooks': ['ci/.*']}]`, "hook ci/build", "true true"},
 	} {
 		list, err := parse(t, c.list)
 		if err != nil {
@@ -85,6 +93,18 @@ func sure(allowed bool, err error) any {
 		return err
 	}
 	return allowed
+}
+
+func TestALineBreakDoesNotEndAnArgument(t *testing.T) {
+	list, err := parse(t, `[{'*': [{cmd.run: [{args: ['uptime$']}, {args: ['echo .*']}]}]}]`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range []string{"uptime\n", "echo a\nreboot"} {
+		if _, within, err := list.Minions(wire.CallOf("cmd.run", fn.Call(line))); within != nil || err != nil {
+			t.Errorf("%q is allowed on %v, %v", line, within, err)
+		}
+	}
 }
 
 func TestATimeOutIsAnError(t *testing.T) {

@@ -74,7 +74,7 @@ func (c *caller) admit(action string, allowed bool, err error) error {
 		return refuse(http.StatusForbidden, "the permissions of %s cannot be applied: %v", c.name(), err)
 	}
 	if !allowed {
-		return forbid(c, action)
+		return forbid(c, action+wholeHint)
 	}
 	return nil
 }
@@ -103,11 +103,13 @@ func runsCommands(read func(*exchange) ([]*command, error)) permission {
 	}}
 }
 
+const wholeHint = " (a permission matches a whole name, argument or path; end its pattern with .* to allow all that begin so)"
+
 func forbid(c *caller, action string) error {
 	return refuse(http.StatusForbidden, "%s may not %s", c.name(), action)
 }
 
-var errNoLogin = refuse(http.StatusUnauthorized, "the request has no valid token: it is missing, unknown, revoked or expired")
+var errNoLogin = refuse(http.StatusUnauthorized, "the request has no valid token: it is missing, unknown, revoked, suspended by a restore or expired")
 
 // gate decides whether a request reaches its handler.
 func (x *exchange) gate() (err error) {
@@ -227,7 +229,7 @@ func (x *exchange) submit(c *command, trial bool) (wire.Started, error) {
 	case ruling.Ended:
 		err = errNoLogin
 	case ruling.Outside:
-		err = forbid(c.caller, "run "+c.spec.Call.Fun+" on every minion that the target selects")
+		err = forbid(c.caller, "run "+c.spec.Call.Fun+" on every minion that the target selects"+wholeHint)
 	}
 	return ruling.Started, err
 }

@@ -23,7 +23,7 @@ const maxMine = 16 << 20
 
 // MineOptions are a master's.
 type MineOptions struct {
-	Grants *value.Dict `arg:"mine_get" doc:"If set, the entries that minions may read: regular expressions of names, by one of ids."`
+	Grants *value.Dict `arg:"mine_get" doc:"If set, the entries that minions may read: regular expressions of whole names, by one of whole ids."`
 }
 
 // mine is the master's side of the mine.
@@ -85,16 +85,19 @@ func (m *mine) granted(reader string, names []string) (granted []string, err err
 	}
 	for _, name := range names {
 		allowed, err := pyre.Any(m.grants, func(g grant) (bool, error) {
-			if applies, err := g.readers.Matches(reader); !applies {
+			if applies, err := g.readers.MatchesWhole(reader); !applies {
 				return false, err
 			}
-			return pyre.Any(g.names, func(re *pyre.Regexp) (bool, error) { return re.Matches(name) })
+			return pyre.Any(g.names, func(re *pyre.Regexp) (bool, error) { return re.MatchesWhole(name) })
 		})
 		if err != nil {
 			return nil, fmt.Errorf("mine_get: %w", err)
 		}
 		if allowed {
 			granted = append(granted, name)
+		} else {
+			m.options.Log.Info("mine_get does not let a minion read an entry; its patterns match whole ids and names, so write web.* for all that begin with web",
+				"minion", reader, "entry", name)
 		}
 	}
 	return granted, nil

@@ -68,9 +68,9 @@ func ParseFlags(names ...string) (Flags, error) {
 
 // Regexp is a compiled pattern. It is safe for concurrent use.
 type Regexp struct {
-	names    []string // by group number
-	search   *regexp2.Regexp
-	anchored func() (*regexp2.Regexp, error)
+	names           []string // by group number
+	search          *regexp2.Regexp
+	anchored, whole func() (*regexp2.Regexp, error)
 }
 
 type cacheKey struct {
@@ -100,7 +100,10 @@ func Compile(pattern string, flags Flags) (*Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	re = &Regexp{t.names, search, sync.OnceValues(func() (*regexp2.Regexp, error) { return compile(`\A(?:`+expr+`)`, all) })}
+	anchoredUpTo := func(end string) func() (*regexp2.Regexp, error) {
+		return sync.OnceValues(func() (*regexp2.Regexp, error) { return compile(`\A(?:`+expr+`)`+end, all) })
+	}
+	re = &Regexp{names: t.names, search: search, anchored: anchoredUpTo(""), whole: anchoredUpTo(`\z`)}
 	cache.Lock()
 	defer cache.Unlock()
 	if cache.compiled == nil || len(cache.compiled) >= maxCached {
@@ -162,6 +165,16 @@ func (re *Regexp) Match(text string) (*Match, error) {
 		return nil, err
 	}
 	return first(re.find(anchored, text, 1))
+}
+
+// MatchesWhole reports whether all of text is a match.
+func (re *Regexp) MatchesWhole(text string) (bool, error) {
+	whole, err := re.whole()
+	if err != nil {
+		return false, err
+	}
+	match, err := first(re.find(whole, text, 1))
+	return match != nil, err
 }
 
 // Search returns the first match anywhere in text, or nil.
