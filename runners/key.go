@@ -35,6 +35,7 @@ var keyFunctions = []*Func{
 	fn.New("minions.connected", "List the minions that are connected.", minionsConnected, fn.ReadOnly, fn.Atomic),
 	fn.New("listener.list", "Return the fingerprint of each key that may follow live events.", listenerList, fn.ReadOnly, fn.Atomic),
 	fn.New("listener.add", "Let a public key follow live events with any NATS client.", listenerAdd, fn.Atomic),
+	fn.New("listener.resume", "Let a listener in again that a restore has suspended.", listenerResume, fn.Atomic),
 	fn.New("listener.revoke", "Revoke a listener's key, and cut it off.", listenerRevoke, fn.Atomic),
 }
 

@@ -135,7 +135,12 @@ func listenerList(_ context.Context, env *Env, _ none) (*value.Dict, error) {
 	listeners := value.NewDict()
 	return listeners, env.View(func(s *store.State) {
 		for _, name := range s.Listeners.Keys() {
-			listeners.Set(name, bus.Fingerprint(s.Listeners.Get(name).Public))
+			listener := s.Listeners.Get(name)
+			shown := bus.Fingerprint(listener.Public)
+			if listener.Suspended {
+				shown += " (suspended)"
+			}
+			listeners.Set(name, shown)
 		}
 	})
 }
@@ -158,6 +163,17 @@ func listenerAdd(_ context.Context, env *Env, a listenerAddArgs) (bool, error) {
 			return fmt.Errorf("there is already a listener %s; revoke it first", a.Name)
 		}
 		tx.Append(env.Effect, &record.Listener{Name: a.Name, Public: a.Public})
+		return nil
+	})
+}
+
+func listenerResume(_ context.Context, env *Env, a listenerArgs) (bool, error) {
+	return true, env.Commit(func(tx *store.Tx) error {
+		known := tx.Listeners.Get(a.Name)
+		if known == nil {
+			return fmt.Errorf("there is no listener %q", a.Name)
+		}
+		tx.Append(env.Effect, &record.Listener{Name: a.Name, Public: known.Public})
 		return nil
 	})
 }

@@ -72,3 +72,9 @@ func Revoke(ctx context.Context, c *client.Client, what wire.Revocation) error {
 	_, err := bus.Call(ctx, c.Client, wire.Revoke, what)
 	return err
 }
+
+// ResumeToken lets an API token in again that a restore has suspended.
+func ResumeToken(ctx context.Context, c *client.Client, name string) error {
+	_, err := bus.Call(ctx, c.Client, wire.ResumeToken, wire.Resumption{Number: newNumber(), Token: name})
+	return err
+}

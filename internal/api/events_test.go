@@ -139,6 +139,7 @@ reactor: [{'salt/netapi/hook/echo': [salt://echo.sls]}]
 	s.stopMaster()
 	s.startMaster()
 	deliver("new-key", "1").has("Natron-Repeat", "true")
+	s.do("", "POST /hook/github/push", body+" ", header, signature("new-key", body+" "), "X-GitHub-Delivery", "1").is(409, "another body")
 	deliver("new-key", "2")
 	s.do(admin, "POST /hook/github/last", "eauth=sharedsecret&password="+secret+"&token="+admin, "Cookie", "session_id="+admin, "Authorization", "Bearer "+admin, "X-Gitlab-Token", "hush").is(200)
 	next := s.do(admin, "GET /events?after=0&tag=salt/netapi/hook/*", "").is(200).events()

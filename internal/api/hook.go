@@ -107,6 +107,7 @@ func (x *exchange) receiveHook() error {
 	for _, name := range deliveryHeaders {
 		if id := x.r.Header.Get(name); id != "" && d.ID == "" {
 			d.ID = hashOf(d.Tag + "\n" + x.caller.name() + "\n" + id)
+			d.Digest = hashOf(string(x.raw))
 		}
 	}
 	delivered, err := ask(x, wire.Deliver, d)
@@ -117,6 +118,8 @@ func (x *exchange) receiveHook() error {
 		return errNoLogin
 	case delivered.Full != "":
 		return refuse(http.StatusServiceUnavailable, "%s", delivered.Full)
+	case delivered.Conflict:
+		return refuse(http.StatusConflict, "this delivery id came with another body before, so nothing was stored; give each new body an id of its own")
 	case delivered.Repeat:
 		x.w.Header().Set("Natron-Repeat", "true")
 	}

@@ -18,7 +18,7 @@ import (
 var restored = slices.Concat(keyFiles, []string{bus.ImportFile, store.CheckpointFile})
 
 // Restore unpacks a backup into a data folder that has no store, or leaves it as it was. The master fills its log at its
-// first start. Unless resume is set, it then holds the work that was unfinished; see record.Restored.
+// first start. Unless resume is set, it then holds unfinished work and suspends credentials; see record.Restored.
 func Restore(r io.Reader, dir string, resume bool) (Summary, error) {
 	for _, name := range append(slices.Clone(restored), bus.MemberFile) {
 		if _, err := os.Lstat(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) || bus.HasLog(dir) {
@@ -53,7 +53,7 @@ func (b *reader) stage(resume bool) error {
 	last, marker := b.Last, []byte(nil)
 	if !resume {
 		frame := record.Frame{First: b.Seq + 1, Time: b.Time.UnixMicro() - b.ClockOffset}
-		if err := frame.Add(&record.Record{Body: &record.Restored{}}); err != nil {
+		if err := frame.Add(&record.Record{Body: &record.Restored{Suspend: true}}); err != nil {
 			return err
 		}
 		last, marker = last+1, bus.AppendMessage(nil, bus.WholeFrame(frame.Bytes()))
@@ -68,6 +68,9 @@ func (b *reader) stage(resume bool) error {
 		return err
 	}
 	if err := b.verify(); err != nil && !b.repairable(err) {
+		return err
+	}
+	if b.Accepted, err = b.accepted(); err != nil {
 		return err
 	}
 	for _, file := range b.files {

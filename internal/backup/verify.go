@@ -25,6 +25,8 @@ type Summary struct {
 	Manifest
 	// Gaps counts the messages of the log that were damaged on the master. Only past events are missing with them.
 	Gaps int
+	// Accepted are the ids of the minions whose keys it accepts, in order. Only Restore sets them.
+	Accepted []string
 }
 
 // Verify checks all that a restore relies on: the file's checksum, the keys, each frame of the log and each row of the
@@ -98,6 +100,9 @@ type reader struct {
 	position, seq uint64
 	// broken is the last position that the fold could not get past.
 	broken uint64
+	// keyChanges are those of the log, and checkpointAt is the position up to which the checkpoint has them.
+	keyChanges   []keyChange
+	checkpointAt uint64
 }
 
 // open reads the manifest.
@@ -201,6 +206,7 @@ func (b *reader) checkMessage(message []byte) error {
 		return fmt.Errorf("position %d of its log begins with record %d, and %d was expected", first, frame.First, b.seq)
 	default:
 		b.seq = frame.Next()
+		b.noteKeys(frame.Records)
 	}
 	return nil
 }
@@ -226,6 +232,9 @@ func (b *reader) verify() error {
 		return err
 	}
 	at, err := store.Verify(b.files[store.CheckpointFile], info.Size())
+	if err == nil {
+		b.checkpointAt = at.Log
+	}
 	switch {
 	case err != nil:
 		return fmt.Errorf("its %s: %w", store.CheckpointFile, err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -117,13 +118,20 @@ func (a *app) warnOfGaps(summary backup.Summary) {
 	}
 }
 
+const heldByRestore = `Work that was unfinished then will be held: see natron orch list and natron rules failed.
+Logins have ended. API tokens and listeners are suspended, since they may have been revoked after the backup:
+  list them         natron key --list-tokens, or --list-listeners
+  bring one back    natron key --resume-token NAME, or --resume-listener NAME
+  replace one       natron key --revoke-token NAME and then --add-token NAME, or the same for a listener
+`
+
 func (a *app) restoreCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "restore FILE", Short: "Put a backup in the empty data folder of a master, or of a new cluster's first member",
 		Example: "  natron restore natron.tar.gz\n  natron restore --resume natron.tar.gz",
 		Args:    cobra.MatchAll(needs(1), cobra.MaximumNArgs(1)),
 	}
-	resume := command.Flags().Bool("resume", false, "go on with unfinished work; only if no master has run since the backup")
+	resume := command.Flags().Bool("resume", false, "go on with unfinished work, and keep tokens, logins and listeners; only if no master has run since the backup")
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		cfg, err := a.ownMaster()
 		if err != nil {
@@ -137,7 +145,11 @@ func (a *app) restoreCommand() *cobra.Command {
 		fmt.Fprintf(a.stdout, "%s has everything up to seq %d, of %s. Start the master, or run natron cluster init.\n",
 			cfg.DataDir, summary.Seq, summary.Time.Format(time.RFC3339))
 		if !*resume {
-			fmt.Fprintln(a.stdout, "Work that was unfinished then will be held: see natron orch list and natron rules failed.")
+			fmt.Fprint(a.stdout, heldByRestore)
+		}
+		if len(summary.Accepted) > 0 {
+			fmt.Fprintf(a.stdout, "The keys of these minions are accepted again. If one was deleted since the backup, repeat that with natron key -d ID:\n  %s\n",
+				strings.Join(summary.Accepted, "\n  "))
 		}
 		return nil
 	}

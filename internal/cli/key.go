@@ -67,8 +67,10 @@ func (a *app) keyCommand() *cobra.Command {
 		{"gen-keys", "", "`NAME`.key and NAME.pub, a key pair for a minion", "write", k.generate},
 		{"add-listener", "", "`NAME`.nk and natron-ca.pem, with which any NATS client can follow events", "write", k.addListener},
 		{"revoke-listener", "", "the listener of this `name`", "revoke", k.revokeListener},
+		{"resume-listener", "", "the listener of this `name`, which a restore has suspended", "resume", k.resumeListener},
 		{"add-token", "", "a token for the HTTP API under a `name`, and print it", "make", k.addToken},
 		{"revoke-token", "", "the API token of this `name`", "revoke", k.revokeToken},
+		{"resume-token", "", "the API token of this `name`, which a restore has suspended", "resume", k.resumeToken},
 		{"revoke-logins", "", "every login of a `user` to the HTTP API", "end", k.revokeLogins},
 	}
 	names := []string{"list-listeners", "list-tokens"}
@@ -265,6 +267,11 @@ func (k *keyTool) addListener(ctx context.Context, name string) error {
 
 func (k *keyTool) revokeListener(ctx context.Context, name string) error {
 	_, err := k.client.Call(ctx, wire.Wheel, wire.CallOf("listener.revoke", fn.Call(name)))
+	return err
+}
+
+func (k *keyTool) resumeListener(ctx context.Context, name string) error {
+	_, err := k.client.Call(ctx, wire.Wheel, wire.CallOf("listener.resume", fn.Call(name)))
 	return err
 }
 

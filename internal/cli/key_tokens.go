@@ -71,6 +71,10 @@ func (k *keyTool) revokeToken(ctx context.Context, name string) error {
 	return api.Revoke(ctx, k.client, wire.Revocation{Token: name})
 }
 
+func (k *keyTool) resumeToken(ctx context.Context, name string) error {
+	return api.ResumeToken(ctx, k.client, name)
+}
+
 func (k *keyTool) revokeLogins(ctx context.Context, user string) error {
 	return api.Revoke(ctx, k.client, wire.Revocation{User: user})
 }
@@ -85,6 +89,9 @@ func (k *keyTool) listTokens(ctx context.Context, _ string) error {
 		entry := value.NewDict("allow", token.Permissions, "created", wire.Stamp(token.Start), "expires", nil)
 		if byName.Set(token.Name, entry); token.Expire != 0 {
 			entry.Set("expires", wire.Stamp(token.Expire))
+		}
+		if token.Suspended {
+			entry.Set("suspended", true)
 		}
 	}
 	return k.printer.Print(byName)

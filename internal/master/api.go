@@ -114,13 +114,15 @@ func (m *master) deliver(_ context.Context, _ bus.Peer, d wire.Delivery) (wire.D
 		case credentialEnded(tx, d.Credential):
 			return wire.Delivered{Ended: true}, nil
 		case d.ID != "" && tx.Deliveries.Get(d.ID) != nil:
-			return wire.Delivered{Repeat: true}, nil
+			digest := tx.Deliveries.Get(d.ID).Digest
+			same := digest == "" || digest == d.Digest
+			return wire.Delivered{Repeat: same, Conflict: !same}, nil
 		case full != nil:
 			return wire.Delivered{Full: full.Error()}, nil
 		}
 		tx.AppendRecord(&record.Record{Number: d.Number, Body: &record.Event{Name: d.Tag, Fields: d.Data}})
 		if d.ID != "" {
-			tx.Append(record.Cause{}, &record.Delivery{ID: d.ID, Until: tx.Now + deliveryMemory.Microseconds()})
+			tx.Append(record.Cause{}, &record.Delivery{ID: d.ID, Digest: d.Digest, Until: tx.Now + deliveryMemory.Microseconds()})
 		}
 		return wire.Delivered{}, nil
 	})

@@ -30,6 +30,7 @@ func (m *master) wireCredentials() {
 	bus.Handle(m.bus, wire.Grant, bus.Commands, c.grant)
 	bus.Handle(m.bus, wire.Identify, bus.Commands, c.identify)
 	bus.Handle(m.bus, wire.Revoke, bus.Commands, c.revoke)
+	bus.Handle(m.bus, wire.ResumeToken, bus.Commands, c.resume)
 	bus.Handle(m.bus, wire.ListTokens, bus.Commands, c.listTokens)
 	bus.Handle(m.bus, wire.FollowAs, bus.Commands, c.followAs)
 	m.Store.Go(c.lapse)
@@ -112,6 +113,22 @@ func (c *credentials) revoke(_ context.Context, _ bus.Peer, r wire.Revocation) (
 			tx.AppendRecord(&record.Record{Number: r.Number, Body: &record.Revoked{Hashes: hashes}})
 		}
 		return err
+	})
+}
+
+func (c *credentials) resume(_ context.Context, _ bus.Peer, r wire.Resumption) (wire.Nothing, error) {
+	return wire.Nothing{}, c.Store.Do(func(tx *store.Tx) error {
+		if committedBefore(tx, r.Number) {
+			return nil
+		}
+		token := tokenNamed(tx, r.Token)
+		if token == nil {
+			return fmt.Errorf("there is no token %q", r.Token)
+		}
+		resumed := &record.Granted{Credential: *token}
+		resumed.Credential.Suspended = false
+		tx.AppendRecord(&record.Record{Number: r.Number, Body: resumed})
+		return nil
 	})
 }
 

@@ -96,7 +96,7 @@ func (m *master) notice(r *record.Record) {
 	switch body := r.Body.(type) {
 	case *record.Key:
 		m.cutOff(body)
-	case *record.Listener:
+	case *record.Listener, *record.Restored:
 		_ = m.Store.View(m.setListeners) // it fails only once the term is over
 	case *record.Refresh:
 		go m.refresh()

@@ -51,7 +51,9 @@ func (m *master) observeListeners(tx *store.Tx, r *record.Record) {
 func (m *master) setListeners(s *store.State) {
 	var keys []string
 	for _, listener := range s.Listeners.All() {
-		keys = append(keys, listener.Public)
+		if !listener.Suspended {
+			keys = append(keys, listener.Public)
+		}
 	}
 	if err := m.bus.SetListeners(keys, m.follow); err != nil {
 		m.options.Log.Error("cannot disconnect a revoked listener", "cause", err)

@@ -166,6 +166,7 @@ func (m *master) holdRestored(tx *store.Tx) {
 			jobs.Lose(tx, job, minion, why)
 		}
 	}
+	tx.After(func() { m.setListeners(tx.State) }) // the checkpoint has them as they were before they were suspended
 	paused := tx.Runs.Keys()
 	tx.Append(record.Cause{}, &record.Event{Name: "natron/restored", Fields: value.NewDict("paused", value.Strings(paused), "jobs", open)})
 	if len(paused) > 0 || open > 0 {

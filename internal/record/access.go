@@ -14,6 +14,8 @@ type Denied struct {
 type Listener struct {
 	Name   string `cbor:"1,keyasint"`
 	Public string `cbor:"2,keyasint,omitempty"`
+	// Suspended is set by the fold for one from a restored backup, which may have been revoked since.
+	Suspended bool `cbor:"3,keyasint,omitempty"`
 }
 
 // Bookmark moves or drops a subscriber's named position.

@@ -19,6 +19,8 @@ type Delivery struct {
 	ID string `cbor:"1,keyasint"`
 	// Until is the time up to which the id is remembered, in Unix microseconds.
 	Until int64 `cbor:"2,keyasint"`
+	// Digest is a hash of the body. Older records have none.
+	Digest string `cbor:"3,keyasint,omitempty"`
 }
 
 // Lapse has the fold forget a bounded slice of the credentials and delivery ids whose time has passed.

@@ -31,7 +31,11 @@ type Expire struct {
 
 // Restored follows the last record of a backup whose master may have gone on. What was unfinished then may have been done
 // since, and so is held for the operator.
-type Restored struct{}
+type Restored struct {
+	// Suspend ends the logins, and suspends the API tokens and listeners, since any may have been revoked. Older records
+	// lack it.
+	Suspend bool `cbor:"1,keyasint,omitempty"`
+}
 
 // Refresh is a call of a runner that updates what a master keeps on its own machine, and that the others so repeat.
 type Refresh struct {

@@ -5,6 +5,8 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
+const keysTable = "keys"
+
 // AccessTables hold who may use the bus, and where subscribers stand. None of it expires.
 type AccessTables struct {
 	// Keys, Denied and Minions are by minion id.
@@ -18,7 +20,7 @@ type AccessTables struct {
 
 func (t *AccessTables) tables() map[string]table {
 	return map[string]table{
-		"keys": &t.Keys, "keys.denied": &t.Denied, "minions": &t.Minions, "listeners": &t.Listeners, "bookmarks": &t.Bookmarks,
+		keysTable: &t.Keys, "keys.denied": &t.Denied, "minions": &t.Minions, "listeners": &t.Listeners, "bookmarks": &t.Bookmarks,
 	}
 }
 
@@ -46,6 +48,12 @@ func (s *State) foldAccess(r *record.Record) {
 		s.Minions.put(r.Sender, &Minion{Grains: body.Grains})
 	case *record.Listener:
 		s.Listeners.set(body.Name, body, body.Public != "")
+	case *record.Restored:
+		if body.Suspend {
+			for name, listener := range s.Listeners.All() {
+				s.Listeners.put(name, &record.Listener{Name: name, Public: listener.Public, Suspended: true})
+			}
+		}
 	case *record.Bookmark:
 		mark := body.Bookmark
 		if mark.After == r.Seq-1 {

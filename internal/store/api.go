@@ -32,7 +32,7 @@ func (t *APITables) Credential(hash string, now int64) *wire.Credential {
 	if found == nil && hash != "" {
 		found = t.Logins.Get(hash)
 	}
-	if !found.ValidAt(now) {
+	if !found.ValidAt(now) || found.Suspended {
 		return nil
 	}
 	return found
@@ -53,6 +53,18 @@ func (t *APITables) forgetCredential(hash string) {
 	t.Logins.delete(hash)
 }
 
+// suspendCredentials keeps the API tokens, which can be resumed, and forgets the logins, which are simply made again.
+func (t *APITables) suspendCredentials() {
+	for hash, token := range t.Tokens.All() {
+		suspended := *token
+		suspended.Suspended = true
+		t.Tokens.put(hash, &suspended)
+	}
+	for hash := range t.Logins.Scan("", false) {
+		t.Logins.delete(hash)
+	}
+}
+
 func (s *State) foldAPI(r *record.Record) {
 	switch body := r.Body.(type) {
 	case *record.Granted:
@@ -68,6 +80,10 @@ func (s *State) foldAPI(r *record.Record) {
 	case *record.Revoked:
 		for _, hash := range body.Hashes {
 			s.forgetCredential(hash)
+		}
+	case *record.Restored:
+		if body.Suspend {
+			s.suspendCredentials()
 		}
 	case *record.Delivery:
 		s.Deliveries.put(body.ID, body)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/natronhq/natron/internal/boltfile"
+	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -48,6 +49,22 @@ func Verify(file io.ReaderAt, size int64) (at Position, err error) {
 		return decode(table, key, value)
 	})
 	return at, err
+}
+
+// AcceptedIn returns the ids of the minions whose keys a checkpoint has as accepted.
+func AcceptedIn(file io.ReaderAt, size int64) (map[string]bool, error) {
+	accepted := map[string]bool{}
+	return accepted, boltfile.Check(file, size, func(table string, id, value []byte) error {
+		if table != keysTable {
+			return nil
+		}
+		var key record.Key
+		err := wire.Decoding.Unmarshal(value, &key)
+		if key.State == record.Accepted {
+			accepted[string(id)] = true
+		}
+		return err
+	})
 }
 
 // Adopt returns a store that begins at another master's checkpoint, and closes this one. If it fails, this one stays.

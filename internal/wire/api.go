@@ -10,11 +10,13 @@ import (
 const (
 	// Grant stores a login or an API token.
 	Grant Method[Granting, Nothing] = "api.grant"
-	// Identify returns the credential of a hash, or nil if it is unknown, revoked or expired.
+	// Identify returns the credential of a hash, or nil if it is unknown, revoked, suspended or expired.
 	Identify Method[string, *Credential] = "api.identify"
 	// Revoke ends credentials, and the streams that they opened.
 	Revoke Method[Revocation, Nothing] = "api.revoke"
-	// ListTokens returns the API tokens that are valid, by name.
+	// ResumeToken lets a suspended API token in again.
+	ResumeToken Method[Resumption, Nothing] = "api.resume"
+	// ListTokens returns the API tokens that have not expired, by name.
 	ListTokens Method[Nothing, []Credential] = "api.tokens"
 	// SubmitAs starts a job if its credential and its limits allow that, in the commit that resolves its target.
 	SubmitAs Method[LimitedOrder, Ruling] = "api.submit"
@@ -45,6 +47,8 @@ type Credential struct {
 	Seal []byte `cbor:"8,keyasint,omitempty"`
 	// Remaining is the time until it expires. It is set only in an answer of the master.
 	Remaining time.Duration `cbor:"9,keyasint,omitempty"`
+	// Suspended is set for an API token from a restored backup, which may have been revoked since.
+	Suspended bool `cbor:"10,keyasint,omitempty"`
 }
 
 // ValidAt reports whether there is a credential, and it has not expired by a time.
@@ -60,6 +64,12 @@ type Granting struct {
 type Revocation struct {
 	Number            Number
 	Hash, Token, User string
+}
+
+// Resumption names a suspended API token.
+type Resumption struct {
+	Number Number
+	Token  string
 }
 
 // LimitedOrder is the request for a job of a caller of the API.
@@ -92,6 +102,8 @@ type Delivery struct {
 	Number Number
 	// ID is a hash of what identifies the delivery, or empty if its sender gave it no id.
 	ID string
+	// Digest is a hash of the body, if there is an ID.
+	Digest string
 	// Credential is the hash of the sender's token, if it came with one.
 	Credential string
 	Tag        string
@@ -102,6 +114,8 @@ type Delivery struct {
 type Delivered struct {
 	// Repeat says that its id was stored before, and Ended that its credential is no longer valid.
 	Repeat, Ended bool
+	// Conflict says that its id was stored before with another body.
+	Conflict bool
 	// Full is why the master takes no new events.
 	Full string
 }
