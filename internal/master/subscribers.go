@@ -93,7 +93,7 @@ func (m *master) subscriberWarnings(ctx context.Context) (warnings []string) {
 		switch keep := *m.fleet.KeepEvents; {
 		case s.Lost > 0:
 			what = fmt.Sprintf("has lost %d records that it had not read", s.Lost)
-		case s.Oldest != 0 && keep > 0 && s.OldestInLog < m.Store.Cutoff(keep):
+		case s.Oldest != 0 && keep > 0 && m.Store.Folded().Time-s.OldestInLog > keep.Microseconds():
 			what = "has not read the events since " + wire.Stamp(s.Oldest) + ", so they are kept beyond their time"
 		default:
 			continue
