@@ -10,6 +10,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/glob"
 	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/top"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/minion/modules"
 )
@@ -55,7 +56,8 @@ func checkEnabled(env *modules.Env, names ...string) error {
 	var refusals []error
 	for _, pattern := range disabledNames(env) {
 		for _, name := range names {
-			if name == pattern || strings.Contains(pattern, ".*") && glob.Match(pattern, name) {
+			dotted := strings.ReplaceAll(top.Stem(name), "/", ".") // the name may be written as a path
+			if name == pattern || dotted == pattern || strings.Contains(pattern, ".*") && glob.Match(pattern, dotted) {
 				refusals = append(refusals, errors.New(disabledMessage(name, pattern)))
 			}
 		}

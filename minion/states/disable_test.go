@@ -20,6 +20,8 @@ func TestDisabledStates(t *testing.T) {
 	}{
 		{"highstate", "", 1, "'comment': 'Disabled'"},
 		{"app.web", "mods: app.web", 1, "app.web is disabled"},
+		{"app.web", "mods: /app/web", 1, "/app/web is disabled"},
+		{"app.*", "mods: app/web", 1, "app/web is disabled"},
 		{"db,app.*", "mods: 'x,app.web'", 1, "state.enable app.*"},
 		{"file.*", "", 2, "file.touch is disabled"},
 	} {

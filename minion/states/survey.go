@@ -9,5 +9,5 @@ import (
 // ForEngine reports whether an argument is one that every state takes. Guarded is set for a state that has an onlyif,
 // an unless or a check_cmd, whose commands take some more.
 func ForEngine(name string, guarded bool) bool {
-	return requisite.Takes(name) || slices.Contains(universal, name) || guarded && slices.Contains(sharedWithGuards, name)
+	return name == "__env__" || requisite.Takes(name) || slices.Contains(universal, name) || guarded && slices.Contains(sharedWithGuards, name)
 }
