@@ -45,7 +45,7 @@ type userArgs struct {
 	UID             *int           `arg:"uid" doc:"Its number."`
 	GID             system.Account `arg:"gid" doc:"Its primary group, by name or number."`
 	Usergroup       *bool          `arg:"usergroup" doc:"Whether a new user gets a group of its own name."`
-	Groups          accountList    `arg:"groups" doc:"Its other groups. Left out, they stay as they are."`
+	Groups          accountList    `arg:"groups" doc:"Its other groups. Without these or optional_groups, they stay as they are."`
 	OptionalGroups  accountList    `arg:"optional_groups" doc:"Groups that it is in if they exist."`
 	RemoveGroups    bool           `arg:"remove_groups" default:"true" doc:"False leaves it in groups that are not named."`
 	Home            system.Path    `arg:"home" doc:"Its home folder."`
@@ -231,7 +231,8 @@ func (e *userEdit) update(ctx context.Context, u *system.User, primary *system.G
 	if g, _ := e.m.Group(ctx, system.Account(strconv.Itoa(u.GID))); g != nil {
 		own = append(own, g.Name)
 	}
-	if e.Groups == nil || !e.RemoveGroups {
+	// As in Salt, optional groups of which none exists say nothing about the user's groups.
+	if !e.RemoveGroups || e.Groups == nil && len(groups) == 0 {
 		groups = system.Set(append(groups, listed...))
 	}
 	if after := system.Set(slices.Concat(groups, own)); !slices.Equal(after, all) {
