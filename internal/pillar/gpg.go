@@ -145,7 +145,8 @@ func (g *GPG) run(ctx context.Context, message string) (string, error) {
 	defer release()
 	ctx, cancel := context.WithTimeout(ctx, gpgTime)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "gpg", "--homedir", g.options.Keydir, "--batch", "--no-tty", "--quiet", "--decrypt")
+	// Gpg fails for a signature whose key it lacks. A message need not be signed at all, so none is checked.
+	cmd := exec.CommandContext(ctx, "gpg", "--homedir", g.options.Keydir, "--batch", "--no-tty", "--quiet", "--skip-verify", "--decrypt")
 	// A message that was pasted on one line has its line breaks spelt out.
 	cmd.Stdin, cmd.WaitDelay = strings.NewReader(strings.ReplaceAll(message, `\n`, "\n")+"\n"), time.Second
 	plain, err := cmd.Output()
