@@ -84,3 +84,16 @@ func TestPlatform(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestFirmware(t *testing.T) {
+	const variable = "sys/firmware/efi/efivars/SecureBoot-8be4df61"
+	for want, files := range map[string]map[string]string{
+		"(False, False, True)": {"usr/sbin/transactional-update": ""},
+		"(True, False, False)": {variable: "\x06\x00\x00\x00\x00"},
+		"(True, True, False)":  {variable: "\x06\x00\x00\x00\x01"},
+	} {
+		if got := show(machineWith(t, files).policies(), "efi", "efi-secure-boot", "transactional"); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -32,7 +32,7 @@ func (m machine) disks() *value.Dict {
 	return value.NewDict("disks", all, "ssds", solid)
 }
 
-// policies gives the grains that trees test for to learn whether the machine has systemd or SELinux.
+// policies gives the grains that trees test for to learn whether the machine has systemd, SELinux or UEFI.
 func (m machine) policies() *value.Dict {
 	grains := value.NewDict()
 	const library = "systemd/libsystemd-shared-*.so"
@@ -44,6 +44,10 @@ func (m machine) policies() *value.Dict {
 		mode := map[string]string{"": "Disabled", "0": "Permissive", "1": "Enforcing"}[enforce]
 		grains.Set("selinux", value.NewDict("enabled", enforce != "", "enforced", mode))
 	}
+	secureBoot := slices.Concat(m.list("sys/firmware/efi/efivars/SecureBoot-*"), m.list("sys/firmware/efi/vars/SecureBoot-*/data"))
+	grains.Set("efi", m.has("sys/firmware/efi/efivars") || m.has("sys/firmware/efi/vars"))
+	grains.Set("efi-secure-boot", len(secureBoot) > 0 && strings.HasSuffix(m.read(secureBoot[0]), "\x01"))
+	grains.Set("transactional", m.has("usr/sbin/transactional-update"))
 	return grains
 }
 
