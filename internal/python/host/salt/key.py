@@ -1,0 +1,77 @@
+"""Lists and changes minions' keys, on the master."""
+
+from __future__ import annotations
+
+from typing import Any, Dict, List
+
+from natron_host.loader import tables
+
+Listing = Dict[str, List[str]]
+
+
+def _call(function: str, **kwargs: Any) -> Any:
+    return tables["wheel"]["key." + function](**kwargs)
+
+
+class Key:
+    ACC = "minions"
+    PEND = "minions_pre"
+    REJ = "minions_rejected"
+    DEN = "minions_denied"
+
+    def __init__(self, opts: Any, io_loop: Any = None) -> None:
+        self.opts = opts
+
+    def __enter__(self) -> Key:
+        return self
+
+    def __exit__(self, *args: object) -> None:
+        pass
+
+    def list_keys(self) -> Listing:
+        return dict(_call("list_all"))
+
+    all_keys = list_keys
+
+    def list_status(self, match: str) -> Listing:
+        return dict(_call("list", match=match))
+
+    def name_match(self, match: str | list[str], full: bool = False) -> Listing:
+        return dict(_call("name_match", match=match))
+
+    def key_str(self, match: str) -> dict[str, dict[str, str]]:
+        return dict(_call("print", match=match))
+
+    def finger(self, match: str) -> dict[str, dict[str, str]]:
+        return dict(_call("finger", match=match))
+
+    def accept(
+        self,
+        match: str | None = None,
+        match_dict: Listing | None = None,
+        include_rejected: bool = False,
+        include_denied: bool = False,
+    ) -> Listing:
+        return self._change("accept", match, match_dict, include_rejected=include_rejected, include_denied=include_denied)
+
+    def reject(
+        self,
+        match: str | None = None,
+        match_dict: Listing | None = None,
+        include_accepted: bool = False,
+        include_denied: bool = False,
+    ) -> Listing:
+        return self._change("reject", match, match_dict, include_accepted=include_accepted, include_denied=include_denied)
+
+    def delete_key(self, match: str | None = None, match_dict: Listing | None = None) -> Listing:
+        return self._change("delete", match, match_dict)
+
+    def _change(self, function: str, match: str | None, match_dict: Listing | None, **kwargs: bool) -> Listing:
+        if match is not None:
+            match_dict = self.name_match(match)
+        if not match_dict:
+            return {}
+        return dict(_call(function + "_dict", match=match_dict, **kwargs))
+
+
+get_key = Key
