@@ -239,7 +239,8 @@ func (c *compiler) readExclude(written any, at Origin) {
 	c.excludes = append([]any{}, c.excludes...)
 	for _, entry := range entries {
 		d, _ := entry.(*value.Dict)
-		if _, isName := value.String(entry); !isName && (d.Len() != 1 || !d.Has("sls") && !d.Has("id")) {
+		// Trees rely on Salt passing over an entry with another key, such as "file: name".
+		if _, isName := value.String(entry); !isName && d.Len() != 1 {
 			c.fault(at.Errorf("exclude has %s, want \"sls: name\" or \"id: name\"", value.Show(entry)))
 		}
 		c.excludes = append(c.excludes, entry)

@@ -66,7 +66,7 @@ first: {test.nop: [order: first]}`}},
 			"base/a.sls": "x: test.nop\ny: test.nop\nextend: {x: {cmd.run: [name: added]}}",
 		}},
 		{"exclude, and with a file its extensions", "a", "kept", tree{
-			"base/a.sls":   "include: [b.c]\nexclude: [sls: b.*, id: gone]\ngone: test.nop\nkept: test.nop",
+			"base/a.sls":   "include: [b.c]\nexclude: [sls: b.*, id: gone, file: /nowhere]\ngone: test.nop\nkept: test.nop",
 			"base/b/c.sls": "c: test.nop\nextend: {kept: {test: [name: other]}}",
 		}},
 		{"variables", "p.q.r", "p.q.r|p/q|p.q|p:q|p_q|p/q|p/q/r.sls", tree{
