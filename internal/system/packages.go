@@ -225,16 +225,24 @@ func (p Packages) track(ctx context.Context, action func() error) (*value.Dict, 
 
 // Refresh downloads the repositories' lists, and returns for each whether it had changed (True), had not (None) or was
 // skipped (False).
-func (p Packages) Refresh(ctx context.Context) (*value.Dict, error) {
+// With failhard, a list that cannot be downloaded is an error even where apt only warns.
+func (p Packages) Refresh(ctx context.Context, failhard bool) (*value.Dict, error) {
 	out, err := p.refresh(ctx)
+	var failed []string
 	lists := value.NewDict()
 	for _, line := range splitLines(out) {
 		verb, rest, _ := strings.Cut(line, " ")
 		verb, _, _ = strings.Cut(verb, ":")
 		rest, _, _ = strings.Cut(rest, " [")
-		if changed, ok := map[string]any{"Get": true, "Hit": nil, "Ign": false}[verb]; ok {
+		if changed, ok := map[string]any{"Get": true, "Hit": nil, "Ign": false, "Err": false}[verb]; ok {
 			lists.Set(rest, changed)
 		}
+		if verb == "Err" {
+			failed = append(failed, rest)
+		}
+	}
+	if err == nil && failhard && failed != nil {
+		err = fmt.Errorf("these lists could not be downloaded: %s", strings.Join(failed, ", "))
 	}
 	return lists, err
 }

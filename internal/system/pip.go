@@ -115,7 +115,7 @@ func (m Machine) PipList(ctx context.Context, p Pip, target Path) (map[string]Py
 }
 
 // PipInstall installs requirements, and those of a file if one is named.
-func (m Machine) PipInstall(ctx context.Context, p Pip, x PipIndex, o PipOptions, requirements []string, file string) (string, error) {
+func (m Machine) PipInstall(ctx context.Context, p Pip, x PipIndex, o PipOptions, requirements, files []string) (string, error) {
 	var extra []string
 	for _, item := range o.ExtraArgs {
 		if value.Marks(item)&value.Event != 0 {
@@ -131,7 +131,7 @@ func (m Machine) PipInstall(ctx context.Context, p Pip, x PipIndex, o PipOptions
 		option("--cert", x.Cert), when(x.PreReleases, "--pre"), when(x.NoDeps, "--no-deps"), option("--no-binary", x.NoBinary...),
 		when(o.Upgrade, "--upgrade"), when(o.ForceReinstall, "--force-reinstall"), when(o.IgnoreInstalled, "--ignore-installed"),
 		option("--exists-action", o.ExistsAction), option("--target", o.Target), when(o.NoCacheDir, "--no-cache-dir"),
-		option("--cache-dir", o.CacheDir), option("--editable", o.Editable), option("--requirement", file), extra, "--", requirements)
+		option("--cache-dir", o.CacheDir), option("--editable", o.Editable), option("--requirement", files...), extra, "--", requirements)
 	c.Env = argv(c.Env, option("PIP_INDEX_URL", x.IndexURL), option("PIP_EXTRA_INDEX_URL", Join(x.ExtraIndexURL, " ")))
 	return m.output(ctx, c)
 }

@@ -37,11 +37,14 @@ func OwnScope() []string {
 }
 
 // Unit inspects a unit. Where systemd does not run, as while an image is built, units are found and none is running.
-func (m Machine) Unit(ctx context.Context, name Word) (Unit, error) {
+func (m Machine) Unit(ctx context.Context, name Operand) (Unit, error) {
 	if name == "" || !glob.IsLiteral(string(name)) {
 		return Unit{}, fmt.Errorf("%q is not the name of one service", name)
 	}
-	shown, err := m.properties(ctx, name)
+	if checkWord(string(name)) != nil {
+		return Unit{Name: Word(name)}, nil // such as a state's id that is a sentence
+	}
+	shown, err := m.properties(ctx, Word(name))
 	if err != nil {
 		return Unit{}, err
 	}
@@ -58,7 +61,14 @@ func (m Machine) Unit(ctx context.Context, name Word) (Unit, error) {
 	onDisk, loaded := state != "" && state != "not-found", shown["LoadState"] != "" && shown["LoadState"] != "not-found"
 	u.Found, u.Stale = onDisk || loaded, u.Stale || onDisk && shown["LoadState"] == "not-found"
 	u.Enabled = out.Code == 0 && state != "enabled-runtime" // which the next boot forgets
-	u.Fixed = slices.Contains([]string{"static", "generated", "transient", "indirect"}, state)
+	u.Fixed = slices.Contains([]string{"static", "generated", "transient"}, state)
+	if state == "indirect" {
+		// Other units are enabled in its place. Their links follow the state, and disabling it removes them.
+		if out, err = m.Exec(ctx, command("systemctl", "is-enabled", "--full", u.Name)); err != nil {
+			return Unit{}, err
+		}
+		u.Fixed = strings.TrimSpace(out.Stdout) == state
+	}
 	// A mask in /run is not reported if a file in /etc hides it.
 	link, _ := os.Readlink("/run/systemd/system/" + string(u.Name))
 	u.Masked, u.RuntimeMasked = state == "masked", state == "masked-runtime" || link == os.DevNull

@@ -19,6 +19,8 @@ var networkFunctions = []*Func{
 	fn.New("network.ip_addrs", "Return this machine's IPv4 addresses.", networkAddresses(false), fn.ReadOnly),
 	fn.New("network.ipaddrs", "Return this machine's IPv4 addresses.", networkAddresses(false), fn.ReadOnly),
 	fn.New("network.ip_addrs6", "Return this machine's IPv6 addresses.", networkAddresses(true), fn.ReadOnly),
+	fn.New("network.ipaddrs6", "Return this machine's IPv6 addresses.", networkAddresses(true), fn.ReadOnly),
+	fn.New("network.interface", "Describe an interface's IPv4 addresses, or return False if it has none.", networkInterface, fn.ReadOnly),
 	fn.New("network.interfaces", "Describe the network interfaces.", networkInterfaces, fn.ReadOnly),
 	fn.New("network.interface_ip", "Return an interface's first IPv4 address.", networkInterfaceIP, fn.ReadOnly),
 	fn.New("network.hw_addr", "Return an interface's hardware address.", networkHardware, fn.ReadOnly),
@@ -110,6 +112,14 @@ func (a interfaceArgs) field(ctx context.Context, path string) (any, error) {
 		return nil, fmt.Errorf("there is no interface %q", a.Name)
 	}
 	return lookup(all.Dict(a.Name), path, ":", ""), err
+}
+
+func networkInterface(ctx context.Context, _ *Env, a interfaceArgs) (any, error) {
+	addresses, err := a.field(ctx, "inet")
+	if !value.Truth(addresses) {
+		return false, err
+	}
+	return addresses, err
 }
 
 func networkInterfaceIP(ctx context.Context, _ *Env, a interfaceArgs) (any, error) {

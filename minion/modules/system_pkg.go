@@ -30,10 +30,11 @@ var pkgFunctions = []*Func{
 		}, fn.Repeatable),
 	pkgFunction("pkg.list_upgrades", "Return the version that each outdated package would get.", pkgListUpgrades, fn.Repeatable),
 	pkgFunction("pkg.refresh_db", "Download the repositories' lists of packages.",
-		func(ctx context.Context, _ *Env, p system.Packages, _ struct {
-			_ fn.Ignores `arg:"cache_valid_time,failhard"`
+		func(ctx context.Context, _ *Env, p system.Packages, a struct {
+			Failhard bool       `arg:"failhard,keyword" doc:"Fail if a list cannot be downloaded."`
+			_        fn.Ignores `arg:"cache_valid_time"`
 		}) (any, error) {
-			return p.Refresh(ctx)
+			return p.Refresh(ctx, a.Failhard)
 		}, fn.Repeatable),
 	pkgFunction("pkg.install", "Install packages, and return the versions that changed.", pkgInstall, fn.Repeatable),
 	pkgFunction("pkg.remove", "Remove packages.", pkgRemover(false), fn.Repeatable),

@@ -45,8 +45,8 @@ var serviceFunctions = []*Func{
 }
 
 type serviceNameArgs struct {
-	Name system.Word `arg:"name,required" doc:"Service, or any systemd unit."`
-	Sig  string      `arg:"sig" doc:"Not used: systemd knows a service's processes."`
+	Name system.Operand `arg:"name,required" doc:"Service, or any systemd unit."`
+	Sig  string         `arg:"sig" doc:"Not used: systemd knows a service's processes."`
 }
 
 func serviceQuery(name, doc string, answer func(system.Unit) bool) *Func {
@@ -71,7 +71,7 @@ func serviceStatus(m system.Machine, ctx context.Context, a serviceNameArgs) (an
 	running := map[string]any{}
 	for _, name := range names {
 		if err == nil && name[len(name)-1] != '@' && glob.Match(string(a.Name), name) {
-			running[name], err = serviceStatus(m, ctx, serviceNameArgs{Name: system.Word(name)})
+			running[name], err = serviceStatus(m, ctx, serviceNameArgs{Name: system.Operand(name)})
 		}
 	}
 	return running, err
@@ -79,10 +79,10 @@ func serviceStatus(m system.Machine, ctx context.Context, a serviceNameArgs) (an
 
 // ServiceArgs are the arguments of whatever starts, stops or enables a service.
 type ServiceArgs struct {
-	Name          system.Word `arg:"name,required" doc:"Service, or any systemd unit."`
-	NoBlock       bool        `arg:"no_block,keyword" doc:"Do not wait for it."`
-	Unmask        bool        `arg:"unmask,keyword" doc:"Unmask it first."`
-	UnmaskRuntime bool        `arg:"unmask_runtime,keyword" doc:"Take off a mask that lasts until the next boot first."`
+	Name          system.Operand `arg:"name,required" doc:"Service, or any systemd unit."`
+	NoBlock       bool           `arg:"no_block,keyword" doc:"Do not wait for it."`
+	Unmask        bool           `arg:"unmask,keyword" doc:"Unmask it first."`
+	UnmaskRuntime bool           `arg:"unmask_runtime,keyword" doc:"Take off a mask that lasts until the next boot first."`
 }
 
 // Control gives systemctl a verb for the service.
@@ -117,8 +117,8 @@ func serviceVerb(name, doc, verb string, traits ...fn.Trait) *Func {
 
 // ServiceMaskArgs name a service's mask.
 type ServiceMaskArgs struct {
-	Name    system.Word `arg:"name,required" doc:"Service, or any systemd unit."`
-	Runtime bool        `arg:"runtime" doc:"The mask is one that lasts until the next boot."`
+	Name    system.Operand `arg:"name,required" doc:"Service, or any systemd unit."`
+	Runtime bool           `arg:"runtime" doc:"The mask is one that lasts until the next boot."`
 }
 
 // Masked reports whether a unit has the mask.

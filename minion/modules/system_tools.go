@@ -151,7 +151,7 @@ func pipResult(out string, err error) (any, error) {
 // PipInstallArgs say what pip is to install.
 type PipInstallArgs struct {
 	Pkgs         []system.Operand `arg:"pkgs" doc:"Requirements, such as django>=4,<5."`
-	Requirements string           `arg:"requirements" doc:"A file of requirements: a path or a salt:// URL."`
+	Requirements fn.Names         `arg:"requirements" doc:"Files of requirements: paths or salt:// URLs."`
 	system.Pip
 	system.PipIndex
 	system.PipOptions
@@ -180,18 +180,21 @@ func (a PipInstallArgs) Install(ctx context.Context, env *Env) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	file := a.Requirements
-	if strings.Contains(file, "://") {
+	files := slices.Clone(a.Requirements)
+	for i, file := range files {
+		if !strings.Contains(file, "://") {
+			continue
+		}
 		text, err := env.FetchText(ctx, FetchRequest{Source: file}, Templating{})
 		if err == nil {
-			file, err = system.LendFile([]byte(value.Str(text)), a.User)
+			files[i], err = system.LendFile([]byte(value.Str(text)), a.User)
 		}
 		if err != nil {
 			return "", err
 		}
-		defer os.Remove(file)
+		defer os.Remove(files[i])
 	}
-	return env.Machine().PipInstall(ctx, a.Pip, a.PipIndex, a.PipOptions, specifiers, file)
+	return env.Machine().PipInstall(ctx, a.Pip, a.PipIndex, a.PipOptions, specifiers, files)
 }
 
 type pipUninstallArgs struct {

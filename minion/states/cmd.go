@@ -3,12 +3,14 @@ package states
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/minion/modules"
@@ -97,6 +99,9 @@ func cmdScript(ctx context.Context, env *Env, a cmdScriptArgs) (Plan, error) {
 	}
 	a.Defaults = withStrayArguments[cmdScriptArgs](env, modules.Templating{Template: a.Template, Defaults: a.Defaults})
 	script, err := env.LoadScript(ctx, a.Source, a.ScriptOptions)
+	if notInTree := new(fileserver.NotFound); env.Test && errors.Is(err, fs.ErrNotExist) && !errors.As(err, &notInTree) {
+		return systemPending(err), nil
+	}
 	return a.plan(a.Name.V, func(ctx context.Context) (modules.CommandResult, error) {
 		return env.RunScript(ctx, script, a.ScriptOptions)
 	}), err

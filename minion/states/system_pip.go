@@ -32,7 +32,7 @@ type pipInstalledArgs struct {
 // pipNeeds reports whether requirements may be unmet, and names their packages if it can name them all.
 func pipNeeds(a modules.PipInstallArgs, have map[string]system.PythonPackage) (needed bool, names []string, err error) {
 	specifiers, err := a.Specifiers()
-	named := a.Requirements == "" && a.Editable == ""
+	named := len(a.Requirements) == 0 && a.Editable == ""
 	for _, specifier := range specifiers {
 		name, conditions, plain := system.ParseRequirement(specifier)
 		p, ok := have[name]
@@ -46,7 +46,7 @@ func pipNeeds(a modules.PipInstallArgs, have map[string]system.PythonPackage) (n
 }
 
 func pipInstalled(ctx context.Context, env *Env, a pipInstalledArgs) (Plan, error) {
-	if a.Pkgs == nil && a.Requirements == "" && a.Editable == "" {
+	if a.Pkgs == nil && len(a.Requirements) == 0 && a.Editable == "" {
 		name, err := fn.Convert[system.Operand](a.Name)
 		if a.Pkgs = append(a.Pkgs, name); err != nil {
 			return Plan{}, fmt.Errorf("%q is not a requirement", a.Name)
@@ -75,7 +75,7 @@ func pipInstalled(ctx context.Context, env *Env, a pipInstalledArgs) (Plan, erro
 			for _, name := range slices.Sorted(maps.Keys(after)) {
 				p, named := after[name], slices.Contains(names, name)
 				switch changed := p != before[name] || named && a.ForceReinstall; {
-				case changed && a.Requirements != "":
+				case changed && len(a.Requirements) > 0:
 					changes.Set("requirements", true)
 				case changed && a.Editable != "":
 					changes.Set("editable", true)
@@ -118,7 +118,7 @@ type virtualenvArgs struct {
 	SystemSitePackages bool             `arg:"system_site_packages" doc:"Let it see the system's packages."`
 	Clear              bool             `arg:"clear" doc:"Make it anew on every run."`
 	Prompt             system.Line      `arg:"prompt" doc:"Its shell prompt."`
-	Requirements       string           `arg:"requirements" doc:"A file of requirements: a path or a salt:// URL."`
+	Requirements       fn.Names         `arg:"requirements" doc:"Files of requirements: paths or salt:// URLs."`
 	PipPkgs            []system.Operand `arg:"pip_pkgs" doc:"Requirements."`
 	PipUpgrade         bool             `arg:"pip_upgrade" doc:"Upgrade them to the newest versions that fit."`
 	PipIgnoreInstalled bool             `arg:"pip_ignore_installed" doc:"Write over what is installed."`
@@ -164,7 +164,7 @@ func virtualenvManaged(ctx context.Context, env *Env, a virtualenvArgs) (Plan, e
 		Upgrade: a.PipUpgrade, IgnoreInstalled: a.PipIgnoreInstalled, ExistsAction: a.PipExistsAction, NoCacheDir: a.PipNoCacheDir, CacheDir: a.PipCacheDir,
 	}}
 	// An environment whose making was cut off has a python, and no pip yet.
-	creates, installs := a.Clear || !system.Exists(a.Name+"/bin/python") || !system.Exists(a.Name+"/bin/pip"), len(a.PipPkgs) > 0 || a.Requirements != ""
+	creates, installs := a.Clear || !system.Exists(a.Name+"/bin/python") || !system.Exists(a.Name+"/bin/pip"), len(a.PipPkgs) > 0 || len(a.Requirements) > 0
 	if !creates && installs {
 		have, err := m.PipList(ctx, a.Pip, "")
 		if err == nil {

@@ -43,7 +43,7 @@ func awaitOwnStop(ctx context.Context, env *Env, unit string) error {
 	if !env.resumes {
 		return nil
 	}
-	if u, err := env.Machine().Unit(ctx, system.Word(unit)); err != nil || !u.Own {
+	if u, err := env.Machine().Unit(ctx, system.Operand(unit)); err != nil || !u.Own {
 		return context.Cause(ctx)
 	}
 	return modules.Sleep(ctx, ownStopLimit)
@@ -85,7 +85,7 @@ func servicePlan(env *Env, a serviceArgs, u system.Unit, verb, settled string) P
 	return plan
 }
 
-func serviceMissing(name system.Word) Plan {
+func serviceMissing(name system.Operand) Plan {
 	return systemPending(fmt.Errorf("the service %s does not exist", name))
 }
 

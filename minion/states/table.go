@@ -7,6 +7,6 @@ import (
 // Builtin holds every state function of this package.
 var Builtin = fn.NewTable(
 	accountStates, archiveStates, cloudStates, cmdStates, cronStates, eventStates, fileEditStates, gitStates, grainsStates,
-	hostStates, httpStates, iniStates, moduleStates, mountStates, pipStates, pkgStates, pkgrepoStates, serviceStates,
+	hostStates, httpStates, iniStates, modWatchStates, moduleStates, mountStates, pipStates, pkgStates, pkgrepoStates, serviceStates,
 	settingStates, sshKeyStates, testStates, watchStates, wholeFileStates, x509States,
 )
