@@ -233,12 +233,13 @@ paths:
       requestBody: {$ref: '#/components/requestBodies/Hook'}
       responses:
         '200':
-          description: The event is on disk. The header Natron-Repeat is set if it was before.
+          description: The event is on disk. The header Natron-Repeat is set if it was before; its id with another body gets 409.
           content: {application/json: {schema: {type: object, required: [success], properties: {success: {type: boolean}}}}}
         '400': {$ref: '#/components/responses/BadRequest'}
         '401': {$ref: '#/components/responses/Unauthorized'}
         '403': {$ref: '#/components/responses/Forbidden'}
         '406': {$ref: '#/components/responses/NotAcceptable'}
+        '409': {$ref: '#/components/responses/Conflict'}
         '413': {$ref: '#/components/responses/TooLarge'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /hook/{path}:
@@ -253,12 +254,13 @@ paths:
       requestBody: {$ref: '#/components/requestBodies/Hook'}
       responses:
         '200':
-          description: The event is on disk. The header Natron-Repeat is set if it was before.
+          description: The event is on disk. The header Natron-Repeat is set if it was before; its id with another body gets 409.
           content: {application/json: {schema: {type: object, required: [success], properties: {success: {type: boolean}}}}}
         '400': {$ref: '#/components/responses/BadRequest'}
         '401': {$ref: '#/components/responses/Unauthorized'}
         '403': {$ref: '#/components/responses/Forbidden'}
         '406': {$ref: '#/components/responses/NotAcceptable'}
+        '409': {$ref: '#/components/responses/Conflict'}
         '413': {$ref: '#/components/responses/TooLarge'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /runs:
