@@ -54,7 +54,7 @@ func Certificate(text string) (*x509.Certificate, error) {
 	return x509.ParseCertificate(b.Bytes)
 }
 
-// items returns an extension's values without the word critical, which Go's library sets as RFC 5280 advises.
+// items returns an extension's values without the word critical.
 func items(values []string) []string {
 	var kept []string
 	for _, item := range values {
@@ -151,11 +151,40 @@ func (p Profile) Issue(key crypto.PublicKey, issuer *x509.Certificate, signer cr
 	}
 	id := sha1.Sum(public)
 	c.SubjectKeyId = id[:]
-	der, err := x509.CreateCertificate(rand.Reader, c, cmp.Or(issuer, c), key, signer)
+	sign := func() (*x509.Certificate, error) {
+		der, err := x509.CreateCertificate(rand.Reader, c, cmp.Or(issuer, c), key, signer)
+		if err != nil {
+			return nil, err
+		}
+		return x509.ParseCertificate(der)
+	}
+	// Go's library encodes the extensions but chooses which are critical, so they are taken from a draft.
+	draft, err := sign()
 	if err != nil {
 		return nil, err
 	}
-	return x509.ParseCertificate(der)
+	c.ExtraExtensions = p.markCritical(draft.Extensions)
+	return sign()
+}
+
+// markCritical makes those extensions critical that are written so.
+func (p Profile) markCritical(extensions []pkix.Extension) []pkix.Extension {
+	critical := func(values ...string) bool {
+		return slices.ContainsFunc(values, func(item string) bool { return strings.HasPrefix(strings.TrimSpace(item), "critical") })
+	}
+	for i := range extensions {
+		switch e := &extensions[i]; e.Id.String() {
+		case "2.5.29.15":
+			e.Critical = critical(p.KeyUsage...)
+		case "2.5.29.17": // RFC 5280 requires it of a certificate without a subject
+			e.Critical = e.Critical || critical(p.SubjectAltName...)
+		case "2.5.29.19":
+			e.Critical = critical(strings.Split(strings.ToLower(p.BasicConstraints), ",")...)
+		case "2.5.29.37":
+			e.Critical = critical(p.ExtendedKeyUsage...)
+		}
+	}
+	return extensions
 }
 
 func sorted[T any](list []T) []string {
@@ -181,6 +210,11 @@ func Differs(old, fresh *x509.Certificate, signer crypto.PublicKey) string {
 	for i, name := range []string{"subject", "issuer", "key", "subjectAltName", "basicConstraints", "usage", "algorithm"} {
 		if have[i] != want[i] {
 			return name
+		}
+	}
+	for _, e := range fresh.Extensions {
+		if e.Critical && !slices.ContainsFunc(old.Extensions, func(o pkix.Extension) bool { return o.Critical && o.Id.Equal(e.Id) }) {
+			return "set of critical extensions"
 		}
 	}
 	if (&x509.Certificate{PublicKey: signer}).CheckSignature(old.SignatureAlgorithm, old.RawTBSCertificate, old.Signature) != nil {
