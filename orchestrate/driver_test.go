@@ -56,7 +56,7 @@ func TestASilentMinionFailsItsStepByName(t *testing.T) {
 		s.down["web2"] = true
 		run := s.await(s.begin("a"))
 		s.expect(run, "failed: failed failed succeeded succeeded succeeded failed")
-		s.expectText(run.Steps[0], "comment", "web2 (The job never started")
+		s.expectText(run.Steps[0], "comment", "web2 (Minion did not return. The job never started")
 		s.expectText(run.Steps[1], "comment", "web9 (it is not an accepted minion)")
 		s.expectText(run.Steps[2], "comment", "Tolerated: web2")
 	}, "a", step("strict", "tgt: 'web*'")+step("listed", "tgt: [web1, web9], tgt_type: list")+

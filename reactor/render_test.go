@@ -208,10 +208,10 @@ func TestInspect(t *testing.T) {
 		run(`echo "{{ tag | quote }}"`):                                 "inside quotes",
 		"a:\n  local.{{ data.fun }}: [tgt: a]":                          "warning r.sls:1: the function",
 
-		"{% if data.x %}\n" + echo("a", "1") + "{% else %}\na: {runner.evnt.send: []}\n{% endif %}": `error r.sls:8: the function "evnt.send"`,
+		"{% if data.x %}\n" + echo("a", "1") + "{% else %}\na: {runner.evnt.send: []}\n{% endif %}": `error r.sls:8: 'evnt.send' is not available.`,
 		"a: {local.test.echo: [tgt: a, args: [txt: b]]}":                                            `error r.sls:1: test.echo: there is no argument "txt"`,
 		"\n{% import_yaml 'gone.yaml' as gone %}":                                                   "error r.sls:2: salt://gone.yaml",
-		"{% do salt['test.pnig']() %}":                                                              `did you mean "test.ping"`,
+		"{% do salt['test.pnig']() %}":                                                              `Did you mean "test.ping"`,
 		"a: [{{ tag }}":                                                                             "error r.sls:",
 		"\n\n{% for %}":                                                                             "error r.sls:3",
 	} {

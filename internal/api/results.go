@@ -130,7 +130,7 @@ func (x *exchange) awaitMinions(c *command, started wire.Started, o *outcome) er
 	}
 	err := x.await(started.JID, 0, take)
 	for _, id := range started.Unknown {
-		ret := wire.NoReturn(started.JID, wire.Expired, "The job never started: no accepted key has this id.")
+		ret := wire.Unanswered(started.JID, wire.Expired, "The job never started: no accepted key has this id.")
 		ret.Minion = id
 		take(*ret)
 	}

@@ -258,7 +258,7 @@ func (e *execution) collect(ctx context.Context, c *client.Client, started wire.
 	}
 	err := e.await(ctx, c, started.JID, take)
 	for _, id := range started.Unknown {
-		ret := wire.NoReturn(started.JID, wire.Expired, "The job never started: no accepted key has this id.")
+		ret := wire.Unanswered(started.JID, wire.Expired, "The job never started: no accepted key has this id.")
 		if ret.Minion = id; err == nil {
 			err = take(*ret)
 		}

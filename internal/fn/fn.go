@@ -184,14 +184,21 @@ func NewTable[E any](groups ...[]*Func[E]) Table[E] {
 func (t Table[E]) Names() []string { return slices.Sorted(maps.Keys(t)) }
 
 // ErrUnknown is wrapped by the error for a function that does not exist.
-var ErrUnknown = errors.New("is not available")
+var ErrUnknown = errors.New("is not available.")
+
+// Unknown returns the error for a name that does not exist, with the nearest of those that do. It begins with Salt's
+// words, which tools look for.
+func Unknown(name string, known []string) error {
+	hint := strings.Replace(source.Suggest(name, known), "; did", " Did", 1)
+	return fmt.Errorf("'%s' %w%s", name, ErrUnknown, hint)
+}
 
 // Find returns the function of a name, or an error that suggests a spelling.
 func (t Table[E]) Find(name string) (*Func[E], error) {
 	if f := t[name]; f != nil {
 		return f, nil
 	}
-	return nil, fmt.Errorf("the function %q %w%s", name, ErrUnknown, source.Suggest(name, t.Names()))
+	return nil, Unknown(name, t.Names())
 }
 
 // Signature returns the function's name and parameters, as in "cmd.run(cmd, cwd=, *args)".

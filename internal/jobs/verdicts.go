@@ -65,7 +65,7 @@ func Lose(tx *store.Tx, job *store.Job, minion, why string) {
 }
 
 func judge(tx *store.Tx, job *store.Job, minion string, verdict wire.Verdict, why string) {
-	ret := wire.NoReturn(job.Record.JID, verdict, why)
+	ret := wire.Unanswered(job.Record.JID, verdict, why)
 	ret.Minion = minion
 	tx.AppendRecord(returnRecord(job, ret))
 }

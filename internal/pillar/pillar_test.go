@@ -79,7 +79,7 @@ func TestIncludes(t *testing.T) {
 func TestErrorsKeepTheTemplateOnTheMaster(t *testing.T) {
 	c := site(t, t.TempDir(), "", "p/top.sls", "base: {'*': [bad, gone, good], web1: [maybe, ignore_missing: True]}",
 		"p/bad.sls", "\na: {{ hunter2 }}", "p/good.sls", "b: 1")
-	compiles(t, c, Request{}, `{'b': 1, '_errors': ['The pillar SLS "bad" does not render at bad.sls:2; the master\'s log has the cause', `+
+	compiles(t, c, Request{}, `{'b': 1, '_errors': ["Rendering SLS 'bad' failed at bad.sls:2; the master's log has the cause", `+
 		`'There is no pillar SLS "gone" in the environment "base"']}`)
 }
 

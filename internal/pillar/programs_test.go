@@ -44,7 +44,7 @@ func TestGPG(t *testing.T) {
 		t.Errorf("a minion had its own message decrypted: %q, %v", pillar.Str("echo"), err)
 	}
 	compiles(t, site(t, t.TempDir(), "", "p/top.sls", "base: {'*': [a]}", "p/a.sls", "#!yaml|gpg\nx: '"+oneLine+"'"), Request{},
-		`{'_errors': ['The pillar SLS "a" does not render; the master\'s log has the cause']}`)
+		`{'_errors': ["Rendering SLS 'a' failed; the master's log has the cause"]}`)
 }
 
 func TestGit(t *testing.T) {

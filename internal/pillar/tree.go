@@ -89,7 +89,7 @@ func (t *tree) load(ctx context.Context, found top.SLS, defaults *value.Dict) *v
 		data, err = t.include(ctx, found, data)
 	}
 	if err != nil {
-		t.fail(fmt.Sprintf("The pillar SLS %q does not render", found.Name), err)
+		t.fail(fmt.Sprintf("Rendering SLS '%s' failed", found.Name), err)
 	}
 	if t.done == nil {
 		t.done = map[string]*value.Dict{}

@@ -63,7 +63,7 @@ func TestAFaultFailsOnlyItsCall(t *testing.T) {
 		"rough.vanish":  {"exit status 4"},
 		"rough.fault":   {"segmentation fault", `salt://_modules/rough.py", line 20`},
 		"rough.thing":   {"object is not data"},
-		"rough.divid":   {`did you mean "rough.divide"`},
+		"rough.divid":   {`'rough.divid' is not available. Did you mean "rough.divide"`},
 		"needy.any":     {"salt://_modules/needy.py:1", "salt.utils.vt"},
 		"sudden.any":    {"sudden.py did not load", "exit status 5"},
 		"garbled.any":   {"salt://_modules/garbled.py:2: SyntaxError"},

@@ -13,7 +13,6 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/slots"
-	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -198,7 +197,7 @@ func (l *library) find(ctx context.Context, scope *Scope, kind, name string) (*F
 		}
 	}
 	if reasons != nil {
-		return nil, fmt.Errorf("the function %q %w: %w", name, fn.ErrUnknown, reasons)
+		return nil, fmt.Errorf("%w %w", fn.Unknown(name, nil), reasons)
 	}
 	var names []string
 	if builtin := scope.Builtin(kind); builtin != nil {
@@ -214,7 +213,7 @@ func (l *library) find(ctx context.Context, scope *Scope, kind, name string) (*F
 			}
 		}
 	}
-	return nil, fmt.Errorf("the function %q %w%s", name, fn.ErrUnknown, source.Suggest(name, names))
+	return nil, fn.Unknown(name, names)
 }
 
 func (l *library) functions(ctx context.Context, scope *Scope, kind string) (all []*Function) {

@@ -7,7 +7,6 @@ package python
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -131,7 +130,7 @@ func (r *Runtime) Override(ctx context.Context, scope *Scope, kind, name string)
 // why its module did not load or suggests a spelling.
 func (r *Runtime) Find(ctx context.Context, scope *Scope, kind, name string) (*Function, error) {
 	if r == nil {
-		return nil, fmt.Errorf("the function %q %w", name, fn.ErrUnknown)
+		return nil, fn.Unknown(name, nil)
 	}
 	return r.library(scope).find(ctx, scope, kind, name)
 }

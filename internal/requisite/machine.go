@@ -159,7 +159,7 @@ func (m *Machine) Decide(i int) Decision {
 		}
 	}
 	if blockers != nil {
-		d.Result = Resultf(Blocked, "Not run, because a requisite failed: %s", strings.Join(slices.Compact(blockers), ", "))
+		d.Result = Resultf(Blocked, "One or more requisite failed: %s", strings.Join(slices.Compact(blockers), ", "))
 	}
 	return d
 }

@@ -125,6 +125,11 @@ func NoReturn(jid string, verdict Verdict, why string) *Return {
 	return &Return{JID: jid, Verdict: verdict, Value: value.Box{V: why}, Code: 1, Raised: true}
 }
 
+// Unanswered is NoReturn for a minion's job. It begins with Salt's words, which tools look for.
+func Unanswered(jid string, verdict Verdict, why string) *Return {
+	return NoReturn(jid, verdict, "Minion did not return. "+why)
+}
+
 // Call is a function and its arguments.
 type Call struct {
 	Fun    string      `cbor:"1,keyasint"`

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -126,7 +124,7 @@ func parse(name string, written any) (*beacon, error) {
 func (b *beacon) builtIn(warn func(string)) (probe, error) {
 	create := kinds()[b.Module]
 	if create == nil {
-		return nil, fmt.Errorf("the beacon %q %w%s", b.Module, fn.ErrUnknown, source.Suggest(b.Module, Kinds()))
+		return nil, fn.Unknown(b.Module, Kinds())
 	}
 	return create(fn.Args{Keywords: b.Rest, Warn: warn})
 }

@@ -119,7 +119,7 @@ web: [{beacon_module: service}, {interval: 10}, {services: {nginx: {onchangeonly
 		if !slices.Equal(sent, want) {
 			t.Errorf("sent %q, want %q", sent, want)
 		}
-		if text := log.String(); strings.Count(text, "\n") != 2 || !strings.Contains(text, "did you mean") || !strings.Contains(text, "percentage") {
+		if text := log.String(); strings.Count(text, "\n") != 2 || !strings.Contains(text, "Did you mean") || !strings.Contains(text, "percentage") {
 			t.Errorf("logged %s", text)
 		}
 	})

@@ -117,7 +117,7 @@ func (e *Env) findCustom(ctx context.Context, kind, name string) (*Func, error) 
 	f, err := e.Python.Find(ctx, e.PythonScope(), kind, name)
 	if err != nil {
 		if kind != "modules" && !e.Python.Claims(kind, name) {
-			err = fmt.Errorf("%w; saltutil.sync_%s brings the modules of salt://_%[2]s", err, kind)
+			err = fmt.Errorf("%w saltutil.sync_%s brings the modules of salt://_%[2]s", err, kind)
 		}
 		return nil, err
 	}

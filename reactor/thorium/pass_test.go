@@ -185,7 +185,7 @@ func TestFigures(t *testing.T) {
 
 func TestFaultsNameTheirLine(t *testing.T) {
 	_, err := compileText("a: {reg.lst: [add: x]}\nb: {check.gt: []}\nc: {check.event: [require: [check: d]]}")
-	for _, want := range []string{`test.sls:1: the function "reg.lst"`, "test.sls:2: ", "test.sls:3: "} {
+	for _, want := range []string{`test.sls:1: 'reg.lst' is not available.`, "test.sls:2: ", "test.sls:3: "} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q in it", err, want)
 		}
