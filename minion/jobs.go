@@ -116,7 +116,7 @@ func (r *runner) accept(from outbox.Master, sent wire.Job, deadline time.Time) {
 		case err != nil:
 			r.host.Log.Error("a job cannot be recorded, and so is not started", "jid", job.JID, "cause", err)
 		case fresh && !admitted.noted && passed(deadline):
-			r.conclude(job, wire.NoReturn(job.JID, wire.Expired, "The job never started: it reached the minion after its deadline."))
+			r.conclude(job, wire.Unanswered(job.JID, wire.Expired, "The job never started: it reached the minion after its deadline."))
 		case fresh:
 			r.start(job, admitted, nil)
 			return
@@ -151,7 +151,7 @@ func (r *runner) recover() error {
 	for i, job := range jobs {
 		switch {
 		case job.Call.Fun == "":
-			r.conclude(job, wire.NoReturn(job.JID, wire.Expired, "The job never started: it reached the minion after its deadline."))
+			r.conclude(job, wire.Unanswered(job.JID, wire.Expired, "The job never started: it reached the minion after its deadline."))
 		case notes[i][waitingNote] != nil:
 			waiting = append(waiting, job)
 		case r.repeatable(job):
@@ -173,7 +173,7 @@ func (r *runner) repeatable(job task) bool {
 }
 
 func interrupted(job task) *wire.Return {
-	return wire.NoReturn(job.JID, wire.Interrupted, "The job was interrupted: the minion stopped while it ran, and its effect is unknown.")
+	return wire.Unanswered(job.JID, wire.Interrupted, "The job was interrupted: the minion stopped while it ran, and its effect is unknown.")
 }
 
 // start runs a job once it has its slot, and returns what is closed at its end. Notes is nil unless the job began in an
@@ -228,6 +228,9 @@ func (r *runner) start(job task, admitted admission, notes map[string][]byte) <-
 // call runs a job's function, and returns an outcome that can be sent.
 func (r *runner) call(ctx context.Context, env *modules.Env, job task) (outcome fn.Outcome) {
 	err := panics.Catch(func() error {
+		if err := env.CheckBlackout(ctx, job.Call.Fun, neverWait[job.Call.Fun]); err != nil {
+			return err
+		}
 		outcome = env.Run(ctx, job.Call)
 		r.settle()
 		return wire.CheckValue("the return", outcome.Result, wire.MaxReturn)

@@ -28,7 +28,7 @@ type Setting struct {
 
 // declaredOptions returns the options of a role that have a declaration.
 func declaredOptions(role string) (params []fn.Param) {
-	minions := []string{"Master and minion", "Minion", "States", "File server", "Pillar", "Python", "Beacons, schedules and Thorium", "Mine"}
+	minions := []string{"Master and minion", "Minion", "States", "Also from grains and pillar", "File server", "Pillar", "Python", "Beacons, schedules and Thorium", "Mine"}
 	for _, group := range catalog.Options() {
 		if role == "master" && group.Title != "Minion" || role == "minion" && slices.Contains(minions, group.Title) {
 			params = append(params, group.Params...)

@@ -192,6 +192,8 @@ func (c *checker) setting(at Place, d *daemon, n *node) {
 		}
 	})
 	switch n.key {
+	case "grains":
+		c.settings(at, n.all(entry))
 	case "renderer":
 		c.pipe(at, n.text())
 	case "return", "event_return":

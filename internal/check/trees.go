@@ -183,6 +183,7 @@ func (c *checker) sls(f treeFile, text string) {
 		c.top(at, root, opts)
 	case f.tree.kind == pillarTree:
 		c.duties(at, root.all(entry), execution)
+		c.settings(at, append(root.all(entry), inside(named(root.all(entry), "master"))...))
 	case f.tree.kind == thoriumTree:
 		c.states(at, root, thoriumFunction)
 	default:

@@ -51,6 +51,7 @@ type Options struct {
 	Decrypt          []any    `arg:"decrypt_pillar" doc:"Paths of the values that gpg decrypts once pillar is compiled."`
 	DecryptDelimiter string   `arg:"decrypt_pillar_delimiter" default:":" doc:"What separates the steps of those paths."`
 	DecryptDefault   string   `arg:"decrypt_pillar_default" default:"gpg" doc:"The renderer for those values; only gpg."`
+	DecryptRenderers []string `arg:"decrypt_pillar_renderers" default:"[gpg]" doc:"The renderers that decrypt_pillar may use."`
 }
 
 // Request says whose pillar is compiled.
@@ -282,6 +283,9 @@ func (r *Run) decrypt(ctx context.Context, pillar *value.Dict) {
 }
 
 func (r *Run) decryptAt(ctx context.Context, parent *value.Dict, path, renderer string) error {
+	if !slices.Contains(r.options.DecryptRenderers, renderer) {
+		return fmt.Errorf("decrypt_pillar_renderers does not list the renderer %q", renderer)
+	}
 	if renderer != "gpg" {
 		return fmt.Errorf("Natron lacks the renderer %q", renderer)
 	}

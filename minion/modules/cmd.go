@@ -92,6 +92,9 @@ func (e *Env) RunCommand(ctx context.Context, line fn.Command, o CommandOptions)
 
 // runLine runs a command line that has been checked. Script is the text of the script that it names, if any.
 func (e *Env) runLine(ctx context.Context, line, script any, o CommandOptions) (CommandResult, error) {
+	if err := e.checkPermitted(ctx, line); err != nil {
+		return CommandResult{}, err
+	}
 	p, err := o.process(value.Str(line))
 	if err != nil {
 		return CommandResult{}, err

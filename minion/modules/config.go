@@ -28,10 +28,14 @@ type configOmissions struct {
 // search visits the places where settings are, the strongest first, until it is told true. The grains are gathered
 // and the pillar compiled only if it gets so far.
 func (o configOmissions) search(ctx context.Context, env *Env, visit func(*value.Dict) bool) error {
+	return o.searchWith(env, func() (*value.Dict, error) { return env.loadPillar(ctx) }, visit)
+}
+
+func (o configOmissions) searchWith(env *Env, loadPillar func() (*value.Dict, error), visit func(*value.Dict) bool) error {
 	if !o.Opts && visit(env.Config.Opts) || !o.Grains && visit(env.Grains.Get()) || o.Pillar && o.Master {
 		return nil
 	}
-	all, err := env.loadPillar(ctx)
+	all, err := loadPillar()
 	if err == nil && (o.Pillar || !visit(all)) && !o.Master {
 		visit(all.Dict("master"))
 	}

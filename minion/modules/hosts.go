@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/safefile"
 	"github.com/natronhq/natron/internal/value"
@@ -63,8 +62,8 @@ type HostsOptions struct {
 }
 
 // EditHosts returns the edit that a function makes to the hosts file.
-func (e *Env) EditHosts(change func(*Hosts) error) (FileEdit, error) {
-	options, err := config.Section[HostsOptions](e.Config.Files)
+func (e *Env) EditHosts(ctx context.Context, change func(*Hosts) error) (FileEdit, error) {
+	options, err := Settings[HostsOptions](ctx, e)
 	return FileEdit{Path: options.File, Change: byLines(func(lines []string) ([]string, error) {
 		h := &Hosts{lines}
 		err := change(h)
@@ -74,7 +73,7 @@ func (e *Env) EditHosts(change func(*Hosts) error) (FileEdit, error) {
 
 func readingHosts[A any](name, doc string, f func(*Hosts, A) any) *Func {
 	return fn.New(name, doc, func(ctx context.Context, env *Env, a A) (result any, err error) {
-		edit, err := env.EditHosts(func(h *Hosts) error {
+		edit, err := env.EditHosts(ctx, func(h *Hosts) error {
 			result = f(h, a)
 			return nil
 		})
@@ -87,7 +86,7 @@ func readingHosts[A any](name, doc string, f func(*Hosts, A) any) *Func {
 
 func changingHosts[A any](name, doc string, f func(*Hosts, A) error) *Func {
 	return fn.New(name, doc, func(ctx context.Context, env *Env, a A) (bool, error) {
-		edit, err := env.EditHosts(func(h *Hosts) error { return f(h, a) })
+		edit, err := env.EditHosts(ctx, func(h *Hosts) error { return f(h, a) })
 		if err == nil {
 			_, err = env.EditFile(ctx, edit, false)
 		}

@@ -44,7 +44,10 @@ func (h *Host) KeepMine(ctx context.Context, wake <-chan struct{}) {
 		case <-ctx.Done():
 			return
 		}
-		if _, err := mineUpdate(ctx, h.Env("", ""), mineUpdateArgs{}); err != nil && ctx.Err() == nil {
+		env := h.Env("", "")
+		if err := env.CheckBlackout(ctx, "mine.update", false); err != nil {
+			h.Log.Info("the mine is not updated", "cause", err)
+		} else if _, err := mineUpdate(ctx, env, mineUpdateArgs{}); err != nil && ctx.Err() == nil {
 			h.Log.Error("cannot update all of the mine", "cause", err)
 		}
 		if options.Interval > 0 {

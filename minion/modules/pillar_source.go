@@ -117,10 +117,16 @@ func (h *HeldPillar) get(ctx context.Context, env *Env, fresh bool) (*value.Dict
 		return held, nil
 	}
 	compiled, err := env.compilePillar(ctx, h.request)
-	if err == nil {
-		h.value.Store(compiled)
+	if err != nil {
+		return nil, err
 	}
-	return compiled, err
+	h.value.Store(compiled)
+	if h == env.Held && env.Jobs != nil && !h.compiling {
+		if err := env.keepRestrictions(compiled); err != nil {
+			env.Log.Error("the restrictions of the pillar cannot be stored", "cause", err)
+		}
+	}
+	return compiled, nil
 }
 
 // PillarRequest says which pillar a run sees.

@@ -15,7 +15,14 @@ func (e *Env) Machine() system.Machine {
 		Exec: func(ctx context.Context, c system.Command) (system.Output, error) {
 			run, p := e.Exec, Process{Argv: c.Argv, Env: c.Env, Dir: c.Dir, Stdin: c.Stdin, User: c.User}
 			if c.Lasting {
-				run, p.Argv = e.execLasting, append(system.OwnScope(), c.Argv...)
+				settings, err := Settings[scopeSettings](ctx, e)
+				if err != nil {
+					return system.Output{}, err
+				}
+				run = e.execLasting
+				if settings.Scope {
+					p.Argv = append(system.OwnScope(), c.Argv...)
+				}
 			}
 			out, err := run(ctx, p)
 			return system.Output{Stdout: out.Stdout, Stderr: out.Stderr, Code: out.Code}, err

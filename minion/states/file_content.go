@@ -134,7 +134,12 @@ func holdsContent(tree safefile.Tree, name string, info fs.FileInfo, content *mo
 }
 
 func (w wantedFile) diff(ctx context.Context, env *Env, tree safefile.Tree, old fs.FileInfo) (any, error) {
+	settings, err := modules.Settings[modules.DiffSettings](ctx, env.Env)
 	switch {
+	case err != nil:
+		return nil, err
+	case settings.Obfuscate:
+		return "<Obfuscated Template>", nil
 	case w.hideDiff:
 		return "<show_changes=False>", nil
 	case w.content.diff != nil:

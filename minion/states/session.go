@@ -71,6 +71,8 @@ type session struct {
 	// tree holds the options of whoever serves the state tree.
 	tree     treeOptions
 	failhard *bool
+	// testGiven is set if the caller said whether this is a dry run.
+	testGiven bool
 	// stopping ends when no further state is to start, because the next process will resume the run.
 	stopping context.Context
 }
@@ -95,7 +97,7 @@ func newSession(env *modules.Env, a runArgs) (*session, error) {
 	if options.LockSaltenv && configured != "" && s.saltenv != configured {
 		return nil, errors.New("lock_saltenv holds this minion to the environment " + configured)
 	}
-	s.failhard = a.Failhard
+	s.failhard, s.testGiven = a.Failhard, a.Test != nil
 	s.pillar = modules.PillarRequest{Pillarenv: a.Pillarenv, Inline: a.Pillar}
 	if options.PillarenvFromSaltenv {
 		s.pillar.Pillarenv = cmp.Or(a.Pillarenv, s.saltenv)
@@ -120,6 +122,7 @@ func (s *session) load(ctx context.Context) (code int, err error) {
 	if err != nil {
 		return codePillar, err
 	}
+	env.Test = env.Test || !s.testGiven && s.env.DryByDefault(ctx, env)
 	s.env = env
 	return 0, nil
 }
@@ -219,13 +222,31 @@ func runStates(ctx context.Context, env *modules.Env, a runArgs, plan func(conte
 			}
 		}
 	}
+	reporting, err := modules.Settings[modules.ReportSettings](preparing, s.env)
+	if err != nil {
+		return refuse(codeRefused, err)
+	}
 	results, err := s.execute(context.WithValue(ctx, insideRun{}, true), log)
 	if err != nil {
 		return nil, err
 	}
 	report, ok := log.plan.Report(results)
+	if reporting.Data == "terse" {
+		report = withoutClean(report)
+	}
 	if !ok {
 		return fn.WithCode(report, codeFailed)
 	}
 	return report, nil
+}
+
+// withoutClean leaves out the states that succeeded without changes.
+func withoutClean(report *value.Dict) *value.Dict {
+	rest := value.NewDict()
+	for _, e := range report.Entries() {
+		if state := report.Dict(e.Key); state.Get("result") != true || value.Truth(state.Get("changes")) {
+			rest.Put(e)
+		}
+	}
+	return rest
 }
