@@ -2,7 +2,6 @@ package reactor
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/store"
@@ -127,7 +125,7 @@ func sameRule(a, b *rules.Rule) bool {
 func (r *Reactor) inspect(list []*rules.Rule) {
 	for _, finding := range r.Site.Open().Inspect(r.Context, list) {
 		switch {
-		case errors.Is(finding.Err, fn.ErrUnquoted): // harmless for most events, and a failure where it is not
+		case finding.EventText: // harmless for most events, and a failure where it is not
 			r.Log.Info(finding.Err.Error())
 		case finding.Warning:
 			r.warn([]error{finding.Err})

@@ -53,7 +53,7 @@ func (f folder) write(name, text string) {
 
 func (f folder) site(effect func(wire.Call)) (*config.Master, *reactor.Site) {
 	cfg := must(config.LoadMaster(f.path("etc")))
-	return cfg, must(master.DrySite(cfg, slog.New(slog.DiscardHandler), effect))
+	return cfg, must(master.DrySite(cfg, slog.New(slog.DiscardHandler), master.Dry{Effect: effect}))
 }
 
 // frames is a log in memory.

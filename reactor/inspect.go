@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/jinja"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/sls"
 	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/target"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/internal/yaml"
@@ -24,6 +24,8 @@ import (
 type Finding struct {
 	Err     error
 	Warning bool
+	// EventText is set for a warning of what event text may not do.
+	EventText bool
 }
 
 // Inspect looks at the files of rules without an event. It runs no template, and sees every branch of each.
@@ -52,7 +54,7 @@ type inspection struct {
 
 func (in *inspection) add(err error, warning bool) {
 	if err != nil {
-		in.findings = append(in.findings, Finding{err, warning})
+		in.findings = append(in.findings, Finding{Err: err, Warning: warning})
 	}
 }
 
@@ -65,15 +67,16 @@ func (in *inspection) file(ctx context.Context, name string) {
 	if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && !strings.HasPrefix(first, "#!/") {
 		pipe = first[2:]
 	}
-	shape := outline{text: text}
+	shape := draft{text: text}
 	pipe, templated := strings.CutPrefix(strings.Join(strings.Fields(pipe), ""), "jinja|")
 	if templated {
-		if _, err := jinja.Compile(file.Name, text); err != nil {
-			in.add(err, false)
+		template, err := jinja.Compile(file.Name, text)
+		if in.add(err, false); err != nil {
 			return
 		}
-		shape = outlineOf(text)
-		in.references(ctx, file, &shape)
+		outline := jinja.OutlineOf(text, "data", "tag")
+		shape = draftOf(outline.Main)
+		in.references(ctx, file, outline.Imports, template.Uses())
 	}
 	if pipe != "yaml" {
 		return
@@ -94,19 +97,22 @@ func (in *inspection) file(ctx context.Context, name string) {
 }
 
 // references checks the files that a template imports and the functions that it calls.
-func (in *inspection) references(ctx context.Context, file render.File, shape *outline) {
-	for _, ref := range shape.imports {
-		if strings.HasPrefix(ref.name, ".") {
-			ref.name = path.Join(path.Dir(file.Name), ref.name)
+func (in *inspection) references(ctx context.Context, file render.File, imports []jinja.Import, uses []jinja.Use) {
+	for _, ref := range imports {
+		if strings.HasPrefix(ref.Name, ".") {
+			ref.Name = path.Join(path.Dir(file.Name), ref.Name)
 		}
-		name, env, _ := fileserver.ParseURL(ref.name, file.Env)
+		name, env, _ := fileserver.ParseURL(ref.Name, file.Env)
 		if _, err := in.snapshot.Read(ctx, env, path.Clean(name)); err != nil {
-			in.add(&source.Error{File: file.Name, Line: ref.line, Err: err}, false)
+			in.add(&source.Error{File: file.Name, Line: ref.Line, Err: err}, false)
 		}
 	}
-	for _, ref := range shape.calls {
-		if _, err := in.Functions.Binder(wire.Local, ref.name); err != nil && !in.custom(ctx, file.Env, wire.Local, ref.name) {
-			in.add(&source.Error{File: file.Name, Line: ref.line, Err: err}, false)
+	for _, ref := range uses {
+		if ref.Kind != jinja.UsesFunction || ref.Args == nil {
+			continue
+		}
+		if _, err := in.Functions.Binder(wire.Local, ref.Name); err != nil && !in.custom(ctx, file.Env, wire.Local, ref.Name) {
+			in.add(&source.Error{File: file.Name, Line: ref.Line, Err: err}, false)
 		}
 	}
 }
@@ -129,6 +135,7 @@ func (in *inspection) ids(ctx context.Context, file render.File, data any, open 
 		}
 		malformed := a.Err != nil
 		if !malformed {
+			in.eventText(a)
 			bind, err := in.Functions.Binder(a.Spec.Kind, a.Spec.Call.Fun)
 			if err == nil {
 				err = bind(a.Spec.Call.Arguments())
@@ -139,12 +146,31 @@ func (in *inspection) ids(ctx context.Context, file render.File, data any, open 
 		}
 		switch bad := new(fn.ArgError); {
 		case a.Err == nil:
-		case errors.Is(a.Err, fn.ErrUnquoted), errors.Is(a.Err, delegation.ErrEventNamed):
-			in.add(a.Err, true)
+		case errors.Is(a.Err, fn.ErrUnquoted), errors.Is(a.Err, value.ErrEventNamed):
+			in.warnOfEventText(a.Err)
 		case errors.As(a.Err, &bad) && value.Marks(bad.Value) != 0, strings.Contains(a.Err.Error(), "{{"):
 			// What is wrong is the stand-in for an expression.
 		default:
 			in.add(a.Err, open && malformed && a.Call == 0)
 		}
+	}
+}
+
+func (in *inspection) warnOfEventText(err error) {
+	in.findings = append(in.findings, Finding{Err: err, Warning: true, EventText: true})
+}
+
+// eventText warns of a target that is refused whatever the event says, and of inline pillar whose keys the event names.
+func (in *inspection) eventText(a Action) {
+	if err := target.CheckEventText(withPlainID(a.Spec.Target.V), a.Spec.TargetType); err != nil {
+		in.warnOfEventText(a.Origin.Errorf("%w", err))
+	}
+	named := a.Spec.Call.Kwargs.Get("pillar")
+	if inline, ok := named.(*value.Dict); ok {
+		named = value.Tuple(inline.Keys())
+	}
+	if strings.HasPrefix(a.Spec.Call.Fun, "state.") && value.Marks(named)&value.Event != 0 {
+		in.warnOfEventText(a.Origin.Errorf("the event names keys of the inline pillar, which fails if the compiled pillar has one of them; " +
+			"put its data under a key of its own, as in pillar: {event: {{ data | json }}}"))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/target"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/rules"
@@ -114,6 +115,9 @@ func (t *Trial) row(ctx context.Context, o rules.Outcome) *value.Dict {
 		for _, a := range t.tree.Render(ctx, o.Match, o.Event) {
 			for _, warning := range a.Warnings {
 				warnings = append(warnings, warning.Error())
+			}
+			if a.Err == nil { // a master finds this as it resolves the target
+				a.fail(target.CheckEventText(a.Spec.Target.V, a.Spec.TargetType))
 			}
 			if a.Err != nil {
 				faults = append(faults, a.Err.Error())

@@ -22,6 +22,8 @@ const (
 	Error Level = "error"
 	// Ignored is accepted, and has no effect.
 	Ignored Level = "ignored"
+	// Warning works as in Salt, and is unsafe.
+	Warning Level = "warning"
 	// Unjudged cannot be decided without running something.
 	Unjudged Level = "unjudged"
 )

@@ -52,7 +52,7 @@ func (r *Report) ranking() (ranked []tally) {
 // Text returns the report for people. The errors come last, where a terminal still shows them.
 func (r *Report) Text() string {
 	var b strings.Builder
-	for _, level := range []Level{Ignored, Unjudged, Error} {
+	for _, level := range []Level{Ignored, Unjudged, Warning, Error} {
 		for _, f := range r.Findings {
 			if f.Level == level {
 				fmt.Fprintf(&b, "%s: %s: %s\n", f.Place, f.Level, f.Message)
@@ -69,7 +69,7 @@ func (r *Report) Text() string {
 		}
 		b.WriteString("\n")
 	}
-	fmt.Fprintf(&b, "Files read: %d. Errors: %d. Ignored: %d. Not judged: %d.\n", r.Files, r.Count(Error), r.Count(Ignored), r.Count(Unjudged))
+	fmt.Fprintf(&b, "Files read: %d. Errors: %d. Ignored: %d. Not judged: %d. Warnings: %d.\n", r.Files, r.Count(Error), r.Count(Ignored), r.Count(Unjudged), r.Count(Warning))
 	return b.String()
 }
 
@@ -81,7 +81,7 @@ func (r *Report) Data() *value.Dict {
 			value.NewDict("level", string(f.Level), "file", f.File, "line", f.Line, "kind", f.Kind, "name", f.Name, "message", f.Message))
 	}
 	totals := value.NewDict("files", r.Files)
-	for _, level := range []Level{Error, Ignored, Unjudged} {
+	for _, level := range []Level{Error, Warning, Ignored, Unjudged} {
 		totals.Set(string(level), int64(r.Count(level)))
 	}
 	return value.NewDict("findings", findings, "totals", totals)

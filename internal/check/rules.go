@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/render"
@@ -54,7 +53,7 @@ func (c *checker) inspect(ctx context.Context, d *daemon, rule *rules.Rule, tree
 			if c.hasGit && strings.HasPrefix(message, "salt://") {
 				level, message = Unjudged, message+"; it may be in git"
 			}
-		case errors.Is(finding.Err, fn.ErrUnquoted), errors.Is(finding.Err, delegation.ErrEventNamed):
+		case finding.EventText:
 			level, about.Kind, message = Unjudged, "event text", "this fails for some events: "+message
 		case strings.Contains(message, "has no effect"):
 			level = Ignored

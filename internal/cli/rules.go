@@ -108,7 +108,7 @@ func (a *app) rulesCheckCommand() *cobra.Command {
 	strict := command.Flags().Bool("strict", false, "fail on warnings too")
 	p := a.printer(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		cfg, site, err := a.drySite(&reactor.Effects{})
+		cfg, site, err := a.drySite(master.Dry{Effect: func(wire.Call) {}})
 		if err != nil {
 			return err
 		}
@@ -137,7 +137,7 @@ func (a *app) rulesCheckCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) drySite(effects *reactor.Effects) (*config.Master, *reactor.Site, error) {
+func (a *app) drySite(dry master.Dry) (*config.Master, *reactor.Site, error) {
 	cfg, err := config.LoadMaster(config.Dir(a.configDir))
 	if err != nil {
 		return nil, nil, err
@@ -146,7 +146,7 @@ func (a *app) drySite(effects *reactor.Effects) (*config.Master, *reactor.Site, 
 	if err != nil {
 		return nil, nil, err
 	}
-	site, err := master.DrySite(cfg, log, effects.Add)
+	site, err := master.DrySite(cfg, log, dry)
 	return cfg, site, err
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/client"
 	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/master"
 	"github.com/natronhq/natron/internal/output"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
@@ -35,6 +36,7 @@ func (a *app) rulesTestCommand() *cobra.Command {
 	since := flags.String("since", "", "try the master's stored events of so long, such as 24h")
 	id := flags.String("id", "", "minion that sends the event")
 	grains := flags.String("grains", "{}", "that minion's grains, as a map")
+	runPython := flags.Bool("run-python", false, "run the site's Python too, with whatever effects it has")
 	for _, other := range []string{"id", "grains"} {
 		command.MarkFlagsMutuallyExclusive("file", "since", other)
 	}
@@ -44,7 +46,7 @@ func (a *app) rulesTestCommand() *cobra.Command {
 			return fmt.Errorf("give an event, --file or --since; usage: %s", command.UseLine())
 		}
 		var effects reactor.Effects
-		cfg, site, err := a.drySite(&effects)
+		cfg, site, err := a.drySite(master.Dry{Effect: effects.Add, RunPython: *runPython})
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@
 package delegation
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,13 +26,10 @@ type Known []fn.Param
 // Params returns them, whatever is asked for.
 func (k Known) Params(wire.Kind, string) []fn.Param { return k }
 
-// ErrEventNamed is wrapped by the error for event text where only the file's author may write.
-var ErrEventNamed = errors.New("comes from the event; compare the event's value in the template and write the name out, or vouch for it with | safe")
-
 // Authored refuses a name that an event supplied.
 func Authored(what string, name any) error {
 	if _, plain := name.(string); !plain && value.Marks(name)&value.Event != 0 {
-		return fmt.Errorf("%s %s %w", what, value.Show(name), ErrEventNamed)
+		return fmt.Errorf("%s %s %w", what, value.Show(name), value.ErrEventNamed)
 	}
 	return nil
 }

@@ -27,6 +27,9 @@ type Param struct {
 	fallback           value.Entry
 }
 
+// namesTargetType reports whether the parameter says how a target is read, which no event may choose.
+func (p *Param) namesTargetType() bool { return p.Name == "tgt_type" || p.Name == "expr_form" }
+
 type schema struct {
 	params           []Param
 	lacking, ignored []string
@@ -117,6 +120,9 @@ func Bind[A any](args Args) (A, error) {
 		}
 		if e.Value == nil {
 			continue
+		}
+		if p.namesTargetType() && value.Marks(e.Value)&value.Event != 0 {
+			return bound, fmt.Errorf("the %s %s %w", p.Name, value.Show(e.Value), value.ErrEventNamed)
 		}
 		if err := convert(field, e); err != nil {
 			return bound, &ArgError{Name: p.Name, Line: e.Line, Value: e.Value, Err: err}

@@ -45,7 +45,9 @@ func (p *parser) expression() expression {
 	e := p.or()
 	for p.accept("if") {
 		p.link()
+		from := p.trace.at()
 		then, condition, otherwise := e, p.or(), constant(undefined{})
+		p.trace.drop(from)
 		if p.accept("else") {
 			otherwise = p.expression()
 		}
@@ -87,11 +89,13 @@ func (p *parser) not() expression {
 		return p.comparison()
 	}
 	defer p.descend()()
+	defer p.trace.drop(p.trace.at())
 	e := p.not()
 	return func(r *run, s *scope) any { return !truth(e(r, s)) }
 }
 
 func (p *parser) comparison() expression {
+	from := p.trace.at()
 	first := p.arithmetic(0)
 	var ops []string
 	var operands []expression
@@ -105,6 +109,7 @@ func (p *parser) comparison() expression {
 	if ops == nil {
 		return first
 	}
+	p.trace.drop(from)
 	return func(r *run, s *scope) any {
 		left := first(r, s)
 		for i, op := range ops {
@@ -151,6 +156,7 @@ func (p *parser) unary() expression {
 		e := p.unary()
 		return func(r *run, s *scope) any { return r.binary(op, int64(0), e(r, s)) }
 	}
+	defer p.trace.endOperand(p.trace.at())
 	function := p.beginFunctionName()
 	e := p.primary()
 	for p.token.is(".", "[", "(") {
@@ -189,6 +195,7 @@ func (p *parser) subscript(e expression) expression {
 		return func(r *run, s *scope) any { return r.lenient(attribute(e(r, s), name)) }
 	}
 	p.expect("[")
+	defer p.trace.drop(p.trace.at())
 	parts := []expression{constant(nil), constant(nil), constant(nil)}
 	colons := 0
 	for !p.accept("]") {
@@ -213,6 +220,7 @@ func (p *parser) primary() expression {
 	var list []expression
 	switch {
 	case t.kind == tokenLiteral:
+		p.trace.add(t.literal)
 		parts := []any{t.literal}
 		for isString(t.literal) && isString(p.token.literal) {
 			parts = append(parts, p.advance().literal)
@@ -243,6 +251,7 @@ func (p *parser) primary() expression {
 		})
 		return func(r *run, s *scope) any { return value.NewDict(evaluateAll(r, s, list)...) }
 	}
+	p.trace.variable(t.text)
 	if p.used[t.text] = true; t.text == "show_full_context" {
 		return func(_ *run, s *scope) any { return builtin(s.context) }
 	}
@@ -292,12 +301,15 @@ func (p *parser) argument(written *Written) func(*run, *scope, *call) {
 
 // filters reads the filters, tests and calls that follow an expression.
 func (p *parser) filters(e expression) expression {
-	for ; ; p.link() {
+	for from := p.trace.operand(); ; p.link() {
 		switch {
 		case p.accept("|"):
+			name, arguments := p.token.text, p.trace.at()
 			e = p.filter(e)
+			p.trace.filter(name, from, arguments)
 		case p.accept("is"):
 			e = p.test(e)
+			p.trace.drop(from)
 		case p.token.is("("):
 			e = p.invocation(e)
 		default:

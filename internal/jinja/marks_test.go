@@ -110,7 +110,11 @@ func TestEventTextArrivesAsItWasSent(t *testing.T) {
 		for _, template := range templates {
 			data, err := renderYAML(template, value.Marked(text, value.Event))
 			d, _ := data.(*value.Dict)
-			if !value.Equal(d.Get("k"), text) || value.Marks(d.Get("k")) != value.Event {
+			want := text
+			if strings.Contains(template, "|-") {
+				want = strings.TrimRight(text, "\n")
+			}
+			if !value.Equal(d.Get("k"), want) || value.Marks(d.Get("k")) != value.Event {
 				t.Fatalf("%s: got %s, %v", template, value.Repr(data), err)
 			}
 		}

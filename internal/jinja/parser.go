@@ -20,6 +20,8 @@ type parser struct {
 	uses   []Use
 	// written is where the arguments that come next are noted, or nil.
 	written *Written
+	// trace is nil unless the template is read for its outline.
+	trace *trace
 }
 
 func (p *parser) errorLine() int {
@@ -96,6 +98,7 @@ func (p *parser) template() statement {
 func (p *parser) body(ends ...string) (statement, string) {
 	p.accept(":")
 	p.endOfTag()
+	p.trace.open()
 	return p.statements(ends...)
 }
 
@@ -125,10 +128,15 @@ func (p *parser) statements(ends ...string) (statement, string) {
 	}
 	for p.token.kind != tokenEOF {
 		t := p.advance()
+		p.trace.begin(p.token.text)
 		if t.kind == tokenTag && p.token.is(ends...) {
 			return all, p.advance().text
 		}
-		list, lines = append(list, p.statement(t)), append(lines, t.line)
+		if lines = append(lines, t.line); p.trace != nil {
+			list = append(list, p.tracedStatement(t))
+		} else {
+			list = append(list, p.statement(t))
+		}
 	}
 	if len(ends) > 0 {
 		p.token.line = opened

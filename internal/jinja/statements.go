@@ -158,6 +158,7 @@ func (p *parser) target() target {
 		return inner
 	}
 	name := p.name()
+	p.trace.target(name, p.token.is("."))
 	if !p.accept(".") {
 		return func(_ *run, s *scope, v any) { s.set(name, v) }
 	}

@@ -5,6 +5,7 @@ import (
 	"unicode"
 
 	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/value"
 )
 
 // PartKind says what a stretch of a template's source is.
@@ -25,6 +26,8 @@ type Part struct {
 	// Tag is a statement's first word.
 	Tag  string
 	Line int
+	// Mark is that of the event text which an expression of an Outline may print.
+	Mark value.Mark
 }
 
 // Parts divides a template, whether or not it compiles. It leaves out the comments.

@@ -7,10 +7,6 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
-	"github.com/natronhq/natron/internal/fileserver"
-	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -51,45 +47,12 @@ func (t *trials) try(ctx context.Context, _ bus.Peer, event wire.TrialEvent) (ro
 	return value.Box{V: trial.Alone(ctx, reactor.NewEvent(event.Tag, event.Data, event.Minion, time.Now()), grains)}, nil
 }
 
-// drySite returns a site that reads the master's own tree, and runs no Python: nothing tells what that would change.
+// drySite returns a site that reads the master's own tree.
 func (t *trials) drySite() (*reactor.Site, error) {
-	site, err := DrySite(t.Config, t.options.Log, t.effects.Add)
+	site, err := DrySite(t.Config, t.options.Log, Dry{Effect: t.effects.Add, custom: t.Host.Python})
 	if err != nil {
 		return nil, err
 	}
-	rendererOf := site.Renderer
 	site.Files = t.Host.Files
-	site.Renderer = func(ctx context.Context, files fileserver.Source) *render.Renderer {
-		r := rendererOf(ctx, files)
-		r.Functions, r.Stages["py"] = builtinOnly{r.Functions, t}, refusePython
-		custom := r.Custom
-		r.Custom = func(ctx context.Context, name, argline string, builtin bool) (render.Stage, error) {
-			if stage, err := custom(ctx, name, argline, builtin); stage == nil {
-				return nil, err
-			}
-			return refusePython, nil
-		}
-		return r
-	}
 	return site, nil
-}
-
-func refusePython(_ context.Context, _ *render.Renderer, file render.File, _ any) (any, error) {
-	return nil, source.Errorf(file.Name, 1, "the console does not try a file that Python renders, since that may have effects; natron rules test does")
-}
-
-// builtinOnly notes a template's call of a custom function as an effect, and does not make it.
-type builtinOnly struct {
-	render.Functions
-	trials *trials
-}
-
-func (b builtinOnly) Has(name string) bool { return b.trials.Host.Env("", "Reactor").Has(name) }
-
-func (b builtinOnly) Call(ctx context.Context, name string, args fn.Args) (any, error) {
-	if host := b.trials.Host; host.Functions[name] == nil || host.Python.Claims("modules", name) {
-		b.trials.effects.Add(wire.CallOf(name, args))
-		return "", nil
-	}
-	return b.Functions.Call(ctx, name, args)
 }

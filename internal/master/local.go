@@ -59,8 +59,11 @@ func (d dispatcher) Params(kind wire.Kind, name string) []fn.Param {
 	return nil
 }
 
-// Binder returns what binds arguments to a built-in function.
+// Binder returns what binds arguments to a built-in function. What may be a custom one takes any.
 func (d dispatcher) Binder(kind wire.Kind, name string) (func(fn.Args) error, error) {
+	if kind == wire.Local && d.master.Host.Python.Claims("modules", name) || kind != wire.Local && d.master.MayBeCustom(kind, name) {
+		return func(fn.Args) error { return nil }, nil
+	}
 	if kind == wire.Local {
 		f, err := d.master.Host.Functions.Find(name)
 		return f.Check, err

@@ -2,18 +2,15 @@ package master
 
 import (
 	"context"
-	"log/slog"
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fileserver"
-	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/record"
 	"github.com/natronhq/natron/internal/render"
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/reactor"
 	"github.com/natronhq/natron/runners"
@@ -77,25 +74,4 @@ func reactionSite(m *runners.Master, templates *modules.Host) (*reactor.Site, er
 			return env.Renderer(ctx)
 		},
 	}, err
-}
-
-// DrySite returns what a master would render reactions with, but needs none to run. Where a template calls a function
-// that may have effects, the call is given to effect instead, and its result is empty text.
-func DrySite(cfg *config.Master, log *slog.Logger, effect func(wire.Call)) (*reactor.Site, error) {
-	host, err := minion.NewHost(cfg.AsMinion(), log)
-	if err != nil {
-		return nil, err
-	}
-	addMasterFunctions(host)
-	checked := &runners.Master{Config: cfg, Host: &modules.Host{Functions: host.Functions}, Functions: runners.Tables()}
-	host.Functions = fn.Table[*modules.Env]{}
-	for name, f := range checked.Host.Functions {
-		if host.Functions[name] = f; !f.Is(fn.ReadOnly) {
-			host.Functions[name] = fn.Dynamic(name, f.Doc, func(_ context.Context, _ *modules.Env, args fn.Args) (any, error) {
-				effect(wire.CallOf(name, args))
-				return "", f.Check(args)
-			})
-		}
-	}
-	return reactionSite(checked, host)
 }

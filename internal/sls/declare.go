@@ -124,7 +124,7 @@ func (d *Declaration) readArgs(call value.Entry) error {
 	}
 	for _, item := range items {
 		if arg, ok := item.(*value.Dict); ok {
-			if i := slices.IndexFunc(arg.Entries(), commandByEvent); i >= 0 {
+			if i := slices.IndexFunc(arg.Entries(), namedByEvent); i >= 0 {
 				return at.Errorf("the argument %s comes from the event; write its name out, or vouch for it with | safe", value.Show(arg.Entries()[i].Key))
 			}
 			d.Args = append(d.Args, arg.Entries()...)
@@ -137,10 +137,7 @@ func (d *Declaration) readArgs(call value.Entry) error {
 	return nil
 }
 
-// commandByEvent reports whether an event has named an argument that gives any state a command, or its commands a user.
-func commandByEvent(e value.Entry) bool {
-	return value.Marks(e.Key)&value.Event != 0 && slices.Contains([]string{"onlyif", "unless", "check_cmd", "runas"}, value.Str(e.Key))
-}
+func namedByEvent(e value.Entry) bool { return value.Marks(e.Key)&value.Event != 0 }
 
 // arg returns the last value that is written for an argument.
 func (d *Declaration) arg(name string) (any, bool) {

@@ -20,10 +20,10 @@ const (
 type parser struct {
 	nodegroups *value.Dict
 	// open are the node groups that are being expanded.
-	open           []string
-	nesting, terms int
-	readsPillar    bool
-	regexps        *regexps
+	open                     []string
+	nesting, terms           int
+	readsPillar, readsGrains bool
+	regexps                  *regexps
 	// exact turns the patterns on pillar into plain text, except in node groups.
 	exact bool
 }

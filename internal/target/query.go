@@ -42,6 +42,9 @@ func (p *parser) newQuery(text any, delimiter, style string) (*query, error) {
 	var problem error
 	for i, key := range keys {
 		pattern := escaped(value.Substring(text, at, len(value.Str(text))), escape)
+		if style == "pcre" {
+			pattern += anchor(text)
+		}
 		matches, err := p.valueTest(pattern, style)
 		if i > 0 {
 			usable, problem = usable || err == nil, err

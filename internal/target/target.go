@@ -29,6 +29,8 @@ type Target struct {
 	Names []string
 	// ReadsPillar is false if Match never looks at a minion's pillar.
 	ReadsPillar bool
+	// ReadsGrains is false if it never looks at its grains.
+	ReadsGrains bool
 	// written is the target as it was given, and regexps is nil if it has no regular expression.
 	written any
 	regexps *regexps
@@ -54,8 +56,8 @@ var kinds = []string{"glob", "list", "pcre", "grain", "grain_pcre", "pillar", "p
 
 // Parse reads a target of a type, which is "glob" if empty. Node groups come from the configuration.
 //
-// Event text inside a target stands for itself: it adds no operator, wildcard or list item. A target that is nothing
-// but event text was left to the event by its author, and is read like any other.
+// Event text stands for itself: it adds no operator, wildcard or list item. Where it seems meant to, the error wraps
+// ErrWidened.
 func Parse(tgt any, kind string, nodegroups *value.Dict) (Target, error) {
 	return ParseDelimited(tgt, kind, ":", nodegroups)
 }
@@ -76,14 +78,12 @@ func (p *parser) read(tgt any, kind, delimiter string) (Target, error) {
 	if !slices.Contains(kinds, kind) {
 		return Target{}, fmt.Errorf("the target type %q is not known%s", kind, source.Suggest(kind, kinds))
 	}
-	if !authored(tgt) {
-		tgt = value.Unmark(tgt, value.Event)
-	}
 	parsed, err := p.parse(tgt, kind, cmp.Or(delimiter, ":"))
 	if err != nil {
 		return Target{}, fmt.Errorf("the target is %.200s: %w", value.Show(tgt), err)
 	}
 	parsed.ReadsPillar, parsed.written, parsed.regexps = p.readsPillar, tgt, p.regexps
+	parsed.ReadsGrains = p.readsGrains
 	return parsed, nil
 }
 
@@ -91,6 +91,11 @@ func (p *parser) parse(tgt any, kind, delimiter string) (Target, error) {
 	items, isList := value.Items(tgt)
 	switch {
 	case isList && kind == "list":
+		for _, item := range items {
+			if err := checkTerm(item, kind, delimiter); err != nil {
+				return Target{}, err
+			}
+		}
 		names, err := fn.Convert[[]string](tgt)
 		return named(names), err
 	case isList && kind == "compound":
@@ -106,6 +111,11 @@ func (p *parser) parse(tgt any, kind, delimiter string) (Target, error) {
 }
 
 func (p *parser) parseText(text any, kind, delimiter string) (Target, error) {
+	if kind != "compound" {
+		if err := checkTerm(text, kind, delimiter); err != nil {
+			return Target{}, err
+		}
+	}
 	switch kind {
 	case "glob":
 		pattern := escaped(text, escapeGlob)
@@ -120,9 +130,10 @@ func (p *parser) parseText(text any, kind, delimiter string) (Target, error) {
 		}
 		return named(names), nil
 	case "pcre":
-		matches, err := p.fromStart(escaped(text, pyre.Escape), 0)
+		matches, err := p.fromStart(escaped(text, pyre.Escape)+anchor(text), 0)
 		return Target{match: func(m Minion) bool { return matches(m.ID) }}, err
 	case "ipcidr":
+		p.readsGrains = true
 		return subnet(value.Str(text))
 	case "compound":
 		return p.expression(words(text))
@@ -135,6 +146,7 @@ func (p *parser) parseText(text any, kind, delimiter string) (Target, error) {
 	}
 	q, err := p.newQuery(text, delimiter, style)
 	if place == "grain" {
+		p.readsGrains = true
 		return Target{match: func(m Minion) bool { return q.match(m.Grains, q.steps) }}, err
 	}
 	p.readsPillar = true

@@ -86,12 +86,31 @@ func TestGroupsThatDoubleAreRefused(t *testing.T) {
 
 func TestEventTextAddsNoSyntax(t *testing.T) {
 	for _, c := range [][4]string{
-		{"compound", "G@os:", "none or *", ""}, {"compound", "G@os:", "*", ""}, {"compound", "G@city:", "New York", "app1"},
-		{"compound", "app1 or ", "G@os:Rocky", "app1"}, {"compound", "L@cache,", "app1,app2", "cache"},
-		{"glob", "app", "*", ""}, {"glob", "app", "2", "app2"}, {"pcre", "app", ".|cache", ""}, {"glob", "", "app*", "app1 app2"},
+		{"compound", "G@city:", "New York", "app1"}, {"compound", "app1 or ", "cache", "app1 cache"}, {"glob", "app", "2", "app2"},
+		{"glob", "", "app1", "app1"}, {"list", "", "app1", "app1"}, {"compound", "", "app1", "app1"}, {"pcre", "", "app1", "app1"},
+		{"pcre", "", "app", ""}, {"pcre", "app", ".", ""}, {"grain_pcre", "os:", "Roc", ""}, {"grain_pcre", "os:", "Rocky", "app2"},
+		{"ipcidr", "", "fe80::1", "app2"}, {"nodegroup", "t", "wo", "app2 cache"},
 	} {
 		if got := selected(value.Concat(c[1], value.Marked(c[2], value.Event)), c[0]); got != c[3] {
 			t.Errorf("%s %q with the event text %q selects %q, want %q", c[0], c[1], c[2], got, c[3])
+		}
+	}
+}
+
+func TestEventTextWidensNoTarget(t *testing.T) {
+	for _, c := range [][3]string{
+		{"glob", "", "*"}, {"glob", "app", "?"}, {"glob", "", "app[12]"}, {"glob", "*", ""}, {"list", "", "app1,app2"}, {"pcre", "", "app1|cache"},
+		{"pcre", "", ""}, {"grain", "", "os:Rocky"}, {"pillar", "tier:", "*"}, {"compound", "G@os:", "none or cache"}, {"compound", "", "G@os:Rocky"},
+		{"compound", "", "not app1"}, {"compound", "L@cache,", "app1,app2"}, {"ipcidr", "", "0.0.0.0/0"}, {"ipcidr", "10.0.0.0/", "0"},
+		{"nodegroup", "", "apps"}, {"compound", "N@", "apps"},
+	} {
+		if CheckEventText(value.Concat(c[1], value.Marked(c[2], value.Event)), c[0]) == nil {
+			t.Errorf("%s %q takes the event text %q", c[0], c[1], c[2])
+		}
+	}
+	for ids, fit := range map[string]bool{"app1 cache": true, "app1 a,b": false} {
+		if err := CheckEventText(value.MarkAll(value.Strings(strings.Fields(ids)), value.Event), "list"); (err == nil) != fit {
+			t.Errorf("the list %s: %v", ids, err)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package target
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -11,9 +10,6 @@ import (
 
 // authored reports whether any of a target was written by its author, and not by an event.
 func authored(tgt any) bool {
-	if items, ok := value.Items(tgt); ok {
-		return slices.ContainsFunc(items, authored)
-	}
 	text, ok := tgt.(*value.Text)
 	if !ok {
 		return true
@@ -45,6 +41,14 @@ func escaped(text any, escape func(string) string) string {
 		b.WriteString(part)
 	}
 	return b.String()
+}
+
+// anchor returns what keeps a regular expression that ends in event text from matching all that begins with that text.
+func anchor(text any) string {
+	if visible := escaped(text, func(string) string { return "\x00" }); strings.HasSuffix(strings.TrimRight(visible, ")"), "\x00") {
+		return `\Z`
+	}
+	return ""
 }
 
 func escapeGlob(s string) string {

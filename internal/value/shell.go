@@ -25,14 +25,23 @@ func ShellWord(s string) string {
 
 // ShellQuote returns v as one shell word. Marked text stays marked, and becomes fit for a command line.
 func ShellQuote(v any) any {
-	mark := Marks(v)
+	mark := Marks(v) &^ Quoted
 	if mark != 0 {
-		mark |= Quoted
+		mark |= quotedOnce
+	}
+	if line, ok := v.(*Text); ok && mark&Event != 0 && (reading{}).check(line) == nil {
+		mark |= quotedTwice | quotedThrice
+		for part, span := range line.Parts() {
+			if span.Mark&(Event|quotedTwice) == Event && !inert(part) {
+				mark &^= quotedThrice
+			}
+		}
 	}
 	return Marked(ShellWord(Str(v)), mark)
 }
 
-// CheckCommand refuses a command line in which event text could be read as shell syntax.
+// CheckCommand refuses a command line in which event text could be read as shell syntax, by the shell that runs it or
+// by one that it starts.
 func CheckCommand(command any) error {
 	t, ok := command.(*Text)
 	if !ok {
@@ -41,10 +50,19 @@ func CheckCommand(command any) error {
 	if runtime.GOOS == "windows" {
 		return checkWindowsCommand(t)
 	}
+	return reading{}.check(t)
+}
+
+// checkQuoting refuses event text that is not a quoted word. Nested is set if another shell has read the line before.
+func checkQuoting(t *Text, nested bool) error {
 	var scan shellScanner
 	for part, span := range t.Parts() {
 		if span.Mark&Event != 0 && !inert(part) {
 			shown := Show(Marked(part[:min(len(part), 60)], span.Mark))
+			if span.Mark&Quoted == 0 && nested {
+				return fmt.Errorf("the event text %s would be read by a second shell; quote it and then the command that it is in, "+
+					"as in sh -c {{ ('echo ' ~ x | quote) | quote }}", shown)
+			}
 			if span.Mark&Quoted == 0 {
 				return fmt.Errorf("the event text %s would be read by a shell; write it with | quote", shown)
 			}

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"errors"
 	"sort"
 	"strings"
 )
@@ -14,9 +15,21 @@ const (
 	Event Mark = 1 << iota
 	// Secret text was decrypted, and is masked on the way out.
 	Secret
-	// Quoted text is one shell word, as the quote filter wrote it.
-	Quoted
+	// quotedOnce text is one shell word, as the quote filter wrote it. With quotedTwice the word is fit to be read as
+	// a command line by a second shell, and with quotedThrice by a third.
+	quotedOnce
+	quotedTwice
+	quotedThrice
+
+	// Quoted is all the marks of quoting. Text that has any of them is one shell word.
+	Quoted = quotedOnce | quotedTwice | quotedThrice
 )
+
+// readOnce returns the marks that text has after a shell has taken its quotes off.
+func (m Mark) readOnce() Mark { return m&^Quoted | (m&Quoted)>>1&Quoted }
+
+// ErrEventNamed is wrapped by the error for event text where only the file's author may write.
+var ErrEventNamed = errors.New("comes from the event; compare the event's value in the template and write the name out, or vouch for it with | safe")
 
 // Masked stands in for secret text.
 const Masked = "**********"

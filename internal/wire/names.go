@@ -49,7 +49,7 @@ func mayUse(minion, tag string) bool {
 		return parts[0] != "natron"
 	}
 	switch parts[1] {
-	case "job", "run", "wheel", "auth", "key", "presence", "cloud":
+	case "job", "run", "wheel", "auth", "key", "presence", "cloud", "netapi":
 		return false
 	case "minion", "beacon":
 		return parts[2] == minion

@@ -59,7 +59,8 @@ func (h holes) original(offset int) int {
 }
 
 // fill returns a scalar with the marked text put back, and whether it had a hole.
-func (h holes) fill(n *yamlv3.Node) (any, bool) {
+func (p *parser) fill(n *yamlv3.Node) (any, bool) {
+	h := p.holes
 	if len(h) == 0 || !strings.Contains(n.Value, holeStart) {
 		return nil, false
 	}
@@ -82,9 +83,7 @@ func (h holes) fill(n *yamlv3.Node) (any, bool) {
 			column := at + len(before) - strings.LastIndexByte(n.Value[:at+len(before)], '\n') - 1
 			text = strings.ReplaceAll(text, "\n"+strings.Repeat(" ", max(0, min(indent, h[i].column-column))), "\n")
 		}
-		if n.Style&(yamlv3.LiteralStyle|yamlv3.FoldedStyle) != 0 && rest == "\n" && h[i].span.Mark&value.Event == 0 {
-			text = strings.TrimRight(text, "\n") // a block ends in one line break, as it would had the text been parsed
-		}
+		text = p.chomp(n, text, rest)
 		span := value.Span{Mark: h[i].span.Mark}
 		if head, _, _ := strings.Cut(n.Value, holeStart); span.Mark != 0 && strings.Contains(head, "=") && keyword().MatchString(head) {
 			span.Value = h[i].span.Value // Keywords may read this scalar again

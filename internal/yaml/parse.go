@@ -105,7 +105,8 @@ type parser struct {
 	doc     Document
 	text    string
 	holes   holes
-	starts  []int // offset in text of each line, found when first needed
+	starts  []int    // offset in text of each line, found when first needed
+	lines   []string // of text, found when first needed
 	inAlias int
 	aliased int
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func (p *parser) scalar(n *yamlv3.Node) (any, error) {
-	if filled, ok := p.holes.fill(n); ok {
+	if filled, ok := p.fill(n); ok {
 		if n.Tag == "!!binary" {
 			data, err := decodeBinary(value.Str(filled))
 			return value.Marked(data, value.Marks(filled)&^value.Quoted), err

@@ -57,6 +57,9 @@ func (c Caller) Select(ctx context.Context, tgt any, kind string) ([]Host, error
 	switch kind {
 	case "", "glob", "list", "pcre":
 	case "nodegroup":
+		if err := target.CheckEventText(tgt, kind); err != nil {
+			return nil, err
+		}
 		members, ok := c.Options.Nodegroups.Lookup(value.Str(tgt))
 		if !ok {
 			return nil, fmt.Errorf("ssh_list_nodegroups has no group %s", value.Show(tgt))

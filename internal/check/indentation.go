@@ -10,8 +10,8 @@ import (
 	"github.com/natronhq/natron/internal/yaml"
 )
 
-// A template's outline is its text with every branch kept, the statements taken out and a hole for each expression.
-// That is seldom valid YAML, so it is read by its indentation alone, and only single values go to the parser.
+// A template's outline, with a hole for each expression, is seldom valid YAML. So it is read by its indentation alone, and
+// only single values go to the parser.
 
 // line is a line of an outline.
 type line struct {
@@ -26,9 +26,6 @@ type sheet struct {
 	number  int
 	// written is set once the line has more than white space, and branched if a statement has come since.
 	written, branched bool
-	// closer is the tag that ends the stretch, and data is set if it cannot hold states.
-	closer string
-	data   bool
 }
 
 func (s *sheet) write(text string, number int) {
@@ -60,28 +57,26 @@ func (s *sheet) endLine() {
 
 // outline returns what a template writes, and what each of its macros and captured blocks does.
 func outline(template string) (main *node, fragments []*node) {
-	open := []*sheet{{}}
-	for _, part := range jinja.Parts(template) {
-		s := open[len(open)-1]
-		switch closer := part.Closer(); {
+	o := jinja.OutlineOf(template)
+	for _, parts := range o.Fragments {
+		fragments = append(fragments, readParts(parts))
+	}
+	return readParts(o.Main), fragments
+}
+
+func readParts(parts []jinja.Part) *node {
+	var s sheet
+	for _, part := range parts {
+		switch {
 		case part.Kind == jinja.Literal:
 			s.write(part.Source, part.Line)
-		case part.Kind == jinja.Print, part.Tag == "include", part.Tag == "print":
+		case part.Prints():
 			s.write(hole, part.Line)
-		case closer == "endmacro", closer == "endset", closer == "endload", closer == "endcall":
-			if part.Tag == "call" {
-				s.write(hole, part.Line)
-			}
-			open = append(open, &sheet{closer: closer, data: closer == "endload"})
-		case len(open) > 1 && part.Tag == s.closer:
-			if open = open[:len(open)-1]; !s.data {
-				fragments = append(fragments, s.read())
-			}
 		default:
 			s.branched = s.written
 		}
 	}
-	return open[0].read(), fragments
+	return s.read()
 }
 
 var keyPattern = sync.OnceValue(func() *regexp.Regexp {

@@ -1,0 +1,46 @@
+package value
+
+import (
+	"strings"
+	"testing"
+)
+
+// withEventText puts event text in a line: quoted once for Q1, and for Q2 and Q3 in a command that is quoted again.
+func withEventText(line string) any {
+	once := ShellQuote(Marked("it's; $(id)", Event))
+	twice := ShellQuote(Concat("echo ", once))
+	words := map[byte]any{'0': ShellQuote(Concat("echo ", Marked("a; b", Event))), '1': once, '2': twice, '3': ShellQuote(Concat("sh -c ", twice))}
+	var b Builder
+	for i, piece := range strings.Split(line, "Q") {
+		if i > 0 {
+			b.Write(words[piece[0]])
+			piece = piece[1:]
+		}
+		b.WriteString(piece)
+	}
+	return b.Value()
+}
+
+func TestEventTextReachesNoSecondShell(t *testing.T) {
+	for _, line := range []string{
+		"sh -c Q0", "/bin/bash -lc Q1", "bash -euo pipefail -c -- Q1", "bash --norc -c -x Q1", `"s"h 2>/dev/null -c Q1`, "sh -c 'echo 'Q1",
+		"sudo -u app env A=b timeout 5 dash -c Q1", "cd /; docker exec c sh -c Q1", `echo "$(zsh -c Q1)"`, "$SHELL -c Q1", "sh \\\n -c Q1",
+		"eval echo Q1", "su - app -c Q1", "su --command=Q1 app", "runuser -lc Q1", "flock /l -c Q1", "env -S Q1", "watch ls Q1", "trap Q1 EXIT",
+		"ssh host echo Q1", "ssh -p 22 host -- ls Q1", "ssh -o Q1 host ls", "eval eval Q2", `ssh host 'echo "' Q2`,
+		"echo Q1 | sh", "echo Q1 |\n cat | sudo bash -s", "echo Q1 | ssh host", "echo Q1 | ssh host sh", "(echo Q1) | sh", "{ echo Q1; } | sh",
+		"echo Q1 | xargs -I{} sh -c 'echo {}'", "bash <(echo Q1)", `sh -c "$(echo Q1)"`, `x=Q1; eval "echo $x"`, `sh -c 'eval "$1"' sh Q1`,
+	} {
+		if err := CheckCommand(withEventText(line)); err == nil || !strings.Contains(err.Error(), "second shell") && !strings.Contains(err.Error(), "inside quotes") {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+	for _, line := range []string{
+		"sh -c Q2", "sudo su - app -c Q2", "ssh host Q2", "ssh host Q3", "eval Q2", `sh -c 'echo "$1"' sh Q1`, "sh script.sh Q1",
+		"bash script.sh -c Q1", "echo ssh Q1", "sudo useradd -s /bin/bash -c Q1 ann", "ssh host uptime > Q1", "ssh host uptime; echo Q1",
+		"echo Q1 | ssh host 'cat > f'", "cat install | sh -s -- Q1", `X=Q1 sh -c 'echo "$X"'`, `eval "$(ssh-agent)"; echo Q1`, "echo Q1 || sh",
+	} {
+		if err := CheckCommand(withEventText(line)); err != nil {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+}
