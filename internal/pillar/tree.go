@@ -204,5 +204,5 @@ func parseInclude(item any, from string) (name string, options includeOptions, e
 	} else if up > 0 {
 		name = strings.Join(append(folders[:len(folders)-up], rest), ".")
 	}
-	return strings.ReplaceAll(name, "/", "."), options, nil
+	return strings.ReplaceAll(top.Stem(name), "/", "."), options, nil
 }
