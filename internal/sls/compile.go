@@ -164,7 +164,9 @@ func Vars(name, file string) map[string]any {
 func (c *compiler) add(file render.File, origin Origin) {
 	origin.File, file.Vars = file.Name, Vars(origin.SLS, file.Name)
 	data, err := c.renderer.Render(c.ctx, file)
-	if c.fault(err); err == nil && value.Truth(data) {
+	if err != nil {
+		c.fault(fmt.Errorf("Rendering SLS '%s:%s' failed: %w", origin.Env, origin.SLS, err))
+	} else if value.Truth(data) {
 		c.addData(data, origin)
 	}
 }
