@@ -193,11 +193,15 @@ type cmdArgs struct {
 	Cmd fn.Command `arg:"cmd,required" doc:"Command line."`
 	CommandOptions
 	RaiseErr bool `arg:"raise_err,keyword" doc:"Make an exit code other than 0 an error, also in a template."`
+	spareKeywords
 }
 
 // cmdGiving returns a function that runs a command and returns a part of the result.
 func cmdGiving(mergeStderr bool, part func(CommandResult) any) func(context.Context, *Env, cmdArgs) (any, error) {
 	return func(ctx context.Context, env *Env, a cmdArgs) (any, error) {
+		if err := checkSpare[cmdArgs](env, a.Spare); err != nil {
+			return nil, err
+		}
 		a.RedirectStderr, a.UseShell = a.RedirectStderr || mergeStderr, env.shellDefault(a.UseShell)
 		result, err := env.RunCommand(ctx, a.Cmd, a.CommandOptions)
 		if err == nil && a.RaiseErr && result.Code != 0 {
@@ -231,6 +235,9 @@ func (o CommandOptions) conclude(result CommandResult, err error, part func(Comm
 }
 
 func cmdBackground(ctx context.Context, env *Env, a cmdArgs) (*value.Dict, error) {
+	if err := checkSpare[cmdArgs](env, a.Spare); err != nil {
+		return nil, err
+	}
 	a.Background, a.UseShell = true, env.shellDefault(a.UseShell)
 	result, err := env.RunCommand(ctx, a.Cmd, a.CommandOptions)
 	return value.NewDict("pid", result.PID), err

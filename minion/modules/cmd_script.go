@@ -78,10 +78,14 @@ func handOver(dir, path, userName string) error {
 type scriptArgs struct {
 	Source any `arg:"source,required" doc:"Where the script is."`
 	ScriptOptions
+	spareKeywords
 }
 
 func scriptGiving(part func(CommandResult) any) func(context.Context, *Env, scriptArgs) (any, error) {
 	return func(ctx context.Context, env *Env, a scriptArgs) (any, error) {
+		if err := checkSpare[scriptArgs](env, a.Spare); err != nil {
+			return nil, err
+		}
 		script, err := env.LoadScript(ctx, a.Source, a.ScriptOptions)
 		if err != nil {
 			return nil, err

@@ -102,3 +102,17 @@ func TestNetworkInterface(t *testing.T) {
 		t.Errorf("got %s for an interface that does not exist", value.Show(outcome.Result))
 	}
 }
+
+func TestKeywordsThatACommandHasNoUseFor(t *testing.T) {
+	m := statetest.New(t)
+	m.Write("srv/script", "#!/bin/sh\n")
+	systemShows(t, m.Call("cmd.run", "cmd: echo said, unless: 'false', onlyif: 'true', creates: /, test: false").Result, "said")
+	systemShows(t, m.Call("cmd.script_retcode", "source: salt://script, unless: 'false'").Result, "0")
+	for _, function := range []string{"cmd.run", "cmd.run_all", "cmd.shell", "cmd.run_bg"} {
+		for _, keyword := range []string{"test: true", "user: ann", "runass: ann"} {
+			if outcome := m.Call(function, "cmd: 'true', "+keyword); outcome.Code == 0 {
+				t.Errorf("%s ran with %s", function, keyword)
+			}
+		}
+	}
+}
