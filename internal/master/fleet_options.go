@@ -16,6 +16,7 @@ type FleetOptions struct {
 	AutosignFile   string        `arg:"autosign_file" doc:"File of ids, globs and regular expressions whose keys are accepted."`
 	AutorejectFile string        `arg:"autoreject_file" doc:"The same for keys that are rejected. It comes before auto_accept."`
 	MaxPendingKeys int           `arg:"max_pending_keys" default:"10000" doc:"The most keys that may be pending or rejected."`
+	AllowKeyRevoke bool          `arg:"allow_minion_key_revoke" default:"True" doc:"Let a minion have its own key deleted, with saltutil.revoke_auth."`
 	PresenceEvents bool          `arg:"presence_events" default:"False" doc:"Send salt/presence/present and salt/presence/change."`
 	LoopInterval   time.Duration `arg:"loop_interval" default:"60" doc:"Time between presence events."`
 	EventRate      int           `arg:"minion_event_rate" default:"20000" doc:"Events a second beyond which a minion is slowed; 0 for no limit."`

@@ -175,6 +175,11 @@ func (m *master) observeKeys(tx *store.Tx, r *record.Record) {
 		delete(m.refusals, key.ID)
 	}
 	m.allowances.Delete(key.ID)
+	if m.revoked != nil && m.revoked.ID == key.ID && m.revoked.Public == key.Public {
+		m.revoked = nil
+		tx.After(func() { time.AfterFunc(revokeGrace, func() { m.cutOff(key) }) })
+		return
+	}
 	tx.After(func() { m.cutOff(key) })
 }
 

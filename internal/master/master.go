@@ -30,6 +30,8 @@ type master struct {
 	log       *bus.Log
 	observers []store.Observer
 	refusals  refusals
+	// revoked is the last deletion of a key that its own minion asked for. It belongs to the writer's loop.
+	revoked *record.Key
 	// allowances holds a *rate.Limiter for the events of each minion.
 	allowances sync.Map
 	refreshing sync.Mutex

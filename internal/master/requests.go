@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/store"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/runners"
 )
 
@@ -23,6 +24,7 @@ func (m *master) wireJobs() error {
 	m.observers = append(m.observers, m.Jobs.Observe, m.observeKeys)
 	bus.Handle(m.bus, wire.Send, bus.Minions|bus.Commands, m.intake)
 	bus.Handle(m.bus, wire.Sync, bus.Minions, m.sync)
+	bus.Handle(m.bus, modules.RevokeMethod, bus.Minions, m.revoke)
 	bus.Handle(m.bus, wire.Submit, bus.Commands, m.submit)
 	bus.Handle(m.bus, wire.Await, bus.Commands|bus.Anywhere, m.await)
 	bus.Handle(m.bus, wire.Inspect, bus.Commands, m.inspect)

@@ -30,6 +30,7 @@ var saltutilFunctions = append([]*Func{
 	fn.New("saltutil.kill_all_jobs", "End every other job as kill_job does.", signalAll(syscall.SIGKILL), fn.InDaemon),
 	fn.New("saltutil.clear_cache", "Remove the files that this minion has cached.", saltutilClearCache, fn.Repeatable),
 	fn.New("saltutil.refresh_modules", "Load the custom modules afresh, and read the grains again.", saltutilRefreshModules, fn.Repeatable, fn.InDaemon),
+	fn.New("saltutil.revoke_auth", "Have the master delete this minion's key.", saltutilRevokeAuth),
 	fn.New("key.finger", "Return the fingerprint of this minion's key.", keyFinger, fn.ReadOnly),
 	fn.New("key.finger_master", "Return the fingerprint of the master that this minion trusts.", keyFingerMaster, fn.ReadOnly),
 }, SyncFunctions(syncedOnMinion, func(env *Env) *Env { return env })...)
