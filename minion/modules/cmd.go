@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/user"
 	"path/filepath"
 	"slices"
@@ -95,7 +94,7 @@ func (e *Env) runLine(ctx context.Context, line, script any, o CommandOptions) (
 	if err := e.checkPermitted(ctx, line); err != nil {
 		return CommandResult{}, err
 	}
-	p, err := o.process(value.Str(line))
+	p, err := o.process(value.Str(line), e.environ().Path())
 	if err != nil {
 		return CommandResult{}, err
 	}
@@ -107,7 +106,7 @@ func (e *Env) runLine(ctx context.Context, line, script any, o CommandOptions) (
 		out.Code = 0
 	}
 	// A command may print a file that has a secret. The pillar is not compiled for this: its templates run commands.
-	secrets := secretsIn(value.Tuple{line, script, o.Env, o.Stdin.V})
+	secrets := secretsIn(value.Tuple{line, script, o.Env, o.Stdin.V, e.environ().Changed()})
 	if e.pillar != nil && out.Stdout+out.Stderr != "" {
 		secrets = append(secrets, textdiff.Secrets(e.pillar.value.Load())...)
 	}
@@ -125,7 +124,7 @@ func (e *Env) runLine(ctx context.Context, line, script any, o CommandOptions) (
 
 var localeVariables = []string{"LC_CTYPE", "LC_NUMERIC", "LC_TIME", "LC_COLLATE", "LC_MONETARY", "LC_MESSAGES", "LANGUAGE"}
 
-func (o CommandOptions) process(line string) (Process, error) {
+func (o CommandOptions) process(line, path string) (Process, error) {
 	p := Process{
 		Argv: ShellArgv(o.Shell, line),
 		Dir:  o.Cwd, Stdin: o.Stdin.String(), CleanEnv: o.CleanEnv, User: o.RunAs, Group: o.Group, Umask: o.Umask,
@@ -166,7 +165,7 @@ func (o CommandOptions) process(line string) (Process, error) {
 		p.Env = append(p.Env, value.Str(e.Key)+"="+text)
 	}
 	if o.PrependPath != "" {
-		p.Env = append(p.Env, "PATH="+o.PrependPath+string(os.PathListSeparator)+cmp.Or(o.Env.Str("PATH"), os.Getenv("PATH")))
+		p.Env = append(p.Env, "PATH="+o.PrependPath+string(os.PathListSeparator)+cmp.Or(o.Env.Str("PATH"), path))
 	}
 	return p, nil
 }
@@ -255,9 +254,9 @@ type whichBinArgs struct {
 	Names []string `arg:"cmds,required" doc:"Names of the programs."`
 }
 
-func cmdWhichBin(_ context.Context, _ *Env, a whichBinArgs) (any, error) {
+func cmdWhichBin(_ context.Context, env *Env, a whichBinArgs) (any, error) {
 	for _, name := range a.Names {
-		if path, err := exec.LookPath(name); err == nil {
+		if path, err := env.environ().LookPath(name); err == nil {
 			return path, nil
 		}
 	}

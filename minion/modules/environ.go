@@ -2,25 +2,31 @@ package modules
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
 
+	"github.com/natronhq/natron/internal/environ"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/wire"
 )
 
 var environFunctions = []*Func{
-	fn.New("environ.get", "Return an environment variable of this process.", environGet, fn.ReadOnly),
-	fn.New("environ.item", "Return some environment variables of this process.", environItem, fn.ReadOnly),
-	fn.New("environ.items", "Return the environment of this process.", environItems, fn.ReadOnly),
+	fn.New("environ.get", "Return an environment variable of the job.", environGet, fn.ReadOnly),
+	fn.New("environ.item", "Return some environment variables of the job.", environItem, fn.ReadOnly),
+	fn.New("environ.items", "Return the environment of the job.", environItems, fn.ReadOnly),
 	fn.New("environ.has_value", "Report whether an environment variable is set, or has a value.", environHasValue, fn.ReadOnly),
-	fn.New("environ.setval", "Set an environment variable until this process ends.", environSetval, fn.Repeatable),
-	fn.New("environ.setenv", "Set environment variables until this process ends.", environSetenv, fn.Repeatable),
+	fn.New("environ.setval", "Set an environment variable until the job ends.", environSetval, fn.Repeatable),
+	fn.New("environ.setenv", "Set environment variables until the job ends.", environSetenv, fn.Repeatable),
 }
 
-func environOr(name string, fallback any) any {
-	if v, ok := os.LookupEnv(name); ok {
+// environ returns the variables of the job, which all copies of its Env share.
+func (e *Env) environ() *environ.Job { return &e.session.Environ }
+
+func (e *Env) environOr(name string, fallback any) any {
+	if v := e.environ().Get(name); v != nil {
 		return v
 	}
 	return fallback
@@ -31,8 +37,8 @@ type environGetArgs struct {
 	Default any    `arg:"default" default:"''" doc:"What to return if it is not set."`
 }
 
-func environGet(_ context.Context, _ *Env, a environGetArgs) (any, error) {
-	return environOr(a.Name, a.Default), nil
+func environGet(_ context.Context, env *Env, a environGetArgs) (any, error) {
+	return env.environOr(a.Name, a.Default), nil
 }
 
 type environItemArgs struct {
@@ -40,21 +46,16 @@ type environItemArgs struct {
 	Default any      `arg:"default" default:"''" doc:"What to return for one that is not set."`
 }
 
-func environItem(_ context.Context, _ *Env, a environItemArgs) (*value.Dict, error) {
+func environItem(_ context.Context, env *Env, a environItemArgs) (*value.Dict, error) {
 	found := value.NewDict()
 	for _, name := range a.Names {
-		found.Set(name, environOr(name, a.Default))
+		found.Set(name, env.environOr(name, a.Default))
 	}
 	return found, nil
 }
 
-func environItems(context.Context, *Env, none) (*value.Dict, error) {
-	all := value.NewDict()
-	for _, pair := range os.Environ() {
-		name, v, _ := strings.Cut(pair, "=")
-		all.Set(name, v)
-	}
-	return all, nil
+func environItems(_ context.Context, env *Env, _ none) (*value.Dict, error) {
+	return env.environ().All(), nil
 }
 
 type environHasValueArgs struct {
@@ -62,54 +63,80 @@ type environHasValueArgs struct {
 	Value *string `arg:"value" doc:"The value that it must have."`
 }
 
-func environHasValue(_ context.Context, _ *Env, a environHasValueArgs) (bool, error) {
-	v, ok := os.LookupEnv(a.Name)
+func environHasValue(_ context.Context, env *Env, a environHasValueArgs) (bool, error) {
+	v, ok := value.String(env.environ().Get(a.Name))
 	return ok && (a.Value == nil || *a.Value == v), nil
 }
 
-type environUnsetting struct {
-	FalseUnsets bool       `arg:"false_unsets" default:"False" doc:"False removes a variable, and does not make it empty."`
-	_           fn.Ignores `arg:"permanent"`
+type environChange struct {
+	FalseUnsets  bool       `arg:"false_unsets" default:"False" doc:"False removes a variable, and does not make it empty."`
+	UpdateMinion bool       `arg:"update_minion,keyword" default:"False" doc:"Change the running minion too, for all later jobs."`
+	_            fn.Ignores `arg:"permanent"`
 }
 
-func (u environUnsetting) set(name string, v any) (any, error) {
-	if v == false && u.FalseUnsets {
-		return nil, os.Unsetenv(name)
-	} else if v == false {
-		v = ""
+// apply returns each variable's new value, which is None for one that was removed.
+func (c environChange) apply(ctx context.Context, env *Env, given *value.Dict) (*value.Dict, error) {
+	changes := value.NewDict()
+	for key, v := range given.All() {
+		name := value.Str(key)
+		text, isText := value.String(v)
+		switch {
+		case name == "" || strings.ContainsAny(name, "=\x00"):
+			return nil, fmt.Errorf("%q is not the name of a variable", name)
+		case v == false && c.FalseUnsets:
+			v = nil
+		case v == false:
+			v = ""
+		case !isText:
+			return nil, fmt.Errorf("the value of %s is a %s, want text or False", name, value.TypeName(v))
+		case strings.Contains(text, "\x00"):
+			return nil, fmt.Errorf("the value of %s has a NUL byte", name)
+		}
+		changes.Set(name, v)
 	}
-	text, ok := value.String(v)
-	if !ok {
-		return nil, fmt.Errorf("the value of %s is a %s, want text or False", name, value.TypeName(v))
+	env.environ().Change(changes)
+	var err error
+	switch {
+	case !c.UpdateMinion:
+	case env.Jobs != nil:
+		err = changeProcessEnviron(changes)
+	case env.Daemon != nil:
+		call := wire.CallOf("environ.setenv", fn.Call(given).With("false_unsets", c.FalseUnsets, "update_minion", true))
+		if _, err = env.Daemon(ctx, wire.Job{JID: env.JID, User: env.User, Call: call}); errors.Is(err, ErrNoDaemon) {
+			err = nil
+		}
 	}
-	return v, os.Setenv(name, text)
+	return changes, err
+}
+
+func changeProcessEnviron(changes *value.Dict) (err error) {
+	for name, v := range changes.All() {
+		if v == nil {
+			err = errors.Join(err, os.Unsetenv(value.Str(name)))
+		} else {
+			err = errors.Join(err, os.Setenv(value.Str(name), value.Str(v)))
+		}
+	}
+	return err
 }
 
 type environSetvalArgs struct {
 	Name  string `arg:"key,required" doc:"The variable."`
 	Value any    `arg:"val,required" doc:"Text, or False."`
-	environUnsetting
+	environChange
 }
 
-func environSetval(_ context.Context, _ *Env, a environSetvalArgs) (any, error) {
-	return a.set(a.Name, a.Value)
+func environSetval(ctx context.Context, env *Env, a environSetvalArgs) (any, error) {
+	changes, err := a.apply(ctx, env, value.NewDict(a.Name, a.Value))
+	return changes.Get(a.Name), err
 }
 
 type environSetenvArgs struct {
 	Values *value.Dict `arg:"environ,required" doc:"The variables, each with text or False."`
-	environUnsetting
-	_ fn.Lacks   `arg:"clear_all"`
-	_ fn.Ignores `arg:"update_minion"`
+	environChange
+	_ fn.Lacks `arg:"clear_all"`
 }
 
-func environSetenv(_ context.Context, _ *Env, a environSetenvArgs) (*value.Dict, error) {
-	results := value.NewDict()
-	for name, v := range a.Values.All() {
-		result, err := a.set(value.Str(name), v)
-		if err != nil {
-			return nil, err
-		}
-		results.Set(name, result)
-	}
-	return results, nil
+func environSetenv(ctx context.Context, env *Env, a environSetenvArgs) (*value.Dict, error) {
+	return a.apply(ctx, env, a.Values)
 }

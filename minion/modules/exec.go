@@ -97,6 +97,9 @@ func (e *Env) command(ctx context.Context, p Process) (*exec.Cmd, error) {
 			return nil, fmt.Errorf("the working folder %s does not exist", p.Dir)
 		}
 	}
+	if e.environ().Changed().Has("PATH") && !p.CleanEnv { // so that the program itself is looked for there
+		p.Env = append([]string{"PATH=" + e.environ().Path()}, p.Env...)
+	}
 	cmd, err := p.launcher(ctx)
 	if err != nil {
 		return nil, err
@@ -107,7 +110,7 @@ func (e *Env) command(ctx context.Context, p Process) (*exec.Cmd, error) {
 		cmd.Stdin = strings.NewReader(p.Stdin)
 	}
 	if !p.CleanEnv {
-		cmd.Env = append(os.Environ(), wire.JIDVariable+"="+e.JID)
+		cmd.Env = append(e.environ().Pairs(), wire.JIDVariable+"="+e.JID)
 	}
 	// A daemon that the program started may hold its output open for ever.
 	cmd.WaitDelay = time.Second

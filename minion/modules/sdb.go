@@ -3,7 +3,6 @@ package modules
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
@@ -68,10 +67,7 @@ func (e *Env) sdb(ctx context.Context, operation string, uri any, more ...any) (
 	case driver == "":
 		return nil, fmt.Errorf("neither the configuration nor the pillar has an sdb profile %q that names a driver", name)
 	case driver == "env" && operation == "get" && !e.Python.Claims("sdb", driver):
-		if found, ok := os.LookupEnv(key); ok {
-			return found, nil
-		}
-		return nil, nil
+		return e.environ().Get(key), nil
 	default:
 		args := append([]any{value.Substring(uri, len(text)-len(key), len(text))}, more...)
 		return e.CallCustom(ctx, "sdb", driver+"."+operation, fn.Args{Positional: args}.With("profile", profile))
