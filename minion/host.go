@@ -29,7 +29,7 @@ func NewHost(cfg *config.Minion, log *slog.Logger) (*modules.Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	host := &modules.Host{Config: cfg, Grains: store, Functions: Functions(), Log: log}
+	host := &modules.Host{Config: cfg, Grains: store, Functions: Functions(), Log: log, Secrets: &modules.Secrets{}}
 	if host.Python, err = python.New(&cfg.Common, log); err != nil {
 		return nil, err
 	}
@@ -102,6 +102,8 @@ func sendDirect(ctx context.Context, host *modules.Host, item wire.Item) error {
 	if err != nil {
 		return err
 	}
+	host.Env("", "").LearnSecrets(ctx)
+	host.Secrets.MarkItem(item)
 	receipt, err := bus.Call(ctx, client, wire.Send, wire.Batch{First: wire.Number{Epoch: rand.Uint64(), Counter: 1}, Items: []wire.Item{item}})
 	if why := receipt.Refused[0]; why != "" {
 		return errors.New(why)

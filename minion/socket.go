@@ -94,6 +94,7 @@ func serveCalls(ctx context.Context, listener net.Listener, jobs *runner) {
 				outcome = fn.Conclude(jobs.hostOf(from).Env(job.JID, job.User).Call(ctx, job.Call.Fun, job.Call.Arguments()))
 				_ = panics.Contain(jobs.settle)
 			} else if host.Send != nil {
+				host.Secrets.MarkItem(*asked.Item)
 				outcome = fn.Conclude(nil, jobs.outbox.Share(from, *asked.Item, nil))
 			}
 			_ = wire.Encoding.NewEncoder(conn).Encode(wire.ReturnOf(asked.Job.JID, outcome)) // the caller may have gone

@@ -224,6 +224,14 @@ func (a *functionArgs) call() (wire.Call, []any) {
 	return wire.CallOf(a.Name, fn.Args{Positional: positional, Keywords: keywords}), []any{inArg, a.Kwarg}
 }
 
+// stepValue returns what a step keeps of a return. Later steps can use a private one, and readers of the run see it masked.
+func stepValue(call wire.Call, ret *wire.Return) any {
+	if call.Private() && !ret.Raised {
+		return value.MarkValues(ret.Value.V)
+	}
+	return ret.Value.V
+}
+
 func functionStep(_ context.Context, s *scene, a functionArgs) (action, error) {
 	if a.Test {
 		return action{result: wouldRun(s.planned)}, nil
@@ -239,7 +247,7 @@ func functionStep(_ context.Context, s *scene, a functionArgs) (action, error) {
 	act.judge = func(returns [][]*wire.Return) *requisite.Result {
 		byMinion, verdicts := value.NewDict(), returns[0]
 		result := a.tally(a.Name, verdicts, func(ret *wire.Return) string {
-			byMinion.Set(ret.Minion, ret.Value.V)
+			byMinion.Set(ret.Minion, stepValue(call, ret))
 			switch {
 			case ret.Code != 0:
 				return fmt.Sprint("exit code ", ret.Code)

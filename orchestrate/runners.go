@@ -59,7 +59,7 @@ func masterStep(kind wire.Kind) func(context.Context, *scene, RunnerArgs) (actio
 				if ret.Raised {
 					result.Comment.V = value.Concat(result.Comment.V, " ", ret.Value.V)
 				}
-				result.Changes, result.Extra = value.NewDict("return", ret.Value.V), value.NewDict("__jid__", ret.JID)
+				result.Changes, result.Extra = value.NewDict("return", stepValue(spec.Call, ret)), value.NewDict("__jid__", ret.JID)
 				return result
 			},
 		}), nil

@@ -101,7 +101,7 @@ func (a jidArgs) read(env *Env, f func(*store.Job, []wire.Return)) error {
 		}
 		var returns []wire.Return
 		for _, ret := range s.Returns(job) {
-			if returns = append(returns, *ret); ret.Minion == "" {
+			if returns = append(returns, ret.ForReaders(job.Record.Spec.Call)); ret.Minion == "" {
 				returns[len(returns)-1].Minion = env.Config.ID
 			}
 		}

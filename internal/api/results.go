@@ -156,6 +156,7 @@ func (x *exchange) awaitMaster(c *command, jid string, o *outcome) error {
 	return x.await(jid, c.wait, func(ret wire.Return) {
 		answer := &record.Return{Return: ret, Where: c.spec.Kind, Call: c.spec.Call, User: c.spec.User}
 		event := (&record.Record{Time: clock.Now().UnixMicro(), Body: answer}).Event()
+		event.Data.Set("return", ret.Value.V) // the caller gets what readers of the event may not
 		switch {
 		case c.spec.Kind == wire.Wheel:
 			event.Data.Set("tag", tag)

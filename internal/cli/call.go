@@ -111,7 +111,7 @@ func (a *app) callCommand() *cobra.Command {
 		jid := cmp.Or(env.JID, wire.JID(time.Now()))
 		undelivered := env.DeliverReturn(command.Context(), wire.Job{JID: jid, Call: call, Options: returners()}, outcome)
 		if outcome.Raised {
-			return errors.Join(errors.New(value.Str(outcome.Result)), undelivered)
+			return errors.Join(errors.New(value.Str(value.Mask(outcome.Result))), undelivered)
 		}
 		if f := host.Functions[call.Fun]; f == nil || !f.Is(fn.Reveals) {
 			outcome.Result = value.Mask(outcome.Result)

@@ -60,12 +60,12 @@ func (m *master) jobOutcomes(ctx context.Context, _ bus.Peer, progress wire.Prog
 
 func (m *master) jobReturn(_ context.Context, _ bus.Peer, query wire.ReturnQuery) (ret wire.Return, err error) {
 	stopped := m.Store.View(func(s *store.State) {
-		found := s.Return(query.JID, query.Minion)
-		if found == nil {
+		job, found := s.Job(query.JID), s.Return(query.JID, query.Minion)
+		if job == nil || found == nil {
 			err = fmt.Errorf("the job %q has no verdict for %q", query.JID, query.Minion)
 			return
 		}
-		ret = *found
+		ret = found.ForReaders(job.Record.Spec.Call)
 	})
 	ret.Value.V = value.Mask(ret.Value.V)
 	return ret, errors.Join(stopped, err)

@@ -214,6 +214,7 @@ func (l *localJobs) run(ctx context.Context, jid string, slot *slots.Slot, waiti
 	crash := panics.Contain(func() {
 		if result, err := work(slot.Context(ctx)); !errors.Is(err, runners.ErrHandedOver) {
 			verdict = localVerdict(jid, result, err)
+			verdict.Value.V = l.master.Host.Secrets.Mark(verdict.Value.V)
 		}
 	})
 	if crash != nil {

@@ -110,7 +110,7 @@ func (r *Return) Tag() string {
 }
 
 func (r *Return) Data(*Record) *value.Dict {
-	ret := &r.Return
+	ret := r.Return.ForReaders(r.Call)
 	if r.Where != wire.Local {
 		return value.NewDict("fun", string(r.Where)+"."+r.Call.Fun, "jid", ret.JID, "user", r.User,
 			"fun_args", Arguments(r.Call, false), "return", ret.Value.V, "success", ret.Code == 0)

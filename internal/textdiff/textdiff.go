@@ -25,8 +25,8 @@ const (
 )
 
 // Unified returns the diff from an old text to a new one, which may have marks. If the new one has a secret, every
-// removed line is secret too, for it may hold the secret of before. So is any line that has one of the given secrets.
-func Unified(old string, updated any, secrets []string) any {
+// removed line is secret too, for it may hold the secret of before.
+func Unified(old string, updated any) any {
 	text := value.Str(updated)
 	switch {
 	case old == text:
@@ -36,7 +36,7 @@ func Unified(old string, updated any, secrets []string) any {
 	case strings.Contains(old, "\x00") || strings.Contains(text, "\x00"):
 		return Binary
 	}
-	w := writer{old: slices.Collect(strings.Lines(old)), new: slices.Collect(strings.Lines(text)), secrets: secrets}
+	w := writer{old: slices.Collect(strings.Lines(old)), new: slices.Collect(strings.Lines(text))}
 	if marked, ok := updated.(*value.Text); ok {
 		w.spans, w.removed = marked.Spans, value.Marks(marked)&value.Secret
 	}
@@ -61,7 +61,6 @@ type writer struct {
 	old, new []string
 	spans    []value.Span
 	removed  value.Mark
-	secrets  []string
 	cut      bool
 	// line is a line of the new text, and offset is where it starts.
 	line, offset int
@@ -122,10 +121,6 @@ func (w *writer) write(sign string, line any) {
 		return
 	}
 	line = value.Substring(line, 0, len(text))
-	shown := value.Str(value.Mask(line))
-	if slices.ContainsFunc(w.secrets, func(secret string) bool { return strings.Contains(shown, secret) }) {
-		line = value.MarkAll(line, value.Secret)
-	}
 	if !utf8.ValidString(text) {
 		decoded, _ := charmap.ISO8859_1.NewDecoder().String(text) // every byte is a character of Latin-1
 		line = value.Marked(decoded, value.Marks(line))

@@ -19,9 +19,8 @@ func TestUnified(t *testing.T) {
 		{"a\n", "a", "@@ -1 +1 @@\n-a\n+a\n\\ No newline at end of file\n"},
 		{"a\n1\n2\n3\n4\n5\n6\n7\nb\n", "1\n2\n3\n4\n5\n6\n7\nc\n", "@@ -1,4 +1,3 @@\n-a\n 1\n 2\n 3\n@@ -6,4 +5,4 @@\n 5\n 6\n 7\n-b\n+c\n"},
 		{"k=old\nx\n", value.Concat("k=", secret("new\nx"), "\n"), "@@ -1,2 +1,2 @@\n-***\n+k=***\n ***\n"},
-		{"p=known\na\n", "p=known\nb\n", "@@ -1,2 +1,2 @@\n ***\n-a\n+b\n"},
 	} {
-		got := value.Str(value.Mask(Unified(c.old, c.updated, Secrets(value.NewDict("p", secret("known"))))))
+		got := value.Str(value.Mask(Unified(c.old, c.updated)))
 		if want := "--- \n+++ \n" + strings.ReplaceAll(c.want, "***", value.Masked); got != want {
 			t.Errorf("the diff from %q is\n%s\nwant\n%s", c.old, got, want)
 		}
@@ -34,10 +33,10 @@ func TestUnifiedIsBounded(t *testing.T) {
 		fmt.Fprintln(&old, i)
 		fmt.Fprintln(&updated, i*7%200_000)
 	}
-	if got := value.Str(Unified(old.String(), updated.String(), nil)); len(got) > maxOutput+200 || !strings.HasSuffix(got, "left out\n") {
+	if got := value.Str(Unified(old.String(), updated.String())); len(got) > maxOutput+200 || !strings.HasSuffix(got, "left out\n") {
 		t.Errorf("the diff has %d bytes", len(got))
 	}
-	if got := Unified("", strings.Repeat("x", MaxInput+1), nil); got != Large {
+	if got := Unified("", strings.Repeat("x", MaxInput+1)); got != Large {
 		t.Error("a large file was compared")
 	}
 }

@@ -53,6 +53,8 @@ type Host struct {
 	MasterTables func(env *Env, kind string) *python.Table
 	// Held is a minion's pillar between refreshes. It is nil on the master, where each Env compiles its own.
 	Held *HeldPillar
+	// Secrets are masked in whatever leaves this host.
+	Secrets *Secrets
 }
 
 // ErrNoDaemon means that no minion is running.
@@ -134,6 +136,7 @@ func (e *Env) Run(ctx context.Context, call wire.Call) fn.Outcome {
 	if outcome.Code == 0 && (result.Get("result") == false || result.Get("success") == false) {
 		outcome.Code = 1
 	}
+	outcome.Result = e.markReturn(ctx, outcome.Result)
 	return outcome
 }
 

@@ -112,7 +112,7 @@ func eventFire(ctx context.Context, env *Env, a fireArgs) (bool, error) {
 	if !ok {
 		return false, nil
 	}
-	return true, watcher.FireLocal(env.JID, string(a.Tag), a.Data)
+	return true, watcher.FireLocal(env.JID, string(a.Tag), env.Secrets.Mark(a.Data))
 }
 
 // Fire sends an event to the master, as an effect of the job.
@@ -120,6 +120,6 @@ func (e *Env) Fire(ctx context.Context, event wire.Event) error {
 	if e.Send == nil {
 		return errors.New("this minion has no master to send events to")
 	}
-	event.JID, event.Data.V = e.JID, value.Copy(event.Data.V)
+	event.JID, event.Data.V = e.JID, e.markReturn(ctx, value.Copy(event.Data.V))
 	return e.Send(ctx, wire.Item{Event: &event})
 }

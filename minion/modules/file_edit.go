@@ -66,7 +66,7 @@ func (e *Env) EditFile(ctx context.Context, edit FileEdit, dryRun bool) (Edited,
 	if after == before && !created {
 		return Edited{Diff: ""}, nil
 	}
-	edited := Edited{Changed: true, Created: created, Diff: e.Diff(ctx, before, value.Marked(after, edit.Marks&^value.Quoted))}
+	edited := Edited{Changed: true, Created: created, Diff: textdiff.Unified(before, value.Marked(after, edit.Marks&^value.Quoted))}
 	if dryRun {
 		return edited, nil
 	}
@@ -76,23 +76,6 @@ func (e *Env) EditFile(ctx context.Context, edit FileEdit, dryRun bool) (Edited,
 		}
 	}
 	return edited, safefile.Copy(safefile.Host, path, strings.NewReader(restore(after)), edit.Attrs)
-}
-
-// Diff returns a unified diff in which the secrets of the new text and of the pillar are marked.
-func (e *Env) Diff(ctx context.Context, old string, updated any) any {
-	return textdiff.Unified(old, updated, textdiff.Secrets(e.Pillar(ctx)))
-}
-
-// MarkSecrets returns a copy of what was read from a file, with every text marked that has a secret of the pillar.
-func (e *Env) MarkSecrets(ctx context.Context, read *value.Dict) *value.Dict {
-	secrets := textdiff.Secrets(e.Pillar(ctx))
-	marked, _ := value.MapLeaves(read, func(leaf any) any {
-		if text, ok := value.String(leaf); ok && slices.ContainsFunc(secrets, func(s string) bool { return strings.Contains(text, s) }) {
-			return value.MarkAll(leaf, value.Secret)
-		}
-		return leaf
-	}).(*value.Dict)
-	return marked
 }
 
 func readTextFile(path string) (string, safefile.Attrs, error) {

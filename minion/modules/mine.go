@@ -171,7 +171,18 @@ func mineUpdate(ctx context.Context, env *Env, a mineUpdateArgs) (_ any, err err
 			change.Set[value.Str(name)] = entry
 		}
 	}
-	return true, errors.Join(append(failures, env.Mine.Put(ctx, change))...)
+	return true, errors.Join(append(failures, env.putMine(ctx, change))...)
+}
+
+func (e *Env) putMine(ctx context.Context, change record.Mine) error {
+	for name, entry := range change.Set {
+		if value.HasText(entry.Value.V) {
+			e.LearnSecrets(ctx)
+		}
+		entry.Value.V = e.Secrets.Mark(entry.Value.V)
+		change.Set[name] = entry
+	}
+	return e.Mine.Put(ctx, change)
 }
 
 func mineSend(ctx context.Context, env *Env, a mineCall) (bool, error) {
@@ -179,7 +190,7 @@ func mineSend(ctx context.Context, env *Env, a mineCall) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return true, env.Mine.Put(ctx, record.Mine{Set: map[string]record.MineEntry{a.Name: entry}})
+	return true, env.putMine(ctx, record.Mine{Set: map[string]record.MineEntry{a.Name: entry}})
 }
 
 type mineDeleteArgs struct {

@@ -245,6 +245,9 @@ func (e *Env) compilePillar(ctx context.Context, request PillarRequest) (_ *valu
 	}
 	// What a caller adds never goes to the master, where it could steer a top file or be decrypted.
 	options.Merge(compiled, request.Inline)
+	if !e.pillar.compiling { // that pillar may be another machine's
+		e.Secrets.learn(compiled)
+	}
 	return compiled, nil
 }
 

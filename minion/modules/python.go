@@ -138,13 +138,15 @@ func (e *Env) DeliverReturn(ctx context.Context, job wire.Job, outcome fn.Outcom
 	if names == nil {
 		return failures
 	}
+	e.LearnSecrets(ctx)
+	shown := wire.ReturnOf(job.JID, outcome).ForReaders(job.Call)
 	args := job.Call.Arguments()
 	written := slices.Clone(args.Positional)
 	if args.Keywords.Len() > 0 {
 		written = append(written, args.Keywords)
 	}
 	ret := value.NewDict("id", e.Config.ID, "jid", job.JID, "fun", job.Call.Fun, "fun_args", written,
-		"return", outcome.Result, "retcode", outcome.Code, "success", outcome.Code == 0)
+		"return", e.Secrets.Mark(shown.Value.V), "retcode", outcome.Code, "success", outcome.Code == 0)
 	for _, name := range []string{"ret_config", "ret_kwargs", "metadata", "schedule"} {
 		if option, ok := job.Options.Entry(name); ok {
 			ret.Put(option)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/system"
-	"github.com/natronhq/natron/internal/value"
 )
 
 // Machine returns the machine, whose programs run as part of this job.
@@ -33,29 +32,4 @@ func (e *Env) Machine() system.Machine {
 // machineFunction declares a function that needs nothing but the machine.
 func machineFunction[A, R any](name, doc string, f func(system.Machine, context.Context, A) (R, error), traits ...fn.Trait) *Func {
 	return fn.New(name, doc, func(ctx context.Context, env *Env, a A) (R, error) { return f(env.Machine(), ctx, a) }, traits...)
-}
-
-// WithSecretsOf returns a value in which the secrets of another are marked wherever they are repeated.
-func WithSecretsOf(v, other any) any {
-	secrets := secretsIn(other)
-	if secrets == nil {
-		return v
-	}
-	return value.MapLeaves(v, func(leaf any) any {
-		switch text := leaf.(type) {
-		case string:
-			return markRepeated(text, secrets)
-		case *value.Text:
-			var b value.Builder
-			for part, span := range text.Parts() {
-				if span.Mark == 0 {
-					b.Write(markRepeated(part, secrets))
-				} else {
-					b.WriteSpan(part, span)
-				}
-			}
-			return b.Value()
-		}
-		return leaf
-	})
 }

@@ -221,7 +221,7 @@ func rosterDiff(before, after any) string {
 		text, _ := yaml.Style{SortKeys: true}.Format(value.Mask(v)) // an entry is data, which can be written
 		return text
 	}
-	return value.Str(textdiff.Unified(show(before), show(after), nil))
+	return value.Str(textdiff.Unified(show(before), show(after)))
 }
 
 type rosterTestArgs struct {

@@ -167,7 +167,7 @@ func (w wantedFile) diff(ctx context.Context, env *Env, tree safefile.Tree, old 
 	if err != nil {
 		return nil, err
 	}
-	return env.Diff(ctx, before, after), nil
+	return textdiff.Unified(before, after), nil
 }
 
 func (w fileWork) apply(env *Env, tree safefile.Tree) error {

@@ -65,7 +65,7 @@ func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, er
 			if value.Merge(merged, more, false); value.Equal(merged, existing) {
 				return nil
 			}
-			data, diff = merged, env.MarkSecrets(ctx, mergeDiff(had, more))
+			data, diff = merged, mergeDiff(had, more)
 		}
 		text, err := serializeFile(serializer, data, a.Options)
 		if err != nil {

@@ -28,7 +28,7 @@ func (a iniArgs) plan(ctx context.Context, env *Env, adds bool, change func(*mod
 		return err
 	})
 	edit.Create = adds
-	return editPlan{FileEdit: edit, mayBeMissing: true, changes: func() *value.Dict { return env.MarkSecrets(ctx, changes) }}.plan(ctx, env)
+	return editPlan{FileEdit: edit, mayBeMissing: true, changes: func() *value.Dict { return changes }}.plan(ctx, env)
 }
 
 func iniOptionsPresent(ctx context.Context, env *Env, a struct {
