@@ -15,7 +15,7 @@ import (
 
 // A line of a case that is to have findings ends in a comment such as "# error: text; ignored: text". Each text is
 // part of a message. Findings about a whole file are listed in the archive's comment, as "FILE level: text".
-var expectation = regexp.MustCompile(`(error|ignored|unjudged): ([^;]+)`)
+var expectation = regexp.MustCompile(`(error|warning|ignored|unjudged): ([^;]+)`)
 
 func TestSites(t *testing.T) {
 	cases, _ := filepath.Glob("testdata/*.txtar")

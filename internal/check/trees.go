@@ -180,7 +180,9 @@ func (c *checker) sls(f treeFile, text string) {
 	switch {
 	case root == nil:
 	case f.name == top:
-		c.top(at, root, opts)
+		if c.top(at, root, opts); f.tree.kind == pillarTree {
+			c.pillarTop(at, root, opts)
+		}
 	case f.tree.kind == pillarTree:
 		c.duties(at, root.all(entry), execution)
 		c.settings(at, append(root.all(entry), inside(named(root.all(entry), "master"))...))
@@ -199,10 +201,7 @@ func (c *checker) sls(f treeFile, text string) {
 // top judges the targets of a top file.
 func (c *checker) top(at Place, root *node, opts *value.Dict) {
 	for _, rule := range inside(except(root.all(entry), "include")) {
-		kind := "compound"
-		for _, match := range named(rule.entries(), "match") {
-			kind = match.text()
-		}
+		kind := matchOf(rule)
 		// Only a master knows the node groups.
 		if computed(rule.key+kind) || !opts.Has("nodegroups") && (kind == "nodegroup" || strings.Contains(rule.key, "N@")) {
 			continue

@@ -10,6 +10,7 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/panics"
@@ -242,6 +243,9 @@ func (e *Env) compilePillar(ctx context.Context, request PillarRequest) (_ *valu
 	compiled, err := e.orderPillar(ctx, order)
 	if err != nil {
 		return nil, fmt.Errorf("cannot get the pillar: %w", err)
+	}
+	if err := delegation.CheckPillar(compiled, request.Inline, options.Strategy != "overwrite"); err != nil {
+		return nil, err
 	}
 	// What a caller adds never goes to the master, where it could steer a top file or be decrypted.
 	options.Merge(compiled, request.Inline)
