@@ -3,8 +3,6 @@ package modules
 import (
 	"context"
 	"errors"
-	"os"
-	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/value"
@@ -42,12 +40,7 @@ type sendArgs struct {
 func eventSend(ctx context.Context, env *Env, a sendArgs) (bool, error) {
 	data := value.NewDict()
 	if value.Truth(a.WithEnv) {
-		variables := value.NewDict()
-		for _, variable := range os.Environ() {
-			name, text, _ := strings.Cut(variable, "=")
-			variables.Set(name, text)
-		}
-		data.Set("environ", pick(variables, a.WithEnv))
+		data.Set("environ", pick(env.environ().All(), a.WithEnv))
 	}
 	if value.Truth(a.WithGrains) {
 		data.Set("grains", pick(env.Grains.Get(), a.WithGrains))
