@@ -131,24 +131,3 @@ func (w *writer) write(sign string, line any) {
 		w.out.WriteString("\\ No newline at end of file\n")
 	}
 }
-
-// Secrets returns the lines of the secrets in a value, apart from those so short that they would be found everywhere.
-func Secrets(v any) []string {
-	if value.Marks(v)&value.Secret == 0 {
-		return nil
-	}
-	var secrets []string
-	value.MapLeaves(v, func(leaf any) any {
-		if text, ok := leaf.(*value.Text); ok {
-			for part, span := range text.Parts() {
-				for line := range strings.Lines(part) {
-					if line = strings.TrimSpace(line); span.Mark&value.Secret != 0 && len(line) >= 4 {
-						secrets = append(secrets, line)
-					}
-				}
-			}
-		}
-		return nil
-	})
-	return secrets
-}

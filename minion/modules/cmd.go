@@ -15,7 +15,6 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/textdiff"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -105,11 +104,7 @@ func (e *Env) runLine(ctx context.Context, line, script any, o CommandOptions) (
 	if slices.Contains(o.SuccessCodes, out.Code) || mentions(out.Stdout, o.SuccessStdout) || mentions(out.Stderr, o.SuccessStderr) {
 		out.Code = 0
 	}
-	// A command may print a file that has a secret. The pillar is not compiled for this: its templates run commands.
-	secrets := secretsIn(value.Tuple{line, script, o.Env, o.Stdin.V, e.environ().Changed()})
-	if e.pillar != nil && out.Stdout+out.Stderr != "" {
-		secrets = append(secrets, textdiff.Secrets(e.pillar.value.Load())...)
-	}
+	given := value.Tuple{line, script, o.Env, o.Stdin.V}
 	finish := func(text string) any {
 		if o.HideOutput {
 			return ""
@@ -117,7 +112,7 @@ func (e *Env) runLine(ctx context.Context, line, script any, o CommandOptions) (
 		if o.Strip {
 			text = strings.TrimRight(text, " \t\r\n\f\v")
 		}
-		return markRepeated(text, secrets)
+		return e.Secrets.Mark(WithSecretsOf(text, given)) // here already, since a template may encode or log it
 	}
 	return CommandResult{finish(out.Stdout), finish(out.Stderr), out.Code, out.PID}, err
 }

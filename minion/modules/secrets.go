@@ -107,12 +107,8 @@ func (e *Env) reachesPillar() bool {
 }
 
 // WithSecretsOf returns a value in which the secrets of another are marked wherever they are repeated, however short.
-func WithSecretsOf(v, other any) any { return markRepeated(v, secretsIn(other)) }
-
-func markRepeated(v any, secrets []string) any { return value.NewFinder(secrets).Mark(v) }
-
-// secretsIn returns the secrets of a value, without the quotes that they got for a shell.
-func secretsIn(other any) (secrets []string) {
+func WithSecretsOf(v, other any) any {
+	var secrets []string
 	for _, secret := range value.SecretsIn(other) {
 		text := secret.S
 		if words, _ := shellquote.Split(text); value.Marks(secret)&value.Quoted != 0 && len(words) == 1 {
@@ -122,5 +118,5 @@ func secretsIn(other any) (secrets []string) {
 			secrets = append(secrets, text)
 		}
 	}
-	return secrets
+	return value.NewFinder(secrets).Mark(v)
 }
