@@ -85,9 +85,11 @@ func (r reading) started(words []shellWord) error {
 		name, rest := path.Base(Str(w.text)), words[i+1:]
 		var err error
 		switch {
+		case isProgram && isAssignment(Str(w.text)): // its value may end in a program's name
+			continue
 		case isProgram && among(name, runsNoProgram):
 			return nil
-		case among(name, "sh bash rbash dash ash hush ksh ksh93 mksh zsh yash posh csh tcsh fish"), w.expanded && hasOption(rest, 'c') && isShellVariable(name):
+		case isShell(name), w.expanded && hasOption(rest, 'c') && isShellVariable(name):
 			err = r.shell(rest)
 		case among(name, "su runuser flock script"):
 			err = r.optionValue(rest, 'c', "command")
@@ -97,10 +99,10 @@ func (r reading) started(words []shellWord) error {
 			return r.remote(words[:i], rest)
 		case among(name, "eval trap watch parallel sg"):
 			return r.joined(words[:i], rest)
-		case isProgram && among(name, "at batch source ."):
+		case isProgram && among(name, "at batch source ."), among(name, "sudo doas") && startsShell(rest):
 			err = r.script(nil)
 		default:
-			isProgram = isProgram && (strings.Contains(Str(w.text), "=") || among(name, "sudo env exec command nohup then else do if ! {"))
+			isProgram = isProgram && among(name, "sudo env exec command nohup then else do if ! {")
 			continue
 		}
 		if err == nil && r.piped && usesXargs(words[:i]) {
@@ -113,6 +115,31 @@ func (r reading) started(words []shellWord) error {
 		isProgram = false
 	}
 	return nil
+}
+
+func isAssignment(word string) bool {
+	name, _, assigns := strings.Cut(word, "=")
+	return assigns && !strings.Contains(name, "/")
+}
+
+// isShell reports whether a program is sh or one of its kin, also with a version after its name.
+func isShell(name string) bool {
+	name = strings.TrimRight(strings.TrimSuffix(name, "-static"), "0123456789.-")
+	return among(name, "sh bash rbash dash ash hush ksh mksh lksh oksh pdksh zsh yash posh csh tcsh fish")
+}
+
+// startsShell reports whether the arguments of sudo ask for a shell and give it no command.
+func startsShell(args []shellWord) (shell bool) {
+	isValue := false
+	for _, w := range args {
+		word := Str(w.text)
+		if !isValue && !strings.HasPrefix(word, "-") {
+			return false
+		}
+		shell = shell || isOption(word, 's') || isOption(word, 'i') || among(word, "--shell --login")
+		isValue = !isValue && (among(word, "--user --group") || strings.IndexAny(word, "ug") == len(word)-1)
+	}
+	return shell
 }
 
 func isShellVariable(name string) bool {
@@ -186,7 +213,7 @@ func (r reading) shell(args []shellWord) error {
 		}
 		r.held = r.held || anyRisky(args[1:])
 		return r.check(args[0].text)
-	case stdin, len(args) == 0, Str(args[0].text) == "/dev/stdin":
+	case stdin, len(args) == 0, among(Str(args[0].text), "/dev/stdin /dev/fd/0 /proc/self/fd/0"):
 		return r.script(nil)
 	}
 	return nil

@@ -29,6 +29,8 @@ func TestEventTextReachesNoSecondShell(t *testing.T) {
 		"ssh host echo Q1", "ssh -p 22 host -- ls Q1", "ssh -o Q1 host ls", "eval eval Q2", `ssh host 'echo "' Q2`,
 		"echo Q1 | sh", "echo Q1 |\n cat | sudo bash -s", "echo Q1 | ssh host", "echo Q1 | ssh host sh", "(echo Q1) | sh", "{ echo Q1; } | sh",
 		"echo Q1 | xargs -I{} sh -c 'echo {}'", "bash <(echo Q1)", `sh -c "$(echo Q1)"`, `x=Q1; eval "echo $x"`, `sh -c 'eval "$1"' sh Q1`,
+		"PAGER=/bin/cat sh -c Q1", "env DIR=/srv/test ssh host ls Q1", "/opt/bash-5.2 -c Q1", "ksh93 -c Q1", "zsh5 -c Q1",
+		"echo Q1 | sudo -i", "echo Q1 | sudo -u app -s", "echo Q1 | sh /dev/fd/0", "bash <<< Q1", "ssh host <<< Q1",
 	} {
 		if err := CheckCommand(withEventText(line)); err == nil || !strings.Contains(err.Error(), "second shell") && !strings.Contains(err.Error(), "inside quotes") {
 			t.Errorf("%s: %v", line, err)
@@ -38,6 +40,7 @@ func TestEventTextReachesNoSecondShell(t *testing.T) {
 		"sh -c Q2", "sudo su - app -c Q2", "ssh host Q2", "ssh host Q3", "eval Q2", `sh -c 'echo "$1"' sh Q1`, "sh script.sh Q1",
 		"bash script.sh -c Q1", "echo ssh Q1", "sudo useradd -s /bin/bash -c Q1 ann", "ssh host uptime > Q1", "ssh host uptime; echo Q1",
 		"echo Q1 | ssh host 'cat > f'", "cat install | sh -s -- Q1", `X=Q1 sh -c 'echo "$X"'`, `eval "$(ssh-agent)"; echo Q1`, "echo Q1 || sh",
+		"echo Q1 | sudo -u app tee -i f", "echo Q1 | sudo -i tee f", "echo Q1 | SHELL=/bin/sh mail root", "A=b echo ssh h Q1",
 	} {
 		if err := CheckCommand(withEventText(line)); err != nil {
 			t.Errorf("%s: %v", line, err)
