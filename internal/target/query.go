@@ -27,12 +27,12 @@ type step struct {
 }
 
 func (p *parser) newQuery(text any, delimiter, style string) (*query, error) {
-	escape := escapeGlob
+	patternOf := func(text any) string { return escaped(text, escapeGlob) }
 	switch style {
 	case "pcre":
-		escape = pyre.Escape
+		patternOf = regexpOf
 	case "exact":
-		escape = strings.Clone
+		patternOf = value.Str
 	}
 	keys := strings.SplitN(value.Str(text), delimiter, maxSteps+1)
 	if len(keys) < 2 || len(keys) > maxSteps {
@@ -41,10 +41,7 @@ func (p *parser) newQuery(text any, delimiter, style string) (*query, error) {
 	q, at, usable := &query{delimiter: delimiter}, 0, false
 	var problem error
 	for i, key := range keys {
-		pattern := escaped(value.Substring(text, at, len(value.Str(text))), escape)
-		if style == "pcre" {
-			pattern += anchor(text)
-		}
+		pattern := patternOf(value.Substring(text, at, len(value.Str(text))))
 		matches, err := p.valueTest(pattern, style)
 		if i > 0 {
 			usable, problem = usable || err == nil, err

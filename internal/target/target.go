@@ -11,7 +11,6 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/glob"
-	"github.com/natronhq/natron/internal/pyre"
 	"github.com/natronhq/natron/internal/source"
 	"github.com/natronhq/natron/internal/value"
 )
@@ -130,7 +129,7 @@ func (p *parser) parseText(text any, kind, delimiter string) (Target, error) {
 		}
 		return named(names), nil
 	case "pcre":
-		matches, err := p.fromStart(escaped(text, pyre.Escape)+anchor(text), 0)
+		matches, err := p.fromStart(regexpOf(text), 0)
 		return Target{match: func(m Minion) bool { return matches(m.ID) }}, err
 	case "ipcidr":
 		p.readsGrains = true

@@ -97,6 +97,17 @@ func TestEventTextAddsNoSyntax(t *testing.T) {
 	}
 }
 
+func TestEventTextEndsEachAlternative(t *testing.T) {
+	for _, c := range [][5]string{
+		{"pcre", "", "app", "|cache", "cache"}, {"pcre", "(", "app", "|(cache|[)]))", "cache"}, {"pcre", "", "app1", "|cache", "app1 cache"},
+		{"pcre", "(", "app", "|x)1", "app1"}, {"pcre", "", "app", `\d`, "app1 app2"}, {"grain_pcre", "os:(", "Roc", "|x)", ""},
+	} {
+		if got := selected(value.Concat(c[1], value.Marked(c[2], value.Event), c[3]), c[0]); got != c[4] {
+			t.Errorf("%q selects %q", c, got)
+		}
+	}
+}
+
 func TestEventTextWidensNoTarget(t *testing.T) {
 	for _, c := range [][3]string{
 		{"glob", "", "*"}, {"glob", "app", "?"}, {"glob", "", "app[12]"}, {"glob", "*", ""}, {"list", "", "app1,app2"}, {"pcre", "", "app1|cache"},

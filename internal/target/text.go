@@ -5,6 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/natronhq/natron/internal/pyre"
 	"github.com/natronhq/natron/internal/value"
 )
 
@@ -43,12 +44,57 @@ func escaped(text any, escape func(string) string) string {
 	return b.String()
 }
 
-// anchor returns what keeps a regular expression that ends in event text from matching all that begins with that text.
-func anchor(text any) string {
-	if visible := escaped(text, func(string) string { return "\x00" }); strings.HasSuffix(strings.TrimRight(visible, ")"), "\x00") {
-		return `\Z`
+// regexpOf returns a regular expression in which event text stands for itself. Where an alternative ends in event text it
+// has to match to the end, or it would select all that begins with that text.
+func regexpOf(text any) string {
+	marked, ok := text.(*value.Text)
+	if !ok {
+		return value.Str(text)
 	}
-	return ""
+	var b strings.Builder
+	visible, at := syntax(text), 0
+	// last is where the previous event text ended. Alternatives side by side share an answer, so a long list is read once.
+	last, ends := -1, false
+	for part, span := range marked.Parts() {
+		at += len(part)
+		if span.Mark&value.Event == 0 {
+			b.WriteString(part)
+			continue
+		}
+		b.WriteString(pyre.Escape(part))
+		if last < 0 || visible[last:at-len(part)] != "|" || !strings.HasPrefix(visible[at:], "|") {
+			ends = endsMatch(visible[at:])
+		}
+		if last = at; ends {
+			b.WriteString(`\Z`)
+		}
+	}
+	return b.String()
+}
+
+// endsMatch reports whether the rest of a regular expression only closes groups and gives other alternatives.
+func endsMatch(rest string) bool {
+	// skipping is set inside another alternative, and depth counts the groups that were opened there.
+	skipping, inSet, depth := false, false, 0
+	for i := 0; i < len(rest); i++ {
+		switch c := rest[i]; {
+		case !skipping && c != '|' && c != ')':
+			return false
+		case c == '\\':
+			i++
+		case inSet, c == '[':
+			inSet = c != ']'
+		case c == '(':
+			depth++
+		case c == ')' && depth > 0:
+			depth--
+		case c == ')':
+			skipping = false
+		case c == '|':
+			skipping = true
+		}
+	}
+	return true
 }
 
 func escapeGlob(s string) string {
