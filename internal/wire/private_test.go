@@ -1,0 +1,26 @@
+package wire
+
+import (
+	"testing"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/value"
+)
+
+func TestACallIsAsPrivateAsTheOneThatItPassesOn(t *testing.T) {
+	for name, private := range map[string]bool{"pillar.items": true, "test.ping": false} {
+		for _, call := range []Call{
+			CallOf("salt.cmd", fn.Call(name)),
+			CallOf("salt.cmd", fn.Call().With("fun", name)),
+			CallOf("salt.cmd", fn.Call("saltutil.cmd", "web1", name)),
+			CallOf("salt.execute", fn.Call("web1", name)),
+			CallOf("saltutil.runner", fn.Call("salt.execute", value.NewList("web1", name))),
+			CallOf("saltutil.runner", fn.Call("salt.execute").With("tgt", "web1", "fun", name)),
+			CallOf("salt.cmd", fn.Call("saltutil.runner", "salt.cmd").With("kwarg", value.NewDict("fun", name))),
+		} {
+			if call.Private() != private {
+				t.Errorf("%s %s %s: private is not %v", call.Fun, value.Show(call.Args), value.Show(call.Kwargs), private)
+			}
+		}
+	}
+}
