@@ -2,6 +2,7 @@ package value
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -35,13 +36,21 @@ func isRisky(text any) bool {
 	return false
 }
 
+// hasEventDash reports whether text has event text that begins as an option does.
+func hasEventDash(text any) bool {
+	t, ok := text.(*Text)
+	return ok && slices.ContainsFunc(t.Spans, func(span Span) bool {
+		return span.Mark&Event != 0 && strings.HasPrefix(t.S[span.Start:span.End], "-")
+	})
+}
+
 func anyRisky(words []shellWord) bool {
 	return slices.ContainsFunc(words, func(w shellWord) bool { return w.fed || isRisky(w.text) })
 }
 
 // check refuses event text that this shell, or one that it starts, could read as syntax.
 func (r reading) check(line any) error {
-	if !isRisky(line) && !r.held && !r.piped {
+	if !isRisky(line) && !hasEventDash(line) && !r.held && !r.piped {
 		return nil
 	} else if r.depth > maxShells {
 		return errUnseenScript
@@ -247,6 +256,9 @@ func (r reading) remote(before, args []shellWord) error {
 		switch {
 		case isValue:
 			isValue = false
+		case strings.HasPrefix(word, "-") && hasEventDash(Substring(args[0].text, 0, 1)):
+			return fmt.Errorf("the event text %.80s would be an option of ssh, which can start a second shell; "+
+				"write the option out, or vouch for it with | safe", Show(args[0].text))
 		case strings.HasPrefix(word, "-"):
 			isValue = strings.IndexAny(word, "BbcDEeFIiJLlmOoPpQRSWw") == len(word)-1
 		case host:

@@ -47,3 +47,17 @@ func TestEventTextReachesNoSecondShell(t *testing.T) {
 		}
 	}
 }
+
+func TestEventTextIsNoOptionOfSSH(t *testing.T) {
+	for _, c := range []struct {
+		before, event string
+		fit           bool
+	}{
+		{"ssh ", "-oProxyCommand=reboot", false}, {"sudo ssh -p 22 db1 ", "-oProxyCommand=reboot", false},
+		{"ssh ", "db-1", true}, {"ssh db", "-1", true}, {"ssh -p", "22", true}, {"ssh db1 ls ", "-l", true}, {"ls ", "-l", true},
+	} {
+		if err := CheckCommand(Concat(c.before, ShellQuote(Marked(c.event, Event)), " uptime")); (err == nil) != c.fit {
+			t.Errorf("%s%s: %v", c.before, c.event, err)
+		}
+	}
+}
