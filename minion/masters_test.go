@@ -87,9 +87,14 @@ func (m *scriptedMaster) expect(t *testing.T, jid, text string) {
 	}
 }
 
-func runMinion(t *testing.T, masters ...string) {
+func runMinion(t *testing.T, masters ...*scriptedMaster) {
+	var addresses, fingerprints []string
+	for _, m := range masters {
+		addresses = append(addresses, m.address)
+		fingerprints = append(fingerprints, m.Fingerprint())
+	}
 	dir := t.TempDir()
-	cfg, err := config.GivenMinion(dir, "test", value.NewDict("id", "web1", "root_dir", dir, "master", value.Strings(masters)))
+	cfg, err := config.GivenMinion(dir, "test", value.NewDict("id", "web1", "root_dir", dir, "master", addresses, "master_finger", fingerprints))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,7 +110,7 @@ func runMinion(t *testing.T, masters ...string) {
 func TestTwoMastersMayUseOneJobID(t *testing.T) {
 	const jid = "20260101000000000000"
 	first, second := newScriptedMaster(t, echoJob(jid, "first")), newScriptedMaster(t, echoJob(jid, "second"))
-	runMinion(t, first.address, second.address)
+	runMinion(t, first, second)
 	first.expect(t, jid, "first")
 	second.expect(t, jid, "second")
 }
@@ -113,7 +118,7 @@ func TestTwoMastersMayUseOneJobID(t *testing.T) {
 // By the last leader's clock, the new one's jobs would be an hour late.
 func TestANewLeaderBringsItsJobsAndItsClock(t *testing.T) {
 	m := newScriptedMaster(t, echoJob("1", "old"))
-	runMinion(t, m.address)
+	runMinion(t, m)
 	m.expect(t, "1", "old")
 	push := func(backlog wire.Backlog) {
 		if err := m.Push(m.minion, &backlog); err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/pyre"
 	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -150,7 +151,7 @@ func (e entry) allows(name string, call wire.Call) (bool, error) {
 
 func (l limit) allows(call wire.Call) (bool, error) {
 	given := call.Arguments()
-	if len(l.args) > len(given.Positional) {
+	if len(l.args) > len(given.Positional) || runsPrograms(call.Fun) && !l.namesAll(given) {
 		return false, nil
 	}
 	for i, pattern := range l.args {
@@ -168,6 +169,19 @@ func (l limit) allows(call wire.Call) (bool, error) {
 		}
 	}
 	return true, nil
+}
+
+// runsPrograms reports whether a function has arguments, such as env and shell, that change what a given command does.
+func runsPrograms(function string) bool { return strings.HasPrefix(function, "cmd.") }
+
+// namesAll reports whether the limit names every argument that is given.
+func (l limit) namesAll(given fn.Args) bool {
+	for name := range given.Keywords.All() {
+		if _, named := l.kwargs[value.Str(name)]; !named {
+			return false
+		}
+	}
+	return len(given.Positional) <= len(l.args)
 }
 
 // fits matches the whole text. Salt matches its beginning, so that there "uptime" allows "uptime; reboot".

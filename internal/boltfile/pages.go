@@ -36,7 +36,7 @@ type pages struct {
 	// spare holds buffers for reuse.
 	spare [][]byte
 	// problem is the first of the faults in the structure, and err a failure to read.
-	faults int
+	faults  int
 	problem string
 	err     error
 }

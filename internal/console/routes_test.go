@@ -82,7 +82,7 @@ func TestATrialChangesNothing(t *testing.T) {
 	}
 	s.expect("api/trials", trial("probe", "web2", ""), http.StatusOK, `"rule": "web-only", "matched": false`)
 	s.expect("api/trials", trial("build/done", "", "{}"), http.StatusOK, "on-build.sls:3")
-	s.expect("api/trials", trial("python", "", "path: "+path), http.StatusOK, "does not try a file that Python renders")
+	s.expect("api/trials", trial("python", "", "path: "+path), http.StatusOK, "a file that Python renders may have effects")
 	s.expect("api/trials", trial("probe", "nobody", ""), http.StatusBadRequest, "not an accepted minion")
 	s.expect("api/trials", trial("probe", "", "[1]"), http.StatusBadRequest, "want a map")
 	s.expect("api/trials", trial("probe", "", "a: [\n"), http.StatusBadRequest, "data:")
