@@ -21,7 +21,7 @@ tasks:
     desc: Strike a cluster under load with FAULTS faults chosen by SEED (needs Linux, iproute2 and nftables)
     cmds:
       - >-
-        go test -tags integration,testclock -count 1 -timeout 0 -v -run '^TestChaos$' ./internal/chaos
+        go test -tags integration,testclock -count 1 -timeout 0 -v -run '^TestChaos$' ./test/chaos
         -faults {{.FAULTS | default 200}} -seed {{.SEED | default 1}} -masters {{.MASTERS | default 3}} -takeover 15s {{.CLI_ARGS}}
 
   lint:
@@ -29,20 +29,20 @@ tasks:
     cmds:
       - go vet -tags integration ./...
       - golangci-lint run --build-tags integration ./...
-      - cd internal/python && ruff check host && ruff format --check host && mypy
-      - cd internal/console && biome ci --error-on-warnings && tsc
+      - cd internal/host/python && ruff check host && ruff format --check host && mypy
+      - cd master/api/console && biome ci --error-on-warnings && tsc
 
   bench:
     desc: Measure real processes, beside Salt if SALT names the folder of its commands (and SALT_PYTHON its Python)
     deps: [build]
     cmds:
-      - go run ./internal/bench speed -salt '{{.SALT}}' -python '{{.SALT_PYTHON | default "python3"}}' {{.CLI_ARGS}} bin/natron
+      - go run ./test/bench speed -salt '{{.SALT}}' -python '{{.SALT_PYTHON | default "python3"}}' {{.CLI_ARGS}} bin/natron
 
   bench:fleet:
     desc: Measure a master with 500 and with 5,000 simulated minions, and fail if it misses a target
     deps: [build]
     cmds:
-      - go run ./internal/bench fleet {{.CLI_ARGS}} bin/natron
+      - go run ./test/bench fleet {{.CLI_ARGS}} bin/natron
 
   bench:go:
     desc: Run the Go benchmarks

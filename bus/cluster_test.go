@@ -14,7 +14,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/natronhq/natron/internal/freeport"
+	"github.com/natronhq/natron/internal/host/freeport"
 	"github.com/natronhq/natron/internal/wire"
 )
 

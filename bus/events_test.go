@@ -16,18 +16,18 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
-	"github.com/natronhq/natron/internal/client"
+	"github.com/natronhq/natron/bus/client"
+	"github.com/natronhq/natron/cmd/cmdtest"
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/dev"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/master"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master"
 )
 
 // runMasterIn runs a master in this process, with further configuration.
 func runMasterIn(dir, options string) (cfg *config.Master, stop func() error, err error) {
-	_, err = dev.NewSite(dir, dir, nil)
+	_, err = cmdtest.NewSite(dir, dir, nil)
 	if err = errors.Join(err, os.WriteFile(filepath.Join(dir, "test.conf"), []byte(options), 0o600)); err != nil {
 		return nil, nil, err
 	}

@@ -3,21 +3,15 @@ package bus
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
+	"github.com/natronhq/natron/internal/wire"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Hole is the error for positions within the log's bounds that cannot be read. JetStream keeps a checksum with each message,
-// and withholds or drops one that fails it.
-type Hole struct {
-	// From is the position that was asked for, and Next the first that may be intact.
-	From, Next uint64
-}
-
-func (h *Hole) Error() string { return fmt.Sprintf("position %d of the log is damaged", h.From) }
+// Hole is the error for messages of the log that damage has taken.
+type Hole = wire.LogHole
 
 // LostMessage returns the stream message that keeps a damaged one's position in a backup.
 func LostMessage() []byte { return []byte{lostPart} }

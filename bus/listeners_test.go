@@ -13,9 +13,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/natronhq/natron/bus"
-	"github.com/natronhq/natron/internal/cli"
-	"github.com/natronhq/natron/internal/client"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/bus/client"
+	"github.com/natronhq/natron/cmd/cmdtest"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -34,7 +34,7 @@ func TestSubjectsAreSafeAndDistinct(t *testing.T) {
 func natronKey(t *testing.T, c *client.Client, args ...string) {
 	t.Helper()
 	var out strings.Builder
-	if cli.Main(t.Context(), append([]string{"salt-key", "-c", c.Config.Dir}, args...), nil, &out, &out) != 0 {
+	if cmdtest.Main(t.Context(), append([]string{"salt-key", "-c", c.Config.Dir}, args...), nil, &out, &out) != 0 {
 		t.Fatal(out.String())
 	}
 }

@@ -10,10 +10,10 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/pillar"
-	"github.com/natronhq/natron/internal/python"
+	"github.com/natronhq/natron/internal/host/python"
+	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/pillar"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/grains"
 	"github.com/natronhq/natron/minion/modules"
@@ -50,7 +50,7 @@ func NewHost(cfg *config.Minion, log *slog.Logger) (*modules.Host, error) {
 // attach gives a host its master, which also serves its files, pillar and mine unless file_client is local.
 func attach(host *modules.Host, master func() (*bus.Client, error)) {
 	if host.Master = master; host.Config.FileClient != "local" {
-		host.Files = fileserver.Remote{Master: master, Cache: filepath.Join(host.Config.DataDir, "cache", "files")}
+		host.Files = fileserver.Remote{Master: masterFiles(master), Cache: filepath.Join(host.Config.DataDir, "cache", "files")}
 		host.Mine = modules.RemoteMine(master)
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/lang/source"
 )
 
 // mastersOptions returns how this minion finds its masters and signs in. It makes the minion's key if there is none.

@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/natronhq/natron/internal/boltfile"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/boltfile"
+	"github.com/natronhq/natron/internal/host/slots"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/slots"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"

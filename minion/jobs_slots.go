@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/natronhq/natron/internal/boltfile"
-	"github.com/natronhq/natron/internal/slots"
+	"github.com/natronhq/natron/internal/host/boltfile"
+	"github.com/natronhq/natron/internal/host/slots"
 	"github.com/natronhq/natron/minion/modules"
 )
 

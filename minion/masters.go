@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/natronhq/natron/bus"
-	"github.com/natronhq/natron/internal/boltfile"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/boltfile"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"

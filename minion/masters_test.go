@@ -11,8 +11,8 @@ import (
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/freeport"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/freeport"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/natronhq/natron/internal/boltfile"
-	"github.com/natronhq/natron/internal/clock"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/boltfile"
+	"github.com/natronhq/natron/internal/host/clock"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/natronhq/natron/internal/clock"
+	"github.com/natronhq/natron/internal/host/clock"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/rules"
 )

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/natronhq/natron/internal/boltfile"
+	"github.com/natronhq/natron/internal/host/boltfile"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/outbox"
 	"github.com/natronhq/natron/minion/states"

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/natronhq/natron/internal/boltfile"
+	"github.com/natronhq/natron/internal/host/boltfile"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/natronhq/natron/internal/boltfile"
-	"github.com/natronhq/natron/internal/clock"
+	"github.com/natronhq/natron/internal/host/boltfile"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/schedule"
+	"github.com/natronhq/natron/internal/tree/schedule"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/outbox"
 )

@@ -9,8 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/natronhq/natron/internal/schedule"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/schedule"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/outbox"
 )

@@ -12,9 +12,9 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/platform"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/platform"
-	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 )

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
-	"github.com/natronhq/natron/internal/clock"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"

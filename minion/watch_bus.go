@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/natronhq/natron/internal/clock"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/clock"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // maxHeard is how far a listener may fall behind the local bus.

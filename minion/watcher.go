@@ -9,10 +9,10 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/pillar"
-	"github.com/natronhq/natron/internal/schedule"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/tree/pillar"
+	"github.com/natronhq/natron/internal/tree/schedule"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/beacons"
 	"github.com/natronhq/natron/minion/modules"

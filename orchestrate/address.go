@@ -3,7 +3,7 @@ package orchestrate
 import (
 	"strconv"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // shown returns an id or a name as users see it.

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/orchestrate"
 )
 

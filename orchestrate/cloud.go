@@ -3,7 +3,7 @@ package orchestrate
 import (
 	"slices"
 
-	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
 )
 

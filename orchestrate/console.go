@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
 )
 

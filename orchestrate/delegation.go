@@ -3,9 +3,9 @@ package orchestrate
 import (
 	"cmp"
 
-	"github.com/natronhq/natron/internal/delegation"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/tree/delegation"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/tree/delegation"
 	"github.com/natronhq/natron/internal/wire"
 )
 

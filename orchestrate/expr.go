@@ -9,8 +9,8 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
 
-	"github.com/natronhq/natron/internal/condition"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/condition"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 const (

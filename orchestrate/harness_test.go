@@ -9,17 +9,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/jobs"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/sls"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/internal/ledger/jobs"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/tree/requisite"
+	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/internal/yaml"
 	"github.com/natronhq/natron/orchestrate"
 )
 
@@ -189,10 +188,10 @@ func (s *site) mustDo(f func(*store.Tx) error) {
 	}
 }
 
-func (s *site) Connected(minion bus.Peer) bool {
+func (s *site) Connected(minion wire.Minion) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return !s.down[minion.Minion]
+	return !s.down[minion.ID]
 }
 
 type workArgs struct {
@@ -202,22 +201,22 @@ type workArgs struct {
 	Mute   bool          `arg:"mute"`
 }
 
-func (s *site) Push(peer bus.Peer, backlog *wire.Backlog) error {
+func (s *site) Push(peer wire.Minion, backlog *wire.Backlog) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, job := range backlog.Jobs {
-		key := job.JID + peer.Minion
-		if s.started[key] || s.down[peer.Minion] || job.Call.Fun == "" {
+		key := job.JID + peer.ID
+		if s.started[key] || s.down[peer.ID] || job.Call.Fun == "" {
 			continue
 		}
 		a, err := fn.Bind[workArgs](job.Call.Arguments())
 		if err != nil {
 			s.t.Error(err)
 		}
-		entry := peer.Minion + " " + value.Str(a.Label)
+		entry := peer.ID + " " + value.Str(a.Label)
 		s.started[key], s.journal = true, append(s.journal, entry)
 		s.spans[entry] = [2]time.Time{time.Now(), time.Now().Add(a.Length)}
-		ret := &wire.Return{JID: job.JID, Minion: peer.Minion, Verdict: wire.Returned, Value: value.Box{V: a.Label}}
+		ret := &wire.Return{JID: job.JID, Minion: peer.ID, Verdict: wire.Returned, Value: value.Box{V: a.Label}}
 		if s.counts[entry]++; s.counts[entry] <= a.Fails {
 			ret.Code = 1
 		} else if a.Mute && s.counts[entry] == 1 {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 )
 
 // wholeRun is the step of a claim that a run makes for itself.

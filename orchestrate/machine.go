@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
 )
 

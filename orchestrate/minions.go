@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/internal/yaml"
 )
 
 // fleetArgs are the arguments of the steps that run on minions.

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/tree/requisite"
 )
 
 // options are what any step may say beside the arguments of its function.

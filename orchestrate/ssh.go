@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 )
 
 func unknownRun(s *store.State, jid string) error {

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/jobs"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/jobs"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/orchestrate"
 )

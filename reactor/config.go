@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
-	"github.com/natronhq/natron/internal/yaml"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/rules"
 )
 

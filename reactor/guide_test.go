@@ -8,7 +8,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/natronhq/natron/internal/cli"
+	"github.com/natronhq/natron/cmd/cmdtest"
 )
 
 // TestGuide follows the guide from top to bottom. It writes each block that begins with a file's name, and runs each
@@ -30,7 +30,7 @@ func TestGuide(t *testing.T) {
 			t.Fatalf("the block that begins with %q is neither a file nor a command", first)
 		}
 		var out strings.Builder
-		if code := cli.Main(t.Context(), append(must(shellquote.Split(line)), "-c", "etc"), nil, &out, &out); code != 0 || out.String() != rest {
+		if code := cmdtest.Main(t.Context(), append(must(shellquote.Split(line)), "-c", "etc"), nil, &out, &out); code != 0 || out.String() != rest {
 			t.Errorf("%s: exit code %d and\n%s\nwant\n%s", line, code, &out, rest)
 		}
 		commands++

@@ -13,11 +13,11 @@ import (
 	"testing/synctest"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/master"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master"
 	"github.com/natronhq/natron/reactor"
 )
 

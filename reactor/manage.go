@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/rules"
 )

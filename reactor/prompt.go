@@ -6,12 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/jinja"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/lang/jinja"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/render"
 )
 
 const (

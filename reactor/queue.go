@@ -5,10 +5,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/slots"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/slots"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 )
 
 const (

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/natronhq/natron/internal/delegation"
-	"github.com/natronhq/natron/internal/jinja"
+	"github.com/natronhq/natron/internal/lang/jinja"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/sls"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/sls"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/internal/yaml"
 )
 
 // user is who the jobs of reactions are said to come from.

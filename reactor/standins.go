@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/natronhq/natron/internal/jinja"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/jinja"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // draft is a template's outline as YAML, with a marked stand-in for each expression. Lines keep their numbers.

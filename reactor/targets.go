@@ -1,7 +1,7 @@
 package reactor
 
 import (
-	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natronhq/natron/internal/delegation"
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/glob"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/source"
+	"github.com/natronhq/natron/internal/lang/glob"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/rules"
 )

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/target"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/tree/target"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/rules"
 )

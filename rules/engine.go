@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/condition"
-	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/lang/condition"
+	"github.com/natronhq/natron/internal/lang/glob"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 

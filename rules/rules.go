@@ -11,10 +11,10 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/natronhq/natron/internal/condition"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/condition"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/natronhq/natron/internal/glob"
+	"github.com/natronhq/natron/internal/lang/glob"
 )
 
 // Set is rules indexed by their tags. It is never changed.

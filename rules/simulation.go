@@ -1,8 +1,8 @@
 package rules
 
 import (
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natronhq/natron/internal/glob"
-	"github.com/natronhq/natron/internal/record"
+	"github.com/natronhq/natron/internal/lang/glob"
+	"github.com/natronhq/natron/internal/ledger/record"
 )
 
 // maxGrace bounds the time that minions get, after a master's start, to deliver the event that a rule waits for.

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/pillar"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/tree/pillar"
 	"github.com/natronhq/natron/internal/wire"
 )
 

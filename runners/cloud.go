@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/runners/cloud"
 	"github.com/natronhq/natron/runners/cloud/driver"
 )

@@ -9,9 +9,9 @@ import (
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/jobs"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/store"
+	"github.com/natronhq/natron/internal/ledger/jobs"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 )

@@ -9,10 +9,10 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/glob"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/glob"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/minion/modules"
 )
 

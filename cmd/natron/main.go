@@ -8,8 +8,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/natronhq/natron/internal/cli"
-	"github.com/natronhq/natron/internal/heap"
+	"github.com/natronhq/natron/cmd/internal/cli"
+	"github.com/natronhq/natron/internal/host/heap"
 )
 
 func main() {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // markCredentials marks the credentials of a master's API and git remotes as secret. Whatever reads the options, such as

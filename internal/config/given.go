@@ -1,6 +1,6 @@
 package config
 
-import "github.com/natronhq/natron/internal/value"
+import "github.com/natronhq/natron/internal/lang/value"
 
 // GivenMinion returns the configuration of a minion that has no files of its own, because its options were sent to it.
 // Messages name origin as their place.

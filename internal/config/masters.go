@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // settleMasters refuses a master_type that Natron lacks, and gives templates master_list where Salt has it.

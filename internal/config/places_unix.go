@@ -2,7 +2,7 @@
 
 package config
 
-import "github.com/natronhq/natron/internal/value"
+import "github.com/natronhq/natron/internal/lang/value"
 
 func systemDir() string { return "/etc/salt" }
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/natronhq/natron/internal/glob"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
-	"github.com/natronhq/natron/internal/yaml"
+	"github.com/natronhq/natron/internal/lang/glob"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
 )
 
 //go:embed options.txt

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
-	"github.com/natronhq/natron/internal/yaml"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
 )
 
 // Lacks is the type of a blank field whose tag lists arguments that Salt honours and Natron does not.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Setter is an argument type that reads itself. Its error completes the sentence `"mode" is 'rw', `, as in

@@ -25,9 +25,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
 )
 
 // Args are the arguments of one call. Either part may be nil.

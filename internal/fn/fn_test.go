@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natronhq/natron/internal/value"
-	"github.com/natronhq/natron/internal/yaml"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
 )
 
 type sampleArgs struct {

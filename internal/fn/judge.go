@@ -3,7 +3,7 @@ package fn
 import (
 	"reflect"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Check returns an *ArgError if the parameter would refuse a value.

@@ -3,7 +3,7 @@ package wire
 import (
 	"time"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Requests of the HTTP API, which reaches the master as a command does.

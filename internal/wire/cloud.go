@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Concealed returns a call of a cloud function with its secret-looking options marked as secret, and any other call as

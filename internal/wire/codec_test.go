@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // FuzzBatch does to any bytes what a master does to a minion's batch. What passes the checks must be storable.

@@ -1,6 +1,6 @@
 package wire
 
-import "github.com/natronhq/natron/internal/value"
+import "github.com/natronhq/natron/internal/lang/value"
 
 // Requests of the console. Their replies have secrets masked, and are small enough to be asked for again and again.
 const (

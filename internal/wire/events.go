@@ -3,7 +3,7 @@ package wire
 import (
 	"time"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Requests of commands that read the log.

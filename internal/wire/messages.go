@@ -4,8 +4,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/target"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Requests of minions and commands.
@@ -31,6 +30,9 @@ const (
 	// Preview returns the minions that a job's target selects, and starts nothing.
 	Preview Method[Spec, []string] = "preview"
 )
+
+// Minion is a minion's id, and the public key that is accepted for it.
+type Minion struct{ ID, Key string }
 
 // Number identifies one send among all that a sender ever makes. A process picks a random epoch and counts from 1.
 type Number struct {
@@ -188,8 +190,9 @@ type Spec struct {
 	Options *value.Dict `cbor:"11,keyasint,omitempty"`
 	// Delimiter, if not ":", parts the keys of a grain or pillar target.
 	Delimiter string `cbor:"12,keyasint,omitempty"`
-	// Resolution holds what the leader has found a target with a regular expression to select. It is neither sent nor stored.
-	Resolution *target.Resolution `cbor:"-"`
+	// Resolution holds what the leader has found a target with a regular expression to select. Only the job service
+	// reads it, and it is neither sent nor stored.
+	Resolution any `cbor:"-"`
 }
 
 // DefaultTTL is the TTL of a job that nobody waits for.

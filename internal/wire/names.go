@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Limits on what is sent to a master.

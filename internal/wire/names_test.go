@@ -3,7 +3,7 @@ package wire
 import (
 	"testing"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 func TestDistrustKeepsOnlyHarmlessClaims(t *testing.T) {

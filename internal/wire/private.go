@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Private reports whether a call reads pillar or settings, so that its result is for its caller alone.

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 func TestACallIsAsPrivateAsTheOneThatItPassesOn(t *testing.T) {

@@ -1,6 +1,6 @@
 package wire
 
-import "github.com/natronhq/natron/internal/value"
+import "github.com/natronhq/natron/internal/lang/value"
 
 // Requests of commands about rules.
 const (

@@ -1,6 +1,6 @@
 package wire
 
-import "github.com/natronhq/natron/internal/value"
+import "github.com/natronhq/natron/internal/lang/value"
 
 func stampOrNone(micros int64) any {
 	if micros == 0 {

@@ -12,9 +12,9 @@ import (
 	"sync"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/version"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion"

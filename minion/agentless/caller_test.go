@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion"
 	"github.com/natronhq/natron/minion/modules"
 )

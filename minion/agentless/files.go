@@ -10,7 +10,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/natronhq/natron/internal/fileserver"
+	"github.com/natronhq/natron/internal/tree/fileserver"
 )
 
 // callerFiles is the caller's state tree, as the agent sees it. Nothing of it stays on the machine.

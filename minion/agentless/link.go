@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/natronhq/natron/internal/fileserver"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 )

@@ -14,8 +14,8 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/ssh"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/ssh"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Options are the master's options for salt-ssh. What a roster says of a host comes before them.

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/ssh"
-	"github.com/natronhq/natron/internal/target"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/ssh"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/render"
+	"github.com/natronhq/natron/internal/tree/target"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 )

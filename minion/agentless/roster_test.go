@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/pyre"
+	"github.com/natronhq/natron/internal/lang/pyre"
 	"github.com/natronhq/natron/minion"
 )
 

@@ -14,8 +14,8 @@ import (
 	"unicode"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 

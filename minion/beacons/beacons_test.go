@@ -19,9 +19,9 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/internal/yaml"
 )
 
 // machine has one service, which runs for the first 25 seconds, and the custom beacon "own".

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/natronhq/natron/internal/pyre"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/pyre"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 const (

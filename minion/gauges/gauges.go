@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Mount is a mounted file system.

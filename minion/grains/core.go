@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/version"
 )
 

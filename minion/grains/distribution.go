@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // distributions gives the os and os_family grains for an ID of os-release.

@@ -2,7 +2,7 @@ package grains
 
 import (
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Fixed returns a store of another machine's grains, for the templates that a master renders on its behalf.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Interface is a network interface and its addresses.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // list returns the paths that match a pattern, from the machine's root.

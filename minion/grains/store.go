@@ -11,8 +11,8 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/value"
-	"github.com/natronhq/natron/internal/yaml"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
 )
 
 // Store holds a minion's grains: the core ones, below custom ones, below those of the grains file, below those of the

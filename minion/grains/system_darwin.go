@@ -3,7 +3,7 @@ package grains
 import (
 	"golang.org/x/sys/unix"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // systemGrains returns what macOS tells through sysctl.

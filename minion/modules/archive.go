@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/archive"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/archive"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/value"
 )
 
 var archiveFunctions = []*Func{

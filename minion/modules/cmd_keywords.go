@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // spareKeywords are those that a cmd function has no use for. Salt takes any, and trees pass such as a state's unless.

@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // ScriptOptions say how a script is fetched and run.

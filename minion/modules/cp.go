@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/render"
 )
 
 var cpFunctions = []*Func{

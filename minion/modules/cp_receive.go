@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/safefile"
+	"github.com/natronhq/natron/internal/host/safefile"
 )
 
 var receiveFunctions = []*Func{

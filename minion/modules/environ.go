@@ -7,9 +7,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/natronhq/natron/internal/environ"
+	"github.com/natronhq/natron/internal/host/environ"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natronhq/natron/internal/platform"
-	"github.com/natronhq/natron/internal/slots"
+	"github.com/natronhq/natron/internal/host/platform"
+	"github.com/natronhq/natron/internal/host/slots"
 	"github.com/natronhq/natron/internal/wire"
 )
 

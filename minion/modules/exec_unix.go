@@ -17,8 +17,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/natronhq/natron/internal/platform"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/platform"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // StandardShell is the shell that every such machine has.

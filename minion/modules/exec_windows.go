@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/natronhq/natron/internal/platform"
+	"github.com/natronhq/natron/internal/host/platform"
 )
 
 // StandardShell is the shell that every such machine has.

@@ -8,9 +8,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/natronhq/natron/internal/hashes"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/hashes"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Digest is a hash in lower-case hex, and the name of its algorithm.

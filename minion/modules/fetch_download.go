@@ -17,9 +17,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natronhq/natron/internal/hashes"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/hashes"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/version"
 )
 

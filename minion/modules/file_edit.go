@@ -10,9 +10,9 @@ import (
 	"sync"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/textdiff"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/textdiff"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // maxEdited is the size of the largest file that is edited or searched, which is done in memory.

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/glob"
-	"github.com/natronhq/natron/internal/pyre"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/glob"
+	"github.com/natronhq/natron/internal/lang/pyre"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 type fileFindArgs struct {

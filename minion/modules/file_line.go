@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/pyre"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/pyre"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // LineArgs are the arguments of file.line after the path.

@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/hashes"
-	"github.com/natronhq/natron/internal/jinja"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/hashes"
+	"github.com/natronhq/natron/internal/lang/jinja"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 var hashutilFunctions = []*Func{

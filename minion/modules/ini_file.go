@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // INI is a file of sections and options. What is not changed is written back byte for byte.

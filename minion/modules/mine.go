@@ -9,10 +9,10 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/target"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/tree/target"
 )
 
 var mineFunctions = []*Func{

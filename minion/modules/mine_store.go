@@ -11,8 +11,8 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"github.com/natronhq/natron/bus"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/wire"
 )
 

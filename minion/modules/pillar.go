@@ -7,9 +7,9 @@ import (
 	"io/fs"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/fileserver"
 )
 
 var pillarFunctions = []*Func{

@@ -10,13 +10,13 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/delegation"
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/pillar"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/pillar"
+	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/grains"
 )

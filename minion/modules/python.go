@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/python"
+	"github.com/natronhq/natron/internal/host/slots"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/python"
-	"github.com/natronhq/natron/internal/slots"
-	"github.com/natronhq/natron/internal/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 

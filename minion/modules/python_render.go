@@ -5,10 +5,10 @@ import (
 	"context"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/jinja"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/jinja"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/render"
 )
 
 // forRenderer returns the environment as a renderer's templates see it.

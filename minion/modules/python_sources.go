@@ -12,10 +12,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/pillar"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/pillar"
 	"github.com/natronhq/natron/minion/grains"
 )
 

@@ -11,8 +11,8 @@ import (
 	"math/bits"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/jinja"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/jinja"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 var randomFunctions = []*Func{

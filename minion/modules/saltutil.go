@@ -13,9 +13,9 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/glob"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/glob"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/python"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/python"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -12,13 +12,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/jinja"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
-	"github.com/natronhq/natron/internal/yaml"
+	"github.com/natronhq/natron/internal/lang/jinja"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/render"
 )
 
 var slsutilFunctions = []*Func{

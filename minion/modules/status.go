@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/glob"
-	"github.com/natronhq/natron/internal/jinja"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/glob"
+	"github.com/natronhq/natron/internal/lang/jinja"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/gauges"
 )
 

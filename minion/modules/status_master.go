@@ -9,7 +9,7 @@ import (
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 var masterStatusFunctions = []*Func{

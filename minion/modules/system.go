@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/system"
+	"github.com/natronhq/natron/minion/system"
 )
 
 // Machine returns the machine, whose programs run as part of this job.

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/system"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/system"
 )
 
 var accountFunctions = []*Func{

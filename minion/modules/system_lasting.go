@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/natronhq/natron/internal/platform"
-	"github.com/natronhq/natron/internal/slots"
+	"github.com/natronhq/natron/internal/host/platform"
+	"github.com/natronhq/natron/internal/host/slots"
 	"github.com/natronhq/natron/internal/wire"
 )
 

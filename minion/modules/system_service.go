@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/glob"
-	"github.com/natronhq/natron/internal/system"
+	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/system"
 )
 
 var serviceFunctions = []*Func{

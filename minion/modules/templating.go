@@ -5,7 +5,7 @@ import (
 	"log/slog"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // templateFunctions are the small functions that templates lean on.

@@ -5,9 +5,9 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/target"
-	"github.com/natronhq/natron/internal/top"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/target"
+	"github.com/natronhq/natron/internal/tree/top"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/natronhq/natron/internal/boltfile"
+	"github.com/natronhq/natron/internal/host/boltfile"
 )
 
 // laterDelay is the longest that a write waits for company.

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/natronhq/natron/internal/boltfile"
+	"github.com/natronhq/natron/internal/host/boltfile"
 )
 
 func TestAWriteWaitsItsOwnTimeForCompany(t *testing.T) {

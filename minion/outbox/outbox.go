@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/natronhq/natron/internal/boltfile"
+	"github.com/natronhq/natron/internal/host/boltfile"
 	"github.com/natronhq/natron/internal/wire"
 )
 

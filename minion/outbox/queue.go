@@ -3,7 +3,7 @@ package outbox
 import (
 	"encoding/binary"
 
-	"github.com/natronhq/natron/internal/boltfile"
+	"github.com/natronhq/natron/internal/host/boltfile"
 	"github.com/natronhq/natron/internal/wire"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/minion/states/statetest"

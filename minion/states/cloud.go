@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 

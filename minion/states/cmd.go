@@ -10,9 +10,9 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/minion/modules"
 )
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/glob"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/top"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/glob"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/requisite"
+	"github.com/natronhq/natron/internal/tree/top"
 	"github.com/natronhq/natron/minion/modules"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 var eventStates = []*Func{

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
 )
 

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/textdiff"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/textdiff"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
 )
 

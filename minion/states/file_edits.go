@@ -10,8 +10,8 @@ import (
 	"unicode"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
 )
 

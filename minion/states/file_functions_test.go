@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
-	"github.com/natronhq/natron/internal/yaml"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/minion/modules"
 )
 

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/natronhq/natron/internal/safefile"
+	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 

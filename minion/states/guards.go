@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/sls"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/requisite"
+	"github.com/natronhq/natron/internal/tree/sls"
 )
 
 // sharedWithGuards names the arguments of a state that its onlyif, unless and check_cmd commands run with.

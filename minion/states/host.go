@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/pyre"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/pyre"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 

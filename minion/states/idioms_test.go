@@ -3,8 +3,8 @@ package states_test
 import (
 	"testing"
 
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/natronhq/natron/internal/platform"
+	"github.com/natronhq/natron/internal/host/platform"
 	"github.com/natronhq/natron/minion/modules"
 )
 

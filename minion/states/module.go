@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natronhq/natron/internal/delegation"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/sls"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 )

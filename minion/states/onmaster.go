@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/minion/modules"
 )
 

@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/python"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/sls"
-	"github.com/natronhq/natron/internal/top"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/python"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/requisite"
+	"github.com/natronhq/natron/internal/tree/sls"
+	"github.com/natronhq/natron/internal/tree/top"
 	"github.com/natronhq/natron/minion/modules"
 )
 

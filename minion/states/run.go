@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/slots"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/slots"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/requisite"
 )
 
 // run is one application of a plan. Its fields belong to the goroutine of execute.

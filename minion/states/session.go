@@ -6,13 +6,13 @@ import (
 	"errors"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/fileserver"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/sls"
-	"github.com/natronhq/natron/internal/top"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/render"
+	"github.com/natronhq/natron/internal/tree/requisite"
+	"github.com/natronhq/natron/internal/tree/sls"
+	"github.com/natronhq/natron/internal/tree/top"
 	"github.com/natronhq/natron/minion/modules"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/states/statetest"
 )

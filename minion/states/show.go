@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/sls"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/minion/modules"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 

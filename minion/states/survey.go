@@ -3,7 +3,7 @@ package states
 import (
 	"slices"
 
-	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/tree/requisite"
 )
 
 // ForEngine reports whether an argument is one that every state takes. Guarded is set for a state that has an onlyif,

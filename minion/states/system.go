@@ -6,8 +6,8 @@ import (
 	"os/exec"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/system"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/system"
 )
 
 // systemState declares a state that compares the machine with what is wanted, and so may be repeated after a crash.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/natronhq/natron/internal/system"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/system"
 )
 
 type groupNameArgs struct {

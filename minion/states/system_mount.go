@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/system"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/system"
 )
 
 var mountStates = []*Func{

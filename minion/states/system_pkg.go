@@ -11,10 +11,10 @@ import (
 	"sync"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/system"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/system"
 )
 
 var pkgStates = []*Func{

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natronhq/natron/internal/requisite"
+	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 

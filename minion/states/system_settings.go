@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/natronhq/natron/internal/system"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/system"
 )
 
 var settingStates = []*Func{

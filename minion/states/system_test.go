@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/system/pki"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/states/statetest"
+	"github.com/natronhq/natron/minion/system/pki"
 )
 
 // fakeSystem is a minion that finds no programs but shell scripts, which log their calls and work in $WORK/var.

@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/system"
-	"github.com/natronhq/natron/internal/system/pki"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/system"
+	"github.com/natronhq/natron/minion/system/pki"
 )
 
 var x509States = []*Func{

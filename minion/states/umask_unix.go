@@ -10,8 +10,8 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/value"
 )
 
 // processUmask is held while the mask of the whole process is changed.

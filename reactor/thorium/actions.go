@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/internal/yaml"
 )
 
 // maxInChain is how often an action may be among the causes of the event that it acts on.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // comparison is a relation, and the results of value.Compare for which it holds.

@@ -16,13 +16,13 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/safefile"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/target"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/tree/render"
+	"github.com/natronhq/natron/internal/tree/target"
 	"github.com/natronhq/natron/internal/wire"
 )
 

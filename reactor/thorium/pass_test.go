@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/sls"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/internal/yaml"
 )
 
 // bench runs passes, and carries only their committed changes from one to the next.

@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/glob"
-	"github.com/natronhq/natron/internal/pyre"
-	"github.com/natronhq/natron/internal/requisite"
-	"github.com/natronhq/natron/internal/sls"
-	"github.com/natronhq/natron/internal/top"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/glob"
+	"github.com/natronhq/natron/internal/lang/pyre"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/requisite"
+	"github.com/natronhq/natron/internal/tree/sls"
+	"github.com/natronhq/natron/internal/tree/top"
 )
 
 // program is a compiled tree.

@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
 )
 
 // A list or set keeps its newest items, up to so many and about so many bytes.

@@ -13,8 +13,8 @@ import (
 	"slices"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/runners/cloud/digitalocean"
 	"github.com/natronhq/natron/runners/cloud/driver"

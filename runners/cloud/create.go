@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/runners/cloud/saltify"
 )

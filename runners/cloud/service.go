@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/jobs"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/store"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/jobs"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/runners/cloud/driver"
 	"github.com/natronhq/natron/runners/cloud/saltify"
 )

@@ -18,14 +18,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natronhq/natron/internal/cli"
+	"github.com/natronhq/natron/cmd/cmdtest"
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/dev"
-	"github.com/natronhq/natron/internal/master"
-	"github.com/natronhq/natron/internal/record"
-	"github.com/natronhq/natron/internal/ssh/sshtest"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/host/ssh/sshtest"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master"
 	"github.com/natronhq/natron/runners/cloud/digitalocean/dotest"
 )
 
@@ -41,7 +40,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, doomedMaster(os.Args[2]))
 		os.Exit(1)
 	}
-	os.Exit(cli.Main(context.Background(), os.Args, os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(cmdtest.Main(context.Background(), os.Args, os.Stdin, os.Stdout, os.Stderr))
 }
 
 // crashPoint names the moment after a record's commit, or is "".
@@ -183,7 +182,7 @@ func running(t *testing.T) *site {
 			}
 		}
 	})
-	c, err := (&dev.Site{Dir: s.dir}).Dial(t.Context())
+	c, err := (&cmdtest.Site{Dir: s.dir}).Dial(t.Context())
 	must(t, err)
 	following := make(chan struct{})
 	began := sync.OnceFunc(func() { close(following) })
@@ -238,7 +237,7 @@ func (s *site) run(ctx context.Context, words ...string) (string, int) {
 		args = append(args, s.expand.Replace(word))
 	}
 	var stdout, stderr bytes.Buffer
-	code := cli.Main(ctx, args, strings.NewReader(""), &stdout, &stderr)
+	code := cmdtest.Main(ctx, args, strings.NewReader(""), &stdout, &stderr)
 	return stdout.String() + stderr.String(), code
 }
 

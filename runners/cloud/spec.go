@@ -17,8 +17,8 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/render"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/runners/cloud/driver"
 	"github.com/natronhq/natron/runners/cloud/install"

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/natronhq/natron/internal/ssh"
-	"github.com/natronhq/natron/internal/ssh/sshdtest"
+	"github.com/natronhq/natron/internal/host/ssh"
+	"github.com/natronhq/natron/internal/host/ssh/sshdtest"
 )
 
 // forward makes a machine's sshd reachable at another loopback address.

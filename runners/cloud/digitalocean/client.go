@@ -16,7 +16,7 @@ import (
 	"github.com/digitalocean/godo"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
 )
 

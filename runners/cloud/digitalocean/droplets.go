@@ -17,8 +17,8 @@ import (
 	"github.com/digitalocean/godo"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/source"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/runners/cloud/driver"
 )

@@ -4,7 +4,7 @@ package driver
 import (
 	"context"
 
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // Driver is one configured provider. It is safe for concurrent use.

@@ -17,12 +17,12 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
-	"github.com/natronhq/natron/internal/client"
+	"github.com/natronhq/natron/bus/client"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/internal/yaml"
 	"github.com/natronhq/natron/minion/modules"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/value"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/runners/cloud/driver"
 )
 

@@ -1,0 +1,97 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/natronhq/natron/cmd/internal/output"
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/logfile"
+	"github.com/natronhq/natron/internal/host/python"
+	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/pillar"
+	"github.com/natronhq/natron/internal/tree/top"
+	"github.com/natronhq/natron/master"
+	"github.com/natronhq/natron/master/api"
+	"github.com/natronhq/natron/master/cluster"
+	"github.com/natronhq/natron/minion"
+	"github.com/natronhq/natron/minion/agentless"
+	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/states"
+	"github.com/natronhq/natron/reactor"
+	"github.com/natronhq/natron/reactor/thorium"
+	"github.com/natronhq/natron/runners/cloud"
+	"github.com/natronhq/natron/runners/cloud/digitalocean"
+	"github.com/natronhq/natron/runners/cloud/saltify"
+)
+
+// OptionGroup is the options of one topic.
+type OptionGroup struct {
+	Title  string
+	Params []fn.Param
+}
+
+// Options returns the declared options. Each is in the first group that has it.
+func Options() []OptionGroup {
+	groups := []OptionGroup{
+		{"Master and minion", slices.Concat(fn.Params[config.Common](), fn.Params[logfile.Options]())},
+		{"Master", slices.Concat(fn.Params[config.Master](), fn.Params[master.FleetOptions](), fn.Params[reactor.Options]())},
+		{"Cluster", fn.Params[cluster.Options]()},
+		{"Minion", fn.Params[config.Minion]()},
+		{"States", slices.Concat(fn.Params[states.Options](), fn.Params[top.Options](), fn.Params[states.FileOptions](),
+			fn.Params[output.StateOptions]())},
+		{"Also from grains and pillar", modules.SettingParams()},
+		{"File server", slices.Concat(fn.Params[fileserver.Options](), prefixed("gitfs_", fn.Params[fileserver.GitOptions]()))},
+		{"Pillar", slices.Concat(fn.Params[pillar.Options](), fn.Params[modules.PillarOptions](), fn.Params[pillar.GPGOptions](),
+			prefixed("git_pillar_", fn.Params[pillar.GitOptions]()))},
+		{"SSH", fn.Params[agentless.Options]()},
+		{"Python", slices.Concat(fn.Params[python.Options](), fn.Params[master.PythonOptions]())},
+		{"Beacons, schedules and Thorium", slices.Concat(fn.Params[minion.WatchOptions](), fn.Params[thorium.Options]())},
+		{"HTTP API", fn.Params[api.Options]()},
+		{"Mine", slices.Concat(fn.Params[modules.MineOptions](), fn.Params[master.MineOptions]())},
+	}
+	seen := map[string]bool{}
+	for i, group := range groups {
+		groups[i].Params = slices.DeleteFunc(slices.Clone(group.Params), func(p fn.Param) bool {
+			earlier := seen[p.Name]
+			seen[p.Name] = true
+			return earlier
+		})
+	}
+	return groups
+}
+
+func prefixed(prefix string, params []fn.Param) []fn.Param {
+	params = slices.Clone(params)
+	for i := range params {
+		params[i].Name = prefix + params[i].Name
+	}
+	return params
+}
+
+func optionsPage() string {
+	var b strings.Builder
+	b.WriteString(notice + "# Options\n\n[Configuration](../configuration.md) says where they are written.\n")
+	undeclared := config.Options(config.Honoured)
+	for _, group := range Options() {
+		fmt.Fprintf(&b, "\n## %s\n%s", group.Title, paramTable("Option", group.Params))
+		for _, p := range group.Params {
+			undeclared = slices.DeleteFunc(undeclared, func(name string) bool { return name == p.Name })
+		}
+	}
+	b.WriteString("\n## rest_cherrypy\n\nThese set up the [HTTP API](../api.md).\n" + paramTable("Option", fn.Params[api.ServerOptions]()))
+	b.WriteString(paramTable("external_auth: file", prefixed("^", fn.Params[api.FileOptions]())))
+	b.WriteString("\n## Cloud\n\nThese go in the [cloud files](../cloud.md).\n")
+	b.WriteString(paramTable("Option", slices.Concat(fn.Params[cloud.Options](), fn.Params[saltify.Options]())))
+	b.WriteString(paramTable("DigitalOcean", slices.Concat(fn.Params[digitalocean.Account](), fn.Params[digitalocean.Options]())))
+	b.WriteString("\n## Roster\n\nThese describe a host for [SSH](../ssh.md).\n" + paramTable("Key", fn.Params[agentless.Entry]()))
+	list := func(title, intro string, names []string) {
+		fmt.Fprintf(&b, "\n## %s\n\n%s\n\n`%s`\n", title, intro, strings.Join(slices.Sorted(slices.Values(names)), "`, `"))
+	}
+	list("Further options", "These mean what they do in Salt, and the page of their topic describes them.", undeclared)
+	list("Options without effect", "These tune Salt's internals or its syndic. Setting one gives a warning.", config.Options(config.Ignored))
+	list("Options that Natron lacks", "Setting one is an error, unless the value is empty, false or the one shown.", config.Options(config.Lacking))
+	return b.String()
+}

@@ -1,0 +1,199 @@
+package check
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion"
+	"github.com/natronhq/natron/minion/states"
+	"github.com/natronhq/natron/orchestrate"
+	"github.com/natronhq/natron/reactor/thorium"
+	"github.com/natronhq/natron/runners"
+)
+
+// signature is anything that takes named arguments.
+type signature interface {
+	Params() []fn.Param
+	Check(fn.Args) error
+}
+
+// fields is the signature of an argument struct.
+type fields[A any] struct{}
+
+func (fields[A]) Params() []fn.Param { return fn.Params[A]() }
+
+func (fields[A]) Check(args fn.Args) error {
+	_, err := fn.Bind[A](args)
+	return err
+}
+
+// family is a kind of function.
+type family struct {
+	// noun names one in messages, and folder is the kind of custom module that has more.
+	noun, folder string
+}
+
+var (
+	execution       = family{"execution function", "modules"}
+	stateFunction   = family{"state", "states"}
+	runner          = family{"runner", "runners"}
+	wheel           = family{"wheel function", "wheel"}
+	thoriumFunction = family{"Thorium function", ""}
+)
+
+var builtin = sync.OnceValue(func() map[family]map[string]signature {
+	all := map[family]map[string]signature{
+		execution: signatures(minion.Functions()), stateFunction: signatures(states.Builtin), thoriumFunction: signatures(thorium.Functions()),
+		runner: signatures(runners.Tables()[wire.Runner]), wheel: signatures(runners.Tables()[wire.Wheel]),
+	}
+	maps.Copy(all[execution], signatures(fn.NewTable(runners.MasterFunctions)))
+	maps.Copy(all[stateFunction], signatures(orchestrate.Steps))
+	return all
+})
+
+func signatures[E any](table fn.Table[E]) map[string]signature {
+	all := make(map[string]signature, len(table))
+	for name, f := range table {
+		all[name] = f
+	}
+	return all
+}
+
+// hasModule reports whether Natron or the site has any function of a module.
+func (c *checker) hasModule(f family, module string) bool {
+	for name := range builtin()[f] {
+		if strings.HasPrefix(name, module+".") {
+			return true
+		}
+	}
+	return c.hasCustom(f.folder, module)
+}
+
+// has reports whether Natron or the site has a function.
+func (c *checker) has(f family, name string) bool {
+	return builtin()[f][name] != nil || c.customHas(f.folder, name, false)
+}
+
+// find returns the built-in function of a name, and nil for any other. It notes one that is missing or computed.
+func (c *checker) find(at Place, f family, name string) signature {
+	module, _, _ := strings.Cut(name, ".")
+	found := builtin()[f][name]
+	switch {
+	case computed(name) && (computed(module) || c.hasModule(f, module)):
+		c.add(Unjudged, at, Subject{f.noun, name}, "the name of the %s %s is computed", f.noun, name)
+	case c.customHas(f.folder, name, found != nil):
+		return nil
+	case found == nil && c.hasCustom(f.folder, module):
+		c.add(Error, at, Subject{f.noun, name}, "neither Natron nor your module %s has the %s %s", module, f.noun, name)
+	case found == nil && c.hasModule(f, module):
+		c.lacks(at, f.noun, name, "")
+	case found == nil:
+		c.lacks(at, f.noun, name, ", and all of "+module)
+	}
+	return found
+}
+
+// call judges a call whose unknown arguments are errors.
+func (c *checker) call(at Place, f family, name string, keywords []*node) {
+	if found := c.find(at, f, name); found != nil {
+		c.arguments(at, name, found, keywords, Error)
+	}
+}
+
+// arguments judges each keyword by itself. Stray is the level of one that the function does not know, or "" for none.
+func (c *checker) arguments(at Place, function string, s signature, keywords []*node, stray Level) {
+	for _, k := range keywords {
+		at, about := at.at(k.line), Subject{"argument", k.key + " of " + function}
+		if computed(k.key) {
+			c.add(Unjudged, at, Subject{Kind: "argument"}, "the name of an argument of %s is computed", function)
+			continue
+		}
+		if p := param(s, k.key); p != nil {
+			if err := misfit(*p, k); err != nil {
+				c.add(Error, at, about, "%s: %v", function, err)
+			}
+			c.choice(at, function, k)
+			continue
+		}
+		unknown := ""
+		v, _ := k.data()
+		switch {
+		case refuses(s, k.key, v, func(message string) { unknown = message }):
+			c.lacks(at, about.Kind, about.Name, "")
+		case unknown != "" && stray != "":
+			c.add(stray, at, about, "%s: %s", function, unknown)
+		case unknown == "" && param(s, "**") == nil && !refuses(s, k.key, true, nil):
+			c.add(Ignored, at, about, "%s: %s has no effect in Natron", function, k.key)
+		}
+	}
+}
+
+// refuses reports whether an argument is one that Salt honours and Natron lacks. Unknown, which may be nil, is told of
+// one that neither has.
+func refuses(s signature, name string, v any, unknown func(string)) bool {
+	err := s.Check(fn.Args{Keywords: value.NewDict(name, v), Warn: unknown})
+	return err != nil && strings.Contains(err.Error(), "Natron lacks the argument")
+}
+
+func param(s signature, name string) *fn.Param {
+	params := s.Params()
+	if i := slices.IndexFunc(params, func(p fn.Param) bool { return p.Name == name }); i >= 0 {
+		return &params[i]
+	}
+	return nil
+}
+
+// misfit returns why a parameter refuses a node's value, if that value is certain.
+func misfit(p fn.Param, n *node) error {
+	v, certain := n.data()
+	if !certain || p.Check(value.Entry{Key: p.Name, Value: v, Raw: n.raw}) == nil {
+		return nil
+	}
+	concealed := wire.ConcealOptions(value.NewDict(p.Name, v)).(*value.Dict)
+	return p.Check(value.Entry{Key: p.Name, Value: concealed.Get(p.Name), Raw: n.raw})
+}
+
+// choice judges the values that choose among several implementations, which a function looks at only when it runs.
+func (c *checker) choice(at Place, function string, k *node) {
+	for _, word := range k.words() {
+		text := word.text()
+		if scheme, _, _ := strings.Cut(text, "://"); k.key == "source" && slices.Contains([]string{"ftp", "s3", "swift"}, scheme) {
+			c.lacks(at.at(word.line), "kind of source", scheme+"://", "")
+		}
+		switch {
+		case computed(text) || strings.HasPrefix(text, "__slot__:"):
+		case k.key == "template" && text != "False" && text != "None":
+			c.pipe(at, text)
+		case (k.key == "serializer" || k.key == "formatter") && !slices.Contains([]string{"yaml", "json"}, strings.ToLower(text)):
+			c.lacks(at, "serializer", text, "")
+		case k.key == "archive_format" && !strings.HasPrefix(text, "tar") && text != "zip",
+			k.key == "strategy" && text == "aggregate":
+			c.lacks(at, k.key, text, "")
+		case function == "pkgrepo.managed" && k.key == "file" && strings.HasSuffix(text, ".sources"):
+			c.lacks(at, "format", ".sources", "")
+		}
+	}
+}
+
+// passed returns the keywords that some arguments pass on to another function: the entries of maps, and the words of
+// the form key=value.
+func passed(lists, maps []*node) []*node {
+	keywords := inside(maps)
+	for _, list := range lists {
+		for _, word := range list.words() {
+			_, given := yaml.Keywords([]any{word.text()})
+			for _, e := range given.Entries() {
+				if keywords = append(keywords, nodeOf(entry, e, word.line)); computed(word.text()) {
+					keywords[len(keywords)-1] = &node{key: value.Str(e.Key), line: word.line, scalar: hole}
+				}
+			}
+		}
+	}
+	return keywords
+}

@@ -1,0 +1,109 @@
+package check
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/agentless"
+	"github.com/natronhq/natron/runners/cloud"
+	"github.com/natronhq/natron/runners/cloud/digitalocean"
+	"github.com/natronhq/natron/runners/cloud/saltify"
+)
+
+// cloud judges the providers, the profiles and the maps in their usual places.
+func (c *checker) cloud(dir string) {
+	var opts *value.Dict
+	if main := c.survey(dir, "cloud"); main != nil {
+		opts = main.Opts
+		eachLayer(main, func(at Place, root *node) {
+			c.machine(at, except(root.kids, "providers", "profiles"))
+			c.machines(at, inside(named(root.kids, "providers", "profiles")))
+		})
+	}
+	for _, section := range []string{"providers", "profiles"} {
+		path := cmp.Or(opts.Str(section+"_config"), "cloud."+section)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		if files := c.survey(filepath.Dir(path), filepath.Base(path)); files != nil {
+			eachLayer(files, func(at Place, root *node) { c.machines(at, root.kids) })
+		}
+	}
+	loaded, err := cloud.Load(dir)
+	if err == nil && len(loaded.Providers) > 0 {
+		_, err = loaded.ListProfiles("all")
+	}
+	c.fault(Error, Place{File: dir}, Subject{Kind: "cloud"}, err)
+	maps, _ := filepath.Glob(filepath.Join(dir, "cloud.maps.d", "*")) // the folder's name is no pattern
+	for _, path := range append(maps, filepath.Join(dir, "cloud.map")) {
+		for _, profile := range c.optionalFile(path) {
+			if at := (Place{path, profile.line}); profile.key == "include" {
+				c.lacks(at, "key of a map", "include", "")
+			} else {
+				c.machines(at, profile.entries())
+			}
+		}
+	}
+}
+
+func eachLayer(files *config.Files, visit func(Place, *node)) {
+	for _, layer := range files.Layers {
+		visit(Place{File: layer.Path}, nodeOf(entry, value.Entry{Value: layer.Opts}, 0))
+	}
+}
+
+// optionalFile returns the entries of a file that is rendered like an SLS, if it is there.
+func (c *checker) optionalFile(path string) []*node {
+	if _, err := os.Stat(path); os.IsNotExist(err) {
+		return nil
+	}
+	text, ok := c.text(path)
+	if !ok {
+		return nil
+	}
+	root, _ := c.rendered(path, text, "jinja|yaml")
+	return root.all(entry)
+}
+
+func (c *checker) machines(at Place, all []*node) {
+	for _, n := range all {
+		c.machine(at, n.entries())
+	}
+}
+
+// machine judges the options of a provider, a profile or a machine.
+func (c *checker) machine(at Place, options []*node) {
+	c.arguments(at, "a cloud machine", fields[cloud.Options]{}, options, "")
+	for _, option := range options {
+		at := at.at(option.line)
+		v, _ := option.data()
+		switch name := option.text(); {
+		case refuses(fields[digitalocean.Options]{}, option.key, v, nil), refuses(fields[saltify.Options]{}, option.key, v, nil):
+			c.lacks(at, "argument", option.key+" of a cloud machine", "")
+		case option.key == "driver" && !computed(name) && name != digitalocean.Name && name != saltify.Name:
+			c.lacks(at, "cloud driver", name, "")
+		case option.key == "profiles":
+			c.machines(at, option.entries())
+		case option.key == "minion", option.key == "master":
+			for _, setting := range option.all(entry) {
+				if v, certain := setting.data(); certain {
+					c.option(at.at(setting.line), setting.key, v)
+				}
+			}
+		}
+	}
+}
+
+// roster judges the hosts of salt-ssh.
+func (c *checker) roster(dir string, daemons []*daemon) {
+	path := filepath.Join(dir, "roster")
+	if len(daemons) > 0 {
+		path = cmp.Or(daemons[0].Opts.Str("roster_file"), path)
+	}
+	for _, host := range c.optionalFile(path) {
+		c.arguments(Place{File: path}, "the roster", fields[agentless.Entry]{}, host.all(entry), Ignored)
+	}
+}

@@ -1,0 +1,260 @@
+package check
+
+import (
+	_ "embed"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/python"
+)
+
+// standardLibrary names the modules that Python brings along, without those that newer releases have dropped.
+//
+//go:embed stdlib.txt
+var standardLibrary string
+
+// moduleKinds are the kinds of module that Salt loads from a tree.
+const moduleKinds = `auth beacons cache clouds engines executors fileserver grains log_handlers matchers modules netapi output pillar
+proxy queues renderers returners roster runners sdb serializers states thorium tokens tops utils wheel wrapper`
+
+// customModule is a file of the site's own Python.
+type customModule struct {
+	kind, path, text string
+	// names are those that its module may have.
+	names []string
+}
+
+// findModules reads the custom modules of the state trees and of the folders that options name.
+func (c *checker) findModules(trees []*tree, daemons []*daemon) (found []customModule) {
+	add := func(kind, name, path string) {
+		if !strings.HasSuffix(name, ".py") {
+			return
+		}
+		stem, _, _ := strings.Cut(strings.TrimSuffix(name, ".py"), "/")
+		if text, ok := c.text(path); ok && python.Loads(kind) {
+			m := customModule{kind, path, text, python.Names(stem, text)}
+			c.custom[kind], found = append(c.custom[kind], m), append(found, m)
+		} else if ok && stem != "__init__" {
+			c.lacks(Place{File: path}, "kind of module", "_"+kind, "")
+		}
+	}
+	kinds := strings.Fields(moduleKinds)
+	for _, t := range trees {
+		for _, f := range t.files {
+			folder, name, _ := strings.Cut(f.name, "/")
+			if kind, ok := strings.CutPrefix(folder, "_"); ok && t.kind == stateTree && slices.Contains(kinds, kind) {
+				add(kind, name, f.path)
+			}
+		}
+	}
+	for _, d := range daemons {
+		for _, kind := range kinds {
+			for _, dir := range d.moduleFolders(kind) {
+				_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error { // it is never stopped
+					if !os.IsNotExist(err) {
+						c.unread(filepath.Join(dir, name), err)
+						add(kind, name, filepath.Join(dir, name))
+					}
+					return nil
+				})
+			}
+		}
+	}
+	return found
+}
+
+// moduleFolders returns where the configuration has modules of a kind, beside the tree.
+func (d *daemon) moduleFolders(kind string) []string {
+	opts := d.written.Opts
+	folders, _ := fn.Convert[[]string](opts.Get(python.DirsOption(kind))) // what is no list of folders names none
+	parents, _ := fn.Convert[[]string](opts.Get("module_dirs"))
+	if kind == "modules" { // the files at the top of those are execution modules, and the folders are other kinds
+		folders = slices.DeleteFunc(folders, func(dir string) bool {
+			matches, _ := filepath.Glob(filepath.Join(dir, "*.py"))
+			return matches == nil
+		})
+	}
+	var below []string
+	for _, dir := range parents {
+		below = append(below, filepath.Join(dir, kind), filepath.Join(dir, "_"+kind))
+	}
+	if dir := opts.Str("extension_modules"); dir != "" {
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(d.RootDir, dir)
+		}
+		below = append(below, filepath.Join(dir, kind))
+	}
+	return append(below, folders...)
+}
+
+func (c *checker) hasCustom(kind, module string) bool {
+	return slices.ContainsFunc(c.custom[kind], func(m customModule) bool { return slices.Contains(m.names, module) })
+}
+
+// customHas reports whether a custom module may have a function. With surely, it must be plain to see.
+func (c *checker) customHas(kind, name string, surely bool) bool {
+	module, function, _ := strings.Cut(name, ".")
+	if !c.hasCustom(kind, module) {
+		return false
+	}
+	function = regexp.QuoteMeta(function)
+	pattern := `(?m)^def ` + function + `_?\(`
+	if !surely { // by an assignment, an import, __func_alias__, or in a way that names nothing
+		pattern += `|^\s*(?:def )?` + function + `\s*[=(]|import .*\b` + function + `\b|:\s*['"]` + function + `['"]|import \*|globals\(\)|setattr\(`
+	}
+	defines := regexp.MustCompile(pattern)
+	return slices.ContainsFunc(c.custom[kind], func(m customModule) bool { return slices.Contains(m.names, module) && defines.MatchString(m.text) })
+}
+
+var pythonPatterns = sync.OnceValue(func() (p struct{ prose, imports, dotted, table, dunder, hook *regexp.Regexp }) {
+	p.prose = regexp.MustCompile(`(?s)"""(?:\\.|.)*?"""|'''(?:\\.|.)*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#[^\n]*`)
+	p.imports = regexp.MustCompile(`(?m)^([ \t]*)(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|(?:\\\n|[^\n;])+)`)
+	p.dotted = regexp.MustCompile(`[\w.]*\w\.\w+`)
+	p.table = regexp.MustCompile(`\b(?:__)?(salt|states__|runners__|utils__)(?:__)?\[\s*(?:['"](\w+\.\w+)['"]\s*\]|\S)`)
+	p.dunder = regexp.MustCompile(`\b__(?:running|lowstate|proxy)__`)
+	p.hook = regexp.MustCompile(`(?m)^def (mod_init|mod_aggregate|mod_beacon)\b`)
+	return p
+})
+
+// script is Python source in two forms, both with every offset unchanged.
+type script struct {
+	file string
+	// code has no comments or long strings, and bare has no strings at all.
+	code, bare string
+	breaks     []int
+}
+
+func newScript(file, text string) *script {
+	code, bare := []byte(text), []byte(text)
+	for _, span := range pythonPatterns().prose.FindAllStringIndex(text, -1) {
+		found := text[span[0]:span[1]]
+		long := found[0] == '#' || strings.HasPrefix(found, `"""`) || strings.HasPrefix(found, `'''`)
+		for i := span[0]; i < span[1]; i++ {
+			if bare[i] = ' '; long {
+				code[i] = ' '
+			}
+		}
+	}
+	s := &script{file: file, code: string(code), bare: string(bare)}
+	for i := range len(text) {
+		if text[i] == '\n' {
+			s.breaks = append(s.breaks, i)
+		}
+	}
+	return s
+}
+
+func (s *script) place(offset int) Place {
+	line, _ := slices.BinarySearch(s.breaks, offset)
+	return Place{s.file, line + 1}
+}
+
+// tried reports whether the statement at an offset, which is so far indented, is directly inside a try or an except.
+func (s *script) tried(offset, indent int) bool {
+	for before := s.bare[:offset]; indent > 0 && before != ""; {
+		start := strings.LastIndexByte(before[:len(before)-1], '\n') + 1
+		line := before[start:]
+		if code := strings.TrimLeft(line, " \t\n"); code != "" && len(line)-len(code) < indent {
+			return strings.HasPrefix(code, "try") || strings.HasPrefix(code, "except")
+		}
+		before = before[:start]
+	}
+	return false
+}
+
+// python judges the imports of a module of some kind, and the functions that it calls by name.
+func (c *checker) python(file, kind, text string) {
+	s, p := newScript(file, text), pythonPatterns()
+	c.imports(s)
+	asked := askedFor(s.code)
+	families := map[string]family{"salt": execution, "states": stateFunction, "runners": runner}
+	if kind == "runners" {
+		families["salt"] = runner
+	}
+	for _, m := range p.table.FindAllStringSubmatchIndex(s.code, -1) {
+		at, table, name := s.place(m[0]), strings.Trim(s.code[m[2]:m[3]], "_"), hole
+		if m[4] >= 0 {
+			name = s.code[m[4]:m[5]]
+		}
+		switch f := families[table]; {
+		case s.bare[m[0]] == ' ', s.bare[m[0]] != '_' && !strings.HasSuffix(file, ".sls"): // only a template has plain salt
+		case table == "utils":
+			if !computed(name) && !c.customHas("utils", name, false) && python.Lacks("salt.utils."+name) != "" {
+				c.lacks(at, "utility", name, "")
+			}
+		case (kind == "utils" || kind == "engines") && c.has(runner, name): // the master may be where these run
+		case !c.has(f, name) && asked[name]:
+			c.add(Unjudged, at, Subject{f.noun, name}, "Natron lacks %s, and the module asks whether it is there", name)
+		default:
+			c.find(at, f, name)
+		}
+	}
+	for _, span := range p.dunder.FindAllStringIndex(s.bare, -1) {
+		c.lacks(s.place(span[0]), "Python global", s.bare[span[0]:span[1]], "")
+	}
+	for _, m := range p.hook.FindAllStringSubmatchIndex(s.bare, -1) {
+		c.add(Ignored, s.place(m[0]), Subject{"hook", s.bare[m[2]:m[3]]}, "Natron does not call %s", s.bare[m[2]:m[3]])
+	}
+}
+
+// imports judges what a script imports, and what it then reads from the package salt.
+func (c *checker) imports(s *script) {
+	said, bound := map[string]bool{}, map[string]string{}
+	judge := func(offset int, dotted string, tried bool) {
+		top, _, _ := strings.Cut(dotted, ".")
+		missing := top
+		if top == "salt" {
+			missing = python.Lacks(dotted)
+		} else if slices.Contains(strings.Fields(standardLibrary), top) || c.hasCustom("utils", top) || hasNeighbour(s.file, top) {
+			return
+		}
+		switch at, about := s.place(offset), (Subject{"Python import", missing}); {
+		case missing == "" || said[missing]:
+		case top != "salt":
+			c.add(Unjudged, at, about, "%s has to be installed for the machine's own python3", top)
+		case tried:
+			c.add(Unjudged, at, about, "Natron lacks %s, and the module is prepared for that import to fail", missing)
+		default:
+			c.lacks(at, about.Kind, missing, "")
+		}
+		said[missing] = true
+	}
+	for _, m := range pythonPatterns().imports.FindAllStringSubmatchIndex(s.bare, -1) {
+		from := ""
+		if m[4] >= 0 {
+			from = s.bare[m[4]:m[5]] + "."
+		}
+		for name := range strings.SplitSeq(strings.NewReplacer("(", "", ")", "", `\`, "").Replace(s.bare[m[6]:m[7]]), ",") {
+			words := strings.Fields(name)
+			if len(words) == 0 || strings.HasPrefix(from, ".") {
+				continue
+			}
+			dotted := strings.TrimSuffix(from+words[0], ".*")
+			judge(m[3], dotted, s.tried(m[0], m[3]-m[2]))
+			if top, _, _ := strings.Cut(dotted, "."); top == "salt" && from == "" && len(words) == 1 {
+				bound[top] = top
+			} else if top == "salt" {
+				bound[words[len(words)-1]] = dotted
+			}
+		}
+	}
+	for _, span := range pythonPatterns().dotted.FindAllStringIndex(s.bare, -1) {
+		if first, rest, _ := strings.Cut(s.bare[span[0]:span[1]], "."); bound[first] != "" {
+			judge(span[0], bound[first]+"."+rest, false)
+		}
+	}
+}
+
+func hasNeighbour(file, module string) bool {
+	return slices.ContainsFunc([]string{module + ".py", module}, func(name string) bool {
+		path := filepath.Join(filepath.Dir(file), name)
+		_, err := os.Stat(path)
+		return err == nil && path != file
+	})
+}

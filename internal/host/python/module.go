@@ -1,0 +1,229 @@
+package python
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/slots"
+	"github.com/natronhq/natron/internal/lang/value"
+)
+
+// module is one file or package. Each is loaded by a call of its own, so one that hangs or crashes harms no other.
+type module struct {
+	library          *library
+	kind, stem, path string
+	// virtual is set if it may give itself another name, and aliases holds those that can be told from its text.
+	virtual bool
+	aliases []string
+	// loaders bounds how many processes try to load it at once.
+	loaders chan struct{}
+	loaded  atomic.Pointer[description]
+}
+
+type description struct {
+	functions []*Function
+	err       error
+}
+
+// Function is a function of a custom module.
+type Function struct {
+	Name, Doc string
+	Params    []fn.Param
+	module    *module
+	attribute string
+}
+
+// Takes reports whether the function has a parameter, which may be "*" or "**".
+func (f *Function) Takes(name string) bool {
+	return slices.ContainsFunc(f.Params, func(p fn.Param) bool { return p.Name == name })
+}
+
+// Call calls the function. The end of ctx kills it.
+func (f *Function) Call(ctx context.Context, scope *Scope, args fn.Args) (any, error) {
+	return f.module.library.call(ctx, scope, "call", f.module.kind, f.module.path, f.attribute, value.Tuple(args.Positional), args.Keywords)
+}
+
+// Declare returns a custom function as one of a table.
+func Declare[E any](f *Function, call func(context.Context, E, fn.Args) (any, error)) *fn.Func[E] {
+	return fn.Dynamic(f.Name, f.Doc, call, f.Params...)
+}
+
+func (l *library) scan(kind string) (modules []*module) {
+	for _, folder := range l.runtime.folders(kind) {
+		entries, err := os.ReadDir(folder)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			l.runtime.log.Warn("custom modules cannot be read", "cause", err)
+		}
+		for _, entry := range entries {
+			path := filepath.Join(folder, entry.Name())
+			stem, isFile := strings.CutSuffix(entry.Name(), ".py")
+			if !isFile {
+				path = filepath.Join(path, "__init__.py")
+			}
+			if _, err := os.Stat(path); err != nil || strings.IndexAny(entry.Name(), "._") == 0 ||
+				slices.ContainsFunc(modules, func(m *module) bool { return m.stem == stem }) {
+				continue
+			}
+			m := &module{library: l, kind: kind, stem: stem, path: path, loaders: make(chan struct{}, 4)}
+			// A file that cannot be read says so when it is loaded.
+			if text, _ := os.ReadFile(path); strings.Contains(string(text), "__virtual") {
+				m.virtual, m.aliases = true, aliasesIn(string(text))
+			}
+			modules = append(modules, m)
+		}
+	}
+	return modules
+}
+
+// claims reports whether the module has the name of a function's module, or may take it.
+func (m *module) claims(function string) bool {
+	name, _, _ := strings.Cut(function, ".")
+	return m.stem == name || slices.Contains(m.aliases, name)
+}
+
+// aliasesIn returns the quoted words on the lines that may name a module.
+func aliasesIn(text string) (names []string) {
+	for line := range strings.Lines(text) {
+		if strings.Contains(line, "__virtual") || strings.HasPrefix(strings.TrimSpace(line), "return ") {
+			parts := strings.Split(strings.ReplaceAll(line, `"`, "'"), "'")
+			for i := 1; i < len(parts); i += 2 {
+				if !strings.HasSuffix(parts[i-1], "[") || strings.Contains(line, "aliases") {
+					names = append(names, parts[i])
+				}
+			}
+		}
+	}
+	return names
+}
+
+// loading is the key under which a context says that it belongs to the loading of a module.
+type loading struct{ *module }
+
+// describe loads the module once, or with again also after a failure, whose cause may have been mended.
+func (m *module) describe(ctx context.Context, scope *Scope, again bool) *description {
+	known := m.loaded.Load()
+	if known != nil && (known.err == nil || !again) {
+		return known
+	}
+	if ctx.Value(loading{m}) != nil {
+		return &description{}
+	}
+	limit := m.library.options.LoadTimeout
+	bounded, cancel := context.WithTimeoutCause(context.WithValue(ctx, loading{m}, true), limit,
+		fmt.Errorf("it did not load within python_load_timeout, %v", limit))
+	defer cancel()
+	select {
+	case m.loaders <- struct{}{}:
+		defer func() { <-m.loaders }()
+	case <-bounded.Done():
+		return &description{err: context.Cause(bounded)}
+	}
+	if meanwhile := m.loaded.Load(); meanwhile != known {
+		return meanwhile
+	}
+	// Those who wait for the module may hold every slot.
+	answer, err := m.library.call(slots.Reserved(bounded), scope, "describe", m.kind, m.path)
+	d := &description{err: err}
+	if reason, declined := value.String(answer); declined {
+		d.err = errors.New(reason)
+	} else if err != nil && known == nil && ctx.Err() == nil {
+		m.library.runtime.log.Warn("a custom module does not load", "file", m.library.treeNames(m.path), "cause", err)
+	}
+	rows, _ := value.Items(answer)
+	for i := range rows {
+		d.functions = append(d.functions, m.function(message(rows).list(i)))
+	}
+	if ctx.Err() == nil {
+		m.loaded.Store(d)
+	}
+	return d
+}
+
+func (m *module) function(row message) *Function {
+	f := &Function{Name: row.text(0), attribute: row.text(1), Doc: row.text(2), module: m}
+	params := row.list(3)
+	for i := range params {
+		p := params.list(i)
+		f.Params = append(f.Params, fn.Param{Name: p.text(0), Required: p.at(1) == true, Keyword: p.at(2) == true, Default: p.text(3)})
+	}
+	return f
+}
+
+func (d *description) function(name string) *Function {
+	if i := slices.IndexFunc(d.functions, func(f *Function) bool { return f.Name == name }); i >= 0 {
+		return d.functions[i]
+	}
+	return nil
+}
+
+func (l *library) override(ctx context.Context, scope *Scope, kind, name string) *Function {
+	for _, m := range l.of(kind) {
+		if m.claims(name) {
+			if f := m.describe(ctx, scope, false).function(name); f != nil {
+				return f
+			}
+		}
+	}
+	return nil
+}
+
+func (l *library) find(ctx context.Context, scope *Scope, kind, name string) (*Function, error) {
+	earlier := map[*module]bool{}
+	for _, m := range l.of(kind) {
+		if m.claims(name) {
+			earlier[m] = m.loaded.Load() != nil
+			if f := m.describe(ctx, scope, false).function(name); f != nil {
+				return f, nil
+			}
+		}
+	}
+	var reasons error
+	for _, m := range l.of(kind) {
+		if again, claims := earlier[m]; claims {
+			d := m.describe(ctx, scope, again)
+			if f := d.function(name); f != nil {
+				return f, nil
+			} else if d.err != nil {
+				reasons = errors.Join(reasons, fmt.Errorf("%s did not load: %s", l.treeNames(m.path), d.err.Error()))
+			}
+		}
+	}
+	if reasons != nil {
+		return nil, fmt.Errorf("%w %w", fn.Unknown(name, nil), reasons)
+	}
+	var names []string
+	if builtin := scope.Builtin(kind); builtin != nil {
+		names = builtin.Names()
+	}
+	for _, m := range l.of(kind) {
+		if !m.virtual && !m.claims(name) {
+			continue
+		}
+		for _, f := range m.describe(ctx, scope, false).functions { // a name may be computed
+			if names = append(names, f.Name); f.Name == name {
+				return f, nil
+			}
+		}
+	}
+	return nil, fn.Unknown(name, names)
+}
+
+func (l *library) functions(ctx context.Context, scope *Scope, kind string) (all []*Function) {
+	seen := map[string]bool{}
+	for _, m := range l.of(kind) {
+		for _, f := range m.describe(ctx, scope, false).functions {
+			if !seen[f.Name] {
+				all, seen[f.Name] = append(all, f), true
+			}
+		}
+	}
+	return all
+}

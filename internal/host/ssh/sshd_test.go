@@ -1,0 +1,57 @@
+//go:build integration
+
+package ssh_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/natronhq/natron/internal/host/ssh"
+	"github.com/natronhq/natron/internal/host/ssh/sshdtest"
+)
+
+func TestPasswordAndSudoOnOpenSSH(t *testing.T) {
+	everyByte := make([]byte, 256)
+	for i := range everyByte {
+		everyByte[i] = byte(i)
+	}
+	input := bytes.Repeat(everyByte, 1000)
+	for name, tty := range map[string]bool{"pipes": false, "terminal": true} {
+		t.Run(name, func(t *testing.T) {
+			setup := sshdtest.AddSudoer + "sed -i '1i echo Hello from bashrc' /home/$TEST_USER/.bashrc\n"
+			if tty {
+				setup += "echo 'Defaults requiretty' >/etc/sudoers.d/tty\n"
+			}
+			target := sshdtest.Start(t, setup)
+			target.User, target.Keys, target.Password, target.Sudo, target.TTY = sshdtest.User, nil, sshdtest.Password, true, tty
+			client := dial(t, target)
+			if out, err := client.Output(t.Context(), ssh.Script("id -un; cat", input)); out != "root\n"+string(input) {
+				t.Errorf("got %d bytes that begin %.40q, %v", len(out), out, err)
+			}
+			if path := wantInstalled(t, client, someBinary(t)); !strings.HasPrefix(path, "/var/tmp/.natron-0/") {
+				t.Errorf("root runs %s", path)
+			}
+			other := target
+			other.SudoUser = "daemon"
+			wantInstalled(t, dial(t, other), someBinary(t))
+
+			id := ssh.Command{Argv: []string{"id"}}
+			other = target
+			other.SudoPassword = "wrong"
+			_, err := dial(t, other).Run(t.Context(), id)
+			wantError(t, err, "sudo refused the password")
+			if tty {
+				target.TTY = false
+				_, err = dial(t, target).Run(t.Context(), id)
+				wantError(t, err, "must have a tty")
+			}
+		})
+	}
+}
+
+func TestAnotherUsersFolderIsRefused(t *testing.T) {
+	target := sshdtest.Start(t, "install -d -o daemon /var/tmp/.natron-0")
+	_, err := dial(t, target).Install(t.Context(), someBinary(t))
+	wantError(t, err, "belongs to another user")
+}

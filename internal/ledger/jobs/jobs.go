@@ -1,0 +1,133 @@
+// Package jobs is the leader's side of a job: choosing its targets, sending it, and ending it with a verdict for each.
+package jobs
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// Link reaches minions.
+type Link interface {
+	Connected(minion wire.Minion) bool
+	Push(minion wire.Minion, backlog *wire.Backlog) error
+}
+
+// Service runs jobs. The methods that take a Tx run in the writer's loop.
+type Service struct {
+	Config *config.Master
+	Store  *store.Store
+	Link   Link
+	// Pillar returns the pillar last compiled for a minion, for targets. It may be nil.
+	Pillar func(s *store.State, minion string) *value.Dict
+
+	// These belong to the writer's loop.
+	offers map[string][]offer
+	timers map[string]*time.Timer
+
+	waitersMu sync.Mutex
+	waiters   map[string]chan struct{}
+}
+
+// Plan returns the record of a job, for the caller to append at once. See Commit for a target with a regular expression.
+func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
+	if err := spec.Check(); err != nil {
+		return nil, err
+	}
+	spec.Call = spec.Call.Concealed()
+	job := &record.Job{JID: nextJID(tx), Spec: spec, Minions: []string{""}, AtOnce: 1}
+	if spec.Kind != wire.Local {
+		return job, nil
+	}
+	job.Spec.TargetType, job.Spec.TTL = cmp.Or(spec.TargetType, "glob"), cmp.Or(spec.TTL, wire.DefaultTTL)
+	job.Spec.Resolution = nil
+	minions, err := s.Targets(tx.State, spec)
+	if err != nil {
+		return nil, err
+	}
+	if len(minions) == 0 {
+		return nil, fmt.Errorf("the target %s %w", value.Show(spec.Target.V), ErrNoMatch)
+	}
+	if spec.TargetType == "list" {
+		names, _ := fn.Convert[fn.Names](spec.Target.V) // Targets has read it
+		job.Unknown = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(id string) bool { return tx.Accepted(id) != "" })
+	}
+	if spec.Subset < 0 {
+		return nil, fmt.Errorf("the subset is %d, want a number above 0", spec.Subset)
+	}
+	if spec.Subset > 0 && spec.Subset < len(minions) {
+		minions = s.subset(tx, minions, spec.Subset)
+	}
+	job.Minions = minions
+	job.AtOnce, err = BatchSize(spec.Batch, len(minions))
+	return job, err
+}
+
+// Start commits a job with the frame.
+func (s *Service) Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner record.Owner) (*record.Job, error) {
+	job, err := s.Plan(tx, spec)
+	if err != nil {
+		return nil, err
+	}
+	job.Owner = owner
+	tx.Append(cause, job)
+	return job, nil
+}
+
+// nextJID returns the wall clock's time as 20 digits, or the microsecond after the last job id.
+func nextJID(tx *store.Tx) string {
+	jid := wire.JID(time.UnixMicro(tx.Wall()))
+	if jid <= tx.LastJID {
+		last, _ := time.Parse(wire.JIDLayout, tx.LastJID[:14]+"."+tx.LastJID[14:])
+		jid = wire.JID(last.Add(time.Microsecond))
+	}
+	return jid
+}
+
+// subset picks at random, and prefers minions that are connected.
+func (s *Service) subset(tx *store.Tx, minions []string, count int) []string {
+	rand.Shuffle(len(minions), func(i, j int) { minions[i], minions[j] = minions[j], minions[i] })
+	var up, down []string
+	for _, id := range minions {
+		if s.Connected(tx.State, id) {
+			up = append(up, id)
+		} else {
+			down = append(down, id)
+		}
+	}
+	return slices.Sorted(slices.Values(append(up, down...)[:count]))
+}
+
+// Connected reports whether an accepted minion is listening for jobs.
+func (s *Service) Connected(state *store.State, id string) bool {
+	return s.Link.Connected(wire.Minion{ID: id, Key: state.Accepted(id)})
+}
+
+// BatchSize returns how many of total targets have their turn at a time. A percentage is rounded down, but not to 0.
+func BatchSize(batch string, total int) (int, error) {
+	if batch == "" {
+		return total, nil
+	}
+	number, percent := strings.CutSuffix(strings.TrimSpace(batch), "%")
+	size, err := strconv.ParseFloat(number, 64)
+	if err != nil || !(size > 0) {
+		return 0, fmt.Errorf("the batch size is %q, want a number or a percentage above 0", batch)
+	}
+	if percent {
+		size *= float64(total) / 100
+	}
+	return int(max(1, math.Min(size, float64(total)))), nil
+}

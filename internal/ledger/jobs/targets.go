@@ -1,0 +1,167 @@
+package jobs
+
+import (
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/panics"
+	"github.com/natronhq/natron/internal/tree/target"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// maxRounds is how often a target is resolved while minions keep arriving or changing. Those that change during the last
+// round count as they were when it began, so that a fleet that never rests still gets its jobs.
+const maxRounds = 3
+
+// ErrNoMatch is wrapped by the error for a target that selects nobody.
+var ErrNoMatch = errors.New("matches no accepted minion")
+
+var errUnresolved = errors.New("a target with a regular expression was not resolved before its job's commit")
+
+func (s *Service) parse(spec *wire.Spec) (target.Target, error) {
+	return target.ParseDelimited(spec.Target.V, spec.TargetType, spec.Delimiter, s.Config.Opts.Dict("nodegroups"))
+}
+
+// HasRegexp reports whether a job's target has a regular expression. Such a job needs Resolve, since matching may take
+// seconds and so must not hold the store's lock.
+func (s *Service) HasRegexp(spec *wire.Spec) bool {
+	if kind := spec.TargetType; kind == "" || kind == "glob" || kind == "list" {
+		return false
+	}
+	parsed, err := s.parse(spec)
+	return err == nil && parsed.HasRegexp()
+}
+
+// Resolve runs a target's regular expressions, and leaves the answers or the error in the spec. It must not be called
+// from the writer's loop or a View.
+func (s *Service) Resolve(spec *wire.Spec) {
+	if spec.Resolution == nil {
+		if !s.HasRegexp(spec) {
+			return
+		}
+		parsed, _ := s.parse(spec) // HasRegexp has read it
+		spec.Resolution = &target.Resolution{Target: parsed}
+	}
+	r := resolutionOf(spec)
+	if r.Err != nil {
+		return
+	}
+	var minions []target.Minion
+	r.Err = s.Store.View(func(state *store.State) { minions = slices.Collect(s.candidates(state, r.Target)) })
+	if err := panics.Contain(func() { r.Match(minions) }); err != nil {
+		r.Err = err
+	}
+}
+
+// Resolved reports whether a job can be planned on a state: it needs no Resolve, or the answer of that still holds.
+func (s *Service) Resolved(state *store.State, spec *wire.Spec) bool {
+	r := resolutionOf(spec)
+	if r == nil {
+		return !s.HasRegexp(spec)
+	}
+	if r.Err != nil || r.Rounds >= maxRounds {
+		return true
+	}
+	for minion := range s.candidates(state, r.Target) {
+		if _, current := r.Recall(minion); !current {
+			return false
+		}
+	}
+	return true
+}
+
+// Commit is Store.Do for work that reads the targets of some specs. It resolves them first, and again if need be.
+func (s *Service) Commit(f func(*store.Tx) error, specs ...*wire.Spec) error {
+	for {
+		for _, spec := range specs {
+			s.Resolve(spec)
+		}
+		stale := false
+		err := s.Store.Do(func(tx *store.Tx) error {
+			stale = slices.ContainsFunc(specs, func(spec *wire.Spec) bool { return spec.Resolution != nil && !s.Resolved(tx.State, spec) })
+			if stale {
+				return nil
+			}
+			return f(tx)
+		})
+		if err != nil || !stale {
+			return err
+		}
+	}
+}
+
+// Decide is Commit for a function that has a result.
+func Decide[T any](s *Service, f func(*store.Tx) (T, error), specs ...*wire.Spec) (T, error) {
+	var result T
+	err := s.Commit(func(tx *store.Tx) (err error) {
+		result, err = f(tx)
+		return err
+	}, specs...)
+	return result, err
+}
+
+// Targets returns the accepted minions that a job's target selects, in order. It runs no regular expression.
+func (s *Service) Targets(state *store.State, spec wire.Spec) (chosen []string, err error) {
+	if r := resolutionOf(&spec); r != nil {
+		if r.Err != nil {
+			return nil, r.Err
+		}
+		for minion := range s.candidates(state, r.Target) {
+			if matched, _ := r.Recall(minion); matched {
+				chosen = append(chosen, minion.ID)
+			}
+		}
+		return chosen, nil
+	}
+	parsed, err := s.parse(&spec)
+	if err != nil {
+		return nil, err
+	}
+	if parsed.HasRegexp() {
+		return nil, errUnresolved
+	}
+	for minion := range s.candidates(state, parsed) {
+		if matched, _ := parsed.Match(minion); matched { // only a regular expression can fail
+			chosen = append(chosen, minion.ID)
+		}
+	}
+	return chosen, nil
+}
+
+// candidates yields the accepted minions that a target may select, in order.
+func (s *Service) candidates(state *store.State, parsed target.Target) iter.Seq[target.Minion] {
+	return func(yield func(target.Minion) bool) {
+		ids := parsed.Names
+		if ids == nil {
+			ids = state.Keys.Keys()
+		}
+		for _, id := range ids {
+			if state.Accepted(id) != "" && !yield(s.describe(state, id, parsed.ReadsPillar)) {
+				return
+			}
+		}
+	}
+}
+
+// Describe returns what targets can ask about a minion.
+func (s *Service) Describe(state *store.State, id string) target.Minion {
+	return s.describe(state, id, true)
+}
+
+func (s *Service) describe(state *store.State, id string, withPillar bool) target.Minion {
+	minion := target.Minion{ID: id}
+	if known := state.Minions.Get(id); known != nil {
+		minion.Grains = known.Grains
+	}
+	if withPillar && s.Pillar != nil {
+		minion.Pillar = s.Pillar(state, id)
+	}
+	return minion
+}
+
+func resolutionOf(spec *wire.Spec) *target.Resolution {
+	r, _ := spec.Resolution.(*target.Resolution)
+	return r
+}

@@ -1,0 +1,217 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// Answer returns the record of a verdict, for the caller to append at once. It returns nil if the job was not sent to
+// that minion, or already has its verdict. Only "lost" gives way to a later one.
+func Answer(tx *store.Tx, ret *wire.Return) *record.Record {
+	job := tx.Job(ret.JID)
+	if job == nil {
+		return nil
+	}
+	if job.Turns[ret.Minion] == nil {
+		if earlier := tx.Return(ret.JID, ret.Minion); earlier == nil || earlier.Verdict != wire.Lost {
+			return nil
+		}
+	}
+	return returnRecord(job, ret)
+}
+
+func returnRecord(job *store.Job, ret *wire.Return) *record.Record {
+	spec := &job.Record.Spec
+	body := &record.Return{Return: *ret, Where: spec.Kind, Call: spec.Call, User: spec.User}
+	if metadata, ok := spec.Options.Lookup("metadata"); ok {
+		body.Extra = value.NewDict("metadata", metadata)
+	}
+	return &record.Record{Cause: job.Effect, Body: body}
+}
+
+// Finish gives a job on the master its verdict, unless it has one. A result that cannot be stored fails the job.
+func (*Service) Finish(tx *store.Tx, ret *wire.Return) {
+	r := Answer(tx, ret)
+	if r == nil {
+		return
+	}
+	if err := tx.TryAppend(r.Cause, r.Body); err != nil {
+		tx.AppendRecord(Answer(tx, wire.NoReturn(ret.JID, ret.Verdict, err.Error())))
+	}
+}
+
+// GiveUp ends a job for a target that has no verdict: as expired if it cannot have the job, and else as lost.
+func GiveUp(tx *store.Tx, job *store.Job, minion, why string) {
+	if turn := job.Turns[minion]; turn != nil && turn.Contact.Sent {
+		Lose(tx, job, minion, why)
+	} else {
+		judge(tx, job, minion, wire.Expired, "The job never started: "+why+".")
+	}
+}
+
+// Lose ends a job as lost for a target that has no verdict.
+func Lose(tx *store.Tx, job *store.Job, minion, why string) {
+	judge(tx, job, minion, wire.Lost, "The job is lost, and may have run: "+why+".")
+}
+
+func judge(tx *store.Tx, job *store.Job, minion string, verdict wire.Verdict, why string) {
+	ret := wire.Unanswered(job.Record.JID, verdict, why)
+	ret.Minion = minion
+	tx.AppendRecord(returnRecord(job, ret))
+}
+
+// Observe sends new jobs, and ends those whose targets have all answered.
+func (s *Service) Observe(tx *store.Tx, r *record.Record) {
+	switch body := r.Body.(type) {
+	case *record.Lead:
+		s.resume(tx)
+	case *record.Job:
+		if body.Spec.Kind == wire.Local {
+			s.review(tx, body.JID)
+		}
+	case *record.JobHold:
+		s.review(tx, body.JID)
+	case *record.Return:
+		s.answered(tx, body.Return.JID)
+	case *record.Key:
+		if body.State == record.Accepted || body.State == record.Pending {
+			return
+		}
+		for _, jid := range tx.Jobs.Keys() {
+			if job := tx.Jobs.Get(jid); job.Turns[body.ID] != nil || slices.Contains(job.Queue, body.ID) {
+				GiveUp(tx, job, body.ID, "the minion's key was "+string(body.State))
+			}
+		}
+	}
+}
+
+func (s *Service) answered(tx *store.Tx, jid string) {
+	job := tx.Jobs.Get(jid)
+	if job == nil {
+		return
+	}
+	tx.After(func() { s.wake(jid) })
+	if job.Halted {
+		halt(tx, job)
+	}
+	if len(job.Turns) > 0 || len(job.Queue) > 0 {
+		if job.Record.AtOnce < len(job.Record.Minions) {
+			s.review(tx, jid)
+		}
+		return
+	}
+	tx.Append(job.Effect, &record.JobEnd{JID: jid, Where: job.Record.Spec.Kind, Owner: job.Record.Owner, Missing: maps.Clone(job.Missing)})
+	s.schedule(jid, 0)
+}
+
+// halt ends a batch for the minions whose turn has not begun, which includes those that sit out its batch_wait.
+func halt(tx *store.Tx, job *store.Job) {
+	var pausing []string
+	for minion, turn := range job.Turns {
+		if tx.Now < turn.From {
+			pausing = append(pausing, minion)
+		}
+	}
+	slices.Sort(pausing)
+	for _, minion := range append(pausing, job.Queue...) {
+		GiveUp(tx, job, minion, "an earlier minion of the batch failed")
+	}
+}
+
+// Notice is Observe for a follower, which only tells those who await a job.
+func (s *Service) Notice(r *record.Record) {
+	if answer, ok := r.Body.(*record.Return); ok {
+		s.wake(answer.Return.JID)
+	}
+}
+
+func (s *Service) wake(jid string) {
+	s.waitersMu.Lock()
+	defer s.waitersMu.Unlock()
+	if waiter := s.waiters[jid]; waiter != nil {
+		close(waiter)
+		delete(s.waiters, jid)
+	}
+}
+
+func (s *Service) waiter(jid string) <-chan struct{} {
+	s.waitersMu.Lock()
+	defer s.waitersMu.Unlock()
+	if s.waiters == nil {
+		s.waiters = map[string]chan struct{}{}
+	}
+	if s.waiters[jid] == nil {
+		s.waiters[jid] = make(chan struct{})
+	}
+	return s.waiters[jid]
+}
+
+// UnknownJob is the error for a job id that the master does not have.
+type UnknownJob string
+
+func (u UnknownJob) Error() string { return fmt.Sprintf("there is no job %q", string(u)) }
+
+func (UnknownJob) Unwrap() error { return fs.ErrNotExist }
+
+// Await returns a job's verdicts beyond those that the caller has, as soon as there are any. It returns none if
+// patience runs out first. Secrets are not masked.
+func (s *Service) Await(ctx context.Context, progress wire.Progress, patience time.Duration) (next wire.Verdicts, job *record.Job, err error) {
+	const page, pageBytes = 500, 1 << 20
+	for {
+		var changed <-chan struct{}
+		var damage error
+		err := s.Store.View(func(state *store.State) {
+			found := state.Job(progress.JID)
+			if found == nil {
+				damage = state.JobDamage(progress.JID)
+				return
+			}
+			job = found.Record
+			for i, size := max(progress.Have, 0), 0; i < len(found.Answered) && len(next.Returns) < page && size < pageBytes; i++ {
+				ret := state.Return(job.JID, found.Answered[i])
+				next.Returns, size = append(next.Returns, *ret), size+wire.Size(ret.Value.V)
+			}
+			if next.Ended = progress.Have+len(next.Returns) >= len(job.Minions); !next.Ended {
+				changed = s.waiter(job.JID)
+			}
+		})
+		if err == nil && job == nil {
+			err = cmp.Or(damage, error(UnknownJob(progress.JID)))
+		}
+		if err != nil || next.Ended || len(next.Returns) > 0 {
+			return next, job, err
+		}
+		select {
+		case <-changed:
+		case <-time.After(patience):
+			return next, job, nil
+		case <-ctx.Done():
+			return next, job, ctx.Err()
+		}
+	}
+}
+
+// Run starts a job from outside the writer's loop, and returns all of its verdicts.
+func (s *Service) Run(ctx context.Context, spec wire.Spec, cause record.Cause) ([]wire.Return, error) {
+	var job *record.Job
+	err := s.Store.Do(func(tx *store.Tx) (err error) {
+		job, err = s.Start(tx, spec, cause, record.Owner{})
+		return err
+	})
+	var all []wire.Return
+	for next := (wire.Verdicts{}); err == nil && !next.Ended; {
+		next, _, err = s.Await(ctx, wire.Progress{JID: job.JID, Have: len(all)}, time.Hour)
+		all = append(all, next.Returns...)
+	}
+	return all, err
+}

@@ -1,0 +1,61 @@
+package record
+
+import "github.com/natronhq/natron/internal/lang/value"
+
+var cloudKinds = []func() Body{kind[Machine]}
+
+// MachinePhase is how far a cloud machine has come.
+type MachinePhase string
+
+// The phases, in order.
+const (
+	MachineRequested  MachinePhase = "requested"
+	MachineAddressed  MachinePhase = "addressed"
+	MachineDeployed   MachinePhase = "deployed"
+	MachineAnswering  MachinePhase = "answering"
+	MachineDestroying MachinePhase = "destroying"
+	MachineDestroyed  MachinePhase = "destroyed"
+)
+
+// Machine is all that is known of a cloud machine. It takes the place of the last record with its name.
+type Machine struct {
+	Name  string       `cbor:"1,keyasint"`
+	Phase MachinePhase `cbor:"2,keyasint"`
+	// JID is the job that began the work, and Cause is that of the work's records.
+	JID   string `cbor:"3,keyasint"`
+	Cause Cause  `cbor:"4,keyasint,omitzero"`
+	// Ended is when the work ended, or 0 while it is live. Error says why it ended short of its goal.
+	Ended int64  `cbor:"5,keyasint,omitempty"`
+	Error string `cbor:"6,keyasint,omitempty"`
+
+	// Provider is "alias:driver". Its credentials are not among the options.
+	Provider string      `cbor:"7,keyasint"`
+	Profile  string      `cbor:"8,keyasint,omitempty"`
+	Options  *value.Dict `cbor:"9,keyasint,omitempty"`
+	// Script is the user's own deploy script as it was checked, or nil.
+	Script value.Box `cbor:"10,keyasint,omitzero"`
+
+	// Label is the tag by which the provider's machine is known to be this one.
+	Label string `cbor:"11,keyasint,omitempty"`
+	// Sent is when the provider last may have been asked for a machine, and Sends how often it may have.
+	Sent  int64 `cbor:"12,keyasint,omitempty"`
+	Sends int   `cbor:"13,keyasint,omitempty"`
+	// NodeID and Node are what the provider calls the machine and says of it.
+	NodeID  string      `cbor:"14,keyasint,omitempty"`
+	Node    *value.Dict `cbor:"15,keyasint,omitempty"`
+	Address string      `cbor:"16,keyasint,omitempty"`
+
+	// Minion is the id of the machine's minion if that belongs to this master. Seed and Public are its key.
+	Minion string `cbor:"17,keyasint,omitempty"`
+	Seed   []byte `cbor:"18,keyasint,omitempty"`
+	Public string `cbor:"19,keyasint,omitempty"`
+
+	Notes []string `cbor:"20,keyasint,omitempty"`
+}
+
+func (*Machine) Kind() string { return "machine" }
+
+// Gone reports whether the provider can have no machine for this record.
+func (m *Machine) Gone() bool {
+	return m.Phase == MachineDestroyed || m.Ended != 0 && m.NodeID == "" && m.Sends == 0
+}

@@ -1,0 +1,36 @@
+package store
+
+import "github.com/natronhq/natron/internal/ledger/record"
+
+// MineTables hold what minions share with each other, and their pillars. Rows are by minion id, are never changed in
+// place, and last as long as the minion's key is accepted.
+type MineTables struct {
+	Mines   Live[map[string]record.MineEntry]
+	Pillars Live[record.Pillar]
+}
+
+func (t *MineTables) tables() map[string]table {
+	return map[string]table{"mines": &t.Mines, "pillars": &t.Pillars}
+}
+
+// Mine returns a minion's entries by name.
+func (t *MineTables) Mine(minion string) map[string]record.MineEntry {
+	if row := t.Mines.Get(minion); row != nil {
+		return *row
+	}
+	return nil
+}
+
+func (s *State) foldMine(r *record.Record) {
+	switch body := r.Body.(type) {
+	case *record.Mine:
+		s.Mines.put(r.Sender, new(body.Apply(s.Mine(r.Sender))))
+	case *record.Pillar:
+		s.Pillars.put(r.Sender, body)
+	case *record.Key:
+		if body.State != record.Accepted {
+			s.Mines.delete(body.ID)
+			s.Pillars.delete(body.ID)
+		}
+	}
+}

@@ -1,0 +1,229 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+)
+
+// RunTables hold orchestrations by id. A live run's steps are rows of their own, so that a checkpoint writes only
+// those that changed.
+type RunTables struct {
+	Runs  Live[Run]
+	steps Live[record.Step]
+	seen  Live[value.List]
+	// inner holds, by live job, the jobs that its function has started.
+	inner Live[innerJobs]
+	// led is the record with which the present leader began.
+	led uint64
+	// RunHeads lets ended runs be listed and expired without reading their plans.
+	RunHeads  Archive[RunHead]
+	EndedRuns Archive[EndedRun]
+}
+
+func (t *RunTables) tables() map[string]table {
+	return map[string]table{
+		"runs": &t.Runs, "steps": &t.steps, "steps.seen": &t.seen, "jobs.inner": &t.inner, "runs.heads": &t.RunHeads, "runs.ended": &t.EndedRuns,
+	}
+}
+
+type innerJobs struct {
+	JIDs []string `cbor:"1,keyasint"`
+	// left holds those that earlier leaders started, and that Rejoin has not returned. It is not stored.
+	left []string
+}
+
+// Inherited reports whether an earlier leader started a job.
+func (t *RunTables) Inherited(job *Job) bool { return job.Effect.Seq < t.led }
+
+// Rejoin is for a job that is being repeated under a new leader. It returns the first job that its function had
+// started before and that is the same, each only once, or nil.
+func (tx *Tx) Rejoin(parent string, same func(*record.Job) bool) *record.Job {
+	inner := tx.inner.Get(parent)
+	for i := 0; inner != nil && i < len(inner.left); i++ {
+		if job := tx.Job(inner.left[i]); job != nil && same(job.Record) {
+			inner.left = slices.Delete(inner.left, i, i+1)
+			return job.Record
+		}
+	}
+	return nil
+}
+
+// Run is a run's plan and beginning.
+type Run struct {
+	Record *record.Run `cbor:"1,keyasint"`
+	Time   int64       `cbor:"2,keyasint"`
+	// Effect is the cause of the run's steps. Its Seq is the run's place in the queue for its lock.
+	Effect record.Cause `cbor:"3,keyasint"`
+	// Job is the runner job that the run's end answers.
+	Job    string `cbor:"4,keyasint"`
+	Paused bool   `cbor:"5,keyasint,omitempty"`
+	// Cancel is the word that cancelled the run, or nil.
+	Cancel *record.Steer `cbor:"6,keyasint,omitempty"`
+	// Error is that of the run's record.RunEnd.
+	Error string `cbor:"7,keyasint,omitempty"`
+	// Confirmed is that of the last record.Rerun, and Earlier holds the attempts before it.
+	Confirmed bool      `cbor:"8,keyasint,omitempty"`
+	Earlier   []Attempt `cbor:"9,keyasint,omitempty"`
+}
+
+// maxAttempts is how many earlier attempts a run keeps.
+const maxAttempts = 100
+
+// Attempt is how a run stood before it was retried.
+type Attempt struct {
+	Status    string `cbor:"1,keyasint"`
+	Ended     int64  `cbor:"2,keyasint"`
+	RetriedBy string `cbor:"3,keyasint,omitempty"`
+	// Steps are those that ended and that the retry did not keep. Their changes are left to their jobs.
+	Steps []*record.Step `cbor:"4,keyasint,omitempty"`
+}
+
+func withoutChanges(step *record.Step) *record.Step {
+	short, result := *step, *step.Result
+	result.Changes, short.Result = nil, &result
+	return &short
+}
+
+// RunHead is a run without its plan.
+type RunHead struct {
+	Mods   []string `cbor:"1,keyasint"`
+	User   string   `cbor:"2,keyasint,omitempty"`
+	Test   bool     `cbor:"3,keyasint,omitempty"`
+	Status string   `cbor:"4,keyasint"`
+	Began  int64    `cbor:"5,keyasint"`
+	Ended  int64    `cbor:"6,keyasint"`
+}
+
+// EndedRun is a run and what became of its steps.
+type EndedRun struct {
+	Run   *Run           `cbor:"1,keyasint"`
+	Steps []*record.Step `cbor:"2,keyasint"`
+}
+
+// Head returns the head of a run with a status and, unless that is 0, an end.
+func (r *Run) Head(status string, ended int64) *RunHead {
+	return &RunHead{Mods: r.Record.Mods, User: r.Record.User, Test: r.Record.Test, Status: status, Began: r.Time, Ended: ended}
+}
+
+func stepKey(jid string, index int) string { return jid + "/" + strconv.Itoa(index) }
+
+// Steps returns the state of each step of a live run, or nil where it has none.
+func (t *RunTables) Steps(run *Run) []*record.Step {
+	steps := make([]*record.Step, len(run.Record.Plan))
+	for i := range steps {
+		steps[i] = t.Step(run.Record.JID, i)
+	}
+	return steps
+}
+
+// Step returns the state of one step of a live run, or nil.
+func (t *RunTables) Step(jid string, index int) *record.Step { return t.steps.Get(stepKey(jid, index)) }
+
+// Seen returns the ids that a wait of a live run has seen. The caller does not change them.
+func (t *RunTables) Seen(jid string, index int) []any {
+	ids, _ := value.Items(t.seen.Get(stepKey(jid, index)))
+	return ids
+}
+
+func (s *State) foldRuns(r *record.Record) {
+	switch body := r.Body.(type) {
+	case *record.Lead:
+		s.led = r.Seq
+		for _, inner := range s.inner.All() {
+			inner.left = slices.Clone(inner.JIDs)
+		}
+	case *record.Job:
+		if parent := body.Owner.Run; body.Owner.Step == record.NoStep {
+			inner := cmp.Or(s.inner.Get(parent), &innerJobs{})
+			inner.JIDs = append(inner.JIDs, body.JID)
+			s.inner.put(parent, inner)
+		}
+	case *record.JobEnd:
+		s.inner.delete(body.JID)
+	case *record.Run:
+		s.Runs.put(body.JID, &Run{Record: body, Time: r.Time, Effect: r.Effect(), Job: body.JID})
+	case *record.Step:
+		s.steps.put(stepKey(body.Run, body.Index), body)
+	case *record.Seen:
+		s.seen.put(stepKey(body.Run, body.Index), value.NewList(append(s.Seen(body.Run, body.Index), body.IDs.Items...)...))
+	case *record.Steer:
+		s.foldSteer(body)
+	case *record.Rerun:
+		s.foldRerun(r, body)
+	case *record.RunEnd:
+		run := s.Runs.Get(body.JID)
+		run.Error = body.Error
+		s.EndedRuns.put(body.JID, &EndedRun{Run: run, Steps: s.Steps(run)})
+		s.RunHeads.put(body.JID, run.Head(body.Status, r.Time))
+		for i := range run.Record.Plan {
+			key := stepKey(body.JID, i)
+			if s.steps.delete(key); s.seen.Get(key) != nil {
+				s.seen.delete(key)
+			}
+		}
+		s.Runs.delete(body.JID)
+	case *record.Expire:
+		s.expireRuns(body)
+	}
+}
+
+func (s *State) foldSteer(word *record.Steer) {
+	run := s.Runs.Get(word.JID)
+	switch word.Verb {
+	case record.Pause, record.Resume:
+		run.Paused = word.Verb == record.Pause
+	case record.Cancel:
+		run.Cancel = word
+	default:
+		return
+	}
+	s.Runs.put(word.JID, run)
+}
+
+func (s *State) foldRerun(r *record.Record, again *record.Rerun) {
+	ended, head := s.EndedRuns.Get(again.JID), s.RunHeads.Get(again.JID)
+	attempt := Attempt{Status: head.Status, Ended: head.Ended, RetriedBy: again.User}
+	for i, step := range ended.Steps {
+		if step == nil {
+			continue
+		}
+		if _, kept := slices.BinarySearch(again.Keep, i); kept {
+			s.steps.put(stepKey(again.JID, i), step)
+			continue
+		}
+		if step.Result != nil {
+			attempt.Steps = append(attempt.Steps, withoutChanges(step))
+		}
+		if _, fresh := slices.BinarySearch(again.Fresh, i); step.Calls != nil && !fresh {
+			s.steps.put(stepKey(again.JID, i), &record.Step{Run: step.Run, Index: i, ID: step.ID, Calls: step.Calls})
+		}
+	}
+	earlier := append(slices.Clip(ended.Run.Earlier), attempt)
+	s.Runs.put(again.JID, &Run{
+		Record: ended.Run.Record, Time: ended.Run.Time, Effect: r.Effect(), Job: again.Job, Confirmed: again.Confirmed,
+		Earlier: earlier[max(0, len(earlier)-maxAttempts):],
+	})
+	s.EndedRuns.delete(again.JID)
+	s.RunHeads.delete(again.JID)
+}
+
+func (s *State) expireRuns(expire *record.Expire) {
+	before := *cmp.Or(expire.RunsBefore, &expire.Before)
+	var old []string
+	for jid, head := range s.RunHeads.Scan("", false) {
+		if expire.RunsBefore != nil && head.Began >= before {
+			break // the rest began later still
+		}
+		if head.Ended < before {
+			old = append(old, jid)
+		}
+	}
+	for _, jid := range old {
+		s.EndedRuns.delete(jid)
+		s.RunHeads.delete(jid)
+	}
+}

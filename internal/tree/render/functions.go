@@ -1,0 +1,80 @@
+package render
+
+import (
+	"context"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/jinja"
+	"github.com/natronhq/natron/internal/lang/value"
+)
+
+// Functions are the execution functions that templates can call.
+type Functions interface {
+	Has(name string) bool
+	Call(ctx context.Context, name string, args fn.Args) (any, error)
+}
+
+// functions is the variable "salt", or with a module "salt.module".
+type functions struct {
+	ctx    context.Context
+	table  Functions
+	module string
+}
+
+func (functions) TypeName() string { return "function table" }
+
+func (f functions) Attr(name string) (any, bool) {
+	if f.module != "" {
+		name = f.module + "." + name
+	} else if name == "get" {
+		return jinja.Func(f.get), true
+	} else if !strings.Contains(name, ".") {
+		return functions{f.ctx, f.table, name}, true
+	}
+	if f.table == nil || !f.table.Has(name) {
+		return nil, false
+	}
+	return jinja.Func(func(args []any, kwargs *value.Dict) (any, error) {
+		result, err := fn.Tolerate(f.table.Call(f.ctx, name, fn.Args{Positional: args, Keywords: kwargs}))
+		return inheritMarks(result, value.Tuple{value.Tuple(args), kwargs}), err
+	}), true
+}
+
+// get is the method of a dict: it returns a function, or else the default.
+func (f functions) get(args []any, kwargs *value.Dict) (any, error) {
+	a, err := fn.Bind[struct {
+		Name    string `arg:"key,required"`
+		Default any    `arg:"default"`
+	}](fn.Args{Positional: args, Keywords: kwargs})
+	if found, ok := f.Attr(a.Name); ok && strings.Contains(a.Name, ".") {
+		return found, err
+	}
+	return a.Default, err
+}
+
+// inheritMarks returns a copy of a result, since the template may change what the function shares with others. A
+// function that took marked text and gave none back may have made its result from that text, so the copy has the
+// marks, except on strings that were passed in without any.
+func inheritMarks(result, args any) any {
+	dropped := value.Marks(args) &^ value.Quoted
+	if dropped != 0 {
+		dropped &^= value.Marks(result)
+	}
+	if dropped == 0 {
+		return value.Copy(result)
+	}
+	passed := map[string]bool{}
+	value.MapLeaves(args, func(leaf any) any {
+		if s, plain := leaf.(string); plain {
+			passed[s] = true
+		}
+		return nil
+	})
+	return value.MapLeaves(result, func(leaf any) any {
+		if s, plain := leaf.(string); plain && passed[s] {
+			return s
+		}
+		return value.MarkAll(leaf, dropped)
+	})
+}

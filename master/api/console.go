@@ -1,0 +1,92 @@
+package api
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master/api/acl"
+	"github.com/natronhq/natron/master/api/console"
+)
+
+// What the console's own routes ask of a caller. Each is the function that gives the same on the command line, but for
+// reactor.test, which exists only as a permission.
+var (
+	readsRules   = mayCall(wire.Runner, "reactor.list")
+	triesEvents  = mayCall(wire.Runner, "reactor.test")
+	readsMinions = mayCall(wire.Runner, "manage.present")
+	readsKeys    = mayCall(wire.Wheel, "key.print")
+	readsGrains  = holds("read every minion's grains, which needs grains.items or the runner cache.grains", func(l acl.List) (bool, error) {
+		if anywhere, _, err := l.Minions(wire.Call{Fun: "grains.items"}); anywhere || err != nil {
+			return anywhere, err
+		}
+		return l.Master(wire.Runner, wire.Call{Fun: "cache.grains"})
+	})
+)
+
+// consoleRoutes are the console's files, which hold no data, and what its pages need beyond the other routes.
+func consoleRoutes() []route {
+	return []route{
+		{"GET /console/{path...}", anyone, (*exchange).consoleFile},
+		{"GET /console/api/backends", anyone, (*exchange).listBackends},
+		{"GET /console/api/session", signedIn, (*exchange).showSession},
+		{"GET /console/api/position", readsEvents, (*exchange).showPosition},
+		{"GET /console/api/events/{seq}", readsEvents, (*exchange).showEvent},
+		{"GET /console/api/causes/{subject}", readsEvents, (*exchange).showCauses},
+		{"GET /console/api/runs/{jid}", readsJobs, (*exchange).outlineRun},
+		{"GET /console/api/runs/{jid}/steps/{position}", readsJobs, (*exchange).showStep},
+		{"GET /console/api/jobs/{jid}/outcomes", readsJobs, (*exchange).listOutcomes},
+		{"GET /console/api/jobs/{jid}/returns/{id}", readsJobs, (*exchange).showReturn},
+		{"GET /console/api/rules", readsRules, (*exchange).listRules},
+		{"POST /console/api/trials", triesEvents, (*exchange).tryEvent},
+		{"GET /console/api/minions", readsMinions, (*exchange).showFleet},
+		{"GET /console/api/minions/{id}/grains", readsGrains, (*exchange).showGrains},
+		{"POST /console/api/keys/{id}/accept", runsCommands(keyDecision("accept")), (*exchange).decideKey},
+		{"POST /console/api/keys/{id}/reject", runsCommands(keyDecision("reject")), (*exchange).decideKey},
+	}
+}
+
+func (x *exchange) consoleFile() error {
+	content, mediaType, ok := console.File(x.r.PathValue("path"))
+	if !ok {
+		return refuse(http.StatusNotFound, "the console has no such file")
+	}
+	header := x.w.Header()
+	header.Set("Content-Security-Policy", console.Policy)
+	header.Set("Referrer-Policy", "same-origin")
+	header.Set("Cross-Origin-Opener-Policy", "same-origin")
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	return x.send(http.StatusOK, mediaType, content)
+}
+
+// answer replies with a value, unless there is an error.
+func (x *exchange) answer(v any, err error) error {
+	if err != nil {
+		return err
+	}
+	return x.reply(http.StatusOK, value.NewDict("return", v))
+}
+
+func (x *exchange) listBackends() error {
+	return x.answer(slices.Sorted(maps.Keys(x.config.backends)), nil)
+}
+
+// holdsAlso reports whether the caller has a permission that does not depend on the request.
+func (x *exchange) holdsAlso(p permission) bool { return p.check(x) == nil }
+
+// showSession says who the caller is, and what the console should offer. The gate still judges each request.
+func (x *exchange) showSession() error {
+	may := value.NewDict(
+		"events", x.holdsAlso(readsEvents), "runs", x.holdsAlso(readsJobs), "rules", x.holdsAlso(readsRules),
+		"minions", x.holdsAlso(readsMinions), "try_event", x.holdsAlso(triesEvents),
+		"retry_reaction", x.holdsAlso(mayCall(wire.Runner, "reactor.retry")))
+	for _, verb := range []string{"approve", "deny", "pause", "resume", "cancel", "retry"} {
+		may.Set(verb, x.holdsAlso(mayCall(wire.Runner, "orch."+verb)))
+	}
+	for _, verb := range []string{"accept", "reject"} {
+		may.Set(verb+"_key", x.holdsAlso(mayCall(wire.Wheel, keyFunction(verb))))
+	}
+	return x.answer(value.NewDict("user", x.caller.name(), "master", x.config.master.ID, "may", may), nil)
+}

@@ -1,0 +1,51 @@
+package api
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// outlineRun gives a run without its steps' results, which may be many megabytes.
+func (x *exchange) outlineRun() error {
+	var run wire.RunView
+	var err error
+	if jid := x.r.PathValue("jid"); x.r.URL.Query().Get("brief") == "true" {
+		run, err = ask(x, wire.ShowRun, wire.RunQuery{JID: jid, Brief: true})
+	} else {
+		run, err = ask(x, wire.OutlineRun, jid)
+	}
+	return x.answer(run.Document(), withStatus(http.StatusNotFound, err))
+}
+
+func (x *exchange) showStep() error {
+	position, err := strconv.Atoi(x.r.PathValue("position"))
+	if err != nil || position < 0 {
+		return refuse(http.StatusBadRequest, "the position is %.40q, want a number from 0", x.r.PathValue("position"))
+	}
+	step, err := ask(x, wire.ShowStep, wire.StepQuery{JID: x.r.PathValue("jid"), Position: position})
+	steps, _ := value.Items(wire.RunView{Steps: []wire.StepView{step.StepView}}.Document().Get("steps"))
+	document := steps[0].(*value.Dict)
+	document.Set("minion_job", step.MinionJob)
+	return x.answer(document, withStatus(http.StatusNotFound, err))
+}
+
+func (x *exchange) listOutcomes() error {
+	have, err := x.number("have", 0)
+	if err != nil {
+		return err
+	}
+	outcomes, err := ask(x, wire.JobOutcomes, wire.Progress{JID: x.r.PathValue("jid"), Have: have})
+	next := value.NewList()
+	for _, outcome := range outcomes.Next {
+		next.Items = append(next.Items, value.NewDict("minion", outcome.Minion, "status", outcome.Status))
+	}
+	return x.answer(value.NewDict("targets", outcomes.Targets, "next", next, "more", outcomes.More), err)
+}
+
+func (x *exchange) showReturn() error {
+	ret, err := ask(x, wire.JobReturn, wire.ReturnQuery{JID: x.r.PathValue("jid"), Minion: x.r.PathValue("id")})
+	return x.answer(value.NewDict("verdict", string(ret.Verdict), "return", ret.Value.V, "retcode", ret.Code), withStatus(http.StatusNotFound, err))
+}

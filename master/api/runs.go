@@ -1,0 +1,118 @@
+package api
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/orchestrate"
+)
+
+// listed is how many runs or reactions a list has, unless the request says otherwise.
+const listed = 100
+
+func (x *exchange) listRuns() (err error) {
+	statuses := []string{record.Running, record.Waiting, record.Paused, record.RunSucceeded, record.RunFailed, record.Cancelled}
+	filter := wire.RunFilter{Status: x.r.URL.Query().Get("status")}
+	if filter.Status != "" && !slices.Contains(statuses, filter.Status) {
+		return refuse(http.StatusBadRequest, "status is %.40q, want one of %s", filter.Status, strings.Join(statuses, ", "))
+	}
+	if filter.Limit, err = x.number("limit", listed); err != nil {
+		return err
+	}
+	runs, err := ask(x, wire.ListRuns, filter)
+	if err != nil {
+		return err
+	}
+	list := value.NewList()
+	for _, run := range runs {
+		list.Items = append(list.Items, run.Summary())
+	}
+	return x.reply(http.StatusOK, value.NewDict("return", list))
+}
+
+func (x *exchange) showRun() error {
+	run, err := ask(x, wire.ShowRun, wire.RunQuery{JID: x.r.PathValue("jid")})
+	if err != nil {
+		return withStatus(http.StatusNotFound, err)
+	}
+	return x.reply(http.StatusOK, value.NewDict("return", run.Document()))
+}
+
+// steeringCommand returns what reads a word to a run as the call of a runner, so that it is recorded with its user.
+func steeringCommand(verb string) func(*exchange) ([]*command, error) {
+	return func(x *exchange) ([]*command, error) {
+		body, err := x.body()
+		given, isMap := body.(*value.Dict)
+		if err == nil && !isMap && body != nil {
+			err = refuse(http.StatusBadRequest, "the body holds a %s, want a map or nothing", value.TypeName(body))
+		}
+		args := fn.Call(x.r.PathValue("jid"))
+		for _, name := range []string{"step", "from", "failed_only"} {
+			if v := x.r.URL.Query().Get(name); v != "" {
+				args = args.With(name, v)
+			} else if v := given.Get(name); v != nil && v != "" {
+				args = args.With(name, v)
+			}
+		}
+		return []*command{{spec: wire.Spec{Kind: wire.Runner, Call: wire.CallOf("orch."+verb, args)}}}, err
+	}
+}
+
+// steerRun answers once the word is committed, and does not wait for what follows from it.
+func (x *exchange) steerRun() error {
+	jid, c := x.r.PathValue("jid"), x.commands[0]
+	if _, err := ask(x, wire.ShowRun, wire.RunQuery{JID: jid, Brief: true}); err != nil {
+		return withStatus(http.StatusNotFound, err)
+	}
+	started, err := x.submit(c, false)
+	if err != nil {
+		return err
+	}
+	// These runners run in the commit of their job. That of a retry then stays open, and the run's end answers it.
+	found, err := ask(x, wire.Consult, wire.Spec{Kind: wire.Runner, Call: wire.CallOf("jobs.list_job", fn.Call(started.JID))})
+	if err != nil {
+		return err
+	}
+	job, _ := found.V.(*value.Dict)
+	for _, e := range job.Dict("Result").Entries() {
+		if verdict := job.Dict("Result").Dict(e.Key); verdict.Get("success") == false && verdict.Dict("return") == nil {
+			return refuse(http.StatusConflict, "%s", verdict.Str("return"))
+		}
+	}
+	status := http.StatusOK
+	if c.spec.Call.Fun == orchestrate.RetryRunner {
+		status = http.StatusAccepted
+	}
+	return x.reply(status, value.NewDict("return", value.NewDict("jid", jid, "job", started.JID)))
+}
+
+func (x *exchange) listFailedReactions() error {
+	limit, err := x.number("limit", listed)
+	if err != nil {
+		return err
+	}
+	rows, err := ask(x, wire.RuleFailures, limit)
+	if err != nil {
+		return err
+	}
+	return x.reply(http.StatusOK, value.NewDict("return", value.Mask(rows.V)))
+}
+
+func (x *exchange) retryReaction() error {
+	id, err := strconv.ParseUint(x.r.PathValue("id"), 10, 64)
+	if err != nil {
+		return refuse(http.StatusBadRequest, "the id is %.40q, want a number from /reactions/failed", x.r.PathValue("id"))
+	}
+	retry, err := ask(x, wire.RuleRetry, wire.ReactionRetry{Reaction: id, Request: rand.Uint64(), User: x.caller.name()})
+	if err != nil {
+		return withStatus(http.StatusConflict, err)
+	}
+	return x.reply(http.StatusAccepted, value.NewDict("return", value.NewDict("reaction", id, "retry", retry)))
+}

@@ -1,0 +1,63 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/natronhq/natron/cmd/cmdtest"
+)
+
+// TestMain makes the test's binary Natron too, for the processes of a site.
+func TestMain(m *testing.M) {
+	if os.Getenv("BENCH_CHILD") != "" {
+		ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+		os.Exit(cmdtest.Main(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr))
+	}
+	os.Exit(m.Run())
+}
+
+func ownBinary(t *testing.T) product {
+	t.Setenv("BENCH_CHILD", "1")
+	binary, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return product{name: "Natron", binary: binary}
+}
+
+// The tests show that each measurement finds its work done. They judge no time.
+
+func TestSpeedFindsItsAnswers(t *testing.T) {
+	var out strings.Builder
+	natron := ownBinary(t)
+	brief := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return w.isRate })
+	for _, err := range []error{
+		compareProducts(t.Context(), &out, []product{natron}, brief),
+		compareIntake(t.Context(), &out, natron, 10*time.Millisecond),
+		compareStores(t.Context(), &out, natron, 1000),
+	} {
+		if err != nil {
+			t.Error(err)
+		}
+	}
+	if rows := regexp.MustCompile(`(?m) [\d.]+%?$`).FindAllString(out.String(), -1); len(rows) != len(brief)+4 {
+		t.Errorf("%d rows have figures:\n%s", len(rows), &out)
+	}
+}
+
+func TestSimulatedMinionsAnswerAndComeBack(t *testing.T) {
+	var figures [figureCount]float64
+	err := withSite(t.Context(), ownBinary(t), fleetFiles, func(s *site) error { return measureFleet(s, 10, &figures) })
+	if err != nil || figures[backTime] == 0 || figures[peakMemory] == 0 {
+		t.Fatal(figures, err)
+	}
+}

@@ -1,0 +1,161 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"syscall"
+	"time"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/bus/client"
+	"github.com/natronhq/natron/internal/lang/value"
+)
+
+// The figures of one fleet.
+const (
+	joinTime = iota
+	jobTime
+	jobWork
+	backTime
+	backWork
+	peakMemory
+	figureCount
+)
+
+var fleetRows = [figureCount]struct {
+	title  string
+	target float64
+}{
+	joinTime:   {title: "All join for the first time, s"},
+	jobTime:    {title: "All answer one job, s", target: 3},
+	jobWork:    {title: "  master's processor time, s"},
+	backTime:   {title: "All are back after a restart, s", target: 30},
+	backWork:   {title: "  master's processor time, s"},
+	peakMemory: {title: "Master's peak memory, MiB", target: 600},
+}
+
+var fleetFiles = map[string]string{
+	"pillar/top.sls": "base:\n  '*': [site]\n  'os:*':\n    - match: grain\n    - host\n",
+	"pillar/site.sls": `users:
+{%- for n in range(10) %}
+  user{{ n }}: {uid: {{ 1000 + n }}, shell: /bin/bash, groups: [staff, deploy]}
+{%- endfor %}
+ntp: [0.pool.example.com, 1.pool.example.com]
+`,
+	"pillar/host.sls": "host:\n  name: {{ grains.id }}\n  workers: {{ grains.num_cpus * 2 }}\n",
+}
+
+// compareFleets measures fleets of some sizes, and fails if one misses a target.
+func compareFleets(ctx context.Context, out io.Writer, natron product, sizes []int) error {
+	rows, fleets := table{{"Minions"}}, make([][figureCount]float64, len(sizes))
+	for i, size := range sizes {
+		rows[0] = append(rows[0], fmt.Sprint(size))
+		if err := withSite(ctx, natron, fleetFiles, func(s *site) error { return measureFleet(s, size, &fleets[i]) }); err != nil {
+			return err
+		}
+	}
+	rows[0] = append(rows[0], "Each further 1,000", "Target")
+	var misses []error
+	for i, about := range fleetRows {
+		row, growth, target, last := []string{about.title}, "", "", len(sizes)-1
+		for j, fleet := range fleets {
+			if row = append(row, figure(fleet[i])); about.target > 0 && fleet[i] > about.target {
+				misses = append(misses, fmt.Errorf("%d minions miss a target: %s: %s", sizes[j], about.title, figure(fleet[i])))
+			}
+		}
+		if sizes[last] != sizes[0] {
+			growth = figure(1000 * (fleets[last][i] - fleets[0][i]) / float64(sizes[last]-sizes[0]))
+		}
+		if about.target > 0 {
+			target = fmt.Sprint(about.target)
+		}
+		rows = append(rows, append(row, growth, target))
+	}
+	return errors.Join(rows.print(out), errors.Join(misses...))
+}
+
+func measureFleet(s *site, size int, figures *[figureCount]float64) error {
+	master, c, err := s.startMaster()
+	if err != nil {
+		return err
+	}
+	c.Close()
+	fleet, err := newSwarm(s, c, size)
+	if err != nil {
+		return err
+	}
+	took, err := timed(func() error {
+		for i := range size {
+			go fleet.simulate(s.ctx, fmt.Sprintf("host%05d.example.com", i))
+		}
+		return fleet.await(s.ctx, size)
+	})
+	figures[joinTime] = took.Seconds()
+	// Of the jobs before and after the restart, the slowest counts.
+	ping := func() (err error) {
+		for i := 0; i < 3 && err == nil; i++ {
+			before := master.processorTime()
+			took, err = timed(func() error { return s.expect("true", size, "salt", "*", "test.ping", "--timeout=60") })
+			if took.Seconds() > figures[jobTime] {
+				figures[jobTime], figures[jobWork] = took.Seconds(), (master.processorTime() - before).Seconds()
+			}
+		}
+		peak, unread := master.memory("status", "VmHWM")
+		figures[peakMemory] = max(figures[peakMemory], peak)
+		return errors.Join(err, unread)
+	}
+	if err == nil {
+		err = ping()
+	}
+	if err != nil {
+		return err
+	}
+	took, err = timed(func() (err error) {
+		master.stop(syscall.SIGTERM)
+		fleet.restarts.Add(1)
+		if master, err = s.startDaemon("master", "salt-master"); err != nil {
+			return err
+		}
+		return fleet.await(s.ctx, size)
+	})
+	if err != nil {
+		return err
+	}
+	figures[backTime], figures[backWork] = took.Seconds(), master.processorTime().Seconds()
+	return ping()
+}
+
+// newSwarm returns minions that have this machine's grains, and trust the master that a command has met.
+func newSwarm(s *site, c *client.Client, size int) (*swarm, error) {
+	options, err := bus.CommandOptions(c.Config.LocalAddress(), c.Config.DataDir)
+	if err = errors.Join(err, s.configureMinion("model")); err != nil {
+		return nil, err
+	}
+	text, err := s.command(s.ctx, "model", "salt-call", "--local", "grains.items", "--out=json").Output()
+	if err != nil {
+		return nil, fmt.Errorf("grains.items: %w", err)
+	}
+	items, err := value.ParseJSON(text)
+	if err != nil {
+		return nil, err
+	}
+	return &swarm{master: options, grains: items.(*value.Dict).Dict("local"), fail: s.fail, joined: make(chan struct{}, size)}, nil
+}
+
+// await returns once so many minions have connected and announced themselves.
+func (w *swarm) await(ctx context.Context, count int) error {
+	for late := time.After(patience); count > 0; count-- {
+		select {
+		case <-w.joined:
+		case <-late:
+			return fmt.Errorf("%d minions have not joined after %v", count, patience)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
