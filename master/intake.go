@@ -87,7 +87,7 @@ func (m *master) admissible(ctx context.Context, minion string, batch wire.Batch
 		var urgent bool
 		err := m.Store.View(func(s *store.State) {
 			repeated := s.LastSent(minion, batch.First.Epoch).Counter >= batch.First.Counter+uint64(len(batch.Items)-1)
-			urgent = repeated || minion != "" && jobs.Owes(s, minion, m.Store.Now())
+			urgent = repeated || minion != "" && m.Jobs.Owes(s, minion, m.Store.Now())
 		})
 		if urgent {
 			return len(batch.Items), nil

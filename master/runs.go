@@ -3,8 +3,6 @@ package master
 import (
 	"context"
 	"maps"
-	"slices"
-	"time"
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/fn"
@@ -17,9 +15,6 @@ import (
 	"github.com/natronhq/natron/orchestrate"
 	"github.com/natronhq/natron/runners"
 )
-
-// abortGrace is how long a job that was told to stop has to answer.
-const abortGrace = 5 * time.Second
 
 func addMasterFunctions(host *modules.Host) {
 	host.Functions = maps.Clone(host.Functions)
@@ -61,44 +56,15 @@ func (l *localJobs) reloadPillar(tx *store.Tx, r *record.Record) {
 func (l *localJobs) Abort(tx *store.Tx, jid string) {
 	job := tx.Jobs.Get(jid)
 	if job.Record.Spec.Kind == wire.Local {
-		l.abortOnMinions(tx, job)
-	} else if !l.stop(tx, jid) {
+		l.AbortOnMinions(tx, job)
+		return
+	}
+	if !l.stop(tx, jid) {
 		l.Finish(tx, wire.NoReturn(jid, wire.Expired, "The job never started: its run was cancelled."))
 	}
-	l.Store.At(tx.Now+abortGrace.Microseconds(), func(tx *store.Tx) {
-		switch job := tx.Jobs.Get(jid); {
-		case job == nil:
-		case job.Record.Spec.Kind != wire.Local:
+	l.Store.At(tx.Now+jobs.AbortGrace.Microseconds(), func(tx *store.Tx) {
+		if tx.Jobs.Get(jid) != nil {
 			l.Finish(tx, wire.NoReturn(jid, wire.Interrupted, "The job was cancelled and has not stopped; its effect is unknown."))
-		default:
-			for _, minion := range slices.Sorted(maps.Keys(job.Turns)) {
-				jobs.GiveUp(tx, job, minion, "it was cancelled, and the minion has not said that it stopped")
-			}
 		}
 	})
-}
-
-func (l *localJobs) abortOnMinions(tx *store.Tx, job *store.Job) {
-	const why = "its run was cancelled"
-	for len(job.Queue) > 0 {
-		jobs.GiveUp(tx, job, job.Queue[0], why)
-	}
-	var reached []string
-	for _, minion := range slices.Sorted(maps.Keys(job.Turns)) {
-		turn := job.Turns[minion]
-		if turn.Contact.Sent {
-			reached = append(reached, minion)
-		}
-		// A minion that came back would be sent a job that still has its turn.
-		if !turn.Contact.Sent || !turn.Contact.Offered || !l.Connected(tx.State, minion) {
-			jobs.GiveUp(tx, job, minion, why)
-		}
-	}
-	if reached != nil {
-		kill := wire.Spec{
-			Kind: wire.Local, Call: wire.CallOf("saltutil.kill_job", fn.Call(job.Record.JID)), User: job.Record.Spec.User,
-			Target: value.Box{V: value.Strings(reached)}, TargetType: "list",
-		}
-		_, _ = l.Start(tx, kill, job.Effect, record.Owner{}) // it fails only if every one of those keys is gone
-	}
 }

@@ -256,13 +256,13 @@ func (dispatcher) Check(spec wire.Spec) error {
 
 func (dispatcher) Params(wire.Kind, string) []fn.Param { return nil }
 
-func (dispatcher) Abort(tx *store.Tx, jid string) {
+func (d dispatcher) Abort(tx *store.Tx, jid string) {
 	job := tx.Jobs.Get(jid)
 	for len(job.Queue) > 0 {
-		jobs.GiveUp(tx, job, job.Queue[0], "cancelled")
+		d.GiveUp(tx, job, job.Queue[0], "cancelled")
 	}
 	for minion := range job.Turns {
-		jobs.GiveUp(tx, job, minion, "cancelled")
+		d.GiveUp(tx, job, minion, "cancelled")
 	}
 }
 

@@ -69,7 +69,7 @@ func jobsActive(_ context.Context, env *Env, _ activeArgs) (*value.Dict, error) 
 		for _, jid := range tx.Jobs.Keys() {
 			job, running := tx.Jobs.Get(jid), value.NewList()
 			for _, minion := range slices.Sorted(maps.Keys(job.Turns)) {
-				if job.Turns[minion].Contact.Sent {
+				if env.Jobs.Sent(job, minion) {
 					running.Items = append(running.Items, value.NewDict(minion, nil))
 				}
 			}

@@ -33,7 +33,7 @@ var MasterFunctions = []*modules.Func{
 // repeated after a crash, the job that it had started takes the place of a new one.
 func (m *Master) runWithin(ctx context.Context, parent string, spec wire.Spec) ([]wire.Return, error) {
 	job, err := jobs.Decide(m.Jobs, func(tx *store.Tx) (*record.Job, error) {
-		if job := tx.Rejoin(parent, func(job *record.Job) bool { return orchestrate.SameJob(job.Spec, spec) }); job != nil {
+		if job := m.Jobs.Rejoin(tx, parent, func(job *record.Job) bool { return orchestrate.SameJob(job.Spec, spec) }); job != nil {
 			return job, nil
 		}
 		var owner record.Owner

@@ -14,16 +14,15 @@ import (
 const (
 	// reconnectTime is what minions get to find a new leader before their jobs can be lost.
 	reconnectTime = 30 * time.Second
-	// heardTime is a little more than the time between the heartbeats of a minion that is running a job.
-	heardTime = 3 * time.Second
 	// catchUpJobs is the most jobs in one reply to a minion that asks what it missed.
 	catchUpJobs = 1000
 )
 
 // offer is a job to be pushed to one minion after the commit.
 type offer struct {
-	job  *record.Job
-	turn *store.Turn
+	job     *record.Job
+	turn    *store.Turn
+	contact *contact
 }
 
 // message returns the job as a minion is sent it. Past its deadline that is only a question about it.
@@ -43,8 +42,8 @@ func (o offer) message(now int64) wire.Job {
 func (s *Service) resume(tx *store.Tx) {
 	for _, jid := range tx.Jobs.Keys() {
 		if job := tx.Jobs.Get(jid); job.Record.Spec.Kind == wire.Local {
-			for _, turn := range job.Turns {
-				turn.Contact = store.Contact{Sent: turn.From <= tx.Now, Heard: tx.Now + reconnectTime.Microseconds()}
+			for minion, turn := range job.Turns {
+				*s.contactFor(job, minion) = contact{sent: turn.From <= tx.Now, heard: tx.Now + reconnectTime.Microseconds()}
 			}
 			s.review(tx, jid)
 		}
@@ -61,38 +60,38 @@ func (s *Service) review(tx *store.Tx, jid string) {
 	next := int64(math.MaxInt64)
 	var overdue []string
 	for minion, turn := range job.Turns {
-		contact := &turn.Contact
-		ask := max(turn.Deadline, contact.Heard+silence/2)
+		contact := s.contactFor(job, minion)
+		ask := max(turn.Deadline, contact.heard+silence/2)
 		switch {
 		case tx.Now < turn.From:
 			next = min(next, turn.From)
 		case tx.Now < turn.Deadline:
-			if !contact.Offered {
+			if !contact.offered {
 				if tx.Empty() { // a turn that a timer began is fenced too, so that the next leader knows it has
 					tx.Append(record.Cause{}, &record.Tick{})
 				}
-				s.offer(tx, minion, offer{job.Record, turn})
+				s.offer(tx, minion, offer{job.Record, turn, contact})
 			}
 			next = min(next, turn.Deadline)
-		case !contact.Sent, contact.Asked >= ask && tx.Now >= contact.Asked+silence:
+		case !contact.sent, contact.asked >= ask && tx.Now >= contact.asked+silence:
 			overdue = append(overdue, minion)
 		case tx.Now < ask:
 			next = min(next, ask)
 		default:
-			if contact.Asked < ask {
-				contact.Asked = tx.Now
-				s.offer(tx, minion, offer{job.Record, turn})
+			if contact.asked < ask {
+				contact.asked = tx.Now
+				s.offer(tx, minion, offer{job.Record, turn, contact})
 			}
-			next = min(next, contact.Asked+silence)
+			next = min(next, contact.asked+silence)
 		}
 	}
 	slices.Sort(overdue)
 	for _, minion := range overdue {
 		why := "the minion was not connected"
-		if job.Turns[minion].Contact.Sent {
+		if s.Sent(job, minion) {
 			why = "the minion stopped answering"
 		}
-		GiveUp(tx, job, minion, why)
+		s.GiveUp(tx, job, minion, why)
 	}
 	if next < math.MaxInt64 {
 		s.schedule(jid, next)
@@ -119,10 +118,10 @@ func (s *Service) offer(tx *store.Tx, minion string, o offer) {
 		s.offers = map[string][]offer{}
 		tx.After(func() { s.push(tx.State) })
 	}
-	o.turn.Contact.Offered = true
+	o.contact.offered = true
 	s.offers[minion] = append(s.offers[minion], o)
 	// Whether the job is sent is settled now: a verdict later in this frame relies on it.
-	o.turn.Contact.Sent = o.turn.Contact.Sent || s.Connected(tx.State, minion)
+	o.contact.sent = o.contact.sent || s.Connected(tx.State, minion)
 }
 
 func (s *Service) push(state *store.State) {
@@ -130,7 +129,7 @@ func (s *Service) push(state *store.State) {
 	for minion, offers := range s.offers {
 		backlog := wire.Backlog{Now: now}
 		for _, o := range offers {
-			if o.turn.Contact.Sent {
+			if o.contact.sent {
 				backlog.Jobs = append(backlog.Jobs, o.message(now))
 			}
 		}
@@ -145,7 +144,7 @@ func (s *Service) push(state *store.State) {
 func (s *Service) Sync(tx *store.Tx, minion string, pulse wire.Pulse) wire.Backlog {
 	for _, jid := range pulse.Running {
 		if job := tx.Jobs.Get(jid); job != nil && job.Turns[minion] != nil {
-			job.Turns[minion].Contact.Heard = tx.Now
+			s.contactFor(job, minion).heard = tx.Now
 		}
 	}
 	backlog := wire.Backlog{Now: tx.Now}
@@ -154,14 +153,18 @@ func (s *Service) Sync(tx *store.Tx, minion string, pulse wire.Pulse) wire.Backl
 	}
 	var missed []offer
 	for jid, job := range tx.Jobs.All() {
-		if turn := job.Turns[minion]; turn != nil && jid > pulse.After && (turn.Contact.Offered || turn.Contact.Sent) {
-			missed = append(missed, offer{job.Record, turn})
+		turn := job.Turns[minion]
+		if turn == nil || jid <= pulse.After {
+			continue
+		}
+		if contact := s.contactFor(job, minion); contact.offered || contact.sent {
+			missed = append(missed, offer{job.Record, turn, contact})
 		}
 	}
 	slices.SortFunc(missed, func(a, b offer) int { return cmp.Compare(a.job.JID, b.job.JID) })
 	backlog.More = len(missed) > catchUpJobs
 	for _, o := range missed[:min(len(missed), catchUpJobs)] {
-		o.turn.Contact.Sent = true
+		o.contact.sent = true
 		backlog.Jobs = append(backlog.Jobs, o.message(tx.Now))
 	}
 	return backlog
@@ -174,18 +177,6 @@ func Waiting(tx *store.Tx) bool {
 			if turn.Deadline > tx.Time {
 				return true
 			}
-		}
-	}
-	return false
-}
-
-// Owes reports whether a job may be waiting for a return that a minion has not got through yet: one that was sent to it
-// and that it has not just reported as running.
-func Owes(state *store.State, minion string, now int64) bool {
-	lately := now - heardTime.Microseconds()
-	for _, job := range state.Jobs.All() {
-		if turn := job.Turns[minion]; turn != nil && turn.Contact.Sent && turn.Contact.Heard < lately {
-			return true
 		}
 	}
 	return false

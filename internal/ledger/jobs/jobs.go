@@ -37,6 +37,10 @@ type Service struct {
 	// These belong to the writer's loop.
 	offers map[string][]offer
 	timers map[string]*time.Timer
+	// rejoined holds, by live job, the ids that Rejoin has returned for it.
+	rejoined map[string]map[string]bool
+	// contacts is changed only while a frame is filled, so a View may read it.
+	contacts contacts
 
 	waitersMu sync.Mutex
 	waiters   map[string]chan struct{}

@@ -51,8 +51,8 @@ func (*Service) Finish(tx *store.Tx, ret *wire.Return) {
 }
 
 // GiveUp ends a job for a target that has no verdict: as expired if it cannot have the job, and else as lost.
-func GiveUp(tx *store.Tx, job *store.Job, minion, why string) {
-	if turn := job.Turns[minion]; turn != nil && turn.Contact.Sent {
+func (s *Service) GiveUp(tx *store.Tx, job *store.Job, minion, why string) {
+	if s.Sent(job, minion) {
 		Lose(tx, job, minion, why)
 	} else {
 		judge(tx, job, minion, wire.Expired, "The job never started: "+why+".")
@@ -83,13 +83,16 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 		s.review(tx, body.JID)
 	case *record.Return:
 		s.answered(tx, body.Return.JID)
+	case *record.JobEnd:
+		delete(s.contacts, body.JID)
+		delete(s.rejoined, body.JID)
 	case *record.Key:
 		if body.State == record.Accepted || body.State == record.Pending {
 			return
 		}
 		for _, jid := range tx.Jobs.Keys() {
 			if job := tx.Jobs.Get(jid); job.Turns[body.ID] != nil || slices.Contains(job.Queue, body.ID) {
-				GiveUp(tx, job, body.ID, "the minion's key was "+string(body.State))
+				s.GiveUp(tx, job, body.ID, "the minion's key was "+string(body.State))
 			}
 		}
 	}
@@ -102,7 +105,7 @@ func (s *Service) answered(tx *store.Tx, jid string) {
 	}
 	tx.After(func() { s.wake(jid) })
 	if job.Halted {
-		halt(tx, job)
+		s.halt(tx, job)
 	}
 	if len(job.Turns) > 0 || len(job.Queue) > 0 {
 		if job.Record.AtOnce < len(job.Record.Minions) {
@@ -115,7 +118,7 @@ func (s *Service) answered(tx *store.Tx, jid string) {
 }
 
 // halt ends a batch for the minions whose turn has not begun, which includes those that sit out its batch_wait.
-func halt(tx *store.Tx, job *store.Job) {
+func (s *Service) halt(tx *store.Tx, job *store.Job) {
 	var pausing []string
 	for minion, turn := range job.Turns {
 		if tx.Now < turn.From {
@@ -124,7 +127,7 @@ func halt(tx *store.Tx, job *store.Job) {
 	}
 	slices.Sort(pausing)
 	for _, minion := range append(pausing, job.Queue...) {
-		GiveUp(tx, job, minion, "an earlier minion of the batch failed")
+		s.GiveUp(tx, job, minion, "an earlier minion of the batch failed")
 	}
 }
 
@@ -164,8 +167,8 @@ func (u UnknownJob) Error() string { return fmt.Sprintf("there is no job %q", st
 func (UnknownJob) Unwrap() error { return fs.ErrNotExist }
 
 // Await returns a job's verdicts beyond those that the caller has, as soon as there are any. It returns none if
-// patience runs out first. Secrets are not masked.
-func (s *Service) Await(ctx context.Context, progress wire.Progress, patience time.Duration) (next wire.Verdicts, job *record.Job, err error) {
+// the timeout passes first. Secrets are not masked.
+func (s *Service) Await(ctx context.Context, progress wire.Progress, timeout time.Duration) (next wire.Verdicts, job *record.Job, err error) {
 	const page, pageBytes = 500, 1 << 20
 	for {
 		var changed <-chan struct{}
@@ -193,7 +196,7 @@ func (s *Service) Await(ctx context.Context, progress wire.Progress, patience ti
 		}
 		select {
 		case <-changed:
-		case <-time.After(patience):
+		case <-time.After(timeout):
 			return next, job, nil
 		case <-ctx.Done():
 			return next, job, ctx.Err()

@@ -45,16 +45,6 @@ type Job struct {
 type Turn struct {
 	From     int64 `cbor:"1,keyasint"`
 	Deadline int64 `cbor:"2,keyasint"`
-	// Contact is the present leader's own. It is not stored, and the fold does not read it.
-	Contact Contact `cbor:"-"`
-}
-
-// Contact is what a leader knows of a target without its being in the log.
-type Contact struct {
-	// Offered is set once the leader has tried to push the job, and Sent if the minion may have it.
-	Offered, Sent bool
-	// Heard is when the minion last reported it running, and Asked when it was last asked to.
-	Heard, Asked int64
 }
 
 // Job returns a live or ended job, or nil.

@@ -17,8 +17,10 @@ type RunTables struct {
 	seen  Live[value.List]
 	// inner holds, by live job, the jobs that its function has started.
 	inner Live[innerJobs]
-	// led is the record with which the present leader began.
-	led uint64
+	// leadSeq is the seq of the last lead record, and leadJID the last job id before it. They are not in the checkpoint,
+	// since only a leader reads them, and it has folded its own lead record.
+	leadSeq uint64
+	leadJID string
 	// RunHeads lets ended runs be listed and expired without reading their plans.
 	RunHeads  Archive[RunHead]
 	EndedRuns Archive[EndedRun]
@@ -32,24 +34,23 @@ func (t *RunTables) tables() map[string]table {
 
 type innerJobs struct {
 	JIDs []string `cbor:"1,keyasint"`
-	// left holds those that earlier leaders started, and that Rejoin has not returned. It is not stored.
-	left []string
 }
 
 // Inherited reports whether an earlier leader started a job.
-func (t *RunTables) Inherited(job *Job) bool { return job.Effect.Seq < t.led }
+func (t *RunTables) Inherited(job *Job) bool { return job.Effect.Seq < t.leadSeq }
 
-// Rejoin is for a job that is being repeated under a new leader. It returns the first job that its function had
-// started before and that is the same, each only once, or nil.
-func (tx *Tx) Rejoin(parent string, same func(*record.Job) bool) *record.Job {
-	inner := tx.inner.Get(parent)
-	for i := 0; inner != nil && i < len(inner.left); i++ {
-		if job := tx.Job(inner.left[i]); job != nil && same(job.Record) {
-			inner.left = slices.Delete(inner.left, i, i+1)
-			return job.Record
-		}
+// InheritedInnerJobs returns the ids of the jobs that a live job's function started under earlier leaders, oldest first.
+// The caller does not change them.
+func (t *RunTables) InheritedInnerJobs(parent string) []string {
+	inner := t.inner.Get(parent)
+	if inner == nil {
+		return nil
 	}
-	return nil
+	count, found := slices.BinarySearch(inner.JIDs, t.leadJID) // job ids only grow
+	if found {
+		count++
+	}
+	return inner.JIDs[:count]
 }
 
 // Run is a run's plan and beginning.
@@ -132,10 +133,7 @@ func (t *RunTables) Seen(jid string, index int) []any {
 func (s *State) foldRuns(r *record.Record) {
 	switch body := r.Body.(type) {
 	case *record.Lead:
-		s.led = r.Seq
-		for _, inner := range s.inner.All() {
-			inner.left = slices.Clone(inner.JIDs)
-		}
+		s.leadSeq, s.leadJID = r.Seq, s.LastJID
 	case *record.Job:
 		if parent := body.Owner.Run; body.Owner.Step == record.NoStep {
 			inner := cmp.Or(s.inner.Get(parent), &innerJobs{})

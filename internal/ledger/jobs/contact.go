@@ -1,0 +1,65 @@
+package jobs
+
+import (
+	"time"
+
+	"github.com/natronhq/natron/internal/ledger/store"
+)
+
+// heardTime is a little more than the time between the heartbeats of a minion that is running a job.
+const heardTime = 3 * time.Second
+
+// contact is what the leader knows of one target of a job without its being in the log.
+type contact struct {
+	// offered is set once the leader has tried to push the job, and sent if the minion may have it.
+	offered, sent bool
+	// heard is when the minion last reported the job as running, and asked when it was last asked to.
+	heard, asked int64
+}
+
+// contacts holds the contacts of live jobs, by job id and minion.
+type contacts map[string]map[string]*contact
+
+// get returns a copy of a contact, which is zero if there is none.
+func (c contacts) get(jid, minion string) contact {
+	if found := c[jid][minion]; found != nil {
+		return *found
+	}
+	return contact{}
+}
+
+// contactFor returns a contact to change, and adds it if there is none.
+func (s *Service) contactFor(job *store.Job, minion string) *contact {
+	jid := job.Record.JID
+	if s.contacts == nil {
+		s.contacts = contacts{}
+	}
+	byMinion := s.contacts[jid]
+	if byMinion == nil {
+		byMinion = make(map[string]*contact, len(job.Turns))
+		s.contacts[jid] = byMinion
+	}
+	found := byMinion[minion]
+	if found == nil {
+		found = &contact{}
+		byMinion[minion] = found
+	}
+	return found
+}
+
+// Sent reports whether a minion that has no verdict yet may have the job. The caller is in the writer's loop or in a View.
+func (s *Service) Sent(job *store.Job, minion string) bool {
+	return job.Turns[minion] != nil && s.contacts.get(job.Record.JID, minion).sent
+}
+
+// Owes reports whether a job may be waiting for a return that a minion has not got through yet: one that was sent to it
+// and that it has not just reported as running.
+func (s *Service) Owes(state *store.State, minion string, now int64) bool {
+	lately := now - heardTime.Microseconds()
+	for jid, job := range state.Jobs.All() {
+		if s.Sent(job, minion) && s.contacts.get(jid, minion).heard < lately {
+			return true
+		}
+	}
+	return false
+}
