@@ -17,8 +17,14 @@ tasks:
     cmds:
       - go test -tags integration ./...
 
+  test:conformance:
+    desc: Run the conformance cases, four areas at a time (needs root and the packages that .ci/run installs)
+    deps: [build]
+    cmds:
+      - printf '%s\n' test/conformance/cases/* | xargs -P4 -n1 test/conformance/run bin/natron -v
+
   chaos:
-    desc: Strike a cluster under load with FAULTS faults chosen by SEED (needs Linux, iproute2 and nftables)
+    desc: Inject FAULTS faults, chosen by SEED, into a cluster under load (needs Linux, iproute2 and nftables)
     cmds:
       - >-
         go test -tags integration,testclock -count 1 -timeout 0 -v -run '^TestChaos$' ./test/chaos
@@ -30,6 +36,7 @@ tasks:
       - go vet -tags integration ./...
       - golangci-lint run --build-tags integration ./...
       - cd internal/host/python && ruff check host && ruff format --check host && mypy
+      - cd test/conformance && ruff check && ruff format --check && mypy
       - cd master/api/console && biome ci --error-on-warnings && tsc
 
   bench:
