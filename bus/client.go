@@ -178,7 +178,7 @@ func (c *Client) exchange(ctx context.Context, message []byte) ([]byte, error) {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-m.closed.Done():
-			return nil, context.Canceled
+			return nil, m.closed.Err()
 		}
 	}
 }

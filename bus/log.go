@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natronhq/natron/internal/wire"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -31,7 +32,7 @@ const (
 // ErrFenced is wrapped by the error of an append that another writer came before.
 var ErrFenced = errors.New("another master has written to the log")
 
-// ErrUnavailable is wrapped by a member's errors that an election or a moment's wait may mend.
+// ErrUnavailable is wrapped by a member's temporary errors, such as those during an election.
 var ErrUnavailable = error(unavailable{})
 
 type unavailable struct{}
@@ -39,7 +40,7 @@ type unavailable struct{}
 func (unavailable) Error() string { return "the cluster's log is out of reach" }
 
 // Unwrap has the request that met the error made again.
-func (unavailable) Unwrap() error { return context.Canceled }
+func (unavailable) Unwrap() error { return wire.ErrRetry }
 
 // ErrDeposed says that a member is no longer elected.
 var ErrDeposed = fmt.Errorf("%w (this member is no longer elected)", ErrUnavailable)

@@ -77,8 +77,8 @@ type term struct {
 	standing atomic.Int32
 }
 
-// Handle answers a method in the term that Serve begins next. An error that wraps context.Canceled is not sent: the
-// request is made again when a master can answer it.
+// Handle answers a method in the term that Serve begins next. An error that wraps wire.ErrRetry is not sent, nor is
+// that of a cancelled context: the request is made again when a master can answer it.
 func Handle[Request, Reply any](s *Server, method wire.Method[Request, Reply], audience Audience, f func(context.Context, Peer, Request) (Reply, error)) {
 	s.handlers[string(method)] = handler{audience, func(ctx context.Context, peer Peer, body []byte) (any, error) {
 		var request Request
@@ -156,7 +156,7 @@ func (t *term) answer(peer Peer, request []byte) []byte {
 	switch {
 	case err == nil:
 		return encoded.Bytes()
-	case errors.Is(err, context.Canceled):
+	case wire.CutShort(err):
 		return nil
 	}
 	return refusal(err)

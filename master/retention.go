@@ -2,12 +2,12 @@ package master
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/wire"
 )
 
 const (
@@ -36,7 +36,7 @@ func (r *retention) run() {
 		err := errors.Join(r.byAge(), r.bySize())
 		if err == nil {
 			reported = ""
-		} else if !errors.Is(err, context.Canceled) && err.Error() != reported {
+		} else if !wire.CutShort(err) && err.Error() != reported {
 			reported = err.Error()
 			r.options.Log.Error("cannot apply retention", "cause", err)
 		}

@@ -1,6 +1,7 @@
 package fn
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -11,6 +12,9 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
 )
+
+// ErrUnsupportedArg is wrapped by the error for an argument that Salt honours and Natron does not.
+var ErrUnsupportedArg = errors.New("Natron lacks the argument")
 
 // Lacks is the type of a blank field whose tag lists arguments that Salt honours and Natron does not.
 type Lacks struct{}
@@ -150,7 +154,7 @@ func (s *schema) match(args Args) (given []value.Entry, extra *value.Dict, err e
 			given[i] = e
 		case slices.Contains(s.lacking, name):
 			if value.Truth(e.Value) {
-				return nil, nil, fmt.Errorf("Natron lacks the argument %q", name)
+				return nil, nil, fmt.Errorf("%w %q", ErrUnsupportedArg, name)
 			}
 		case slices.Contains(s.ignored, name):
 		case s.keywords != nil:

@@ -81,7 +81,7 @@ func (x *exchange) fail(err error) {
 		answer = &refusal{http.StatusNotFound, remote.Message}
 	case errors.As(err, &remote):
 		answer = &refusal{http.StatusBadRequest, remote.Message}
-	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+	case wire.CutShort(err), errors.Is(err, context.DeadlineExceeded):
 		answer = &refusal{http.StatusServiceUnavailable, "no master answered; what was asked for may or may not have been stored"}
 	default:
 		x.process.Log.Error("an API request failed", "route", x.r.Pattern, "cause", err)

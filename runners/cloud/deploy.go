@@ -119,7 +119,7 @@ func (w *worker) dial() (*ssh.Client, error) {
 			if denials++; w.adopted() || denials >= w.spec.MaxDenials {
 				return nil, err
 			}
-		case !strings.HasPrefix(err.Error(), "ssh to "): // the fault is on this side, and waiting will not mend it
+		case !errors.As(err, new(*ssh.DialError)): // the fault is on this side, and waiting will not fix it
 			return nil, err
 		}
 		if time.Now().After(deadline) {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -138,7 +139,7 @@ func (c *checker) arguments(at Place, function string, s signature, keywords []*
 // one that neither has.
 func refuses(s signature, name string, v any, unknown func(string)) bool {
 	err := s.Check(fn.Args{Keywords: value.NewDict(name, v), Warn: unknown})
-	return err != nil && strings.Contains(err.Error(), "Natron lacks the argument")
+	return errors.Is(err, fn.ErrUnsupportedArg)
 }
 
 func param(s signature, name string) *fn.Param {

@@ -18,6 +18,7 @@ import (
 	"github.com/natronhq/natron/cmd/internal/output"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/version"
+	"github.com/natronhq/natron/internal/wire"
 )
 
 // SaltNames maps Salt's commands to the subcommands that take their place.
@@ -67,7 +68,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 		return 0
 	case errors.As(err, &code):
 		return int(code)
-	case errors.Is(err, context.Canceled) && ctx.Err() != nil:
+	case wire.CutShort(err) && ctx.Err() != nil:
 		return 130
 	}
 	fmt.Fprintf(stderr, "%s: %s\n", name, output.Printable(err.Error()))

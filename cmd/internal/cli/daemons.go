@@ -2,8 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -14,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/host/platform"
 	"github.com/natronhq/natron/internal/panics"
+	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master"
 	"github.com/natronhq/natron/minion"
 )
@@ -82,7 +81,7 @@ func (a *app) serve(role string, cfg *config.Common, d *daemonFlags, run func(*s
 		}
 		defer release()
 	}
-	if err = run(log); err == nil || errors.Is(err, context.Canceled) {
+	if err = run(log); err == nil || wire.CutShort(err) {
 		return err
 	}
 	return sinks.fatal(err, d.detached)

@@ -2,7 +2,6 @@ package dev
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -81,7 +80,7 @@ func Serve(parent context.Context, tree string, minions []string, out io.Writer,
 			return nil
 		})
 	})
-	if err := group.Wait(); parent.Err() == nil || !errors.Is(err, context.Canceled) {
+	if err := group.Wait(); parent.Err() == nil || !wire.CutShort(err) {
 		return err
 	}
 	return nil

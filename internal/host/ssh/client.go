@@ -113,8 +113,18 @@ func Dial(ctx context.Context, t Target) (*Client, error) {
 	case strings.Contains(err.Error(), "unable to authenticate"): // The library has no error value for this.
 		err = fmt.Errorf("%w for the user %s", ErrDenied, t.User)
 	}
-	return nil, fmt.Errorf("ssh to %s: %w", address, err)
+	return nil, &DialError{Address: address, Err: err}
 }
+
+// DialError is a failure to reach a host or to sign in, as opposed to a mistake in the target's settings.
+type DialError struct {
+	Address string
+	Err     error
+}
+
+func (e *DialError) Error() string { return "ssh to " + e.Address + ": " + e.Err.Error() }
+
+func (e *DialError) Unwrap() error { return e.Err }
 
 func handshake(ctx context.Context, address string, config *xssh.ClientConfig) (*xssh.Client, error) {
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/panics"
+	"github.com/natronhq/natron/internal/wire"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 )
 
 // ErrStopped means that this master has stopped leading. What was proposed may or may not be committed.
-var ErrStopped = fmt.Errorf("the master is stopping: %w", context.Canceled)
+var ErrStopped = fmt.Errorf("the master is stopping: %w", wire.ErrRetry)
 
 type queue struct {
 	mu        sync.Mutex
