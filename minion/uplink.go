@@ -192,7 +192,7 @@ func (u *uplink) join(c *connection, joined chan<- struct{}) {
 	close(joined)
 	due := make(chan struct{}, 1)
 	signal(due)
-	go u.host.KeepMine(c.ctx, due)
+	go modules.KeepMine(c.ctx, u.host, due)
 }
 
 func (u *uplink) refreshPillar(c *connection) {

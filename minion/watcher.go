@@ -48,7 +48,7 @@ func (o WatchOptions) startup() (wire.Call, error) {
 // daemon's Host.Jobs.
 type watcher struct {
 	*runner
-	rosters   map[string]*modules.Roster
+	rosters   map[string]*modules.EntrySet
 	scheduler *scheduler
 	engines   []Engine
 	// reactor is nil unless that engine is configured.
@@ -74,7 +74,7 @@ func newWatcher(jobs *runner) (*watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &watcher{runner: jobs, rosters: map[string]*modules.Roster{}}
+	w := &watcher{runner: jobs, rosters: map[string]*modules.EntrySet{}}
 	if w.startup, err = options.startup(); err != nil {
 		return nil, cfg.Errorf("startup_states", "startup_states is %q, %w", options.StartupStates, err)
 	}
@@ -88,7 +88,7 @@ func newWatcher(jobs *runner) (*watcher, error) {
 		return nil, err
 	}
 	for _, option := range []string{"beacons", "schedule"} {
-		if w.rosters[option], err = modules.OpenRoster(cfg, option); err != nil {
+		if w.rosters[option], err = modules.OpenEntrySet(cfg, option); err != nil {
 			host.Log.Error("not all of the "+option+" can be read", "cause", err)
 		}
 	}
@@ -103,7 +103,7 @@ func newWatcher(jobs *runner) (*watcher, error) {
 
 // begin starts what needs no master.
 func (w *watcher) begin() {
-	w.Rewatch()
+	w.ReloadEntries()
 	if w.reactor != nil {
 		w.chores.Go(func() { w.reactor.run(w.stopping) })
 	}
@@ -138,7 +138,7 @@ func (w *watcher) alone(ctx context.Context) {
 	w.joined()
 	due := make(chan struct{}, 1)
 	signal(due)
-	w.host.KeepMine(ctx, due)
+	modules.KeepMine(ctx, w.host, due)
 }
 
 // wait returns once what was stopped has ended, or after a time: a beacon may hang on a dead mount.
@@ -177,7 +177,7 @@ func (w *watcher) followPillar() {
 	}
 }
 
-func (w *watcher) Rewatch() {
+func (w *watcher) ReloadEntries() {
 	w.applying.Lock()
 	defer w.applying.Unlock()
 	w.apply()
@@ -207,7 +207,7 @@ func (w *watcher) applySchedule() {
 	w.scheduler.apply(jobs, w.pillar != nil)
 }
 
-func (w *watcher) Roster(option string) (*modules.Roster, *value.Dict) {
+func (w *watcher) EntrySet(option string) (*modules.EntrySet, *value.Dict) {
 	w.followPillar()
 	w.applying.Lock()
 	defer w.applying.Unlock()

@@ -17,22 +17,23 @@ import (
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var archiveFunctions = []*Func{
+var archiveFunctions = []*runtime.Func{
 	fn.New("archive.list", "List what is in a tar or zip archive.", archiveList, fn.ReadOnly),
 	fn.New("archive.unzip", "Extract a zip archive.", archiveUnzip, fn.Repeatable),
 	fn.New("archive.cmd_unzip", "Extract a zip archive.", archiveUnzip, fn.Repeatable),
 	fn.New("archive.zip", "Make a zip archive.", archiveZip, fn.Repeatable),
 	fn.New("archive.cmd_zip", "Make a zip archive.", archiveZip, fn.Repeatable),
 	fn.New("archive.tar", "Run tar, and return the lines that it prints.", archiveTar),
-	fn.New("archive.gzip", "Run gzip on a file.", func(ctx context.Context, env *Env, a struct {
+	fn.New("archive.gzip", "Run gzip on a file.", func(ctx context.Context, env *runtime.Env, a struct {
 		File FilePath `arg:"sourcefile,required" doc:"The file."`
 		gzipOptions
 	}) ([]string, error) {
 		return a.run(ctx, env, "gzip", a.File)
 	}),
-	fn.New("archive.gunzip", "Run gunzip on a file.", func(ctx context.Context, env *Env, a struct {
+	fn.New("archive.gunzip", "Run gunzip on a file.", func(ctx context.Context, env *runtime.Env, a struct {
 		File FilePath `arg:"gzipfile,required" doc:"The file."`
 		gzipOptions
 	}) ([]string, error) {
@@ -86,7 +87,7 @@ func (t TrimOutput) Names(entries []archive.Entry) (names []string) {
 	return names
 }
 
-func archiveList(ctx context.Context, env *Env, a struct {
+func archiveList(ctx context.Context, env *runtime.Env, a struct {
 	Name    fn.Text    `arg:"name,required" doc:"URL or path of the archive."`
 	Strip   int        `arg:"strip_components,keyword" doc:"How many leading parts to take off each name."`
 	Verbose bool       `arg:"verbose,keyword" doc:"Return the names by type."`
@@ -95,7 +96,7 @@ func archiveList(ctx context.Context, env *Env, a struct {
 	UseETag bool       `arg:"use_etag,keyword" doc:"Download again only if the server's ETag has changed."`
 	_       fn.Ignores `arg:"archive_format,options,clean"`
 }) (any, error) {
-	f, err := cpEnvArg{a.Saltenv}.in(env).Fetch(ctx, FetchRequest{Source: a.Name.V, Hash: a.Hash, SkipVerify: !value.Truth(a.Hash), UseETag: a.UseETag})
+	f, err := Fetch(ctx, cpEnvArg{a.Saltenv}.in(env), FetchRequest{Source: a.Name.V, Hash: a.Hash, SkipVerify: !value.Truth(a.Hash), UseETag: a.UseETag})
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +123,7 @@ func archiveList(ctx context.Context, env *Env, a struct {
 	), err
 }
 
-func archiveUnzip(ctx context.Context, _ *Env, a struct {
+func archiveUnzip(ctx context.Context, _ *runtime.Env, a struct {
 	File     AbsPath    `arg:"zip_file,required" doc:"The archive."`
 	Dest     AbsPath    `arg:"dest,required" doc:"Folder to extract into."`
 	Excludes fn.Names   `arg:"excludes" doc:"Names or globs to leave out."`
@@ -160,7 +161,7 @@ func archiveSources(sources []string, cwd string) (names []string) {
 	return names
 }
 
-func archiveZip(_ context.Context, _ *Env, a struct {
+func archiveZip(_ context.Context, _ *runtime.Env, a struct {
 	File    AbsPath    `arg:"zip_file,required" doc:"The archive."`
 	Sources fn.Names   `arg:"sources,required" doc:"Paths or globs of what goes in."`
 	Cwd     AbsPath    `arg:"cwd,keyword" doc:"Folder that relative sources are in."`
@@ -227,7 +228,7 @@ func addZipped(z *zip.Writer, name, path string) error {
 	})
 }
 
-func archiveTar(ctx context.Context, env *Env, a struct {
+func archiveTar(ctx context.Context, env *runtime.Env, a struct {
 	Options fn.Command `arg:"options,required" doc:"Options of tar, such as czf."`
 	File    FilePath   `arg:"tarfile,required" doc:"The archive."`
 	Sources fn.Names   `arg:"sources" doc:"Paths or globs of what goes in, or comes out."`
@@ -245,7 +246,7 @@ func archiveTar(ctx context.Context, env *Env, a struct {
 		argv = append(argv, "-C", string(a.Dest))
 	}
 	argv = slices.Concat(argv, []string{"--"}, archiveSources(a.Sources, string(a.Cwd)))
-	return printedLines(env.Must(ctx, Process{Argv: argv, Dir: string(a.Cwd), User: a.RunAs, MergeStderr: true}))
+	return printedLines(env.Must(ctx, runtime.Process{Argv: argv, Dir: string(a.Cwd), User: a.RunAs, MergeStderr: true}))
 }
 
 type gzipOptions struct {
@@ -254,9 +255,9 @@ type gzipOptions struct {
 	_       fn.Lacks   `arg:"template"`
 }
 
-func (o gzipOptions) run(ctx context.Context, env *Env, program string, file FilePath) ([]string, error) {
+func (o gzipOptions) run(ctx context.Context, env *runtime.Env, program string, file FilePath) ([]string, error) {
 	argv := slices.Concat([]string{program}, strings.Fields(o.Options.String()), []string{"--", string(file)})
-	return printedLines(env.Must(ctx, Process{Argv: argv, User: o.RunAs, MergeStderr: true}))
+	return printedLines(env.Must(ctx, runtime.Process{Argv: argv, User: o.RunAs, MergeStderr: true}))
 }
 
 func printedLines(out string, err error) ([]string, error) {

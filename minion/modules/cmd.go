@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,9 +15,10 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/render"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var cmdFunctions = []*Func{
+var cmdFunctions = []*runtime.Func{
 	fn.New("cmd.run", "Run a shell command and return its output.", cmdGiving(true, CommandResult.stdout)),
 	fn.New("cmd.shell", "Run a command and return its output, in a shell whoever calls it.", cmdShell),
 	fn.New("cmd.run_stdout", "Run a shell command and return its standard output.", cmdGiving(false, CommandResult.stdout)),
@@ -75,7 +75,7 @@ func (r CommandResult) Dict() *value.Dict {
 }
 
 // RunCommand runs a command line. After a time-out it returns the output so far, and an error that wraps ErrTimeout.
-func (e *Env) RunCommand(ctx context.Context, line fn.Command, o CommandOptions) (CommandResult, error) {
+func RunCommand(ctx context.Context, e *runtime.Env, line fn.Command, o CommandOptions) (CommandResult, error) {
 	if o.Template != "" {
 		rendered, err := e.Renderer(ctx).Pipe(ctx, render.File{Name: "the command", Env: e.Saltenv, Text: line.V}, o.Template)
 		if err == nil {
@@ -85,15 +85,15 @@ func (e *Env) RunCommand(ctx context.Context, line fn.Command, o CommandOptions)
 			return CommandResult{}, err
 		}
 	}
-	return e.runLine(ctx, line.V, nil, o)
+	return runLine(ctx, e, line.V, nil, o)
 }
 
 // runLine runs a command line that has been checked. Script is the text of the script that it names, if any.
-func (e *Env) runLine(ctx context.Context, line, script any, o CommandOptions) (CommandResult, error) {
-	if err := e.checkPermitted(ctx, line); err != nil {
+func runLine(ctx context.Context, e *runtime.Env, line, script any, o CommandOptions) (CommandResult, error) {
+	if err := e.CheckPermitted(ctx, line); err != nil {
 		return CommandResult{}, err
 	}
-	p, err := o.process(value.Str(line), e.environ().Path())
+	p, err := o.process(value.Str(line), e.Environ.Path())
 	if err != nil {
 		return CommandResult{}, err
 	}
@@ -112,22 +112,22 @@ func (e *Env) runLine(ctx context.Context, line, script any, o CommandOptions) (
 		if o.Strip {
 			text = strings.TrimRight(text, " \t\r\n\f\v")
 		}
-		return e.Secrets.Mark(WithSecretsOf(text, given)) // here already, since a template may encode or log it
+		return e.Secrets.Mark(runtime.WithSecretsOf(text, given)) // here already, since a template may encode or log it
 	}
 	return CommandResult{finish(out.Stdout), finish(out.Stderr), out.Code, out.PID}, err
 }
 
 var localeVariables = []string{"LC_CTYPE", "LC_NUMERIC", "LC_TIME", "LC_COLLATE", "LC_MONETARY", "LC_MESSAGES", "LANGUAGE"}
 
-func (o CommandOptions) process(line, path string) (Process, error) {
-	p := Process{
-		Argv: ShellArgv(o.Shell, line),
+func (o CommandOptions) process(line, path string) (runtime.Process, error) {
+	p := runtime.Process{
+		Argv: runtime.ShellArgv(o.Shell, line),
 		Dir:  o.Cwd, Stdin: o.Stdin.String(), CleanEnv: o.CleanEnv, User: o.RunAs, Group: o.Group, Umask: o.Umask,
 		Timeout: o.Timeout, MergeStderr: o.RedirectStderr, Background: o.Background,
 	}
 	if o.UseShell != nil && !*o.UseShell {
 		var err error
-		if p.Argv, err = splitWords(line); err != nil {
+		if p.Argv, err = runtime.SplitWords(line); err != nil {
 			return p, fmt.Errorf("the command cannot be split into words: %w", err)
 		}
 	}
@@ -165,17 +165,9 @@ func (o CommandOptions) process(line, path string) (Process, error) {
 	return p, nil
 }
 
-// runAsAccount returns the named user, or the minion's own.
-func runAsAccount(name string) (*user.User, error) {
-	if name == "" {
-		return user.Current()
-	}
-	return user.Lookup(name)
-}
-
 // workingHome returns a user's home, or "/" if they have none.
 func workingHome(name string) string {
-	if account, err := runAsAccount(name); err == nil {
+	if account, err := runtime.RunAsAccount(name); err == nil {
 		if info, err := os.Stat(account.HomeDir); err == nil && info.IsDir() {
 			return account.HomeDir
 		}
@@ -191,13 +183,13 @@ type cmdArgs struct {
 }
 
 // cmdGiving returns a function that runs a command and returns a part of the result.
-func cmdGiving(mergeStderr bool, part func(CommandResult) any) func(context.Context, *Env, cmdArgs) (any, error) {
-	return func(ctx context.Context, env *Env, a cmdArgs) (any, error) {
+func cmdGiving(mergeStderr bool, part func(CommandResult) any) func(context.Context, *runtime.Env, cmdArgs) (any, error) {
+	return func(ctx context.Context, env *runtime.Env, a cmdArgs) (any, error) {
 		if err := checkSpare[cmdArgs](env, a.Spare); err != nil {
 			return nil, err
 		}
-		a.RedirectStderr, a.UseShell = a.RedirectStderr || mergeStderr, env.shellDefault(a.UseShell)
-		result, err := env.RunCommand(ctx, a.Cmd, a.CommandOptions)
+		a.RedirectStderr, a.UseShell = a.RedirectStderr || mergeStderr, shellDefault(env, a.UseShell)
+		result, err := RunCommand(ctx, env, a.Cmd, a.CommandOptions)
 		if err == nil && a.RaiseErr && result.Code != 0 {
 			err = fmt.Errorf("the command exited with %d: %s", result.Code, value.Str(value.Mask(result.Stdout)))
 		}
@@ -207,17 +199,17 @@ func cmdGiving(mergeStderr bool, part func(CommandResult) any) func(context.Cont
 
 // shellDefault gives a shell only to a command that is the job itself, as Salt does. Templates join commands from
 // grains, which a minion chooses, and trees rely on no shell reading those.
-func (e *Env) shellDefault(given *bool) *bool {
-	return cmp.Or(given, new(strings.HasPrefix(e.jobFun, "cmd.")))
+func shellDefault(e *runtime.Env, given *bool) *bool {
+	return cmp.Or(given, new(e.IsCommandJob()))
 }
 
-func cmdShell(ctx context.Context, env *Env, a cmdArgs) (any, error) {
+func cmdShell(ctx context.Context, env *runtime.Env, a cmdArgs) (any, error) {
 	a.UseShell = cmp.Or(a.UseShell, new(true))
 	return cmdGiving(true, CommandResult.stdout)(ctx, env, a)
 }
 
 func (o CommandOptions) conclude(result CommandResult, err error, part func(CommandResult) any) (any, error) {
-	if errors.Is(err, ErrTimeout) {
+	if errors.Is(err, runtime.ErrTimeout) {
 		result.Stdout, result.Code = value.Concat(result.Stdout, "\n", err.Error()), 1
 	} else if err != nil {
 		return nil, err
@@ -228,12 +220,12 @@ func (o CommandOptions) conclude(result CommandResult, err error, part func(Comm
 	return fn.WithCode(part(result), result.Code)
 }
 
-func cmdBackground(ctx context.Context, env *Env, a cmdArgs) (*value.Dict, error) {
+func cmdBackground(ctx context.Context, env *runtime.Env, a cmdArgs) (*value.Dict, error) {
 	if err := checkSpare[cmdArgs](env, a.Spare); err != nil {
 		return nil, err
 	}
-	a.Background, a.UseShell = true, env.shellDefault(a.UseShell)
-	result, err := env.RunCommand(ctx, a.Cmd, a.CommandOptions)
+	a.Background, a.UseShell = true, shellDefault(env, a.UseShell)
+	result, err := RunCommand(ctx, env, a.Cmd, a.CommandOptions)
 	return value.NewDict("pid", result.PID), err
 }
 
@@ -241,7 +233,7 @@ type whichArgs struct {
 	Name string `arg:"cmd,required" doc:"Name of the program."`
 }
 
-func cmdWhich(ctx context.Context, env *Env, a whichArgs) (any, error) {
+func cmdWhich(ctx context.Context, env *runtime.Env, a whichArgs) (any, error) {
 	return cmdWhichBin(ctx, env, whichBinArgs{[]string{a.Name}})
 }
 
@@ -249,16 +241,16 @@ type whichBinArgs struct {
 	Names []string `arg:"cmds,required" doc:"Names of the programs."`
 }
 
-func cmdWhichBin(_ context.Context, env *Env, a whichBinArgs) (any, error) {
+func cmdWhichBin(_ context.Context, env *runtime.Env, a whichBinArgs) (any, error) {
 	for _, name := range a.Names {
-		if path, err := env.environ().LookPath(name); err == nil {
+		if path, err := env.Environ.LookPath(name); err == nil {
 			return path, nil
 		}
 	}
 	return nil, nil
 }
 
-func cmdHasExec(ctx context.Context, env *Env, a whichArgs) (bool, error) {
+func cmdHasExec(ctx context.Context, env *runtime.Env, a whichArgs) (bool, error) {
 	path, err := cmdWhich(ctx, env, a)
 	return path != nil, err
 }

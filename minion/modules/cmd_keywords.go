@@ -7,6 +7,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // spareKeywords are those that a cmd function has no use for. Salt takes any, and trees pass such as a state's unless.
@@ -16,7 +17,7 @@ type spareKeywords struct {
 
 // checkSpare refuses the keywords whose author would not want the command to run without them, and logs the others. A is
 // the function's arguments.
-func checkSpare[A any](env *Env, keywords *value.Dict) error {
+func checkSpare[A any](env *runtime.Env, keywords *value.Dict) error {
 	if keywords.Len() == 0 {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // ScriptOptions say how a script is fetched and run.
@@ -23,9 +24,9 @@ type ScriptOptions struct {
 }
 
 // LoadScript returns a script's text. Event text in it is held to the rules of a command line.
-func (e *Env) LoadScript(ctx context.Context, source any, o ScriptOptions) (any, error) {
-	script, err := e.FetchText(ctx, FetchRequest{Source: source, Hash: o.SourceHash, SkipVerify: o.SkipVerify},
-		Templating{Template: o.Template, Context: o.Context, Defaults: o.Defaults})
+func LoadScript(ctx context.Context, e *runtime.Env, source any, o ScriptOptions) (any, error) {
+	script, err := FetchText(ctx, e, FetchRequest{Source: source, Hash: o.SourceHash, SkipVerify: o.SkipVerify},
+		runtime.Templating{Template: o.Template, Context: o.Context, Defaults: o.Defaults})
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +37,7 @@ func (e *Env) LoadScript(ctx context.Context, source any, o ScriptOptions) (any,
 }
 
 // RunScript runs a script from a file that only the user who runs it can read.
-func (e *Env) RunScript(ctx context.Context, script any, o ScriptOptions) (CommandResult, error) {
+func RunScript(ctx context.Context, e *runtime.Env, script any, o ScriptOptions) (CommandResult, error) {
 	dir, err := os.MkdirTemp("", "natron-script")
 	if err != nil {
 		return CommandResult{}, err
@@ -44,7 +45,7 @@ func (e *Env) RunScript(ctx context.Context, script any, o ScriptOptions) (Comma
 	if !o.Background {
 		defer os.RemoveAll(dir)
 	}
-	path, word := scriptIn(dir, o.Shell)
+	path, word := runtime.ScriptIn(dir, o.Shell)
 	// A child that another job forks meanwhile would hold the file open for writing, and so keep it from being run.
 	syscall.ForkLock.RLock()
 	err = os.WriteFile(path, []byte(value.Str(script)), 0o500)
@@ -59,12 +60,12 @@ func (e *Env) RunScript(ctx context.Context, script any, o ScriptOptions) (Comma
 	if o.Args.V != nil {
 		line = value.Concat(line, " ", o.Args.V)
 	}
-	return e.runLine(ctx, line, script, o.CommandOptions)
+	return runLine(ctx, e, line, script, o.CommandOptions)
 }
 
 // handOver lets another user run a file. The folder stays the minion's, so that user cannot put anything in it.
 func handOver(dir, path, userName string) error {
-	account, err := runAsAccount(userName)
+	account, err := runtime.RunAsAccount(userName)
 	if err != nil {
 		return err
 	}
@@ -81,16 +82,16 @@ type scriptArgs struct {
 	spareKeywords
 }
 
-func scriptGiving(part func(CommandResult) any) func(context.Context, *Env, scriptArgs) (any, error) {
-	return func(ctx context.Context, env *Env, a scriptArgs) (any, error) {
+func scriptGiving(part func(CommandResult) any) func(context.Context, *runtime.Env, scriptArgs) (any, error) {
+	return func(ctx context.Context, env *runtime.Env, a scriptArgs) (any, error) {
 		if err := checkSpare[scriptArgs](env, a.Spare); err != nil {
 			return nil, err
 		}
-		script, err := env.LoadScript(ctx, a.Source, a.ScriptOptions)
+		script, err := LoadScript(ctx, env, a.Source, a.ScriptOptions)
 		if err != nil {
 			return nil, err
 		}
-		result, err := env.RunScript(ctx, script, a.ScriptOptions)
+		result, err := RunScript(ctx, env, script, a.ScriptOptions)
 		return a.conclude(result, err, part)
 	}
 }

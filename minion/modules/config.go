@@ -9,45 +9,14 @@ import (
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/pillar"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var configFunctions = []*Func{
+var configFunctions = []*runtime.Func{
 	fn.New("config.get", "Look a path up in the configuration, then in the grains, then in the pillar.", configGet, fn.ReadOnly),
 	fn.New("config.option", "Look a top key up in the configuration, then in the grains, then in the pillar.", configOption, fn.ReadOnly),
 	fn.New("config.merge", "Join what the configuration and the pillar have under a top key.", configMerge, fn.ReadOnly),
 	fn.New("config.items", "Return the configuration.", configItems, fn.ReadOnly),
-}
-
-type configOmissions struct {
-	Opts   bool `arg:"omit_opts,keyword" doc:"Do not look in the configuration."`
-	Grains bool `arg:"omit_grains,keyword" doc:"Do not look in the grains."`
-	Pillar bool `arg:"omit_pillar,keyword" doc:"Do not look in the pillar."`
-	Master bool `arg:"omit_master,keyword" doc:"Do not look under the pillar's key master."`
-}
-
-// search visits the places where settings are, the strongest first, until it is told true. The grains are gathered
-// and the pillar compiled only if it gets so far.
-func (o configOmissions) search(ctx context.Context, env *Env, visit func(*value.Dict) bool) error {
-	return o.searchWith(env, func() (*value.Dict, error) { return env.loadPillar(ctx) }, visit)
-}
-
-func (o configOmissions) searchWith(env *Env, loadPillar func() (*value.Dict, error), visit func(*value.Dict) bool) error {
-	if !o.Opts && visit(env.Config.Opts) || !o.Grains && visit(env.Grains.Get()) || o.Pillar && o.Master {
-		return nil
-	}
-	all, err := loadPillar()
-	if err == nil && (o.Pillar || !visit(all)) && !o.Master {
-		visit(all.Dict("master"))
-	}
-	return err
-}
-
-func (o configOmissions) places(ctx context.Context, env *Env) (places []*value.Dict, err error) {
-	err = o.search(ctx, env, func(place *value.Dict) bool {
-		places = append(places, place)
-		return false
-	})
-	return places, err
 }
 
 type configGetArgs struct {
@@ -55,10 +24,10 @@ type configGetArgs struct {
 	Default   any    `arg:"default" default:"''" doc:"What to return if it is nowhere."`
 	Delimiter string `arg:"delimiter" default:":" doc:"What separates the steps of the path."`
 	Merge     string `arg:"merge" doc:"recurse or overwrite merges all the places first."`
-	configOmissions
+	runtime.ConfigOmissions
 }
 
-func configGet(ctx context.Context, env *Env, a configGetArgs) (any, error) {
+func configGet(ctx context.Context, env *runtime.Env, a configGetArgs) (any, error) {
 	result := a.Default
 	take := func(place *value.Dict) bool {
 		v, ok := value.Traverse(place, a.Key, a.Delimiter)
@@ -68,23 +37,23 @@ func configGet(ctx context.Context, env *Env, a configGetArgs) (any, error) {
 		return ok
 	}
 	if a.Merge == "" {
-		if err := a.search(ctx, env, take); err != nil {
+		if err := a.Search(ctx, env, take); err != nil {
 			return nil, err
 		}
 	} else {
-		places, err := a.places(ctx, env)
+		places, err := a.Places(ctx, env)
 		if err != nil {
 			return nil, err
 		}
 		first, _, _ := strings.Cut(a.Key, a.Delimiter)
 		merged, merging := value.NewDict(), pillar.Merging{Strategy: a.Merge, Lists: value.Truth(env.Config.Opts.Get("pillar_merge_lists"))}
 		for _, place := range slices.Backward(places) {
-			merging.Merge(merged, pick(place, value.Tuple{first}))
+			merging.Merge(merged, runtime.Pick(place, value.Tuple{first}))
 		}
 		take(merged)
 	}
 	if isSDB(result) {
-		return env.sdb(ctx, "get", result)
+		return sdb(ctx, env, "get", result)
 	}
 	return result, nil
 }
@@ -94,15 +63,15 @@ type configOptionArgs struct {
 	Default  any    `arg:"default" doc:"What to return if it is nowhere, in place of empty text."`
 	OmitAll  bool   `arg:"omit_all,keyword" doc:"Look nowhere."`
 	Wildcard bool   `arg:"wildcard,keyword" doc:"The key is a glob, and the result a map of all that match."`
-	configOmissions
+	runtime.ConfigOmissions
 }
 
-func configOption(ctx context.Context, env *Env, a configOptionArgs) (any, error) {
+func configOption(ctx context.Context, env *runtime.Env, a configOptionArgs) (any, error) {
 	if a.OmitAll {
-		a.configOmissions = configOmissions{true, true, true, true}
+		a.ConfigOmissions = runtime.ConfigOmissions{Opts: true, Grains: true, Pillar: true, Master: true}
 	}
 	found := value.NewDict()
-	err := a.search(ctx, env, func(place *value.Dict) bool {
+	err := a.Search(ctx, env, func(place *value.Dict) bool {
 		for _, e := range place.Entries() {
 			if key := value.Str(e.Key); !found.Has(e.Key) && (key == a.Key || a.Wildcard && glob.Match(a.Key, key)) {
 				found.Put(e)
@@ -118,7 +87,7 @@ func configOption(ctx context.Context, env *Env, a configOptionArgs) (any, error
 	case found.Len() == 0:
 		return "", err
 	case err == nil && isSDB(found.Entries()[0].Value):
-		return env.sdb(ctx, "get", found.Entries()[0].Value)
+		return sdb(ctx, env, "get", found.Entries()[0].Value)
 	}
 	return found.Entries()[0].Value, err
 }
@@ -126,13 +95,13 @@ func configOption(ctx context.Context, env *Env, a configOptionArgs) (any, error
 type configMergeArgs struct {
 	Key     string `arg:"value,required" doc:"The top key."`
 	Default any    `arg:"default" default:"''" doc:"What to return if it is nowhere."`
-	configOmissions
+	runtime.ConfigOmissions
 }
 
 // configMerge joins lists, and maps by their top keys. Otherwise the first value stands.
-func configMerge(ctx context.Context, env *Env, a configMergeArgs) (any, error) {
+func configMerge(ctx context.Context, env *runtime.Env, a configMergeArgs) (any, error) {
 	a.Grains = true
-	places, err := a.places(ctx, env)
+	places, err := a.Places(ctx, env)
 	var result any
 	for _, place := range places {
 		switch next := place.Get(a.Key); sofar := result.(type) {
@@ -153,6 +122,6 @@ func configMerge(ctx context.Context, env *Env, a configMergeArgs) (any, error) 
 	return result, err
 }
 
-func configItems(_ context.Context, env *Env, _ none) (*value.Dict, error) {
+func configItems(_ context.Context, env *runtime.Env, _ none) (*value.Dict, error) {
 	return env.Config.Opts, nil
 }

@@ -17,9 +17,10 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/render"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var cpFunctions = []*Func{
+var cpFunctions = []*runtime.Func{
 	fn.New("cp.get_file", "Copy a file of the state tree to this machine. Returns '' if there is none.", cpGetFile, fn.Repeatable),
 	fn.New("cp.get_template", "Render a file of the state tree to this machine.", cpGetTemplate, fn.Repeatable),
 	fn.New("cp.get_dir", "Copy a folder of the state tree into a folder of this machine.", cpGetDir, fn.Repeatable),
@@ -34,7 +35,7 @@ var cpFunctions = []*Func{
 	fn.New("cp.list_master_dirs", "List the folders of the state tree.", cpListMasterDirs, fn.ReadOnly),
 	fn.New("cp.list_master_symlinks", "Return the links of the state tree, with their targets.", cpListMasterSymlinks, fn.ReadOnly),
 	fn.New("cp.list_states", "List the SLS files of the state tree, by name.", cpListStates, fn.ReadOnly),
-	fn.New("cp.envs", "List the environments.", func(ctx context.Context, env *Env, _ none) ([]string, error) {
+	fn.New("cp.envs", "List the environments.", func(ctx context.Context, env *runtime.Env, _ none) ([]string, error) {
 		return env.Files.Envs(ctx)
 	}, fn.ReadOnly),
 }
@@ -47,16 +48,16 @@ type cpEnvArg struct {
 	Saltenv string `arg:"saltenv" doc:"Environment of a salt:// URL."`
 }
 
-func (a cpEnvArg) in(env *Env) *Env {
+func (a cpEnvArg) in(env *runtime.Env) *runtime.Env {
 	inner := *env
 	inner.Saltenv = cmp.Or(a.Saltenv, env.Saltenv)
 	return &inner
 }
 
 // fetch returns nil for a file that does not exist. A download is verified only if a hash is given.
-func (a cpEnvArg) fetch(ctx context.Context, env *Env, r FetchRequest) (*Fetched, error) {
+func (a cpEnvArg) fetch(ctx context.Context, env *runtime.Env, r FetchRequest) (*Fetched, error) {
 	r.SkipVerify = !value.Truth(r.Hash)
-	f, err := a.in(env).Fetch(ctx, r)
+	f, err := Fetch(ctx, a.in(env), r)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -86,17 +87,17 @@ func saveAs(f *Fetched, name string, dest FilePath, makedirs bool) (string, erro
 }
 
 // renderPaths renders a source and a destination, which may name grains or pillar.
-func renderPaths(ctx context.Context, env *Env, engine string, source *fn.Text, dest *fn.Text) (FilePath, error) {
+func renderPaths(ctx context.Context, env *runtime.Env, engine string, source *fn.Text, dest *fn.Text) (FilePath, error) {
 	for _, text := range []*fn.Text{source, dest} {
 		var err error
-		if text.V, err = env.RenderTemplate(ctx, render.File{Name: "the path", Text: text.V}, Templating{Template: engine}); err != nil {
+		if text.V, err = env.RenderTemplate(ctx, render.File{Name: "the path", Text: text.V}, runtime.Templating{Template: engine}); err != nil {
 			return "", err
 		}
 	}
 	return fn.Convert[FilePath](dest.V)
 }
 
-func cpGetFile(ctx context.Context, env *Env, a struct {
+func cpGetFile(ctx context.Context, env *runtime.Env, a struct {
 	cpSourceArg
 	Dest fn.Text `arg:"dest,required" doc:"Path on this machine."`
 	cpEnvArg
@@ -115,7 +116,7 @@ func cpGetFile(ctx context.Context, env *Env, a struct {
 	return saveAs(f, f.file, dest, a.Makedirs)
 }
 
-func cpGetTemplate(ctx context.Context, env *Env, a struct {
+func cpGetTemplate(ctx context.Context, env *runtime.Env, a struct {
 	cpSourceArg
 	Dest     FilePath `arg:"dest,required" doc:"Path on this machine."`
 	Template string   `arg:"template" default:"jinja" doc:"Template engine."`
@@ -130,14 +131,14 @@ func cpGetTemplate(ctx context.Context, env *Env, a struct {
 	if err := f.CheckRenderTo(savedPath(f.file, a.Dest)); err != nil {
 		return "", err
 	}
-	text, err := env.RenderFetched(ctx, f, Templating{Template: a.Template, Defaults: a.Vars, Context: a.Vars.Dict("context")}, nil)
+	text, err := RenderFetched(ctx, env, f, runtime.Templating{Template: a.Template, Defaults: a.Vars, Context: a.Vars.Dict("context")}, nil)
 	if err != nil {
 		return "", err
 	}
 	return saveAs(FetchedBytes([]byte(value.Str(text))), f.file, a.Dest, a.Makedirs)
 }
 
-func cpGetURL(ctx context.Context, env *Env, a struct {
+func cpGetURL(ctx context.Context, env *runtime.Env, a struct {
 	cpSourceArg
 	Dest any `arg:"dest" default:"''" doc:"Path on this machine, '' for the cache, or None to return the content."`
 	cpEnvArg
@@ -154,7 +155,7 @@ func cpGetURL(ctx context.Context, env *Env, a struct {
 	case a.Dest == nil:
 		return f.Bytes()
 	case dest == "":
-		return env.Cache(f)
+		return CacheFile(env, f)
 	default:
 		return saveAs(f, f.file, dest, a.Makedirs)
 	}
@@ -165,7 +166,7 @@ type cpFileArgs struct {
 	cpEnvArg
 }
 
-func cpGetFileStr(ctx context.Context, env *Env, a cpFileArgs) (any, error) {
+func cpGetFileStr(ctx context.Context, env *runtime.Env, a cpFileArgs) (any, error) {
 	f, err := a.fetch(ctx, env, FetchRequest{Source: a.Path.V})
 	if err != nil || f == nil {
 		return false, err
@@ -173,16 +174,16 @@ func cpGetFileStr(ctx context.Context, env *Env, a cpFileArgs) (any, error) {
 	return f.Bytes()
 }
 
-func (e *Env) treeCachePath(saltenv, name string) string {
-	return e.FileCache("files", path.Clean("/"+saltenv), path.Clean("/"+name))
+func treeCachePath(e *runtime.Env, saltenv, name string) string {
+	return FileCache(e, "files", path.Clean("/"+saltenv), path.Clean("/"+name))
 }
 
-// Cache returns a path on this machine that has the content. A file of the state tree is copied to the cache for that.
-func (e *Env) Cache(f *Fetched) (string, error) {
+// CacheFile returns a path on this machine that has the content. A file of the state tree is copied to the cache for that.
+func CacheFile(e *runtime.Env, f *Fetched) (string, error) {
 	if f.Path != "" {
 		return f.Path, nil
 	}
-	to := e.treeCachePath(f.saltenv, f.file)
+	to := treeCachePath(e, f.saltenv, f.file)
 	if (Digest{"sha256", f.info.Hash}).Check(&Fetched{Path: to}) == nil {
 		return to, nil
 	}
@@ -199,15 +200,15 @@ type cpCacheArgs struct {
 	UseETag   bool `arg:"use_etag" doc:"Download again only if the server's ETag has changed."`
 }
 
-func cpCacheFile(ctx context.Context, env *Env, a cpCacheArgs) (any, error) {
+func cpCacheFile(ctx context.Context, env *runtime.Env, a cpCacheArgs) (any, error) {
 	f, err := a.fetch(ctx, env, FetchRequest{Source: a.Path.V, Hash: a.Hash, Insecure: !a.VerifySSL, UseETag: a.UseETag})
 	if err != nil || f == nil {
 		return false, err
 	}
-	return env.Cache(f)
+	return CacheFile(env, f)
 }
 
-func cpCacheFiles(ctx context.Context, env *Env, a struct {
+func cpCacheFiles(ctx context.Context, env *runtime.Env, a struct {
 	Paths fn.Names `arg:"paths,required" doc:"URLs of the files."`
 	cpEnvArg
 }) (paths []any, err error) {
@@ -222,7 +223,7 @@ func cpCacheFiles(ctx context.Context, env *Env, a struct {
 }
 
 // copyTreeFolder copies the chosen files below a salt:// URL into the folder that the function names.
-func copyTreeFolder(ctx context.Context, env *Env, url string, choose func(string) (bool, error), into func(saltenv, dir string) string) ([]string, error) {
+func copyTreeFolder(ctx context.Context, env *runtime.Env, url string, choose func(string) (bool, error), into func(saltenv, dir string) string) ([]string, error) {
 	dir, saltenv, ok := fileserver.ParseURL(url, env.Saltenv)
 	if !ok {
 		return nil, fmt.Errorf("%s is not a salt:// URL", ShowURL(url))
@@ -252,7 +253,7 @@ func copyTreeFolder(ctx context.Context, env *Env, url string, choose func(strin
 			}
 			var f *Fetched
 			if err == nil {
-				f, err = env.Fetch(ctx, FetchRequest{Source: "salt://" + entry.Path + "?saltenv=" + saltenv})
+				f, err = Fetch(ctx, env, FetchRequest{Source: "salt://" + entry.Path + "?saltenv=" + saltenv})
 			}
 			if err == nil {
 				err = f.Save(root, name, safefile.Attrs{})
@@ -267,7 +268,7 @@ func copyTreeFolder(ctx context.Context, env *Env, url string, choose func(strin
 	return paths, err
 }
 
-func cpGetDir(ctx context.Context, env *Env, a struct {
+func cpGetDir(ctx context.Context, env *runtime.Env, a struct {
 	Path fn.Text `arg:"path,required" doc:"A salt:// folder."`
 	Dest fn.Text `arg:"dest,required" doc:"Folder on this machine in which its copy is made."`
 	cpEnvArg
@@ -283,24 +284,24 @@ func cpGetDir(ctx context.Context, env *Env, a struct {
 	})
 }
 
-func cpCacheDir(ctx context.Context, env *Env, a struct {
+func cpCacheDir(ctx context.Context, env *runtime.Env, a struct {
 	Path string `arg:"path,required" doc:"A salt:// folder."`
 	cpEnvArg
 	Include PathPatterns `arg:"include_pat,keyword" doc:"What alone to copy: globs, or regular expressions after E@."`
 	Exclude PathPatterns `arg:"exclude_pat,keyword" doc:"What not to copy."`
 	_       fn.Ignores   `arg:"include_empty"`
 }) ([]string, error) {
-	if err := os.MkdirAll(env.FileCache(), 0o700); err != nil {
+	if err := os.MkdirAll(FileCache(env), 0o700); err != nil {
 		return nil, err
 	}
 	choose := func(name string) (bool, error) { return ChoosePath(name, a.Include, a.Exclude) }
-	return copyTreeFolder(ctx, a.in(env), a.Path, choose, env.treeCachePath)
+	return copyTreeFolder(ctx, a.in(env), a.Path, choose, func(saltenv, name string) string { return treeCachePath(env, saltenv, name) })
 }
 
-func cpIsCached(_ context.Context, env *Env, a cpFileArgs) (string, error) {
-	cached := env.downloadPath(a.Path.String())
+func cpIsCached(_ context.Context, env *runtime.Env, a cpFileArgs) (string, error) {
+	cached := downloadPath(env, a.Path.String())
 	if name, saltenv, ok := fileserver.ParseURL(a.Path.String(), a.in(env).Saltenv); ok {
-		cached = env.treeCachePath(saltenv, name)
+		cached = treeCachePath(env, saltenv, name)
 	}
 	if _, err := os.Stat(cached); err != nil {
 		return "", nil
@@ -308,7 +309,7 @@ func cpIsCached(_ context.Context, env *Env, a cpFileArgs) (string, error) {
 	return cached, nil
 }
 
-func cpHashFile(ctx context.Context, env *Env, a cpFileArgs) (any, error) {
+func cpHashFile(ctx context.Context, env *runtime.Env, a cpFileArgs) (any, error) {
 	var sum string
 	var err error
 	if name, saltenv, ok := fileserver.ParseURL(a.Path.String(), a.in(env).Saltenv); ok {
@@ -331,15 +332,15 @@ type cpListArgs struct {
 	Prefix string `arg:"prefix" doc:"What the paths begin with."`
 }
 
-func (a cpListArgs) entries(ctx context.Context, env *Env) ([]fileserver.Entry, error) {
+func (a cpListArgs) entries(ctx context.Context, env *runtime.Env) ([]fileserver.Entry, error) {
 	return fileserver.Entries(ctx, env.Files, a.in(env).Saltenv, strings.Trim(a.Prefix, "/"))
 }
 
-func cpListMaster(ctx context.Context, env *Env, a cpListArgs) ([]string, error) {
+func cpListMaster(ctx context.Context, env *runtime.Env, a cpListArgs) ([]string, error) {
 	return env.Files.List(ctx, a.in(env).Saltenv, strings.Trim(a.Prefix, "/"))
 }
 
-func cpListMasterDirs(ctx context.Context, env *Env, a cpListArgs) (dirs []string, err error) {
+func cpListMasterDirs(ctx context.Context, env *runtime.Env, a cpListArgs) (dirs []string, err error) {
 	entries, err := a.entries(ctx, env)
 	for _, entry := range entries {
 		if entry.Dir {
@@ -349,7 +350,7 @@ func cpListMasterDirs(ctx context.Context, env *Env, a cpListArgs) (dirs []strin
 	return dirs, err
 }
 
-func cpListMasterSymlinks(ctx context.Context, env *Env, a cpListArgs) (*value.Dict, error) {
+func cpListMasterSymlinks(ctx context.Context, env *runtime.Env, a cpListArgs) (*value.Dict, error) {
 	entries, err := a.entries(ctx, env)
 	links := value.NewDict()
 	for _, entry := range entries {
@@ -360,7 +361,7 @@ func cpListMasterSymlinks(ctx context.Context, env *Env, a cpListArgs) (*value.D
 	return links, err
 }
 
-func cpListStates(ctx context.Context, env *Env, a cpEnvArg) (names []string, err error) {
+func cpListStates(ctx context.Context, env *runtime.Env, a cpEnvArg) (names []string, err error) {
 	files, err := env.Files.List(ctx, a.in(env).Saltenv, "")
 	for _, file := range files {
 		if name, ok := strings.CutSuffix(file, ".sls"); ok {

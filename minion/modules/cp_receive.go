@@ -12,9 +12,10 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var receiveFunctions = []*Func{
+var receiveFunctions = []*runtime.Func{
 	fn.New("cp.receive", "Take a piece of a file that salt-cp sends.", cpReceive, fn.Repeatable),
 }
 
@@ -29,7 +30,7 @@ type receiveArgs struct {
 }
 
 // cpReceive gathers the pieces in the minion's cache, and replaces the file in one step. It returns the file's path.
-func cpReceive(_ context.Context, env *Env, a receiveArgs) (path string, err error) {
+func cpReceive(_ context.Context, env *runtime.Env, a receiveArgs) (path string, err error) {
 	if !filepath.IsAbs(a.Dest) || !filepath.IsLocal(a.Name) {
 		return "", errors.New("want an absolute destination, and a name that stays below it")
 	}

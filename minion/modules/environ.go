@@ -7,13 +7,13 @@ import (
 	"os"
 	"strings"
 
-	"github.com/natronhq/natron/internal/host/environ"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var environFunctions = []*Func{
+var environFunctions = []*runtime.Func{
 	fn.New("environ.get", "Return an environment variable of the job.", environGet, fn.ReadOnly),
 	fn.New("environ.item", "Return some environment variables of the job.", environItem, fn.ReadOnly),
 	fn.New("environ.items", "Return the environment of the job.", environItems, fn.ReadOnly),
@@ -22,11 +22,8 @@ var environFunctions = []*Func{
 	fn.New("environ.setenv", "Set environment variables until the job ends.", environSetenv, fn.Repeatable),
 }
 
-// environ returns the variables of the job, which all copies of its Env share.
-func (e *Env) environ() *environ.Job { return &e.session.Environ }
-
-func (e *Env) environOr(name string, fallback any) any {
-	if v := e.environ().Get(name); v != nil {
+func environOr(e *runtime.Env, name string, fallback any) any {
+	if v := e.Environ.Get(name); v != nil {
 		return v
 	}
 	return fallback
@@ -37,8 +34,8 @@ type environGetArgs struct {
 	Default any    `arg:"default" default:"''" doc:"What to return if it is not set."`
 }
 
-func environGet(_ context.Context, env *Env, a environGetArgs) (any, error) {
-	return env.environOr(a.Name, a.Default), nil
+func environGet(_ context.Context, env *runtime.Env, a environGetArgs) (any, error) {
+	return environOr(env, a.Name, a.Default), nil
 }
 
 type environItemArgs struct {
@@ -46,16 +43,16 @@ type environItemArgs struct {
 	Default any      `arg:"default" default:"''" doc:"What to return for one that is not set."`
 }
 
-func environItem(_ context.Context, env *Env, a environItemArgs) (*value.Dict, error) {
+func environItem(_ context.Context, env *runtime.Env, a environItemArgs) (*value.Dict, error) {
 	found := value.NewDict()
 	for _, name := range a.Names {
-		found.Set(name, env.environOr(name, a.Default))
+		found.Set(name, environOr(env, name, a.Default))
 	}
 	return found, nil
 }
 
-func environItems(_ context.Context, env *Env, _ none) (*value.Dict, error) {
-	return env.environ().All(), nil
+func environItems(_ context.Context, env *runtime.Env, _ none) (*value.Dict, error) {
+	return env.Environ.All(), nil
 }
 
 type environHasValueArgs struct {
@@ -63,8 +60,8 @@ type environHasValueArgs struct {
 	Value *string `arg:"value" doc:"The value that it must have."`
 }
 
-func environHasValue(_ context.Context, env *Env, a environHasValueArgs) (bool, error) {
-	v, ok := value.String(env.environ().Get(a.Name))
+func environHasValue(_ context.Context, env *runtime.Env, a environHasValueArgs) (bool, error) {
+	v, ok := value.String(env.Environ.Get(a.Name))
 	return ok && (a.Value == nil || *a.Value == v), nil
 }
 
@@ -75,7 +72,7 @@ type environChange struct {
 }
 
 // apply returns each variable's new value, which is None for one that was removed.
-func (c environChange) apply(ctx context.Context, env *Env, given *value.Dict) (*value.Dict, error) {
+func (c environChange) apply(ctx context.Context, env *runtime.Env, given *value.Dict) (*value.Dict, error) {
 	changes := value.NewDict()
 	for key, v := range given.All() {
 		name := value.Str(key)
@@ -94,7 +91,7 @@ func (c environChange) apply(ctx context.Context, env *Env, given *value.Dict) (
 		}
 		changes.Set(name, v)
 	}
-	env.environ().Change(changes)
+	env.Environ.Change(changes)
 	var err error
 	switch {
 	case !c.UpdateMinion:
@@ -102,7 +99,7 @@ func (c environChange) apply(ctx context.Context, env *Env, given *value.Dict) (
 		err = changeProcessEnviron(changes)
 	case env.Daemon != nil:
 		call := wire.CallOf("environ.setenv", fn.Call(given).With("false_unsets", c.FalseUnsets, "update_minion", true))
-		if _, err = env.Daemon(ctx, wire.Job{JID: env.JID, User: env.User, Call: call}); errors.Is(err, ErrNoDaemon) {
+		if _, err = env.Daemon(ctx, wire.Job{JID: env.JID, User: env.User, Call: call}); errors.Is(err, runtime.ErrNoDaemon) {
 			err = nil
 		}
 	}
@@ -126,7 +123,7 @@ type environSetvalArgs struct {
 	environChange
 }
 
-func environSetval(ctx context.Context, env *Env, a environSetvalArgs) (any, error) {
+func environSetval(ctx context.Context, env *runtime.Env, a environSetvalArgs) (any, error) {
 	changes, err := a.apply(ctx, env, value.NewDict(a.Name, a.Value))
 	return changes.Get(a.Name), err
 }
@@ -137,6 +134,6 @@ type environSetenvArgs struct {
 	_ fn.Lacks `arg:"clear_all"`
 }
 
-func environSetenv(ctx context.Context, env *Env, a environSetenvArgs) (*value.Dict, error) {
+func environSetenv(ctx context.Context, env *runtime.Env, a environSetenvArgs) (*value.Dict, error) {
 	return a.apply(ctx, env, a.Values)
 }

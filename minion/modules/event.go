@@ -7,9 +7,10 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var eventFunctions = []*Func{
+var eventFunctions = []*runtime.Func{
 	fn.New("event.send", "Send an event to the master. It is kept until the master has it.", eventSend),
 	fn.New("event.fire_master", "Send an event to the master, with the data first.", eventFireMaster, fn.InDaemon),
 	fn.New("event.fire", "Put an event on this machine's own bus, for its reactor. It returns False if no daemon runs.", eventFire, fn.InDaemon),
@@ -37,20 +38,20 @@ type sendArgs struct {
 	_           fn.Lacks    `arg:"preload"`
 }
 
-func eventSend(ctx context.Context, env *Env, a sendArgs) (bool, error) {
+func eventSend(ctx context.Context, env *runtime.Env, a sendArgs) (bool, error) {
 	data := value.NewDict()
 	if value.Truth(a.WithEnv) {
-		data.Set("environ", pick(env.environ().All(), a.WithEnv))
+		data.Set("environ", runtime.Pick(env.Environ.All(), a.WithEnv))
 	}
 	if value.Truth(a.WithGrains) {
-		data.Set("grains", pick(env.Grains.Get(), a.WithGrains))
+		data.Set("grains", runtime.Pick(env.Grains.Get(), a.WithGrains))
 	}
 	if value.Truth(a.WithPillar) {
-		all, err := env.loadPillar(ctx)
+		all, err := env.LoadPillar(ctx)
 		if err != nil {
 			return false, err
 		}
-		data.Set("pillar", pick(all, a.WithPillar))
+		data.Set("pillar", runtime.Pick(all, a.WithPillar))
 	}
 	if a.WithEnvOpts {
 		data.Update(value.NewDict("saltenv", env.Config.Opts.Get("saltenv"), "pillarenv", env.Config.Opts.Get("pillarenv")))
@@ -60,29 +61,14 @@ func eventSend(ctx context.Context, env *Env, a sendArgs) (bool, error) {
 	// The data is gathered here, since a daemon has neither salt-call's variables nor a state run's pillar.
 	if env.Daemon != nil {
 		_, err := env.Daemon(ctx, wire.Job{JID: env.JID, User: env.User, Call: wire.CallOf("event.send", fn.Call(string(a.Tag), data))})
-		if !errors.Is(err, ErrNoDaemon) {
+		if !errors.Is(err, runtime.ErrNoDaemon) {
 			return true, err
 		}
 	}
-	if _, hasBus := env.Jobs.(Watcher); hasBus && env.Send == nil {
+	if _, hasBus := env.Jobs.(runtime.Services); hasBus && env.Send == nil {
 		return eventFire(ctx, env, fireArgs{Data: data, Tag: a.Tag})
 	}
 	return true, env.Fire(ctx, wire.Event{Tag: string(a.Tag), Data: value.Box{V: data}})
-}
-
-// pick returns the keys of all that a list names, or all for anything but a list.
-func pick(all *value.Dict, names any) *value.Dict {
-	list, ok := value.Items(names)
-	if !ok {
-		return all
-	}
-	picked := value.NewDict()
-	for _, name := range list {
-		if e, ok := all.Entry(name); ok {
-			picked.Put(e)
-		}
-	}
-	return picked
 }
 
 type fireArgs struct {
@@ -90,29 +76,20 @@ type fireArgs struct {
 	Tag  EventTag `arg:"tag,required" doc:"The event's tag."`
 }
 
-func eventFireMaster(ctx context.Context, env *Env, a fireArgs) (bool, error) {
+func eventFireMaster(ctx context.Context, env *runtime.Env, a fireArgs) (bool, error) {
 	return true, env.Fire(ctx, wire.Event{Tag: string(a.Tag), Data: value.Box{V: a.Data}})
 }
 
-func eventFire(ctx context.Context, env *Env, a fireArgs) (bool, error) {
+func eventFire(ctx context.Context, env *runtime.Env, a fireArgs) (bool, error) {
 	if env.Config.Opts.Str("__role") == "master" {
 		return eventFireMaster(ctx, env, a)
 	}
 	if err := wire.CheckEvent("", string(a.Tag), a.Data); err != nil {
 		return false, err
 	}
-	watcher, ok := env.Jobs.(Watcher)
+	services, ok := env.Jobs.(runtime.Services)
 	if !ok {
 		return false, nil
 	}
-	return true, watcher.FireLocal(env.JID, string(a.Tag), env.Secrets.Mark(a.Data))
-}
-
-// Fire sends an event to the master, as an effect of the job.
-func (e *Env) Fire(ctx context.Context, event wire.Event) error {
-	if e.Send == nil {
-		return errors.New("this minion has no master to send events to")
-	}
-	event.JID, event.Data.V = e.JID, e.markReturn(ctx, value.Copy(event.Data.V))
-	return e.Send(ctx, wire.Item{Event: &event})
+	return true, services.FireLocal(env.JID, string(a.Tag), env.Secrets.Mark(a.Data))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // FetchRequest names a file to get.
@@ -117,10 +118,10 @@ func (f *Fetched) Save(tree safefile.Tree, name string, attrs safefile.Attrs) er
 }
 
 // Fetch gets a file and checks its hash. The error for one that does not exist wraps fs.ErrNotExist.
-func (e *Env) Fetch(ctx context.Context, r FetchRequest) (*Fetched, error) {
+func Fetch(ctx context.Context, e *runtime.Env, r FetchRequest) (*Fetched, error) {
 	sources, isList := value.Items(r.Source)
 	if !isList {
-		return e.fetchOne(ctx, r)
+		return fetchOne(ctx, e, r)
 	}
 	hashes, hashEach := value.Items(r.Hash)
 	if hashEach && len(hashes) != len(sources) {
@@ -137,7 +138,7 @@ func (e *Env) Fetch(ctx context.Context, r FetchRequest) (*Fetched, error) {
 		} else if len(sources) > 1 && !IsDownload(item) {
 			one.Hash = nil
 		}
-		fetched, err := e.fetchOne(ctx, one)
+		fetched, err := fetchOne(ctx, e, one)
 		if !errors.Is(err, fs.ErrNotExist) {
 			return fetched, err
 		}
@@ -172,12 +173,12 @@ func ShowURL(src any) string {
 	return scheme + "://" + rest
 }
 
-func (e *Env) fetchOne(ctx context.Context, r FetchRequest) (*Fetched, error) {
+func fetchOne(ctx context.Context, e *runtime.Env, r FetchRequest) (*Fetched, error) {
 	src, ok := value.String(r.Source)
 	if !ok {
 		return nil, fmt.Errorf("the source is a %s, want a URL or a path", value.TypeName(r.Source))
 	}
-	want, err := e.SourceDigest(ctx, r)
+	want, err := SourceDigest(ctx, e, r)
 	if err != nil {
 		return nil, err
 	}
@@ -195,8 +196,8 @@ func (e *Env) fetchOne(ctx context.Context, r FetchRequest) (*Fetched, error) {
 		if want.Sum == "" && !r.SkipVerify && !r.UseETag {
 			return nil, fmt.Errorf("%s cannot be verified: give source_hash, or set skip_verify", f.Name)
 		}
-		f.Path, f.Downloaded = e.downloadPath(src), true
-		return f, e.download(ctx, f, r, want)
+		f.Path, f.Downloaded = downloadPath(e, src), true
+		return f, download(ctx, e, f, r, want)
 	case filepath.IsAbs(strings.TrimPrefix(src, "file://")):
 		f.Path = strings.TrimPrefix(src, "file://")
 		var info fs.FileInfo

@@ -2,7 +2,6 @@ package modules
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,31 +9,19 @@ import (
 	"path/filepath"
 	"unicode/utf8"
 
-	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/render"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-// Templating says how a file is rendered. It may be embedded in an argument struct.
-type Templating struct {
-	Template string      `arg:"template" doc:"Template engine, such as jinja."`
-	Context  *value.Dict `arg:"context" doc:"Variables for the template."`
-	Defaults *value.Dict `arg:"defaults" doc:"Variables that context may override."`
-}
-
-// Renders reports whether an engine is named.
-func (t Templating) Renders() bool {
-	return t.Template != "" && t.Template != "False" && t.Template != "None"
-}
-
 // FetchText gets a file and renders it. The result is a string, or marked text.
-func (e *Env) FetchText(ctx context.Context, r FetchRequest, t Templating) (any, error) {
-	f, err := e.Fetch(ctx, r)
+func FetchText(ctx context.Context, e *runtime.Env, r FetchRequest, t runtime.Templating) (any, error) {
+	f, err := Fetch(ctx, e, r)
 	if err != nil {
 		return nil, err
 	}
-	return e.RenderFetched(ctx, f, t, map[string]any{"name": r.Name})
+	return RenderFetched(ctx, e, f, t, map[string]any{"name": r.Name})
 }
 
 // binaryProbe is how many bytes at a file's start decide whether it is binary.
@@ -68,7 +55,7 @@ func (f *Fetched) CheckRenderTo(dest string) error {
 
 // RenderFetched returns a file's content, rendered if an engine is named and it is not binary. The template also sees
 // vars, which may be nil.
-func (e *Env) RenderFetched(ctx context.Context, f *Fetched, t Templating, vars map[string]any) (any, error) {
+func RenderFetched(ctx context.Context, e *runtime.Env, f *Fetched, t runtime.Templating, vars map[string]any) (any, error) {
 	data, err := f.Bytes()
 	if err != nil || !t.Renders() {
 		return string(data), err
@@ -86,31 +73,6 @@ func (e *Env) RenderFetched(ctx context.Context, f *Fetched, t Templating, vars 
 	text, err := e.RenderTemplate(ctx, render.File{Name: f.file, Env: f.saltenv, Text: source.Decode(data), Vars: vars}, t)
 	if err == nil && t.Template == "jinja" && bytes.HasPrefix(data, []byte("\uFEFF")) {
 		text = value.Concat("\uFEFF", text) // Decode took the byte order mark off
-	}
-	return text, err
-}
-
-// RenderTemplate renders a text if an engine is named. It adds the context to the file's variables.
-func (e *Env) RenderTemplate(ctx context.Context, file render.File, t Templating) (any, error) {
-	if !t.Renders() {
-		return file.Text, nil
-	}
-	if file.Env = cmp.Or(file.Env, e.Saltenv); file.Vars == nil {
-		file.Vars = map[string]any{}
-	}
-	file.Vars["opts"] = jinja.Lazy(func() any {
-		opts := e.Config.Opts.DeepCopy()
-		opts.Set("test", e.Test)
-		return opts
-	})
-	merged := t.Defaults.DeepCopy()
-	value.Merge(merged, t.Context, false)
-	for name, v := range merged.All() {
-		file.Vars[value.Str(name)] = v
-	}
-	text, err := e.Renderer(ctx).Pipe(ctx, file, t.Template)
-	if _, ok := value.String(text); err == nil && !ok {
-		err = fmt.Errorf("the template engine %s gave a %s, want text", t.Template, value.TypeName(text))
 	}
 	return text, err
 }

@@ -15,9 +15,10 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var fileWriteFunctions = []*Func{
+var fileWriteFunctions = []*runtime.Func{
 	fn.New("file.read", "Return a file's content.", fileRead, fn.ReadOnly),
 	fn.New("file.write", "Replace a file's content with lines.", fileWrite, fn.Repeatable),
 	fn.New("file.remove", "Remove a file, a link or a whole folder.", fileRemove, fn.Repeatable),
@@ -69,7 +70,7 @@ type filePathArgs struct {
 	Path FilePath `arg:"path,required" doc:"Path on this machine."`
 }
 
-func fileRead(_ context.Context, _ *Env, a struct {
+func fileRead(_ context.Context, _ *runtime.Env, a struct {
 	filePathArgs
 	Binary bool `arg:"binary" doc:"Keep CRLF line ends as they are."`
 }) (string, error) {
@@ -95,7 +96,7 @@ func (a fileLinesArgs) text() (text string, count int) {
 	return b.String(), len(lines)
 }
 
-func fileWrite(_ context.Context, _ *Env, a fileLinesArgs) (string, error) {
+func fileWrite(_ context.Context, _ *runtime.Env, a fileLinesArgs) (string, error) {
 	path, err := safefile.Resolve(string(a.Path))
 	if err != nil {
 		return "", err
@@ -104,7 +105,7 @@ func fileWrite(_ context.Context, _ *Env, a fileLinesArgs) (string, error) {
 	return fmt.Sprintf(`Wrote %d lines to "%s"`, count, a.Path), safefile.Write(path, []byte(text), safefile.Attrs{})
 }
 
-func fileRemove(_ context.Context, _ *Env, a struct {
+func fileRemove(_ context.Context, _ *runtime.Env, a struct {
 	Path AbsPath `arg:"path,required" doc:"What to remove."`
 }) (bool, error) {
 	if _, err := os.Lstat(string(a.Path)); safefile.Missing(err) {
@@ -141,4 +142,4 @@ func (a TouchArgs) Touch() error {
 	return os.Chtimes(path, at(a.Atime), at(a.Mtime))
 }
 
-func fileTouch(_ context.Context, _ *Env, a TouchArgs) (bool, error) { return true, a.Touch() }
+func fileTouch(_ context.Context, _ *runtime.Env, a TouchArgs) (bool, error) { return true, a.Touch() }

@@ -11,9 +11,10 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var fileChangeFunctions = []*Func{
+var fileChangeFunctions = []*runtime.Func{
 	fn.New("file.mkdir", "Make a folder and those above it.", fileMkdir, fn.Repeatable),
 	fn.New("file.makedirs", "Make the folders above a path.", fileMakedirs, fn.Repeatable),
 	fn.New("file.rmdir", "Remove an empty folder. Returns False if it is not empty.", fileRmdir),
@@ -44,21 +45,21 @@ func (a fileFolderArgs) make(dir string) error {
 	return safefile.MkdirAll(safefile.Host, dir, attrs)
 }
 
-func fileMkdir(_ context.Context, _ *Env, a struct {
+func fileMkdir(_ context.Context, _ *runtime.Env, a struct {
 	Path FilePath `arg:"dir_path,required" doc:"The folder."`
 	fileFolderArgs
 }) (bool, error) {
 	return true, a.make(string(a.Path))
 }
 
-func fileMakedirs(_ context.Context, _ *Env, a struct {
+func fileMakedirs(_ context.Context, _ *runtime.Env, a struct {
 	filePathArgs
 	fileFolderArgs
 }) (any, error) {
 	return nil, a.make(filepath.Dir(string(a.Path)))
 }
 
-func fileRmdir(_ context.Context, _ *Env, a struct {
+func fileRmdir(_ context.Context, _ *runtime.Env, a struct {
 	Path AbsPath  `arg:"path,required" doc:"The folder."`
 	_    fn.Lacks `arg:"recurse,verbose,older_than"`
 }) (bool, error) {
@@ -77,7 +78,7 @@ type filePairArgs struct {
 	Dst AbsPath `arg:"dst,required" doc:"Where it is to be."`
 }
 
-func fileCopy(_ context.Context, _ *Env, a struct {
+func fileCopy(_ context.Context, _ *runtime.Env, a struct {
 	filePairArgs
 	Recurse        bool `arg:"recurse" doc:"Copy a folder's entries into dst."`
 	RemoveExisting bool `arg:"remove_existing" doc:"With recurse, leave nothing else in dst."`
@@ -113,7 +114,7 @@ func copiedAttrs(info fs.FileInfo) safefile.Attrs {
 	return safefile.Attrs{Mode: safefile.Bits(uint32(info.Mode().Perm()))}
 }
 
-func fileMove(_ context.Context, _ *Env, a struct {
+func fileMove(_ context.Context, _ *runtime.Env, a struct {
 	filePairArgs
 	RenameOnly bool `arg:"disallow_copy_and_unlink" doc:"Fail rather than copy to another file system."`
 }) (*value.Dict, error) {
@@ -126,7 +127,7 @@ func fileMove(_ context.Context, _ *Env, a struct {
 	return value.NewDict("result", true, "comment", fmt.Sprintf("'%s' moved to '%s'", a.Src, a.Dst)), move(src, dst)
 }
 
-func fileRename(_ context.Context, _ *Env, a filePairArgs) (bool, error) {
+func fileRename(_ context.Context, _ *runtime.Env, a filePairArgs) (bool, error) {
 	return true, os.Rename(string(a.Src), string(a.Dst))
 }
 
@@ -135,7 +136,7 @@ type fileLinkArgs struct {
 	Path AbsPath  `arg:"path,required" doc:"The link."`
 }
 
-func fileSymlink(_ context.Context, _ *Env, a struct {
+func fileSymlink(_ context.Context, _ *runtime.Env, a struct {
 	fileLinkArgs
 	Force  bool `arg:"force" doc:"Replace another link."`
 	Atomic bool `arg:"atomic" doc:"Another name for force: a link is always replaced atomically."`
@@ -149,7 +150,7 @@ func fileSymlink(_ context.Context, _ *Env, a struct {
 	return true, os.Symlink(string(a.Src), string(a.Path))
 }
 
-func fileLink(_ context.Context, _ *Env, a fileLinkArgs) (bool, error) {
+func fileLink(_ context.Context, _ *runtime.Env, a fileLinkArgs) (bool, error) {
 	return true, os.Link(string(a.Src), string(a.Path))
 }
 
@@ -159,8 +160,8 @@ type fileChownArgs struct {
 	Group string `arg:"group" doc:"Group, by name or number."`
 }
 
-func fileChown(follow bool) func(context.Context, *Env, fileChownArgs) (any, error) {
-	return func(_ context.Context, _ *Env, a fileChownArgs) (any, error) {
+func fileChown(follow bool) func(context.Context, *runtime.Env, fileChownArgs) (any, error) {
+	return func(_ context.Context, _ *runtime.Env, a fileChownArgs) (any, error) {
 		attrs, err := safefile.Owner(a.User, a.Group)
 		if err != nil {
 			return nil, err
@@ -180,14 +181,14 @@ func setThroughLink(path FilePath, attrs safefile.Attrs) error {
 	return safefile.Set(safefile.Host, resolved, attrs)
 }
 
-func fileChgrp(ctx context.Context, env *Env, a struct {
+func fileChgrp(ctx context.Context, env *runtime.Env, a struct {
 	filePathArgs
 	Group string `arg:"group,required" doc:"Group, by name or number."`
 }) (any, error) {
 	return fileChown(true)(ctx, env, fileChownArgs{filePathArgs: a.filePathArgs, Group: a.Group})
 }
 
-func fileSetMode(_ context.Context, _ *Env, a struct {
+func fileSetMode(_ context.Context, _ *runtime.Env, a struct {
 	filePathArgs
 	Mode safefile.Mode `arg:"mode,required" doc:"Octal mode."`
 }) (string, error) {
@@ -197,7 +198,7 @@ func fileSetMode(_ context.Context, _ *Env, a struct {
 	return a.Mode.String(), setThroughLink(a.Path, safefile.Attrs{Mode: a.Mode})
 }
 
-func fileTruncate(_ context.Context, _ *Env, a struct {
+func fileTruncate(_ context.Context, _ *runtime.Env, a struct {
 	filePathArgs
 	Length int64 `arg:"length,required" doc:"Length in bytes."`
 }) (any, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/textdiff"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // maxEdited is the size of the largest file that is edited or searched, which is done in memory.
@@ -44,7 +45,7 @@ type Edited struct {
 var editing sync.Mutex
 
 // EditFile makes an edit, or in a dry run tells what it would do. It writes through a symbolic link.
-func (e *Env) EditFile(ctx context.Context, edit FileEdit, dryRun bool) (Edited, error) {
+func EditFile(ctx context.Context, e *runtime.Env, edit FileEdit, dryRun bool) (Edited, error) {
 	if !dryRun {
 		editing.Lock()
 		defer editing.Unlock()

@@ -18,6 +18,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/pyre"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 type fileFindArgs struct {
@@ -40,7 +41,7 @@ type fileFindArgs struct {
 
 type findCondition func(path string, info fs.FileInfo) (bool, error)
 
-func fileFind(ctx context.Context, _ *Env, a fileFindArgs) (*value.List, error) {
+func fileFind(ctx context.Context, _ *runtime.Env, a fileFindArgs) (*value.List, error) {
 	conditions, err := a.conditions()
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/pyre"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // LineArgs are the arguments of file.line after the path.
@@ -155,11 +156,11 @@ func soleLine(lines []string, name, pattern string, managed func(int) bool) (int
 	return matches[0], nil
 }
 
-func fileLine(ctx context.Context, env *Env, a struct {
+func fileLine(ctx context.Context, env *runtime.Env, a struct {
 	filePathArgs
 	LineArgs
 }) (any, error) {
-	edited, err := env.EditFile(ctx, a.Edit(string(a.Path)), env.Test)
+	edited, err := EditFile(ctx, env, a.Edit(string(a.Path)), env.Test)
 	if a.Quiet && safefile.Missing(err) {
 		return false, nil
 	}
@@ -216,9 +217,9 @@ type fileCommentArgs struct {
 	CommentArgs
 }
 
-func fileCommenting(comment bool) func(context.Context, *Env, fileCommentArgs) (any, error) {
-	return func(ctx context.Context, env *Env, a fileCommentArgs) (any, error) {
-		edited, err := env.EditFile(ctx, a.Edit(string(a.Path), comment), false)
+func fileCommenting(comment bool) func(context.Context, *runtime.Env, fileCommentArgs) (any, error) {
+	return func(ctx context.Context, env *runtime.Env, a fileCommentArgs) (any, error) {
+		edited, err := EditFile(ctx, env, a.Edit(string(a.Path), comment), false)
 		if errors.Is(err, ErrNoSuchLine) {
 			return false, nil
 		}

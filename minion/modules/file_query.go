@@ -14,9 +14,10 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var fileQueryFunctions = []*Func{
+var fileQueryFunctions = []*runtime.Func{
 	fileIs("file.file_exists", "Tell whether a path leads to a regular file.", os.Stat, 0),
 	fileIs("file.directory_exists", "Tell whether a path leads to a folder.", os.Stat, fs.ModeDir),
 	fileIs("file.is_link", "Tell whether a path is a symbolic link.", os.Lstat, fs.ModeSymlink),
@@ -28,22 +29,22 @@ var fileQueryFunctions = []*Func{
 	fileAttr("file.get_group", "Return a file's group.", func(a safefile.Attrs) any { return safefile.Groups.Name(a.Group) }),
 	fileAttr("file.get_uid", "Return the number of a file's owner.", func(a safefile.Attrs) any { return a.User.Int() }),
 	fileAttr("file.get_gid", "Return the number of a file's group.", func(a safefile.Attrs) any { return a.Group.Int() }),
-	fn.New("file.user_to_uid", "Return a user's number, or ''.", func(_ context.Context, _ *Env, a struct {
+	fn.New("file.user_to_uid", "Return a user's number, or ''.", func(_ context.Context, _ *runtime.Env, a struct {
 		Name string `arg:"user,required" doc:"The user."`
 	}) (any, error) {
 		return accountNumber(safefile.Users, a.Name), nil
 	}, fn.ReadOnly),
-	fn.New("file.group_to_gid", "Return a group's number, or ''.", func(_ context.Context, _ *Env, a struct {
+	fn.New("file.group_to_gid", "Return a group's number, or ''.", func(_ context.Context, _ *runtime.Env, a struct {
 		Name string `arg:"group,required" doc:"The group."`
 	}) (any, error) {
 		return accountNumber(safefile.Groups, a.Name), nil
 	}, fn.ReadOnly),
-	fn.New("file.uid_to_user", "Return a user's name.", func(_ context.Context, _ *Env, a struct {
+	fn.New("file.uid_to_user", "Return a user's name.", func(_ context.Context, _ *runtime.Env, a struct {
 		ID int `arg:"uid,required" doc:"The user's number."`
 	}) (string, error) {
 		return safefile.Users.Name(safefile.Number(a.ID)), nil
 	}, fn.ReadOnly),
-	fn.New("file.gid_to_group", "Return a group's name.", func(_ context.Context, _ *Env, a struct {
+	fn.New("file.gid_to_group", "Return a group's name.", func(_ context.Context, _ *runtime.Env, a struct {
 		ID int `arg:"gid,required" doc:"The group's number."`
 	}) (string, error) {
 		return safefile.Groups.Name(safefile.Number(a.ID)), nil
@@ -72,8 +73,8 @@ var fileQueryFunctions = []*Func{
 	pathText("file.normpath", "Return a path without needless slashes and dots.", filepath.Clean),
 }
 
-func fileIs(name, doc string, stat func(string) (fs.FileInfo, error), kind fs.FileMode) *Func {
-	return fn.New(name, doc, func(_ context.Context, _ *Env, a filePathArgs) (bool, error) {
+func fileIs(name, doc string, stat func(string) (fs.FileInfo, error), kind fs.FileMode) *runtime.Func {
+	return fn.New(name, doc, func(_ context.Context, _ *runtime.Env, a filePathArgs) (bool, error) {
 		info, err := stat(string(a.Path))
 		return err == nil && info.Mode().Type() == kind, nil
 	}, fn.ReadOnly)
@@ -90,8 +91,8 @@ func (a fileFollowArg) stat(path FilePath) (fs.FileInfo, error) {
 	return os.Lstat(string(path))
 }
 
-func fileAttr(name, doc string, part func(safefile.Attrs) any) *Func {
-	return fn.New(name, doc, func(_ context.Context, _ *Env, a struct {
+func fileAttr(name, doc string, part func(safefile.Attrs) any) *runtime.Func {
+	return fn.New(name, doc, func(_ context.Context, _ *runtime.Env, a struct {
 		filePathArgs
 		fileFollowArg
 	}) (any, error) {
@@ -110,15 +111,15 @@ func accountNumber(accounts *safefile.Accounts, name string) any {
 	return ""
 }
 
-func pathText(name, doc string, f func(string) string) *Func {
-	return fn.New(name, doc, func(_ context.Context, _ *Env, a struct {
+func pathText(name, doc string, f func(string) string) *runtime.Func {
+	return fn.New(name, doc, func(_ context.Context, _ *runtime.Env, a struct {
 		Path fn.Text `arg:"path,required" doc:"A path, which need not exist."`
 	}) (any, error) {
 		return value.Marked(f(a.Path.String()), value.Marks(a.Path.V)&^value.Quoted), nil
 	}, fn.ReadOnly)
 }
 
-func fileJoin(_ context.Context, _ *Env, a struct {
+func fileJoin(_ context.Context, _ *runtime.Env, a struct {
 	Parts []any `arg:"*" doc:"The parts. An absolute one drops those before it."`
 }) (any, error) {
 	var path any = ""
@@ -154,7 +155,7 @@ func fileKind(info fs.FileInfo) (name, letter string) {
 	return "file", "f"
 }
 
-func fileStats(_ context.Context, _ *Env, a struct {
+func fileStats(_ context.Context, _ *runtime.Env, a struct {
 	filePathArgs
 	HashType string `arg:"hash_type" doc:"Add a hash of this kind as sum."`
 	fileFollowArg
@@ -186,7 +187,7 @@ func fileStats(_ context.Context, _ *Env, a struct {
 	return stats, nil
 }
 
-func fileAccess(_ context.Context, _ *Env, a struct {
+func fileAccess(_ context.Context, _ *runtime.Env, a struct {
 	filePathArgs
 	Mode string `arg:"mode,required" doc:"f, r, w or x."`
 }) (bool, error) {
@@ -197,7 +198,7 @@ func fileAccess(_ context.Context, _ *Env, a struct {
 	return accessible(string(a.Path), bits), nil
 }
 
-func fileGetHash(_ context.Context, _ *Env, a struct {
+func fileGetHash(_ context.Context, _ *runtime.Env, a struct {
 	filePathArgs
 	Form string     `arg:"form" default:"sha256" doc:"md5, sha1, sha224, sha256, sha384 or sha512."`
 	_    fn.Ignores `arg:"chunk_size"`
@@ -206,7 +207,7 @@ func fileGetHash(_ context.Context, _ *Env, a struct {
 	return d.Sum, err
 }
 
-func fileCheckHash(_ context.Context, _ *Env, a struct {
+func fileCheckHash(_ context.Context, _ *runtime.Env, a struct {
 	filePathArgs
 	Hash string `arg:"file_hash,required" doc:"A digest, or sha256=digest."`
 }) (bool, error) {
@@ -218,7 +219,7 @@ func fileCheckHash(_ context.Context, _ *Env, a struct {
 	return got == want, err
 }
 
-func fileReadlink(_ context.Context, _ *Env, a struct {
+func fileReadlink(_ context.Context, _ *runtime.Env, a struct {
 	filePathArgs
 	Canonicalize bool `arg:"canonicalize" doc:"Follow every link to its end."`
 }) (string, error) {
@@ -229,7 +230,7 @@ func fileReadlink(_ context.Context, _ *Env, a struct {
 	return safefile.Resolve(string(a.Path))
 }
 
-func fileReaddir(_ context.Context, _ *Env, a filePathArgs) ([]string, error) {
+func fileReaddir(_ context.Context, _ *runtime.Env, a filePathArgs) ([]string, error) {
 	entries, err := os.ReadDir(string(a.Path))
 	names := []string{".", ".."}
 	for _, entry := range entries {
@@ -238,12 +239,12 @@ func fileReaddir(_ context.Context, _ *Env, a filePathArgs) ([]string, error) {
 	return names, err
 }
 
-func filePathExistsGlob(_ context.Context, _ *Env, a filePathArgs) (bool, error) {
+func filePathExistsGlob(_ context.Context, _ *runtime.Env, a filePathArgs) (bool, error) {
 	paths, err := filepath.Glob(string(a.Path))
 	return len(paths) > 0, err
 }
 
-func fileDiskusage(_ context.Context, _ *Env, a filePathArgs) (int64, error) {
+func fileDiskusage(_ context.Context, _ *runtime.Env, a filePathArgs) (int64, error) {
 	info, err := os.Stat(string(a.Path))
 	if err != nil {
 		return 0, err
@@ -261,7 +262,7 @@ func fileDiskusage(_ context.Context, _ *Env, a filePathArgs) (int64, error) {
 	return total, err
 }
 
-func fileGrep(ctx context.Context, env *Env, a struct {
+func fileGrep(ctx context.Context, env *runtime.Env, a struct {
 	filePathArgs
 	Pattern string `arg:"pattern,required" doc:"Pattern, in grep's syntax."`
 	Options []any  `arg:"*" doc:"Options of grep, such as -i."`
@@ -277,6 +278,6 @@ func fileGrep(ctx context.Context, env *Env, a struct {
 	if len(paths) == 0 {
 		paths = []string{string(a.Path)}
 	}
-	out, err := env.Exec(ctx, Process{Argv: slices.Concat(argv, []string{"-e", a.Pattern, "--"}, paths)})
+	out, err := env.Exec(ctx, runtime.Process{Argv: slices.Concat(argv, []string{"-e", a.Pattern, "--"}, paths)})
 	return value.NewDict("pid", out.PID, "retcode", out.Code, "stdout", chompLine(out.Stdout), "stderr", chompLine(out.Stderr)), err
 }

@@ -11,9 +11,10 @@ import (
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/pyre"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var fileEditFunctions = []*Func{
+var fileEditFunctions = []*runtime.Func{
 	fn.New("file.replace", "Replace what a regular expression matches in a file.", fileReplace),
 	fn.New("file.blockreplace", "Replace the lines between two markers.", fileBlockreplace, fn.Repeatable),
 	fn.New("file.line", "Insert, replace or delete a line.", fileLine),
@@ -125,7 +126,7 @@ func (a ReplaceArgs) template() string {
 	return b.String()
 }
 
-func fileReplace(ctx context.Context, env *Env, a struct {
+func fileReplace(ctx context.Context, env *runtime.Env, a struct {
 	filePathArgs
 	ReplaceArgs
 	DryRun     bool `arg:"dry_run,keyword" doc:"Change nothing."`
@@ -134,7 +135,7 @@ func fileReplace(ctx context.Context, env *Env, a struct {
 	if a.SearchOnly {
 		return searchFile(string(a.Path), a.Pattern.String(), pyre.Flags(a.Flags), a.IgnoreIfMissing)
 	}
-	edited, err := env.EditFile(ctx, a.Edit(string(a.Path)), a.DryRun)
+	edited, err := EditFile(ctx, env, a.Edit(string(a.Path)), a.DryRun)
 	if a.IgnoreIfMissing && safefile.Missing(err) {
 		return false, nil
 	}
@@ -157,7 +158,7 @@ func searchFile(path, pattern string, flags pyre.Flags, mayBeMissing bool) (bool
 	return m != nil, err
 }
 
-func fileSearch(_ context.Context, _ *Env, a struct {
+func fileSearch(_ context.Context, _ *runtime.Env, a struct {
 	filePathArgs
 	Pattern         string     `arg:"pattern,required" doc:"Regular expression, in Python's syntax."`
 	Flags           RegexFlags `arg:"flags" default:"8" doc:"Flags by name or number. 8 is MULTILINE."`
@@ -171,7 +172,7 @@ func fileSearch(_ context.Context, _ *Env, a struct {
 	return searchFile(string(a.Path), a.Pattern, pyre.Flags(a.Flags), a.IgnoreIfMissing)
 }
 
-func fileContainsRegex(_ context.Context, _ *Env, a struct {
+func fileContainsRegex(_ context.Context, _ *runtime.Env, a struct {
 	filePathArgs
 	Regex string   `arg:"regex,required" doc:"Regular expression, in Python's syntax."`
 	_     fn.Lacks `arg:"lchar"`
@@ -179,7 +180,7 @@ func fileContainsRegex(_ context.Context, _ *Env, a struct {
 	return searchFile(string(a.Path), a.Regex, pyre.Multiline, true)
 }
 
-func fileContains(_ context.Context, _ *Env, a struct {
+func fileContains(_ context.Context, _ *runtime.Env, a struct {
 	filePathArgs
 	Text string `arg:"text,required" doc:"What to look for."`
 }) (bool, error) {
@@ -190,10 +191,10 @@ func fileContains(_ context.Context, _ *Env, a struct {
 	return strings.Contains(text, strings.TrimSpace(a.Text)), err
 }
 
-func fileAdding(verb string, add func(old, more string) string) func(context.Context, *Env, fileLinesArgs) (string, error) {
-	return func(ctx context.Context, env *Env, a fileLinesArgs) (string, error) {
+func fileAdding(verb string, add func(old, more string) string) func(context.Context, *runtime.Env, fileLinesArgs) (string, error) {
+	return func(ctx context.Context, env *runtime.Env, a fileLinesArgs) (string, error) {
 		more, count := a.text()
-		_, err := env.EditFile(ctx, FileEdit{Path: string(a.Path), Create: true, Change: func(old string) (string, error) {
+		_, err := EditFile(ctx, env, FileEdit{Path: string(a.Path), Create: true, Change: func(old string) (string, error) {
 			return add(old, more), nil
 		}}, false)
 		return fmt.Sprintf(`%s %d lines to "%s"`, verb, count, a.Path), err
@@ -270,11 +271,11 @@ func (a BlockArgs) place(lines []string) (int, error) {
 	return matches[0], nil
 }
 
-func fileBlockreplace(ctx context.Context, env *Env, a struct {
+func fileBlockreplace(ctx context.Context, env *runtime.Env, a struct {
 	filePathArgs
 	BlockArgs
 	DryRun bool `arg:"dry_run" doc:"Change nothing."`
 }) (any, error) {
-	edited, err := env.EditFile(ctx, a.Edit(string(a.Path)), a.DryRun)
+	edited, err := EditFile(ctx, env, a.Edit(string(a.Path)), a.DryRun)
 	return editResult(edited, a.ShowChanges), err
 }

@@ -11,9 +11,10 @@ import (
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var grainsFunctions = []*Func{
+var grainsFunctions = []*runtime.Func{
 	fn.New("grains.items", "Return all grains.", grainsItems, fn.ReadOnly),
 	fn.New("grains.ls", "Return the names of all grains.", grainsList, fn.ReadOnly),
 	fn.New("grains.get", "Return one grain, or a default.", grainsGet, fn.ReadOnly),
@@ -31,13 +32,13 @@ var grainsFunctions = []*Func{
 	fn.New("saltutil.refresh_grains", "Gather the grains again, and tell the master.", refreshGrains, fn.Repeatable, fn.InDaemon),
 }
 
-func grainsItems(_ context.Context, env *Env, _ struct {
+func grainsItems(_ context.Context, env *runtime.Env, _ struct {
 	_ fn.Lacks `arg:"sanitize"`
 }) (*value.Dict, error) {
 	return env.Grains.Get(), nil
 }
 
-func grainsList(_ context.Context, env *Env, _ none) ([]any, error) {
+func grainsList(_ context.Context, env *runtime.Env, _ none) ([]any, error) {
 	var names []any
 	for _, e := range env.Grains.Get().Sorted() {
 		names = append(names, e.Key)
@@ -59,7 +60,7 @@ func lookup(in *value.Dict, key, delimiter string, fallback any) any {
 	return fallback
 }
 
-func grainsGet(_ context.Context, env *Env, a lookupArgs) (any, error) {
+func grainsGet(_ context.Context, env *runtime.Env, a lookupArgs) (any, error) {
 	return lookup(env.Grains.Get(), a.Key, a.Delimiter, a.Default), nil
 }
 
@@ -77,7 +78,7 @@ func (a itemArgs) from(all *value.Dict) *value.Dict {
 	return picked
 }
 
-func grainsItem(_ context.Context, env *Env, a itemArgs) (*value.Dict, error) {
+func grainsItem(_ context.Context, env *runtime.Env, a itemArgs) (*value.Dict, error) {
 	return a.from(env.Grains.Get()), nil
 }
 
@@ -85,7 +86,7 @@ type keyArgs struct {
 	Key string `arg:"key,required" doc:"Path of the grain."`
 }
 
-func grainsHasValue(_ context.Context, env *Env, a keyArgs) (bool, error) {
+func grainsHasValue(_ context.Context, env *runtime.Env, a keyArgs) (bool, error) {
 	return value.Truth(lookup(env.Grains.Get(), a.Key, ":", nil)), nil
 }
 
@@ -94,7 +95,7 @@ type equalsArgs struct {
 	Value any `arg:"value,required" doc:"What to compare it with, as text."`
 }
 
-func grainsEquals(_ context.Context, env *Env, a equalsArgs) (bool, error) {
+func grainsEquals(_ context.Context, env *runtime.Env, a equalsArgs) (bool, error) {
 	return value.Str(lookup(env.Grains.Get(), a.Key, ":", "")) == value.Str(a.Value), nil
 }
 
@@ -106,7 +107,7 @@ type filterByArgs struct {
 	Base    any         `arg:"base" doc:"An entry to merge the chosen one over."`
 }
 
-func grainsFilterBy(_ context.Context, env *Env, a filterByArgs) (any, error) {
+func grainsFilterBy(_ context.Context, env *runtime.Env, a filterByArgs) (any, error) {
 	return a.choose(lookup(env.Grains.Get(), a.Grain, ":", value.NewList()))
 }
 
@@ -147,7 +148,7 @@ func (a filterByArgs) choose(by any) (any, error) {
 }
 
 // EditGrains changes the grains file. The master has the new grains before the job's return.
-func (e *Env) EditGrains(ctx context.Context, set *value.Dict, remove ...string) error {
+func EditGrains(ctx context.Context, e *runtime.Env, set *value.Dict, remove ...string) error {
 	if err := e.Grains.Edit(set, remove...); err != nil {
 		return err
 	}
@@ -155,12 +156,12 @@ func (e *Env) EditGrains(ctx context.Context, set *value.Dict, remove ...string)
 	return err
 }
 
-func refreshGrains(ctx context.Context, env *Env, a refreshGrainsArgs) (bool, error) {
+func refreshGrains(ctx context.Context, env *runtime.Env, a refreshGrainsArgs) (bool, error) {
 	if err := env.Grains.Refresh(); err != nil {
 		return false, err
 	}
 	if a.RefreshPillar {
-		env.followGrains(ctx)
+		env.FollowGrains(ctx)
 	}
 	if env.Jobs == nil || env.Send == nil {
 		return true, nil
@@ -179,7 +180,7 @@ type removalArgs struct {
 	_           fn.Ignores `arg:"refresh_pillar"`
 }
 
-func grainsSetval(ctx context.Context, env *Env, a setvalArgs) (*value.Dict, error) {
+func grainsSetval(ctx context.Context, env *runtime.Env, a setvalArgs) (*value.Dict, error) {
 	return grainsSetvals(ctx, env, setvalsArgs{value.NewDict(a.Key, a.Val), a.removalArgs})
 }
 
@@ -188,14 +189,14 @@ type setvalsArgs struct {
 	removalArgs
 }
 
-func grainsSetvals(ctx context.Context, env *Env, a setvalsArgs) (*value.Dict, error) {
+func grainsSetvals(ctx context.Context, env *runtime.Env, a setvalsArgs) (*value.Dict, error) {
 	var remove []string
 	for key, v := range a.Grains.All() {
 		if v == nil && a.Destructive {
 			remove = append(remove, value.Str(key))
 		}
 	}
-	return a.Grains, env.EditGrains(ctx, a.Grains, remove...)
+	return a.Grains, EditGrains(ctx, env, a.Grains, remove...)
 }
 
 type setArgs struct {
@@ -206,7 +207,7 @@ type setArgs struct {
 	Delimiter   string `arg:"delimiter" default:":" doc:"What separates the steps of the path."`
 }
 
-func grainsSet(ctx context.Context, env *Env, a setArgs) (*value.Dict, error) {
+func grainsSet(ctx context.Context, env *runtime.Env, a setArgs) (*value.Dict, error) {
 	answer := func(ok bool, comment string, changes *value.Dict) *value.Dict {
 		return value.NewDict("comment", comment, "changes", changes, "result", ok)
 	}
@@ -247,7 +248,7 @@ type memberArgs struct {
 	Delimiter string `arg:"delimiter" default:":" doc:"What separates the steps of the path."`
 }
 
-func (a memberArgs) edit(ctx context.Context, env *Env, change func([]any) []any) (any, error) {
+func (a memberArgs) edit(ctx context.Context, env *runtime.Env, change func([]any) []any) (any, error) {
 	old := lookup(env.Grains.Get(), a.Key, a.Delimiter, nil)
 	items, ok := value.Items(old)
 	if !ok && old != nil {
@@ -261,7 +262,7 @@ func (a memberArgs) edit(ctx context.Context, env *Env, change func([]any) []any
 	return value.NewDict(top, env.Grains.Get().Get(top)), err
 }
 
-func grainsAppend(ctx context.Context, env *Env, a memberArgs) (any, error) {
+func grainsAppend(ctx context.Context, env *runtime.Env, a memberArgs) (any, error) {
 	more, ok := value.Items(a.Val)
 	if !ok {
 		more = []any{a.Val}
@@ -276,7 +277,7 @@ func grainsAppend(ctx context.Context, env *Env, a memberArgs) (any, error) {
 	})
 }
 
-func grainsRemove(ctx context.Context, env *Env, a memberArgs) (any, error) {
+func grainsRemove(ctx context.Context, env *runtime.Env, a memberArgs) (any, error) {
 	return a.edit(ctx, env, func(items []any) []any {
 		return slices.DeleteFunc(items, func(item any) bool { return value.Equal(item, a.Val) })
 	})
@@ -288,7 +289,7 @@ type delvalArgs struct {
 	Force       bool `arg:"force" doc:"Also if it is a list or a map."`
 }
 
-func grainsDelval(ctx context.Context, env *Env, a delvalArgs) (*value.Dict, error) {
+func grainsDelval(ctx context.Context, env *runtime.Env, a delvalArgs) (*value.Dict, error) {
 	return grainsSet(ctx, env, setArgs{Key: a.Key, Force: a.Force, Destructive: a.Destructive, Delimiter: ":"})
 }
 
@@ -297,6 +298,11 @@ type delkeyArgs struct {
 	Force bool `arg:"force" doc:"Also if it is a list or a map."`
 }
 
-func grainsDelkey(ctx context.Context, env *Env, a delkeyArgs) (*value.Dict, error) {
+func grainsDelkey(ctx context.Context, env *runtime.Env, a delkeyArgs) (*value.Dict, error) {
 	return grainsDelval(ctx, env, delvalArgs{a.keyArgs, true, a.Force})
+}
+
+type refreshGrainsArgs struct {
+	RefreshPillar bool       `arg:"refresh_pillar" default:"True" doc:"Compile the pillar again too."`
+	_             fn.Ignores `arg:"clean_pillar_cache"`
 }

@@ -15,9 +15,10 @@ import (
 	"github.com/natronhq/natron/internal/lang/hashes"
 	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var hashutilFunctions = []*Func{
+var hashutilFunctions = []*runtime.Func{
 	fn.New("hashutil.digest", "Return the checksum of a text.", hashutilDigest, fn.ReadOnly),
 	fn.New("hashutil.digest_file", "Return the checksum of a file.", hashutilDigestFile, fn.ReadOnly),
 	fn.New("hashutil.md5_digest", "Return the MD5 checksum of a text.", throughFilter("md5"), fn.ReadOnly),
@@ -38,8 +39,8 @@ type hashutilTextArgs struct {
 	Text fn.Text `arg:"instr,required" doc:"The text."`
 }
 
-func throughFilter(name string) func(context.Context, *Env, hashutilTextArgs) (any, error) {
-	return func(ctx context.Context, _ *Env, a hashutilTextArgs) (any, error) {
+func throughFilter(name string) func(context.Context, *runtime.Env, hashutilTextArgs) (any, error) {
+	return func(ctx context.Context, _ *runtime.Env, a hashutilTextArgs) (any, error) {
 		return jinja.Filter(ctx, name, a.Text.V)
 	}
 }
@@ -61,7 +62,7 @@ type hashutilDigestArgs struct {
 	Checksum string `arg:"checksum" default:"md5" doc:"The hash, such as sha256."`
 }
 
-func hashutilDigest(_ context.Context, _ *Env, a hashutilDigestArgs) (any, error) {
+func hashutilDigest(_ context.Context, _ *runtime.Env, a hashutilDigestArgs) (any, error) {
 	return hexChecksum(a.Checksum, a.Text)
 }
 
@@ -70,7 +71,7 @@ type hashutilDigestFileArgs struct {
 	Checksum string `arg:"checksum" default:"md5" doc:"The hash, such as sha256."`
 }
 
-func hashutilDigestFile(ctx context.Context, _ *Env, a hashutilDigestFileArgs) (any, error) {
+func hashutilDigestFile(ctx context.Context, _ *runtime.Env, a hashutilDigestFileArgs) (any, error) {
 	return jinja.Filter(ctx, "file_hashsum", a.Path, a.Checksum)
 }
 
@@ -83,7 +84,7 @@ func base64InLines(data []byte) string {
 	return b.String()
 }
 
-func hashutilEncodeString(_ context.Context, _ *Env, a hashutilTextArgs) (any, error) {
+func hashutilEncodeString(_ context.Context, _ *runtime.Env, a hashutilTextArgs) (any, error) {
 	return madeFrom(base64InLines([]byte(a.Text.String())), a.Text.V), nil
 }
 
@@ -91,7 +92,7 @@ type hashutilEncodeFileArgs struct {
 	Path string `arg:"fname,required" doc:"The file."`
 }
 
-func hashutilEncodeFile(_ context.Context, _ *Env, a hashutilEncodeFileArgs) (string, error) {
+func hashutilEncodeFile(_ context.Context, _ *runtime.Env, a hashutilEncodeFileArgs) (string, error) {
 	data, err := os.ReadFile(a.Path)
 	return base64InLines(data), err
 }
@@ -101,7 +102,7 @@ type hashutilDecodeFileArgs struct {
 	Path string `arg:"outfile,required" doc:"The file to write. A new one is private if the text is secret."`
 }
 
-func hashutilDecodeFile(ctx context.Context, _ *Env, a hashutilDecodeFileArgs) (bool, error) {
+func hashutilDecodeFile(ctx context.Context, _ *runtime.Env, a hashutilDecodeFileArgs) (bool, error) {
 	decoded, err := jinja.Filter(ctx, "base64_decode", a.Text.V)
 	if err != nil {
 		return false, err
@@ -118,7 +119,7 @@ type hashutilHMACArgs struct {
 	Key  fn.Text `arg:"shared_secret,required" doc:"The key."`
 }
 
-func hashutilHMAC(ctx context.Context, _ *Env, a hashutilHMACArgs) (any, error) {
+func hashutilHMAC(ctx context.Context, _ *runtime.Env, a hashutilHMACArgs) (any, error) {
 	return jinja.Filter(ctx, "hmac_compute", a.Text.V, a.Key.V)
 }
 
@@ -127,11 +128,11 @@ type hashutilSignatureArgs struct {
 	Signature string `arg:"challenge_hmac,required" doc:"The signature to check."`
 }
 
-func hashutilSignature(ctx context.Context, _ *Env, a hashutilSignatureArgs) (any, error) {
+func hashutilSignature(ctx context.Context, _ *runtime.Env, a hashutilSignatureArgs) (any, error) {
 	return jinja.Filter(ctx, "hmac", a.Text.V, a.Key.V, a.Signature)
 }
 
-func hashutilGitHub(_ context.Context, _ *Env, a hashutilSignatureArgs) (bool, error) {
+func hashutilGitHub(_ context.Context, _ *runtime.Env, a hashutilSignatureArgs) (bool, error) {
 	algorithm, signature, _ := strings.Cut(a.Signature, "=")
 	if _, err := hashes.New(algorithm); err != nil {
 		return false, err

@@ -10,9 +10,10 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var hostsFunctions = []*Func{
+var hostsFunctions = []*runtime.Func{
 	readingHosts("hosts.list_hosts", "Return the hosts file's names and comments, by address.", func(h *Hosts, _ none) any { return h.list() }),
 	readingHosts("hosts.get_ip", "Return the first address of a name, or ''.", func(h *Hosts, a struct {
 		Host string `arg:"host,required" doc:"The name."`
@@ -56,14 +57,9 @@ type hostsPairArgs struct {
 	Alias []string `arg:"alias,required" doc:"One name or several."`
 }
 
-// HostsOptions are the minion's options for the hosts file.
-type HostsOptions struct {
-	File string `arg:"hosts.file" default:"/etc/hosts" doc:"The hosts file."`
-}
-
 // EditHosts returns the edit that a function makes to the hosts file.
-func (e *Env) EditHosts(ctx context.Context, change func(*Hosts) error) (FileEdit, error) {
-	options, err := Settings[HostsOptions](ctx, e)
+func EditHosts(ctx context.Context, e *runtime.Env, change func(*Hosts) error) (FileEdit, error) {
+	options, err := runtime.Settings[runtime.HostsOptions](ctx, e)
 	return FileEdit{Path: options.File, Change: byLines(func(lines []string) ([]string, error) {
 		h := &Hosts{lines}
 		err := change(h)
@@ -71,24 +67,24 @@ func (e *Env) EditHosts(ctx context.Context, change func(*Hosts) error) (FileEdi
 	})}, err
 }
 
-func readingHosts[A any](name, doc string, f func(*Hosts, A) any) *Func {
-	return fn.New(name, doc, func(ctx context.Context, env *Env, a A) (result any, err error) {
-		edit, err := env.EditHosts(ctx, func(h *Hosts) error {
+func readingHosts[A any](name, doc string, f func(*Hosts, A) any) *runtime.Func {
+	return fn.New(name, doc, func(ctx context.Context, env *runtime.Env, a A) (result any, err error) {
+		edit, err := EditHosts(ctx, env, func(h *Hosts) error {
 			result = f(h, a)
 			return nil
 		})
 		if edit.Create = true; err == nil { // a missing file reads as an empty one
-			_, err = env.EditFile(ctx, edit, true)
+			_, err = EditFile(ctx, env, edit, true)
 		}
 		return result, err
 	}, fn.ReadOnly)
 }
 
-func changingHosts[A any](name, doc string, f func(*Hosts, A) error) *Func {
-	return fn.New(name, doc, func(ctx context.Context, env *Env, a A) (bool, error) {
-		edit, err := env.EditHosts(ctx, func(h *Hosts) error { return f(h, a) })
+func changingHosts[A any](name, doc string, f func(*Hosts, A) error) *runtime.Func {
+	return fn.New(name, doc, func(ctx context.Context, env *runtime.Env, a A) (bool, error) {
+		edit, err := EditHosts(ctx, env, func(h *Hosts) error { return f(h, a) })
 		if err == nil {
-			_, err = env.EditFile(ctx, edit, false)
+			_, err = EditFile(ctx, env, edit, false)
 		}
 		if safefile.Missing(err) {
 			return false, nil

@@ -17,12 +17,14 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var httpFunctions = []*Func{
+var httpFunctions = []*runtime.Func{
 	fn.New("http.query", "Send an HTTP request and return the answer.", httpQuery),
 	fn.New("http.wait_for_successful_query", "Repeat an HTTP request until it succeeds, and return the last answer.", httpWait),
 }
@@ -168,14 +170,14 @@ type HTTPQuery struct {
 	RaiseError bool   `arg:"raise_error,keyword" default:"True" doc:"Report a status from 400 up as error."`
 }
 
-func httpQuery(ctx context.Context, _ *Env, a struct {
+func httpQuery(ctx context.Context, _ *runtime.Env, a struct {
 	HTTPAddress
 	HTTPQuery
 }) (any, error) {
 	return a.Ask(ctx, a.URL.V)
 }
 
-func httpWait(ctx context.Context, _ *Env, a struct {
+func httpWait(ctx context.Context, _ *runtime.Env, a struct {
 	HTTPAddress
 	WaitFor  time.Duration `arg:"wait_for" default:"300" doc:"How long to try again."`
 	Interval time.Duration `arg:"request_interval,keyword" default:"500ms" doc:"Pause between tries."`
@@ -199,7 +201,7 @@ func (a *HTTPRequest) Repeat(ctx context.Context, waitFor, interval time.Duratio
 		if err := try(); err == nil || !time.Now().Before(deadline) {
 			return err
 		}
-		if err := Sleep(ctx, min(interval, time.Until(deadline))); err != nil {
+		if err := clock.Sleep(ctx, min(interval, time.Until(deadline))); err != nil {
 			return err
 		}
 	}
@@ -214,7 +216,7 @@ func (a HTTPQuery) Ask(ctx context.Context, address any) (any, error) {
 		return nil, err
 	}
 	sent := value.Tuple{address, a.Params, a.Data, a.HeaderDict, a.HeaderList, a.Password.V}
-	return fn.WithCode(WithSecretsOf(outcome.Result, sent), outcome.Code)
+	return fn.WithCode(runtime.WithSecretsOf(outcome.Result, sent), outcome.Code)
 }
 
 func (a HTTPQuery) ask(ctx context.Context, address any) (any, error) {

@@ -6,9 +6,10 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var iniFunctions = []*Func{
+var iniFunctions = []*runtime.Func{
 	fn.New("ini.get_ini", "Return an INI file's sections and options.", iniGet, fn.ReadOnly),
 	fn.New("ini.get_section", "Return the options of a section.", iniGetSection, fn.ReadOnly),
 	fn.New("ini.get_option", "Return an option's value, or None.", iniGetOption, fn.ReadOnly),
@@ -55,7 +56,7 @@ func (s INISeparator) read(path FilePath) (*INI, error) {
 	return parseINI(text, s.Separator), err
 }
 
-func iniGet(_ context.Context, _ *Env, a struct {
+func iniGet(_ context.Context, _ *runtime.Env, a struct {
 	iniFileArg
 	INISeparator
 }) (*value.Dict, error) {
@@ -80,17 +81,17 @@ type iniOptionArgs struct {
 	INISeparator
 }
 
-func iniGetSection(_ context.Context, _ *Env, a iniSectionArgs) (*value.Dict, error) {
+func iniGetSection(_ context.Context, _ *runtime.Env, a iniSectionArgs) (*value.Dict, error) {
 	ini, err := a.read(a.File)
 	return ini.Options(a.name()), err
 }
 
-func iniGetOption(_ context.Context, _ *Env, a iniOptionArgs) (any, error) {
+func iniGetOption(_ context.Context, _ *runtime.Env, a iniOptionArgs) (any, error) {
 	ini, err := a.read(a.File)
 	return ini.Options(a.name()).Get(a.Option), err
 }
 
-func iniSetOption(ctx context.Context, env *Env, a struct {
+func iniSetOption(ctx context.Context, env *runtime.Env, a struct {
 	iniFileArg
 	Sections *value.Dict `arg:"sections" doc:"Maps of options by section, and options outside any."`
 	INISeparator
@@ -100,20 +101,20 @@ func iniSetOption(ctx context.Context, env *Env, a struct {
 		return err
 	})
 	edit.Create = true
-	_, err = env.EditFile(ctx, edit, false)
+	_, err = EditFile(ctx, env, edit, false)
 	return changes, err
 }
 
-func iniRemoveOption(ctx context.Context, env *Env, a iniOptionArgs) (old any, err error) {
-	_, err = env.EditFile(ctx, a.Edit(string(a.File), func(ini *INI) error {
+func iniRemoveOption(ctx context.Context, env *runtime.Env, a iniOptionArgs) (old any, err error) {
+	_, err = EditFile(ctx, env, a.Edit(string(a.File), func(ini *INI) error {
 		old = ini.RemoveOption(a.name(), a.Option)
 		return nil
 	}), false)
 	return old, err
 }
 
-func iniRemoveSection(ctx context.Context, env *Env, a iniSectionArgs) (old any, err error) {
-	_, err = env.EditFile(ctx, a.Edit(string(a.File), func(ini *INI) error {
+func iniRemoveSection(ctx context.Context, env *runtime.Env, a iniSectionArgs) (old any, err error) {
+	_, err = EditFile(ctx, env, a.Edit(string(a.File), func(ini *INI) error {
 		if options := ini.RemoveSection(a.name()); options != nil {
 			old = options
 		}

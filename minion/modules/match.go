@@ -1,17 +1,15 @@
 package modules
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/tree/target"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var matchFunctions = []*Func{
+var matchFunctions = []*runtime.Func{
 	matchByID("glob", "a glob"), matchByID("list", "a list of ids"), matchByID("pcre", "a regular expression"),
 	matchByID("compound", "a compound target"), matchByID("ipcidr", "an address or a subnet"),
 	matchByData("grain", "a grain and a glob"), matchByData("grain_pcre", "a grain and a regular expression"),
@@ -21,55 +19,29 @@ var matchFunctions = []*Func{
 	fn.New("match.ifelse", "Return the value after the first target that matches, or the last argument.", matchIfElse, fn.ReadOnly),
 }
 
-// matcher says how a target is read, and for whom.
-type matcher struct {
-	Kind string `arg:"tgt_type" default:"compound" doc:"The type of the targets."`
-	ID   string `arg:"minion_id" doc:"An id to try in place of the minion's own."`
-}
-
-func (m matcher) matches(ctx context.Context, env *Env, tgt any, delimiter string) (matched bool, err error) {
-	opts := env.Config.Opts
-	if m.Kind == "nodegroup" || m.Kind == "compound" && strings.Contains(value.Str(tgt), "N@") {
-		if opts, err = env.TreeOptions(ctx); err != nil {
-			return false, err
-		}
-	}
-	parsed, err := target.ParseDelimited(tgt, m.Kind, delimiter, opts.Dict("nodegroups"))
-	if err != nil {
-		return false, err
-	}
-	self := target.Minion{ID: cmp.Or(m.ID, env.Config.ID), Grains: env.Grains.Get()}
-	if parsed.ReadsPillar {
-		if self.Pillar, err = env.loadPillar(ctx); err != nil {
-			return false, err
-		}
-	}
-	return parsed.Match(self)
-}
-
-func matchByID(kind, what string) *Func {
+func matchByID(kind, what string) *runtime.Func {
 	type args struct {
 		Target any    `arg:"tgt,required" doc:"The target."`
 		ID     string `arg:"minion_id" doc:"An id to try in place of the minion's own."`
 	}
-	return fn.New("match."+kind, "Report whether this minion matches "+what+".", func(ctx context.Context, env *Env, a args) (bool, error) {
-		return matcher{kind, a.ID}.matches(ctx, env, a.Target, ":")
+	return fn.New("match."+kind, "Report whether this minion matches "+what+".", func(ctx context.Context, env *runtime.Env, a args) (bool, error) {
+		return runtime.Matcher{Kind: kind, ID: a.ID}.Matches(ctx, env, a.Target, ":")
 	}, fn.ReadOnly)
 }
 
-func matchByData(kind, what string) *Func {
+func matchByData(kind, what string) *runtime.Func {
 	type args struct {
 		Target    any    `arg:"tgt,required" doc:"The target, as key:pattern."`
 		Delimiter string `arg:"delimiter" default:":" doc:"What separates its keys and its pattern."`
 	}
-	return fn.New("match."+kind, "Report whether this minion matches "+what+".", func(ctx context.Context, env *Env, a args) (bool, error) {
-		return matcher{Kind: kind}.matches(ctx, env, a.Target, a.Delimiter)
+	return fn.New("match."+kind, "Report whether this minion matches "+what+".", func(ctx context.Context, env *runtime.Env, a args) (bool, error) {
+		return runtime.Matcher{Kind: kind}.Matches(ctx, env, a.Target, a.Delimiter)
 	}, fn.ReadOnly)
 }
 
 type matchTableArgs struct {
 	Table *value.Dict `arg:"lookup,required" doc:"The table."`
-	matcher
+	runtime.Matcher
 }
 
 type matchFilterByArgs struct {
@@ -79,12 +51,12 @@ type matchFilterByArgs struct {
 	Default    any         `arg:"default" default:"default" doc:"The entry to take if none matches."`
 }
 
-func matchFilterBy(ctx context.Context, env *Env, a matchFilterByArgs) (any, error) {
+func matchFilterBy(ctx context.Context, env *runtime.Env, a matchFilterByArgs) (any, error) {
 	for tgt, entry := range a.Table.All() {
 		if value.Equal(tgt, a.Default) && a.Kind != "compound" && a.Kind != "glob" {
 			continue // it is no target of this type
 		}
-		if matched, err := a.matches(ctx, env, tgt, ":"); err != nil || matched && a.Merge.Len() == 0 {
+		if matched, err := a.Matches(ctx, env, tgt, ":"); err != nil || matched && a.Merge.Len() == 0 {
 			return entry, err
 		} else if matched {
 			merged := value.NewDict("", value.Copy(entry))
@@ -95,12 +67,12 @@ func matchFilterBy(ctx context.Context, env *Env, a matchFilterByArgs) (any, err
 	return a.Table.Get(a.Default), nil
 }
 
-func matchSearchBy(ctx context.Context, env *Env, a matchTableArgs) (any, error) {
+func matchSearchBy(ctx context.Context, env *runtime.Env, a matchTableArgs) (any, error) {
 	var keys []any
 	for key, list := range a.Table.All() {
 		targets, _ := fn.Convert[[]any](list) // anything converts
 		for _, tgt := range targets {
-			if matched, err := a.matches(ctx, env, tgt, ":"); err != nil {
+			if matched, err := a.Matches(ctx, env, tgt, ":"); err != nil {
 				return nil, err
 			} else if matched {
 				keys = append(keys, key)
@@ -115,15 +87,15 @@ func matchSearchBy(ctx context.Context, env *Env, a matchTableArgs) (any, error)
 
 type matchIfElseArgs struct {
 	Choices []any `arg:"*" doc:"Pairs of a target and a value, and then the value if none matches."`
-	matcher
+	runtime.Matcher
 }
 
-func matchIfElse(ctx context.Context, env *Env, a matchIfElseArgs) (any, error) {
+func matchIfElse(ctx context.Context, env *runtime.Env, a matchIfElseArgs) (any, error) {
 	if len(a.Choices)%2 == 0 {
 		return nil, errors.New("want pairs of a target and a value, and then one more value")
 	}
 	for ; len(a.Choices) > 1; a.Choices = a.Choices[2:] {
-		if matched, err := a.matches(ctx, env, a.Choices[0], ":"); matched || err != nil {
+		if matched, err := a.Matches(ctx, env, a.Choices[0], ":"); matched || err != nil {
 			return a.Choices[1], err
 		}
 	}

@@ -11,9 +11,10 @@ import (
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var mergingFunctions = []*Func{
+var mergingFunctions = []*runtime.Func{
 	fn.New("slsutil.merge", "Return one map merged into a copy of another.", slsutilMerge, fn.ReadOnly),
 	fn.New("slsutil.merge_all", "Return a list of maps merged in order.", slsutilMergeAll, fn.ReadOnly),
 	fn.New("slsutil.update", "Merge one map into another in place.", slsutilUpdate, fn.ReadOnly),
@@ -54,7 +55,7 @@ type slsutilMergeArgs struct {
 	mergeStrategy
 }
 
-func slsutilMerge(_ context.Context, _ *Env, a slsutilMergeArgs) (*value.Dict, error) {
+func slsutilMerge(_ context.Context, _ *runtime.Env, a slsutilMergeArgs) (*value.Dict, error) {
 	return a.merge(a.A, a.B)
 }
 
@@ -63,7 +64,7 @@ type slsutilMergeAllArgs struct {
 	mergeStrategy
 }
 
-func slsutilMergeAll(_ context.Context, _ *Env, a slsutilMergeAllArgs) (merged *value.Dict, err error) {
+func slsutilMergeAll(_ context.Context, _ *runtime.Env, a slsutilMergeAllArgs) (merged *value.Dict, err error) {
 	for i := 0; i < len(a.Maps) && err == nil; i++ {
 		merged, err = a.merge(merged, a.Maps[i])
 	}
@@ -79,7 +80,7 @@ type slsutilUpdateArgs struct {
 
 var errMergeIntoNone = errors.New("None cannot be changed in place")
 
-func slsutilUpdate(_ context.Context, _ *Env, a slsutilUpdateArgs) (*value.Dict, error) {
+func slsutilUpdate(_ context.Context, _ *runtime.Env, a slsutilUpdateArgs) (*value.Dict, error) {
 	if a.Dest == nil {
 		return nil, errMergeIntoNone
 	}
@@ -117,7 +118,7 @@ type defaultsMergeArgs struct {
 	mergePlacement
 }
 
-func defaultsMerge(_ context.Context, _ *Env, a defaultsMergeArgs) (*value.Dict, error) {
+func defaultsMerge(_ context.Context, _ *runtime.Env, a defaultsMergeArgs) (*value.Dict, error) {
 	dest, err := a.target(a.Dest, a.Source)
 	if err == nil {
 		value.Merge(dest, a.Source.DeepCopy(), a.MergeLists)
@@ -132,7 +133,7 @@ type defaultsUpdateArgs struct {
 	mergePlacement
 }
 
-func defaultsUpdate(_ context.Context, _ *Env, a defaultsUpdateArgs) (*value.Dict, error) {
+func defaultsUpdate(_ context.Context, _ *runtime.Env, a defaultsUpdateArgs) (*value.Dict, error) {
 	const maxResult = 64 << 20
 	if value.Weight(a.Defaults, maxResult)*a.Dest.Len() > maxResult {
 		return nil, errors.New("the result would be larger than 64 MiB")
@@ -155,7 +156,7 @@ type deepcopyArgs struct {
 	Source any `arg:"source" doc:"What to copy."`
 }
 
-func defaultsDeepcopy(_ context.Context, _ *Env, a deepcopyArgs) (any, error) {
+func defaultsDeepcopy(_ context.Context, _ *runtime.Env, a deepcopyArgs) (any, error) {
 	return value.Copy(a.Source), nil
 }
 
@@ -164,7 +165,7 @@ type defaultsGetArgs struct {
 	Default any    `arg:"default" default:"''" doc:"What to return if the key is not there."`
 }
 
-func defaultsGet(ctx context.Context, env *Env, a defaultsGetArgs) (any, error) {
+func defaultsGet(ctx context.Context, env *runtime.Env, a defaultsGetArgs) (any, error) {
 	formula, key, _ := strings.Cut(a.Key, ":")
 	name, parse := formula+"/defaults.yaml", yaml.Parse
 	data, err := env.Files.Read(ctx, env.Saltenv, name)

@@ -13,9 +13,10 @@ import (
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/tree/target"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var mineFunctions = []*Func{
+var mineFunctions = []*runtime.Func{
 	fn.New("mine.get", "Return what the minions of a target have put in the mine.", mineGet, fn.ReadOnly),
 	fn.New("mine.update", "Run the mine_functions, and put their results in the mine.", mineUpdate, fn.Repeatable),
 	fn.New("mine.send", "Run one function, and put its result in the mine.", mineSend),
@@ -32,7 +33,7 @@ type MineOptions struct {
 }
 
 // KeepMine updates the mine each time that it is woken, and at mine_interval after that, until the context ends.
-func (h *Host) KeepMine(ctx context.Context, wake <-chan struct{}) {
+func KeepMine(ctx context.Context, h *runtime.Host, wake <-chan struct{}) {
 	options, err := config.Section[MineOptions](h.Config.Files)
 	if err != nil {
 		h.Log.Error("the mine is not kept up", "cause", err)
@@ -65,13 +66,13 @@ type MineGetArgs struct {
 }
 
 // Query returns the question that the arguments ask.
-func (a MineGetArgs) Query() (MineQuery, error) {
+func (a MineGetArgs) Query() (runtime.MineQuery, error) {
 	names, err := fn.Convert[fn.Names](a.Names)
 	if err != nil {
-		return MineQuery{}, fmt.Errorf(`"fun" is %s, %w`, value.Show(a.Names), err)
+		return runtime.MineQuery{}, fmt.Errorf(`"fun" is %s, %w`, value.Show(a.Names), err)
 	}
 	_, isList := value.Items(a.Names)
-	return MineQuery{Target: value.Box{V: a.Target}, TargetType: cmp.Or(a.OldType, a.TargetType), Names: names, ByName: isList || len(names) > 1}, nil
+	return runtime.MineQuery{Target: value.Box{V: a.Target}, TargetType: cmp.Or(a.OldType, a.TargetType), Names: names, ByName: isList || len(names) > 1}, nil
 }
 
 type mineGetArgs struct {
@@ -79,7 +80,7 @@ type mineGetArgs struct {
 	ExcludeSelf bool `arg:"exclude_minion" doc:"Leave this minion's own entries out."`
 }
 
-func mineGet(ctx context.Context, env *Env, a mineGetArgs) (*value.Dict, error) {
+func mineGet(ctx context.Context, env *runtime.Env, a mineGetArgs) (*value.Dict, error) {
 	query, err := a.Query()
 	if err != nil {
 		return nil, err
@@ -89,7 +90,7 @@ func mineGet(ctx context.Context, env *Env, a mineGetArgs) (*value.Dict, error) 
 }
 
 // mineDefinitions returns the given functions, or else the configured ones, by the names of their entries.
-func mineDefinitions(ctx context.Context, env *Env, given any) (_ *value.Dict, err error) {
+func mineDefinitions(ctx context.Context, env *runtime.Env, given any) (_ *value.Dict, err error) {
 	if !value.Truth(given) {
 		if given, err = configMerge(ctx, env, configMergeArgs{Key: "mine_functions"}); err != nil {
 			return nil, err
@@ -137,7 +138,7 @@ func parseMineCall(name, definition any) mineCall {
 	return call
 }
 
-func (c mineCall) run(ctx context.Context, env *Env) (record.MineEntry, error) {
+func (c mineCall) run(ctx context.Context, env *runtime.Env) (record.MineEntry, error) {
 	if c.Readers != nil && c.ReadersType != "nodegroup" && c.ReadersType != "compound" { // node groups are the master's
 		if _, err := target.Parse(c.Readers, c.ReadersType, nil); err != nil {
 			return record.MineEntry{}, fmt.Errorf("allow_tgt: %w", err)
@@ -156,7 +157,7 @@ type mineUpdateArgs struct {
 }
 
 // mineUpdate stores the results that it has, also if some function fails.
-func mineUpdate(ctx context.Context, env *Env, a mineUpdateArgs) (_ any, err error) {
+func mineUpdate(ctx context.Context, env *runtime.Env, a mineUpdateArgs) (_ any, err error) {
 	defer panics.Recover(&err) // KeepMine calls it too
 	definitions, err := mineDefinitions(ctx, env, a.Functions)
 	if err != nil || definitions.Len() == 0 && !a.Clear {
@@ -171,10 +172,10 @@ func mineUpdate(ctx context.Context, env *Env, a mineUpdateArgs) (_ any, err err
 			change.Set[value.Str(name)] = entry
 		}
 	}
-	return true, errors.Join(append(failures, env.putMine(ctx, change))...)
+	return true, errors.Join(append(failures, putMine(ctx, env, change))...)
 }
 
-func (e *Env) putMine(ctx context.Context, change record.Mine) error {
+func putMine(ctx context.Context, e *runtime.Env, change record.Mine) error {
 	for name, entry := range change.Set {
 		if value.HasText(entry.Value.V) {
 			e.LearnSecrets(ctx)
@@ -185,27 +186,27 @@ func (e *Env) putMine(ctx context.Context, change record.Mine) error {
 	return e.Mine.Put(ctx, change)
 }
 
-func mineSend(ctx context.Context, env *Env, a mineCall) (bool, error) {
+func mineSend(ctx context.Context, env *runtime.Env, a mineCall) (bool, error) {
 	entry, err := a.run(ctx, env)
 	if err != nil {
 		return false, err
 	}
-	return true, env.putMine(ctx, record.Mine{Set: map[string]record.MineEntry{a.Name: entry}})
+	return true, putMine(ctx, env, record.Mine{Set: map[string]record.MineEntry{a.Name: entry}})
 }
 
 type mineDeleteArgs struct {
 	Name string `arg:"fun,required" doc:"Name of the entry."`
 }
 
-func mineDelete(ctx context.Context, env *Env, a mineDeleteArgs) (bool, error) {
+func mineDelete(ctx context.Context, env *runtime.Env, a mineDeleteArgs) (bool, error) {
 	return true, env.Mine.Put(ctx, record.Mine{Delete: a.Name})
 }
 
-func mineFlush(ctx context.Context, env *Env, _ none) (bool, error) {
+func mineFlush(ctx context.Context, env *runtime.Env, _ none) (bool, error) {
 	return true, env.Mine.Put(ctx, record.Mine{Clear: true})
 }
 
-func mineValid(ctx context.Context, env *Env, _ none) (any, error) {
+func mineValid(ctx context.Context, env *runtime.Env, _ none) (any, error) {
 	definitions, err := mineDefinitions(ctx, env, nil)
 	if definitions.Len() == 0 {
 		return nil, err

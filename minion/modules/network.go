@@ -13,9 +13,10 @@ import (
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/grains"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var networkFunctions = []*Func{
+var networkFunctions = []*runtime.Func{
 	fn.New("network.ip_addrs", "Return this machine's IPv4 addresses.", networkAddresses(false), fn.ReadOnly),
 	fn.New("network.ipaddrs", "Return this machine's IPv4 addresses.", networkAddresses(false), fn.ReadOnly),
 	fn.New("network.ip_addrs6", "Return this machine's IPv6 addresses.", networkAddresses(true), fn.ReadOnly),
@@ -71,8 +72,8 @@ func (a addressesArgs) prefixes() []netip.Prefix {
 	return found
 }
 
-func networkAddresses(v6 bool) func(context.Context, *Env, addressesArgs) ([]string, error) {
-	return func(_ context.Context, _ *Env, a addressesArgs) ([]string, error) {
+func networkAddresses(v6 bool) func(context.Context, *runtime.Env, addressesArgs) ([]string, error) {
+	return func(_ context.Context, _ *runtime.Env, a addressesArgs) ([]string, error) {
 		if a.Type != "" && a.Type != "public" && a.Type != "private" {
 			return nil, fmt.Errorf("\"type\" is %q, want public or private", a.Type)
 		}
@@ -84,7 +85,7 @@ func networkAddresses(v6 bool) func(context.Context, *Env, addressesArgs) ([]str
 	}
 }
 
-func networkInterfaces(context.Context, *Env, none) (*value.Dict, error) {
+func networkInterfaces(context.Context, *runtime.Env, none) (*value.Dict, error) {
 	all := value.NewDict()
 	for _, link := range grains.Interfaces() {
 		entry := value.NewDict("up", link.Up, "hwaddr", link.Hardware)
@@ -114,7 +115,7 @@ func (a interfaceArgs) field(ctx context.Context, path string) (any, error) {
 	return lookup(all.Dict(a.Name), path, ":", ""), err
 }
 
-func networkInterface(ctx context.Context, _ *Env, a interfaceArgs) (any, error) {
+func networkInterface(ctx context.Context, _ *runtime.Env, a interfaceArgs) (any, error) {
 	addresses, err := a.field(ctx, "inet")
 	if !value.Truth(addresses) {
 		return false, err
@@ -122,11 +123,11 @@ func networkInterface(ctx context.Context, _ *Env, a interfaceArgs) (any, error)
 	return addresses, err
 }
 
-func networkInterfaceIP(ctx context.Context, _ *Env, a interfaceArgs) (any, error) {
+func networkInterfaceIP(ctx context.Context, _ *runtime.Env, a interfaceArgs) (any, error) {
 	return a.field(ctx, "inet:0:address")
 }
 
-func networkHardware(ctx context.Context, _ *Env, a interfaceArgs) (any, error) {
+func networkHardware(ctx context.Context, _ *runtime.Env, a interfaceArgs) (any, error) {
 	return a.field(ctx, "hwaddr")
 }
 
@@ -134,7 +135,7 @@ type subnetsArgs struct {
 	Interfaces fn.Names `arg:"interfaces" doc:"Globs of the interfaces to look at."`
 }
 
-func networkSubnets(_ context.Context, _ *Env, a subnetsArgs) ([]string, error) {
+func networkSubnets(_ context.Context, _ *runtime.Env, a subnetsArgs) ([]string, error) {
 	var subnets []string
 	for _, prefix := range (addressesArgs{Interfaces: a.Interfaces}).prefixes() {
 		if prefix.Addr().Is4() {
@@ -149,7 +150,7 @@ type inSubnetArgs struct {
 	Subnet subnetArg `arg:"cidr,required" doc:"The subnet."`
 }
 
-func networkInSubnet(_ context.Context, _ *Env, a inSubnetArgs) (bool, error) {
+func networkInSubnet(_ context.Context, _ *runtime.Env, a inSubnetArgs) (bool, error) {
 	return addressesArgs{Loopback: true, Subnets: []subnetArg{a.Subnet}}.prefixes() != nil, nil
 }
 
@@ -158,12 +159,14 @@ type ipInSubnetArgs struct {
 	inSubnetArgs
 }
 
-func networkIPInSubnet(_ context.Context, _ *Env, a ipInSubnetArgs) (bool, error) {
+func networkIPInSubnet(_ context.Context, _ *runtime.Env, a ipInSubnetArgs) (bool, error) {
 	return a.Subnet.Contains(a.Address.Addr()), nil
 }
 
-func networkName(grain string) func(context.Context, *Env, none) (any, error) {
-	return func(_ context.Context, env *Env, _ none) (any, error) { return env.Grains.Get().Get(grain), nil }
+func networkName(grain string) func(context.Context, *runtime.Env, none) (any, error) {
+	return func(_ context.Context, env *runtime.Env, _ none) (any, error) {
+		return env.Grains.Get().Get(grain), nil
+	}
 }
 
 type connectArgs struct {
@@ -174,7 +177,7 @@ type connectArgs struct {
 	Timeout time.Duration `arg:"timeout,keyword" default:"5" doc:"How long to wait."`
 }
 
-func networkConnect(ctx context.Context, _ *Env, a connectArgs) (*value.Dict, error) {
+func networkConnect(ctx context.Context, _ *runtime.Env, a connectArgs) (*value.Dict, error) {
 	network, known := map[string]string{"": "tcp", "ipv4": "tcp4", "ipv6": "tcp6"}[a.Family]
 	if a.Proto != "tcp" {
 		return nil, fmt.Errorf("Natron lacks the proto %q", a.Proto)

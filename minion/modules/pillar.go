@@ -10,9 +10,10 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var pillarFunctions = []*Func{
+var pillarFunctions = []*runtime.Func{
 	fn.New("pillar.get", "Return one value of the pillar that the minion holds, or a default.", pillarGet, fn.ReadOnly, fn.Reveals),
 	fn.New("pillar.fetch", "The same as pillar.get.", pillarGet, fn.ReadOnly, fn.Reveals),
 	fn.New("pillar.item", "Return some values of the pillar that the minion holds.", pillarItem, fn.ReadOnly, fn.Reveals),
@@ -32,11 +33,11 @@ type pillarEnvArgs struct {
 	Saltenv   string `arg:"saltenv" doc:"The pillarenv, where pillarenv_from_saltenv is set."`
 }
 
-func (a pillarEnvArgs) pillar(ctx context.Context, env *Env) (*value.Dict, error) {
+func (a pillarEnvArgs) pillar(ctx context.Context, env *runtime.Env) (*value.Dict, error) {
 	if a == (pillarEnvArgs{}) {
-		return env.loadPillar(ctx)
+		return env.LoadPillar(ctx)
 	}
-	return env.compilePillar(ctx, PillarRequest{Pillarenv: a.Pillarenv, Saltenv: a.Saltenv})
+	return env.CompilePillar(ctx, runtime.PillarRequest{Pillarenv: a.Pillarenv, Saltenv: a.Saltenv})
 }
 
 // noDefault stands in for a default that was not given, since None is one.
@@ -51,7 +52,7 @@ type pillarGetArgs struct {
 	pillarEnvArgs
 }
 
-func pillarGet(ctx context.Context, env *Env, a pillarGetArgs) (any, error) {
+func pillarGet(ctx context.Context, env *runtime.Env, a pillarGetArgs) (any, error) {
 	all, err := a.pillar(ctx, env)
 	if err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func pillarGet(ctx context.Context, env *Env, a pillarGetArgs) (any, error) {
 	} else if !ok && a.Default != noDefault {
 		return a.Default, nil
 	}
-	options, err := config.Section[PillarOptions](env.Config.Files)
+	options, err := config.Section[runtime.PillarOptions](env.Config.Files)
 	switch {
 	case err != nil:
 		return nil, err
@@ -84,7 +85,7 @@ type pillarItemArgs struct {
 	pillarEnvArgs
 }
 
-func pillarItem(ctx context.Context, env *Env, a pillarItemArgs) (*value.Dict, error) {
+func pillarItem(ctx context.Context, env *runtime.Env, a pillarItemArgs) (*value.Dict, error) {
 	all, err := a.pillar(ctx, env)
 	return a.from(all), err
 }
@@ -96,7 +97,7 @@ type pillarItemsArgs struct {
 	pillarEnvArgs
 }
 
-func pillarItems(ctx context.Context, env *Env, a pillarItemsArgs) (*value.Dict, error) {
+func pillarItems(ctx context.Context, env *runtime.Env, a pillarItemsArgs) (*value.Dict, error) {
 	if len(a.Keys) > 0 {
 		return pillarItem(ctx, env, pillarItemArgs{itemArgs{Keys: a.Keys, Default: "", Delimiter: ":"}, a.pillarEnvArgs})
 	}
@@ -110,15 +111,15 @@ func pillarItems(ctx context.Context, env *Env, a pillarItemsArgs) (*value.Dict,
 		}
 		a.Inline = plain.(*value.Dict)
 	}
-	return env.compilePillar(ctx, PillarRequest{Pillarenv: a.Pillarenv, Saltenv: a.Saltenv, Inline: a.Inline})
+	return env.CompilePillar(ctx, runtime.PillarRequest{Pillarenv: a.Pillarenv, Saltenv: a.Saltenv, Inline: a.Inline})
 }
 
 type pillarRawArgs struct {
 	Key string `arg:"key" doc:"A top key."`
 }
 
-func pillarRaw(ctx context.Context, env *Env, a pillarRawArgs) (any, error) {
-	all, err := env.loadPillar(ctx)
+func pillarRaw(ctx context.Context, env *runtime.Env, a pillarRawArgs) (any, error) {
+	all, err := env.LoadPillar(ctx)
 	if a.Key == "" {
 		return all, err
 	}
@@ -128,7 +129,7 @@ func pillarRaw(ctx context.Context, env *Env, a pillarRawArgs) (any, error) {
 	return value.NewDict(), err
 }
 
-func pillarList(ctx context.Context, env *Env, a pillarItemsArgs) ([]any, error) {
+func pillarList(ctx context.Context, env *runtime.Env, a pillarItemsArgs) ([]any, error) {
 	all, err := pillarItems(ctx, env, a)
 	return all.Keys(), err
 }
@@ -138,8 +139,8 @@ type pillarKeysArgs struct {
 	Delimiter string `arg:"delimiter" default:":" doc:"What separates the steps of the path."`
 }
 
-func pillarKeys(ctx context.Context, env *Env, a pillarKeysArgs) ([]any, error) {
-	all, err := env.loadPillar(ctx)
+func pillarKeys(ctx context.Context, env *runtime.Env, a pillarKeysArgs) ([]any, error) {
+	all, err := env.LoadPillar(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +151,7 @@ func pillarKeys(ctx context.Context, env *Env, a pillarKeysArgs) ([]any, error) 
 	return found.Keys(), nil
 }
 
-func pillarObfuscate(ctx context.Context, env *Env, a pillarItemsArgs) (any, error) {
+func pillarObfuscate(ctx context.Context, env *runtime.Env, a pillarItemsArgs) (any, error) {
 	all, err := pillarItems(ctx, env, a)
 	return typesOf(all), err
 }
@@ -184,8 +185,8 @@ type pillarFilterByArgs struct {
 	Base    any         `arg:"base" doc:"An entry to merge the chosen one over."`
 }
 
-func pillarFilterBy(ctx context.Context, env *Env, a pillarFilterByArgs) (any, error) {
-	all, err := env.loadPillar(ctx)
+func pillarFilterBy(ctx context.Context, env *runtime.Env, a pillarFilterByArgs) (any, error) {
+	all, err := env.LoadPillar(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -197,7 +198,7 @@ type pillarFileArgs struct {
 	Saltenv string `arg:"saltenv" doc:"The one environment to look in."`
 }
 
-func pillarFileExists(ctx context.Context, env *Env, a pillarFileArgs) (bool, error) {
+func pillarFileExists(ctx context.Context, env *runtime.Env, a pillarFileArgs) (bool, error) {
 	roots, envs := fileserver.Roots(env.Config.PillarRoots), env.Config.PillarRoots.Order
 	if a.Saltenv != "" {
 		envs = []string{a.Saltenv}
@@ -211,7 +212,7 @@ func pillarFileExists(ctx context.Context, env *Env, a pillarFileArgs) (bool, er
 }
 
 // saltutilRefreshPillar always waits, so that what follows it sees the new pillar, and targets do too.
-func saltutilRefreshPillar(ctx context.Context, env *Env, _ struct {
+func saltutilRefreshPillar(ctx context.Context, env *runtime.Env, _ struct {
 	_ fn.Ignores `arg:"wait,timeout,clean_cache"`
 }) (bool, error) {
 	return true, env.RefreshPillar(ctx)

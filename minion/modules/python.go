@@ -1,172 +1,28 @@
 package modules
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/host/python"
-	"github.com/natronhq/natron/internal/host/slots"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var pythonFunctions = slices.Concat(SDBFunctions(func(env *Env) *Env { return env }), []*Func{
+var pythonFunctions = slices.Concat(SDBFunctions(func(env *runtime.Env) *runtime.Env { return env }), []*runtime.Func{
 	fn.New("sys.reload_modules", "Load the custom modules afresh.", sysReloadModules, fn.Repeatable, fn.InDaemon),
 	listCustom("sys.list_returners", "returners"), listCustom("sys.list_renderers", "renderers", "gpg", "jinja", "json", "py", "text", "yaml"),
 	fn.New("saltutil.list_extmods", "List the custom modules that have been synced, by kind.", listExtmods, fn.ReadOnly),
 })
 
-// PythonScope returns what Python code sees when it is called in this environment.
-func (e *Env) PythonScope() *python.Scope {
-	return &python.Scope{
-		// A state run has already weighed the configuration's test against its own.
-		Session: e.session, Test: e.Test || !e.pillar.strict && value.Truth(e.Config.Opts.Get("test")),
-		Globals: value.NewDict("__env__", e.Saltenv, "__jid__", e.JID, "__user__", e.User),
-		Data:    e.pythonData, Builtin: e.pythonTable,
-	}
-}
-
-func (e *Env) pythonData(ctx context.Context, name string) (*value.Dict, error) {
-	switch name {
-	case "grains":
-		return e.Grains.Get(), nil
-	case "pillar":
-		return e.loadPillar(ctx)
-	}
-	return cmp.Or(e.opts, e.Config.Opts), nil
-}
-
-func (e *Env) pythonTable(kind string) *python.Table {
-	switch {
-	case kind == "modules":
-		return python.TableOf(e.Functions, e.call)
-	case kind == "host":
-		return python.TableOf(saltPackageFunctions(), e.call)
-	case e.MasterTables != nil:
-		return e.MasterTables(e, kind)
-	}
-	return nil
-}
-
-// ReloadModules has the next call read the custom modules afresh.
-func (e *Env) ReloadModules() { e.Python.Reload(e.session) }
-
-// find returns a custom function, or else the built-in one.
-func (e *Env) find(ctx context.Context, name string) (*Func, error) {
-	builtin := e.Functions[name]
-	switch {
-	case builtin == nil && e.Python.Any("modules"):
-		return e.findCustom(ctx, "modules", name)
-	case builtin != nil && e.Python.Claims("modules", name):
-		if f := e.Python.Override(ctx, e.PythonScope(), "modules", name); f != nil {
-			return declareCustom(f), nil
-		}
-	}
-	return e.Functions.Find(name)
-}
-
-// allFunctions returns the built-in functions and the custom ones.
-func (e *Env) allFunctions(ctx context.Context) fn.Table[*Env] {
-	all := fn.Table[*Env]{}
-	for _, f := range e.Python.Functions(ctx, e.PythonScope(), "modules") {
-		all[f.Name] = declareCustom(f)
-	}
-	for name, f := range e.Functions {
-		all[name] = cmp.Or(all[name], f)
-	}
-	return all
-}
-
-func declareCustom(f *python.Function) *Func {
-	return python.Declare(f, func(ctx context.Context, e *Env, args fn.Args) (any, error) {
-		if e.jobFun == f.Name && f.Takes("**") {
-			args = args.With("__pub_fun", f.Name, "__pub_jid", e.JID, "__pub_user", e.User)
-		}
-		return f.Call(ctx, e.PythonScope(), args)
-	})
-}
-
-// HasCustom reports whether a custom module of a kind, such as "beacons" or "engines", has a function, which is named
-// as in "disk.beacon".
-func (e *Env) HasCustom(ctx context.Context, kind, name string) bool {
-	_, err := e.findCustom(ctx, kind, name)
-	return err == nil
-}
-
-// CallCustom calls a function of a custom module. Its __context__ lasts as long as the Env. The error for a function
-// that does not exist, or whose module does not load, wraps fn.ErrUnknown. The end of ctx kills the call.
-func (e *Env) CallCustom(ctx context.Context, kind, name string, args fn.Args) (_ any, err error) {
-	defer panics.Recover(&err)
-	if kind == "engines" { // one would hold its slot for ever
-		ctx = slots.Reserved(ctx)
-	}
-	f, err := e.findCustom(ctx, kind, name)
-	if err != nil {
-		return nil, err
-	}
-	return f.Call(ctx, e, args)
-}
-
-func (e *Env) findCustom(ctx context.Context, kind, name string) (*Func, error) {
-	f, err := e.Python.Find(ctx, e.PythonScope(), kind, name)
-	if err != nil {
-		if kind != "modules" && !e.Python.Claims(kind, name) {
-			err = fmt.Errorf("%w saltutil.sync_%s brings the modules of salt://_%[2]s", err, kind)
-		}
-		return nil, err
-	}
-	return declareCustom(f), nil
-}
-
-// DeliverReturn gives a finished job to the returners that its option "ret" and the configuration's "return" name. It
-// costs nothing if there are none. One that fails does not keep the job from the others.
-func (e *Env) DeliverReturn(ctx context.Context, job wire.Job, outcome fn.Outcome) (failures error) {
-	defer panics.Recover(&failures)
-	var names []string
-	for _, written := range []any{job.Options.Get("ret"), e.Config.Opts.Get("return")} {
-		if value.Truth(written) {
-			more, err := fn.Convert[fn.Names](written)
-			names, failures = append(names, more...), errors.Join(failures, err)
-		}
-	}
-	if names == nil {
-		return failures
-	}
-	e.LearnSecrets(ctx)
-	shown := wire.ReturnOf(job.JID, outcome).ForReaders(job.Call)
-	args := job.Call.Arguments()
-	written := slices.Clone(args.Positional)
-	if args.Keywords.Len() > 0 {
-		written = append(written, args.Keywords)
-	}
-	ret := value.NewDict("id", e.Config.ID, "jid", job.JID, "fun", job.Call.Fun, "fun_args", written,
-		"return", e.Secrets.Mark(shown.Value.V), "retcode", outcome.Code, "success", outcome.Code == 0)
-	for _, name := range []string{"ret_config", "ret_kwargs", "metadata", "schedule"} {
-		if option, ok := job.Options.Entry(name); ok {
-			ret.Put(option)
-		}
-	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		_, err := e.CallCustom(ctx, "returners", name+".returner", fn.Call(value.Mask(ret)))
-		failures = errors.Join(failures, err)
-	}
-	return failures
-}
-
-func sysReloadModules(_ context.Context, env *Env, _ none) (bool, error) {
+func sysReloadModules(_ context.Context, env *runtime.Env, _ none) (bool, error) {
 	env.ReloadModules()
 	return true, nil
 }
 
-func listCustom(name, kind string, builtin ...string) *Func {
-	return fn.New(name, "List the names of "+kind+".", func(ctx context.Context, env *Env, a sysArgs) ([]string, error) {
+func listCustom(name, kind string, builtin ...string) *runtime.Func {
+	return fn.New(name, "List the names of "+kind+".", func(ctx context.Context, env *runtime.Env, a sysArgs) ([]string, error) {
 		names := slices.Clone(builtin)
 		for _, f := range env.Python.Functions(ctx, env.PythonScope(), kind) {
 			module, _, _ := strings.Cut(f.Name, ".")
@@ -177,6 +33,6 @@ func listCustom(name, kind string, builtin ...string) *Func {
 	}, fn.ReadOnly)
 }
 
-func listExtmods(_ context.Context, env *Env, _ none) (*value.Dict, error) {
+func listExtmods(_ context.Context, env *runtime.Env, _ none) (*value.Dict, error) {
 	return env.Python.Synced()
 }

@@ -13,9 +13,10 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var randomFunctions = []*Func{
+var randomFunctions = []*runtime.Func{
 	fn.New("random.get_str", "Return random text that is fit for a password.", randomString, fn.ReadOnly),
 	fn.New("random.rand_int", "Return a random whole number.", randomInt, fn.ReadOnly),
 	fn.New("random.seed", "Return a number that looks random and is always the same for this minion.", randomSeed, fn.ReadOnly),
@@ -36,7 +37,7 @@ type randomStringArgs struct {
 	Printable   bool   `arg:"printable" default:"False" doc:"Use every class."`
 }
 
-func randomString(_ context.Context, _ *Env, a randomStringArgs) (string, error) {
+func randomString(_ context.Context, _ *runtime.Env, a randomStringArgs) (string, error) {
 	const maxLength = 1 << 20
 	var alphabet []rune
 	if !a.Printable {
@@ -70,7 +71,7 @@ type randomIntArgs struct {
 	Seed  any   `arg:"seed" doc:"A number or text. The same seed gives the same result, which is also Salt's."`
 }
 
-func randomInt(_ context.Context, _ *Env, a randomIntArgs) (int64, error) {
+func randomInt(_ context.Context, _ *runtime.Env, a randomIntArgs) (int64, error) {
 	n, err := randomBelow(a.End-a.Start+1, a.Seed)
 	return a.Start + n, err
 }
@@ -80,7 +81,7 @@ type randomSeedArgs struct {
 	Seed  any   `arg:"hash" doc:"A number or text to go by in place of the minion's id."`
 }
 
-func randomSeed(_ context.Context, env *Env, a randomSeedArgs) (int64, error) {
+func randomSeed(_ context.Context, env *runtime.Env, a randomSeedArgs) (int64, error) {
 	if a.Seed == nil {
 		a.Seed = env.Config.ID
 	}
@@ -169,7 +170,7 @@ type randomShuffleArgs struct {
 	Seed  any   `arg:"seed" doc:"The same seed gives the same result."`
 }
 
-func randomShuffle(ctx context.Context, _ *Env, a randomShuffleArgs) (any, error) {
+func randomShuffle(ctx context.Context, _ *runtime.Env, a randomShuffleArgs) (any, error) {
 	return jinja.Filter(ctx, "random_shuffle", value.NewList(a.Items...), a.Seed)
 }
 
@@ -179,7 +180,7 @@ type randomSampleArgs struct {
 	Seed  any   `arg:"seed" doc:"The same seed gives the same result."`
 }
 
-func randomSample(ctx context.Context, _ *Env, a randomSampleArgs) (any, error) {
+func randomSample(ctx context.Context, _ *runtime.Env, a randomSampleArgs) (any, error) {
 	return jinja.Filter(ctx, "random_sample", value.NewList(a.Items...), a.Size, a.Seed)
 }
 
@@ -188,7 +189,7 @@ type randomHashArgs struct {
 	Algorithm string  `arg:"algorithm" default:"sha512" doc:"The hash."`
 }
 
-func randomHash(_ context.Context, _ *Env, a randomHashArgs) (any, error) {
+func randomHash(_ context.Context, _ *runtime.Env, a randomHashArgs) (any, error) {
 	return hexChecksum(a.Algorithm, a.Text)
 }
 
@@ -197,7 +198,7 @@ type randomEncodeArgs struct {
 	Encoder string  `arg:"encoder" default:"base64" doc:"Only base64."`
 }
 
-func randomEncode(ctx context.Context, _ *Env, a randomEncodeArgs) (any, error) {
+func randomEncode(ctx context.Context, _ *runtime.Env, a randomEncodeArgs) (any, error) {
 	if a.Encoder != "base64" {
 		return nil, fmt.Errorf("Natron lacks the encoder %q", a.Encoder)
 	}

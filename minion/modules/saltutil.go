@@ -13,13 +13,15 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var saltutilFunctions = append([]*Func{
+var saltutilFunctions = append([]*runtime.Func{
 	fn.New("saltutil.running", "Describe the jobs that this minion is running.", saltutilRunning, fn.ReadOnly, fn.InDaemon),
 	fn.New("saltutil.is_running", "Describe the running jobs of a function.", saltutilIsRunning, fn.ReadOnly, fn.InDaemon),
 	fn.New("saltutil.find_job", "Describe a job if it is running.", saltutilFindJob, fn.ReadOnly, fn.InDaemon),
@@ -33,10 +35,10 @@ var saltutilFunctions = append([]*Func{
 	fn.New("saltutil.revoke_auth", "Have the master delete this minion's key.", saltutilRevokeAuth),
 	fn.New("key.finger", "Return the fingerprint of this minion's key.", keyFinger, fn.ReadOnly),
 	fn.New("key.finger_master", "Return the fingerprint of the master that this minion trusts.", keyFingerMaster, fn.ReadOnly),
-}, SyncFunctions(syncedOnMinion, func(env *Env) *Env { return env })...)
+}, SyncFunctions(syncedOnMinion, func(env *runtime.Env) *runtime.Env { return env })...)
 
 // otherJobs returns the running jobs, but for the one that asks.
-func (e *Env) otherJobs(chosen func(wire.Job) bool) (jobs []wire.Job) {
+func otherJobs(e *runtime.Env, chosen func(wire.Job) bool) (jobs []wire.Job) {
 	if e.Jobs == nil {
 		return nil
 	}
@@ -53,7 +55,7 @@ func describeRunning(job wire.Job) *value.Dict {
 		"tgt", job.Target.V, "tgt_type", job.TargetType, "ret", job.Options.Str("ret"), "user", job.User)
 }
 
-func saltutilRunning(ctx context.Context, env *Env, _ none) ([]any, error) {
+func saltutilRunning(ctx context.Context, env *runtime.Env, _ none) ([]any, error) {
 	return saltutilIsRunning(ctx, env, isRunningArgs{"*"})
 }
 
@@ -61,8 +63,8 @@ type isRunningArgs struct {
 	Function string `arg:"fun,required" doc:"A function's name, or a glob."`
 }
 
-func saltutilIsRunning(_ context.Context, env *Env, a isRunningArgs) (found []any, _ error) {
-	for _, job := range env.otherJobs(func(job wire.Job) bool { return glob.Match(a.Function, job.Call.Fun) }) {
+func saltutilIsRunning(_ context.Context, env *runtime.Env, a isRunningArgs) (found []any, _ error) {
+	for _, job := range otherJobs(env, func(job wire.Job) bool { return glob.Match(a.Function, job.Call.Fun) }) {
 		found = append(found, describeRunning(job))
 	}
 	return found, nil
@@ -74,8 +76,8 @@ type runningJobArgs struct {
 
 func (a runningJobArgs) names(job wire.Job) bool { return job.JID == a.JID }
 
-func saltutilFindJob(_ context.Context, env *Env, a runningJobArgs) (*value.Dict, error) {
-	if jobs := env.otherJobs(a.names); jobs != nil {
+func saltutilFindJob(_ context.Context, env *runtime.Env, a runningJobArgs) (*value.Dict, error) {
+	if jobs := otherJobs(env, a.names); jobs != nil {
 		return describeRunning(jobs[0]), nil
 	}
 	return value.NewDict(), nil
@@ -89,8 +91,8 @@ type signalJobArgs struct {
 // termTime is how long a command gets to act on a signal that ends its job.
 const termTime = 5 * time.Second
 
-func saltutilSignalJob(ctx context.Context, env *Env, a signalJobArgs) (string, error) {
-	jobs, signal := env.otherJobs(a.names), syscall.Signal(a.Signal)
+func saltutilSignalJob(ctx context.Context, env *runtime.Env, a signalJobArgs) (string, error) {
+	jobs, signal := otherJobs(env, a.names), syscall.Signal(a.Signal)
 	if jobs == nil {
 		return "", nil
 	}
@@ -99,8 +101,8 @@ func saltutilSignalJob(ctx context.Context, env *Env, a signalJobArgs) (string, 
 	case syscall.SIGINT, syscall.SIGQUIT, syscall.SIGKILL, syscall.SIGTERM:
 		// A job that is more than one command would use the time to go on to its next.
 		graceful := reached && strings.HasPrefix(jobs[0].Call.Fun, "cmd.")
-		for end := time.Now().Add(termTime); graceful && env.otherJobs(a.names) != nil && time.Now().Before(end); {
-			graceful = Sleep(ctx, 20*time.Millisecond) == nil
+		for end := time.Now().Add(termTime); graceful && otherJobs(env, a.names) != nil && time.Now().Before(end); {
+			graceful = clock.Sleep(ctx, 20*time.Millisecond) == nil
 		}
 		env.Jobs.Kill(a.JID)
 	default:
@@ -113,16 +115,16 @@ func saltutilSignalJob(ctx context.Context, env *Env, a signalJobArgs) (string, 
 	return fmt.Sprintf("Signal %d sent to job %s at pid %d", a.Signal, a.JID, os.Getpid()), nil
 }
 
-func signalOne(signal syscall.Signal) func(context.Context, *Env, runningJobArgs) (string, error) {
-	return func(ctx context.Context, env *Env, a runningJobArgs) (string, error) {
+func signalOne(signal syscall.Signal) func(context.Context, *runtime.Env, runningJobArgs) (string, error) {
+	return func(ctx context.Context, env *runtime.Env, a runningJobArgs) (string, error) {
 		return saltutilSignalJob(ctx, env, signalJobArgs{a, int(signal)})
 	}
 }
 
-func signalAll(signal syscall.Signal) func(context.Context, *Env, none) ([]string, error) {
-	return func(ctx context.Context, env *Env, _ none) (reports []string, failures error) {
+func signalAll(signal syscall.Signal) func(context.Context, *runtime.Env, none) ([]string, error) {
+	return func(ctx context.Context, env *runtime.Env, _ none) (reports []string, failures error) {
 		// The newest goes first, so that no job which waits gets the slot of one that was killed.
-		for _, job := range slices.Backward(env.otherJobs(func(wire.Job) bool { return true })) {
+		for _, job := range slices.Backward(otherJobs(env, func(wire.Job) bool { return true })) {
 			report, err := signalOne(signal)(ctx, env, runningJobArgs{job.JID})
 			reports, failures = append(reports, report), errors.Join(failures, err)
 		}
@@ -131,7 +133,7 @@ func signalAll(signal syscall.Signal) func(context.Context, *Env, none) ([]strin
 	}
 }
 
-func saltutilClearCache(_ context.Context, env *Env, _ none) (bool, error) {
+func saltutilClearCache(_ context.Context, env *runtime.Env, _ none) (bool, error) {
 	return true, os.RemoveAll(filepath.Join(env.Config.DataDir, "cache"))
 }
 
@@ -139,7 +141,7 @@ type refreshModulesArgs struct {
 	_ fn.Ignores `arg:"async"`
 }
 
-func saltutilRefreshModules(ctx context.Context, env *Env, _ refreshModulesArgs) (bool, error) {
+func saltutilRefreshModules(ctx context.Context, env *runtime.Env, _ refreshModulesArgs) (bool, error) {
 	env.ReloadModules()
 	_, err := env.Call(ctx, "saltutil.refresh_grains", fn.Args{})
 	return true, err
@@ -158,7 +160,7 @@ func (a FingerArgs) Check() error {
 	return nil
 }
 
-func keyFinger(_ context.Context, env *Env, a FingerArgs) (string, error) {
+func keyFinger(_ context.Context, env *runtime.Env, a FingerArgs) (string, error) {
 	key, err := bus.ReadKey(filepath.Join(env.Config.DataDir, bus.MinionKeyFile))
 	if errors.Is(err, os.ErrNotExist) {
 		err = errors.New("this minion has no key yet; it makes one when it first starts")
@@ -166,7 +168,7 @@ func keyFinger(_ context.Context, env *Env, a FingerArgs) (string, error) {
 	return bus.Fingerprint(key.Public()), errors.Join(a.Check(), err)
 }
 
-func keyFingerMaster(_ context.Context, env *Env, a FingerArgs) (string, error) {
+func keyFingerMaster(_ context.Context, env *runtime.Env, a FingerArgs) (string, error) {
 	if env.Jobs != nil && env.Master != nil {
 		if client, err := env.Master(); err == nil && client.Identity().Fingerprint != "" {
 			return client.Identity().Fingerprint, a.Check()

@@ -14,6 +14,7 @@ import (
 	"github.com/natronhq/natron/internal/host/python"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // syncedOnMinion are the kinds of custom module that a minion's saltutil functions know.
@@ -28,10 +29,10 @@ type syncArgs struct {
 }
 
 // SyncFunctions returns saltutil.sync_all and a saltutil.sync_KIND for each kind of custom module.
-func SyncFunctions[E any](kinds []string, envOf func(E) *Env) []*fn.Func[E] {
+func SyncFunctions[E any](kinds []string, envOf func(E) *runtime.Env) []*fn.Func[E] {
 	all := func(ctx context.Context, env E, a syncArgs) (*value.Dict, error) {
 		e := envOf(env)
-		synced, _, err := a.sync(ctx, e, e.syncable(kinds))
+		synced, _, err := a.sync(ctx, e, syncable(e, kinds))
 		return synced, err
 	}
 	functions := []*fn.Func[E]{fn.New("saltutil.sync_all", "Bring the tree's custom modules, and list those that changed.", all, fn.Repeatable, fn.Everywhere)}
@@ -49,17 +50,17 @@ func SyncFunctions[E any](kinds []string, envOf func(E) *Env) []*fn.Func[E] {
 	return functions
 }
 
-func (e *Env) syncable(kinds []string) []string {
+func syncable(e *runtime.Env, kinds []string) []string {
 	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == "pillar" && e.Config.FileClient != "local" })
 }
 
 // SyncModules brings the custom modules of some environments for a state run, and reports whether any changed. With no
 // kinds it brings all, unless autoload_dynamic_modules is off.
-func (e *Env) SyncModules(ctx context.Context, saltenvs, kinds []string) (changed bool, err error) {
+func SyncModules(ctx context.Context, e *runtime.Env, saltenvs, kinds []string) (changed bool, err error) {
 	if e.Python == nil || kinds == nil && !e.Python.Autoload {
 		return false, nil
 	} else if kinds == nil || slices.Contains(kinds, "all") {
-		kinds = e.syncable(syncedOnMinion)
+		kinds = syncable(e, syncedOnMinion)
 	}
 	for _, kind := range kinds {
 		if !slices.Contains(syncedOnMinion, kind) {
@@ -70,7 +71,7 @@ func (e *Env) SyncModules(ctx context.Context, saltenvs, kinds []string) (change
 	return changed, err
 }
 
-func (a syncArgs) sync(ctx context.Context, env *Env, kinds []string) (synced *value.Dict, changed bool, err error) {
+func (a syncArgs) sync(ctx context.Context, env *runtime.Env, kinds []string) (synced *value.Dict, changed bool, err error) {
 	saltenvs, certain := a.environments(ctx, env)
 	files, err := a.fetch(ctx, env, saltenvs, kinds)
 	if err != nil {
@@ -91,7 +92,7 @@ func (a syncArgs) sync(ctx context.Context, env *Env, kinds []string) (synced *v
 		env.ReloadModules()
 	}
 	if changed && env.Daemon != nil {
-		if _, failure := env.Daemon(ctx, wire.Job{JID: env.JID, Call: wire.Call{Fun: "sys.reload_modules"}}); !errors.Is(failure, ErrNoDaemon) {
+		if _, failure := env.Daemon(ctx, wire.Job{JID: env.JID, Call: wire.Call{Fun: "sys.reload_modules"}}); !errors.Is(failure, runtime.ErrNoDaemon) {
 			err = errors.Join(err, failure)
 		}
 	}
@@ -106,7 +107,7 @@ func (a syncArgs) sync(ctx context.Context, env *Env, kinds []string) (synced *v
 }
 
 // fetch reads the modules, by kind and path. A later environment wins.
-func (a syncArgs) fetch(ctx context.Context, env *Env, saltenvs, kinds []string) (map[string]map[string][]byte, error) {
+func (a syncArgs) fetch(ctx context.Context, env *runtime.Env, saltenvs, kinds []string) (map[string]map[string][]byte, error) {
 	a.Whitelist, a.Blacklist = cmp.Or(a.Whitelist, env.Python.Whitelist), cmp.Or(a.Blacklist, env.Python.Blacklist)
 	files := map[string]map[string][]byte{}
 	for _, kind := range kinds {
@@ -137,7 +138,7 @@ func (a syncArgs) fetch(ctx context.Context, env *Env, saltenvs, kinds []string)
 }
 
 // environments returns where to look. They are not certain if the top file fails, as it may for want of the modules.
-func (a syncArgs) environments(ctx context.Context, env *Env) (saltenvs []string, certain bool) {
+func (a syncArgs) environments(ctx context.Context, env *runtime.Env) (saltenvs []string, certain bool) {
 	if a.Saltenv != nil {
 		return a.Saltenv, true
 	}
@@ -159,7 +160,7 @@ func (a syncArgs) environments(ctx context.Context, env *Env) (saltenvs []string
 
 // allServed reports whether the file server has each environment. One that it lacks has no modules, but that is no
 // reason to remove any.
-func allServed(ctx context.Context, env *Env, saltenvs []string) (bool, error) {
+func allServed(ctx context.Context, env *runtime.Env, saltenvs []string) (bool, error) {
 	listed, err := env.Files.Envs(ctx)
 	if err != nil {
 		return false, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 type sdbAddress struct {
@@ -24,19 +25,19 @@ type sdbSetArgs struct {
 }
 
 // SDBFunctions returns sdb.get, sdb.set and sdb.delete.
-func SDBFunctions[E any](envOf func(E) *Env) []*fn.Func[E] {
+func SDBFunctions[E any](envOf func(E) *runtime.Env) []*fn.Func[E] {
 	return []*fn.Func[E]{
 		fn.New("sdb.get", "Read a value from a store that a module of _sdb reaches.", func(ctx context.Context, env E, a sdbGetArgs) (any, error) {
 			if !a.Strict && !isSDB(a.URI) {
 				return a.URI, nil
 			}
-			return envOf(env).sdb(ctx, "get", a.URI)
+			return sdb(ctx, envOf(env), "get", a.URI)
 		}, fn.ReadOnly),
 		fn.New("sdb.set", "Write a value to such a store.", func(ctx context.Context, env E, a sdbSetArgs) (any, error) {
-			return envOf(env).sdb(ctx, "set", a.URI, a.Value)
+			return sdb(ctx, envOf(env), "set", a.URI, a.Value)
 		}),
 		fn.New("sdb.delete", "Remove a value from such a store.", func(ctx context.Context, env E, a sdbAddress) (any, error) {
-			return envOf(env).sdb(ctx, "delete", a.URI)
+			return sdb(ctx, envOf(env), "delete", a.URI)
 		}),
 	}
 }
@@ -49,7 +50,7 @@ func isSDB(v any) bool {
 	return strings.HasPrefix(text, sdbScheme) && value.Marks(value.Substring(v, 0, len(sdbScheme)))&value.Event == 0
 }
 
-func (e *Env) sdb(ctx context.Context, operation string, uri any, more ...any) (any, error) {
+func sdb(ctx context.Context, e *runtime.Env, operation string, uri any, more ...any) (any, error) {
 	text := value.Str(uri)
 	name, key, ok := strings.Cut(strings.TrimPrefix(text, sdbScheme), "/")
 	if !ok || !isSDB(uri) {
@@ -57,7 +58,7 @@ func (e *Env) sdb(ctx context.Context, operation string, uri any, more ...any) (
 	}
 	profile := e.Config.Opts.Dict(name)
 	if profile == nil {
-		all, err := e.loadPillar(ctx)
+		all, err := e.LoadPillar(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +68,7 @@ func (e *Env) sdb(ctx context.Context, operation string, uri any, more ...any) (
 	case driver == "":
 		return nil, fmt.Errorf("neither the configuration nor the pillar has an sdb profile %q that names a driver", name)
 	case driver == "env" && operation == "get" && !e.Python.Claims("sdb", driver):
-		return e.environ().Get(key), nil
+		return e.Environ.Get(key), nil
 	default:
 		args := append([]any{value.Substring(uri, len(text)-len(key), len(text))}, more...)
 		return e.CallCustom(ctx, "sdb", driver+"."+operation, fn.Args{Positional: args}.With("profile", profile))

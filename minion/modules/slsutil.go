@@ -19,9 +19,10 @@ import (
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/render"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var slsutilFunctions = []*Func{
+var slsutilFunctions = []*runtime.Func{
 	fn.New("slsutil.renderer", "Render a file or a text, and return the result.", slsutilRenderer),
 	fn.New("slsutil.serialize", "Write a value as YAML or JSON.", slsutilSerialize, fn.ReadOnly),
 	fn.New("slsutil.deserialize", "Read YAML or JSON.", slsutilDeserialize, fn.ReadOnly),
@@ -41,7 +42,7 @@ type rendererArgs struct {
 	Vars    *value.Dict `arg:"**" doc:"Variables for the template."`
 }
 
-func slsutilRenderer(ctx context.Context, env *Env, a rendererArgs) (any, error) {
+func slsutilRenderer(ctx context.Context, env *runtime.Env, a rendererArgs) (any, error) {
 	renderer := env.Renderer(ctx)
 	renderer.Default = a.Default
 	file := render.File{Name: "the string", Env: a.Saltenv, Text: a.String.V}
@@ -95,7 +96,7 @@ func CheckSerializer(name string) error {
 	return nil
 }
 
-func slsutilSerialize(_ context.Context, _ *Env, a slsutilSerializeArgs) (any, error) {
+func slsutilSerialize(_ context.Context, _ *runtime.Env, a slsutilSerializeArgs) (any, error) {
 	return a.Serialize(a.Serializer, a.Value)
 }
 
@@ -127,7 +128,7 @@ type slsutilDeserializeArgs struct {
 	Text       fn.Text `arg:"stream_or_string,required" doc:"What to read."`
 }
 
-func slsutilDeserialize(ctx context.Context, _ *Env, a slsutilDeserializeArgs) (any, error) {
+func slsutilDeserialize(ctx context.Context, _ *runtime.Env, a slsutilDeserializeArgs) (any, error) {
 	if err := CheckSerializer(a.Serializer); err != nil {
 		return nil, err
 	}
@@ -140,7 +141,7 @@ type boolstrArgs struct {
 	False any `arg:"false" default:"'false'" doc:"The result if it is not."`
 }
 
-func slsutilBoolstr(_ context.Context, _ *Env, a boolstrArgs) (any, error) {
+func slsutilBoolstr(_ context.Context, _ *runtime.Env, a boolstrArgs) (any, error) {
 	if value.Truth(a.Value) {
 		return a.True, nil
 	}
@@ -158,7 +159,7 @@ type bannerArgs struct {
 	Newline    bool    `arg:"newline" default:"False" doc:"End with a line break."`
 }
 
-func slsutilBanner(ctx context.Context, _ *Env, a bannerArgs) (string, error) {
+func slsutilBanner(ctx context.Context, _ *runtime.Env, a bannerArgs) (string, error) {
 	count := utf8.RuneCountInString
 	left, right := strings.TrimRight(a.Comment, " "), strings.TrimSpace(a.Comment)
 	room := a.Width - count(left) - count(right) - 2
@@ -201,8 +202,8 @@ type treePathArgs struct {
 	Saltenv string `arg:"saltenv" default:"base" doc:"The environment."`
 }
 
-func treeHas(asFile, asFolder bool) func(context.Context, *Env, treePathArgs) (bool, error) {
-	return func(ctx context.Context, env *Env, a treePathArgs) (bool, error) {
+func treeHas(asFile, asFolder bool) func(context.Context, *runtime.Env, treePathArgs) (bool, error) {
+	return func(ctx context.Context, env *runtime.Env, a treePathArgs) (bool, error) {
 		names, err := env.Files.List(ctx, a.Saltenv, a.Path)
 		return slices.ContainsFunc(names, func(name string) bool {
 			return asFile && name == a.Path || asFolder && strings.HasPrefix(name, a.Path+"/")
@@ -216,7 +217,7 @@ type findupArgs struct {
 	Saltenv string   `arg:"saltenv" default:"base" doc:"The environment."`
 }
 
-func slsutilFindup(ctx context.Context, env *Env, a findupArgs) (string, error) {
+func slsutilFindup(ctx context.Context, env *runtime.Env, a findupArgs) (string, error) {
 	exists := func(name string) (bool, error) { return treeHas(true, true)(ctx, env, treePathArgs{name, a.Saltenv}) }
 	dir := path.Clean(strings.TrimLeft(a.Start, "/"))
 	if found, err := exists(dir); dir != "." && !found {

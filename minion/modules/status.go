@@ -13,9 +13,10 @@ import (
 	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/gauges"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var statusFunctions = []*Func{
+var statusFunctions = []*runtime.Func{
 	fn.New("status.time", "Return the local time.", statusTime, fn.ReadOnly),
 	fn.New("status.uptime", "Return how long this machine has been running, and since when.", statusUptime, fn.ReadOnly),
 	fn.New("status.loadavg", "Return the load averages.", statusLoad, fn.ReadOnly),
@@ -29,11 +30,11 @@ type statusTimeArgs struct {
 	Format string `arg:"format" default:"%A, %d. %B %Y %I:%M%p" doc:"A format as strftime takes it."`
 }
 
-func statusTime(ctx context.Context, _ *Env, a statusTimeArgs) (any, error) {
+func statusTime(ctx context.Context, _ *runtime.Env, a statusTimeArgs) (any, error) {
 	return jinja.Filter(ctx, "strftime", nil, a.Format)
 }
 
-func statusUptime(ctx context.Context, env *Env, _ none) (*value.Dict, error) {
+func statusUptime(ctx context.Context, env *runtime.Env, _ none) (*value.Dict, error) {
 	up, err := gauges.Uptime()
 	if err != nil {
 		return nil, err
@@ -43,24 +44,24 @@ func statusUptime(ctx context.Context, env *Env, _ none) (*value.Dict, error) {
 		"seconds", int64(up/time.Second), "since_iso", since.Format("2006-01-02T15:04:05.000000"), "since_t", since.Unix(),
 		"days", hours/24, "time", fmt.Sprintf("%d:%d", hours%24, up%time.Hour/time.Minute),
 	)
-	if logins, err := env.Must(ctx, Process{Argv: []string{"who"}}); err == nil {
+	if logins, err := env.Must(ctx, runtime.Process{Argv: []string{"who"}}); err == nil {
 		result.Set("users", int64(strings.Count(logins, "\n")))
 	}
 	return result, nil
 }
 
-func statusLoad(context.Context, *Env, none) (*value.Dict, error) {
+func statusLoad(context.Context, *runtime.Env, none) (*value.Dict, error) {
 	loads, err := gauges.Load()
 	return loads.ByName(), err
 }
 
-func statusMemory(context.Context, *Env, none) (*value.Dict, error) { return gauges.Memory() }
+func statusMemory(context.Context, *runtime.Env, none) (*value.Dict, error) { return gauges.Memory() }
 
 type statusDisksArgs struct {
 	Choices []any `arg:"*" doc:"Paths, or globs of types such as ext?. None means every file system."`
 }
 
-func statusDisks(_ context.Context, _ *Env, a statusDisksArgs) (*value.Dict, error) {
+func statusDisks(_ context.Context, _ *runtime.Env, a statusDisksArgs) (*value.Dict, error) {
 	usage := value.NewDict()
 	measure := func(path any) {
 		if space, err := gauges.SpaceAt(value.Str(path)); err == nil {
@@ -94,11 +95,11 @@ type diskUsageArgs struct {
 	Flags string `arg:"args" doc:"Letters for df: a for all file systems, l for the local ones, i for inodes."`
 }
 
-func diskUsage(ctx context.Context, env *Env, a diskUsageArgs) (*value.Dict, error) {
+func diskUsage(ctx context.Context, env *runtime.Env, a diskUsageArgs) (*value.Dict, error) {
 	if strings.Trim(a.Flags, "aliPk") != "" {
 		return nil, fmt.Errorf("\"args\" is %q, want some of the letters a, l and i", a.Flags)
 	}
-	out, err := env.Exec(ctx, Process{Argv: []string{"df", "-Pk" + a.Flags}, Env: []string{"LC_ALL=C"}})
+	out, err := env.Exec(ctx, runtime.Process{Argv: []string{"df", "-Pk" + a.Flags}, Env: []string{"LC_ALL=C"}})
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +120,7 @@ type diskPercentArgs struct {
 	Mount string `arg:"args" doc:"A mount point. A path that is none gives {}."`
 }
 
-func diskPercent(ctx context.Context, env *Env, a diskPercentArgs) (any, error) {
+func diskPercent(ctx context.Context, env *runtime.Env, a diskPercentArgs) (any, error) {
 	usage, err := diskUsage(ctx, env, diskUsageArgs{})
 	if usage.Has(a.Mount) {
 		return usage.Dict(a.Mount).Get("capacity"), nil

@@ -10,9 +10,10 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var masterStatusFunctions = []*Func{
+var masterStatusFunctions = []*runtime.Func{
 	fn.New("status.master", "Report whether the minion is connected to a master, or list those that it is connected to.", statusMaster, fn.Repeatable, fn.InDaemon),
 	fn.New("status.ping_master", "Report whether a master answers.", statusPingMaster, fn.ReadOnly),
 }
@@ -28,7 +29,7 @@ type statusMasterArgs struct {
 	Connected bool   `arg:"connected" default:"True" doc:"The answer that is expected. The other puts __master_connected or __master_disconnected on the local bus."`
 }
 
-func statusMaster(ctx context.Context, env *Env, a statusMasterArgs) (any, error) {
+func statusMaster(ctx context.Context, env *runtime.Env, a statusMasterArgs) (any, error) {
 	var addresses []string
 	if daemon, ok := env.Jobs.(Connections); ok {
 		addresses = daemon.Connected()
@@ -41,9 +42,9 @@ func statusMaster(ctx context.Context, env *Env, a statusMasterArgs) (any, error
 		return names, nil
 	}
 	connected := slices.ContainsFunc(addresses, func(address string) bool { return namesMaster(ctx, a.Master, address) })
-	if watcher, ok := env.Jobs.(Watcher); ok && connected != a.Connected {
+	if services, ok := env.Jobs.(runtime.Services); ok && connected != a.Connected {
 		tag := map[bool]string{true: "__master_connected", false: "__master_disconnected"}[connected]
-		return connected, watcher.FireLocal(env.JID, tag, value.NewDict("master", a.Master))
+		return connected, services.FireLocal(env.JID, tag, value.NewDict("master", a.Master))
 	}
 	return connected, nil
 }
@@ -67,7 +68,7 @@ type pingMasterArgs struct {
 	Master string `arg:"master,required" doc:"A host, or host:port."`
 }
 
-func statusPingMaster(ctx context.Context, env *Env, a pingMasterArgs) (bool, error) {
+func statusPingMaster(ctx context.Context, env *runtime.Env, a pingMasterArgs) (bool, error) {
 	asked := config.Minion{Masters: []string{a.Master}, MasterPort: env.Config.MasterPort}
 	return a.Master != "" && bus.Reach(ctx, asked.Addresses()[0]), nil
 }

@@ -9,9 +9,10 @@ import (
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var sysFunctions = []*Func{
+var sysFunctions = []*runtime.Func{
 	fn.New("sys.doc", "Describe functions and their arguments.", sysDoc, fn.ReadOnly),
 	fn.New("sys.argspec", "Return the parameters of functions.", sysArgspec, fn.ReadOnly),
 	fn.New("sys.list_functions", "List the names of functions.", sysListFunctions, fn.ReadOnly),
@@ -22,8 +23,8 @@ type sysArgs struct {
 	Patterns []any `arg:"*" doc:"Modules, functions or globs. None means all."`
 }
 
-func sysListFunctions(ctx context.Context, env *Env, a sysArgs) ([]string, error) {
-	return ChooseNames(env.allFunctions(ctx).Names(), a.Patterns), nil
+func sysListFunctions(ctx context.Context, env *runtime.Env, a sysArgs) ([]string, error) {
+	return ChooseNames(env.AllFunctions(ctx).Names(), a.Patterns), nil
 }
 
 // ChooseNames keeps the names that some modules, functions or globs select, or all if there are none.
@@ -36,7 +37,7 @@ func ChooseNames(names []string, patterns []any) []string {
 	})
 }
 
-func sysListModules(ctx context.Context, env *Env, a sysArgs) ([]string, error) {
+func sysListModules(ctx context.Context, env *runtime.Env, a sysArgs) ([]string, error) {
 	names, err := sysListFunctions(ctx, env, a)
 	return ModulesOf(names), err
 }
@@ -49,8 +50,8 @@ func ModulesOf(names []string) []string {
 	return slices.Compact(names)
 }
 
-func sysDoc(ctx context.Context, env *Env, a sysArgs) (*value.Dict, error) {
-	return Documentation(env.allFunctions(ctx), a.Patterns), nil
+func sysDoc(ctx context.Context, env *runtime.Env, a sysArgs) (*value.Dict, error) {
+	return Documentation(env.AllFunctions(ctx), a.Patterns), nil
 }
 
 // Documentation describes the functions that ChooseNames selects.
@@ -73,8 +74,8 @@ type sysArgspecArgs struct {
 	Pattern string `arg:"module" doc:"A module, a function or a glob. None means all."`
 }
 
-func sysArgspec(ctx context.Context, env *Env, a sysArgspecArgs) (*value.Dict, error) {
-	specs, all := value.NewDict(), env.allFunctions(ctx)
+func sysArgspec(ctx context.Context, env *runtime.Env, a sysArgspecArgs) (*value.Dict, error) {
+	specs, all := value.NewDict(), env.AllFunctions(ctx)
 	for _, name := range ChooseNames(all.Names(), []any{a.Pattern}) {
 		spec := value.NewDict("args", nil, "defaults", nil, "varargs", nil, "kwargs", nil)
 		add := func(key string, v any) {

@@ -5,10 +5,11 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/system"
 )
 
-var accountFunctions = []*Func{
+var accountFunctions = []*runtime.Func{
 	machineFunction("user.info", "Describe a user, or return an empty map.", func(m system.Machine, ctx context.Context, a accountArgs) (any, error) {
 		return m.UserInfo(ctx, a.Name)
 	}, fn.ReadOnly),

@@ -15,22 +15,23 @@ import (
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/system"
 )
 
-var pkgFunctions = []*Func{
+var pkgFunctions = []*runtime.Func{
 	pkgFunction("pkg.version", "Return a package's installed version, or a map of them for several or for a pattern.", pkgVersion, fn.ReadOnly),
 	pkgFunction("pkg.list_pkgs", "Return the version of every installed package.", pkgList, fn.ReadOnly),
 	pkgFunction("pkg.version_cmp", "Compare two versions, and return -1, 0 or 1.", pkgCompare, fn.ReadOnly),
 	pkgLatestVersion, pkgLatestVersion.Alias("pkg.available_version"),
 	pkgFunction("pkg.upgrade_available", "Report whether there is a newer version of a package.",
-		func(ctx context.Context, env *Env, p system.Packages, a pkgLatestArgs) (any, error) {
+		func(ctx context.Context, env *runtime.Env, p system.Packages, a pkgLatestArgs) (any, error) {
 			latest, err := pkgLatest(ctx, env, p, a)
 			return value.Truth(latest), err
 		}, fn.Repeatable),
 	pkgFunction("pkg.list_upgrades", "Return the version that each outdated package would get.", pkgListUpgrades, fn.Repeatable),
 	pkgFunction("pkg.refresh_db", "Download the repositories' lists of packages.",
-		func(ctx context.Context, _ *Env, p system.Packages, a struct {
+		func(ctx context.Context, _ *runtime.Env, p system.Packages, a struct {
 			Failhard bool       `arg:"failhard,keyword" doc:"Fail if a list cannot be downloaded."`
 			_        fn.Ignores `arg:"cache_valid_time"`
 		}) (any, error) {
@@ -46,8 +47,8 @@ var pkgFunctions = []*Func{
 
 var pkgLatestVersion = pkgFunction("pkg.latest_version", "Return the version that a package would get, or nothing if it is up to date.", pkgLatest, fn.Repeatable)
 
-func pkgFunction[A any](name, doc string, f func(context.Context, *Env, system.Packages, A) (any, error), trait fn.Trait) *Func {
-	return fn.New(name, doc, func(ctx context.Context, env *Env, a A) (any, error) {
+func pkgFunction[A any](name, doc string, f func(context.Context, *runtime.Env, system.Packages, A) (any, error), trait fn.Trait) *runtime.Func {
+	return fn.New(name, doc, func(ctx context.Context, env *runtime.Env, a A) (any, error) {
 		p, err := env.Machine().Packages()
 		if err != nil {
 			return nil, err
@@ -74,7 +75,7 @@ type pkgNamesArgs struct {
 
 func (a pkgNamesArgs) names() ([]string, error) { return fn.Convert[[]string](value.Tuple(a.Names)) }
 
-func pkgVersion(ctx context.Context, _ *Env, p system.Packages, a pkgNamesArgs) (any, error) {
+func pkgVersion(ctx context.Context, _ *runtime.Env, p system.Packages, a pkgNamesArgs) (any, error) {
 	names, err := a.names()
 	if err != nil {
 		return nil, err
@@ -103,7 +104,7 @@ type pkgListArgs struct {
 	_      fn.Lacks `arg:"removed,purge_desired,attr"`
 }
 
-func pkgList(ctx context.Context, _ *Env, p system.Packages, a pkgListArgs) (any, error) {
+func pkgList(ctx context.Context, _ *runtime.Env, p system.Packages, a pkgListArgs) (any, error) {
 	have, err := p.Installed(ctx)
 	if err != nil {
 		return nil, err
@@ -123,7 +124,7 @@ type pkgCompareArgs struct {
 	IgnoreEpoch bool   `arg:"ignore_epoch" doc:"Compare them without their epochs."`
 }
 
-func pkgCompare(_ context.Context, _ *Env, p system.Packages, a pkgCompareArgs) (any, error) {
+func pkgCompare(_ context.Context, _ *runtime.Env, p system.Packages, a pkgCompareArgs) (any, error) {
 	if a.IgnoreEpoch {
 		a.A, a.B = a.A[strings.Index(a.A, ":")+1:], a.B[strings.Index(a.B, ":")+1:]
 	}
@@ -143,7 +144,7 @@ type pkgLatestArgs struct {
 	system.RepoOptions
 }
 
-func pkgLatest(ctx context.Context, env *Env, p system.Packages, a pkgLatestArgs) (any, error) {
+func pkgLatest(ctx context.Context, env *runtime.Env, p system.Packages, a pkgLatestArgs) (any, error) {
 	names, err := a.names()
 	if err == nil {
 		err = system.CheckPackages(names)
@@ -164,7 +165,7 @@ type pkgUpgradeArgs struct {
 	system.RepoOptions
 }
 
-func pkgListUpgrades(ctx context.Context, env *Env, p system.Packages, a pkgUpgradeArgs) (any, error) {
+func pkgListUpgrades(ctx context.Context, env *runtime.Env, p system.Packages, a pkgUpgradeArgs) (any, error) {
 	if err := pkgRefreshIf(ctx, p, a.Refresh && !env.Test); err != nil {
 		return nil, err
 	}
@@ -172,7 +173,7 @@ func pkgListUpgrades(ctx context.Context, env *Env, p system.Packages, a pkgUpgr
 	return pkgVersions(upgrades, false), err
 }
 
-func pkgUpgrade(ctx context.Context, _ *Env, p system.Packages, a pkgUpgradeArgs) (any, error) {
+func pkgUpgrade(ctx context.Context, _ *runtime.Env, p system.Packages, a pkgUpgradeArgs) (any, error) {
 	if err := pkgRefreshIf(ctx, p, a.Refresh); err != nil {
 		return nil, err
 	}
@@ -181,15 +182,15 @@ func pkgUpgrade(ctx context.Context, _ *Env, p system.Packages, a pkgUpgradeArgs
 
 // FetchPublished gets a package or a signing key, for which Salt takes no hash. TLS vouches for one that comes over
 // https; over plain http it needs a hash or skipVerify.
-func (e *Env) FetchPublished(ctx context.Context, source string, hash any, skipVerify bool) (*Fetched, error) {
+func FetchPublished(ctx context.Context, e *runtime.Env, source string, hash any, skipVerify bool) (*Fetched, error) {
 	if strings.HasPrefix(source, "http://") && hash == nil && !skipVerify {
 		return nil, fmt.Errorf("%s cannot be verified: use https, or set skip_verify", ShowURL(source))
 	}
-	return e.Fetch(ctx, FetchRequest{Source: source, Hash: hash, SkipVerify: hash == nil})
+	return Fetch(ctx, e, FetchRequest{Source: source, Hash: hash, SkipVerify: hash == nil})
 }
 
 // WithPackageFiles gets the sources that system.Pairs read, and lends them to a function as files.
-func (e *Env) WithPackageFiles(ctx context.Context, p system.Packages, sources []system.Want, skipVerify bool, use func([]string) error) error {
+func WithPackageFiles(ctx context.Context, e *runtime.Env, p system.Packages, sources []system.Want, skipVerify bool, use func([]string) error) error {
 	if len(sources) == 0 {
 		return use(nil)
 	}
@@ -198,14 +199,14 @@ func (e *Env) WithPackageFiles(ctx context.Context, p system.Packages, sources [
 		return err
 	}
 	defer func() {
-		if ctx.Err() == nil || errors.Is(context.Cause(ctx), ErrKilled) { // or else the package manager may still need them
+		if ctx.Err() == nil || errors.Is(context.Cause(ctx), runtime.ErrKilled) { // or else the package manager may still need them
 			os.RemoveAll(dir)
 		}
 	}()
 	files := make([]string, len(sources))
 	for i, source := range sources {
 		files[i] = filepath.Join(dir, strconv.Itoa(i)+p.Extension())
-		fetched, err := e.FetchPublished(ctx, source.Version, nil, skipVerify)
+		fetched, err := FetchPublished(ctx, e, source.Version, nil, skipVerify)
 		if err == nil {
 			err = fetched.Save(safefile.Host, files[i], safefile.Attrs{})
 		}
@@ -224,7 +225,7 @@ type pkgInstallArgs struct {
 	system.RepoOptions
 }
 
-func pkgInstall(ctx context.Context, env *Env, p system.Packages, a pkgInstallArgs) (any, error) {
+func pkgInstall(ctx context.Context, env *runtime.Env, p system.Packages, a pkgInstallArgs) (any, error) {
 	var wants []system.Want
 	sources, err := system.Pairs(a.Sources)
 	if a.Sources == nil {
@@ -237,15 +238,15 @@ func pkgInstall(ctx context.Context, env *Env, p system.Packages, a pkgInstallAr
 	if err != nil || len(wants)+len(sources) == 0 {
 		return changes, err
 	}
-	err = env.WithPackageFiles(ctx, p, sources, a.SkipVerify, func(files []string) (err error) {
+	err = WithPackageFiles(ctx, env, p, sources, a.SkipVerify, func(files []string) (err error) {
 		changes, err = p.Install(ctx, wants, files, a.Reinstall, a.RepoOptions)
 		return err
 	})
 	return changes, err
 }
 
-func pkgRemover(purge bool) func(context.Context, *Env, system.Packages, system.Selection) (any, error) {
-	return func(ctx context.Context, _ *Env, p system.Packages, a system.Selection) (any, error) {
+func pkgRemover(purge bool) func(context.Context, *runtime.Env, system.Packages, system.Selection) (any, error) {
+	return func(ctx context.Context, _ *runtime.Env, p system.Packages, a system.Selection) (any, error) {
 		found, err := p.Removable(ctx, a, purge)
 		if err != nil {
 			return nil, err
@@ -264,8 +265,8 @@ func HoldReport(name string, was, hold bool) *value.Dict {
 	return value.NewDict("name", name, "changes", changes, "result", true, "comment", comment)
 }
 
-func pkgHolder(hold bool) func(context.Context, *Env, system.Packages, system.Selection) (any, error) {
-	return func(ctx context.Context, _ *Env, p system.Packages, a system.Selection) (any, error) {
+func pkgHolder(hold bool) func(context.Context, *runtime.Env, system.Packages, system.Selection) (any, error) {
+	return func(ctx context.Context, _ *runtime.Env, p system.Packages, a system.Selection) (any, error) {
 		wants, err := a.Wants()
 		if err != nil {
 			return nil, err

@@ -11,10 +11,11 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/system"
 )
 
-var serviceFunctions = []*Func{
+var serviceFunctions = []*runtime.Func{
 	serviceQuery("service.available", "Report whether a service exists.", func(u system.Unit) bool { return u.Found }),
 	serviceQuery("service.missing", "Report whether a service does not exist.", func(u system.Unit) bool { return !u.Found }),
 	serviceQuery("service.enabled", "Report whether a service starts at boot.", func(u system.Unit) bool { return u.Enabled }),
@@ -49,14 +50,14 @@ type serviceNameArgs struct {
 	Sig  string         `arg:"sig" doc:"Not used: systemd knows a service's processes."`
 }
 
-func serviceQuery(name, doc string, answer func(system.Unit) bool) *Func {
+func serviceQuery(name, doc string, answer func(system.Unit) bool) *runtime.Func {
 	return machineFunction(name, doc, func(m system.Machine, ctx context.Context, a serviceNameArgs) (bool, error) {
 		u, err := m.Unit(ctx, a.Name)
 		return answer(u), err
 	}, fn.ReadOnly)
 }
 
-func serviceList(name, doc string, states ...string) *Func {
+func serviceList(name, doc string, states ...string) *runtime.Func {
 	return machineFunction(name, doc, func(m system.Machine, ctx context.Context, _ none) ([]string, error) {
 		return m.Services(ctx, states...)
 	}, fn.ReadOnly)
@@ -105,7 +106,7 @@ func (a ServiceArgs) Control(ctx context.Context, m system.Machine, u *system.Un
 	return m.Control(ctx, u, verb)
 }
 
-func serviceVerb(name, doc, verb string, traits ...fn.Trait) *Func {
+func serviceVerb(name, doc, verb string, traits ...fn.Trait) *runtime.Func {
 	return machineFunction(name, doc, func(m system.Machine, ctx context.Context, a ServiceArgs) (bool, error) {
 		u, err := m.Unit(ctx, a.Name)
 		if err != nil {
@@ -137,7 +138,7 @@ func (a ServiceMaskArgs) Control(ctx context.Context, m system.Machine, u *syste
 	return m.Control(ctx, u, verb)
 }
 
-func serviceMasker(name, doc, verb string) *Func {
+func serviceMasker(name, doc, verb string) *runtime.Func {
 	return machineFunction(name, doc, func(m system.Machine, ctx context.Context, a ServiceMaskArgs) (bool, error) {
 		u, err := m.Unit(ctx, a.Name)
 		if err != nil {
@@ -155,8 +156,8 @@ type powerArgs struct {
 	Now    bool `arg:"now,keyword" doc:"Do not wait for the job to return."`
 }
 
-func systemPower(name, doc, flag string) *Func {
-	return fn.New(name, doc, func(ctx context.Context, env *Env, a powerArgs) (string, error) {
+func systemPower(name, doc, flag string) *runtime.Func {
+	return fn.New(name, doc, func(ctx context.Context, env *runtime.Env, a powerArgs) (string, error) {
 		if a.AtTime < 0 {
 			return "", errors.New("at_time is negative, want minutes from now")
 		}
@@ -164,7 +165,7 @@ func systemPower(name, doc, flag string) *Func {
 		if err != nil {
 			return "", err
 		}
-		shutdown := Process{Argv: []string{program, flag, "+" + strconv.Itoa(a.AtTime)}}
+		shutdown := runtime.Process{Argv: []string{program, flag, "+" + strconv.Itoa(a.AtTime)}}
 		if a.AtTime > 0 || a.Now || env.Jobs == nil {
 			return env.Must(ctx, shutdown)
 		}

@@ -9,10 +9,11 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/system"
 )
 
-var settingFunctions = []*Func{
+var settingFunctions = []*runtime.Func{
 	machineFunction("mount.active", "Return what is mounted, by mount point.", mountActive, fn.ReadOnly),
 	machineFunction("mount.is_mounted", "Report whether something is mounted at a path.", func(_ system.Machine, _ context.Context, a MountPoint) (bool, error) {
 		active, err := system.MountedAt(string(a.Name))
@@ -219,7 +220,7 @@ func alternativesCurrent(m system.Machine, ctx context.Context, a AlternativesNa
 	return group.Current, err
 }
 
-func alternativesCheck(name, doc string, holds func(system.Alternatives, string) bool) *Func {
+func alternativesCheck(name, doc string, holds func(system.Alternatives, string) bool) *runtime.Func {
 	return machineFunction(name, doc, func(m system.Machine, ctx context.Context, a AlternativeArgs) (bool, error) {
 		group, err := m.Alternatives(ctx, a.Name)
 		return holds(group, string(a.Path)), err

@@ -12,10 +12,11 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/system"
 )
 
-var toolFunctions = []*Func{
+var toolFunctions = []*runtime.Func{
 	machineFunction("git.current_branch", "Return the branch that is checked out, or HEAD.", func(m system.Machine, ctx context.Context, a gitFolder) (string, error) {
 		branch, err := a.git(m).Branch(ctx)
 		return cmp.Or(branch, "HEAD"), err
@@ -28,7 +29,7 @@ var toolFunctions = []*Func{
 	machineFunction("pip.freeze", "List Python packages as name==version.", func(m system.Machine, ctx context.Context, a system.Pip) ([]string, error) {
 		return PipFreeze(ctx, m, a)
 	}, fn.ReadOnly),
-	fn.New("pip.install", "Install Python packages.", func(ctx context.Context, env *Env, a PipInstallArgs) (any, error) {
+	fn.New("pip.install", "Install Python packages.", func(ctx context.Context, env *runtime.Env, a PipInstallArgs) (any, error) {
 		return pipResult(a.Install(ctx, env))
 	}, fn.Repeatable),
 	machineFunction("pip.uninstall", "Remove Python packages.", func(m system.Machine, ctx context.Context, a pipUninstallArgs) (any, error) {
@@ -47,13 +48,13 @@ type GitAccess struct {
 }
 
 // Git returns git in a folder.
-func (a GitAccess) Git(ctx context.Context, env *Env, dir system.Path) (system.Git, error) {
+func (a GitAccess) Git(ctx context.Context, env *runtime.Env, dir system.Path) (system.Git, error) {
 	g := system.Git{Machine: env.Machine(), Dir: string(dir), User: a.User, Login: string(a.HTTPSUser), Password: a.HTTPSPass.String()}
 	if strings.ContainsAny(g.Password, "\r\n") {
 		return g, errors.New("https_pass has a line break in it")
 	}
 	for _, source := range a.Identity {
-		key, err := env.FetchText(ctx, FetchRequest{Source: source}, Templating{})
+		key, err := FetchText(ctx, env, FetchRequest{Source: source}, runtime.Templating{})
 		if err != nil {
 			return g, err
 		}
@@ -108,8 +109,8 @@ type gitTransferArgs struct {
 	_ fn.Lacks `arg:"opts,git_opts,refspecs,force"`
 }
 
-func gitTransfer(verb string) func(context.Context, *Env, gitTransferArgs) (string, error) {
-	return func(ctx context.Context, env *Env, a gitTransferArgs) (string, error) {
+func gitTransfer(verb string) func(context.Context, *runtime.Env, gitTransferArgs) (string, error) {
+	return func(ctx context.Context, env *runtime.Env, a gitTransferArgs) (string, error) {
 		g, err := a.Git(ctx, env, a.Cwd)
 		if err != nil {
 			return "", err
@@ -175,7 +176,7 @@ func (a PipInstallArgs) Specifiers() (specifiers []string, err error) {
 }
 
 // Install runs pip install.
-func (a PipInstallArgs) Install(ctx context.Context, env *Env) (string, error) {
+func (a PipInstallArgs) Install(ctx context.Context, env *runtime.Env) (string, error) {
 	specifiers, err := a.Specifiers()
 	if err != nil {
 		return "", err
@@ -185,7 +186,7 @@ func (a PipInstallArgs) Install(ctx context.Context, env *Env) (string, error) {
 		if !strings.Contains(file, "://") {
 			continue
 		}
-		text, err := env.FetchText(ctx, FetchRequest{Source: file}, Templating{})
+		text, err := FetchText(ctx, env, FetchRequest{Source: file}, runtime.Templating{})
 		if err == nil {
 			files[i], err = system.LendFile([]byte(value.Str(text)), a.User)
 		}

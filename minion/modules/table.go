@@ -1,9 +1,17 @@
+// Package modules holds the execution functions: what "salt" runs on minions, and templates call.
 package modules
 
-import "slices"
+import (
+	"context"
+	"slices"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/minion/runtime"
+	"github.com/natronhq/natron/minion/system"
+)
 
 // Builtin returns every function of this package.
-func Builtin() []*Func {
+func Builtin() []*runtime.Func {
 	return slices.Concat(
 		accountFunctions, archiveFunctions, beaconFunctions, cmdFunctions, configFunctions, cpFunctions, environFunctions,
 		eventFunctions, fileChangeFunctions, fileEditFunctions, fileQueryFunctions, fileWriteFunctions, grainsFunctions,
@@ -16,3 +24,8 @@ func Builtin() []*Func {
 
 // none is the arguments of a function that takes none.
 type none struct{}
+
+// machineFunction declares a function that needs nothing but the machine.
+func machineFunction[A, R any](name, doc string, f func(system.Machine, context.Context, A) (R, error), traits ...fn.Trait) *runtime.Func {
+	return fn.New(name, doc, func(ctx context.Context, env *runtime.Env, a A) (R, error) { return f(env.Machine(), ctx, a) }, traits...)
+}

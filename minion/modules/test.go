@@ -6,17 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"runtime"
+	goruntime "runtime"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/version"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var testFunctions = []*Func{
+var testFunctions = []*runtime.Func{
 	fn.New("test.ping", "Answer True.", constant(true), fn.ReadOnly),
 	fn.New("test.true", "Answer True.", constant(true), fn.ReadOnly),
 	fn.New("test.false", "Answer False.", constant(false), fn.ReadOnly),
@@ -39,15 +41,15 @@ var testFunctions = []*Func{
 	fn.New("test.raise_exception", "Fail with the name of an exception, and its arguments.", testRaise, fn.ReadOnly),
 }
 
-func constant(v any) func(context.Context, *Env, none) (any, error) {
-	return func(context.Context, *Env, none) (any, error) { return v, nil }
+func constant(v any) func(context.Context, *runtime.Env, none) (any, error) {
+	return func(context.Context, *runtime.Env, none) (any, error) { return v, nil }
 }
 
-func testVersions(_ context.Context, env *Env, _ none) (*value.Dict, error) {
+func testVersions(_ context.Context, env *runtime.Env, _ none) (*value.Dict, error) {
 	grains := env.Grains.Get()
 	return value.NewDict(
 		"Salt Version", value.NewDict("Salt", version.Salt),
-		"Natron Version", value.NewDict("Natron", version.Natron(), "Go", runtime.Version()),
+		"Natron Version", value.NewDict("Natron", version.Natron(), "Go", goruntime.Version()),
 		"System Versions", value.NewDict(
 			"dist", strings.TrimSpace(strings.ToLower(grains.Str("os"))+" "+grains.Str("osrelease")+" "+grains.Str("oscodename")),
 			"machine", grains.Get("cpuarch"), "release", grains.Get("kernelrelease"), "system", grains.Get("kernel"),
@@ -55,7 +57,7 @@ func testVersions(_ context.Context, env *Env, _ none) (*value.Dict, error) {
 	), nil
 }
 
-func testVersionsReport(ctx context.Context, env *Env, _ none) (string, error) {
+func testVersionsReport(ctx context.Context, env *runtime.Env, _ none) (string, error) {
 	sections, err := testVersions(ctx, env, none{})
 	var b strings.Builder
 	for _, title := range sections.Keys() {
@@ -72,7 +74,7 @@ type fibArgs struct {
 	Place int `arg:"num,required" doc:"Its place in the series, from 0 to 92."`
 }
 
-func testFib(_ context.Context, _ *Env, a fibArgs) ([]any, error) {
+func testFib(_ context.Context, _ *runtime.Env, a fibArgs) ([]any, error) {
 	const last = 92 // the next has more than 64 bits
 	if a.Place < 0 || a.Place > last {
 		return nil, fmt.Errorf("\"num\" is %d, want a number from 0 to %d", a.Place, last)
@@ -89,7 +91,7 @@ type testHashArgs struct {
 	Hash string `arg:"hash_type" doc:"The hash. The default is the option hash_type."`
 }
 
-func testRandomHash(_ context.Context, env *Env, a testHashArgs) (any, error) {
+func testRandomHash(_ context.Context, env *runtime.Env, a testHashArgs) (any, error) {
 	number, err := randomBelow(a.Size+1, nil)
 	if err != nil {
 		return nil, err
@@ -101,54 +103,46 @@ type echoArgs struct {
 	Text any `arg:"text,required" doc:"What to return."`
 }
 
-func testEcho(_ context.Context, _ *Env, a echoArgs) (any, error) { return a.Text, nil }
+func testEcho(_ context.Context, _ *runtime.Env, a echoArgs) (any, error) { return a.Text, nil }
 
 type anyArgs struct {
 	Args   []any       `arg:"*" doc:"Any arguments."`
 	Kwargs *value.Dict `arg:"**" doc:"Any keywords."`
 }
 
-func testArg(_ context.Context, _ *Env, a anyArgs) (*value.Dict, error) {
+func testArg(_ context.Context, _ *runtime.Env, a anyArgs) (*value.Dict, error) {
 	return value.NewDict("args", a.Args, "kwargs", a.Kwargs), nil
 }
 
-func testArgRepr(_ context.Context, _ *Env, a anyArgs) (*value.Dict, error) {
+func testArgRepr(_ context.Context, _ *runtime.Env, a anyArgs) (*value.Dict, error) {
 	return value.NewDict("args", value.Concat(value.Tuple(a.Args)), "kwargs", value.Concat(a.Kwargs)), nil
 }
 
-func testKwarg(_ context.Context, _ *Env, a anyArgs) (*value.Dict, error) { return a.Kwargs, nil }
+func testKwarg(_ context.Context, _ *runtime.Env, a anyArgs) (*value.Dict, error) {
+	return a.Kwargs, nil
+}
 
 type sleepArgs struct {
 	Length time.Duration `arg:"length,required" doc:"How long to wait."`
 }
 
-func testSleep(ctx context.Context, _ *Env, a sleepArgs) (bool, error) {
-	return true, Sleep(ctx, a.Length)
+func testSleep(ctx context.Context, _ *runtime.Env, a sleepArgs) (bool, error) {
+	return true, clock.Sleep(ctx, a.Length)
 }
 
 type randSleepArgs struct {
 	Max time.Duration `arg:"max" default:"60" doc:"Longest wait."`
 }
 
-func testRandSleep(ctx context.Context, _ *Env, a randSleepArgs) (bool, error) {
-	return true, Sleep(ctx, rand.N(a.Max+1))
-}
-
-// Sleep waits, unless the context ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+func testRandSleep(ctx context.Context, _ *runtime.Env, a randSleepArgs) (bool, error) {
+	return true, clock.Sleep(ctx, rand.N(a.Max+1))
 }
 
 type retcodeArgs struct {
 	Code int `arg:"code" default:"42" doc:"The exit code."`
 }
 
-func testRetcode(_ context.Context, _ *Env, a retcodeArgs) (any, error) {
+func testRetcode(_ context.Context, _ *runtime.Env, a retcodeArgs) (any, error) {
 	return fn.WithCode(true, a.Code)
 }
 
@@ -156,7 +150,7 @@ type exceptionArgs struct {
 	Message fn.Text `arg:"message" default:"Test Exception" doc:"What to fail with."`
 }
 
-func testException(_ context.Context, _ *Env, a exceptionArgs) (any, error) {
+func testException(_ context.Context, _ *runtime.Env, a exceptionArgs) (any, error) {
 	return nil, errors.New(value.Str(value.Mask(a.Message.V)))
 }
 
@@ -165,7 +159,7 @@ type raiseArgs struct {
 	anyArgs
 }
 
-func testRaise(_ context.Context, _ *Env, a raiseArgs) (any, error) {
+func testRaise(_ context.Context, _ *runtime.Env, a raiseArgs) (any, error) {
 	return nil, Exception(a.Name, a.Args...)
 }
 

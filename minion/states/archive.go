@@ -90,7 +90,7 @@ func (r extractionRecord) write(path string) error {
 
 func archiveExtracted(ctx context.Context, env *Env, a archiveArgs) (Plan, error) {
 	key := sha256.Sum256([]byte(value.Repr(value.Tuple{a.path(), a.Source, a.Options})))
-	x := &extraction{archiveArgs: a, recordPath: env.FileCache("extracted", fmt.Sprintf("%x", key[:16]))}
+	x := &extraction{archiveArgs: a, recordPath: modules.FileCache(env.Env, "extracted", fmt.Sprintf("%x", key[:16]))}
 	if err := x.configure(env); err != nil {
 		return Plan{}, err
 	}
@@ -180,7 +180,7 @@ func parseTarOptions(text string) (o archive.Options, err error) {
 // identify finds the archive's hash and entries, and fetches it only if the record does not have them.
 func (x *extraction) identify(ctx context.Context, env *Env) error {
 	if modules.IsDownload(x.Source) && x.last.sum != "" && x.last.sum != unfinishedExtraction {
-		want, err := env.SourceDigest(ctx, x.request(x.path()))
+		want, err := modules.SourceDigest(ctx, env.Env, x.request(x.path()))
 		if err != nil || want.Sum == x.last.sum || x.SkipVerify && !x.HashUpdate {
 			x.now = x.last
 			return err
@@ -190,7 +190,7 @@ func (x *extraction) identify(ctx context.Context, env *Env) error {
 }
 
 func (x *extraction) fetch(ctx context.Context, env *Env) (err error) {
-	if x.fetched, err = env.Fetch(ctx, x.request(x.path())); err != nil {
+	if x.fetched, err = modules.Fetch(ctx, env.Env, x.request(x.path())); err != nil {
 		return err
 	}
 	digest, err := x.fetched.Identity()

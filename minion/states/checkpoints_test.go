@@ -13,14 +13,14 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 
 // memoryJournal is the daemon of one job. A crash keeps only what has been synced.
 type memoryJournal struct {
-	modules.Jobs
+	runtime.Jobs
 	mu            sync.Mutex
 	notes, synced map[string][]byte
 	syncs         int
@@ -39,7 +39,7 @@ func restart(t testing.TB, m *statetest.Minion, notes map[string][]byte, f func(
 	j.stopping, j.stop = context.WithCancel(t.Context())
 	m.Env.Jobs, m.Env.Functions = j, maps.Clone(m.Env.Functions)
 	for _, name := range []string{"test.call", "system.reboot"} {
-		m.Env.Functions[name] = fn.New(name, "", func(context.Context, *modules.Env, rebootArgs) (bool, error) {
+		m.Env.Functions[name] = fn.New(name, "", func(context.Context, *runtime.Env, rebootArgs) (bool, error) {
 			if f(j); name == "system.reboot" {
 				j.stop()
 			}
@@ -169,7 +169,7 @@ func TestStatesAfterARebootWaitForIt(t *testing.T) {
 		m := statetest.New(t)
 		m.Write("srv/a.sls", "reboot: {module.run: [name: system.reboot]}\nafter: {module.run: [name: test.call, onchanges: [reboot]]}")
 		j := restart(t, m, nil, func(*memoryJournal) { t.Error("a state ran before the reboot") })
-		m.Env.Functions["system.reboot"] = fn.New("system.reboot", "", func(_ context.Context, _ *modules.Env, a rebootArgs) (bool, error) {
+		m.Env.Functions["system.reboot"] = fn.New("system.reboot", "", func(_ context.Context, _ *runtime.Env, a rebootArgs) (bool, error) {
 			time.AfterFunc(time.Minute, j.stop)
 			return a.Now, nil
 		})

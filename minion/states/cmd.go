@@ -14,6 +14,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 var cmdStates = []*Func{
@@ -48,7 +49,7 @@ func cmdRun(_ context.Context, env *Env, a cmdRunArgs) (Plan, error) {
 	unit, restarts := restartsMinion(a.Name.String())
 	restarts = restarts && !a.Background
 	plan := a.plan(a.Name.V, func(ctx context.Context) (modules.CommandResult, error) {
-		result, err := env.RunCommand(ctx, a.Name, a.CommandOptions)
+		result, err := modules.RunCommand(ctx, env.Env, a.Name, a.CommandOptions)
 		if err == nil && restarts && result.Code == 0 {
 			err = awaitOwnStop(ctx, env, unit)
 		}
@@ -97,13 +98,13 @@ func cmdScript(ctx context.Context, env *Env, a cmdScriptArgs) (Plan, error) {
 	if a.Source == nil {
 		a.Source = value.Substring(a.Name.V, 0, len(first))
 	}
-	a.Defaults = withStrayArguments[cmdScriptArgs](env, modules.Templating{Template: a.Template, Defaults: a.Defaults})
-	script, err := env.LoadScript(ctx, a.Source, a.ScriptOptions)
+	a.Defaults = withStrayArguments[cmdScriptArgs](env, runtime.Templating{Template: a.Template, Defaults: a.Defaults})
+	script, err := modules.LoadScript(ctx, env.Env, a.Source, a.ScriptOptions)
 	if notInTree := new(fileserver.NotFound); env.Test && errors.Is(err, fs.ErrNotExist) && !errors.As(err, &notInTree) {
 		return systemPending(err), nil
 	}
 	return a.plan(a.Name.V, func(ctx context.Context) (modules.CommandResult, error) {
-		return env.RunScript(ctx, script, a.ScriptOptions)
+		return modules.RunScript(ctx, env.Env, script, a.ScriptOptions)
 	}), err
 }
 
@@ -113,7 +114,7 @@ func (j commandJudgement) plan(name any, run func(context.Context) (modules.Comm
 		Report: Report{Changes: value.NewDict("cmd", name), Comment: comment("is to be run")},
 		Apply: func(ctx context.Context) (Report, error) {
 			result, err := run(ctx)
-			if errors.Is(err, modules.ErrTimeout) {
+			if errors.Is(err, runtime.ErrTimeout) {
 				return Report{Changes: result.Dict(), Comment: comment("was killed at its time limit"), Failed: !j.IgnoreTimeout}, nil
 			} else if err != nil {
 				return Report{}, err

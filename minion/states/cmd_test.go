@@ -7,7 +7,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/sls"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
@@ -68,7 +68,7 @@ func TestCmdKeepsEventTextAndSecretsApart(t *testing.T) {
 func TestCommandOutputHidesTheSecretsOfThePillar(t *testing.T) {
 	m := statetest.New(t)
 	m.Write("out/conf", "password = opensesame\n")
-	env, err := m.Env.WithPillar(t.Context(), modules.PillarRequest{Inline: value.NewDict("password", value.Marked("opensesame", value.Secret))})
+	env, err := m.Env.WithPillar(t.Context(), runtime.PillarRequest{Inline: value.NewDict("password", value.Marked("opensesame", value.Secret))})
 	if err != nil {
 		t.Fatal(err)
 	}

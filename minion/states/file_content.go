@@ -18,6 +18,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/textdiff"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // fileContent is what a file is to hold. The zero value leaves the content alone.
@@ -134,7 +135,7 @@ func holdsContent(tree safefile.Tree, name string, info fs.FileInfo, content *mo
 }
 
 func (w wantedFile) diff(ctx context.Context, env *Env, tree safefile.Tree, old fs.FileInfo) (any, error) {
-	settings, err := modules.Settings[modules.DiffSettings](ctx, env.Env)
+	settings, err := runtime.Settings[runtime.DiffSettings](ctx, env.Env)
 	switch {
 	case err != nil:
 		return nil, err
@@ -207,7 +208,7 @@ func (w fileWork) backUp(env *Env, tree safefile.Tree) error {
 	} else if !value.Truth(w.backup) {
 		return nil
 	}
-	kept := env.FileCache("file_backup", w.path+time.Now().UTC().Format("_2006-01-02T15:04:05.000000"))
+	kept := modules.FileCache(env.Env, "file_backup", w.path+time.Now().UTC().Format("_2006-01-02T15:04:05.000000"))
 	if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // A second file.replace or file.line may change a file again, so those two are not repeatable.
@@ -58,7 +59,7 @@ func (p editPlan) plan(ctx context.Context, env *Env) (Plan, error) {
 		}
 		return r
 	}
-	edited, err := env.EditFile(ctx, p.FileEdit, true)
+	edited, err := modules.EditFile(ctx, env.Env, p.FileEdit, true)
 	plan := Plan{Report: report(edited, " is to be edited.")}
 	if edited.Changed {
 		// The edit is worked out again, so that what others have written since is kept.
@@ -66,7 +67,7 @@ func (p editPlan) plan(ctx context.Context, env *Env) (Plan, error) {
 			if err := ensureParent(p.Path, p.makedirs, safefile.Attrs{}); err != nil {
 				return Report{}, err
 			}
-			edited, err := env.EditFile(ctx, p.FileEdit, false)
+			edited, err := modules.EditFile(ctx, env.Env, p.FileEdit, false)
 			return report(edited, " was edited."), err
 		}
 	}
@@ -140,7 +141,7 @@ func (a textSourceArgs) texts(ctx context.Context, env *Env, name string) (texts
 		if i < len(a.Hashes) {
 			request.Hash = a.Hashes[i]
 		}
-		text, err := env.FetchText(ctx, request, modules.Templating{Template: value.Str(a.Template), Context: a.Context, Defaults: a.Defaults})
+		text, err := modules.FetchText(ctx, env.Env, request, runtime.Templating{Template: value.Str(a.Template), Context: a.Context, Defaults: a.Defaults})
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 
@@ -61,7 +62,7 @@ ini.get_ini @/i => {'k': 'v'}
 ini.remove_option @/i None k => v
 ini.get_option @/i s k => None
 `) {
-		line = strings.NewReplacer("@", m.Path("out"), "CACHE", m.Env.FileCache()).Replace(strings.TrimSuffix(line, "\n"))
+		line = strings.NewReplacer("@", m.Path("out"), "CACHE", modules.FileCache(m.Env)).Replace(strings.TrimSuffix(line, "\n"))
 		call, want, _ := strings.Cut(line, " => ")
 		words := strings.Fields(call)
 		positional, keywords := yaml.Words(words[1:])

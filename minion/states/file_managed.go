@@ -19,6 +19,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // keepableMode is a mode, or "keep" for that of the source.
@@ -92,7 +93,7 @@ type fileManagedArgs struct {
 	fileNameArg
 	fileSourceArgs
 	wholeFileArgs
-	modules.Templating
+	runtime.Templating
 	Replace    bool     `arg:"replace" default:"True" doc:"False leaves the content of an existing file alone."`
 	Contents   spelled  `arg:"contents" doc:"The content, as text or a list of lines."`
 	Pillar     []string `arg:"contents_pillar" doc:"Pillar keys that hold the content."`
@@ -140,7 +141,7 @@ func fileManaged(ctx context.Context, env *Env, a fileManagedArgs) (Plan, error)
 	plan.Apply = func(ctx context.Context) (Report, error) {
 		defer a.release(fetched)
 		if fetched != nil && a.KeepSource {
-			if _, err := env.Cache(fetched); err != nil {
+			if _, err := modules.CacheFile(env.Env, fetched); err != nil {
 				env.Log.Warn("cannot keep a source in the cache", "source", fetched.Name, "error", err)
 			}
 		}
@@ -162,16 +163,16 @@ func (a fileManagedArgs) vars() map[string]any {
 	return vars
 }
 
-func (a fileManagedArgs) fromSource(ctx context.Context, env *modules.Env, w *wantedFile, old fs.FileInfo) (*modules.Fetched, error) {
+func (a fileManagedArgs) fromSource(ctx context.Context, env *runtime.Env, w *wantedFile, old fs.FileInfo) (*modules.Fetched, error) {
 	request := a.request(a.path())
 	if modules.IsDownload(a.Source) && !a.Renders() && old != nil && !isSymlink(old) {
-		want, err := env.SourceDigest(ctx, request)
+		want, err := modules.SourceDigest(ctx, env, request)
 		if err != nil || want.Sum != "" && want.Check(&modules.Fetched{Path: w.path}) == nil {
 			return nil, err // the file is already what would be downloaded
 		}
 		request.Hash = want.Sum
 	}
-	f, err := env.Fetch(ctx, request)
+	f, err := modules.Fetch(ctx, env, request)
 	if err == nil && a.Mode.keep {
 		w.attrs.Mode, err = f.Mode()
 	}
@@ -186,7 +187,7 @@ func (a fileManagedArgs) fromSource(ctx context.Context, env *modules.Env, w *wa
 			return f, err
 		}
 	}
-	text, err := env.RenderFetched(ctx, f, a.Templating, a.vars())
+	text, err := modules.RenderFetched(ctx, env, f, a.Templating, a.vars())
 	w.content = textContent(text)
 	w.content.sourced = true
 	return f, err
@@ -321,8 +322,8 @@ func (a wholeFileArgs) check(ctx context.Context, env *Env, content fileContent)
 		return err
 	}
 	for _, command := range a.CheckCmd {
-		line := strings.TrimSpace(command.String()) + " " + modules.PathWord(candidate.Name())
-		out, err := env.Exec(ctx, modules.Process{Argv: modules.ShellArgv(modules.StandardShell, line), MergeStderr: true})
+		line := strings.TrimSpace(command.String()) + " " + runtime.PathWord(candidate.Name())
+		out, err := env.Exec(ctx, runtime.Process{Argv: runtime.ShellArgv(runtime.StandardShell, line), MergeStderr: true})
 		if err != nil {
 			return err
 		}

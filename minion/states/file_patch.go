@@ -16,12 +16,13 @@ import (
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 type filePatchArgs struct {
 	fileNameArg
 	fileSourceArgs
-	modules.Templating
+	runtime.Templating
 	Options fn.Text    `arg:"options" doc:"Further options of patch, but for -N, -r and -o. Event text is refused."`
 	Strip   *int       `arg:"strip" doc:"How many leading parts to take from the paths in the patch."`
 	_       fn.Lacks   `arg:"reject_file"`
@@ -54,7 +55,7 @@ func (a filePatchArgs) argv(folder bool) ([]string, error) {
 
 // text returns the patch. A line break from an event would let that event write hunks of its own.
 func (a filePatchArgs) text(ctx context.Context, env *Env) (text any, err error) {
-	f, err := env.Fetch(ctx, a.request(a.path()))
+	f, err := modules.Fetch(ctx, env.Env, a.request(a.path()))
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,7 @@ func (a filePatchArgs) text(ctx context.Context, env *Env) (text any, err error)
 		})
 		return text, err
 	}
-	text, err = env.RenderFetched(ctx, f, a.Templating, map[string]any{"name": a.path()})
+	text, err = modules.RenderFetched(ctx, env.Env, f, a.Templating, map[string]any{"name": a.path()})
 	if marked, ok := text.(*value.Text); ok {
 		for part, span := range marked.Parts() {
 			if span.Mark&value.Event != 0 && strings.Contains(part, "\n") {
@@ -99,7 +100,7 @@ func filePatch(ctx context.Context, env *Env, a filePatchArgs) (Plan, error) {
 	// What patch prints may quote the patch.
 	marks := value.Marks(value.Tuple{text, a.Options.V}) &^ value.Quoted
 	run := func(ctx context.Context, flags ...string) (Report, error) {
-		out, err := env.Exec(ctx, modules.Process{Argv: slices.Insert(slices.Clone(argv), 1, flags...), Stdin: value.Str(text)})
+		out, err := env.Exec(ctx, runtime.Process{Argv: slices.Insert(slices.Clone(argv), 1, flags...), Stdin: value.Str(text)})
 		stdout, stderr := value.Marked(strings.TrimSpace(out.Stdout), marks), value.Marked(strings.TrimSpace(out.Stderr), marks)
 		if out.Code != 0 {
 			return Report{Failed: true, Comment: value.Concat("The patch does not fit ", a.path(), ":\n", stdout, "\n", stderr)}, err

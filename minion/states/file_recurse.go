@@ -15,13 +15,14 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 type fileRecurseArgs struct {
 	fileNameArg
 	Source []string `arg:"source,required" doc:"A salt:// folder, or a list of which the first that exists is taken."`
 	fileOwnerArgs
-	modules.Templating
+	runtime.Templating
 	Clean         bool                 `arg:"clean" doc:"Remove what is not in the source, unless a required file state manages it."`
 	DirMode       safefile.Mode        `arg:"dir_mode" doc:"Octal mode of folders."`
 	FileMode      keepableMode         `arg:"file_mode" doc:"Octal mode of files, or keep for that of each source."`
@@ -42,7 +43,7 @@ type fileRecurseArgs struct {
 type recursion struct {
 	fileRecurseArgs
 	env          *Env
-	source       *modules.Env
+	source       *runtime.Env
 	prefix       string
 	folderAttrs  safefile.Attrs
 	remove, make []string

@@ -8,11 +8,12 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // withStrayArguments adds the arguments that the state, whose own are A, does not know to its template's defaults.
 // Trees rely on this, often unawares: what is indented too little below "context" is such an argument.
-func withStrayArguments[A any](env *Env, t modules.Templating) *value.Dict {
+func withStrayArguments[A any](env *Env, t runtime.Templating) *value.Dict {
 	if !t.Renders() {
 		return t.Defaults
 	}

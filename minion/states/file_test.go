@@ -14,6 +14,7 @@ import (
 
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/states/statetest"
 )
 
@@ -63,7 +64,7 @@ func TestFileManaged(t *testing.T) {
 	r = m.Converge("file.managed", "name: $WORK/out/link, contents: 1.10, backup: minion")
 	sameText(t, "the diff", r.Changes.Get("diff"), "--- \n+++ \n@@ -1 +1 @@\n-1 3 0640\n+1.10\n")
 	sameText(t, "the folder", treeOf(t, m.Path("out"), true), "d:0750 d/f:0640 link@")
-	if kept, _ := filepath.Glob(m.Env.FileCache("file_backup", m.Path("out/d/f_*"))); len(kept) != 1 {
+	if kept, _ := filepath.Glob(modules.FileCache(m.Env, "file_backup", m.Path("out/d/f_*"))); len(kept) != 1 {
 		t.Errorf("the backups are %q", kept)
 	}
 	m.Converge("file.managed", "name: $WORK/out/link, contents: [a, b], contents_newline: false, follow_symlinks: false")

@@ -12,15 +12,15 @@ import (
 	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/tree/sls"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // Functions returns the execution functions that compile and run states.
-func Functions() []*modules.Func {
+func Functions() []*runtime.Func {
 	return slices.Concat(runFunctions, showFunctions, listFunctions, disableFunctions)
 }
 
-var runFunctions = []*modules.Func{
+var runFunctions = []*runtime.Func{
 	fn.New("state.apply", "Apply SLS files, or with none the highstate.", stateApply),
 	fn.New("state.test", "Report what state.apply would change.", stateTest),
 	fn.New("state.sls", "Apply SLS files.", stateSLS),
@@ -35,7 +35,7 @@ var runFunctions = []*modules.Func{
 
 // Runs reports whether a function applies states. A minion resumes such a job after a restart.
 func Runs(function string) bool {
-	return slices.ContainsFunc(runFunctions, func(f *modules.Func) bool { return f.Name == function })
+	return slices.ContainsFunc(runFunctions, func(f *runtime.Func) bool { return f.Name == function })
 }
 
 // exclusions is what an SLS's exclude holds, or names of SLS files with commas.
@@ -62,14 +62,14 @@ type applyArgs struct {
 	highstateArgs
 }
 
-func stateApply(ctx context.Context, env *modules.Env, a applyArgs) (any, error) {
+func stateApply(ctx context.Context, env *runtime.Env, a applyArgs) (any, error) {
 	if len(a.Mods) == 0 {
 		return stateHighstate(ctx, env, a.highstateArgs)
 	}
 	return stateSLS(ctx, env, slsArgs(a))
 }
 
-func stateTest(ctx context.Context, env *modules.Env, a applyArgs) (any, error) {
+func stateTest(ctx context.Context, env *runtime.Env, a applyArgs) (any, error) {
 	a.Test = new(true)
 	return stateApply(ctx, env, a)
 }
@@ -79,7 +79,7 @@ type slsArgs struct {
 	highstateArgs
 }
 
-func stateSLS(ctx context.Context, env *modules.Env, a slsArgs) (any, error) {
+func stateSLS(ctx context.Context, env *runtime.Env, a slsArgs) (any, error) {
 	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
 		if err := checkEnabled(env, a.Mods...); err != nil {
 			return nil, err
@@ -91,7 +91,7 @@ func stateSLS(ctx context.Context, env *modules.Env, a slsArgs) (any, error) {
 	})
 }
 
-func stateHighstate(ctx context.Context, env *modules.Env, a highstateArgs) (any, error) {
+func stateHighstate(ctx context.Context, env *runtime.Env, a highstateArgs) (any, error) {
 	return stateTop(ctx, env, topArgs{"", a})
 }
 
@@ -100,7 +100,7 @@ type topArgs struct {
 	highstateArgs
 }
 
-func stateTop(ctx context.Context, env *modules.Env, a topArgs) (any, error) {
+func stateTop(ctx context.Context, env *runtime.Env, a topArgs) (any, error) {
 	var disabled error
 	result, err := runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
 		if a.File == "" {
@@ -133,7 +133,7 @@ type slsIDArgs struct {
 	slsArgs
 }
 
-func stateSLSID(ctx context.Context, env *modules.Env, a slsIDArgs) (any, error) {
+func stateSLSID(ctx context.Context, env *runtime.Env, a slsIDArgs) (any, error) {
 	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
 		plan, err := s.plan(ctx, sls.Request{Mods: a.Mods, Exclude: a.Exclude})
 		plan = plan.Only(func(step *requisite.Step) bool {
@@ -153,7 +153,7 @@ type singleArgs struct {
 	sessionArgs
 }
 
-func stateSingle(ctx context.Context, env *modules.Env, a singleArgs) (any, error) {
+func stateSingle(ctx context.Context, env *runtime.Env, a singleArgs) (any, error) {
 	return runStates(ctx, env, runArgs{sessionArgs: a.sessionArgs}, func(_ context.Context, s *session) (requisite.Plan, error) {
 		state, fun, ok := strings.Cut(a.Fun, ".")
 		if !ok {
@@ -172,13 +172,13 @@ type dataArgs struct {
 	runArgs
 }
 
-func stateHigh(ctx context.Context, env *modules.Env, a dataArgs) (any, error) {
+func stateHigh(ctx context.Context, env *runtime.Env, a dataArgs) (any, error) {
 	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
 		return s.plan(ctx, sls.Request{Data: a.Data})
 	})
 }
 
-func stateLow(ctx context.Context, env *modules.Env, a dataArgs) (any, error) {
+func stateLow(ctx context.Context, env *runtime.Env, a dataArgs) (any, error) {
 	single := singleArgs{Fun: a.Data.Str("state") + "." + a.Data.Str("fun"), More: value.NewDict(), sessionArgs: a.sessionArgs}
 	if !a.Data.Has("state") || !a.Data.Has("fun") || single.Name.SetArg(value.Entry{Value: a.Data.Get("name")}) != nil {
 		return refusal(codeRefused, errors.New(`low data needs "state", "fun" and "name"`))
@@ -201,7 +201,7 @@ type templateArgs struct {
 	runArgs
 }
 
-func stateTemplate(ctx context.Context, env *modules.Env, a templateArgs) (any, error) {
+func stateTemplate(ctx context.Context, env *runtime.Env, a templateArgs) (any, error) {
 	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
 		data, err := s.renderer(ctx).Render(ctx, render.File{Name: "the template", Env: s.env.Saltenv, Text: a.Text.V})
 		if err != nil {

@@ -18,7 +18,7 @@ var hostStates = []*Func{
 
 func planHosts(ctx context.Context, env *Env, change func(h *modules.Hosts, changes *value.Dict) error) (Plan, error) {
 	var changes *value.Dict
-	edit, err := env.EditHosts(ctx, func(h *modules.Hosts) error {
+	edit, err := modules.EditHosts(ctx, env.Env, func(h *modules.Hosts) error {
 		changes = value.NewDict()
 		return change(h, changes)
 	})

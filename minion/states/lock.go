@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/host/platform"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // lockPoll is how often a queued run asks for a lock that another process holds.
@@ -25,10 +25,10 @@ var turnstiles sync.Map
 // insideRun is the key of a context that belongs to a run. A run that a state starts shares its lock.
 type insideRun struct{}
 
-func lockPath(env *modules.Env) string { return filepath.Join(env.Config.DataDir, "state.lock") }
+func lockPath(env *runtime.Env) string { return filepath.Join(env.Config.DataDir, "state.lock") }
 
 // lock makes a run the only one of its minion, be the others in the daemon or in salt-call.
-func lock(ctx context.Context, env *modules.Env, journal Journal, queue bool) (unlock func(), err error) {
+func lock(ctx context.Context, env *runtime.Env, journal Journal, queue bool) (unlock func(), err error) {
 	if journal != nil {
 		select {
 		case <-journal.Turn():
@@ -65,7 +65,7 @@ func lock(ctx context.Context, env *modules.Env, journal Journal, queue bool) (u
 	return func() { release(); <-turnstile }, nil
 }
 
-func lockFile(ctx context.Context, env *modules.Env, queue bool) (release func(), err error) {
+func lockFile(ctx context.Context, env *runtime.Env, queue bool) (release func(), err error) {
 	var file *os.File
 	if err = os.MkdirAll(env.Config.DataDir, 0o700); err == nil {
 		file, err = os.OpenFile(lockPath(env), os.O_RDWR|os.O_CREATE, 0o600)
@@ -100,7 +100,7 @@ func lockFile(ctx context.Context, env *modules.Env, queue bool) (release func()
 	}
 }
 
-func describeRun(env *modules.Env) string {
+func describeRun(env *runtime.Env) string {
 	text := fmt.Sprintf("process %d, since %s", os.Getpid(), time.Now().Format(time.DateTime))
 	if env.JID != "" {
 		text = fmt.Sprintf("job %.20s, %s", env.JID, text)
@@ -109,7 +109,7 @@ func describeRun(env *modules.Env) string {
 }
 
 // holder describes the run that has the lock, or returns "" if there is none.
-func holder(env *modules.Env) string {
+func holder(env *runtime.Env) string {
 	data, _ := os.ReadFile(lockPath(env)) // no file, no run
 	text := strings.TrimSpace(string(data))
 	var pid int
@@ -121,7 +121,7 @@ func holder(env *modules.Env) string {
 	return ""
 }
 
-func busy(env *modules.Env) error {
+func busy(env *runtime.Env) error {
 	who := holder(env)
 	if who != "" {
 		who = " (" + who + ")"

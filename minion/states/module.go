@@ -14,7 +14,7 @@ import (
 	"github.com/natronhq/natron/internal/tree/delegation"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 var moduleStates = []*Func{
@@ -157,7 +157,7 @@ func listedArguments(written any) fn.Args {
 }
 
 // olderArguments reads the older syntax, in which "m_" sets a function's argument apart from the state's own.
-func olderArguments(f *modules.Func, written *value.Dict) (fn.Args, error) {
+func olderArguments(f *runtime.Func, written *value.Dict) (fn.Args, error) {
 	has := func(name string) bool {
 		return slices.ContainsFunc(f.Params(), func(p fn.Param) bool { return p.Name == name })
 	}

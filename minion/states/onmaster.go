@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/tree/requisite"
-	"github.com/natronhq/natron/minion/modules"
 )
 
 // stopTime is how long a state that has had the master restarted waits for the stop.
@@ -32,7 +32,7 @@ func restartMaster(ctx context.Context, plan Plan, again bool) (Report, error) {
 	}
 	report, err := plan.run(ctx)
 	if err == nil && !report.Failed {
-		_ = modules.Sleep(ctx, stopTime) // so that the stop cuts off no later step
+		_ = clock.Sleep(ctx, stopTime) // so that the stop cuts off no later step
 	}
 	return report, err
 }

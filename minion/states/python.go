@@ -16,6 +16,7 @@ import (
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/tree/top"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // find returns a custom state function, or else the built-in one.
@@ -185,7 +186,7 @@ func (e *Env) callForPython(ctx context.Context, f *Func, args fn.Args) (any, er
 
 // syncModules brings custom modules, and reports whether the session was loaded again because some changed.
 func (s *session) syncModules(ctx context.Context, saltenvs, kinds []string) (bool, error) {
-	changed, err := s.env.SyncModules(ctx, saltenvs, kinds)
+	changed, err := modules.SyncModules(ctx, s.env, saltenvs, kinds)
 	if err == nil && changed {
 		_, err = s.load(ctx)
 	}
@@ -229,7 +230,7 @@ type listStatesArgs struct {
 	Patterns []any `arg:"*" doc:"Modules, functions or globs. None means all."`
 }
 
-func listStateFunctions(ctx context.Context, env *modules.Env, a listStatesArgs) ([]string, error) {
+func listStateFunctions(ctx context.Context, env *runtime.Env, a listStatesArgs) ([]string, error) {
 	names := slices.Collect(maps.Keys(Builtin))
 	for _, f := range env.Python.Functions(ctx, env.PythonScope(), "states") {
 		names = append(names, f.Name)
@@ -238,12 +239,12 @@ func listStateFunctions(ctx context.Context, env *modules.Env, a listStatesArgs)
 	return modules.ChooseNames(slices.Compact(names), a.Patterns), nil
 }
 
-func listStateModules(ctx context.Context, env *modules.Env, a listStatesArgs) ([]string, error) {
+func listStateModules(ctx context.Context, env *runtime.Env, a listStatesArgs) ([]string, error) {
 	names, err := listStateFunctions(ctx, env, a)
 	return modules.ModulesOf(names), err
 }
 
-var listFunctions = []*modules.Func{
+var listFunctions = []*runtime.Func{
 	fn.New("sys.list_state_functions", "List the names of state functions.", listStateFunctions, fn.ReadOnly),
 	fn.New("sys.list_state_modules", "List the names of state modules.", listStateModules, fn.ReadOnly),
 }

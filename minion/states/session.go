@@ -13,7 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/tree/top"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // Salt's exit codes.
@@ -63,9 +63,9 @@ type sessionArgs struct {
 
 // session is what one call of a state.* function works with.
 type session struct {
-	env     *modules.Env
+	env     *runtime.Env
 	options Options
-	pillar  modules.PillarRequest
+	pillar  runtime.PillarRequest
 	// saltenv is the environment that was asked for, or "".
 	saltenv string
 	// tree holds the options of whoever serves the state tree.
@@ -86,7 +86,7 @@ func refusal(code int, err error) (any, error) {
 	return fn.WithCode(messages, code)
 }
 
-func newSession(env *modules.Env, a runArgs) (*session, error) {
+func newSession(env *runtime.Env, a runArgs) (*session, error) {
 	options, err := config.Section[Options](env.Config.Files)
 	if err != nil {
 		return nil, err
@@ -98,7 +98,7 @@ func newSession(env *modules.Env, a runArgs) (*session, error) {
 		return nil, errors.New("lock_saltenv holds this minion to the environment " + configured)
 	}
 	s.failhard, s.testGiven = a.Failhard, a.Test != nil
-	s.pillar = modules.PillarRequest{Pillarenv: a.Pillarenv, Inline: a.Pillar}
+	s.pillar = runtime.PillarRequest{Pillarenv: a.Pillarenv, Inline: a.Pillar}
 	if options.PillarenvFromSaltenv {
 		s.pillar.Pillarenv = cmp.Or(a.Pillarenv, s.saltenv)
 	}
@@ -173,7 +173,7 @@ func (s *session) plan(ctx context.Context, request sls.Request) (requisite.Plan
 }
 
 // runStates plans a run and applies it, or resumes the one that the job began in an earlier process.
-func runStates(ctx context.Context, env *modules.Env, a runArgs, plan func(context.Context, *session) (requisite.Plan, error)) (any, error) {
+func runStates(ctx context.Context, env *runtime.Env, a runArgs, plan func(context.Context, *session) (requisite.Plan, error)) (any, error) {
 	s, err := newSession(env, a)
 	if err != nil {
 		return refusal(codeRefused, err)
@@ -222,7 +222,7 @@ func runStates(ctx context.Context, env *modules.Env, a runArgs, plan func(conte
 			}
 		}
 	}
-	reporting, err := modules.Settings[modules.ReportSettings](preparing, s.env)
+	reporting, err := runtime.Settings[runtime.ReportSettings](preparing, s.env)
 	if err != nil {
 		return refuse(codeRefused, err)
 	}

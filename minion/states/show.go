@@ -7,10 +7,10 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/sls"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var showFunctions = []*modules.Func{
+var showFunctions = []*runtime.Func{
 	fn.New("state.show_sls", "Return the high data of SLS files.", showSLS(highData), fn.Repeatable),
 	fn.New("state.show_low_sls", "Return the chunks of SLS files, in order.", showSLS(lowData), fn.Repeatable),
 	fn.New("state.show_highstate", "Return the high data of the highstate.", showHighstate(highData), fn.Repeatable),
@@ -23,7 +23,7 @@ var showFunctions = []*modules.Func{
 }
 
 // inspect calls f with a session that applies nothing, and so waits for no other run.
-func inspect(ctx context.Context, env *modules.Env, a runArgs, f func(*session) (any, error)) (any, error) {
+func inspect(ctx context.Context, env *runtime.Env, a runArgs, f func(*session) (any, error)) (any, error) {
 	s, err := newSession(env, a)
 	if err != nil {
 		return refusal(codeRefused, err)
@@ -69,16 +69,16 @@ func (s *session) show(ctx context.Context, request sls.Request, v view) (any, e
 	return v(high)
 }
 
-func showSLS(v view) func(context.Context, *modules.Env, slsArgs) (any, error) {
-	return func(ctx context.Context, env *modules.Env, a slsArgs) (any, error) {
+func showSLS(v view) func(context.Context, *runtime.Env, slsArgs) (any, error) {
+	return func(ctx context.Context, env *runtime.Env, a slsArgs) (any, error) {
 		return inspect(ctx, env, a.runArgs, func(s *session) (any, error) {
 			return s.show(ctx, sls.Request{Mods: a.Mods, Exclude: a.Exclude}, v)
 		})
 	}
 }
 
-func showHighstate(v view) func(context.Context, *modules.Env, highstateArgs) (any, error) {
-	return func(ctx context.Context, env *modules.Env, a highstateArgs) (any, error) {
+func showHighstate(v view) func(context.Context, *runtime.Env, highstateArgs) (any, error) {
+	return func(ctx context.Context, env *runtime.Env, a highstateArgs) (any, error) {
 		return inspect(ctx, env, a.runArgs, func(s *session) (any, error) {
 			selected, err := s.top(ctx, "")
 			if err != nil {
@@ -89,7 +89,7 @@ func showHighstate(v view) func(context.Context, *modules.Env, highstateArgs) (a
 	}
 }
 
-func showTop(ctx context.Context, env *modules.Env, a runArgs) (any, error) {
+func showTop(ctx context.Context, env *runtime.Env, a runArgs) (any, error) {
 	return inspect(ctx, env, a, func(s *session) (any, error) {
 		selected, err := s.top(ctx, "")
 		byEnv := value.NewDict()
@@ -100,7 +100,7 @@ func showTop(ctx context.Context, env *modules.Env, a runArgs) (any, error) {
 	})
 }
 
-func slsExists(ctx context.Context, env *modules.Env, a slsArgs) (bool, error) {
+func slsExists(ctx context.Context, env *runtime.Env, a slsArgs) (bool, error) {
 	_, err := showSLS(highData)(ctx, env, a)
 	return err == nil, context.Cause(ctx)
 }
@@ -110,14 +110,14 @@ type idExistsArgs struct {
 	slsArgs
 }
 
-func idExists(ctx context.Context, env *modules.Env, a idExistsArgs) (any, error) {
+func idExists(ctx context.Context, env *runtime.Env, a idExistsArgs) (any, error) {
 	return showSLS(func(high *sls.High) (any, error) {
 		declared := high.Dict()
 		return !slices.ContainsFunc(a.IDs, func(id string) bool { return !declared.Has(id) }), nil
 	})(ctx, env, a.slsArgs)
 }
 
-func stateRunning(_ context.Context, env *modules.Env, a struct {
+func stateRunning(_ context.Context, env *runtime.Env, a struct {
 	Concurrent bool `arg:"concurrent" doc:"Name none, since a concurrent run waits for none."`
 }) (*value.List, error) {
 	if who := holder(env); who != "" && !a.Concurrent {

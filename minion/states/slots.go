@@ -9,14 +9,14 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 const slotPrefix = "__slot__:salt:"
 
 // FillSlots returns the arguments with each `__slot__:salt:function(arguments).path ~ text` replaced by its result. It
 // returns args itself if there is none. Marked text is never a slot, nor syntax within one.
-func FillSlots(ctx context.Context, env *modules.Env, args *value.Dict) (*value.Dict, error) {
+func FillSlots(ctx context.Context, env *runtime.Env, args *value.Dict) (*value.Dict, error) {
 	filled, _, err := fill(ctx, env, args)
 	if err != nil {
 		return nil, err
@@ -25,7 +25,7 @@ func FillSlots(ctx context.Context, env *modules.Env, args *value.Dict) (*value.
 }
 
 // fill copies only the lists and maps that hold a slot.
-func fill(ctx context.Context, env *modules.Env, v any) (filled any, changed bool, err error) {
+func fill(ctx context.Context, env *runtime.Env, v any) (filled any, changed bool, err error) {
 	switch v := v.(type) {
 	case *value.Dict:
 		result := v
@@ -73,7 +73,7 @@ type slot struct {
 	suffix         any
 }
 
-func (s slot) evaluate(ctx context.Context, env *modules.Env) (any, error) {
+func (s slot) evaluate(ctx context.Context, env *runtime.Env) (any, error) {
 	result, err := fn.Tolerate(env.Call(ctx, s.function, s.args))
 	if err != nil {
 		return nil, err

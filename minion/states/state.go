@@ -11,7 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/tree/sls"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // Func is a state function. Its result is a Plan.
@@ -24,7 +24,7 @@ func New[A any](name, doc string, f func(context.Context, *Env, A) (Plan, error)
 
 // Env is what a state function is given beside its arguments.
 type Env struct {
-	*modules.Env
+	*runtime.Env
 	// Chunk is the call as it was written.
 	Chunk *sls.Chunk
 	// Watched is true if something that the state watches, or listens to, has changed.

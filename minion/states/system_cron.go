@@ -15,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/system"
 )
 
@@ -182,14 +183,14 @@ type cronFileArgs struct {
 	SourceHashName string  `arg:"source_hash_name" doc:"Its name in a file of hashes."`
 	SkipVerify     bool    `arg:"skip_verify" doc:"Accept a download with no hash."`
 	cronOwner
-	modules.Templating
+	runtime.Templating
 	Replace bool     `arg:"replace" default:"true" doc:"False keeps a crontab that is not empty."`
 	_       fn.Lacks `arg:"backup"`
 }
 
 func cronFile(ctx context.Context, env *Env, a cronFileArgs) (Plan, error) {
 	request := modules.FetchRequest{Source: a.Name.V, Hash: a.SourceHash, HashName: a.SourceHashName, SkipVerify: a.SkipVerify}
-	rendered, err := env.FetchText(ctx, request, a.Templating)
+	rendered, err := modules.FetchText(ctx, env.Env, request, a.Templating)
 	if err != nil {
 		return Plan{}, err
 	}

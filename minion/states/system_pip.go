@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/system"
 )
 
@@ -148,7 +149,7 @@ func (a virtualenvArgs) create(ctx context.Context, env *Env) (string, error) {
 	if a.Prompt != "" {
 		words = append(words, "--prompt="+string(a.Prompt))
 	}
-	p := modules.Process{Argv: append(words, string(a.Name)), User: string(a.User), Dir: "/", MergeStderr: true}
+	p := runtime.Process{Argv: append(words, string(a.Name)), User: string(a.User), Dir: "/", MergeStderr: true}
 	if _, err := env.Must(ctx, p); err != nil {
 		return "", err
 	}

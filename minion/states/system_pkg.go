@@ -149,7 +149,7 @@ func (in pkgInstallation) unmet(ctx context.Context, wants []system.Want) ([]sys
 func pkgWantsLatest(w system.Want) bool { return w.Version == "latest" }
 
 func (in pkgInstallation) versionIn(ctx context.Context, source system.Want) (version string, err error) {
-	err = in.env.WithPackageFiles(ctx, in.p, []system.Want{source}, in.SkipVerify, func(files []string) error {
+	err = modules.WithPackageFiles(ctx, in.env.Env, in.p, []system.Want{source}, in.SkipVerify, func(files []string) error {
 		inside, err := in.p.Inspect(ctx, files[0])
 		version = inside.Version
 		return err
@@ -226,7 +226,7 @@ func (in pkgInstallation) install(ctx context.Context, unmet []system.Want) (cha
 	if in.Sources != nil {
 		named, sources = nil, unmet
 	}
-	err = in.env.WithPackageFiles(ctx, in.p, sources, in.SkipVerify, func(files []string) (err error) {
+	err = modules.WithPackageFiles(ctx, in.env.Env, in.p, sources, in.SkipVerify, func(files []string) (err error) {
 		changes, err = in.p.Install(ctx, named, files, in.Reinstall, in.RepoOptions)
 		return err
 	})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/system"
 )
 
@@ -164,7 +165,7 @@ func (a pkgrepoManagedArgs) key(ctx context.Context, env *Env) ([]byte, error) {
 	case a.KeyText != "":
 		return []byte(a.KeyText), nil
 	case a.KeyURL != "":
-		fetched, err := env.FetchPublished(ctx, a.KeyURL, a.SourceHash, a.SkipVerify)
+		fetched, err := modules.FetchPublished(ctx, env.Env, a.KeyURL, a.SourceHash, a.SkipVerify)
 		if err != nil {
 			return nil, err
 		}

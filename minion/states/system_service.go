@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/system"
 )
@@ -46,7 +47,7 @@ func awaitOwnStop(ctx context.Context, env *Env, unit string) error {
 	if u, err := env.Machine().Unit(ctx, system.Operand(unit)); err != nil || !u.Own {
 		return context.Cause(ctx)
 	}
-	return modules.Sleep(ctx, ownStopLimit)
+	return clock.Sleep(ctx, ownStopLimit)
 }
 
 // servicePlan gives a service a verb, if there is one, and enables or disables it.
@@ -64,12 +65,12 @@ func servicePlan(env *Env, a serviceArgs, u system.Unit, verb, settled string) P
 			err := a.Control(ctx, m, &u, verb)
 			if err == nil && u.Own && env.resumes && verb != "reload" {
 				// The states after this one are the next process's, and systemctl has not waited for the signal.
-				err = modules.Sleep(ctx, ownStopLimit)
+				err = clock.Sleep(ctx, ownStopLimit)
 			}
 			if err != nil || u.Own {
 				return err
 			}
-			if err := modules.Sleep(ctx, a.InitDelay); err != nil || a.NoBlock || verb == "stop" {
+			if err := clock.Sleep(ctx, a.InitDelay); err != nil || a.NoBlock || verb == "stop" {
 				return err
 			}
 			now, err := m.Unit(ctx, a.Name)

@@ -11,6 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/system"
 )
 
@@ -65,7 +66,7 @@ func (a sshAuthArgs) keys(ctx context.Context, env *Env, lines ...string) ([]sys
 		return nil, errors.New("the options have a space outside quotes, or an open quote")
 	}
 	if a.Source != "" {
-		text, err := env.FetchText(ctx, modules.FetchRequest{Source: a.Source}, modules.Templating{})
+		text, err := modules.FetchText(ctx, env.Env, modules.FetchRequest{Source: a.Source}, runtime.Templating{})
 		if err != nil {
 			return nil, err
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states/statetest"
 	"github.com/natronhq/natron/minion/system/pki"
 )
@@ -118,7 +118,7 @@ func TestSystemAptRun(t *testing.T) {
 }
 
 func TestSystemOnlyAKilledJobEndsThePackageManager(t *testing.T) {
-	for cause, survives := range map[error]bool{context.Canceled: true, modules.ErrKilled: false} {
+	for cause, survives := range map[error]bool{context.Canceled: true, runtime.ErrKilled: false} {
 		f := newFakeSystem(t, map[string]string{"dpkg-query": "", "apt-get": "echo $$ >>pid; exec sleep 600"}, "grains: {os_family: Debian}")
 		f.Write("var/pid", "")
 		ctx, cancel := context.WithCancelCause(t.Context())
@@ -234,7 +234,7 @@ func TestSystemFstabAndSysctl(t *testing.T) {
 
 // fakeJobs has one job until it is asked for the third time.
 type fakeJobs struct {
-	modules.Jobs
+	runtime.Jobs
 	asked atomic.Int32
 }
 

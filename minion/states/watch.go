@@ -7,7 +7,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 var watchStates = []*Func{
@@ -23,7 +23,7 @@ var watchStates = []*Func{
 
 // RunLock returns the file that a state run writes to when it begins and closes when it ends, and what tells whether
 // one is going on, in the daemon or in salt-call.
-func RunLock(env *modules.Env) (path string, held func() bool) {
+func RunLock(env *runtime.Env) (path string, held func() bool) {
 	return lockPath(env), func() bool { return holder(env) != "" }
 }
 

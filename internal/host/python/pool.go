@@ -5,8 +5,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/natronhq/natron/internal/host/environ"
 )
 
 const (
@@ -19,9 +17,7 @@ const (
 // Session is the calls that share a __context__, such as those of one job. The zero value is ready for use.
 type Session struct {
 	// Steady keeps a session that has a __context__ with the modules that filled it, when others reload them.
-	Steady bool
-	// Environ is the environment of the programs that the calls start through execution functions.
-	Environ environ.Job
+	Steady  bool
 	library atomic.Pointer[library]
 	ended   atomic.Bool
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/minion"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states"
 )
 
@@ -27,7 +27,7 @@ import (
 type Minion struct {
 	// Dir holds etc (the configuration), srv (the state tree), pillar, and out, which is empty.
 	Dir string
-	Env *modules.Env
+	Env *runtime.Env
 	// Watched is what states find in Env.Watched.
 	Watched bool
 	t       testing.TB

@@ -1,4 +1,4 @@
-package modules
+package runtime
 
 import (
 	"context"
@@ -11,9 +11,9 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-// execLasting runs a program that does harm if it is cut off, such as a package manager. Only the killing of its job
+// execUninterrupted runs a program that does harm if it is cut off, such as a package manager. Only the killing of its job
 // ends it: when this process stops it goes on, and so it prints to files, not to pipes that would break.
-func (e *Env) execLasting(ctx context.Context, p Process) (Output, error) {
+func (e *Env) execUninterrupted(ctx context.Context, p Process) (Output, error) {
 	ctx, release, err := slots.Acquire(ctx)
 	if err != nil {
 		return Output{}, err

@@ -1,4 +1,4 @@
-package modules
+package runtime
 
 import (
 	"context"
@@ -55,12 +55,12 @@ type RemoteMine func() (*bus.Client, error)
 
 // Get asks the master.
 func (r RemoteMine) Get(ctx context.Context, _ *Env, query MineQuery) (*value.Dict, error) {
-	return askMaster(ctx, r, MineGetMethod, query)
+	return AskMaster(ctx, r, MineGetMethod, query)
 }
 
 // Put tells the master.
 func (r RemoteMine) Put(ctx context.Context, change record.Mine) error {
-	_, err := askMaster(ctx, r, MinePutMethod, change)
+	_, err := AskMaster(ctx, r, MinePutMethod, change)
 	return err
 }
 
@@ -84,7 +84,7 @@ func (m *ownMine) read() (entries map[string]record.MineEntry, err error) {
 
 func (m *ownMine) Get(ctx context.Context, reader *Env, query MineQuery) (*value.Dict, error) {
 	result := value.NewDict()
-	matched, err := matcher{Kind: query.TargetType}.matches(ctx, reader, query.Target.V, ":")
+	matched, err := Matcher{Kind: query.TargetType}.Matches(ctx, reader, query.Target.V, ":")
 	if !matched || query.ExcludeReader {
 		return result, err
 	}

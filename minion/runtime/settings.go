@@ -1,4 +1,4 @@
-package modules
+package runtime
 
 import (
 	"context"
@@ -42,7 +42,7 @@ func SettingParams() []fn.Param {
 func Settings[T any](ctx context.Context, e *Env) (T, error) {
 	given := value.NewDict()
 	for _, p := range fn.Params[T]() {
-		entry, found := e.setting(configOmissions{}, p.Name, func() *value.Dict { return e.restrictingPillar(ctx) })
+		entry, found := e.setting(ConfigOmissions{}, p.Name, func() *value.Dict { return e.restrictingPillar(ctx) })
 		if found && (p.Type.Kind() == reflect.Bool || value.Truth(entry.Value)) {
 			given.Put(entry)
 		}
@@ -55,7 +55,7 @@ func Settings[T any](ctx context.Context, e *Env) (T, error) {
 }
 
 // setting returns a top key from the first place that has it.
-func (e *Env) setting(omit configOmissions, name string, pillar func() *value.Dict) (entry value.Entry, found bool) {
+func (e *Env) setting(omit ConfigOmissions, name string, pillar func() *value.Dict) (entry value.Entry, found bool) {
 	_ = omit.searchWith(e, func() (*value.Dict, error) { return pillar(), nil }, func(place *value.Dict) bool {
 		entry, found = place.Entry(name)
 		return found
@@ -67,11 +67,65 @@ func (e *Env) setting(omit configOmissions, name string, pillar func() *value.Di
 // No argument of the run can lift that, since the minion's usual pillar counts.
 func (e *Env) DryByDefault(ctx context.Context, run *Env) bool {
 	says := func(pillar func() *value.Dict) bool {
-		entry, _ := e.setting(configOmissions{Opts: true}, "test", pillar)
+		entry, _ := e.setting(ConfigOmissions{Opts: true}, "test", pillar)
 		return entry.Value == true
 	}
 	if run.pillar.request == (PillarRequest{}) { // the run's is the usual one, so none has to be compiled
 		return says(run.pillar.Peek) || says(e.pillar.Peek)
 	}
 	return says(func() *value.Dict { return e.restrictingPillar(ctx) })
+}
+
+// Pick returns the keys of all that a list names, or all for anything but a list.
+func Pick(all *value.Dict, names any) *value.Dict {
+	list, ok := value.Items(names)
+	if !ok {
+		return all
+	}
+	picked := value.NewDict()
+	for _, name := range list {
+		if e, ok := all.Entry(name); ok {
+			picked.Put(e)
+		}
+	}
+	return picked
+}
+
+// ConfigOmissions are the places in which a setting is not looked for. It may be embedded in an argument struct.
+type ConfigOmissions struct {
+	Opts   bool `arg:"omit_opts,keyword" doc:"Do not look in the configuration."`
+	Grains bool `arg:"omit_grains,keyword" doc:"Do not look in the grains."`
+	Pillar bool `arg:"omit_pillar,keyword" doc:"Do not look in the pillar."`
+	Master bool `arg:"omit_master,keyword" doc:"Do not look under the pillar's key master."`
+}
+
+// Search visits the places where settings are, the strongest first, until it is told true. The grains are gathered
+// and the pillar compiled only if it gets so far.
+func (o ConfigOmissions) Search(ctx context.Context, env *Env, visit func(*value.Dict) bool) error {
+	return o.searchWith(env, func() (*value.Dict, error) { return env.LoadPillar(ctx) }, visit)
+}
+
+func (o ConfigOmissions) searchWith(env *Env, loadPillar func() (*value.Dict, error), visit func(*value.Dict) bool) error {
+	if !o.Opts && visit(env.Config.Opts) || !o.Grains && visit(env.Grains.Get()) || o.Pillar && o.Master {
+		return nil
+	}
+	all, err := loadPillar()
+	if err == nil && (o.Pillar || !visit(all)) && !o.Master {
+		visit(all.Dict("master"))
+	}
+	return err
+}
+
+// Places returns the places where settings are, the strongest first.
+func (o ConfigOmissions) Places(ctx context.Context, env *Env) (places []*value.Dict, err error) {
+	err = o.Search(ctx, env, func(place *value.Dict) bool {
+		places = append(places, place)
+		return false
+	})
+	return places, err
+}
+
+// HostsOptions are the minion's options for the hosts file.
+type HostsOptions struct {
+	File string `arg:"hosts.file" default:"/etc/hosts" doc:"The hosts file."`
 }

@@ -9,35 +9,29 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/schedule"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
-var scheduleFunctions = []*Func{
-	onRoster("schedule", "list", "List the scheduled jobs.", scheduleList, fn.ReadOnly),
-	onRoster("schedule", "is_enabled", "Return a job, or without a name whether the schedule runs.", scheduleIsEnabled, fn.ReadOnly),
-	onRoster("schedule", "show_next_fire_time", "Return when a job runs next.", scheduleNext, fn.ReadOnly),
-	onRoster("schedule", "build_schedule_item", "Return the job that schedule.add would add.", scheduleBuild, fn.ReadOnly),
-	onRoster("schedule", "add", "Add a job to the schedule.", schedulePut(false)),
-	onRoster("schedule", "modify", "Replace a job. Its function stays unless another is given.", schedulePut(true)),
-	onRoster("schedule", "delete", "Remove a job.", scheduleDelete),
-	onRoster("schedule", "purge", "Remove every job that is not from pillar.", schedulePurge),
-	onRoster("schedule", "enable", "Let the schedule run.", scheduleSwitch(true)),
-	onRoster("schedule", "disable", "Stop the schedule.", scheduleSwitch(false)),
-	onRoster("schedule", "enable_job", "Let one job run.", scheduleJobSwitch(true)),
-	onRoster("schedule", "disable_job", "Keep one job from running.", scheduleJobSwitch(false)),
-	onRoster("schedule", "run_job", "Start a job now.", scheduleRun),
-	onRoster("schedule", "save", "Keep the changes that were made with persist=False.", saveRoster),
-	onRoster("schedule", "reload", "Drop the changes that were made with persist=False.", revertRoster),
-}
-
-// Whens returns the named times that a schedule's "when" may use.
-func (h *Host) Whens(pillar *value.Dict) *value.Dict {
-	whens := h.Grains.Get().Dict("whens").Clone()
-	whens.Update(pillar.Dict("whens"))
-	return whens
+var scheduleFunctions = []*runtime.Func{
+	onEntries("schedule", "list", "List the scheduled jobs.", scheduleList, fn.ReadOnly),
+	onEntries("schedule", "is_enabled", "Return a job, or without a name whether the schedule runs.", scheduleIsEnabled, fn.ReadOnly),
+	onEntries("schedule", "show_next_fire_time", "Return when a job runs next.", scheduleNext, fn.ReadOnly),
+	onEntries("schedule", "build_schedule_item", "Return the job that schedule.add would add.", scheduleBuild, fn.ReadOnly),
+	onEntries("schedule", "add", "Add a job to the schedule.", schedulePut(false)),
+	onEntries("schedule", "modify", "Replace a job. Its function stays unless another is given.", schedulePut(true)),
+	onEntries("schedule", "delete", "Remove a job.", scheduleDelete),
+	onEntries("schedule", "purge", "Remove every job that is not from pillar.", schedulePurge),
+	onEntries("schedule", "enable", "Let the schedule run.", scheduleSwitch(true)),
+	onEntries("schedule", "disable", "Stop the schedule.", scheduleSwitch(false)),
+	onEntries("schedule", "enable_job", "Let one job run.", scheduleJobSwitch(true)),
+	onEntries("schedule", "disable_job", "Keep one job from running.", scheduleJobSwitch(false)),
+	onEntries("schedule", "run_job", "Start a job now.", scheduleRun),
+	onEntries("schedule", "save", "Keep the changes that were made with persist=False.", saveEntries),
+	onEntries("schedule", "reload", "Drop the changes that were made with persist=False.", revertEntries),
 }
 
 // job returns a scheduled job as it is listed, or nil.
-func (v rosterView) job(name string) *value.Dict {
+func (v entryView) job(name string) *value.Dict {
 	entry, ok := v.entry(name).(*value.Dict)
 	if !ok || schedule.IsSetting(name) {
 		return nil
@@ -52,7 +46,7 @@ func (v rosterView) job(name string) *value.Dict {
 }
 
 func noScheduledJob(name string) *value.Dict {
-	return rosterRefusal("There is no scheduled job %q.", name)
+	return entryRefusal("There is no scheduled job %q.", name)
 }
 
 type scheduleListArgs struct {
@@ -63,7 +57,7 @@ type scheduleListArgs struct {
 	_        fn.Ignores `arg:"offline"`
 }
 
-func scheduleList(_ context.Context, _ *Env, v rosterView, a scheduleListArgs) (any, error) {
+func scheduleList(_ context.Context, _ *runtime.Env, v entryView, a scheduleListArgs) (any, error) {
 	listed := value.NewDict()
 	for key, written := range v.Entries(v.pillar).All() {
 		name, inPillar := value.Str(key), v.pillar.Dict("schedule").Has(key)
@@ -75,28 +69,28 @@ func scheduleList(_ context.Context, _ *Env, v rosterView, a scheduleListArgs) (
 			listed.Set(name, job)
 		}
 	}
-	return rosterListing("schedule", listed, a.AsYAML)
+	return entryListing("schedule", listed, a.AsYAML)
 }
 
 type scheduleQueryArgs struct {
 	Name string `arg:"name" doc:"The job's name."`
 }
 
-func scheduleIsEnabled(_ context.Context, _ *Env, v rosterView, a scheduleQueryArgs) (any, error) {
+func scheduleIsEnabled(_ context.Context, _ *runtime.Env, v entryView, a scheduleQueryArgs) (any, error) {
 	if a.Name == "" {
 		return v.entry("enabled") != false, nil
 	}
 	return v.job(a.Name).Clone(), nil
 }
 
-func scheduleNext(_ context.Context, _ *Env, v rosterView, a scheduleQueryArgs) (any, error) {
+func scheduleNext(_ context.Context, _ *runtime.Env, v entryView, a scheduleQueryArgs) (any, error) {
 	if v.job(a.Name) == nil {
 		return noScheduledJob(a.Name), nil
 	}
-	if v.watcher == nil {
-		return nil, ErrNoDaemon
+	if v.services == nil {
+		return nil, runtime.ErrNoDaemon
 	}
-	next := v.watcher.NextRun(a.Name)
+	next := v.services.NextRun(a.Name)
 	if next.IsZero() {
 		return value.NewDict("result", true, "comment", "The job has no further run."), nil
 	}
@@ -104,7 +98,7 @@ func scheduleNext(_ context.Context, _ *Env, v rosterView, a scheduleQueryArgs) 
 }
 
 type scheduleChangeArgs struct {
-	rosterTestArgs
+	entryTestArgs
 	Persist bool       `arg:"persist,keyword" default:"True" doc:"Keep the change across restarts."`
 	_       fn.Ignores `arg:"offline"`
 }
@@ -122,7 +116,7 @@ type schedulePutArgs struct {
 }
 
 // item returns the entry that the arguments describe.
-func (a schedulePutArgs) item(env *Env, v rosterView) (*value.Dict, error) {
+func (a schedulePutArgs) item(env *runtime.Env, v entryView) (*value.Dict, error) {
 	if schedule.IsSetting(a.Name) || strings.HasPrefix(a.Name, "__") || a.Name == "" {
 		return nil, fmt.Errorf("a job cannot have the name %q", a.Name)
 	}
@@ -149,34 +143,34 @@ func (a schedulePutArgs) item(env *Env, v rosterView) (*value.Dict, error) {
 	return item, nil
 }
 
-func scheduleBuild(_ context.Context, env *Env, v rosterView, a schedulePutArgs) (any, error) {
+func scheduleBuild(_ context.Context, env *runtime.Env, v entryView, a schedulePutArgs) (any, error) {
 	item, err := a.item(env, v)
 	if err != nil {
-		return rosterRefusal("%v", err), nil
+		return entryRefusal("%v", err), nil
 	}
 	return item, nil
 }
 
-func schedulePut(replace bool) func(context.Context, *Env, rosterView, schedulePutArgs) (any, error) {
-	return func(_ context.Context, env *Env, v rosterView, a schedulePutArgs) (any, error) {
+func schedulePut(replace bool) func(context.Context, *runtime.Env, entryView, schedulePutArgs) (any, error) {
+	return func(_ context.Context, env *runtime.Env, v entryView, a schedulePutArgs) (any, error) {
 		before := v.job(a.Name)
 		switch {
 		case before == nil && replace:
 			return noScheduledJob(a.Name), nil
 		case before != nil && !replace:
-			return rosterRefusal("The job %q is already in the schedule.", a.Name), nil
+			return entryRefusal("The job %q is already in the schedule.", a.Name), nil
 		case replace && !a.More.Has("function"):
 			a.More = a.More.Clone()
 			a.More.Set("function", before.Get("function"))
 		}
 		item, err := a.item(env, v)
 		if err != nil {
-			return rosterRefusal("%v", err), nil
+			return entryRefusal("%v", err), nil
 		}
-		c := rosterChange{name: a.Name, entry: item, test: a.Test, save: a.Persist, what: "added", changes: value.NewDict(a.Name, "added")}
+		c := entryChange{name: a.Name, entry: item, test: a.Test, save: a.Persist, what: "added", changes: value.NewDict(a.Name, "added")}
 		if replace {
 			if value.Equal(before, item) {
-				return rosterReport("The job %q is as it should be.", a.Name), nil
+				return entryReport("The job %q is as it should be.", a.Name), nil
 			}
 			c.what, c.changes = "modified", value.NewDict(a.Name, value.NewDict("old", before, "new", item))
 		}
@@ -184,14 +178,14 @@ func schedulePut(replace bool) func(context.Context, *Env, rosterView, scheduleP
 	}
 }
 
-func scheduleDelete(_ context.Context, _ *Env, v rosterView, a scheduleJobArgs) (any, error) {
+func scheduleDelete(_ context.Context, _ *runtime.Env, v entryView, a scheduleJobArgs) (any, error) {
 	if v.entry(a.Name) == nil {
 		return noScheduledJob(a.Name), nil
 	}
-	return v.change(rosterChange{name: a.Name, test: a.Test, save: a.Persist, what: "removed", changes: value.NewDict(a.Name, "removed")})
+	return v.change(entryChange{name: a.Name, test: a.Test, save: a.Persist, what: "removed", changes: value.NewDict(a.Name, "removed")})
 }
 
-func schedulePurge(ctx context.Context, env *Env, v rosterView, a scheduleChangeArgs) (any, error) {
+func schedulePurge(ctx context.Context, env *runtime.Env, v entryView, a scheduleChangeArgs) (any, error) {
 	changes, comments := value.NewDict(), value.NewList()
 	for key := range v.Entries(nil).All() {
 		if name := value.Str(key); !schedule.IsSetting(name) {
@@ -207,24 +201,24 @@ func schedulePurge(ctx context.Context, env *Env, v rosterView, a scheduleChange
 	return value.NewDict("result", true, "comment", comments, "changes", changes), nil
 }
 
-func scheduleSwitch(on bool) func(context.Context, *Env, rosterView, scheduleChangeArgs) (any, error) {
-	return func(_ context.Context, _ *Env, v rosterView, a scheduleChangeArgs) (any, error) {
+func scheduleSwitch(on bool) func(context.Context, *runtime.Env, entryView, scheduleChangeArgs) (any, error) {
+	return func(_ context.Context, _ *runtime.Env, v entryView, a scheduleChangeArgs) (any, error) {
 		word := enabledWord(on)
-		return v.change(rosterChange{name: "enabled", entry: on, test: a.Test, save: a.Persist, what: word, changes: value.NewDict("schedule", word)})
+		return v.change(entryChange{name: "enabled", entry: on, test: a.Test, save: a.Persist, what: word, changes: value.NewDict("schedule", word)})
 	}
 }
 
-func scheduleJobSwitch(on bool) func(context.Context, *Env, rosterView, scheduleJobArgs) (any, error) {
-	return func(_ context.Context, _ *Env, v rosterView, a scheduleJobArgs) (any, error) {
+func scheduleJobSwitch(on bool) func(context.Context, *runtime.Env, entryView, scheduleJobArgs) (any, error) {
+	return func(_ context.Context, _ *runtime.Env, v entryView, a scheduleJobArgs) (any, error) {
 		job, word := v.job(a.Name), enabledWord(on)
 		if job == nil {
 			return noScheduledJob(a.Name), nil
 		}
 		if value.Truth(job.Get("enabled")) == on {
-			return rosterReport("The job %q is already %s.", a.Name, word), nil
+			return entryReport("The job %q is already %s.", a.Name, word), nil
 		}
 		job.Set("enabled", on)
-		return v.change(rosterChange{name: a.Name, entry: job, test: a.Test, save: a.Persist, what: word, changes: value.NewDict(a.Name, word)})
+		return v.change(entryChange{name: a.Name, entry: job, test: a.Test, save: a.Persist, what: word, changes: value.NewDict(a.Name, word)})
 	}
 }
 
@@ -233,7 +227,7 @@ type scheduleRunArgs struct {
 	Force bool   `arg:"force" doc:"Run it even if it is disabled."`
 }
 
-func scheduleRun(_ context.Context, env *Env, v rosterView, a scheduleRunArgs) (any, error) {
+func scheduleRun(_ context.Context, env *runtime.Env, v entryView, a scheduleRunArgs) (any, error) {
 	if v.job(a.Name) == nil {
 		return noScheduledJob(a.Name), nil
 	}
@@ -241,10 +235,10 @@ func scheduleRun(_ context.Context, env *Env, v rosterView, a scheduleRunArgs) (
 	switch {
 	case err != nil:
 		return nil, err
-	case v.watcher == nil:
-		return nil, ErrNoDaemon
+	case v.services == nil:
+		return nil, runtime.ErrNoDaemon
 	case !job.Enabled && !a.Force:
-		return rosterReport("The job %q is disabled; pass force=True to run it.", a.Name), nil
+		return entryReport("The job %q is disabled; pass force=True to run it.", a.Name), nil
 	}
-	return rosterReport("The job %q was started.", a.Name), v.watcher.RunScheduled(job)
+	return entryReport("The job %q was started.", a.Name), v.services.RunScheduled(job)
 }

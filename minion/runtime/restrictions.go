@@ -1,4 +1,4 @@
-package modules
+package runtime
 
 import (
 	"bytes"
@@ -51,9 +51,9 @@ func blackoutError(function, place string) error {
 		function, place)
 }
 
-// checkPermitted applies the lists of command lines. As in Salt, they bind only a job that is itself a cmd function.
-func (e *Env) checkPermitted(ctx context.Context, line any) error {
-	if !strings.HasPrefix(e.jobFun, "cmd.") {
+// CheckPermitted applies the lists of command lines. As in Salt, they bind only a job that is itself a cmd function.
+func (e *Env) CheckPermitted(ctx context.Context, line any) error {
+	if !e.IsCommandJob() {
 		return nil
 	}
 	lists, err := Settings[CommandSettings](ctx, e)
@@ -145,3 +145,6 @@ func restrictionsIn(place *value.Dict) *value.Dict {
 	}
 	return found
 }
+
+// IsCommandJob reports whether the job itself is a function of the cmd module.
+func (e *Env) IsCommandJob() bool { return strings.HasPrefix(e.jobFun, "cmd.") }

@@ -1,4 +1,4 @@
-package modules
+package runtime
 
 import (
 	"context"
@@ -6,7 +6,6 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/tree/target"
 	"github.com/natronhq/natron/internal/tree/top"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -21,7 +20,7 @@ func (e *Env) TreeOptions(ctx context.Context) (*value.Dict, error) {
 	if e.Master == nil || e.Config.FileClient == "local" {
 		return options, nil
 	}
-	masters, err := askMaster(ctx, e.Master, TreeOptionsMethod, wire.Nothing{})
+	masters, err := AskMaster(ctx, e.Master, TreeOptionsMethod, wire.Nothing{})
 	options.Update(masters)
 	return options, err
 }
@@ -33,15 +32,10 @@ func SharedTreeOptions(master *config.Files) *value.Dict {
 		names = append(names, p.Name)
 	}
 	shared := value.NewDict()
-	for _, e := range pick(master.Opts, value.Tuple(names)).Entries() {
+	for _, e := range Pick(master.Opts, value.Tuple(names)).Entries() {
 		if master.Origins[value.Str(e.Key)] != "" {
 			shared.Put(e)
 		}
 	}
 	return shared
-}
-
-// Self returns this minion as targets see it.
-func (e *Env) Self(ctx context.Context) target.Minion {
-	return target.Minion{ID: e.Config.ID, Grains: e.Grains.Get(), Pillar: e.Pillar(ctx)}
 }

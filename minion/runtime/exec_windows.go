@@ -1,4 +1,4 @@
-package modules
+package runtime
 
 import (
 	"cmp"
@@ -40,8 +40,8 @@ func ShellArgv(shell, line string) []string {
 // PathWord returns a path as one word for the standard shell. No path has a double quote.
 func PathWord(path string) string { return `"` + path + `"` }
 
-// scriptIn returns a name for a script in a folder, and the words that run it. Windows goes by the name's ending.
-func scriptIn(dir, shell string) (path, word string) {
+// ScriptIn returns a name for a script in a folder, and the words that run it. Windows goes by the name's ending.
+func ScriptIn(dir, shell string) (path, word string) {
 	if isPowerShell(shell) {
 		path = filepath.Join(dir, "script.ps1")
 		return path, "& '" + strings.ReplaceAll(path, "'", "''") + "'"
@@ -50,7 +50,8 @@ func scriptIn(dir, shell string) (path, word string) {
 	return path, PathWord(path)
 }
 
-func splitWords(line string) ([]string, error) { return windows.DecomposeCommandLine(line) }
+// SplitWords splits a command line that no shell reads.
+func SplitWords(line string) ([]string, error) { return windows.DecomposeCommandLine(line) }
 
 // launcher returns the command that starts the program.
 func (p Process) launcher(ctx context.Context) (*exec.Cmd, error) {

@@ -1,4 +1,4 @@
-package modules
+package runtime
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/user"
 	"strings"
 	"time"
 
@@ -97,8 +98,8 @@ func (e *Env) command(ctx context.Context, p Process) (*exec.Cmd, error) {
 			return nil, fmt.Errorf("the working folder %s does not exist", p.Dir)
 		}
 	}
-	if e.environ().Changed().Has("PATH") && !p.CleanEnv { // so that the program itself is looked for there
-		p.Env = append([]string{"PATH=" + e.environ().Path()}, p.Env...)
+	if e.Environ.Changed().Has("PATH") && !p.CleanEnv { // so that the program itself is looked for there
+		p.Env = append([]string{"PATH=" + e.Environ.Path()}, p.Env...)
 	}
 	cmd, err := p.launcher(ctx)
 	if err != nil {
@@ -110,7 +111,7 @@ func (e *Env) command(ctx context.Context, p Process) (*exec.Cmd, error) {
 		cmd.Stdin = strings.NewReader(p.Stdin)
 	}
 	if !p.CleanEnv {
-		cmd.Env = append(e.environ().Pairs(), wire.JIDVariable+"="+e.JID)
+		cmd.Env = append(e.Environ.Pairs(), wire.JIDVariable+"="+e.JID)
 	}
 	// A daemon that the program started may hold its output open for ever.
 	cmd.WaitDelay = time.Second
@@ -139,4 +140,12 @@ func (e *Env) Must(ctx context.Context, p Process) (string, error) {
 		err = fmt.Errorf("%s exited with %d: %s", p.Argv[0], out.Code, strings.TrimSpace(out.Stderr+"\n"+out.Stdout))
 	}
 	return out.Stdout, err
+}
+
+// RunAsAccount returns the named user, or the minion's own.
+func RunAsAccount(name string) (*user.User, error) {
+	if name == "" {
+		return user.Current()
+	}
+	return user.Lookup(name)
 }

@@ -1,9 +1,8 @@
-package modules
+package runtime
 
 import (
 	"context"
 
-	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/minion/system"
 )
 
@@ -18,7 +17,7 @@ func (e *Env) Machine() system.Machine {
 				if err != nil {
 					return system.Output{}, err
 				}
-				run = e.execLasting
+				run = e.execUninterrupted
 				if settings.Scope {
 					p.Argv = append(system.OwnScope(), c.Argv...)
 				}
@@ -27,9 +26,4 @@ func (e *Env) Machine() system.Machine {
 			return system.Output{Stdout: out.Stdout, Stderr: out.Stderr, Code: out.Code}, err
 		},
 	}
-}
-
-// machineFunction declares a function that needs nothing but the machine.
-func machineFunction[A, R any](name, doc string, f func(system.Machine, context.Context, A) (R, error), traits ...fn.Trait) *Func {
-	return fn.New(name, doc, func(ctx context.Context, env *Env, a A) (R, error) { return f(env.Machine(), ctx, a) }, traits...)
 }

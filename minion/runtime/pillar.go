@@ -1,4 +1,4 @@
-package modules
+package runtime
 
 import (
 	"cmp"
@@ -117,7 +117,7 @@ func (h *HeldPillar) get(ctx context.Context, env *Env, fresh bool) (*value.Dict
 	if held := h.value.Load(); held != nil && !fresh {
 		return held, nil
 	}
-	compiled, err := env.compilePillar(ctx, h.request)
+	compiled, err := env.CompilePillar(ctx, h.request)
 	if err != nil {
 		return nil, err
 	}
@@ -160,14 +160,15 @@ func pillarErrors(compiled *value.Dict) error {
 
 // Pillar returns the pillar that this environment sees, with what failed under "_errors". The caller does not change it.
 func (e *Env) Pillar(ctx context.Context) *value.Dict {
-	held, err := e.loadPillar(ctx)
+	held, err := e.LoadPillar(ctx)
 	if held == nil {
 		return value.NewDict(pillar.ErrorsKey, []string{err.Error()})
 	}
 	return held
 }
 
-func (e *Env) loadPillar(ctx context.Context) (*value.Dict, error) {
+// LoadPillar is Pillar with an error where there is none to be had.
+func (e *Env) LoadPillar(ctx context.Context) (*value.Dict, error) {
 	compiled, err := e.pillar.get(ctx, e, false)
 	if err := pillarErrors(compiled); err != nil && e.pillar.strict {
 		return compiled, errors.New(err.Error()) // templates would take an exit code for a result
@@ -186,7 +187,7 @@ func (e *Env) WithPillar(ctx context.Context, request PillarRequest) (*Env, erro
 	if e.Held == nil && e.Own != nil {
 		return &run, nil
 	}
-	compiled, err := e.compilePillar(ctx, request)
+	compiled, err := e.CompilePillar(ctx, request)
 	if err = cmp.Or(err, pillarErrors(compiled)); err != nil {
 		return nil, err
 	}
@@ -203,13 +204,8 @@ func (e *Env) RefreshPillar(ctx context.Context) error {
 	return cmp.Or(err, pillarErrors(compiled))
 }
 
-type refreshGrainsArgs struct {
-	RefreshPillar bool       `arg:"refresh_pillar" default:"True" doc:"Compile the pillar again too."`
-	_             fn.Ignores `arg:"clean_pillar_cache"`
-}
-
-// followGrains brings the pillar in line with new grains. Without a master, the next connection does.
-func (e *Env) followGrains(ctx context.Context) {
+// FollowGrains brings the pillar in line with new grains. Without a master, the next connection does.
+func (e *Env) FollowGrains(ctx context.Context) {
 	if e.Held == nil || e.pillar.compiling {
 		return
 	}
@@ -224,7 +220,8 @@ func (e *Env) followGrains(ctx context.Context) {
 	}
 }
 
-func (e *Env) compilePillar(ctx context.Context, request PillarRequest) (_ *value.Dict, err error) {
+// CompilePillar returns a fresh pillar, and leaves the held one as it is.
+func (e *Env) CompilePillar(ctx context.Context, request PillarRequest) (_ *value.Dict, err error) {
 	defer panics.Recover(&err)
 	options, err := config.Section[PillarOptions](e.Config.Files)
 	if err != nil {
@@ -266,13 +263,17 @@ func (e *Env) orderPillar(ctx context.Context, order PillarOrder) (*value.Dict, 
 	case e.Master == nil:
 		return value.NewDict(), nil
 	}
-	return askMaster(ctx, e.Master, PillarMethod, order)
+	return AskMaster(ctx, e.Master, PillarMethod, order)
 }
 
-func askMaster[Request, Reply any](ctx context.Context, master func() (*bus.Client, error), method wire.Method[Request, Reply], request Request) (reply Reply, err error) {
+// AskMaster makes one request of the master that a function returns.
+func AskMaster[Request, Reply any](ctx context.Context, master func() (*bus.Client, error), method wire.Method[Request, Reply], request Request) (reply Reply, err error) {
 	client, err := master()
 	if err != nil {
 		return reply, err
 	}
 	return bus.Call(ctx, client, method, request)
 }
+
+// Peek returns the pillar if it has been compiled, and else nil.
+func (h *HeldPillar) Peek() *value.Dict { return h.value.Load() }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package modules
+package runtime
 
 import (
 	"cmp"
@@ -32,13 +32,14 @@ func ShellArgv(shell, line string) []string {
 // PathWord returns a path as one word for the standard shell.
 func PathWord(path string) string { return value.ShellWord(path) }
 
-// scriptIn returns a name for a script in a folder, and the word that runs it.
-func scriptIn(dir, _ string) (path, word string) {
+// ScriptIn returns a name for a script in a folder, and the word that runs it.
+func ScriptIn(dir, _ string) (path, word string) {
 	path = filepath.Join(dir, "script")
 	return path, PathWord(path)
 }
 
-func splitWords(line string) ([]string, error) { return shellquote.Split(line) }
+// SplitWords splits a command line that no shell reads.
+func SplitWords(line string) ([]string, error) { return shellquote.Split(line) }
 
 // launcher returns the command that starts the program, in a group of its own so that its children are killed with it.
 func (p Process) launcher(ctx context.Context) (*exec.Cmd, error) {
@@ -57,7 +58,7 @@ func runAs(cmd *exec.Cmd, userName, groupName string) error {
 	if userName == "" && groupName == "" {
 		return nil
 	}
-	account, err := runAsAccount(userName)
+	account, err := RunAsAccount(userName)
 	if err != nil {
 		return err
 	}

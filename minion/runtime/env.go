@@ -1,5 +1,6 @@
-// Package modules holds the execution functions: what "salt" runs on minions, and templates call.
-package modules
+// Package runtime is where functions run: the Host, which holds configuration, grains, pillar and Python, and the Env
+// that each job gets of it.
+package runtime
 
 import (
 	"cmp"
@@ -10,13 +11,12 @@ import (
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/environ"
 	"github.com/natronhq/natron/internal/host/python"
-	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/pillar"
-	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/grains"
 )
@@ -57,20 +57,6 @@ type Host struct {
 	Secrets *Secrets
 }
 
-// ErrNoDaemon means that no minion is running.
-var ErrNoDaemon = errors.New("no minion is running on this machine")
-
-// Jobs are the jobs that a minion's daemon is running.
-type Jobs interface {
-	// Running returns them in the order of their ids.
-	Running() []wire.Job
-	// Kill ends one, and reports whether it was running.
-	Kill(jid string) bool
-}
-
-// ErrKilled is the cause with which Jobs.Kill ends a job.
-var ErrKilled = errors.New("the job was killed")
-
 // Env is what a function is given beside its arguments. A function may copy it to change what its callees see.
 type Env struct {
 	*Host
@@ -84,6 +70,8 @@ type Env struct {
 	Test bool
 	// RunAs is the user of the programs that name none.
 	RunAs string
+	// Environ is the job's environment variables, which all copies of its Env share.
+	Environ *environ.Job
 	// jobFun is the function that the job itself names.
 	jobFun string
 	// pillar is the host's, or that of a run.
@@ -95,7 +83,10 @@ type Env struct {
 
 // Env returns the environment of a job.
 func (h *Host) Env(jid, user string) *Env {
-	return &Env{Host: h, JID: jid, User: user, Files: h.Files, Saltenv: "base", pillar: cmp.Or(h.Held, &HeldPillar{}), session: &python.Session{}}
+	return &Env{
+		Host: h, JID: jid, User: user, Files: h.Files, Saltenv: "base",
+		Environ: &environ.Job{}, pillar: cmp.Or(h.Held, &HeldPillar{}), session: &python.Session{},
+	}
 }
 
 // Find returns a function.
@@ -129,7 +120,9 @@ func (e *Env) call(ctx context.Context, f *Func, args fn.Args) (any, error) {
 // Run calls the function of a job. As in Salt, a result whose "result" or "success" is false is a failure.
 func (e *Env) Run(ctx context.Context, call wire.Call) fn.Outcome {
 	job := *e
-	job.jobFun, job.session = call.Fun, &python.Session{Steady: true}
+	job.jobFun = call.Fun
+	job.Environ = &environ.Job{}
+	job.session = &python.Session{Steady: true}
 	defer job.session.End()
 	outcome := fn.Conclude(job.Call(ctx, call.Fun, call.Arguments()))
 	result, _ := outcome.Result.(*value.Dict)
@@ -138,17 +131,4 @@ func (e *Env) Run(ctx context.Context, call wire.Call) fn.Outcome {
 	}
 	outcome.Result = e.markReturn(ctx, outcome.Result)
 	return outcome
-}
-
-// Renderer returns a renderer whose templates see this environment.
-func (e *Env) Renderer(ctx context.Context) *render.Renderer {
-	return &render.Renderer{
-		Files: e.Files, Functions: e, Default: e.Config.Renderer, Stages: map[string]render.Stage{"gpg": e.GPG.Stage, "py": e.pythonStage},
-		Custom: e.customStage,
-		// On the master, a minion's grains may choose what a template imports.
-		LocalImports: e.Held != nil,
-		Vars: map[string]any{"grains": jinja.Lazy(func() any { return e.Grains.Get() }), "opts": e.Config.Opts,
-			"pillar": jinja.Lazy(func() any { return e.Pillar(ctx) }),
-		},
-	}
 }

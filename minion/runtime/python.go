@@ -1,0 +1,115 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/python"
+	"github.com/natronhq/natron/internal/host/slots"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/panics"
+)
+
+// PythonScope returns what Python code sees when it is called in this environment.
+func (e *Env) PythonScope() *python.Scope {
+	return &python.Scope{
+		// A state run has already weighed the configuration's test against its own.
+		Session: e.session, Test: e.Test || !e.pillar.strict && value.Truth(e.Config.Opts.Get("test")),
+		Globals: value.NewDict("__env__", e.Saltenv, "__jid__", e.JID, "__user__", e.User),
+		Data:    e.pythonData, Builtin: e.pythonTable,
+	}
+}
+
+func (e *Env) pythonData(ctx context.Context, name string) (*value.Dict, error) {
+	switch name {
+	case "grains":
+		return e.Grains.Get(), nil
+	case "pillar":
+		return e.LoadPillar(ctx)
+	}
+	return cmp.Or(e.opts, e.Config.Opts), nil
+}
+
+func (e *Env) pythonTable(kind string) *python.Table {
+	switch {
+	case kind == "modules":
+		return python.TableOf(e.Functions, e.call)
+	case kind == "host":
+		return python.TableOf(saltPackageFunctions(), e.call)
+	case e.MasterTables != nil:
+		return e.MasterTables(e, kind)
+	}
+	return nil
+}
+
+// ReloadModules has the next call read the custom modules afresh.
+func (e *Env) ReloadModules() { e.Python.Reload(e.session) }
+
+// find returns a custom function, or else the built-in one.
+func (e *Env) find(ctx context.Context, name string) (*Func, error) {
+	builtin := e.Functions[name]
+	switch {
+	case builtin == nil && e.Python.Any("modules"):
+		return e.findCustom(ctx, "modules", name)
+	case builtin != nil && e.Python.Claims("modules", name):
+		if f := e.Python.Override(ctx, e.PythonScope(), "modules", name); f != nil {
+			return declareCustom(f), nil
+		}
+	}
+	return e.Functions.Find(name)
+}
+
+// AllFunctions returns the built-in functions and the custom ones.
+func (e *Env) AllFunctions(ctx context.Context) fn.Table[*Env] {
+	all := fn.Table[*Env]{}
+	for _, f := range e.Python.Functions(ctx, e.PythonScope(), "modules") {
+		all[f.Name] = declareCustom(f)
+	}
+	for name, f := range e.Functions {
+		all[name] = cmp.Or(all[name], f)
+	}
+	return all
+}
+
+func declareCustom(f *python.Function) *Func {
+	return python.Declare(f, func(ctx context.Context, e *Env, args fn.Args) (any, error) {
+		if e.jobFun == f.Name && f.Takes("**") {
+			args = args.With("__pub_fun", f.Name, "__pub_jid", e.JID, "__pub_user", e.User)
+		}
+		return f.Call(ctx, e.PythonScope(), args)
+	})
+}
+
+// HasCustom reports whether a custom module of a kind, such as "beacons" or "engines", has a function, which is named
+// as in "disk.beacon".
+func (e *Env) HasCustom(ctx context.Context, kind, name string) bool {
+	_, err := e.findCustom(ctx, kind, name)
+	return err == nil
+}
+
+// CallCustom calls a function of a custom module. Its __context__ lasts as long as the Env. The error for a function
+// that does not exist, or whose module does not load, wraps fn.ErrUnknown. The end of ctx kills the call.
+func (e *Env) CallCustom(ctx context.Context, kind, name string, args fn.Args) (_ any, err error) {
+	defer panics.Recover(&err)
+	if kind == "engines" { // one would hold its slot for ever
+		ctx = slots.Reserved(ctx)
+	}
+	f, err := e.findCustom(ctx, kind, name)
+	if err != nil {
+		return nil, err
+	}
+	return f.Call(ctx, e, args)
+}
+
+func (e *Env) findCustom(ctx context.Context, kind, name string) (*Func, error) {
+	f, err := e.Python.Find(ctx, e.PythonScope(), kind, name)
+	if err != nil {
+		if kind != "modules" && !e.Python.Claims(kind, name) {
+			err = fmt.Errorf("%w saltutil.sync_%s brings the modules of salt://_%[2]s", err, kind)
+		}
+		return nil, err
+	}
+	return declareCustom(f), nil
+}
