@@ -11,7 +11,7 @@ func shown(v any) string { return value.Str(value.Mask(v)) }
 
 // address returns what a command calls one step. That is its id. Where steps share an id, as with "names", it is ID/NAME,
 // or ID/NUMBER if they share the name too.
-func (s *script) address(i int) string {
+func (s *parsedPlan) address(i int) string {
 	if s.addresses != nil {
 		return s.addresses[i]
 	}

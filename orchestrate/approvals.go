@@ -18,36 +18,36 @@ type approvalArgs struct {
 	Timeout *time.Duration `arg:"timeout" doc:"How long to wait. Without it there is no limit."`
 }
 
-func approvalStep(_ context.Context, _ *scene, a approvalArgs) (action, error) {
+func approvalStep(_ context.Context, _ *stepContext, a approvalArgs) (action, error) {
 	return action{phase: record.ForApproval, timeout: a.Timeout}, nil
 }
 
-// noteUnasked notes a step that has ended if it is a skipped approval, or was skipped behind one.
-func (m *Machine) noteUnasked(step *record.Step) {
+// noteSkippedApproval notes a step that has ended if it is a skipped approval, or was skipped behind one.
+func (m *Machine) noteSkippedApproval(step *record.Step) {
 	if step.Result.Status != requisite.Skipped {
 		return
 	}
 	if m.plan[step.Index].Chunk.Function() == "natron.approval" {
-		m.unasked[step.Index] = step.Index
+		m.skippedApprovals[step.Index] = step.Index
 	} else if approval, ok := m.missingApproval(step.Index); ok {
-		m.unasked[step.Index] = approval
+		m.skippedApprovals[step.Index] = approval
 	}
 }
 
 // missingApproval returns a skipped approval that a step requires, directly or through other steps.
 func (m *Machine) missingApproval(i int) (approval int, ok bool) {
-	if len(m.unasked) == 0 {
+	if len(m.skippedApprovals) == 0 {
 		return 0, false
 	}
-	unasked := func(on int) bool { _, ok := m.unasked[on]; return ok }
+	lacksApproval := func(on int) bool { _, ok := m.skippedApprovals[on]; return ok }
 	met := func(on int) bool {
-		return !unasked(on) && m.steps[on] != nil && m.steps[on].Result != nil && !m.steps[on].Result.Failed()
+		return !lacksApproval(on) && m.steps[on] != nil && m.steps[on].Result != nil && !m.steps[on].Result.Failed()
 	}
 	for _, need := range m.plan[i].Needs {
 		kind, variant, _ := strings.Cut(need.Kind, "_")
-		first := slices.IndexFunc(need.On, unasked)
+		first := slices.IndexFunc(need.On, lacksApproval)
 		if (kind == "require" || kind == "watch") && first >= 0 && (variant != "any" || !slices.ContainsFunc(need.On, met)) {
-			return m.unasked[need.On[first]], true
+			return m.skippedApprovals[need.On[first]], true
 		}
 	}
 	return 0, false
@@ -72,13 +72,13 @@ type approval struct {
 
 // approvals returns the steps of a run, and of those nested in it, that wait for approval.
 func approvals(s *store.State, run *store.Run) (waiting []approval) {
-	script := newScript(run.Record.Plan)
+	parsed := newParsedPlan(run.Record.Plan)
 	for i, step := range s.Steps(run) {
 		if step == nil || step.Result != nil {
 			continue
 		}
 		if step.Phase == record.ForApproval {
-			waiting = append(waiting, approval{step, shown(step.ID.V), shown(script.plan[i].Chunk.Name()), script.address(i)})
+			waiting = append(waiting, approval{step, shown(step.ID.V), shown(parsed.plan[i].Chunk.Name()), parsed.address(i)})
 		}
 		for _, jid := range step.Calls {
 			if nested := s.Runs.Get(jid); nested != nil {

@@ -7,15 +7,15 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-// rehearseCloud turns the dry run of a step that brings up machines into its runner's own, which returns their merged
+// dryRunCloud turns the dry run of a step that brings up machines into its runner's own, which returns their merged
 // options. It leaves any other action as it is.
-func (s *scene) rehearseCloud(act action) action {
+func (s *stepContext) dryRunCloud(act action) action {
 	spec, judge := act.jobs[0], act.judge
 	if !s.test || spec.Kind != wire.Runner || !slices.Contains([]string{"cloud.profile", "cloud.create", "cloud.map_run"}, spec.Call.Fun) {
 		return act
 	}
 	spec.Call = wire.CallOf(spec.Call.Fun, spec.Call.Arguments().With("test", true))
-	act.jobs, act.rehearses = []wire.Spec{spec}, true
+	act.jobs, act.supportsDryRun = []wire.Spec{spec}, true
 	act.judge = func(returns [][]*wire.Return) *requisite.Result {
 		result := judge(returns)
 		if !result.Failed() {

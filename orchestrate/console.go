@@ -28,7 +28,7 @@ func ShowStep(s *store.State, query wire.StepQuery) (wire.StepDetail, error) {
 	for i := range run.Record.Plan {
 		if planned := &run.Record.Plan[i]; planned.Role != requisite.Probe {
 			if before--; before == -1 {
-				return stepDetail(s, stepView(s, newScript(run.Record.Plan), i, steps[i], &head, false)), nil
+				return stepDetail(s, stepView(s, newParsedPlan(run.Record.Plan), i, steps[i], &head, false)), nil
 			}
 		}
 	}
@@ -51,14 +51,14 @@ func stepDetail(s *store.State, view wire.StepView) wire.StepDetail {
 
 // OutcomeOf says in one word what a minion's verdict comes to. States is true if the job applied states.
 func OutcomeOf(ret *wire.Return, states bool) string {
-	var found survey
+	var found stateSummary
 	if states {
 		found = surveyStates(ret)
 	}
 	switch {
 	case ret.Verdict != wire.Returned:
 		return string(ret.Verdict)
-	case found.fault != "" || ret.Code != 0 || ret.Value.V == false:
+	case found.failure != "" || ret.Code != 0 || ret.Value.V == false:
 		return string(requisite.Failed)
 	case found.pending:
 		return string(requisite.WouldChange)

@@ -16,8 +16,8 @@ type request struct {
 	written []any
 }
 
-// checkDelegation holds what event text decides about the calls of a move to what it may decide in a reaction.
-func (m *Machine) checkDelegation(move Move, functions delegation.Functions) error {
+// CheckDelegation refuses a move in whose calls event text decides more than it may in a reaction.
+func (m *Machine) CheckDelegation(move Move, functions delegation.Functions) error {
 	for _, r := range move.requests {
 		given := func() any { return m.given(move.Step) }
 		if err := cmp.Or(delegation.CheckNames(&r.spec, functions, r.written...), delegation.CheckPositions(&r.spec, functions, given)); err != nil {

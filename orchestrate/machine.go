@@ -19,10 +19,10 @@ import (
 // Machine is one run. It does no I/O and reads no clock; times are Unix microseconds.
 //
 // A step whose turn has come passes its requisites and its "when", queues for its lock, and then makes attempts. An
-// attempt may have its guards and slots seen to on the master, then does its work, and may then have fail_function
+// attempt may have its guards and slots evaluated on the master, then does its work, and may then have fail_function
 // called and check_cmd run. Each of those is a phase, and each change of phase a record.
 type Machine struct {
-	*script
+	*parsedPlan
 	run   *record.Run
 	steps []*record.Step
 	order *requisite.Machine
@@ -32,32 +32,30 @@ type Machine struct {
 	halted   bool
 	// waits holds the waits that are listening, by step.
 	waits map[int]*listener
-	// unasked holds, for each step that did not run for want of an approval, that approval.
-	unasked map[int]int
+	// skippedApprovals holds, for each step that did not run because an approval was skipped, that approval.
+	skippedApprovals map[int]int
 }
 
-// Move is a step's new state, and what to start with it.
-type Move struct {
-	Step *record.Step
-	Jobs []wire.Spec
-	// Announce is the data of Salt's "args" event, or nil.
-	Announce *value.Dict
-	requests []request
-}
-
-// NewMachine returns a run's machine in the state that its stored steps describe.
-func NewMachine(run *record.Run, stored []*record.Step) *Machine {
+// NewMachine returns a run's machine in the state that its stored steps describe. Seen returns the ids that a wait
+// has seen so far.
+func NewMachine(run *record.Run, stored []*record.Step, seen func(step int) []any) *Machine {
 	m := &Machine{
-		script: newScript(run.Plan), run: run, steps: make([]*record.Step, len(run.Plan)), order: run.Plan.Start(),
-		held: map[int][]requisite.Decision{}, waits: map[int]*listener{}, unasked: map[int]int{},
+		parsedPlan: newParsedPlan(run.Plan), run: run, steps: make([]*record.Step, len(run.Plan)), order: run.Plan.Start(),
+		held: map[int][]requisite.Decision{}, waits: map[int]*listener{}, skippedApprovals: map[int]int{},
 	}
 	for _, step := range stored {
 		if step != nil {
 			m.Apply(step)
 		}
 	}
+	for i := range m.waits {
+		m.See(i, seen(i))
+	}
 	return m
 }
+
+// Step returns a step as it was last applied, or nil. The caller does not change it.
+func (m *Machine) Step(i int) *record.Step { return m.steps[i] }
 
 // Apply takes a step's state, once that is in the log.
 func (m *Machine) Apply(step *record.Step) {
@@ -71,7 +69,7 @@ func (m *Machine) Apply(step *record.Step) {
 		return
 	}
 	delete(m.waits, i)
-	m.noteUnasked(step)
+	m.noteSkippedApproval(step)
 	m.order.Finish(i, step.Result)
 	m.released = append(m.released, m.held[i]...)
 	delete(m.held, i)
@@ -91,8 +89,8 @@ func (m *Machine) halt() {
 	clear(m.held)
 }
 
-// step returns a copy of a step's state.
-func (m *Machine) step(i int) *record.Step {
+// copyStep returns a copy of a step's state, for a move to change.
+func (m *Machine) copyStep(i int) *record.Step {
 	if m.steps[i] == nil {
 		return &record.Step{Run: m.run.JID, Index: i, ID: m.plan[i].Chunk.ID}
 	}
@@ -145,13 +143,13 @@ func (m *Machine) Next(now int64) (Move, bool) {
 }
 
 func (m *Machine) begin(d requisite.Decision, o *options, now int64) Move {
-	step := m.step(d.Index)
+	step := m.copyStep(d.Index)
 	step.Started, step.Watched = now, d.Watched
 	if d.Result == nil {
 		d.Result = m.withoutApproval(d.Index)
 	}
 	if d.Result == nil {
-		d.Result = m.weigh(d.Index, o)
+		d.Result = m.checkWhen(d.Index, o)
 	}
 	switch {
 	case d.Result != nil:
@@ -163,8 +161,8 @@ func (m *Machine) begin(d requisite.Decision, o *options, now int64) Move {
 	return m.attempt(step, now)
 }
 
-// weigh returns the result of a step that is not to run for what its expressions read.
-func (m *Machine) weigh(i int, o *options) *requisite.Result {
+// checkWhen returns the result of a step that is not to run because of what its expressions read, and else nil.
+func (m *Machine) checkWhen(i int, o *options) *requisite.Result {
 	for _, on := range o.reads {
 		if m.steps[on].Result.Status == requisite.WouldChange && m.dry(i) {
 			return requisite.Resultf(requisite.WouldChange, "It reads the result of %s, which a dry run does not have.", value.Show(m.steps[on].ID.V))
@@ -185,9 +183,9 @@ func (m *Machine) weigh(i int, o *options) *requisite.Result {
 // Proceed returns the next attempt of a step that has got its lock, or whose pause is over.
 func (m *Machine) Proceed(i int, now int64) Move {
 	if m.halted && m.steps[i].Attempt == 0 {
-		return end(m.step(i), halted(), now)
+		return end(m.copyStep(i), halted(), now)
 	}
-	return m.attempt(m.step(i), now)
+	return m.attempt(m.copyStep(i), now)
 }
 
 // arguments returns a step's arguments with their slots filled, as far as that has been done.
@@ -211,7 +209,7 @@ func (m *Machine) attempt(step *record.Step, now int64) Move {
 		return m.conclude(step, m.failure(step.Index, err), now)
 	case isOwn(&m.plan[step.Index]) && needsPreparing(args):
 		step.Phase = record.Preparing
-		return Move{Step: step, Jobs: []wire.Spec{m.chore(prepareChore, nil, args)}}
+		return Move{Step: step, Jobs: []wire.Spec{m.taskSpec(prepareFunction, nil, args)}}
 	}
 	return m.work(step, now)
 }
@@ -227,17 +225,17 @@ func (m *Machine) work(step *record.Step, now int64) Move {
 	return Move{Step: step, Jobs: act.jobs, Announce: act.announce, requests: act.requests}
 }
 
-// Judge returns what follows when a step's jobs have ended, given each job's verdicts.
-func (m *Machine) Judge(i int, returns [][]*wire.Return, now int64) Move {
-	step := m.step(i)
+// JobsEnded returns what follows when a step's jobs have ended, given each job's verdicts.
+func (m *Machine) JobsEnded(i int, returns [][]*wire.Return, now int64) Move {
+	step := m.copyStep(i)
 	if step.Phase == record.Preparing {
-		if step.Args = choreArgs(returns[0][0]); step.Args != nil {
+		if step.Args = unpackArgs(returns[0][0]); step.Args != nil {
 			return m.work(step, now)
 		}
-		return m.conclude(step, choreResult(returns[0][0]), now)
+		return m.conclude(step, unpackResult(returns[0][0]), now)
 	}
 	if step.Phase == record.Checking {
-		verdict, result := choreResult(returns[len(returns)-1][0]), *step.Unchecked
+		verdict, result := unpackResult(returns[len(returns)-1][0]), *step.Unchecked
 		result.Status, result.Comment.V = verdict.Status, value.Concat(result.Dict().Get("comment"), "\n", verdict.Comment.V)
 		return noteLost(m.conclude(step, &result, now), returns[0])
 	}
@@ -274,24 +272,21 @@ func (m *Machine) check(step *record.Step, result *requisite.Result, now int64) 
 	}
 	args, _ := m.arguments(step) // they were filled before the step got here
 	step.Phase, step.Deadline, step.Unchecked = record.Checking, 0, result
-	return Move{Step: step, Jobs: []wire.Spec{m.chore(checkChore, nil, args)}}
-}
-
-// Refuse returns what follows when a job of a step cannot be started.
-func (m *Machine) Refuse(step *record.Step, err error, unmatched bool, now int64) Move {
-	if unmatched && m.action(step).mayMatchNobody {
-		return m.conclude(step, requisite.Resultf(requisite.Succeeded, "Nothing was done: %v.", err), now)
-	}
-	return m.conclude(step, m.failure(step.Index, err), now)
+	return Move{Step: step, Jobs: []wire.Spec{m.taskSpec(checkFunction, nil, args)}}
 }
 
 // conclude ends an attempt, and with it the step unless its retry asks for another.
 func (m *Machine) conclude(step *record.Step, result *requisite.Result, now int64) Move {
 	o, _ := m.optionsOf(step.Index)
-	if !m.dry(step.Index) && o.retry.Again(step.Attempt, result) {
-		splay := fnv.New32()
-		fmt.Fprint(splay, step.Attempt, step.Index, step.Run)
-		step.Phase, step.Deadline = record.ForRetry, now+o.retry.Pause(float64(splay.Sum32())/math.MaxUint32).Microseconds()
+	// The splay is a hash, so that a new leader makes the same move.
+	splay := func() float64 {
+		hash := fnv.New32()
+		fmt.Fprint(hash, step.Attempt, step.Index, step.Run)
+		return float64(hash.Sum32()) / math.MaxUint32
+	}
+	if pause, again := o.retry.Next(step.Attempt, result, m.dry(step.Index), splay); again {
+		step.Phase = record.ForRetry
+		step.Deadline = now + pause.Microseconds()
 		return Move{Step: step}
 	}
 	if step.Attempt > 1 {
@@ -305,28 +300,31 @@ func (m *Machine) conclude(step *record.Step, result *requisite.Result, now int6
 
 // Expire returns what follows when the time of a wait or an approval has run out.
 func (m *Machine) Expire(i int, now int64) Move {
-	step := m.step(i)
+	step := m.copyStep(i)
 	if step.Phase == record.ForEvent {
 		return m.check(step, m.waits[i].result(), now)
 	}
 	return m.conclude(step, requisite.Resultf(requisite.Failed, "Nobody approved it in time."), now)
 }
 
-// Answer returns the end of an approval. A denial is final, whatever the step's retry says.
-func (m *Machine) Answer(word *record.Steer, now int64) Move {
+// Answer returns the end of an approval, if it is still waiting. A denial is final, whatever the step's retry says.
+func (m *Machine) Answer(command *record.Steer, now int64) (Move, bool) {
+	if step := m.steps[command.Step]; step.Result != nil || step.Phase != record.ForApproval {
+		return Move{}, false
+	}
 	status, verb := requisite.Succeeded, "approved"
-	if word.Verb == record.Deny {
+	if command.Verb == record.Deny {
 		status, verb = requisite.Failed, "denied"
 	}
-	result := requisite.Resultf(status, "It was %s by %s.", verb, word.User)
-	result.Changes = value.NewDict(verb+"_by", word.User)
-	return end(m.step(word.Step), result, now)
+	result := requisite.Resultf(status, "It was %s by %s.", verb, command.User)
+	result.Changes = value.NewDict(verb+"_by", command.User)
+	return end(m.copyStep(command.Step), result, now), true
 }
 
 // Cancel returns the end of a step of a cancelled run, given the verdicts of its jobs if it has any. Work that was
 // done by then counts.
 func (m *Machine) Cancel(i int, returns [][]*wire.Return, now int64) Move {
-	step, result := m.step(i), requisite.Resultf(requisite.Failed, "It was cancelled.")
+	step, result := m.copyStep(i), requisite.Resultf(requisite.Failed, "It was cancelled.")
 	if returns != nil && step.Phase == record.Working {
 		if act := m.action(step); act.result == nil && act.review == nil {
 			judged := act.judge(returns)

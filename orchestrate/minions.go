@@ -37,7 +37,7 @@ type fleetArgs struct {
 	_             fn.Ignores    `arg:"orchestration_jid"`
 }
 
-func (a *fleetArgs) action(s *scene, kind string, name any, call wire.Call) action {
+func (a *fleetArgs) action(s *stepContext, kind string, name any, call wire.Call) action {
 	spec := wire.Spec{
 		Kind: wire.Local, Call: call, Target: value.Box{V: a.Target}, TargetType: a.TargetType, TTL: a.Timeout,
 		Batch: a.Batch, BatchWait: a.BatchWait, Subset: a.Subset, Failhard: s.planned.Failhard && a.Batch != "",
@@ -52,9 +52,9 @@ func (a *fleetArgs) action(s *scene, kind string, name any, call wire.Call) acti
 	return action{phase: record.Working, jobs: []wire.Spec{spec}, announce: value.NewDict("type", kind, "tgt", a.Target, "name", name, "args", given)}
 }
 
-// tally goes through a job's verdicts by minion, and returns the step's result without its changes. Fault is given each
+// summarize goes through a job's verdicts by minion, and returns the step's result without its changes. Failure is given each
 // return, and says why it is a failure, or "". Silent is given each other verdict that counts as a failure.
-func (a *fleetArgs) tally(what string, returns []*wire.Return, fault func(*wire.Return) string, silent func(minion string)) *requisite.Result {
+func (a *fleetArgs) summarize(what string, returns []*wire.Return, failure func(*wire.Return) string, silent func(minion string)) *requisite.Result {
 	var failed, excused []string
 	unanswered := map[string]bool{}
 	for _, id := range a.listed() {
@@ -73,7 +73,7 @@ func (a *fleetArgs) tally(what string, returns []*wire.Return, fault func(*wire.
 	for _, ret := range slices.SortedFunc(slices.Values(returns), func(a, b *wire.Return) int { return cmp.Compare(a.Minion, b.Minion) }) {
 		if delete(unanswered, ret.Minion); ret.Verdict != wire.Returned {
 			note(ret.Minion, strings.TrimSuffix(value.Str(value.Mask(ret.Value.V)), "."), false)
-		} else if why := fault(ret); why != "" {
+		} else if why := failure(ret); why != "" {
 			note(ret.Minion, why, true)
 		}
 	}
@@ -118,7 +118,7 @@ type stateArgs struct {
 	Concurrent bool        `arg:"concurrent" doc:"Run beside other state runs."`
 }
 
-func stateStep(_ context.Context, s *scene, a stateArgs) (action, error) {
+func stateStep(_ context.Context, s *stepContext, a stateArgs) (action, error) {
 	test := s.test || a.Test
 	args := fn.Args{Keywords: value.NewDict()}
 	for name, v := range value.NewDict("test", test, "saltenv", a.Saltenv, "pillarenv", a.Pillarenv, "pillar", a.Pillar,
@@ -149,15 +149,15 @@ func stateStep(_ context.Context, s *scene, a stateArgs) (action, error) {
 		return action{}, errors.New("there is nothing to apply; give sls, top or highstate")
 	}
 	act := a.action(s, "state", a.Name, wire.CallOf(function, args))
-	act.rehearses, act.mayMatchNobody = true, !a.ExpectMinions
+	act.supportsDryRun, act.mayMatchNobody = true, !a.ExpectMinions
 	act.judge = func(returns [][]*wire.Return) *requisite.Result {
 		shown, pending := value.NewDict(), false
-		result := a.tally("The state run", returns[0], func(ret *wire.Return) string {
+		result := a.summarize("The state run", returns[0], func(ret *wire.Return) string {
 			found := surveyStates(ret)
-			if pending = pending || found.pending; found.fault != "" || found.changed {
+			if pending = pending || found.pending; found.failure != "" || found.changed {
 				shown.Set(ret.Minion, ret.Value.V)
 			}
-			return found.fault
+			return found.failure
 		}, func(minion string) { shown.Set(minion, false) })
 		if shown.Len() > 0 {
 			result.Changes = value.NewDict("out", "highstate", "ret", shown)
@@ -170,30 +170,30 @@ func stateStep(_ context.Context, s *scene, a stateArgs) (action, error) {
 	return a.route(act)
 }
 
-// survey is what the results of a state run come to.
-type survey struct {
-	fault            string
+// stateSummary is what the results of a state run come to.
+type stateSummary struct {
+	failure          string
 	changed, pending bool
 }
 
-func surveyStates(ret *wire.Return) survey {
+func surveyStates(ret *wire.Return) stateSummary {
 	results, ok := ret.Value.V.(*value.Dict)
 	if !ok {
-		return survey{fault: "no state was run"}
+		return stateSummary{failure: "no state was run"}
 	}
 	found := surveyResults(results)
-	if found.fault == "" && ret.Code != 0 {
-		found.fault = fmt.Sprint("exit code ", ret.Code)
+	if found.failure == "" && ret.Code != 0 {
+		found.failure = fmt.Sprint("exit code ", ret.Code)
 	}
 	return found
 }
 
-func surveyResults(results *value.Dict) (found survey) {
+func surveyResults(results *value.Dict) (found stateSummary) {
 	for key, v := range results.All() {
 		state, _ := v.(*value.Dict)
 		switch result := state.Get("result"); {
 		case state == nil || result == false:
-			found.fault = cmp.Or(found.fault, value.Show(cmp.Or(state.Get("__id__"), key))+" failed")
+			found.failure = cmp.Or(found.failure, value.Show(cmp.Or(state.Get("__id__"), key))+" failed")
 		case result == nil:
 			found.pending = true
 		}
@@ -232,7 +232,7 @@ func stepValue(call wire.Call, ret *wire.Return) any {
 	return ret.Value.V
 }
 
-func functionStep(_ context.Context, s *scene, a functionArgs) (action, error) {
+func functionStep(_ context.Context, s *stepContext, a functionArgs) (action, error) {
 	if a.Test {
 		return action{result: wouldRun(s.planned)}, nil
 	}
@@ -241,12 +241,12 @@ func functionStep(_ context.Context, s *scene, a functionArgs) (action, error) {
 	act.requests = []request{{act.jobs[0], written}}
 	if a.FailFunction != "" {
 		act.review = func(returns []*wire.Return) wire.Spec {
-			return s.chore(judgeChore, []any{a.FailFunction, returns[0].JID}, nil)
+			return s.taskSpec(failFunction, []any{a.FailFunction, returns[0].JID}, nil)
 		}
 	}
 	act.judge = func(returns [][]*wire.Return) *requisite.Result {
 		byMinion, verdicts := value.NewDict(), returns[0]
-		result := a.tally(a.Name, verdicts, func(ret *wire.Return) string {
+		result := a.summarize(a.Name, verdicts, func(ret *wire.Return) string {
 			byMinion.Set(ret.Minion, stepValue(call, ret))
 			switch {
 			case ret.Code != 0:
@@ -254,7 +254,7 @@ func functionStep(_ context.Context, s *scene, a functionArgs) (action, error) {
 			case ret.Value.V == false:
 				return "it returned False"
 			case len(returns) > 1:
-				return objection(returns[1][0], ret.Minion)
+				return failReason(returns[1][0], ret.Minion)
 			}
 			return ""
 		}, func(minion string) { byMinion.Set(minion, false) })

@@ -28,8 +28,8 @@ type options struct {
 	args *value.Dict
 }
 
-// script is a plan with its steps' options, which are read when first needed.
-type script struct {
+// parsedPlan is a plan with its steps' options, which are read when first needed.
+type parsedPlan struct {
 	plan    requisite.Plan
 	byID    map[string][]int
 	options []*options
@@ -37,8 +37,8 @@ type script struct {
 	addresses []string
 }
 
-func newScript(plan requisite.Plan) *script {
-	s := &script{plan: plan, byID: make(map[string][]int, len(plan)), options: make([]*options, len(plan))}
+func newParsedPlan(plan requisite.Plan) *parsedPlan {
+	s := &parsedPlan{plan: plan, byID: make(map[string][]int, len(plan)), options: make([]*options, len(plan))}
 	for i := range plan {
 		if plan[i].Role == requisite.Ordinary {
 			id := value.Str(plan[i].Chunk.ID.V)
@@ -50,8 +50,8 @@ func newScript(plan requisite.Plan) *script {
 
 // Check refuses a plan with a requisite that names nothing, a bad expression, or an option that cannot be honoured.
 func Check(plan requisite.Plan) error {
-	s := newScript(plan)
-	var faults []error
+	s := newParsedPlan(plan)
+	var errs []error
 	for i := range plan {
 		if plan[i].Role != requisite.Ordinary {
 			continue
@@ -60,14 +60,14 @@ func Check(plan requisite.Plan) error {
 		if err == nil {
 			err = s.checkNames(i, o)
 		}
-		faults = append(faults, err)
+		errs = append(errs, err)
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
 // checkNames refuses a misspelt name in what is Natron's own: a natron step or an argument of it, or a field of a step's
 // result. Salt's steps only warn of an unknown argument, as in Salt.
-func (s *script) checkNames(i int, o *options) error {
+func (s *parsedPlan) checkNames(i int, o *options) error {
 	chunk := &s.plan[i].Chunk
 	expressions := slices.Collect(maps.Values(o.slots))
 	if o.when != nil {
@@ -76,7 +76,7 @@ func (s *script) checkNames(i int, o *options) error {
 	for _, e := range expressions {
 		for _, field := range e.fields {
 			if !slices.Contains(resultFields, field) {
-				return s.fault(i, "", fmt.Errorf("a step has no field %q%s; its fields are %s",
+				return s.errorAt(i, "", fmt.Errorf("a step has no field %q%s; its fields are %s",
 					field, source.Suggest(field, resultFields), strings.Join(resultFields, ", ")))
 			}
 		}
@@ -86,7 +86,7 @@ func (s *script) checkNames(i int, o *options) error {
 	}
 	f, err := Steps.Find(chunk.Function())
 	if err != nil {
-		return s.fault(i, "", err)
+		return s.errorAt(i, "", err)
 	}
 	known := slices.Concat(guards, common)
 	for _, param := range f.Params() {
@@ -94,14 +94,14 @@ func (s *script) checkNames(i int, o *options) error {
 	}
 	for key := range o.args.All() {
 		if name := value.Str(key); !slices.Contains(known, name) {
-			return s.fault(i, name, fmt.Errorf("%s has no argument %s%s", f.Name, value.Show(key), source.Suggest(name, known)))
+			return s.errorAt(i, name, fmt.Errorf("%s has no argument %s%s", f.Name, value.Show(key), source.Suggest(name, known)))
 		}
 	}
 	return nil
 }
 
-// fault places an error at a step's argument, or at the step.
-func (s *script) fault(i int, argument string, err error) error {
+// errorAt places an error at a step's argument, or at the step.
+func (s *parsedPlan) errorAt(i int, argument string, err error) error {
 	chunk := &s.plan[i].Chunk
 	origin := chunk.Origin
 	if e, _ := chunk.Args.Entry(argument); e.Line > origin.Line {
@@ -111,20 +111,20 @@ func (s *script) fault(i int, argument string, err error) error {
 }
 
 // optionsOf returns a step's options. They are never nil, and incomplete if there is an error.
-func (s *script) optionsOf(i int) (*options, error) {
+func (s *parsedPlan) optionsOf(i int) (*options, error) {
 	if s.options[i] != nil {
 		return s.options[i], nil
 	}
 	o := &options{args: s.plan[i].Chunk.Args.Clone()}
 	if argument, err := s.read(i, o); err != nil {
-		return o, s.fault(i, argument, err)
+		return o, s.errorAt(i, argument, err)
 	}
 	s.options[i] = o
 	return o, nil
 }
 
-// read fills in a step's options. With an error it returns the argument at fault.
-func (s *script) read(i int, o *options) (argument string, err error) {
+// read fills in a step's options. With an error it returns the argument that is wrong.
+func (s *parsedPlan) read(i int, o *options) (argument string, err error) {
 	step := &s.plan[i]
 	if step.Fault != "" {
 		return "", errors.New(step.Fault)
@@ -168,7 +168,7 @@ func (s *script) read(i int, o *options) (argument string, err error) {
 	return "", nil
 }
 
-func (s *script) readUndoes(i int, o *options, written any) error {
+func (s *parsedPlan) readUndoes(i int, o *options, written any) error {
 	if s.plan[i].Role == requisite.Ordinary && o.when == nil && !hasOnfail(&s.plan[i]) {
 		return errors.New("it is for a step that answers a failure; give the step an onfail")
 	}
@@ -188,7 +188,7 @@ func (s *script) readUndoes(i int, o *options, written any) error {
 }
 
 // earlier returns the steps with an id, all of which must come before step i.
-func (s *script) earlier(i int, id string) ([]int, error) {
+func (s *parsedPlan) earlier(i int, id string) ([]int, error) {
 	named := s.byID[id]
 	if named == nil {
 		return nil, fmt.Errorf("there is no step %q%s", id, source.Suggest(id, slices.Sorted(maps.Keys(s.byID))))
@@ -208,7 +208,7 @@ func LockName(written any) (string, error) {
 	return name, nil
 }
 
-func (s *script) compileWhen(i int, o *options, written any) (*expression, error) {
+func (s *parsedPlan) compileWhen(i int, o *options, written any) (*expression, error) {
 	if body, ok := slotBody(written, exprPrefix); ok {
 		written = body
 	}
@@ -221,7 +221,7 @@ func (s *script) compileWhen(i int, o *options, written any) (*expression, error
 	return nil, fmt.Errorf("it is %s, want an expression, True or False", value.Show(written))
 }
 
-func (s *script) compile(i int, o *options, written any, test bool) (*expression, error) {
+func (s *parsedPlan) compile(i int, o *options, written any, test bool) (*expression, error) {
 	e, err := compileExpression(written, test)
 	if err != nil {
 		return nil, err

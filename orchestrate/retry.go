@@ -75,7 +75,7 @@ func Retry(tx *store.Tx, cause record.Cause, request RetryRequest) error {
 
 // retryPlan says what a retry does with each step of an ended run.
 type retryPlan struct {
-	*script
+	*parsedPlan
 	steps []*record.Step
 	// kept steps keep their results. The others are decided again, and a fresh one also starts its nested runs anew.
 	kept, fresh []bool
@@ -87,7 +87,7 @@ type retryPlan struct {
 func planRetry(s *store.State, ended *store.EndedRun, from string, failedOnly bool) (*retryPlan, error) {
 	count := len(ended.Steps)
 	p := &retryPlan{
-		script: newScript(ended.Run.Record.Plan), steps: ended.Steps,
+		parsedPlan: newParsedPlan(ended.Run.Record.Plan), steps: ended.Steps,
 		kept: make([]bool, count), fresh: make([]bool, count), handlers: make([]bool, count), declared: make([]bool, count),
 	}
 	first, err := p.firstRepeated(from)
@@ -183,8 +183,8 @@ func (p *retryPlan) reactsTo(i int, steps []bool) bool {
 	})
 }
 
-// visit is one step's work on one minion.
-type visit struct {
+// minionWork is one step's work on one minion.
+type minionWork struct {
 	// step is the step of the outermost run.
 	step    string
 	started int64
@@ -194,14 +194,14 @@ type visit struct {
 type rollbackCheck struct {
 	state            *store.State
 	readOnly         func(string) bool
-	changed, handled map[string]visit
+	changed, handled map[string]minionWork
 }
 
 // checkRollbacks refuses a retry that would keep, as done, a step that a handler may have undone.
 func (p *retryPlan) checkRollbacks(s *store.State, readOnly func(string) bool) error {
-	c := &rollbackCheck{state: s, readOnly: readOnly, changed: map[string]visit{}, handled: map[string]visit{}}
+	c := &rollbackCheck{state: s, readOnly: readOnly, changed: map[string]minionWork{}, handled: map[string]minionWork{}}
 	c.addRun(p, "")
-	var first, handler visit
+	var first, handler minionWork
 	var where string
 	for _, minion := range slices.Sorted(maps.Keys(c.handled)) {
 		change, ok := c.changed[minion]
@@ -223,7 +223,7 @@ func (c *rollbackCheck) addRun(p *retryPlan, outer string) {
 		if !ran(step) {
 			continue
 		}
-		v := visit{cmp.Or(outer, p.address(i)), step.Started}
+		v := minionWork{cmp.Or(outer, p.address(i)), step.Started}
 		switch {
 		case p.kept[i]:
 			for _, minion := range c.minions(&p.plan[i], step, true) {

@@ -44,13 +44,13 @@ func (a RunnerArgs) request(kind wire.Kind) request {
 	return request{wire.Spec{Kind: kind, Call: a.Call()}, []any{inArg, a.Kwarg, a.Rest}}
 }
 
-func masterStep(kind wire.Kind) func(context.Context, *scene, RunnerArgs) (action, error) {
-	return func(_ context.Context, s *scene, a RunnerArgs) (action, error) {
+func masterStep(kind wire.Kind) func(context.Context, *stepContext, RunnerArgs) (action, error) {
+	return func(_ context.Context, s *stepContext, a RunnerArgs) (action, error) {
 		a.Rest.Delete("full_return")
 		asked := a.request(kind)
 		spec := asked.spec
-		return s.rehearseCloud(action{
-			phase: record.Working, jobs: []wire.Spec{spec}, requests: []request{asked}, rehearses: Begins(&spec),
+		return s.dryRunCloud(action{
+			phase: record.Working, jobs: []wire.Spec{spec}, requests: []request{asked}, supportsDryRun: Begins(&spec),
 			announce: value.NewDict("type", string(kind), "name", a.Name, "args", spec.Call.Args, "kwargs", spec.Call.Kwargs),
 			judge: func(returns [][]*wire.Return) *requisite.Result {
 				ret := returns[0][0]
@@ -97,14 +97,14 @@ type parallelArgs struct {
 	Runners any `arg:"runners,required" doc:"Calls by id, each with name, arg and kwarg. The name defaults to the id."`
 }
 
-func parallelStep(_ context.Context, _ *scene, a parallelArgs) (action, error) {
+func parallelStep(_ context.Context, _ *stepContext, a parallelArgs) (action, error) {
 	calls, ok := value.Repack(a.Runners)
 	if _, isText := value.String(a.Runners); isText {
 		calls = value.NewDict(a.Runners, nil)
 	} else if !ok || calls.Len() == 0 {
 		return action{}, fmt.Errorf("runners is %s, want a map of calls", value.Show(a.Runners))
 	}
-	act := action{phase: record.Working, rehearses: true}
+	act := action{phase: record.Working, supportsDryRun: true}
 	for id, written := range calls.All() {
 		given, ok := value.Repack(written)
 		if !ok && written != nil {
@@ -118,7 +118,7 @@ func parallelStep(_ context.Context, _ *scene, a parallelArgs) (action, error) {
 		}
 		asked := call.request(wire.Runner)
 		act.jobs, act.requests = append(act.jobs, asked.spec), append(act.requests, asked)
-		act.rehearses = act.rehearses && Begins(&asked.spec)
+		act.supportsDryRun = act.supportsDryRun && Begins(&asked.spec)
 	}
 	act.judge = func(returns [][]*wire.Return) *requisite.Result { return judgeParallel(calls.Keys(), returns) }
 	return act, nil

@@ -3,7 +3,6 @@ package orchestrate
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
@@ -24,22 +23,22 @@ type action struct {
 	// review, if set, returns a further job to run on the verdicts of the first. Its verdict comes last in judge's.
 	review func(returns []*wire.Return) wire.Spec
 	judge  func(returns [][]*wire.Return) *requisite.Result
-	// rehearses is set if the jobs themselves honour a dry run. No others are started in one.
-	rehearses      bool
+	// supportsDryRun is set if the jobs themselves honour a dry run. No others are started in one.
+	supportsDryRun bool
 	mayMatchNobody bool
 	announce       *value.Dict
 	warnings       []string
 }
 
-// scene is what the function of a step is given.
-type scene struct {
+// stepContext is what the function of a step is given.
+type stepContext struct {
 	*Machine
 	planned *requisite.Step
 	test    bool
 }
 
 // Steps are the functions that only an orchestration has. Each describes an action, and does nothing.
-var Steps = fn.NewTable([]*fn.Func[*scene]{
+var Steps = fn.NewTable([]*fn.Func[*stepContext]{
 	fn.New("salt.state", "Apply states on minions.", stateStep),
 	fn.New("salt.function", "Run an execution function on minions.", functionStep),
 	fn.New("salt.runner", "Run a runner on the master.", masterStep(wire.Runner)),
@@ -73,11 +72,11 @@ func (m *Machine) action(step *record.Step) action {
 	if !isOwn(planned) {
 		return m.stateOnMaster(step, args)
 	}
-	act, err := m.describe(&scene{m, planned, m.dry(i)}, args)
+	act, err := m.describe(&stepContext{m, planned, m.dry(i)}, args)
 	switch {
 	case err != nil:
 		act.result = m.failure(i, err)
-	case m.dry(i) && !act.rehearses:
+	case m.dry(i) && !act.supportsDryRun:
 		act.result = wouldRun(planned)
 	}
 	return act
@@ -87,7 +86,7 @@ func wouldRun(step *requisite.Step) *requisite.Result {
 	return requisite.Resultf(requisite.WouldChange, "%s %s would run.", step.Chunk.Function(), value.Show(step.Chunk.Name()))
 }
 
-func (m *Machine) describe(s *scene, args *value.Dict) (action, error) {
+func (m *Machine) describe(s *stepContext, args *value.Dict) (action, error) {
 	chunk := &s.planned.Chunk
 	f, err := Steps.Find(chunk.Function())
 	if err != nil {
@@ -121,19 +120,15 @@ func (a action) warn(result *requisite.Result) *requisite.Result {
 // stateOnMaster is the action of an ordinary state.
 func (m *Machine) stateOnMaster(step *record.Step, args *value.Dict) action {
 	var changed []any
-	for _, need := range m.plan[step.Index].Needs {
-		for _, on := range need.On {
-			if (need.Kind == "listen" || strings.HasPrefix(need.Kind, "watch")) && m.steps[on].Result.Changed() {
-				changed = append(changed, int64(on))
-			}
-		}
+	for _, on := range m.order.ChangedWatches(step.Index) {
+		changed = append(changed, int64(on))
 	}
 	return action{
-		phase: record.Working, jobs: []wire.Spec{m.chore(applyChore, append([]any{step.Watched}, changed...), args)},
+		phase: record.Working, jobs: []wire.Spec{m.taskSpec(applyFunction, append([]any{step.Watched}, changed...), args)},
 		judge: func(returns [][]*wire.Return) *requisite.Result {
-			result := choreResult(returns[0][0])
+			result := unpackResult(returns[0][0])
 			// The repetition finds nothing to do if the first try got that far, and what watches it is still to act.
-			if packed, _ := returns[0][0].Value.V.(*value.Dict); packed.Get("again") == true && !result.Changed() && m.order.Heeded(step.Index) {
+			if packed, _ := returns[0][0].Value.V.(*value.Dict); packed.Get("again") == true && !result.Changed() && m.order.TriggersOthers(step.Index) {
 				result.Changes = value.NewDict("unknown", "The master stopped while this state ran, and it may have made changes by then.")
 			}
 			return result

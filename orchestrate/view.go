@@ -98,17 +98,17 @@ func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 	}
 	view.Job, view.Env, view.Lock, view.Notes = run.Job, run.Record.Env, run.Record.Lock, notesOf(run)
 	plan, places := run.Record.Plan, make([]int, len(steps))
-	byKey, script := map[string]int{}, newScript(plan)
+	byKey, parsed := map[string]int{}, newParsedPlan(plan)
 	for i := range plan {
 		if plan[i].Role == requisite.Probe {
 			continue
 		}
 		places[i] = len(view.Steps)
-		view.Steps = append(view.Steps, stepView(s, script, i, steps[i], &view, query.Brief))
+		view.Steps = append(view.Steps, stepView(s, parsed, i, steps[i], &view, query.Brief))
 		byKey[value.Str(plan[i].Chunk.Key())] = places[i]
 	}
 	if !query.Brief {
-		view.Earlier = attemptViews(s, script, run.Earlier, &view)
+		view.Earlier = attemptViews(s, parsed, run.Earlier, &view)
 	}
 	for i := 0; i < len(plan) && !query.Brief; i++ {
 		for _, need := range plan[i].Needs {
@@ -125,12 +125,12 @@ func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 	return view, nil
 }
 
-func attemptViews(s *store.State, script *script, attempts []store.Attempt, run *wire.RunView) (views []wire.AttemptView) {
+func attemptViews(s *store.State, parsed *parsedPlan, attempts []store.Attempt, run *wire.RunView) (views []wire.AttemptView) {
 	for _, attempt := range attempts {
 		view := wire.AttemptView{Status: attempt.Status, RetriedBy: attempt.RetriedBy, Ended: s.Clock.Wall(attempt.Ended)}
 		for _, step := range attempt.Steps {
-			if script.plan[step.Index].Role != requisite.Probe {
-				view.Steps = append(view.Steps, stepView(s, script, step.Index, step, run, false))
+			if parsed.plan[step.Index].Role != requisite.Probe {
+				view.Steps = append(view.Steps, stepView(s, parsed, step.Index, step, run, false))
 			}
 		}
 		views = append(views, view)
@@ -151,11 +151,11 @@ func StepStatuses(s *store.State, jid string) (statuses []string) {
 	return statuses
 }
 
-func stepView(s *store.State, script *script, i int, step *record.Step, run *wire.RunView, brief bool) wire.StepView {
-	planned := &script.plan[i]
+func stepView(s *store.State, parsed *parsedPlan, i int, step *record.Step, run *wire.RunView, brief bool) wire.StepView {
+	planned := &parsed.plan[i]
 	chunk := &planned.Chunk
 	view := wire.StepView{
-		ID: shown(chunk.ID.V), Address: script.address(i), Index: i, Function: chunk.Function(), Parallel: planned.Parallel, Status: liveStatus(s, step),
+		ID: shown(chunk.ID.V), Address: parsed.address(i), Index: i, Function: chunk.Function(), Parallel: planned.Parallel, Status: liveStatus(s, step),
 	}
 	if !brief {
 		view.Name.V = value.Mask(chunk.Name())

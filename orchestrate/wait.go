@@ -24,7 +24,7 @@ type waitArgs struct {
 	_       fn.Ignores    `arg:"node"`
 }
 
-func waitStep(_ context.Context, _ *scene, a waitArgs) (action, error) {
+func waitStep(_ context.Context, _ *stepContext, a waitArgs) (action, error) {
 	return action{phase: record.ForEvent, timeout: &a.Timeout}, nil
 }
 
@@ -60,7 +60,7 @@ func (m *Machine) listen(i int) {
 	} else {
 		args.Delete("timeout")
 	}
-	w.waitArgs, _ = fn.Bind[waitArgs](fn.Args{Keywords: args, Warn: func(string) {}}) // a fault fails the step in its turn
+	w.waitArgs, _ = fn.Bind[waitArgs](fn.Args{Keywords: args, Warn: func(string) {}}) // an error fails the step in its turn
 	if w.wanted, w.missing = nil, 0; slotsIn(args.Get("id_list"), slotPrefix) != nil {
 		return
 	}
@@ -83,15 +83,39 @@ func (m *Machine) Arm(i int) (armed []*record.Step) {
 	slices.Sort(candidates)
 	for _, next := range slices.Compact(candidates) {
 		if next < len(m.steps) && m.steps[next] == nil && m.isWait(next) {
-			step := m.step(next)
+			step := m.copyStep(next)
 			step.Phase, armed = record.Listening, append(armed, step)
 		}
 	}
 	return armed
 }
 
-// news returns the ids that an event would add to those seen.
-func (w *listener) news(r *record.Record, tag string) (ids []any) {
+// Listening reports whether any wait is listening.
+func (m *Machine) Listening() bool { return len(m.waits) > 0 }
+
+// BeginsListening reports whether a move is that of a wait which was not armed before its turn.
+func (m *Machine) BeginsListening(move Move) bool {
+	i := move.Step.Index
+	return move.Step.Phase != "" && m.isWait(i) && m.waits[i] == nil
+}
+
+// argsTag is the tag of Salt's event that announces the arguments of a run's step.
+func argsTag(jid string) string { return "salt/run/" + jid + "/args" }
+
+// Match returns what an event with a tag adds to each wait, in no order. A run does not see the events about itself.
+func (m *Machine) Match(r *record.Record, tag string) (matches []*record.Seen) {
+	jid := m.run.JID
+	for i, w := range m.waits {
+		ids := w.unseenIDs(r, tag)
+		if len(ids) > 0 && !strings.HasPrefix(tag, record.RunTag(jid)) && tag != argsTag(jid) {
+			matches = append(matches, &record.Seen{Run: jid, Index: i, IDs: value.NewList(ids...)})
+		}
+	}
+	return matches
+}
+
+// unseenIDs returns the ids that an event would add to those seen.
+func (w *listener) unseenIDs(r *record.Record, tag string) (ids []any) {
 	if w.Tag == "" || !glob.Match(w.Tag, tag) {
 		return nil
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
@@ -91,21 +90,19 @@ func (r *run) prepare(d requisite.Decision) func(context.Context) ending {
 	}
 	inner := *r.env
 	inner.Test = inner.Test || step.Role == requisite.Probe
-	env := &Env{Env: &inner, Chunk: &step.Chunk, Watched: d.Watched, Run: r.plan}
+	env := &Env{Env: &inner, Chunk: &step.Chunk, Watched: d.Watched, Run: r.plan, Required: r.plan.Required(step)}
 	env.resumes = r.log.journal != nil && d.Index < len(r.plan)-1
 	for _, need := range step.Needs {
-		watches := need.Kind == "listen" || strings.HasPrefix(need.Kind, "watch")
 		for _, on := range need.On {
-			env.Required = append(env.Required, &r.plan[on].Chunk)
 			if result := r.machine.Results()[on]; result != nil && result.Status == requisite.Succeeded {
 				env.Succeeded = append(env.Succeeded, &r.plan[on].Chunk)
 			}
-			if watches && r.machine.Results()[on].Changed() {
-				env.Changed = append(env.Changed, &r.plan[on].Chunk)
-			}
 		}
 	}
-	watched := r.machine.Heeded(d.Index)
+	for _, on := range r.machine.ChangedWatches(d.Index) {
+		env.Changed = append(env.Changed, &r.plan[on].Chunk)
+	}
+	watched := r.machine.TriggersOthers(d.Index)
 	return func(ctx context.Context) ending {
 		return ending{d.Index, catch(env, func() *requisite.Result { return r.attempts(ctx, env, d.Index, watched) })}
 	}
@@ -133,7 +130,8 @@ func (r *run) attempts(ctx context.Context, env *Env, index int, watched bool) *
 		if result.Failed() && r.stopping.Err() != nil && (ctx.Err() != nil || endsMinion) {
 			return nil
 		}
-		if env.Test || !retry.Again(attempt, result) {
+		pause, again := retry.Next(attempt, result, env.Test, rand.Float64)
+		if !again {
 			if history.Len() > 0 {
 				result.Comment.V = value.Concat(history.Value(), cmp.Or(result.Comment.V, ""))
 			}
@@ -145,7 +143,7 @@ func (r *run) attempts(ctx context.Context, env *Env, index int, watched bool) *
 		}
 		history.Write(value.Concat("Attempt ", strconv.Itoa(attempt), " gave ", !result.Failed(), ": ", cmp.Or(result.Comment.V, ""), "\n"))
 		select {
-		case <-time.After(retry.Pause(rand.Float64())):
+		case <-time.After(pause):
 		case <-r.stopping.Done():
 			return nil
 		case <-ctx.Done():
@@ -176,7 +174,7 @@ func (r *run) followUp(ctx context.Context, step *requisite.Step, result *requis
 	if err := r.reload(ctx, step.Chunk.Args, result); err != nil && r.stopping.Err() == nil {
 		result.Status, result.Comment.V, amended = requisite.Failed, step.Chunk.Origin.Errorf("%w", err).Error(), true
 	}
-	if err := r.announce(ctx, step, result); err != nil {
+	if err := r.fireEvent(ctx, step, result); err != nil {
 		result.Warn(fmt.Sprint("The event of its result was not sent: ", err))
 		return true
 	}
@@ -202,16 +200,15 @@ func (r *run) reload(ctx context.Context, args *value.Dict, result *requisite.Re
 	return nil
 }
 
-// announce sends the event that fire_event asks for.
-func (r *run) announce(ctx context.Context, step *requisite.Step, result *requisite.Result) error {
-	label := step.Chunk.Args.Get("fire_event")
-	if r.env.Send == nil || !value.Truth(label) {
+// fireEvent sends the event that fire_event asks for.
+func (r *run) fireEvent(ctx context.Context, step *requisite.Step, result *requisite.Result) error {
+	if r.env.Send == nil {
 		return nil
 	}
-	if label == true {
-		label = step.Chunk.Name()
+	tag, data := step.ResultEvent(cmp.Or(r.env.JID, "req"), r.env.Config.ID, result, r.ended)
+	if data == nil {
+		return nil
 	}
-	tag := "salt/state_result/" + cmp.Or(r.env.JID, "req") + "/" + r.env.Config.ID + "/" + value.Str(value.Mask(label))
-	_, err := r.env.Call(ctx, "event.fire_master", fn.Call(value.NewDict("ret", step.Entry(result, r.ended)), tag))
+	_, err := r.env.Call(ctx, "event.fire_master", fn.Call(data, tag))
 	return err
 }

@@ -15,7 +15,7 @@ type Machine struct {
 	started    []bool
 	waiting    []int   // for each step, how many of its needs have not ended
 	dependents [][]int // for each step, those that need it
-	heeded     []bool  // for each step, whether another acts on its changes
+	triggers   []bool  // for each step, whether another acts on its changes
 	reached    int     // every step before this one that is not parallel has ended, but for the last such
 	ready      []int
 	running    int
@@ -35,13 +35,13 @@ type Decision struct {
 func (p Plan) Start() *Machine {
 	m := &Machine{
 		plan: p, results: make([]*Result, len(p)), started: make([]bool, len(p)),
-		waiting: make([]int, len(p)), dependents: make([][]int, len(p)), heeded: make([]bool, len(p)),
+		waiting: make([]int, len(p)), dependents: make([][]int, len(p)), triggers: make([]bool, len(p)),
 	}
 	for i := range p {
 		for _, need := range p[i].Needs {
 			for _, on := range need.On {
 				m.waiting[i]++
-				m.heeded[on] = m.heeded[on] || !strings.HasPrefix(need.Kind, "require") && !strings.HasPrefix(need.Kind, "onfail")
+				m.triggers[on] = m.triggers[on] || !strings.HasPrefix(need.Kind, "require") && !strings.HasPrefix(need.Kind, "onfail")
 				m.dependents[on] = append(m.dependents[on], i)
 			}
 		}
@@ -109,8 +109,23 @@ func (m *Machine) Results() []*Result { return m.results }
 // Dependents returns the steps that have step i among their requisites.
 func (m *Machine) Dependents(i int) []int { return m.dependents[i] }
 
-// Heeded reports whether another step acts on the changes of step i.
-func (m *Machine) Heeded(i int) bool { return m.heeded[i] }
+// TriggersOthers reports whether another step acts on the changes of step i.
+func (m *Machine) TriggersOthers(i int) bool { return m.triggers[i] }
+
+// ChangedWatches returns the steps that step i watches or listens to, and that have made changes. All have ended.
+func (m *Machine) ChangedWatches(i int) (changed []int) {
+	for _, need := range m.plan[i].Needs {
+		if need.Kind != "listen" && !strings.HasPrefix(need.Kind, "watch") {
+			continue
+		}
+		for _, on := range need.On {
+			if m.results[on].Changed() {
+				changed = append(changed, on)
+			}
+		}
+	}
+	return changed
+}
 
 func notNeeded(why string) *Result {
 	result := Resultf(Skipped, "Not run, because %s.", why)
@@ -118,7 +133,7 @@ func notNeeded(why string) *Result {
 	return result
 }
 
-// Decide weighs the requisites of a step, all of which have ended.
+// Decide evaluates the requisites of a step, all of which have ended.
 func (m *Machine) Decide(i int) Decision {
 	step, d := &m.plan[i], Decision{Index: i}
 	if step.Fault != "" {

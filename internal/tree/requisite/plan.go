@@ -61,12 +61,12 @@ func Takes(name string) bool {
 
 // Build resolves requisites and orders the steps. A cycle is an error. Failhard is the default for that argument.
 func Build(chunks []sls.Chunk, failhard bool) (Plan, error) {
-	b := builder{steps: make(Plan, len(chunks)), index: newIndex(chunks), deaf: map[int]string{}}
+	b := builder{steps: make(Plan, len(chunks)), index: newIndex(chunks), listenErrors: map[int]string{}}
 	for i, chunk := range chunks {
 		chunk.Args = chunk.Args.Clone()
 		b.steps[i].Chunk = chunk
 	}
-	var faults []error
+	var errs []error
 	for _, pass := range []func(int) error{
 		func(i int) error { return b.resolve(i, "") },
 		func(i int) error { return b.resolve(i, "_in") },
@@ -74,12 +74,12 @@ func Build(chunks []sls.Chunk, failhard bool) (Plan, error) {
 	} {
 		for i := range chunks {
 			if err := pass(i); err != nil {
-				faults = append(faults, chunks[i].Origin.Errorf("%s: %w", chunks[i].Function(), err))
+				errs = append(errs, chunks[i].Origin.Errorf("%s: %w", chunks[i].Function(), err))
 			}
 		}
 	}
-	if faults != nil {
-		return nil, errors.Join(faults...)
+	if errs != nil {
+		return nil, errors.Join(errs...)
 	}
 	b.addListeners()
 	b.addProbes()
@@ -118,8 +118,8 @@ func (p Plan) Only(keep func(*Step) bool) Plan {
 type builder struct {
 	steps Plan
 	index *index
-	// deaf holds the fault of each step whose listen names nothing. It fails the listener, and not the step.
-	deaf map[int]string
+	// listenErrors holds the error of each step whose listen names nothing. It fails the listener, and not the step.
+	listenErrors map[int]string
 }
 
 func (s *Step) takeOptions(failhard bool) error {
@@ -183,13 +183,13 @@ func (b *builder) resolve(i int, suffix string) error {
 		if names == nil {
 			continue
 		}
-		switch fault := fmt.Sprintf("%s names %s, which is not in this run", kind+suffix, strings.Join(names, " and ")); {
+		switch message := fmt.Sprintf("%s names %s, which is not in this run", kind+suffix, strings.Join(names, " and ")); {
 		case kind == "listen":
-			b.deaf[i] = fault
+			b.listenErrors[i] = message
 		case suffix == "":
-			step.Fault = fault
+			step.Fault = message
 		default:
-			return errors.New(fault)
+			return errors.New(message)
 		}
 	}
 	return nil
@@ -211,7 +211,7 @@ func (b *builder) use(i int) {
 
 func (b *builder) addListeners() {
 	for i := range len(b.steps) {
-		listener := Step{Chunk: b.steps[i].Chunk, Role: Listener, Fault: b.deaf[i]}
+		listener := Step{Chunk: b.steps[i].Chunk, Role: Listener, Fault: b.listenErrors[i]}
 		if on := b.steps[i].take("listen"); on != nil {
 			listener.add("listen", on...)
 		} else if listener.Fault == "" {
@@ -264,4 +264,14 @@ func (b *builder) cycle(path []int) error {
 		names[i] = value.Show(b.steps[step].Chunk.ID.V)
 	}
 	return b.steps[path[0]].Chunk.Origin.Errorf("the requisites form a cycle: %s", strings.Join(names, " needs "))
+}
+
+// Required returns the states that a step's requisites name.
+func (p Plan) Required(step *Step) (chunks []*sls.Chunk) {
+	for _, need := range step.Needs {
+		for _, on := range need.On {
+			chunks = append(chunks, &p[on].Chunk)
+		}
+	}
+	return chunks
 }

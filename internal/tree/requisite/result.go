@@ -70,6 +70,19 @@ func (s *Step) Entry(r *Result, number int) *value.Dict {
 	return entry
 }
 
+// ResultEvent returns the event that the step's fire_event asks for, given the job, its minion or master, and the step's
+// number in the run. The data is nil if there is none to send.
+func (s *Step) ResultEvent(jid, sender string, r *Result, number int) (tag string, data *value.Dict) {
+	label := s.Chunk.Args.Get("fire_event")
+	if !value.Truth(label) || !s.Reports(r) {
+		return "", nil
+	}
+	if label == true {
+		label = s.Chunk.Name()
+	}
+	return "salt/state_result/" + jid + "/" + sender + "/" + value.Str(value.Mask(label)), value.NewDict("ret", s.Entry(r, number))
+}
+
 // Report returns the results in Salt's shape, and whether none failed. Steps that never ended are left out.
 func (p Plan) Report(results []*Result) (report *value.Dict, ok bool) {
 	report, ok = value.NewDict(), true

@@ -37,7 +37,16 @@ func ParseRetry(written any) (Retry, error) {
 	return r, nil
 }
 
-// Again reports whether another attempt follows the given one, counted from 1.
+// Next reports whether another attempt follows the given one, counted from 1, and after what pause. A dry run makes one
+// attempt. Random returns a number from 0 to 1, for the splay.
+func (r Retry) Next(attempt int, result *Result, dryRun bool, random func() float64) (pause time.Duration, again bool) {
+	if dryRun || !r.Again(attempt, result) {
+		return 0, false
+	}
+	return r.Pause(random()), true
+}
+
+// Again reports whether a result calls for another attempt.
 func (r Retry) Again(attempt int, result *Result) bool {
 	return attempt < r.Attempts && result.Status != WouldChange && result.Failed() == r.Until
 }

@@ -1,7 +1,6 @@
 package orchestrate
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/natronhq/natron/internal/ledger/record"
@@ -11,41 +10,42 @@ import (
 
 // postpone reports whether a move must wait, because the target of one of its jobs has a regular expression that has yet
 // to be matched outside the writer's loop. Nothing of the move is stored until then, so a new leader makes it again.
-func (d *Driver) postpone(tx *store.Tx, run *live, move Move) bool {
+func (d *Driver) postpone(tx *store.Tx, run *liveRun, move Move) bool {
 	if !slices.ContainsFunc(move.Jobs, func(spec wire.Spec) bool { return !d.Jobs.Resolved(tx.State, &spec) }) {
 		return false
 	}
 	if slices.Contains(run.resolving, move.Step.Index) {
-		return true // the step was judged twice
+		return true // the step's returns were collected twice
 	}
 	run.resolving = append(run.resolving, move.Step.Index)
 	tx.After(func() {
 		go func() {
+			move.Jobs = slices.Clone(move.Jobs)
 			for j := range move.Jobs {
 				d.Jobs.Resolve(&move.Jobs[j])
 			}
 			d.Store.Go(func(tx *store.Tx) {
 				run.resolved = append(run.resolved, move)
-				d.stirred = append(d.stirred, run)
-				d.settle(tx)
+				d.wake(run)
+				d.advanceRunnable(tx)
 			})
 		}()
 	})
 	return true
 }
 
-// judgeAgain makes the moves that an earlier leader had postponed after a step's guards had passed. Such a step is
+// redoPostponed makes the moves that an earlier leader had postponed after a step's guards had passed. Such a step is
 // stored as running, and none of its jobs is left to end.
-func (d *Driver) judgeAgain(tx *store.Tx, run *live) {
-	for _, i := range slices.Sorted(maps.Keys(run.active)) {
-		if run.steps[i].Phase == record.Preparing {
-			d.judge(tx, run, i)
+func (d *Driver) redoPostponed(tx *store.Tx, run *liveRun) {
+	for _, i := range run.activeSteps() {
+		if run.machine.Step(i).Phase == record.Preparing {
+			d.collect(tx, run, i)
 		}
 	}
 }
 
 // takeResolved returns the first postponed move whose targets have been matched.
-func (run *live) takeResolved() Move {
+func (run *liveRun) takeResolved() Move {
 	move := run.resolved[0]
 	run.resolved = run.resolved[1:]
 	run.resolving = slices.DeleteFunc(run.resolving, func(i int) bool { return i == move.Step.Index })

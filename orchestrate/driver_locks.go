@@ -14,7 +14,7 @@ const wholeRun = -1
 // claim is a place in the queue for a lock, whose first holds it. The queues are not stored: a new leader sorts the
 // claims of live runs and steps by their tickets.
 type claim struct {
-	run    *live
+	run    *liveRun
 	step   int
 	name   string
 	ticket uint64
@@ -45,7 +45,7 @@ func (d *Driver) enqueue(tx *store.Tx, c claim) {
 }
 
 // release gives up the claim of a step, or of the whole run, if it has one.
-func (d *Driver) release(run *live, step int) {
+func (d *Driver) release(run *liveRun, step int) {
 	key, ok := run.queues[step]
 	if !ok {
 		return
@@ -65,9 +65,10 @@ func (d *Driver) release(run *live, step int) {
 }
 
 func (d *Driver) grant(c claim) {
-	if d.stirred = append(d.stirred, c.run); c.step == wholeRun {
+	d.wake(c.run)
+	if c.step == wholeRun {
 		c.run.locked = false
-	} else if c.run.steps[c.step].Phase == record.ForLock {
+	} else if c.run.machine.Step(c.step).Phase == record.ForLock {
 		c.run.due = append(c.run.due, c.step)
 	}
 }

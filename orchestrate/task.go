@@ -17,17 +17,17 @@ import (
 
 // The functions of jobs of the kind wire.State. They are stored.
 const (
-	// applyChore applies an ordinary state. It is given whether what that watches has changed, and then which steps did.
-	applyChore = "orch.apply"
-	// prepareChore tries the guards of a step of the orchestration's own, and fills its salt slots.
-	prepareChore = "orch.prepare"
-	// judgeChore is given a fail_function, and the job on whose returns to call it.
-	judgeChore = "orch.judge"
-	// checkChore runs the check_cmd of a step of the orchestration's own.
-	checkChore = "orch.check"
+	// applyFunction applies an ordinary state. It is given whether what that watches has changed, and then which steps did.
+	applyFunction = "orch.apply"
+	// prepareFunction tries the guards of a step of the orchestration's own, and fills its salt slots.
+	prepareFunction = "orch.prepare"
+	// failFunction is given a fail_function, and the job on whose returns to call it.
+	failFunction = "orch.judge"
+	// checkFunction runs the check_cmd of a step of the orchestration's own.
+	checkFunction = "orch.check"
 )
 
-func (m *Machine) chore(function string, positional []any, args *value.Dict) wire.Spec {
+func (m *Machine) taskSpec(function string, positional []any, args *value.Dict) wire.Spec {
 	return wire.Spec{Kind: wire.State, Call: wire.CallOf(function, fn.Args{Positional: positional, Keywords: args}), User: m.run.User}
 }
 
@@ -51,13 +51,13 @@ func ChoreOf(s *store.State, job *record.Job) *Chore {
 	c := &Chore{Run: run.Record, step: &run.Record.Plan[job.Owner.Step], call: job.Spec.Call, dry: isDry(run.Record, job.Owner.Step)}
 	stored := s.Jobs.Get(job.JID)
 	c.again = s.Inherited(stored) && !stored.Waiting
-	if c.call.Fun == judgeChore {
+	if c.call.Fun == failFunction {
 		c.returns = returnsOf(s, value.Str(c.call.Args.Items[1]))
 	}
 	return c
 }
 
-// slotsAre reports whether every function that the chore's salt slots call has a trait.
+// slotsAre reports whether every function that the task's salt slots call has a trait.
 func (c *Chore) slotsAre(trait fn.Trait, functions fn.Table[*modules.Env]) bool {
 	return !slices.ContainsFunc(slotsIn(c.call.Kwargs, saltPrefix), func(body any) bool {
 		name, _, _ := strings.Cut(value.Str(body), "(")
@@ -66,16 +66,16 @@ func (c *Chore) slotsAre(trait fn.Trait, functions fn.Table[*modules.Env]) bool 
 	})
 }
 
-// Repeatable reports whether the chore may be done again after a crash cut it off. Guards and checks only ask, so they may.
+// Repeatable reports whether the task may be done again after a crash cut it off. Guards and checks only ask, so they may.
 func (c *Chore) Repeatable(host *modules.Host) bool {
 	functions := host.Functions
 	switch {
 	case c.dry:
 		return true
-	case c.call.Fun == judgeChore:
+	case c.call.Fun == failFunction:
 		f := functions[value.Str(c.call.Args.Items[0])]
 		return f != nil && f.Is(fn.Repeatable) && !host.Python.Claims("modules", f.Name)
-	case c.call.Fun == applyChore:
+	case c.call.Fun == applyFunction:
 		if f := states.Builtin[c.step.Chunk.Function()]; f == nil || !f.Is(fn.Repeatable) || host.Python.Claims("states", f.Name) {
 			return false
 		}
@@ -86,7 +86,7 @@ func (c *Chore) Repeatable(host *modules.Host) bool {
 // Do does the work in an environment that has the run's pillar, and returns the job's result.
 func (c *Chore) Do(ctx context.Context, inner modules.Env) (any, error) {
 	inner.Test, inner.Saltenv = c.dry, c.Run.Env
-	if c.call.Fun == judgeChore {
+	if c.call.Fun == failFunction {
 		return c.judge(ctx, &inner), nil
 	}
 	if inner.Test && !c.slotsAre(fn.ReadOnly, inner.Functions) {
@@ -95,7 +95,7 @@ func (c *Chore) Do(ctx context.Context, inner modules.Env) (any, error) {
 	chunk := c.step.Chunk
 	chunk.Args = c.call.Kwargs
 	env := &states.Env{Env: &inner, Chunk: &chunk, Run: c.Run.Plan}
-	if c.call.Fun == checkChore {
+	if c.call.Fun == checkFunction {
 		report := states.CheckCmd(ctx, env)
 		result := &requisite.Result{Status: requisite.Succeeded, Comment: value.Box{V: report.Comment}}
 		if report.Failed {
@@ -103,7 +103,7 @@ func (c *Chore) Do(ctx context.Context, inner modules.Env) (any, error) {
 		}
 		return packResult(result), nil
 	}
-	if c.call.Fun == prepareChore {
+	if c.call.Fun == prepareFunction {
 		if result := states.Guard(ctx, env); result != nil {
 			return packResult(result), nil
 		}
@@ -117,11 +117,7 @@ func (c *Chore) Do(ctx context.Context, inner modules.Env) (any, error) {
 		}
 		return value.NewDict("args", args), nil
 	}
-	for _, need := range c.step.Needs {
-		for _, on := range need.On {
-			env.Required = append(env.Required, &c.Run.Plan[on].Chunk)
-		}
-	}
+	env.Required = c.Run.Plan.Required(c.step)
 	env.Watched = c.call.Args.Items[0] == true
 	for _, on := range c.call.Args.Items[1:] {
 		env.Changed = append(env.Changed, &c.Run.Plan[on.(int64)].Chunk)
@@ -144,9 +140,9 @@ func (c *Chore) apply(ctx context.Context, env *states.Env) (any, error) {
 	return packed, nil
 }
 
-// judge returns, by minion, what fail_function has against its return.
+// judge returns, by minion, why fail_function refuses its return.
 func (c *Chore) judge(ctx context.Context, env *modules.Env) *value.Dict {
-	objections := value.NewDict()
+	reasons := value.NewDict()
 	for _, ret := range c.returns {
 		if ret.Code != 0 {
 			continue
@@ -154,18 +150,18 @@ func (c *Chore) judge(ctx context.Context, env *modules.Env) *value.Dict {
 		given := fn.Args{Positional: []any{value.MarkAll(ret.Value.V, value.Event)}}
 		switch outcome := fn.Conclude(env.Call(ctx, value.Str(c.call.Args.Items[0]), given)); {
 		case outcome.Raised:
-			objections.Set(ret.Minion, value.Concat("fail_function: ", outcome.Result))
+			reasons.Set(ret.Minion, value.Concat("fail_function: ", outcome.Result))
 		case !value.Truth(outcome.Result):
-			objections.Set(ret.Minion, "fail_function refused its return")
+			reasons.Set(ret.Minion, "fail_function refused its return")
 		}
 	}
-	return objections
+	return reasons
 }
 
-// objection returns what the verdict of a judgeChore has against a minion, or "".
-func objection(review *wire.Return, minion string) string {
-	if objections, ok := review.Value.V.(*value.Dict); ok {
-		return objections.Str(minion)
+// failReason returns why the job of a failFunction refuses a minion's return, or "".
+func failReason(review *wire.Return, minion string) string {
+	if reasons, ok := review.Value.V.(*value.Dict); ok {
+		return reasons.Str(minion)
 	}
 	return "fail_function: " + value.Str(value.Mask(review.Value.V))
 }
@@ -174,7 +170,7 @@ func packResult(r *requisite.Result) *value.Dict {
 	return value.NewDict("status", string(r.Status), "changes", r.Changes, "comment", r.Comment.V, "extra", r.Extra)
 }
 
-func choreResult(ret *wire.Return) *requisite.Result {
+func unpackResult(ret *wire.Return) *requisite.Result {
 	packed, ok := ret.Value.V.(*value.Dict)
 	if !ok {
 		return &requisite.Result{Status: requisite.Failed, Comment: ret.Value}
@@ -185,8 +181,8 @@ func choreResult(ret *wire.Return) *requisite.Result {
 	}
 }
 
-// choreArgs returns the filled arguments in the verdict of a prepareChore, or nil if the step is not to run.
-func choreArgs(ret *wire.Return) *value.Dict {
+// unpackArgs returns the filled arguments in the verdict of a prepareFunction, or nil if the step is not to run.
+func unpackArgs(ret *wire.Return) *value.Dict {
 	packed, _ := ret.Value.V.(*value.Dict)
 	return packed.Dict("args")
 }

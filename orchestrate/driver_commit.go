@@ -1,0 +1,111 @@
+package orchestrate
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
+)
+
+// commit starts a move's jobs, stores its step, and gives the stored step back to the machine.
+func (d *Driver) commit(tx *store.Tx, run *liveRun, move Move) {
+	if d.postpone(tx, run, move) {
+		return
+	}
+	machine, i := run.machine, move.Step.Index
+	if _, begun := run.active[i]; !begun {
+		d.armWaits(tx, run, i)
+	}
+	started, err := d.startJobs(tx, run, move)
+	move = machine.Started(move, started)
+	if err != nil {
+		move = machine.Refuse(move, err, errors.Is(err, d.NoMatch), tx.Now)
+	}
+	if machine.BeginsListening(move) {
+		run.since[i] = tx.Seq
+	}
+	step := d.storeStep(tx, run, move)
+	machine.Apply(step)
+	d.track(run, step)
+	switch {
+	case step.Result != nil:
+		d.release(run, i)
+		if event := machine.ResultEvent(i, d.MasterID); event != nil {
+			tx.Append(run.stored.Effect, event)
+		}
+	case step.Phase == record.ForLock:
+		d.enqueue(tx, claim{run, i, step.Lock, step.Ticket})
+	case step.Phase == record.ForEvent:
+		if next, ok := machine.Satisfied(i, tx.Now); ok {
+			d.commit(tx, run, next)
+		}
+	default:
+		d.collect(tx, run, i) // a retried step may have nothing left to do
+	}
+}
+
+// maxResultBytes bounds the results of all steps of a run, which are stored as one row once it has ended.
+const maxResultBytes = 1 << 30
+
+// resultSize estimates the bytes of a step's result. The step may be nil.
+func resultSize(step *record.Step) int {
+	if step == nil || step.Result == nil {
+		return 0
+	}
+	return value.Weight(step.Result.Changes, maxResultBytes) + value.Weight(step.Result.Comment.V, maxResultBytes)
+}
+
+// storeStep appends a move's step, and returns it. One that cannot be stored is replaced by a failure that says why.
+func (d *Driver) storeStep(tx *store.Tx, run *liveRun, move Move) *record.Step {
+	step := move.Record(tx.Seq+1, tx.Clock.Wall(move.Step.Started))
+	size := resultSize(step)
+	var err error
+	if run.resultBytes+size > maxResultBytes {
+		err = fmt.Errorf("the step's result cannot be stored: a run's results are limited to %d MiB", maxResultBytes>>20)
+	} else {
+		err = tx.TryAppend(run.stored.Effect, step)
+	}
+	if err == nil {
+		run.resultBytes += size
+		return step
+	}
+	for _, jid := range step.Jobs {
+		d.abort(tx, run, jid)
+	}
+	failed := run.machine.Fail(step, err, tx.Now).Step
+	tx.Append(run.stored.Effect, failed)
+	return failed
+}
+
+// track notes whether a step is active, and sets the timer for its deadline.
+func (d *Driver) track(run *liveRun, step *record.Step) {
+	i := step.Index
+	if timer := run.active[i]; timer != nil {
+		timer.Stop()
+	}
+	switch {
+	case step.Result != nil:
+		delete(run.active, i)
+	case step.Deadline == 0:
+		run.active[i] = nil
+	default:
+		run.active[i] = d.Store.At(step.Deadline, func(tx *store.Tx) { d.deadlinePassed(tx, run, step) })
+	}
+}
+
+func (d *Driver) deadlinePassed(tx *store.Tx, run *liveRun, step *record.Step) {
+	i := step.Index
+	switch {
+	case d.runs[run.jid] != run || run.machine.Step(i) != step:
+	case tx.Now < step.Deadline:
+		d.track(run, step) // the clock was set back
+	case step.Phase == record.ForRetry:
+		run.due = append(run.due, i)
+	default:
+		d.isolate(tx, run.jid, func() { d.commit(tx, run, run.machine.Expire(i, tx.Now)) })
+	}
+	d.wake(run)
+	d.advanceRunnable(tx)
+}

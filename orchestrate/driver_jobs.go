@@ -1,0 +1,105 @@
+package orchestrate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// startJobs starts all of a move's jobs, or none if one is known to be wrong. If one cannot be started, it aborts those
+// before it, and returns them with the error.
+func (d *Driver) startJobs(tx *store.Tx, run *liveRun, move Move) ([]StartedJob, error) {
+	step := move.Step
+	if move.Announce != nil {
+		if err := value.Storable(move.Announce); err != nil {
+			return nil, fmt.Errorf("the step's arguments: %w", err)
+		}
+		tx.Append(run.stored.Effect, &record.Event{Name: argsTag(run.jid), Fields: move.Announce})
+	}
+	if err := run.machine.CheckDelegation(move, d.Jobs); err != nil {
+		return nil, err
+	}
+	specs := make([]wire.Spec, len(move.Jobs))
+	for j, spec := range move.Jobs {
+		var err error
+		if specs[j], err = d.checkJob(spec); err != nil {
+			return nil, err
+		}
+	}
+	var started []StartedJob
+	for j, spec := range specs {
+		next := call{spec: spec}
+		if step.Attempt == 1 && len(step.Calls) == len(specs) {
+			next = resumed(tx.State, run.stored, spec, step.Calls[j], len(specs) == 1)
+		}
+		jid := next.done
+		if jid == "" {
+			next.spec.TTL = cmp.Or(next.spec.TTL, d.Timeout)
+			job, err := d.Jobs.Start(tx, next.spec, run.stored.Effect, record.Owner{Run: step.Run, Step: step.Index})
+			if err != nil {
+				for _, earlier := range started {
+					d.abort(tx, run, earlier.JID)
+				}
+				return started, err
+			}
+			jid = job.JID
+		}
+		started = append(started, StartedJob{JID: jid, FirstJID: cmp.Or(next.first, jid)})
+	}
+	return started, nil
+}
+
+// checkJob returns a job as it is to be started. Any step may have a saltenv, so that is dropped where a function on the
+// master refuses the call with it.
+func (d *Driver) checkJob(spec wire.Spec) (wire.Spec, error) {
+	if spec.Kind == wire.State {
+		return spec, nil
+	}
+	err := d.Jobs.Check(spec)
+	if err == nil || spec.Kind == wire.Local || !spec.Call.Kwargs.Has("saltenv") {
+		return spec, err
+	}
+	args := spec.Call.Arguments().With()
+	args.Keywords.Delete("saltenv")
+	spec.Call = wire.CallOf(spec.Call.Fun, args)
+	return spec, d.Jobs.Check(spec)
+}
+
+// collect moves a step on if all of its jobs have ended.
+func (d *Driver) collect(tx *store.Tx, run *liveRun, i int) {
+	step := run.machine.Step(i)
+	if step.Status() != record.Running || slices.ContainsFunc(step.Jobs, func(jid string) bool { return tx.Jobs.Get(jid) != nil }) {
+		return
+	}
+	returns := make([][]*wire.Return, len(step.Jobs))
+	for j, jid := range step.Jobs {
+		returns[j] = returnsOf(tx.State, jid)
+	}
+	d.wake(run)
+	if run.stored.Cancel != nil {
+		d.commit(tx, run, run.machine.Cancel(i, returns, tx.Now))
+	} else {
+		d.commit(tx, run, run.machine.JobsEnded(i, returns, tx.Now))
+	}
+}
+
+// returnsOf returns the verdicts of an ended job, of which there is at least one.
+func returnsOf(s *store.State, jid string) []*wire.Return {
+	if job := s.Job(jid); job != nil {
+		return s.Returns(job)
+	}
+	return []*wire.Return{wire.NoReturn(jid, wire.Interrupted, "The result of the job "+jid+" is past retention.")}
+}
+
+func (d *Driver) abort(tx *store.Tx, run *liveRun, jid string) {
+	user := run.stored.Record.User
+	if run.stored.Cancel != nil {
+		user = run.stored.Cancel.User
+	}
+	Abort(tx, d.Jobs, jid, user)
+}

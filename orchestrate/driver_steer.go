@@ -1,0 +1,57 @@
+package orchestrate
+
+import (
+	"slices"
+
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
+)
+
+// steer carries out a stored command: approve, deny, pause, resume or cancel.
+func (d *Driver) steer(tx *store.Tx, run *liveRun, command *record.Steer) {
+	d.wake(run)
+	switch command.Verb {
+	case record.Approve, record.Deny:
+		if move, ok := run.machine.Answer(command, tx.Now); ok {
+			d.commit(tx, run, move)
+		}
+	case record.Pause, record.Resume:
+		for _, jid := range tx.Jobs.Keys() {
+			holdBatch(tx, jid)
+		}
+		for _, i := range run.activeSteps() {
+			for _, jid := range run.machine.Step(i).Calls {
+				if nested := tx.Runs.Get(jid); nested != nil && nested.Paused != run.stored.Paused {
+					tx.Append(run.stored.Effect, &record.Steer{JID: jid, Verb: command.Verb, User: command.User})
+				}
+			}
+		}
+	case record.Cancel:
+		d.cancel(tx, run)
+	}
+}
+
+// cancel ends the steps that only wait, and aborts the jobs of the others, which end when those do.
+func (d *Driver) cancel(tx *store.Tx, run *liveRun) {
+	for _, i := range run.activeSteps() {
+		step := run.machine.Step(i)
+		if step.Status() != record.Running || slices.Contains(run.resolving, i) {
+			d.commit(tx, run, run.machine.Cancel(i, nil, tx.Now))
+			continue
+		}
+		for _, jid := range step.Jobs {
+			d.abort(tx, run, jid)
+		}
+	}
+}
+
+// holdBatch lets a batch give further minions their turn only while its run is not paused.
+func holdBatch(tx *store.Tx, jid string) {
+	job := tx.Jobs.Get(jid)
+	if job == nil || job.Record.AtOnce >= len(job.Record.Minions) {
+		return
+	}
+	if run, _ := Parent(tx.State, jid); run != nil && run.Paused != job.Held {
+		tx.Append(job.Effect, &record.JobHold{JID: jid, Held: run.Paused})
+	}
+}
