@@ -11,16 +11,16 @@ import (
 	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
+	"github.com/natronhq/natron/internal/tree/reactions"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/rules"
 )
 
-const (
-	// maxWaiting is how many local events may wait for their reactions.
-	maxWaiting = 10_000
-	// A reaction may run with itself among its causes so often in one chain, and so often from one first event.
-	maxInChain, maxFromRoot = 8, 1000
-)
+// maxWaiting is how many local events may wait for their reactions.
+const maxWaiting = 10_000
+
+// maxWarnings bounds the different warnings that are logged and remembered.
+const maxWarnings = 1000
 
 // localReactor is the engine "reactor" of a minion. It runs one reaction at a time, in the order of the events.
 type localReactor struct {
@@ -29,6 +29,7 @@ type localReactor struct {
 	jobs    *runner
 	set     *rules.Set
 	waiting chan localEvent
+	warned  []string
 
 	mu sync.Mutex
 	// current is the job of the reaction that is running, and its chain the cause of the events that it fires.
@@ -43,7 +44,7 @@ type localEvent struct {
 
 // chain is the reactions that led to an event.
 type chain struct {
-	places []string
+	origins []string
 	// repeats counts the reactions that have caused themselves since the first event.
 	repeats *int
 }
@@ -114,43 +115,56 @@ func (l *localReactor) react(ctx context.Context, outcomes []rules.Outcome, caus
 		cause.repeats = new(int)
 	}
 	for _, outcome := range outcomes {
-		if l.complain(outcome.Rule, outcome.Err); outcome.Match == nil {
+		if l.logFailure(outcome.Rule, outcome.Err); outcome.Match == nil {
 			continue
 		}
-		env := l.jobs.home().Env("", reactorUser)
-		files, err := reactionFiles(ctx, env, outcome.Match.Files, outcome.Match.Except)
-		l.complain(outcome.Rule, err)
-		for _, file := range files {
-			reactions, err := renderReactions(ctx, env, file, outcome.Event)
-			l.complain(outcome.Rule, err)
-			for _, r := range reactions {
-				l.complain(outcome.Rule, l.call(r, cause))
+		files := openReactions(l.jobs.home().Env("", reactions.User))
+		for _, file := range files.find(ctx, outcome.Match.Files, outcome.Match.Except) {
+			if file.Err != nil {
+				l.logFailure(outcome.Rule, file.Err)
+				continue
+			}
+			jobs, err := files.jobs(ctx, file.Name, outcome.Rule, outcome.Event)
+			l.logFailure(outcome.Rule, err)
+			for _, job := range jobs {
+				l.warn(job.Warnings)
+				l.logFailure(outcome.Rule, l.call(job, cause))
 			}
 		}
 	}
 }
 
-func (l *localReactor) complain(rule string, err error) {
+// warn logs each warning once, and not at every event.
+func (l *localReactor) warn(warnings []error) {
+	for _, warning := range warnings {
+		if text := warning.Error(); len(l.warned) < maxWarnings && !slices.Contains(l.warned, text) {
+			l.warned = append(l.warned, text)
+			l.jobs.host.Log.Warn(text)
+		}
+	}
+}
+
+func (l *localReactor) logFailure(rule string, err error) {
 	if err != nil && l.jobs.stopping.Err() == nil {
 		l.jobs.host.Log.Error("a reaction failed", "rule", rule, "cause", err)
 	}
 }
 
-func (l *localReactor) call(r callerReaction, cause chain) error {
-	place, earlier := fmt.Sprint(r.origin.File, ":", r.origin.Line), 0
-	for _, other := range cause.places {
-		if other == place {
+func (l *localReactor) call(r reactions.Job, cause chain) error {
+	origin, earlier := fmt.Sprint(r.Origin.File, ":", r.Origin.Line), 0
+	for _, other := range cause.origins {
+		if other == origin {
 			earlier++
 		}
 	}
 	if earlier > 0 {
-		if *cause.repeats++; earlier > maxInChain || *cause.repeats > maxFromRoot {
-			return r.origin.Errorf("the reaction keeps triggering itself, and is cut off")
+		if *cause.repeats++; earlier > reactions.MaxInChain || *cause.repeats > reactions.MaxFromRoot {
+			return r.Origin.Errorf("the reaction keeps triggering itself, and is cut off")
 		}
 	}
-	job := wire.Job{JID: ownJID(), Call: r.call, User: reactorUser, Own: &wire.Own{Unreported: true}}
+	job := wire.Job{JID: ownJID(), Call: r.Spec.Call, User: reactions.User, Own: &wire.Own{Unreported: true}}
 	l.mu.Lock()
-	l.current, l.chain = job.JID, chain{append(slices.Clip(cause.places), place), cause.repeats}
+	l.current, l.chain = job.JID, chain{append(slices.Clip(cause.origins), origin), cause.repeats}
 	l.mu.Unlock()
 	l.jobs.runOwn(job)
 	return nil

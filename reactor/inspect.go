@@ -34,7 +34,7 @@ func (t *Tree) Inspect(ctx context.Context, list []*rules.Rule) []Finding {
 	seen := map[string]bool{}
 	for _, rule := range list {
 		for _, entry := range rule.Files {
-			names, err := t.expand(ctx, entry)
+			names, err := t.files.Expand(ctx, entry)
 			in.add(err, false)
 			for _, name := range names {
 				if !seen[name] {
@@ -59,11 +59,11 @@ func (in *inspection) add(err error, warning bool) {
 }
 
 func (in *inspection) file(ctx context.Context, name string) {
-	file, err := in.load(ctx, name)
+	file, err := in.files.Load(ctx, name)
 	if in.add(err, false); err != nil {
 		return
 	}
-	text, pipe := value.Str(file.Text), in.Renderer(ctx, in.snapshot).Default
+	text, pipe := value.Str(file.Text), in.Renderer(ctx, in.files.Source).Default
 	if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && !strings.HasPrefix(first, "#!/") {
 		pipe = first[2:]
 	}
@@ -103,7 +103,7 @@ func (in *inspection) references(ctx context.Context, file render.File, imports 
 			ref.Name = path.Join(path.Dir(file.Name), ref.Name)
 		}
 		name, env, _ := fileserver.ParseURL(ref.Name, file.Env)
-		if _, err := in.snapshot.Read(ctx, env, path.Clean(name)); err != nil {
+		if _, err := in.files.Source.Read(ctx, env, path.Clean(name)); err != nil {
 			in.add(&source.Error{File: file.Name, Line: ref.Line, Err: err}, false)
 		}
 	}
@@ -122,7 +122,7 @@ func (in *inspection) custom(ctx context.Context, env string, kind wire.Kind, fu
 	folder := map[wire.Kind]string{wire.Local: "_modules/", wire.Runner: "_runners/", wire.Wheel: "_wheel/"}[kind]
 	module, _, _ := strings.Cut(function, ".")
 	return slices.ContainsFunc([]string{env, "base"}, func(env string) bool {
-		_, err := in.snapshot.Read(ctx, env, folder+module+".py")
+		_, err := in.files.Source.Read(ctx, env, folder+module+".py")
 		return err == nil
 	})
 }

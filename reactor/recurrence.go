@@ -7,12 +7,10 @@ import (
 
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/tree/reactions"
 )
 
 const (
-	// A reaction may dispatch with itself among its causes so often in one chain, and so often from one root event.
-	maxInChain  = 8
-	maxFromRoot = 1000
 	// failureLink stands for a failure in a trail. Rules see only the first maxFailuresSeen of a chain.
 	failureLink     = 0
 	maxFailuresSeen = 2
@@ -25,10 +23,10 @@ func extend(tx *store.Tx, reaction *store.Reaction, a *Action) (record.Cause, er
 	hash.Write([]byte(reaction.Match.Rule + "\x00" + a.Source))
 	link, cause := hash.Sum64()+uint64(a.Origin.Line), reaction.Effect
 	switch earlier := occurrences(cause, link); {
-	case earlier > maxInChain:
-		return cause, fmt.Errorf("the reaction has triggered itself %d times in one chain, and is cut off", maxInChain)
-	case earlier > 0 && tx.Recurrences(cause.Root) >= maxFromRoot:
-		return cause, fmt.Errorf("reactions have triggered themselves %d times since the event %d, and are cut off", maxFromRoot, cause.Root)
+	case earlier > reactions.MaxInChain:
+		return cause, fmt.Errorf("the reaction has triggered itself %d times in one chain, and is cut off", reactions.MaxInChain)
+	case earlier > 0 && tx.Recurrences(cause.Root) >= reactions.MaxFromRoot:
+		return cause, fmt.Errorf("reactions have triggered themselves %d times since the event %d, and are cut off", reactions.MaxFromRoot, cause.Root)
 	}
 	return withLink(cause, link), nil
 }

@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/reactions"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -20,11 +18,8 @@ import (
 // Action is one job that a reaction asks for, or why a file or an id gives none.
 type Action struct {
 	record.ReactionPart
-	Origin sls.Origin
-	Spec   wire.Spec
-	Err    error
-	// Warnings name the keys that have no effect.
-	Warnings []error
+	reactions.Job
+	Err error
 }
 
 // fail gives the action an error at its place, unless err is nil.
@@ -37,21 +32,11 @@ func (a *Action) fail(err error) {
 // Render returns what a rule's match asks for. One bad file or id does not cancel the others.
 func (t *Tree) Render(ctx context.Context, match *record.Match, event *wire.Logged) []Action {
 	var actions []Action
-	var done []string
-	for _, entry := range match.Files {
-		var names []string
-		err := panics.Catch(func() (err error) {
-			names, err = t.expand(ctx, entry)
-			return err
-		})
-		if err != nil {
-			actions = append(actions, Action{ReactionPart: record.ReactionPart{Source: entry}, Err: err})
-		}
-		for _, name := range names {
-			if !slices.Contains(done, name) && !slices.ContainsFunc(match.Except, func(e string) bool { return covers(e, name) }) {
-				done = append(done, name)
-				actions = append(actions, only(match.Only, name, t.renderFile(ctx, name, match, event))...)
-			}
+	for _, file := range t.files.Find(ctx, match.Files, match.Except) {
+		if file.Err != nil {
+			actions = append(actions, Action{ReactionPart: record.ReactionPart{Source: file.Name}, Err: file.Err})
+		} else {
+			actions = append(actions, only(match.Only, file.Name, t.renderFile(ctx, file.Name, match, event))...)
 		}
 	}
 	return actions
@@ -104,7 +89,7 @@ func (t *Tree) fileActions(ctx context.Context, name string, match *record.Match
 			a.Spec.TTL = match.TTL
 		}
 		if a.Err == nil {
-			a.fail(cmp.Or(delegation.CheckPositions(&a.Spec, t.Functions, func() any { return event.Data }), t.Functions.Check(a.Spec)))
+			a.fail(cmp.Or(a.CheckPositions(t.Functions, event), t.Functions.Check(a.Spec)))
 		}
 	}
 	return actions
@@ -113,50 +98,26 @@ func (t *Tree) fileActions(ctx context.Context, name string, match *record.Match
 func (t *Tree) renderData(ctx context.Context, name, rule string, event *wire.Logged) (any, sls.Origin, error) {
 	ctx, cancel := context.WithTimeout(ctx, t.RenderTimeout)
 	defer cancel()
-	file, err := t.load(ctx, name)
-	if err != nil {
-		return nil, sls.Origin{}, err
-	}
-	file.Vars = map[string]any{
-		"tag":  value.Marked(event.Tag, value.Event),
-		"data": jinja.Lazy(func() any { return value.MarkAll(event.Data, value.Event) }),
-		"rule": rule,
-	}
-	renderer := t.Renderer(ctx, t.snapshot)
-	renderer.KeepTypes, renderer.Functions = true, patient{renderer.Functions}
-	data, err := renderer.Render(ctx, file)
+	data, origin, err := t.files.Render(ctx, t.Renderer(ctx, t.files.Source), name, rule, event)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("%w (rendering took longer than reactor_render_timeout, %v)", err, t.RenderTimeout)
 	}
-	return data, sls.Origin{File: file.Name, Env: file.Env}, err
+	return data, origin, err
 }
 
 // actions reads a rendered file.
 func (t *Tree) actions(data any, origin sls.Origin) []Action {
-	ids, ok := data.(*value.Dict)
-	if !ok && data != nil {
-		return []Action{{Err: origin.Errorf("the file must render to a map of ids, and is a %s", value.TypeName(data))}}
+	chunks, bad, err := reactions.Compile(data, origin)
+	if err != nil {
+		return []Action{{Err: err}}
 	}
 	var actions []Action
-	chunks, err := compile(ids, origin)
-	if err != nil {
-		sound := value.NewDict()
-		for _, id := range ids.Entries() {
-			alone := value.NewDict()
-			alone.Put(id)
-			if _, err := compile(alone, origin); err != nil {
-				actions = append(actions, Action{ReactionPart: record.ReactionPart{ID: label(id.Key)}, Err: err})
-			} else {
-				sound.Put(id)
-			}
-		}
-		if chunks, err = compile(sound, origin); err != nil {
-			return []Action{{Err: err}}
-		}
+	for _, id := range bad {
+		actions = append(actions, Action{ReactionPart: record.ReactionPart{ID: label(id.ID)}, Err: id.Err})
 	}
 	calls := map[string]int{}
 	for _, chunk := range chunks {
-		a := Action{ReactionPart: record.ReactionPart{ID: label(chunk.ID.V)}, Origin: chunk.Origin}
+		a := Action{ReactionPart: record.ReactionPart{ID: label(chunk.ID.V)}, Job: reactions.Job{Origin: chunk.Origin}}
 		calls[a.ID]++
 		a.Call = calls[a.ID]
 		a.fail(a.read(chunk, t.Functions))
@@ -171,18 +132,4 @@ func label(id any) string {
 		return text
 	}
 	return `""`
-}
-
-// compile returns the calls of some ids. It looks at the marks first, since a chunk has plain names.
-func compile(ids *value.Dict, origin sls.Origin) ([]sls.Chunk, error) {
-	for _, id := range ids.Entries() {
-		if err := delegation.AuthoredCalls(id.Value); err != nil {
-			return nil, source.Errorf(origin.File, id.Line, "%w", err)
-		}
-	}
-	declarations, err := sls.Declare(ids, origin)
-	if err != nil {
-		return nil, err
-	}
-	return sls.Chunks(declarations)
 }

@@ -78,7 +78,7 @@ func (r *Rule) decideShort(named []string) Decision {
 	match := &record.Match{Rule: r.Name, Files: r.Files}
 	if named != nil {
 		match.Files = slices.DeleteFunc(slices.Clone(r.Files), func(file string) bool { return slices.Contains(named, file) })
-		if slices.ContainsFunc(named, IsGlob) || slices.ContainsFunc(match.Files, IsGlob) {
+		if slices.ContainsFunc(named, glob.IsFilePattern) || slices.ContainsFunc(match.Files, glob.IsFilePattern) {
 			match.Except = slices.Clone(named)
 		}
 	}
@@ -86,12 +86,6 @@ func (r *Rule) decideShort(named []string) Decision {
 		return Decision{Rule: r.Name, Why: "it names no file that an earlier rule has not named"}
 	}
 	return Decision{Rule: r.Name, Match: match}
-}
-
-// IsGlob reports whether an entry of a rule's files may stand for several.
-func IsGlob(file string) bool {
-	file, _, _ = strings.Cut(file, "?saltenv=")
-	return !glob.IsLiteral(file)
 }
 
 // Apply has one long-form rule decide on the ledger's event.

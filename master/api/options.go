@@ -62,11 +62,13 @@ type Config struct {
 	Options
 	ServerOptions
 	// Warnings are for the operator to read when the API starts.
-	Warnings   []string
-	master     *config.Master
-	backends   map[string]*backend
-	secrets    []hookSecret
-	authorized networks
+	Warnings []string
+	// Unsupported are those of the warnings that name something that Natron lacks.
+	Unsupported []string
+	master      *config.Master
+	backends    map[string]*backend
+	secrets     []hookSecret
+	authorized  networks
 	// loginFrom is by user, or nil if api_acl is not set.
 	loginFrom map[string]networks
 }
@@ -87,6 +89,7 @@ func LoadConfig(master *config.Master) (*Config, error) {
 	for _, name := range c.Clients {
 		if name == "ssh" {
 			c.warnf("netapi_enable_clients", "Natron lacks the client ssh, and refuses requests for it")
+			c.Unsupported = append(c.Unsupported, c.Warnings[len(c.Warnings)-1])
 		} else if !slices.Contains(clientNames(), name) {
 			return nil, master.Errorf("netapi_enable_clients", "there is no client %q%s", name, source.Suggest(name, clientNames()))
 		}

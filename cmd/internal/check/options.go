@@ -170,7 +170,7 @@ func (c *checker) api(d *daemon) {
 	for _, warning := range loaded.Warnings {
 		for _, option := range []string{"rest_cherrypy", "netapi_enable_clients"} {
 			at := optionPlace(d.written, option)
-			if message, ok := strings.CutPrefix(warning, at.String()+": "); ok && strings.Contains(message, "Natron lacks") {
+			if message, ok := strings.CutPrefix(warning, at.String()+": "); ok && slices.Contains(loaded.Unsupported, warning) {
 				c.add(Error, at, Subject{"option", option}, "%s", message)
 			} else if ok {
 				c.add(Ignored, at, Subject{"option", option}, "%s", message)

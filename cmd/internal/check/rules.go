@@ -9,6 +9,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/reactions"
 	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/reactor"
@@ -55,7 +56,7 @@ func (c *checker) inspect(ctx context.Context, d *daemon, rule *rules.Rule, tree
 			}
 		case finding.EventText:
 			level, about.Kind, message = Unjudged, "event text", "this fails for some events: "+message
-		case strings.Contains(message, "has no effect"):
+		case errors.Is(finding.Err, reactions.ErrNoEffect):
 			level = Ignored
 		case finding.Warning:
 			continue

@@ -70,3 +70,9 @@ func inClass(class []rune, r rune) bool {
 	}
 	return false
 }
+
+// IsFilePattern reports whether a path or a salt:// URL may stand for several files. The "?" of "?saltenv=" is no wildcard.
+func IsFilePattern(file string) bool {
+	file, _, _ = strings.Cut(file, "?saltenv=")
+	return !IsLiteral(file)
+}

@@ -1,0 +1,125 @@
+package reactions
+
+import (
+	"errors"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/sls"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// User is who the jobs of reactions are said to come from.
+const User = "Reactor"
+
+// A reaction may run with itself among its causes so often in one chain, and so often from one root event.
+const (
+	MaxInChain  = 8
+	MaxFromRoot = 1000
+)
+
+// ErrNoEffect is wrapped by the warning about a key that is ignored.
+var ErrNoEffect = errors.New("has no effect")
+
+// CallArgs are a reaction's arguments in the newer style, args, and in the older one.
+type CallArgs struct {
+	Args  *value.Dict `arg:"args"`
+	Arg   []any       `arg:"arg"`
+	Kwarg *value.Dict `arg:"kwarg"`
+	Name  any         `arg:"name"`
+	Rest  *value.Dict `arg:"**"`
+	_     fn.Ignores  `arg:"order"`
+}
+
+// Job is what one call of a reaction file asks for.
+type Job struct {
+	Origin sls.Origin
+	Spec   wire.Spec
+	// Warnings name the keys that have no effect.
+	Warnings []error
+	// list is what the positional arguments were taken from.
+	list []any
+}
+
+// Ignore warns that a key has no effect.
+func (j *Job) Ignore(key, advice string) {
+	j.Warnings = append(j.Warnings, j.Origin.Errorf("the key %q %w: %s", key, ErrNoEffect, advice))
+}
+
+// SetCall sets the job's function and arguments, and refuses those that the event has named and may not. Plain, which may
+// be nil, holds the keywords that are written beside arg and kwarg.
+func (j *Job) SetCall(chunk sls.Chunk, given CallArgs, plain *value.Dict, functions delegation.Functions) error {
+	args, inArg := fn.Args{Keywords: given.Args}, value.NewDict()
+	if given.Args == nil {
+		j.list = given.Arg
+		args.Positional, inArg = yaml.Keywords(given.Arg)
+		args.Keywords = inArg.Clone()
+		args.Keywords.Update(plain)
+		args.Keywords.Update(given.Kwarg)
+	} else {
+		if given.Arg != nil {
+			j.Ignore("arg", "args takes its place")
+		}
+		if given.Kwarg != nil {
+			j.Ignore("kwarg", "args takes its place")
+		}
+	}
+	j.Spec.Call = wire.CallOf(chunk.Fun, args)
+	return delegation.CheckNames(&j.Spec, functions, inArg, plain, chunk.Args.Get("kwarg"), chunk.Args.Get("args"))
+}
+
+// CheckPositions refuses a list of the event's as the positional arguments, if it sets what an event may not.
+func (j *Job) CheckPositions(functions delegation.Functions, event *wire.Logged) error {
+	return delegation.CheckPositions(&j.Spec, functions, func() any {
+		if delegation.Holds(event.Data, value.NewList(j.list...)) {
+			return j.Spec.Call.Args // the event gave these too, with keywords among them
+		}
+		return event.Data
+	})
+}
+
+// ReadCaller reads a call of a minion's own reactor. As in Salt, its args may also list positional arguments.
+func (j *Job) ReadCaller(chunk sls.Chunk, functions delegation.Functions) error {
+	written, keys := chunk.Args.Get("args"), chunk.Args
+	_, allKeywords := value.Repack(written)
+	var list []any
+	if written != nil && !allKeywords {
+		var isList bool
+		if list, isList = value.Items(written); !isList {
+			list = []any{written}
+		}
+	}
+	var positional []any
+	if list != nil {
+		keywords := value.NewDict()
+		for _, item := range list {
+			if d, ok := item.(*value.Dict); ok {
+				keywords.Update(d)
+			} else {
+				positional = append(positional, item)
+			}
+		}
+		keys = keys.Clone()
+		keys.Set("args", keywords)
+	}
+	given, err := fn.Bind[CallArgs](fn.Args{Keywords: keys})
+	if err != nil {
+		return err
+	}
+	if given.Name != chunk.ID.V {
+		given.Rest.Set("name", given.Name)
+	}
+	for key := range given.Rest.All() {
+		j.Ignore(value.Str(key), "the function's arguments go under args"+source.Suggest(value.Str(key), []string{"arg", "args", "kwarg"}))
+	}
+	j.Spec = wire.Spec{Kind: wire.Local, User: User}
+	if err := j.SetCall(chunk, given, nil, functions); err != nil || list == nil {
+		return err
+	}
+	j.list = list
+	j.Spec.Call = wire.CallOf(chunk.Fun, fn.Args{Positional: positional, Keywords: given.Args})
+	return nil
+}
