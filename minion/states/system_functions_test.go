@@ -81,6 +81,7 @@ func TestServiceFunctions(t *testing.T) {
 	f := newFakeSystem(t, map[string]string{"shutdown": "", "systemctl": `case "$*" in
 list-unit-files*) printf 'web.service enabled\ndb.service disabled\nboot.service static\n' ;;
 "is-enabled web") echo enabled ;;
+"is-enabled old") echo masked; exit 1 ;;
 "start broken") echo "it is broken" >&2; exit 1 ;;
 esac`})
 	f.expectCalls(`
@@ -92,6 +93,14 @@ service.missing other => True
 service.start web => True
   systemctl start web
 service.start broken => 'service.start: systemctl exited with 1: it is broken'
+service.restart web => True
+  systemctl restart web
+service.enabled web => True
+service.disabled web => False
+service.masked web => False
+service.masked old => True
+service.enabled old => False
+service.disabled old => True
 service.stop web => True
   systemctl stop web
 service.reload web => True
@@ -171,6 +180,8 @@ sysctl.persist demo.size 3 config=$WORK/out/sysctl.conf => 'Updated'
 sysctl.persist demo.size 3 config=$WORK/out/sysctl.conf => 'Already set'
 file.read $WORK/out/sysctl.conf => 'demo.size = 3\n'
 alternatives.show_current editor => '/a'
+alternatives.set editor /b => ''
+  update-alternatives --set editor /b
 alternatives.show_current other => False
 alternatives.check_exists editor /b => True
 alternatives.check_exists editor /c => False
