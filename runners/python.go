@@ -17,10 +17,11 @@ import (
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/orchestrate"
 )
 
-var pythonRunners = modules.SDBFunctions(func(env *Env) *modules.Env { return env.Host.Env(env.JID, env.User) })
+var pythonRunners = modules.SDBFunctions(func(env *Env) *runtime.Env { return env.Host.Env(env.JID, env.User) })
 
 // customKinds names the folder of the custom functions of each kind of job.
 var customKinds = map[wire.Kind]string{wire.Local: "modules", wire.Runner: "runners", wire.Wheel: "wheel"}
@@ -31,28 +32,25 @@ func (m *Master) MayBeCustom(kind wire.Kind, name string) bool {
 }
 
 // find returns a custom function, or else the built-in one. It may wait for Python.
-func (m *Master) find(ctx context.Context, kind wire.Kind, name string) (_ *Func, err error) {
-	if !m.MayBeCustom(kind, name) {
-		return m.Functions[kind].Find(name)
+func (m *Master) find(ctx context.Context, kind wire.Kind, name string) (*Func, error) {
+	loader := runtime.Loader[*Env]{
+		Python: m.Host.Python, Kind: customKinds[kind], Declare: declareCustom, ClaimedOnly: true,
+		Scope: func() *python.Scope { return m.Host.Env("", "").PythonScope() },
 	}
-	var custom *python.Function
-	scope := m.Host.Env("", "").PythonScope()
-	if builtin := m.Functions[kind][name]; builtin != nil {
-		if custom = m.Host.Python.Override(ctx, scope, customKinds[kind], name); custom == nil {
-			return builtin, nil
-		}
-	} else if custom, err = m.Host.Python.Find(ctx, scope, customKinds[kind], name); err != nil {
-		return nil, err
-	}
+	f, _, err := loader.Chain(ctx, m.Functions[kind]).Resolve(name)
+	return f, err
+}
+
+func declareCustom(custom *python.Function) *Func {
 	return python.Declare(custom, func(ctx context.Context, env *Env, args fn.Args) (any, error) {
 		scope := env.Host.Env(env.JID, env.User).PythonScope()
 		defer scope.Session.End()
 		return custom.Call(ctx, scope, args)
-	}), nil
+	})
 }
 
-// PythonTables is the master's modules.Host.MasterTables.
-func (m *Master) PythonTables(env *modules.Env, name string) *python.Table {
+// PythonTables is the master's runtime.Host.MasterTables.
+func (m *Master) PythonTables(env *runtime.Env, name string) *python.Table {
 	if name == "client" {
 		return python.TableOf(clientFunctions(), func(ctx context.Context, f *Func, args fn.Args) (any, error) {
 			if env.Test && !f.Is(fn.ReadOnly) {

@@ -1,4 +1,4 @@
-// Package beacons watches a machine, and reports what it sees as events.
+// Package beacons monitors a machine, and reports what it sees as events.
 package beacons
 
 import (
@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/wire"
@@ -52,7 +53,7 @@ type Options struct {
 
 // probe is one kind of beacon. It may have events to report beside an error. An event's "tag" ends its tag.
 type probe interface {
-	look(ctx context.Context, functions Functions) ([]*value.Dict, error)
+	poll(ctx context.Context, functions Functions) ([]*value.Dict, error)
 }
 
 // follower is a probe that reports what has happened since it was opened.
@@ -202,14 +203,14 @@ func (s *Set) start(ctx context.Context, name string, written any) *beacon {
 				return
 			}
 			b.report(crash)
-			sleep(ctx, crashPause)
+			_ = clock.Sleep(ctx, crashPause) // the caller checks ctx
 		}
 	})
 	return b
 }
 
 // run looks until the context ends. A custom module takes the place of the built-in probe, or of its fault, for as
-// long as it is there: a sync may bring, mend or remove it at any time.
+// long as it is there: a sync may bring, fix or remove it at any time.
 func (b *beacon) run(ctx context.Context, builtIn probe, fault error) {
 	functions, own := b.host.Functions(), custom{b}
 	var p probe
@@ -225,20 +226,23 @@ func (b *beacon) run(ctx context.Context, builtIn probe, fault error) {
 			if !own.exists(ctx, functions) {
 				p, err = builtIn, fault
 			} else if p != own {
-				p, err = own, own.validate(ctx, functions)
+				p = own
+				err = own.validate(ctx, functions)
 			}
 			if err != nil {
-				if p = nil; ctx.Err() == nil {
+				p = nil
+				if ctx.Err() == nil {
 					b.report(err)
 				}
-				sleep(ctx, customPoll)
+				_ = clock.Sleep(ctx, customPoll) // the caller checks ctx
 				continue
 			}
 			chosen = time.Now()
 		}
 		w, wakes := p.(waker)
 		if wakes || !b.Quiet || !b.host.InStateRun() {
-			if b.lookOnce(ctx, p, functions); b.RunOnce {
+			b.pollOnce(ctx, p, functions)
+			if b.RunOnce {
 				return
 			}
 		} else if log, ok := p.(*logFile); ok {
@@ -247,16 +251,16 @@ func (b *beacon) run(ctx context.Context, builtIn probe, fault error) {
 		if wakes && b.Interval == 0 {
 			w.wait(ctx, b.host.Interval)
 		} else {
-			sleep(ctx, max(cmp.Or(b.Interval, b.host.Interval), 10*time.Millisecond))
+			_ = clock.Sleep(ctx, max(cmp.Or(b.Interval, b.host.Interval), 10*time.Millisecond)) // the caller checks ctx
 		}
 	}
 }
 
-// lookOnce sends what a probe has to report.
-func (b *beacon) lookOnce(ctx context.Context, p probe, functions Functions) {
+// pollOnce sends what a probe has to report.
+func (b *beacon) pollOnce(ctx context.Context, p probe, functions Functions) {
 	var events []*value.Dict
 	err := panics.Catch(func() (err error) {
-		events, err = p.look(ctx, functions)
+		events, err = p.poll(ctx, functions)
 		return err
 	})
 	if ctx.Err() != nil {
@@ -296,11 +300,4 @@ func fitTag(tag string) string {
 		return r
 	}, tag)
 	return strings.ToValidUTF8(tag[:min(len(tag), wire.MaxTag)], "")
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -64,7 +64,7 @@ func opened(t *testing.T, host *Host, kind, options string, fields ...string) fu
 		t.Cleanup(f.close)
 	}
 	return func() string {
-		events, _ := p.look(t.Context(), nil)
+		events, _ := p.poll(t.Context(), nil)
 		var words []string
 		for _, event := range events {
 			for _, field := range fields {
@@ -135,17 +135,17 @@ func TestLogFollowsRotation(t *testing.T) {
 		must(t, file.Close())
 	}
 	add(path, "E0\n")
-	look := opened(t, nil, "log", "[file: "+path+", tags: {bad: {regex: E}}]", "raw")
+	poll := opened(t, nil, "log", "[file: "+path+", tags: {bad: {regex: E}}]", "raw")
 	add(path, "fine\nE1\r\nE")
-	expect(t, look(), "E1")
+	expect(t, poll(), "E1")
 	add(path, "2\n"+strings.Repeat("x", maxLine)+"E\n")
-	expect(t, look(), "E2")
+	expect(t, poll(), "E2")
 	must(t, os.Rename(path, path+".1"))
 	add(path+".1", "E3\n")
 	add(path, "E4\n")
-	expect(t, look(), "E3 E4")
+	expect(t, poll(), "E3 E4")
 	must(t, os.WriteFile(path, []byte("E5\nE6\n"), 0o600))
-	expect(t, look(), "E5 E6")
+	expect(t, poll(), "E5 E6")
 }
 
 func TestLoadReportsCrossings(t *testing.T) {
@@ -153,7 +153,7 @@ func TestLoadReportsCrossings(t *testing.T) {
 	must(t, err)
 	var got []bool
 	for _, average := range []float64{1.5, 3, 4, 1.5, 0.5, 3} {
-		got = append(got, p.(*load).notable([3]float64{average}))
+		got = append(got, p.(*load).shouldReport([3]float64{average}))
 	}
 	if want := []bool{false, true, false, false, true, true}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

@@ -42,13 +42,14 @@ func (c *certInfo) check() (err error) {
 					return fmt.Errorf("notify_days of %s: %w", value.Show(path), err)
 				}
 			}
-			c.paths, c.days = append(c.paths, value.Str(path)), append(c.days, days)
+			c.paths = append(c.paths, value.Str(path))
+			c.days = append(c.days, days)
 		}
 	}
 	return nil
 }
 
-func (c *certInfo) look(context.Context, Functions) (_ []*value.Dict, failures error) {
+func (c *certInfo) poll(context.Context, Functions) (_ []*value.Dict, failures error) {
 	var due []any
 	for i, path := range c.paths {
 		cert, err := readCertificate(path)

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// customPoll is how often, at most, a beacon looks whether a sync has brought, mended or removed its module.
+	// customPoll is how often, at most, a beacon looks whether a sync has brought, fixed or removed its module.
 	customPoll = 2 * time.Second
 	// closeTime is how long a custom beacon gets to tidy up.
 	closeTime = 2 * time.Second
@@ -53,7 +53,7 @@ func (c custom) validate(ctx context.Context, functions Functions) error {
 	return err
 }
 
-func (c custom) look(ctx context.Context, functions Functions) (events []*value.Dict, err error) {
+func (c custom) poll(ctx context.Context, functions Functions) (events []*value.Dict, err error) {
 	result, err := c.call(ctx, functions, "beacon")
 	items, isList := value.Items(result)
 	for _, item := range items {

@@ -13,14 +13,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/host/safefile"
 	"github.com/natronhq/natron/internal/lang/value"
 )
 
 const (
-	// upkeep are the changes that are always asked for, since watches must follow them.
-	upkeep = unix.IN_ATTRIB | unix.IN_DELETE_SELF | unix.IN_MOVE_SELF | unix.IN_CREATE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO
-	// maxReads bounds one look at files that never come to rest.
+	// trackingMask has the changes that are always asked for, since watches must follow them.
+	trackingMask = unix.IN_ATTRIB | unix.IN_DELETE_SELF | unix.IN_MOVE_SELF | unix.IN_CREATE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO
+	// maxReads bounds one poll of files that never come to rest.
 	maxReads = 256
 )
 
@@ -39,7 +40,7 @@ type inotify struct {
 	// lock is the descriptor of the state lock, or 0.
 	lock  int
 	inRun bool
-	// found and failure gather what the present look has to report.
+	// found and failure gather what the present poll has to report.
 	found   []change
 	failure error
 }
@@ -61,7 +62,9 @@ func (n *inotify) open(b *beacon) (err error) {
 	if n.fd, err = unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC); err != nil {
 		return fmt.Errorf("cannot use inotify (see the sysctl fs.inotify.max_user_instances): %w", err)
 	}
-	n.host, n.file, n.buffer = b.host, os.NewFile(uintptr(n.fd), "inotify"), make([]byte, 16<<10)
+	n.host = b.host
+	n.file = os.NewFile(uintptr(n.fd), "inotify")
+	n.buffer = make([]byte, 16<<10)
 	if b.Quiet {
 		lock, err := os.OpenFile(n.host.StateLock, os.O_RDONLY|os.O_CREATE, 0o600)
 		if err == nil {
@@ -83,7 +86,7 @@ func (n *inotify) close() { _ = n.file.Close() }
 func (n *inotify) wait(ctx context.Context, limit time.Duration) {
 	conn, err := n.file.SyscallConn()
 	if err != nil || n.coalesce || n.file.SetReadDeadline(time.Now().Add(limit)) != nil {
-		sleep(ctx, limit)
+		_ = clock.Sleep(ctx, limit) // the caller checks ctx
 		return
 	}
 	defer context.AfterFunc(ctx, func() { _ = n.file.SetReadDeadline(time.Now()) })()
@@ -93,12 +96,13 @@ func (n *inotify) wait(ctx context.Context, limit time.Duration) {
 	})
 }
 
-func (n *inotify) look(context.Context, Functions) (events []*value.Dict, err error) {
+func (n *inotify) poll(context.Context, Functions) (events []*value.Dict, err error) {
 	idle, byRun := n.inRun && !n.host.InStateRun(), n.inRun
 	var replacements []change
 	for again, rounds := true, 0; again && rounds < maxReads; rounds++ {
 		replacements = append(replacements, n.follow()...)
-		if again = n.drain(); again {
+		again = n.drain()
+		if again {
 			idle, byRun = false, true
 		}
 	}
@@ -124,7 +128,8 @@ func (n *inotify) look(context.Context, Functions) (events []*value.Dict, err er
 func (n *inotify) follow() (changes []change) {
 	for _, r := range n.roots {
 		before := r.descriptor
-		if r.descriptor = n.ask(r, r.path, 0); r.descriptor == before {
+		r.descriptor = n.ask(r, r.path, 0)
+		if r.descriptor == before {
 			continue
 		}
 		n.release(r, r.path)
@@ -133,7 +138,8 @@ func (n *inotify) follow() (changes []change) {
 			r.descriptor = n.add(r, r.path, r.Recurse, false)
 		}
 		if r.descriptor == 0 {
-			if nearest = nil; r.Mask&(unix.IN_DELETE_SELF|unix.IN_MOVE_SELF) == 0 && before != 0 {
+			nearest = nil
+			if r.Mask&(unix.IN_DELETE_SELF|unix.IN_MOVE_SELF) == 0 && before != 0 {
 				nearest = []uint32{unix.IN_DELETE}
 			}
 		} else if before == 0 {
@@ -148,7 +154,7 @@ func (n *inotify) follow() (changes []change) {
 
 // ask returns the descriptor of what has a name, or 0.
 func (n *inotify) ask(r *root, path string, flags uint32) int {
-	descriptor, err := unix.InotifyAddWatch(n.fd, path, uint32(r.Mask)|upkeep|unix.IN_MASK_ADD|flags)
+	descriptor, err := unix.InotifyAddWatch(n.fd, path, uint32(r.Mask)|trackingMask|unix.IN_MASK_ADD|flags)
 	if errors.Is(err, unix.ENOSPC) {
 		n.failure = fmt.Errorf("cannot watch all of %s: raise the sysctl fs.inotify.max_user_watches", r.path)
 	} else if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR) {
@@ -221,7 +227,8 @@ func (n *inotify) drain() (runs bool) {
 					n.found = append(n.found, change{r.path, r.path, bits})
 				}
 			case descriptor == n.lock: // a run that is refused the lock closes it too
-				runs, n.inRun = true, bits&unix.IN_MODIFY != 0 || n.host.InStateRun()
+				runs = true
+				n.inRun = bits&unix.IN_MODIFY != 0 || n.host.InStateRun()
 			default:
 				n.take(descriptor, bits, strings.TrimRight(string(data[unix.SizeofInotifyEvent:end]), "\x00"))
 			}
@@ -239,7 +246,8 @@ func (n *inotify) take(descriptor int, bits uint32, name string) {
 			continue
 		}
 		if !reported && bits&uint32(r.Mask) != 0 {
-			reported, n.found = true, append(n.found, change{w.path, path, bits})
+			reported = true
+			n.found = append(n.found, change{w.path, path, bits})
 		}
 		switch {
 		case bits&unix.IN_ISDIR == 0 || w.released:

@@ -19,42 +19,42 @@ func replace(t *testing.T, path string) {
 
 func TestInotifyFollowsAName(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "conf")
-	look := opened(t, nil, "inotify", "[files: {"+path+": {mask: [close_write, delete]}}]", "path", "change")
-	expect(t, look(), "")
+	poll := opened(t, nil, "inotify", "[files: {"+path+": {mask: [close_write, delete]}}]", "path", "change")
+	expect(t, poll(), "")
 	write(t, path)
-	expect(t, look(), "conf IN_CLOSE_WRITE")
+	expect(t, poll(), "conf IN_CLOSE_WRITE")
 	replace(t, path)
-	expect(t, look(), "conf IN_CLOSE_WRITE")
+	expect(t, poll(), "conf IN_CLOSE_WRITE")
 	write(t, path)
-	expect(t, look(), "conf IN_CLOSE_WRITE")
+	expect(t, poll(), "conf IN_CLOSE_WRITE")
 	must(t, os.Remove(path))
-	expect(t, look(), "conf IN_DELETE")
-	expect(t, look(), "")
+	expect(t, poll(), "conf IN_DELETE")
+	expect(t, poll(), "")
 }
 
 func TestInotifyFollowsATree(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.MkdirAll(dir+"/old", 0o700))
-	look := opened(t, nil, "inotify", "[coalesce: True, files: {"+dir+": {mask: [create, modify], recurse: True, auto_add: True, "+
+	poll := opened(t, nil, "inotify", "[coalesce: True, files: {"+dir+": {mask: [create, modify], recurse: True, auto_add: True, "+
 		"exclude: ['*.swp', {'/t[0-9]$': {regex: True}}]}}]", "tag", "path", "change")
 	for _, name := range []string{"a", "a.swp", "t1", "a"} {
 		write(t, dir+"/old/"+name)
 	}
-	expect(t, look(), "old a IN_CREATE old a IN_MODIFY")
+	expect(t, poll(), "old a IN_CREATE old a IN_MODIFY")
 	must(t, os.MkdirAll(dir+"/old/new", 0o700))
 	write(t, dir+"/old/new/b")
-	expect(t, look(), "old new IN_CREATE|IN_ISDIR new b IN_CREATE")
+	expect(t, poll(), "old new IN_CREATE|IN_ISDIR new b IN_CREATE")
 	must(t, os.Rename(dir+"/old/new", dir+"/moved"))
-	expect(t, look(), "")
+	expect(t, poll(), "")
 	write(t, dir+"/moved/b")
-	expect(t, look(), "moved b IN_MODIFY")
+	expect(t, poll(), "moved b IN_MODIFY")
 }
 
 func TestInotifyLeavesOutJustWhatAStateRunDid(t *testing.T) {
 	dir, host := t.TempDir(), &Host{StateLock: filepath.Join(t.TempDir(), "lock"), InStateRun: func() bool { return false }}
 	single := filepath.Join(t.TempDir(), "single")
 	write(t, single)
-	look := opened(t, host, "inotify", "[disable_during_state_run: True, files: {"+dir+": {mask: [create]}, "+single+": {}}]", "path")
+	poll := opened(t, host, "inotify", "[disable_during_state_run: True, files: {"+dir+": {mask: [create]}, "+single+": {}}]", "path")
 	write(t, dir+"/before")
 	lock, err := os.OpenFile(host.StateLock, os.O_RDWR, 0)
 	must(t, err)
@@ -64,9 +64,9 @@ func TestInotifyLeavesOutJustWhatAStateRunDid(t *testing.T) {
 	replace(t, single)
 	must(t, lock.Close())
 	write(t, dir+"/after")
-	expect(t, look(), "before after")
+	expect(t, poll(), "before after")
 	replace(t, single)
-	expect(t, look(), "single")
+	expect(t, poll(), "single")
 }
 
 func TestThresholdsOnThisMachine(t *testing.T) {

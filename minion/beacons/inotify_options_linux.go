@@ -46,7 +46,9 @@ func (m *mask) SetArg(e value.Entry) error {
 	for _, name := range names {
 		if bit := slices.Index(changeNames, name); bit >= 0 && name != "" {
 			*m |= 1 << bit
-		} else if *m |= flags[name]; flags[name] == 0 {
+		} else if flags[name] != 0 {
+			*m |= flags[name]
+		} else {
 			return fmt.Errorf("and %q is no change that can be watched%s", name, source.Suggest(name, changeNames))
 		}
 	}

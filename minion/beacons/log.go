@@ -17,7 +17,7 @@ import (
 const (
 	// maxLine is how much of a line is matched and reported.
 	maxLine = 64 << 10
-	// maxLines is how many lines one look reports. The others wait for the next.
+	// maxLines is how many lines one poll reports. The others wait for the next.
 	maxLines = 10_000
 	// headBytes is how much of a file's beginning is kept, to tell that it was emptied and has grown again.
 	headBytes = 256
@@ -61,7 +61,7 @@ func (l *logFile) open(*beacon) error {
 
 // skip passes over what the file holds now.
 func (l *logFile) skip() {
-	if l.reopen() == nil { // else the next look says why
+	if l.reopen() == nil { // else the next poll says why
 		l.offset, _ = l.file.Seek(0, io.SeekEnd)
 		l.head = l.readHead()
 	}
@@ -86,7 +86,7 @@ func (l *logFile) readHead() string {
 	return string(head[:n])
 }
 
-func (l *logFile) look(context.Context, Functions) (events []*value.Dict, err error) {
+func (l *logFile) poll(context.Context, Functions) (events []*value.Dict, err error) {
 	if l.file != nil {
 		named, gone := os.Stat(l.options.File)
 		held, err := l.file.Stat()
@@ -130,7 +130,8 @@ func (l *logFile) read(events []*value.Dict) (_ []*value.Dict, failure error) {
 				events = append(events, value.NewDict("tag", l.options.Tags.Entries()[i].Key, "match", "yes", "raw", line, "error", ""))
 			}
 		}
-		l.offset, l.inLong = l.offset+int64(len(data)), long
+		l.offset = l.offset+int64(len(data))
+		l.inLong = long
 	}
 	return events, failure
 }

@@ -19,7 +19,8 @@ func TestABeaconThatPanicsIsStartedAgain(t *testing.T) {
 			ID: "web1", Log: slog.New(slog.DiscardHandler), Interval: time.Hour,
 			Functions: func() Functions { return machine{began} },
 			Send: func(string, *value.Dict) error {
-				if sent = append(sent, time.Since(began)); len(sent) == 1 {
+				sent = append(sent, time.Since(began))
+				if len(sent) == 1 {
 					panic("as asked")
 				}
 				return nil

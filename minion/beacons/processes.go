@@ -19,7 +19,7 @@ type processOptions struct {
 
 type processes struct{ with[processOptions] }
 
-func (p *processes) look(context.Context, Functions) (events []*value.Dict, err error) {
+func (p *processes) poll(context.Context, Functions) (events []*value.Dict, err error) {
 	running, err := processNames()
 	if err != nil {
 		return nil, err
@@ -51,7 +51,8 @@ func processNames() (map[string]bool, error) {
 		if end < 0 || strings.HasPrefix(rest[end:], ") Z") {
 			continue
 		}
-		if names[rest[:end]] = true; end == cut {
+		names[rest[:end]] = true
+		if end == cut {
 			line, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
 			if program, _, _ := strings.Cut(string(line), "\x00"); strings.HasPrefix(filepath.Base(program), rest[:end]) {
 				names[filepath.Base(program)] = true
@@ -101,10 +102,11 @@ func (s *services) check() error {
 	return nil
 }
 
-func (s *services) look(ctx context.Context, functions Functions) (events []*value.Dict, failures error) {
+func (s *services) poll(ctx context.Context, functions Functions) (events []*value.Dict, failures error) {
 	for _, service := range s.each {
 		running, err := fn.Tolerate(functions.Call(ctx, "service.status", fn.Call(service.name)))
-		if failures = errors.Join(failures, err); err != nil || !service.notable(running) {
+		failures = errors.Join(failures, err)
+		if err != nil || !service.shouldReport(running) {
 			continue
 		}
 		state := value.NewDict("running", running)
@@ -117,14 +119,15 @@ func (s *services) look(ctx context.Context, functions Functions) (events []*val
 	return events, failures
 }
 
-func (s *service) notable(running any) bool {
+func (s *service) shouldReport(running any) bool {
 	if !s.OnChangeOnly {
 		return true
 	}
 	if !value.Equal(s.running, running) && (s.running != nil || s.EmitAtStartup) {
 		s.changed = time.Now()
 	}
-	if s.running = running; s.changed.IsZero() || time.Since(s.changed) < s.Delay {
+	s.running = running
+	if s.changed.IsZero() || time.Since(s.changed) < s.Delay {
 		return false
 	}
 	s.changed = time.Time{}

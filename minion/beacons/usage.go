@@ -21,7 +21,8 @@ type percent float64
 
 func (p *percent) SetArg(e value.Entry) error {
 	number, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(value.Str(e.Value), "%")), 64)
-	if *p = percent(number); err != nil || math.IsNaN(number) {
+	*p = percent(number)
+	if err != nil || math.IsNaN(number) {
 		return errors.New("want a percentage such as 90%")
 	}
 	return nil
@@ -48,15 +49,17 @@ func (d *diskUsage) check() error {
 	for mount, written := range d.options.Mounts.All() {
 		pattern, err := pyre.Compile(strings.TrimSuffix(value.Str(mount), "$")+"$", 0)
 		limit, wrong := fn.Convert[percent](written)
-		if err = errors.Join(err, wrong); err != nil {
+		err = errors.Join(err, wrong)
+		if err != nil {
 			return fmt.Errorf("the mount %s: %w", value.Show(mount), err)
 		}
-		d.patterns, d.limits = append(d.patterns, pattern), append(d.limits, limit)
+		d.patterns = append(d.patterns, pattern)
+		d.limits = append(d.limits, limit)
 	}
 	return nil
 }
 
-func (d *diskUsage) look(context.Context, Functions) (events []*value.Dict, err error) {
+func (d *diskUsage) poll(context.Context, Functions) (events []*value.Dict, err error) {
 	var mounts []string
 	table, err := gauges.Mounts()
 	for _, mount := range table {
@@ -85,7 +88,7 @@ type memOptions struct {
 
 type memUsage struct{ with[memOptions] }
 
-func (m *memUsage) look(context.Context, Functions) ([]*value.Dict, error) {
+func (m *memUsage) poll(context.Context, Functions) ([]*value.Dict, error) {
 	info, err := gauges.Memory()
 	if err != nil {
 		return nil, err
@@ -135,15 +138,15 @@ func (l *load) check() error {
 	return nil
 }
 
-func (l *load) look(context.Context, Functions) ([]*value.Dict, error) {
+func (l *load) poll(context.Context, Functions) ([]*value.Dict, error) {
 	loads, err := gauges.Load()
-	if err != nil || !l.notable(loads) {
+	if err != nil || !l.shouldReport(loads) {
 		return nil, err
 	}
 	return []*value.Dict{value.NewDict("1m", loads[0], "5m", loads[1], "15m", loads[2])}, nil
 }
 
-func (l *load) notable(loads [3]float64) (notable bool) {
+func (l *load) shouldReport(loads [3]float64) (shouldReport bool) {
 	for i, bounds := range l.bounds {
 		side := 0
 		if bounds != nil && loads[i] < bounds[0] {
@@ -152,10 +155,10 @@ func (l *load) notable(loads [3]float64) (notable bool) {
 			side = 1
 		}
 		crossed := side != l.sides[i] && (l.looked || l.options.EmitAtStartup)
-		notable, l.sides[i] = notable || side != 0 && (crossed || !l.options.OnChangeOnly), side
+		shouldReport, l.sides[i] = shouldReport || side != 0 && (crossed || !l.options.OnChangeOnly), side
 	}
 	l.looked = true
-	return notable
+	return shouldReport
 }
 
 type statusOptions struct {
@@ -168,7 +171,7 @@ type statusOptions struct {
 // status is a sign of life, with a few figures.
 type status struct{ with[statusOptions] }
 
-func (s *status) look(context.Context, Functions) ([]*value.Dict, error) {
+func (s *status) poll(context.Context, Functions) ([]*value.Dict, error) {
 	loads, noLoad := gauges.Load()
 	memory, err := gauges.Memory()
 	o, data, now := s.options, value.NewDict(), time.Now()

@@ -114,7 +114,8 @@ func fields(text, separator string) map[string]string {
 	found := map[string]string{}
 	for line := range strings.Lines(text) {
 		key, v, ok := strings.Cut(line, separator)
-		if key = strings.TrimSpace(key); ok && found[key] == "" {
+		key = strings.TrimSpace(key)
+		if ok && found[key] == "" {
 			found[key] = strings.Trim(strings.TrimSpace(v), `"'`)
 		}
 	}

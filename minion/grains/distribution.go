@@ -32,7 +32,8 @@ func (m machine) distribution(kernel, cpuarch string) *value.Dict {
 	for _, id := range append([]string{release["ID"]}, strings.Fields(release["ID_LIKE"])...) {
 		family = cmp.Or(family, distributions[id][1])
 	}
-	if name = cmp.Or(name, fullName); fullName == "CentOS Stream" {
+	name = cmp.Or(name, fullName)
+	if fullName == "CentOS Stream" {
 		name = fullName
 	}
 	short := fullName
@@ -56,7 +57,8 @@ func (m machine) distribution(kernel, cpuarch string) *value.Dict {
 		"osfinger", short+"-"+major, "osarch", arch,
 		"lsb_distrib_id", fullName, "lsb_distrib_release", number, "lsb_distrib_codename", codename,
 	)
-	if parts := numbersOf(number); number != "" {
+	parts := numbersOf(number)
+	if number != "" {
 		grains.Update(value.NewDict("osrelease_info", parts, "osmajorrelease", parts.Items[0]))
 	}
 	return grains

@@ -70,7 +70,8 @@ func (m machine) names(nodename string) *value.Dict {
 	var own []netip.Addr
 	for _, words := range wordsByLine(m.read("etc/hosts")) {
 		if address, err := netip.ParseAddr(words[0]); err == nil && slices.Contains(words[1:], nodename) {
-			if own = append(own, address); !strings.Contains(fqdn, ".") && strings.HasPrefix(words[1], nodename+".") {
+			own = append(own, address)
+			if !strings.Contains(fqdn, ".") && strings.HasPrefix(words[1], nodename+".") {
 				fqdn = words[1]
 			}
 		}
@@ -82,7 +83,8 @@ func (m machine) names(nodename string) *value.Dict {
 	for _, words := range wordsByLine(m.read("etc/resolv.conf")) {
 		switch address, err := netip.ParseAddr(words[1]); {
 		case words[0] == "nameserver" && err == nil:
-			servers, ordered = append(servers, address), append(ordered, words[1])
+			servers = append(servers, address)
+			ordered = append(ordered, words[1])
 		case words[0] == "search" || words[0] == "options":
 			dns.Set(words[0], value.Strings(words[1:]))
 		case words[0] == "domain":

@@ -25,7 +25,8 @@ func (m machine) disks() *value.Dict {
 	all, solid := []string{}, []string{}
 	for _, device := range m.list("sys/block/*/device") {
 		dir := filepath.Dir(device)
-		if all = append(all, filepath.Base(dir)); m.read(dir+"/queue/rotational") == "0" {
+		all = append(all, filepath.Base(dir))
+		if m.read(dir+"/queue/rotational") == "0" {
 			solid = append(solid, filepath.Base(dir))
 		}
 	}

@@ -51,7 +51,9 @@ func (s *Store) Refresh() error {
 	defer s.mu.Unlock()
 	static, err := s.readStatic()
 	if err == nil {
-		s.core, s.static, s.all = sync.OnceValue(s.gather), static, nil
+		s.core = sync.OnceValue(s.gather)
+		s.static = static
+		s.all = nil
 	}
 	return err
 }

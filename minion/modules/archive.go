@@ -177,7 +177,8 @@ func archiveZip(_ context.Context, _ *runtime.Env, a struct {
 		add := func(path string, _ fs.FileInfo) error {
 			name, err := filepath.Rel(base, path)
 			if name != "." && filepath.Clean(path) != string(a.File) {
-				names, paths = append(names, filepath.ToSlash(name)), append(paths, path)
+				names = append(names, filepath.ToSlash(name))
+				paths = append(paths, path)
 			}
 			return err
 		}
@@ -212,7 +213,8 @@ func addZipped(z *zip.Writer, name, path string) error {
 	if err != nil {
 		return err
 	}
-	if header.Name, header.Method = name, zip.Deflate; info.IsDir() {
+	header.Name, header.Method = name, zip.Deflate
+	if info.IsDir() {
 		header.Name += "/"
 	}
 	w, err := z.CreateHeader(header)

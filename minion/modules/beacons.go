@@ -83,7 +83,8 @@ func beaconsPut(replace bool) func(context.Context, *runtime.Env, entryView, bea
 		}
 		c := entryChange{name: a.Name, entry: a.Data, test: a.Test, what: "added", changes: value.NewDict(a.Name, "added")}
 		if replace {
-			c.what, c.changes = "modified", value.NewDict("diff", entryDiff(before, a.Data))
+			c.what = "modified"
+			c.changes = value.NewDict("diff", entryDiff(before, a.Data))
 		}
 		return v.change(c)
 	}

@@ -179,16 +179,17 @@ type cmdArgs struct {
 	Cmd fn.Command `arg:"cmd,required" doc:"Command line."`
 	CommandOptions
 	RaiseErr bool `arg:"raise_err,keyword" doc:"Make an exit code other than 0 an error, also in a template."`
-	spareKeywords
+	unusedKeywords
 }
 
 // cmdGiving returns a function that runs a command and returns a part of the result.
 func cmdGiving(mergeStderr bool, part func(CommandResult) any) func(context.Context, *runtime.Env, cmdArgs) (any, error) {
 	return func(ctx context.Context, env *runtime.Env, a cmdArgs) (any, error) {
-		if err := checkSpare[cmdArgs](env, a.Spare); err != nil {
+		if err := checkUnused[cmdArgs](env, a.Unused); err != nil {
 			return nil, err
 		}
-		a.RedirectStderr, a.UseShell = a.RedirectStderr || mergeStderr, shellDefault(env, a.UseShell)
+		a.RedirectStderr = a.RedirectStderr || mergeStderr
+		a.UseShell = shellDefault(env, a.UseShell)
 		result, err := RunCommand(ctx, env, a.Cmd, a.CommandOptions)
 		if err == nil && a.RaiseErr && result.Code != 0 {
 			err = fmt.Errorf("the command exited with %d: %s", result.Code, value.Str(value.Mask(result.Stdout)))
@@ -210,7 +211,8 @@ func cmdShell(ctx context.Context, env *runtime.Env, a cmdArgs) (any, error) {
 
 func (o CommandOptions) conclude(result CommandResult, err error, part func(CommandResult) any) (any, error) {
 	if errors.Is(err, runtime.ErrTimeout) {
-		result.Stdout, result.Code = value.Concat(result.Stdout, "\n", err.Error()), 1
+		result.Stdout = value.Concat(result.Stdout, "\n", err.Error())
+		result.Code = 1
 	} else if err != nil {
 		return nil, err
 	}
@@ -221,10 +223,11 @@ func (o CommandOptions) conclude(result CommandResult, err error, part func(Comm
 }
 
 func cmdBackground(ctx context.Context, env *runtime.Env, a cmdArgs) (*value.Dict, error) {
-	if err := checkSpare[cmdArgs](env, a.Spare); err != nil {
+	if err := checkUnused[cmdArgs](env, a.Unused); err != nil {
 		return nil, err
 	}
-	a.Background, a.UseShell = true, shellDefault(env, a.UseShell)
+	a.Background = true
+	a.UseShell = shellDefault(env, a.UseShell)
 	result, err := RunCommand(ctx, env, a.Cmd, a.CommandOptions)
 	return value.NewDict("pid", result.PID), err
 }

@@ -10,14 +10,14 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-// spareKeywords are those that a cmd function has no use for. Salt takes any, and trees pass such as a state's unless.
-type spareKeywords struct {
-	Spare *value.Dict `arg:"**" doc:"Logged, and of no effect. A misspelt argument, user and test are errors."`
+// unusedKeywords are those that a cmd function has no use for. Salt takes any, and trees pass such as a state's unless.
+type unusedKeywords struct {
+	Unused *value.Dict `arg:"**" doc:"Logged, and of no effect. A misspelt argument, user and test are errors."`
 }
 
-// checkSpare refuses the keywords whose author would not want the command to run without them, and logs the others. A is
+// checkUnused refuses the keywords whose author would not want the command to run without them, and logs the others. A is
 // the function's arguments.
-func checkSpare[A any](env *runtime.Env, keywords *value.Dict) error {
+func checkUnused[A any](env *runtime.Env, keywords *value.Dict) error {
 	if keywords.Len() == 0 {
 		return nil
 	}

@@ -79,12 +79,12 @@ func handOver(dir, path, userName string) error {
 type scriptArgs struct {
 	Source any `arg:"source,required" doc:"Where the script is."`
 	ScriptOptions
-	spareKeywords
+	unusedKeywords
 }
 
 func scriptGiving(part func(CommandResult) any) func(context.Context, *runtime.Env, scriptArgs) (any, error) {
 	return func(ctx context.Context, env *runtime.Env, a scriptArgs) (any, error) {
-		if err := checkSpare[scriptArgs](env, a.Spare); err != nil {
+		if err := checkUnused[scriptArgs](env, a.Unused); err != nil {
 			return nil, err
 		}
 		script, err := LoadScript(ctx, env, a.Source, a.ScriptOptions)

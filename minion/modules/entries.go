@@ -19,7 +19,8 @@ type entryView struct {
 }
 
 func viewEntries(ctx context.Context, e *runtime.Env, option string) (view entryView, err error) {
-	if view.services, _ = e.Jobs.(runtime.Services); view.services != nil {
+	view.services, _ = e.Jobs.(runtime.Services)
+	if view.services != nil {
 		view.EntrySet, view.pillar = view.services.EntrySet(option)
 		return view, nil
 	}
@@ -113,7 +114,8 @@ func revertEntries(_ context.Context, _ *runtime.Env, v entryView, a entryTestAr
 	if a.Test {
 		return entryReport("The unsaved changes of %s are to be dropped.", v.Option), nil
 	}
-	if v.Revert(); v.services != nil {
+	v.Revert()
+	if v.services != nil {
 		v.services.ReloadEntries()
 	}
 	return entryReport("The unsaved changes of %s are dropped.", v.Option), nil

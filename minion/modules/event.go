@@ -6,7 +6,6 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/runtime"
 )
 
@@ -59,16 +58,7 @@ func eventSend(ctx context.Context, env *runtime.Env, a sendArgs) (bool, error) 
 	data.Update(a.More)
 	data.Update(a.Data)
 	// The data is gathered here, since a daemon has neither salt-call's variables nor a state run's pillar.
-	if env.Daemon != nil {
-		_, err := env.Daemon(ctx, wire.Job{JID: env.JID, User: env.User, Call: wire.CallOf("event.send", fn.Call(string(a.Tag), data))})
-		if !errors.Is(err, runtime.ErrNoDaemon) {
-			return true, err
-		}
-	}
-	if _, hasBus := env.Jobs.(runtime.Services); hasBus && env.Send == nil {
-		return eventFire(ctx, env, fireArgs{Data: data, Tag: a.Tag})
-	}
-	return true, env.Fire(ctx, wire.Event{Tag: string(a.Tag), Data: value.Box{V: data}})
+	return true, env.SendEvent(ctx, runtime.ToMasterOrLocalBus, string(a.Tag), data)
 }
 
 type fireArgs struct {
@@ -77,19 +67,13 @@ type fireArgs struct {
 }
 
 func eventFireMaster(ctx context.Context, env *runtime.Env, a fireArgs) (bool, error) {
-	return true, env.Fire(ctx, wire.Event{Tag: string(a.Tag), Data: value.Box{V: a.Data}})
+	return true, env.SendEvent(ctx, runtime.ToMaster, string(a.Tag), a.Data)
 }
 
 func eventFire(ctx context.Context, env *runtime.Env, a fireArgs) (bool, error) {
-	if env.Config.Opts.Str("__role") == "master" {
-		return eventFireMaster(ctx, env, a)
-	}
-	if err := wire.CheckEvent("", string(a.Tag), a.Data); err != nil {
-		return false, err
-	}
-	services, ok := env.Jobs.(runtime.Services)
-	if !ok {
+	err := env.SendEvent(ctx, runtime.ToLocalBus, string(a.Tag), a.Data)
+	if errors.Is(err, runtime.ErrNoDaemon) {
 		return false, nil
 	}
-	return true, services.FireLocal(env.JID, string(a.Tag), env.Secrets.Mark(a.Data))
+	return err == nil, err
 }

@@ -132,7 +132,8 @@ func Fetch(ctx context.Context, e *runtime.Env, r FetchRequest) (*Fetched, error
 		one := r
 		one.Source = item
 		if pair, ok := item.(*value.Dict); ok && pair.Len() == 1 {
-			one.Source, one.Hash = pair.Entries()[0].Key, pair.Entries()[0].Value
+			one.Source = pair.Entries()[0].Key
+			one.Hash = pair.Entries()[0].Value
 		} else if hashEach {
 			one.Hash = hashes[i]
 		} else if len(sources) > 1 && !IsDownload(item) {
@@ -186,8 +187,10 @@ func fetchOne(ctx context.Context, e *runtime.Env, r FetchRequest) (*Fetched, er
 	f.file = f.Name
 	switch name, saltenv, inTree := fileserver.ParseURL(src, e.Saltenv); {
 	case inTree:
-		f.file, f.saltenv = path.Clean(name), saltenv
-		if f.info, err = fileserver.Stat(ctx, e.Files, saltenv, f.file); f.info.Size > 1<<20 {
+		f.file = path.Clean(name)
+		f.saltenv = saltenv
+		f.info, err = fileserver.Stat(ctx, e.Files, saltenv, f.file)
+		if f.info.Size > 1<<20 {
 			f.openLarge = func() (io.ReadSeekCloser, error) { return fileserver.Open(ctx, e.Files, saltenv, f.file) }
 		} else if err == nil {
 			f.data, err = e.Files.Read(ctx, saltenv, f.file)
@@ -196,7 +199,8 @@ func fetchOne(ctx context.Context, e *runtime.Env, r FetchRequest) (*Fetched, er
 		if want.Sum == "" && !r.SkipVerify && !r.UseETag {
 			return nil, fmt.Errorf("%s cannot be verified: give source_hash, or set skip_verify", f.Name)
 		}
-		f.Path, f.Downloaded = downloadPath(e, src), true
+		f.Path = downloadPath(e, src)
+		f.Downloaded = true
 		return f, download(ctx, e, f, r, want)
 	case filepath.IsAbs(strings.TrimPrefix(src, "file://")):
 		f.Path = strings.TrimPrefix(src, "file://")

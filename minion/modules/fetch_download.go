@@ -50,7 +50,8 @@ func sendRequest(request *http.Request, config *tls.Config) (*http.Response, err
 		request.Header.Set("User-Agent", "Natron/"+version.Natron())
 	}
 	client := http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if next.Header.Del("Referer"); len(via) >= 10 {
+		next.Header.Del("Referer")
+		if len(via) >= 10 {
 			return errors.New("there are more than 10 redirects")
 		}
 		return nil
@@ -106,10 +107,11 @@ func download(ctx context.Context, e *runtime.Env, f *Fetched, r FetchRequest, w
 	if err := safefile.Copy(safefile.Host, f.Path, body, safefile.Attrs{}); err != nil {
 		return err
 	}
-	if etag = response.Header.Get("ETag"); !r.UseETag || etag == "" {
+	etag = response.Header.Get("ETag")
+	if !r.UseETag || etag == "" {
 		return nil
 	}
-	// No later run would mend a copy that a power cut left empty beside its tag.
+	// No later run would repair a copy that a power cut left empty beside its tag.
 	if err := safefile.Flush(safefile.Host, f.Path); err != nil {
 		return err
 	}
@@ -144,7 +146,8 @@ func (b *downloadBody) Read(p []byte) (int, error) {
 		return n, fmt.Errorf("cannot download %s: %w", b.name, err)
 	}
 	if b.hash != nil {
-		if b.hash.Write(p[:n]); err != nil {
+		b.hash.Write(p[:n])
+		if err != nil {
 			if wrong := b.want.compare(b.name, hex.EncodeToString(b.hash.Sum(nil))); wrong != nil {
 				err = wrong
 			}

@@ -119,7 +119,8 @@ func fileMove(_ context.Context, _ *runtime.Env, a struct {
 	RenameOnly bool `arg:"disallow_copy_and_unlink" doc:"Fail rather than copy to another file system."`
 }) (*value.Dict, error) {
 	src, dst, move := string(a.Src), string(a.Dst), safefile.Move
-	if info, err := os.Stat(dst); a.RenameOnly {
+	info, err := os.Stat(dst)
+	if a.RenameOnly {
 		move = os.Rename
 	} else if err == nil && info.IsDir() {
 		dst = filepath.Join(dst, filepath.Base(src))

@@ -141,8 +141,10 @@ func findAmount(name, text string, plain float64, units map[byte]float64) (total
 		after := strings.TrimLeft(rest, "0123456789.")
 		n, err := strconv.ParseFloat(rest[:len(rest)-len(after)], 64)
 		unit := plain
-		if rest = after; rest != "" {
-			unit, rest = units[rest[0]], strings.TrimSpace(rest[1:])
+		rest = after
+		if rest != "" {
+			unit = units[rest[0]]
+			rest = strings.TrimSpace(rest[1:])
 		}
 		if err != nil || unit == 0 {
 			return 0, fmt.Errorf("%s is %q, want a number and a unit", name, text)
@@ -175,9 +177,11 @@ func (a fileFindArgs) row(path string, info fs.FileInfo) (any, error) {
 		case "group":
 			v = safefile.Groups.Name(attrs.Group)
 		case "md5":
-			if v = ""; info.Mode().IsRegular() {
+			v = ""
+			if info.Mode().IsRegular() {
 				d, err := (&Fetched{Path: path}).Digest("md5")
-				if v = d.Sum; err != nil {
+				v = d.Sum
+				if err != nil {
 					return nil, err
 				}
 			}

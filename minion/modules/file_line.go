@@ -75,7 +75,8 @@ func (a LineArgs) change(lines []string) ([]string, error) {
 	if len(matches) == 0 {
 		return lines, err
 	}
-	if first := matches[0]; mode == "replace" {
+	first := matches[0]
+	if mode == "replace" {
 		lines[first] = a.like(lines[first]) + lineEnd(lines[first])
 		return lines, nil
 	}
@@ -201,7 +202,8 @@ func (a CommentArgs) Edit(path string, comment bool) FileEdit {
 				} else if m == nil {
 					continue
 				}
-				if missing = nil; comment && !commented {
+				missing = nil
+				if comment && !commented {
 					lines[i] = a.Char + line
 				} else if !comment && commented {
 					lines[i] = indent + bare

@@ -231,9 +231,11 @@ func (a BlockArgs) change(lines []string) ([]string, error) {
 	found, inside := false, false
 	for _, line := range lines {
 		if at := strings.Index(line, a.End); inside && at >= 0 {
-			out, inside = append(out, content+line[at:]), false
+			out = append(out, content+line[at:])
+			inside = false
 		} else if !inside {
-			out, inside = append(out, line), strings.Contains(line, a.Start)
+			out = append(out, line)
+			inside = strings.Contains(line, a.Start)
 			found = found || inside
 		}
 	}

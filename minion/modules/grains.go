@@ -127,13 +127,15 @@ func (a filterByArgs) choose(by any) (any, error) {
 		chosen = a.Table.Get(a.Default)
 	}
 	layers := []any{chosen}
-	if base := a.Table.Get(a.Base); a.Base != nil {
+	base := a.Table.Get(a.Base)
+	if a.Base != nil {
 		layers = []any{base, chosen}
 	}
 	if value.Truth(a.Merge) {
 		layers = append(layers, a.Merge)
 	}
-	if layers = slices.DeleteFunc(layers, func(v any) bool { return v == nil }); len(layers) <= 1 {
+	layers = slices.DeleteFunc(layers, func(v any) bool { return v == nil })
+	if len(layers) <= 1 {
 		return append(layers, nil)[0], nil
 	}
 	merged := value.NewDict()
@@ -234,7 +236,8 @@ func grainsSet(ctx context.Context, env *runtime.Env, a setArgs) (*value.Dict, e
 		}
 		parent = parent.Dict(step)
 	}
-	if parent.Set(path[len(path)-1], a.Val); remove && parent != top {
+	parent.Set(path[len(path)-1], a.Val)
+	if remove && parent != top {
 		parent.Delete(path[len(path)-1])
 	}
 	changes, err := grainsSetvals(ctx, env, setvalsArgs{top, removalArgs{Destructive: remove}})
@@ -252,7 +255,8 @@ func (a memberArgs) edit(ctx context.Context, env *runtime.Env, change func([]an
 	old := lookup(env.Grains.Get(), a.Key, a.Delimiter, nil)
 	items, ok := value.Items(old)
 	if !ok && old != nil {
-		if items = []any{old}; !a.Convert {
+		items = []any{old}
+		if !a.Convert {
 			return nil, errors.New("the grain " + a.Key + " is not a list")
 		}
 	}

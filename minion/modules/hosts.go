@@ -73,7 +73,8 @@ func readingHosts[A any](name, doc string, f func(*Hosts, A) any) *runtime.Func 
 			result = f(h, a)
 			return nil
 		})
-		if edit.Create = true; err == nil { // a missing file reads as an empty one
+		edit.Create = true
+		if err == nil { // a missing file reads as an empty one
 			_, err = EditFile(ctx, env, edit, true)
 		}
 		return result, err
@@ -114,10 +115,12 @@ func parseHostsLine(line string) hostsEntry {
 func (h *Hosts) change(ip string, f func(*hostsEntry)) {
 	for i, line := range h.lines {
 		if old, e := parseHostsLine(line), parseHostsLine(line); e.ip == ip && ip != "" {
-			if f(&e); e.comment == old.comment && slices.Equal(e.names, old.names) {
+			f(&e)
+			if e.comment == old.comment && slices.Equal(e.names, old.names) {
 				continue
 			}
-			if h.lines[i] = ""; len(e.names) > 0 {
+			h.lines[i] = ""
+			if len(e.names) > 0 {
 				h.lines[i] = e.String() + lineEnd(line)
 			}
 		}
@@ -140,7 +143,8 @@ func (h *Hosts) list() *value.Dict {
 				all.Set(e.ip, value.NewDict("aliases", value.NewList()))
 			}
 			aliases := all.Dict(e.ip).Get("aliases").(*value.List)
-			if aliases.Items = append(aliases.Items, value.Strings(e.names).Items...); e.comment != "" {
+			aliases.Items = append(aliases.Items, value.Strings(e.names).Items...)
+			if e.comment != "" {
 				all.Dict(e.ip).Set("comment", e.comment)
 			}
 		}

@@ -107,7 +107,8 @@ func (a HTTPRequest) build(ctx context.Context, address any) (*http.Request, err
 		body = value.Str(a.Data)
 	} else if a.DataFile != "" {
 		data, err := os.ReadFile(a.DataFile)
-		if body = string(data); err != nil {
+		body = string(data)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -116,7 +117,8 @@ func (a HTTPRequest) build(ctx context.Context, address any) (*http.Request, err
 		return nil, fmt.Errorf("%s %s is not a valid http or https request", a.Method, ShowURL(address))
 	}
 	request.URL.RawQuery = strings.Trim(request.URL.RawQuery+"&"+encodeForm(a.Params), "&")
-	if request.Header.Set("User-Agent", a.Agent); body != "" {
+	request.Header.Set("User-Agent", a.Agent)
+	if body != "" {
 		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}
 	for name, v := range a.HeaderDict.All() {
@@ -130,7 +132,8 @@ func (a HTTPRequest) build(ctx context.Context, address any) (*http.Request, err
 		name, v, _ := strings.Cut(line, ":")
 		request.Header.Set(strings.TrimSpace(name), strings.TrimSpace(v))
 	}
-	if request.Host = cmp.Or(request.Header.Get("Host"), request.Host); a.Username != "" {
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
+	if a.Username != "" {
 		request.SetBasicAuth(a.Username, a.Password.String())
 	}
 	return request, nil
@@ -140,7 +143,8 @@ func (a HTTPRequest) tls() (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: !a.VerifySSL}
 	if a.CABundle != "" {
 		data, err := os.ReadFile(a.CABundle)
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(data) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(data) {
 			return nil, cmp.Or(err, fmt.Errorf("%s has no certificate", a.CABundle))
 		}
 	}

@@ -65,7 +65,8 @@ func parseINI(text, separator string) *INI {
 		default:
 			option := iniLine{key: bare, text: line, valueAt: -1}
 			if at, width := cutAt(bare); at >= 0 {
-				option.key, option.valueAt = strings.TrimSpace(bare[:at]), indent+at+width
+				option.key = strings.TrimSpace(bare[:at])
+				option.valueAt = indent+at+width
 				option.valueAt += len(lineIndent(line[option.valueAt:]))
 			}
 			section.lines = append(section.lines, option)
@@ -229,7 +230,8 @@ func (ini *INI) set(section, key, text string) {
 			if line.key != key {
 				continue
 			}
-			if indent := lineIndent(line.text); line.valueAt >= 0 {
+			indent := lineIndent(line.text)
+			if line.valueAt >= 0 {
 				s.lines[i].text = line.text[:line.valueAt] + continueINI(indent, text) + lineEnd(line.text)
 			} else {
 				s.lines[i] = parseINI(ini.format(indent, key, text), ini.separator).sections[0].lines[0]
@@ -241,7 +243,8 @@ func (ini *INI) set(section, key, text string) {
 	s, at, indent := sections[len(sections)-1], 0, ""
 	for i, line := range s.lines {
 		if line.key != "" {
-			at, indent = i+1, lineIndent(line.text)
+			at = i+1
+			indent = lineIndent(line.text)
 		} else if at == i && strings.TrimSpace(line.text) != "" && (i == 0 || s.lines[i-1].key == "") {
 			at = i + 1
 		}

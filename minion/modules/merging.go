@@ -85,7 +85,8 @@ func slsutilUpdate(_ context.Context, _ *runtime.Env, a slsutilUpdateArgs) (*val
 		return nil, errMergeIntoNone
 	}
 	// The copy is for an update that holds the map it changes.
-	if update := a.Update.DeepCopy(); a.Recursive {
+	update := a.Update.DeepCopy()
+	if a.Recursive {
 		value.Merge(a.Dest, update, a.MergeLists)
 	} else {
 		a.Dest.Update(update)

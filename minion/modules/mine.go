@@ -131,7 +131,8 @@ func parseMineCall(name, definition any) mineCall {
 			call.Args = append(call.Args, item)
 		}
 	}
-	call.Function, call.ReadersType = call.Keywords.Str("mine_function"), call.Keywords.Str("allow_tgt_type")
+	call.Function = call.Keywords.Str("mine_function")
+	call.ReadersType = call.Keywords.Str("allow_tgt_type")
 	call.Readers, _ = call.Keywords.Delete("allow_tgt")
 	call.Keywords.Delete("mine_function")
 	call.Keywords.Delete("allow_tgt_type")

@@ -93,7 +93,8 @@ func networkInterfaces(context.Context, *runtime.Env, none) (*value.Dict, error)
 			family, address := "inet6", value.NewDict("address", prefix.Addr().String(), "prefixlen", fmt.Sprint(prefix.Bits()))
 			if prefix.Addr().Is4() {
 				mask := net.IP(net.CIDRMask(prefix.Bits(), 32)).String()
-				family, address = "inet", value.NewDict("address", prefix.Addr().String(), "netmask", mask, "label", link.Name)
+				family = "inet"
+				address = value.NewDict("address", prefix.Addr().String(), "netmask", mask, "label", link.Name)
 			}
 			earlier, _ := value.Items(entry.Get(family))
 			entry.Set(family, value.NewList(append(earlier, address)...))

@@ -138,7 +138,8 @@ func seedTwister(key *big.Int) *twister {
 	i := 1
 	mix := func(factor, addend uint32) {
 		s[i] = (s[i] ^ (s[i-1]^s[i-1]>>30)*factor) + addend
-		if i++; i == twisterSize {
+		i++
+		if i == twisterSize {
 			s[0], i = s[twisterSize-1], 1
 		}
 	}

@@ -126,7 +126,8 @@ func signalAll(signal syscall.Signal) func(context.Context, *runtime.Env, none) 
 		// The newest goes first, so that no job which waits gets the slot of one that was killed.
 		for _, job := range slices.Backward(otherJobs(env, func(wire.Job) bool { return true })) {
 			report, err := signalOne(signal)(ctx, env, runningJobArgs{job.JID})
-			reports, failures = append(reports, report), errors.Join(failures, err)
+			reports = append(reports, report)
+			failures = errors.Join(failures, err)
 		}
 		slices.Reverse(reports)
 		return reports, failures

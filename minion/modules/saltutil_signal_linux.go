@@ -29,7 +29,8 @@ func signalPrograms(jid string, signal syscall.Signal) (reached bool, failures e
 			continue
 		}
 		if environment, _ := os.ReadFile("/proc/" + process.Name() + "/environ"); bytes.Contains(append([]byte{0}, environment...), variable) {
-			reached, failures = true, errors.Join(failures, syscall.Kill(-pid, signal))
+			reached = true
+			failures = errors.Join(failures, syscall.Kill(-pid, signal))
 		}
 	}
 	return reached, failures

@@ -86,7 +86,9 @@ func (a syncArgs) sync(ctx context.Context, env *runtime.Env, kinds []string) (s
 	for _, kind := range kinds {
 		names, differs, failure := env.Python.Store(kind, files[kind], certain && served)
 		synced.Set(kind, value.Strings(names))
-		changed, newGrains, err = changed || differs, newGrains || differs && (kind == "grains" || kind == "utils"), errors.Join(err, failure)
+		changed = changed || differs
+		newGrains = newGrains || differs && (kind == "grains" || kind == "utils")
+		err = errors.Join(err, failure)
 	}
 	if changed || a.Refresh {
 		env.ReloadModules()
@@ -108,7 +110,8 @@ func (a syncArgs) sync(ctx context.Context, env *runtime.Env, kinds []string) (s
 
 // fetch reads the modules, by kind and path. A later environment wins.
 func (a syncArgs) fetch(ctx context.Context, env *runtime.Env, saltenvs, kinds []string) (map[string]map[string][]byte, error) {
-	a.Whitelist, a.Blacklist = cmp.Or(a.Whitelist, env.Python.Whitelist), cmp.Or(a.Blacklist, env.Python.Blacklist)
+	a.Whitelist = cmp.Or(a.Whitelist, env.Python.Whitelist)
+	a.Blacklist = cmp.Or(a.Blacklist, env.Python.Blacklist)
 	files := map[string]map[string][]byte{}
 	for _, kind := range kinds {
 		files[kind] = map[string][]byte{}

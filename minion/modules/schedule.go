@@ -36,7 +36,8 @@ func (v entryView) job(name string) *value.Dict {
 	if !ok || schedule.IsSetting(name) {
 		return nil
 	}
-	if entry = entry.DeepCopy(); !entry.Has("enabled") {
+	entry = entry.DeepCopy()
+	if !entry.Has("enabled") {
 		entry.Set("enabled", true)
 	}
 	if !entry.Has("name") {
@@ -172,7 +173,8 @@ func schedulePut(replace bool) func(context.Context, *runtime.Env, entryView, sc
 			if value.Equal(before, item) {
 				return entryReport("The job %q is as it should be.", a.Name), nil
 			}
-			c.what, c.changes = "modified", value.NewDict(a.Name, value.NewDict("old", before, "new", item))
+			c.what = "modified"
+			c.changes = value.NewDict(a.Name, value.NewDict("old", before, "new", item))
 		}
 		return v.change(c)
 	}

@@ -52,7 +52,8 @@ func slsutilRenderer(ctx context.Context, env *runtime.Env, a rendererArgs) (any
 	} else if a.Path != "" {
 		var data []byte
 		data, err = os.ReadFile(a.Path)
-		file.Name, file.Text = a.Path, source.Decode(data)
+		file.Name = a.Path
+		file.Text = source.Decode(data)
 	} else if a.String.V == nil {
 		err = errors.New("give a path or a string")
 	}
@@ -178,14 +179,16 @@ func slsutilBanner(ctx context.Context, _ *runtime.Env, a bannerArgs) (string, e
 		}
 		lines = append(lines, spacer)
 		for line := range strings.Lines(value.Str(wrapped)) {
-			if line = strings.TrimSuffix(line, "\n"); paragraph == title {
+			line = strings.TrimSuffix(line, "\n")
+			if paragraph == title {
 				spare := room - count(line)
 				line = strings.Repeat(" ", spare/2+spare&room&1) + line
 			}
 			lines = append(lines, fmt.Sprintf("%s %-*s %s", left, room, line, right))
 		}
 	}
-	if lines = append(lines, border); a.BlockStart != nil {
+	lines = append(lines, border)
+	if a.BlockStart != nil {
 		lines = slices.Insert(lines, 0, *a.BlockStart)
 	}
 	if a.BlockEnd != nil {

@@ -42,9 +42,9 @@ func statusMaster(ctx context.Context, env *runtime.Env, a statusMasterArgs) (an
 		return names, nil
 	}
 	connected := slices.ContainsFunc(addresses, func(address string) bool { return namesMaster(ctx, a.Master, address) })
-	if services, ok := env.Jobs.(runtime.Services); ok && connected != a.Connected {
+	if _, ok := env.Jobs.(runtime.Services); ok && connected != a.Connected {
 		tag := map[bool]string{true: "__master_connected", false: "__master_disconnected"}[connected]
-		return connected, services.FireLocal(env.JID, tag, value.NewDict("master", a.Master))
+		return connected, env.SendEvent(ctx, runtime.ToLocalBus, tag, value.NewDict("master", a.Master))
 	}
 	return connected, nil
 }
@@ -54,7 +54,8 @@ func namesMaster(ctx context.Context, name, address string) bool {
 	host, port, _ := net.SplitHostPort(address) // it was joined
 	named, namedPort, err := net.SplitHostPort(name)
 	if err != nil {
-		named, namedPort = strings.Trim(name, "[]"), port
+		named = strings.Trim(name, "[]")
+		namedPort = port
 	}
 	if namedPort != port || strings.EqualFold(named, host) {
 		return namedPort == port

@@ -83,7 +83,8 @@ func shadowInfo(m system.Machine, ctx context.Context, a accountArgs) (any, erro
 		}
 	}
 	for i, field := range system.ShadowFields {
-		if info.Set(field, ""); s != nil {
+		info.Set(field, "")
+		if s != nil {
 			info.Set(field, int64(s.Days[i]))
 		}
 	}

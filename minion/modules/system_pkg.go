@@ -111,7 +111,8 @@ func pkgList(ctx context.Context, _ *runtime.Env, p system.Packages, a pkgListAr
 	}
 	list := map[string]any{}
 	for name, versions := range have.Versions {
-		if list[name] = have.Version(name); a.AsList {
+		list[name] = have.Version(name)
+		if a.AsList {
 			list[name] = versions
 		}
 	}
@@ -126,7 +127,8 @@ type pkgCompareArgs struct {
 
 func pkgCompare(_ context.Context, _ *runtime.Env, p system.Packages, a pkgCompareArgs) (any, error) {
 	if a.IgnoreEpoch {
-		a.A, a.B = a.A[strings.Index(a.A, ":")+1:], a.B[strings.Index(a.B, ":")+1:]
+		a.A = a.A[strings.Index(a.A, ":")+1:]
+		a.B = a.B[strings.Index(a.B, ":")+1:]
 	}
 	return p.Compare(a.A, a.B), nil
 }
@@ -135,7 +137,7 @@ func pkgRefreshIf(ctx context.Context, p system.Packages, refresh bool) error {
 	if !refresh {
 		return nil
 	}
-	return p.Freshen(ctx)
+	return p.EnsureCurrentLists(ctx)
 }
 
 type pkgLatestArgs struct {
@@ -275,7 +277,8 @@ func pkgHolder(hold bool) func(context.Context, *runtime.Env, system.Packages, s
 		reports := value.NewDict()
 		for _, w := range wants {
 			was := slices.Contains(held, w.Name)
-			if reports.Set(w.Name, HoldReport(w.Name, was, hold)); was != hold && err == nil {
+			reports.Set(w.Name, HoldReport(w.Name, was, hold))
+			if was != hold && err == nil {
 				err = p.Hold(ctx, []string{w.Name}, hold)
 			}
 		}

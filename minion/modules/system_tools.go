@@ -167,8 +167,10 @@ func (a PipInstallArgs) Specifiers() (specifiers []string, err error) {
 			part = strings.TrimSpace(part)
 			if last := len(specifiers) - 1; i > 0 && (strings.IndexAny(part, "<>=!~") == 0 || strings.Count(specifiers[last], "[") > strings.Count(specifiers[last], "]")) {
 				specifiers[last] += "," + part
-			} else if specifiers = append(specifiers, part); part == "" || part[0] == '-' {
+			} else if part == "" || part[0] == '-' {
 				return nil, fmt.Errorf("%q is not a requirement", part)
+			} else {
+				specifiers = append(specifiers, part)
 			}
 		}
 	}
@@ -188,7 +190,7 @@ func (a PipInstallArgs) Install(ctx context.Context, env *runtime.Env) (string, 
 		}
 		text, err := FetchText(ctx, env, FetchRequest{Source: file}, runtime.Templating{})
 		if err == nil {
-			files[i], err = system.LendFile([]byte(value.Str(text)), a.User)
+			files[i], err = system.TempFileFor([]byte(value.Str(text)), a.User)
 		}
 		if err != nil {
 			return "", err

@@ -18,7 +18,7 @@ func Builtin() []*runtime.Func {
 		hashutilFunctions, hostsFunctions, httpFunctions, iniFunctions, masterStatusFunctions, matchFunctions, mergingFunctions,
 		mineFunctions, networkFunctions, pillarFunctions, pkgFunctions, pythonFunctions, randomFunctions, receiveFunctions,
 		saltutilFunctions, scheduleFunctions, serviceFunctions, settingFunctions, slsutilFunctions, statusFunctions,
-		sysFunctions, templateFunctions, testFunctions, toolFunctions,
+		sysFunctions, logFunctions, testFunctions, toolFunctions,
 	)
 }
 

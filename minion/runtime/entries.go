@@ -14,7 +14,7 @@ import (
 )
 
 // EntrySet is the entries of the option "schedule" or "beacons", with what functions have changed of them. A change
-// lapses when the configuration's own entry is edited.
+// is dropped when the configuration's own entry is edited.
 type EntrySet struct {
 	// Option names the entries in the configuration. Path is the file of the saved changes.
 	Option, Path string
@@ -70,7 +70,8 @@ func (s *EntrySet) Set(name string, entry any, save bool) error {
 	defer s.mu.Unlock()
 	changed := func(changes *value.Dict) *value.Dict {
 		changes = changes.Clone()
-		if changes.Delete(name); !value.Equal(entry, s.configured.Get(name)) {
+		changes.Delete(name)
+		if !value.Equal(entry, s.configured.Get(name)) {
 			changes.Set(name, value.NewDict("was", s.configured.Get(name), "now", value.Copy(entry)))
 		}
 		return changes

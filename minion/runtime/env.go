@@ -89,18 +89,24 @@ func (h *Host) Env(jid, user string) *Env {
 	}
 }
 
+// functions returns the chain that resolves the names of execution functions.
+func (e *Env) functions(ctx context.Context) Chain[*Func] {
+	return Loader[*Env]{Python: e.Python, Kind: "modules", Scope: e.PythonScope, Declare: declareCustom}.Chain(ctx, e.Functions)
+}
+
 // Find returns a function.
-func (e *Env) Find(name string) (*Func, error) { return e.find(context.Background(), name) }
+func (e *Env) Find(name string) (*Func, error) {
+	f, _, err := e.functions(context.Background()).Resolve(name)
+	return f, err
+}
 
 // Has reports whether a function exists.
-func (e *Env) Has(name string) bool {
-	return e.Functions[name] != nil || e.Python.Any("modules") && e.HasCustom(context.Background(), "modules", name)
-}
+func (e *Env) Has(name string) bool { return e.functions(context.Background()).Has(name) }
 
 // Call calls a function by name.
 func (e *Env) Call(ctx context.Context, name string, args fn.Args) (_ any, err error) {
 	defer panics.Recover(&err)
-	f, err := e.find(ctx, name)
+	f, _, err := e.functions(ctx).Resolve(name)
 	if err != nil {
 		return nil, err
 	}

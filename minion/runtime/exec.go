@@ -65,7 +65,8 @@ func (e *Env) Exec(ctx context.Context, p Process) (Output, error) {
 	}
 	var stdout, stderr capture
 	if !p.Background {
-		if cmd.Stdout, cmd.Stderr = &stdout, &stderr; p.MergeStderr {
+		cmd.Stdout, cmd.Stderr = &stdout, &stderr
+		if p.MergeStderr {
 			cmd.Stderr = &stdout
 		}
 	}
@@ -76,7 +77,8 @@ func (e *Env) Exec(ctx context.Context, p Process) (Output, error) {
 		go func() { _ = platform.Wait(cmd) }() // nobody is left to tell how it ended
 		return Output{PID: cmd.Process.Pid}, nil
 	}
-	if err := platform.Wait(cmd); cmd.ProcessState == nil {
+	err = platform.Wait(cmd)
+	if cmd.ProcessState == nil {
 		return Output{}, err
 	}
 	out := Output{stdout.kept.String(), stderr.kept.String(), exitCode(cmd.ProcessState), cmd.ProcessState.Pid()}
@@ -127,7 +129,8 @@ type capture struct {
 }
 
 func (c *capture) Write(data []byte) (int, error) {
-	if c.overflowed = c.overflowed || c.kept.Len()+len(data) > wire.MaxReturn; c.overflowed {
+	c.overflowed = c.overflowed || c.kept.Len()+len(data) > wire.MaxReturn
+	if c.overflowed {
 		return len(data), nil
 	}
 	return c.kept.Write(data)

@@ -78,7 +78,8 @@ func runAs(cmd *exec.Cmd, userName, groupName string) error {
 	var ids []uint32
 	for _, text := range append([]string{account.Uid, gid}, groups...) {
 		id, bad := strconv.ParseUint(text, 10, 32)
-		ids, err = append(ids, uint32(id)), errors.Join(err, bad)
+		ids = append(ids, uint32(id))
+		err = errors.Join(err, bad)
 	}
 	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]}
 	return err

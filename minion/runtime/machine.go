@@ -12,7 +12,7 @@ func (e *Env) Machine() system.Machine {
 		Family: e.Grains.Get().Str("os_family"),
 		Exec: func(ctx context.Context, c system.Command) (system.Output, error) {
 			run, p := e.Exec, Process{Argv: c.Argv, Env: c.Env, Dir: c.Dir, Stdin: c.Stdin, User: c.User}
-			if c.Lasting {
+			if c.Uninterrupted {
 				settings, err := Settings[scopeSettings](ctx, e)
 				if err != nil {
 					return system.Output{}, err

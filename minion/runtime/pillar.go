@@ -71,12 +71,15 @@ func (h *Host) pillarEnv(request pillar.Request, files fileserver.Source, sofar 
 	configFiles.Opts = configFiles.Opts.Clone()
 	configFiles.Opts.Set("id", request.ID)
 	for _, pair := range [][2]string{{"pillarenv", request.Pillarenv}, {"saltenv", request.Saltenv}} {
-		if configFiles.Opts.Set(pair[0], nil); pair[1] != "" {
+		configFiles.Opts.Set(pair[0], nil)
+		if pair[1] != "" {
 			configFiles.Opts.Set(pair[0], pair[1])
 		}
 	}
 	cfg.ID, cfg.Files, cfg.Grains = request.ID, &configFiles, nil
-	host.Config, host.Files, host.Grains = &cfg, files, grains.Fixed(&cfg, request.Grains)
+	host.Config = &cfg
+	host.Files = files
+	host.Grains = grains.Fixed(&cfg, request.Grains)
 	host.Held, host.Daemon = &HeldPillar{compiling: true}, nil
 	host.Held.value.Store(sofar.DeepCopy())
 	return host.Env("", "")
@@ -236,7 +239,8 @@ func (e *Env) CompilePillar(ctx context.Context, request PillarRequest) (_ *valu
 		return order
 	}
 	order := orderOf(request)
-	order.Usual, order.Grains = order == orderOf(PillarRequest{}), e.Grains.Get()
+	order.Usual = order == orderOf(PillarRequest{})
+	order.Grains = e.Grains.Get()
 	compiled, err := e.orderPillar(ctx, order)
 	if err != nil {
 		return nil, fmt.Errorf("cannot get the pillar: %w", err)

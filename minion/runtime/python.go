@@ -47,20 +47,6 @@ func (e *Env) pythonTable(kind string) *python.Table {
 // ReloadModules has the next call read the custom modules afresh.
 func (e *Env) ReloadModules() { e.Python.Reload(e.session) }
 
-// find returns a custom function, or else the built-in one.
-func (e *Env) find(ctx context.Context, name string) (*Func, error) {
-	builtin := e.Functions[name]
-	switch {
-	case builtin == nil && e.Python.Any("modules"):
-		return e.findCustom(ctx, "modules", name)
-	case builtin != nil && e.Python.Claims("modules", name):
-		if f := e.Python.Override(ctx, e.PythonScope(), "modules", name); f != nil {
-			return declareCustom(f), nil
-		}
-	}
-	return e.Functions.Find(name)
-}
-
 // AllFunctions returns the built-in functions and the custom ones.
 func (e *Env) AllFunctions(ctx context.Context) fn.Table[*Env] {
 	all := fn.Table[*Env]{}
@@ -106,7 +92,7 @@ func (e *Env) CallCustom(ctx context.Context, kind, name string, args fn.Args) (
 func (e *Env) findCustom(ctx context.Context, kind, name string) (*Func, error) {
 	f, err := e.Python.Find(ctx, e.PythonScope(), kind, name)
 	if err != nil {
-		if kind != "modules" && !e.Python.Claims(kind, name) {
+		if !e.Python.Claims(kind, name) {
 			err = fmt.Errorf("%w saltutil.sync_%s brings the modules of salt://_%[2]s", err, kind)
 		}
 		return nil, err

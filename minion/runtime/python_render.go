@@ -28,7 +28,8 @@ func fileVariables(file render.File) *value.Dict {
 		if lazy, ok := v.(jinja.Lazy); ok {
 			v = lazy()
 		}
-		if v = value.From(v); value.Storable(v) == nil {
+		v = value.From(v)
+		if value.Storable(v) == nil {
 			variables[name] = v
 		}
 	}
@@ -63,7 +64,8 @@ func (e *Env) customStage(ctx context.Context, name, argline string, builtin boo
 	return func(ctx context.Context, r *render.Renderer, file render.File, input any) (any, error) {
 		env, variables := e.forRenderer(r, file), fileVariables(file)
 		args := fn.Args{Positional: []any{input, env.Saltenv, variables.Str("sls")}}
-		if variables.Delete("sls"); f.Takes("**") {
+		variables.Delete("sls")
+		if f.Takes("**") {
 			variables.Delete("saltenv")
 			args.Keywords = variables
 		}

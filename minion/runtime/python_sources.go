@@ -25,7 +25,9 @@ func (h *Host) CustomGrains(core *value.Dict) *value.Dict {
 		return nil
 	}
 	host, found := *h, value.NewDict()
-	host.Grains, host.Held, host.Daemon = grains.Fixed(h.Config, core), &HeldPillar{compiling: true}, nil
+	host.Grains = grains.Fixed(h.Config, core)
+	host.Held = &HeldPillar{compiling: true}
+	host.Daemon = nil
 	host.Held.value.Store(value.NewDict())
 	env := host.Env("", "")
 	defer env.session.End()
@@ -41,7 +43,8 @@ func (h *Host) CustomGrains(core *value.Dict) *value.Dict {
 		}
 		ctx, cancel := context.WithTimeoutCause(context.Background(), h.Python.LoadTimeout, errors.New("it took longer than python_load_timeout"))
 		result, err := fn.Tolerate(f.Call(ctx, env.PythonScope(), args))
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			h.Log.Error("a custom grain fails", "function", f.Name, "cause", err)
 		}
 		more, _ := result.(*value.Dict)

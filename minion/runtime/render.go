@@ -27,7 +27,8 @@ func (e *Env) RenderTemplate(ctx context.Context, file render.File, t Templating
 	if !t.Renders() {
 		return file.Text, nil
 	}
-	if file.Env = cmp.Or(file.Env, e.Saltenv); file.Vars == nil {
+	file.Env = cmp.Or(file.Env, e.Saltenv)
+	if file.Vars == nil {
 		file.Vars = map[string]any{}
 	}
 	file.Vars["opts"] = jinja.Lazy(func() any {

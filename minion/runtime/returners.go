@@ -19,7 +19,8 @@ func (e *Env) DeliverReturn(ctx context.Context, job wire.Job, outcome fn.Outcom
 	for _, written := range []any{job.Options.Get("ret"), e.Config.Opts.Get("return")} {
 		if value.Truth(written) {
 			more, err := fn.Convert[fn.Names](written)
-			names, failures = append(names, more...), errors.Join(failures, err)
+			names = append(names, more...)
+			failures = errors.Join(failures, err)
 		}
 	}
 	if names == nil {

@@ -42,7 +42,8 @@ func (s *Secrets) learn(pillar *value.Dict) {
 	known := len(s.lines)
 	for _, secret := range found {
 		for line := range strings.Lines(secret.S) {
-			if line = strings.TrimSpace(line); len(line) >= value.MinSecret {
+			line = strings.TrimSpace(line)
+			if len(line) >= value.MinSecret {
 				s.lines[line] = true
 			}
 		}
@@ -114,7 +115,8 @@ func WithSecretsOf(v, other any) any {
 		if words, _ := shellquote.Split(text); value.Marks(secret)&value.Quoted != 0 && len(words) == 1 {
 			text = words[0]
 		}
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			secrets = append(secrets, text)
 		}
 	}

@@ -57,7 +57,7 @@ type extraction struct {
 	recordPath string
 }
 
-// extractionRecord spares later runs the download and the unpacking, and tells them of an extraction that was cut off.
+// extractionRecord saves later runs the download and the unpacking, and tells them of an extraction that was cut off.
 type extractionRecord struct {
 	sum     string
 	entries []archive.Entry
@@ -106,7 +106,7 @@ func archiveExtracted(ctx context.Context, env *Env, a archiveArgs) (Plan, error
 	if a.Toplevel && (len(top) > 1 || len(top) == 1 && top[0].Kind == archive.File) {
 		return Plan{}, errors.New("the archive has more than one folder at its top, or a file; enforce_toplevel: False allows that")
 	}
-	missing, wrong, err := x.survey()
+	missing, wrong, err := x.compareEntries()
 	if err != nil {
 		return Plan{}, err
 	}
@@ -197,7 +197,8 @@ func (x *extraction) fetch(ctx context.Context, env *Env) (err error) {
 	if err != nil {
 		return err
 	}
-	if x.now = x.last; digest.Sum != x.last.sum {
+	x.now = x.last
+	if digest.Sum != x.last.sum {
 		x.now.sum = digest.Sum
 		if x.now.entries, err = x.fetched.ListArchive(ctx, x.options.Selection); err != nil {
 			return fmt.Errorf("%s: %w", x.fetched.Name, err)
@@ -206,15 +207,16 @@ func (x *extraction) fetch(ctx context.Context, env *Env) (err error) {
 	return nil
 }
 
-// survey reports whether any entry is missing, and which have another type.
-func (x *extraction) survey() (missing bool, wrong []string, err error) {
+// compareEntries reports whether any entry is missing, and which have another type.
+func (x *extraction) compareEntries() (missing bool, wrong []string, err error) {
 	err = safefile.Within(x.path(), func(root *os.Root) error {
 		for _, entry := range x.now.entries {
 			info, err := inspectPath(root, entry.Name)
 			if err != nil {
 				return fmt.Errorf("in %s: %w", x.path(), err)
 			}
-			if missing = missing || info == nil; info != nil && !entry.Is(info) {
+			missing = missing || info == nil
+			if info != nil && !entry.Is(info) {
 				wrong = append(wrong, entry.Name)
 			}
 		}
@@ -295,7 +297,8 @@ func (x *extraction) unowned() (unmet []attrChange, err error) {
 		for _, top := range tops {
 			info, err := inspectPath(root, top.Name)
 			if info != nil {
-				if err = check(top.Name, info); info.IsDir() {
+				err = check(top.Name, info)
+				if info.IsDir() {
 					err = cmp.Or(err, safefile.Walk(root, top.Name, check))
 				}
 			}

@@ -96,7 +96,8 @@ func recall(journal Journal) (*checkpoints, error) {
 
 func (c *checkpoints) note(key string, v any) {
 	data, err := wire.Encoding.Marshal(v)
-	if c.err = errors.Join(c.err, err); c.err == nil {
+	c.err = errors.Join(c.err, err)
+	if c.err == nil {
 		c.journal.Note(key, data)
 	}
 }

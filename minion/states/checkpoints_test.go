@@ -40,7 +40,8 @@ func restart(t testing.TB, m *statetest.Minion, notes map[string][]byte, f func(
 	m.Env.Jobs, m.Env.Functions = j, maps.Clone(m.Env.Functions)
 	for _, name := range []string{"test.call", "system.reboot"} {
 		m.Env.Functions[name] = fn.New(name, "", func(context.Context, *runtime.Env, rebootArgs) (bool, error) {
-			if f(j); name == "system.reboot" {
+			f(j)
+			if name == "system.reboot" {
 				j.stop()
 			}
 			return true, nil

@@ -48,14 +48,14 @@ func (a cloudMachineArgs) runCloud(ctx context.Context, env *Env, runner string,
 }
 
 func cloudPresent(ctx context.Context, env *Env, a cloudPresentArgs) (Plan, error) {
-	return a.bringUp(ctx, env, "cloud.create", fn.Args{Keywords: a.Rest}.With("provider", a.Provider, "opts", a.Opts.Clone()))
+	return a.planCreate(ctx, env, "cloud.create", fn.Args{Keywords: a.Rest}.With("provider", a.Provider, "opts", a.Opts.Clone()))
 }
 
 func cloudProfile(ctx context.Context, env *Env, a cloudProfileArgs) (Plan, error) {
-	return a.bringUp(ctx, env, "cloud.profile", fn.Args{Keywords: a.Rest}.With("prof", a.Profile, "opts", a.Opts.Clone()))
+	return a.planCreate(ctx, env, "cloud.profile", fn.Args{Keywords: a.Rest}.With("prof", a.Profile, "opts", a.Opts.Clone()))
 }
 
-func (a cloudMachineArgs) bringUp(ctx context.Context, env *Env, runner string, args fn.Args) (Plan, error) {
+func (a cloudMachineArgs) planCreate(ctx context.Context, env *Env, runner string, args fn.Args) (Plan, error) {
 	run := func(ctx context.Context, runner string) (*value.Dict, error) {
 		results, err := a.runCloud(ctx, env, runner, args)
 		if why := results.Dict(a.Name.String()).Str("Error"); why != "" {

@@ -34,7 +34,7 @@ func whenWatched[A any](f func(context.Context, *Env, A) (Plan, error)) func(con
 	}
 }
 
-type commandJudgement struct {
+type commandSuccessOptions struct {
 	Stateful      any  `arg:"stateful,keyword" doc:"Let the command say whether it changed anything, as JSON or as a last line of key=value."`
 	IgnoreTimeout bool `arg:"ignore_timeout,keyword" doc:"Succeed although the command was killed at its time limit."`
 }
@@ -42,7 +42,7 @@ type commandJudgement struct {
 type cmdRunArgs struct {
 	Name fn.Command `arg:"name,required" doc:"Command line."`
 	modules.CommandOptions
-	commandJudgement
+	commandSuccessOptions
 }
 
 func cmdRun(_ context.Context, env *Env, a cmdRunArgs) (Plan, error) {
@@ -83,7 +83,7 @@ type cmdScriptArgs struct {
 	Name   fn.Text `arg:"name,required" doc:"The script's source, unless that is given, and then its arguments."`
 	Source any     `arg:"source" doc:"Where the script is."`
 	modules.ScriptOptions
-	commandJudgement
+	commandSuccessOptions
 }
 
 func cmdScript(ctx context.Context, env *Env, a cmdScriptArgs) (Plan, error) {
@@ -98,7 +98,7 @@ func cmdScript(ctx context.Context, env *Env, a cmdScriptArgs) (Plan, error) {
 	if a.Source == nil {
 		a.Source = value.Substring(a.Name.V, 0, len(first))
 	}
-	a.Defaults = withStrayArguments[cmdScriptArgs](env, runtime.Templating{Template: a.Template, Defaults: a.Defaults})
+	a.Defaults = withExtraArguments[cmdScriptArgs](env, runtime.Templating{Template: a.Template, Defaults: a.Defaults})
 	script, err := modules.LoadScript(ctx, env.Env, a.Source, a.ScriptOptions)
 	if notInTree := new(fileserver.NotFound); env.Test && errors.Is(err, fs.ErrNotExist) && !errors.As(err, &notInTree) {
 		return systemPending(err), nil
@@ -108,7 +108,7 @@ func cmdScript(ctx context.Context, env *Env, a cmdScriptArgs) (Plan, error) {
 	}), err
 }
 
-func (j commandJudgement) plan(name any, run func(context.Context) (modules.CommandResult, error)) Plan {
+func (j commandSuccessOptions) plan(name any, run func(context.Context) (modules.CommandResult, error)) Plan {
 	comment := func(rest string) any { return value.Concat(`The command "`, name, `" `, rest, ".") }
 	return Plan{
 		Report: Report{Changes: value.NewDict("cmd", name), Comment: comment("is to be run")},
@@ -142,7 +142,8 @@ func statefulReport(result modules.CommandResult, comment any) Report {
 	if err != nil {
 		return Report{Changes: result.Dict(), Failed: true, Comment: "The command says changed=" + value.Show(said.Get("changed")) + ", want yes or no."}
 	}
-	if result.Stdout = rest; changed {
+	result.Stdout = rest
+	if changed {
 		said.Update(result.Dict())
 		report.Changes = said
 	}

@@ -43,7 +43,8 @@ func setDisabled(disable bool) func(context.Context, *runtime.Env, disableArgs) 
 		before, word := disabledNames(env), "enabled"
 		after := slices.DeleteFunc(slices.Clone(before), func(name string) bool { return slices.Contains(a.Names, name) })
 		if disable {
-			after, word = append(after, slices.Compact(a.Names)...), "disabled"
+			after = append(after, slices.Compact(a.Names)...)
+			word = "disabled"
 		}
 		if len(after) != len(before) {
 			err = modules.EditGrains(ctx, env, value.NewDict(disabledGrain, value.Strings(after)))

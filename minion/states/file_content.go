@@ -45,7 +45,7 @@ type wantedFile struct {
 	owner      fileOwnerArgs
 	backup     any
 	hideDiff   bool
-	// once is set if no later run would mend the content, which must therefore survive a power cut.
+	// once is set if no later run would repair the content, which must therefore survive a power cut.
 	once bool
 }
 
@@ -77,7 +77,8 @@ func (w wantedFile) compare(ctx context.Context, env *Env, tree safefile.Tree, o
 			unmet.Group = safefile.ID{}
 		}
 	case w.content.Fetched == nil:
-		work.write, unmet = false, w.attrs.Unmet(old)
+		work.write = false
+		unmet = w.attrs.Unmet(old)
 	case isSymlink(old):
 		work.changes.Set("diff", "Replace symbolic link with regular file")
 	default:
@@ -85,7 +86,9 @@ func (w wantedFile) compare(ctx context.Context, env *Env, tree safefile.Tree, o
 		if err != nil {
 			return work, err
 		}
-		if work.write, unmet = !same, w.attrs.Unmet(old); !same {
+		work.write = !same
+		unmet = w.attrs.Unmet(old)
+		if !same {
 			diff, err := w.diff(ctx, env, tree, old)
 			if err != nil {
 				return work, err
@@ -97,8 +100,8 @@ func (w wantedFile) compare(ctx context.Context, env *Env, tree safefile.Tree, o
 	return work, nil
 }
 
-// foreseen returns the changes as a dry run reports them.
-func (w fileWork) foreseen() *value.Dict {
+// plannedChanges returns the changes as a dry run reports them.
+func (w fileWork) plannedChanges() *value.Dict {
 	if w.old == nil {
 		return value.NewDict("newfile", w.path)
 	}
@@ -126,7 +129,8 @@ func holdsContent(tree safefile.Tree, name string, info fs.FileInfo, content *mo
 					return err
 				}
 			}
-			if same = bytes.Equal(a[:n], b[:m]); !same || errA != nil {
+			same = bytes.Equal(a[:n], b[:m])
+			if !same || errA != nil {
 				return nil
 			}
 		}

@@ -29,7 +29,8 @@ func (a fileDecodeArgs) content(ctx context.Context, env *Env) (any, error) {
 	case value.Truth(encoded) == (a.Pillar != ""):
 		return nil, errors.New("give one of encoded_data and contents_pillar")
 	case a.Pillar != "":
-		if encoded, _ = value.Traverse(env.Pillar(ctx), a.Pillar, ":"); encoded == nil {
+		encoded, _ = value.Traverse(env.Pillar(ctx), a.Pillar, ":")
+		if encoded == nil {
 			return nil, fmt.Errorf("the pillar key %q does not exist", a.Pillar)
 		}
 	}
@@ -50,7 +51,8 @@ func fileDecode(ctx context.Context, env *Env, a fileDecodeArgs) (Plan, error) {
 	}
 	file := wholeFileArgs{Create: true, FollowSymlinks: true}
 	plan, err := file.plan(ctx, env, a.path(), func(w *wantedFile, old fs.FileInfo) (err error) {
-		if w.content = textContent(content); old != nil {
+		w.content = textContent(content)
+		if old != nil {
 			err = digest("old", "hashutil.digest_file", w.path)
 		} else if secret != 0 {
 			w.attrs.Mode = safefile.Bits(0o600)

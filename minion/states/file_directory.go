@@ -80,27 +80,27 @@ func fileDirectory(_ context.Context, env *Env, a fileDirectoryArgs) (Plan, erro
 	if own := attrs.Unmet(info); own != (safefile.Attrs{}) && !a.ChildrenOnly {
 		unmet = append(unmet, attrChange{".", attrs, own})
 	}
-	var strays []string
+	var unmanaged []string
 	if a.Clean || len(a.Recurse) > 0 {
 		if err := safefile.Within(path, func(root *os.Root) (err error) {
 			if a.Clean {
-				if strays, err = findStrays(env, root, nil, a.Exclude); err != nil {
+				if unmanaged, err = findUnmanaged(env, root, nil, a.Exclude); err != nil {
 					return err
 				}
 			}
-			below, err := a.unmetBelow(root, attrs, strays)
+			below, err := a.unmetBelow(root, attrs, unmanaged)
 			unmet = append(unmet, below...)
 			return err
 		}); err != nil {
 			return Plan{}, err
 		}
 	}
-	if len(unmet)+len(strays) == 0 {
+	if len(unmet)+len(unmanaged) == 0 {
 		return Unchanged("The folder " + path + " is as it should be."), nil
 	}
-	return Change("The folder "+path, "updated", a.changes(unmet, strays), func(context.Context) error {
+	return Change("The folder "+path, "updated", a.changes(unmet, unmanaged), func(context.Context) error {
 		return safefile.Within(path, func(root *os.Root) error {
-			if err := removeBelow(root, strays); err != nil {
+			if err := removeBelow(root, unmanaged); err != nil {
 				return err
 			}
 			return applyAttrChanges(root, unmet)
@@ -120,7 +120,7 @@ func (a fileDirectoryArgs) create(obstacle fs.FileInfo, attrs safefile.Attrs) (P
 	return Change("The folder "+path, "created", changes, func(context.Context) error {
 		err := ensureParent(path, a.Makedirs, attrs)
 		if err == nil && obstacle != nil {
-			err = clearAway(path, a.Backupname, a.Force)
+			err = backUpOrRemove(path, a.Backupname, a.Force)
 		}
 		if err != nil {
 			return err
@@ -132,8 +132,8 @@ func (a fileDirectoryArgs) create(obstacle fs.FileInfo, attrs safefile.Attrs) (P
 	}), nil
 }
 
-// clearAway moves what has a path to its backup name, or removes it if there is none.
-func clearAway(path, backup string, force bool) error {
+// backUpOrRemove moves what has a path to its backup name, or removes it if there is none.
+func backUpOrRemove(path, backup string, force bool) error {
 	if backup == "" {
 		return safefile.RemoveAll(path)
 	}
@@ -152,7 +152,7 @@ func clearAway(path, backup string, force bool) error {
 	return safefile.Move(path, backup)
 }
 
-func (a fileDirectoryArgs) unmetBelow(root *os.Root, attrs safefile.Attrs, strays []string) (unmet []attrChange, err error) {
+func (a fileDirectoryArgs) unmetBelow(root *os.Root, attrs safefile.Attrs, unmanaged []string) (unmet []attrChange, err error) {
 	has := func(word string) bool { return slices.Contains(a.Recurse, word) }
 	var folders, files safefile.Attrs
 	if has("user") {
@@ -162,7 +162,8 @@ func (a fileDirectoryArgs) unmetBelow(root *os.Root, attrs safefile.Attrs, stray
 		folders.Group, files.Group = attrs.Group, attrs.Group
 	}
 	if has("mode") {
-		folders.Mode, files.Mode = attrs.Mode, cmp.Or(a.FileMode, attrs.Mode)
+		folders.Mode = attrs.Mode
+		files.Mode = cmp.Or(a.FileMode, attrs.Mode)
 	}
 	if has("ignore_dirs") {
 		folders = safefile.Attrs{}
@@ -174,7 +175,7 @@ func (a fileDirectoryArgs) unmetBelow(root *os.Root, attrs safefile.Attrs, stray
 		return nil, nil
 	}
 	err = safefile.Walk(root, ".", func(name string, info fs.FileInfo) error {
-		if _, stray := slices.BinarySearch(strays, name); stray || a.tooDeep(name, info) {
+		if _, found := slices.BinarySearch(unmanaged, name); found || a.tooDeep(name, info) {
 			return fs.SkipDir
 		}
 		if isSymlink(info) && a.FollowSymlinks {
@@ -203,7 +204,7 @@ func (a fileDirectoryArgs) tooDeep(name string, info fs.FileInfo) bool {
 	return a.MaxDepth != nil && depth > *a.MaxDepth
 }
 
-func (a fileDirectoryArgs) changes(unmet []attrChange, strays []string) *value.Dict {
+func (a fileDirectoryArgs) changes(unmet []attrChange, unmanaged []string) *value.Dict {
 	changes := value.NewDict()
 	if slices.Contains(a.Recurse, "silent") && len(unmet) > 0 {
 		changes.Set("recursion", "Changes silenced")
@@ -215,11 +216,11 @@ func (a fileDirectoryArgs) changes(unmet []attrChange, strays []string) *value.D
 			changes.Update(a.describe(c.unmet))
 		}
 	}
-	for _, name := range strays {
+	for _, name := range unmanaged {
 		changes.Set(filepath.Join(a.path(), name), value.NewDict("removed", "Removed due to clean"))
 	}
-	if len(strays) > 0 {
-		changes.Set("removed", pathsBelow(a.path(), strays))
+	if len(unmanaged) > 0 {
+		changes.Set("removed", pathsBelow(a.path(), unmanaged))
 	}
 	return changes
 }
@@ -241,9 +242,9 @@ func removeBelow(root *os.Root, names []string) error {
 	return nil
 }
 
-// findStrays returns, sorted, what clean removes: all but the managed names, what required file states manage, what the
+// findUnmanaged returns, sorted, what clean removes: all but the managed names, what required file states manage, what the
 // patterns match, and the folders above those.
-func findStrays(env *Env, root *os.Root, managed []string, exclude modules.PathPatterns) ([]string, error) {
+func findUnmanaged(env *Env, root *os.Root, managed []string, exclude modules.PathPatterns) ([]string, error) {
 	if err := safefile.CheckRemovable(canonicalFolder(root.Name())); err != nil {
 		return nil, err
 	}

@@ -214,14 +214,15 @@ func hasLines(text, chunk string) bool {
 		for i := 0; matches && i < len(words); i++ {
 			rest, matches = strings.CutPrefix(strings.TrimLeftFunc(rest, unicode.IsSpace), words[i])
 		}
-		if rest = strings.TrimLeft(rest, " \t\r"); matches && (rest == "" || rest[0] == '\n') {
+		rest = strings.TrimLeft(rest, " \t\r")
+		if matches && (rest == "" || rest[0] == '\n') {
 			return true
 		}
 	}
 	return len(words) == 0
 }
 
-func lackingChunks(text string, chunks []string, has func(text, chunk string) bool) string {
+func missingChunks(text string, chunks []string, has func(text, chunk string) bool) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(chunks), func(chunk string) bool { return has(text, chunk) }), "")
 }
 
@@ -234,7 +235,7 @@ func fileAppend(ctx context.Context, env *Env, a struct {
 		has = func(text, chunk string) bool { return strings.Contains(text, strings.TrimSuffix(chunk, "\n")) }
 	}
 	return a.plan(ctx, env, func(text string, chunks []string) string {
-		return modules.AppendText(text, lackingChunks(text, chunks, has))
+		return modules.AppendText(text, missingChunks(text, chunks, has))
 	})
 }
 
@@ -244,7 +245,7 @@ func filePrepend(ctx context.Context, env *Env, a struct {
 }) (Plan, error) {
 	return a.plan(ctx, env, func(text string, chunks []string) string {
 		if !a.Header {
-			return lackingChunks(text, chunks, hasLines) + text
+			return missingChunks(text, chunks, hasLines) + text
 		}
 		if header := strings.Join(chunks, ""); !strings.HasPrefix(text+"\n", header) {
 			return header + text
@@ -302,7 +303,8 @@ func (a fileKeyvalueArgs) change(text string) (string, error) {
 // set gives the lines of one key their value, and returns how many there are.
 func (a fileKeyvalueArgs) set(text, key, wanted string) (string, int) {
 	same := func(x, y string, anyCase bool) bool {
-		x, y = strings.TrimSpace(x), strings.TrimSpace(y)
+		x = strings.TrimSpace(x)
+		y = strings.TrimSpace(y)
 		return x == y || anyCase && strings.EqualFold(x, y)
 	}
 	var out strings.Builder
@@ -319,7 +321,8 @@ func (a fileKeyvalueArgs) set(text, key, wanted string) (string, int) {
 		case enough:
 			continue
 		default:
-			if seen++; commented || !same(has, wanted, a.ValueIgnoreCase) {
+			seen++
+			if commented || !same(has, wanted, a.ValueIgnoreCase) {
 				asInFile := strings.Replace(key, strings.TrimSpace(key), strings.TrimSpace(name), 1)
 				line = asInFile + a.Separator + wanted + line[len(strings.TrimRight(line, "\r\n")):]
 			}

@@ -71,7 +71,7 @@ func fileSymlink(_ context.Context, env *Env, a fileSymlinkArgs) (Plan, error) {
 	return Change("The link "+path, "pointed at "+a.Target, value.NewDict("new", path), func(context.Context) error {
 		err := ensureParent(path, a.Makedirs, attrs)
 		if err == nil && inTheWay && (old.IsDir() || a.Backupname != "") {
-			err = clearAway(path, a.Backupname, a.Force)
+			err = backUpOrRemove(path, a.Backupname, a.Force)
 		}
 		if err != nil {
 			return err

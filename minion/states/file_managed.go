@@ -29,7 +29,8 @@ type keepableMode struct {
 }
 
 func (m *keepableMode) SetArg(e value.Entry) error {
-	if m.keep = strings.EqualFold(value.Str(e.Value), "keep"); m.keep {
+	m.keep = strings.EqualFold(value.Str(e.Value), "keep")
+	if m.keep {
 		return nil
 	}
 	return m.Mode.SetArg(e)
@@ -83,7 +84,8 @@ type wholeFileArgs struct {
 type spelled struct{ v any }
 
 func (s *spelled) SetArg(e value.Entry) error {
-	if s.v = e.Value; e.Raw != "" {
+	s.v = e.Value
+	if e.Raw != "" {
 		s.v = e.Raw
 	}
 	return nil
@@ -113,7 +115,7 @@ func fileManaged(ctx context.Context, env *Env, a fileManagedArgs) (Plan, error)
 	if given > 1 {
 		return Plan{}, errors.New("give only one of source, contents, contents_pillar and contents_grains")
 	}
-	a.Defaults = withStrayArguments[fileManagedArgs](env, a.Templating)
+	a.Defaults = withExtraArguments[fileManagedArgs](env, a.Templating)
 	if texts, err := accumulated(ctx, env, a.path()); err != nil {
 		return Plan{}, err
 	} else if texts.Len() > 0 && a.Renders() {
@@ -176,7 +178,8 @@ func (a fileManagedArgs) fromSource(ctx context.Context, env *runtime.Env, w *wa
 	if err == nil && a.Mode.keep {
 		w.attrs.Mode, err = f.Mode()
 	}
-	if w.content = (fileContent{Fetched: f, sourced: true}); err != nil || !a.Renders() {
+	w.content = (fileContent{Fetched: f, sourced: true})
+	if err != nil || !a.Renders() {
 		return f, err
 	}
 	if binary, err := f.IsBinary(); err != nil || binary {
@@ -198,7 +201,8 @@ func (a fileManagedArgs) fromContents(ctx context.Context, env *Env) (fileConten
 	if contents == nil {
 		place, what := env.Grains.Get(), "grain"
 		if a.Pillar != nil {
-			place, what = env.Pillar(ctx), "pillar key"
+			place = env.Pillar(ctx)
+			what = "pillar key"
 		}
 		list := value.NewList()
 		for _, key := range slices.Concat(a.Pillar, a.Grains) {
@@ -284,7 +288,7 @@ func (a wholeFileArgs) plan(ctx context.Context, env *Env, path string, fill fun
 		what = "created"
 	}
 	plan := Change(path, what, work.changes, func(ctx context.Context) error { return a.apply(ctx, env, work) })
-	plan.Changes = work.foreseen()
+	plan.Changes = work.plannedChanges()
 	return plan, nil
 }
 
@@ -296,7 +300,8 @@ func (a wholeFileArgs) apply(ctx context.Context, env *Env, work fileWork) error
 	}
 	if work.old == nil {
 		folders := work.attrs
-		if folders.Mode = work.attrs.Mode.Searchable(); a.DirMode.Given() {
+		folders.Mode = work.attrs.Mode.Searchable()
+		if a.DirMode.Given() {
 			folders.Mode = a.DirMode
 		}
 		if err := ensureParent(work.path, a.Makedirs, folders); err != nil {
@@ -367,6 +372,7 @@ func (a wholeFileArgs) encode(content *fileContent) error {
 	if err != nil {
 		return fmt.Errorf("the content has a character that %s lacks", a.Encoding)
 	}
-	content.Fetched, content.text = modules.FetchedBytes([]byte(text)), value.Marked(text, value.Marks(content.text))
+	content.Fetched = modules.FetchedBytes([]byte(text))
+	content.text = value.Marked(text, value.Marks(content.text))
 	return nil
 }

@@ -56,7 +56,7 @@ type recursion struct {
 }
 
 func fileRecurse(ctx context.Context, env *Env, a fileRecurseArgs) (Plan, error) {
-	a.Defaults = withStrayArguments[fileRecurseArgs](env, a.Templating)
+	a.Defaults = withExtraArguments[fileRecurseArgs](env, a.Templating)
 	r := &recursion{fileRecurseArgs: a, env: env, targets: map[string]string{}, changes: value.NewDict()}
 	var err error
 	if r.folderAttrs, err = a.attrs(env, a.DirMode); err != nil {
@@ -73,9 +73,10 @@ func fileRecurse(ctx context.Context, env *Env, a fileRecurseArgs) (Plan, error)
 			if err := r.inspect(ctx, root, folders, files); err != nil || !a.Clean {
 				return err
 			}
-			strays, err := findStrays(env, root, slices.Concat(folders, files), a.Exclude)
-			if r.remove = append(r.remove, strays...); len(strays) > 0 {
-				r.changes.Set("removed", pathsBelow(a.path(), strays))
+			unmanaged, err := findUnmanaged(env, root, slices.Concat(folders, files), a.Exclude)
+			r.remove = append(r.remove, unmanaged...)
+			if len(unmanaged) > 0 {
+				r.changes.Set("removed", pathsBelow(a.path(), unmanaged))
 			}
 			return err
 		})
@@ -89,7 +90,7 @@ func fileRecurse(ctx context.Context, env *Env, a fileRecurseArgs) (Plan, error)
 		r.changes.Delete(filepath.Clean(a.path())) // Salt names the new folder itself only in a dry run
 	}
 	for _, work := range r.files {
-		plan.Changes.Set(work.path, work.foreseen())
+		plan.Changes.Set(work.path, work.plannedChanges())
 	}
 	return plan, nil
 }
@@ -107,7 +108,8 @@ func (r *recursion) list(ctx context.Context) (folders, files []string, err erro
 		if all, err = fileserver.Entries(ctx, r.env.Files, saltenv, strings.TrimSuffix(r.prefix, "/")); err != nil {
 			return nil, nil, err
 		}
-		if all = slices.DeleteFunc(slices.Clone(all), func(e fileserver.Entry) bool { return !strings.HasPrefix(e.Path+"/", r.prefix) }); len(all) > 0 {
+		all = slices.DeleteFunc(slices.Clone(all), func(e fileserver.Entry) bool { return !strings.HasPrefix(e.Path+"/", r.prefix) })
+		if len(all) > 0 {
 			break
 		}
 	}
@@ -117,7 +119,8 @@ func (r *recursion) list(ctx context.Context) (folders, files []string, err erro
 	linked := map[string]bool{}
 	for _, entry := range all {
 		name, below := strings.CutPrefix(entry.Path, r.prefix)
-		if linked[name] = linked[path.Dir(name)]; !below || linked[name] {
+		linked[name] = linked[path.Dir(name)]
+		if !below || linked[name] {
 			continue
 		}
 		if r.KeepSymlinks && entry.Link != "" && !path.IsAbs(entry.Link) && filepath.IsLocal(path.Join(path.Dir(name), entry.Link)) {
@@ -129,7 +132,8 @@ func (r *recursion) list(ctx context.Context) (folders, files []string, err erro
 			continue
 		}
 		if !entry.Dir || linked[name] {
-			files, name = append(files, name), path.Dir(name)
+			files = append(files, name)
+			name = path.Dir(name)
 		} else if !r.IncludeEmpty {
 			continue
 		}
@@ -161,7 +165,8 @@ func (r *recursion) inspect(ctx context.Context, tree safefile.Tree, folders, fi
 				return err
 			}
 		}
-		if fresh[name] = info == nil || !info.IsDir(); fresh[name] {
+		fresh[name] = info == nil || !info.IsDir()
+		if fresh[name] {
 			r.make = append(r.make, name)
 			r.changes.Set(full, value.NewDict(full, value.NewDict("directory", "new")))
 		} else if unmet := r.folderAttrs.Unmet(info); unmet != (safefile.Attrs{}) {
@@ -178,7 +183,8 @@ func (r *recursion) inspect(ctx context.Context, tree safefile.Tree, folders, fi
 			continue
 		}
 		if old != nil && !old.Mode().IsRegular() && !isSymlink(old) {
-			old, err = nil, r.displace(name, "a file")
+			old = nil
+			err = r.displace(name, "a file")
 		}
 		if err == nil {
 			err = r.inspectFile(ctx, tree, name, old)
@@ -220,7 +226,8 @@ func (r *recursion) inspectFile(ctx context.Context, tree safefile.Tree, name st
 		name: name, path: filepath.Join(r.path(), name),
 		attrs: r.folderAttrs, owner: r.fileOwnerArgs, backup: r.Backup, hideDiff: !r.ShowChanges, once: !r.Replace,
 	}
-	if w.attrs.Mode = r.FileMode.Mode; old == nil || r.Replace {
+	w.attrs.Mode = r.FileMode.Mode
+	if old == nil || r.Replace {
 		one := fileManagedArgs{Templating: r.Templating}
 		one.Name, one.Source, one.Mode, one.fileOwnerArgs = modules.AbsPath(w.path), "salt://"+r.prefix+name, r.FileMode, r.fileOwnerArgs
 		if _, err := one.fromSource(ctx, r.source, &w, old); err != nil {

@@ -62,10 +62,12 @@ func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, er
 				return fmt.Errorf("merge_if_exists needs a map, both as the data and in %s", w.path)
 			}
 			merged := had.DeepCopy()
-			if value.Merge(merged, more, false); value.Equal(merged, existing) {
+			value.Merge(merged, more, false)
+			if value.Equal(merged, existing) {
 				return nil
 			}
-			data, diff = merged, mergeDiff(had, more)
+			data = merged
+			diff = mergeDiff(had, more)
 		}
 		text, err := serializeFile(serializer, data, a.Options)
 		if err != nil {

@@ -11,9 +11,9 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-// withStrayArguments adds the arguments that the state, whose own are A, does not know to its template's defaults.
+// withExtraArguments adds the arguments that the state, whose own are A, does not know to its template's defaults.
 // Trees rely on this, often unawares: what is indented too little below "context" is such an argument.
-func withStrayArguments[A any](env *Env, t runtime.Templating) *value.Dict {
+func withExtraArguments[A any](env *Env, t runtime.Templating) *value.Dict {
 	if !t.Renders() {
 		return t.Defaults
 	}

@@ -59,7 +59,8 @@ type byteCount int64
 func (c *byteCount) SetArg(e value.Entry) error {
 	count, err := jinja.Filter(context.Background(), "human_to_bytes", e.Value, "B", true)
 	bytes, _ := count.(int64)
-	if *c = byteCount(bytes); err != nil || bytes == 0 && value.Str(e.Value) != "0" {
+	*c = byteCount(bytes)
+	if err != nil || bytes == 0 && value.Str(e.Value) != "0" {
 		return errors.New("want a size such as 500, 10K or 2GB")
 	}
 	return nil
@@ -99,7 +100,8 @@ func (a fileTidiedArgs) chooses(name string, info fs.FileInfo, now time.Time) (b
 	if info.IsDir() && !a.Rmdirs || isSymlink(info) && !a.Rmlinks || !a.due(info, now) {
 		return false, nil
 	}
-	if name = filepath.Join(a.path(), name); !a.FullPath {
+	name = filepath.Join(a.path(), name)
+	if !a.FullPath {
 		name = info.Name()
 	}
 	if excluded, err := a.Exclude.match(name); excluded || err != nil || a.Matches == nil {
@@ -135,7 +137,9 @@ func (a fileTidiedArgs) find(root *os.Root) (chosen []string, err error) {
 }
 
 func fileTidied(_ context.Context, env *Env, a fileTidiedArgs) (Plan, error) {
-	a.Time, a.Operator, a.Only = strings.ToLower(a.Time), strings.ToLower(a.Operator), strings.ToLower(a.Only)
+	a.Time = strings.ToLower(a.Time)
+	a.Operator = strings.ToLower(a.Operator)
+	a.Only = strings.ToLower(a.Only)
 	switch {
 	case a.Age < 0:
 		return Plan{}, errors.New("age cannot be below 0")
@@ -149,7 +153,8 @@ func fileTidied(_ context.Context, env *Env, a fileTidiedArgs) (Plan, error) {
 	folder, err := filepath.EvalSymlinks(a.path())
 	if safefile.Missing(err) {
 		return awaitPath(env, a.path())
-	} else if err = errors.Join(err, safefile.CheckRemovable(folder)); err != nil {
+	}
+	if err := errors.Join(err, safefile.CheckRemovable(folder)); err != nil {
 		return Plan{}, err
 	}
 	var names, paths []string

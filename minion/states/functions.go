@@ -104,7 +104,8 @@ func stateTop(ctx context.Context, env *runtime.Env, a topArgs) (any, error) {
 	var disabled error
 	result, err := runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
 		if a.File == "" {
-			if disabled = checkEnabled(env, "highstate"); disabled != nil {
+			disabled = checkEnabled(env, "highstate")
+			if disabled != nil {
 				return nil, disabled
 			}
 		}

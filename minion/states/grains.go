@@ -162,7 +162,8 @@ func grainsAppend(ctx context.Context, env *Env, a grainsAppendArgs) (Plan, erro
 		return Plan{}, err
 	}
 	items, err := a.items(env)
-	if old, _ := a.lookup(env); err != nil && a.Convert {
+	old, _ := a.lookup(env)
+	if err != nil && a.Convert {
 		items, err = []any{old}, nil
 	}
 	if err != nil || value.Contains(items, a.Value) {

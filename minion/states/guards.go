@@ -69,7 +69,8 @@ func check(ctx context.Context, env *Env, report Report) Report {
 	} else if holds {
 		verdict = "Its check_cmd succeeded."
 	}
-	if report.Failed = !holds; value.Truth(report.Comment) {
+	report.Failed = !holds
+	if value.Truth(report.Comment) {
 		report.Comment = value.Concat(report.Comment, "\n", verdict)
 	} else {
 		report.Comment = verdict

@@ -66,7 +66,8 @@ func TestHTTPFunctionWaits(t *testing.T) {
 		header := value.NewList(value.Concat("X: ", value.Marked("sesame", value.Secret)))
 		args := fn.Call(server.URL+c.path, c.wait).With("request_interval", "1ms", "header_list", header)
 		got := fn.Conclude(m.Env.Call(t.Context(), "http.wait_for_successful_query", args))
-		if sameText(t, c.path, value.Mask(got.Result), c.want); got.Code != c.code {
+		sameText(t, c.path, value.Mask(got.Result), c.want)
+		if got.Code != c.code {
 			t.Errorf("%s: the code is %d", c.path, got.Code)
 		}
 	}

@@ -19,8 +19,8 @@ import (
 // lockPoll is how often a queued run asks for a lock that another process holds.
 const lockPoll = 25 * time.Millisecond
 
-// turnstiles holds, for each lock file, a channel at which this process's runs wait in the order of their arrival.
-var turnstiles sync.Map
+// lockQueues holds, for each lock file, a channel at which this process's runs wait in the order of their arrival.
+var lockQueues sync.Map
 
 // insideRun is the key of a context that belongs to a run. A run that a state starts shares its lock.
 type insideRun struct{}
@@ -43,26 +43,26 @@ func lock(ctx context.Context, env *runtime.Env, journal Journal, queue bool) (u
 			}
 		}
 	}
-	shared, _ := turnstiles.LoadOrStore(lockPath(env), make(chan struct{}, 1))
-	turnstile := shared.(chan struct{})
+	shared, _ := lockQueues.LoadOrStore(lockPath(env), make(chan struct{}, 1))
+	waiters := shared.(chan struct{})
 	select {
-	case turnstile <- struct{}{}:
+	case waiters <- struct{}{}:
 	default:
 		if !queue {
 			return nil, busy(env)
 		}
 		select {
-		case turnstile <- struct{}{}:
+		case waiters <- struct{}{}:
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
 	}
 	release, err := lockFile(ctx, env, queue)
 	if err != nil {
-		<-turnstile
+		<-waiters
 		return nil, err
 	}
-	return func() { release(); <-turnstile }, nil
+	return func() { release(); <-waiters }, nil
 }
 
 func lockFile(ctx context.Context, env *runtime.Env, queue bool) (release func(), err error) {

@@ -25,7 +25,7 @@ func cmdModWatch(ctx context.Context, env *Env, a cmdModWatchArgs) (Plan, error)
 		if err != nil {
 			return Plan{}, err
 		}
-		return cmdRun(ctx, env, cmdRunArgs{Name: line, CommandOptions: a.CommandOptions, commandJudgement: a.commandJudgement})
+		return cmdRun(ctx, env, cmdRunArgs{Name: line, CommandOptions: a.CommandOptions, commandSuccessOptions: a.commandSuccessOptions})
 	case "script", "wait_script":
 		return cmdScript(ctx, env, a.cmdScriptArgs)
 	}

@@ -19,21 +19,11 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-// find returns a custom state function, or else the built-in one.
+// find returns a state function. It may wait for Python.
 func (e *Env) find(ctx context.Context, name string) (*Func, error) {
-	switch builtin := Builtin[name] != nil; {
-	case !builtin && e.Python.Any("states"):
-		f, err := e.Python.Find(ctx, e.pythonScope(), "states", name)
-		if err != nil {
-			return nil, err
-		}
-		return declareCustom(f), nil
-	case builtin && e.Python.Claims("states", name):
-		if f := e.Python.Override(ctx, e.pythonScope(), "states", name); f != nil {
-			return declareCustom(f), nil
-		}
-	}
-	return Builtin.Find(name)
+	loader := runtime.Loader[*Env]{Python: e.Python, Kind: "states", Scope: e.pythonScope, Declare: declareCustom}
+	f, _, err := loader.Chain(ctx, Builtin).Resolve(name)
+	return f, err
 }
 
 func (e *Env) pythonScope() *python.Scope {
@@ -137,7 +127,8 @@ func reportOf(result *value.Dict) (report Report, pending bool, err error) {
 			return Report{}, false, fmt.Errorf("what the state returned has no %q", key)
 		}
 	}
-	if report.Changes = result.Dict("changes"); report.Changes == nil {
+	report.Changes = result.Dict("changes")
+	if report.Changes == nil {
 		return Report{}, false, fmt.Errorf("the state's changes are a %s, want a map", value.TypeName(result.Get("changes")))
 	}
 	var comment value.Builder
@@ -151,7 +142,8 @@ func reportOf(result *value.Dict) (report Report, pending bool, err error) {
 		report.Warnings = append(report.Warnings, value.Str(value.Mask(warning)))
 	}
 	pending = result.Get("result") == nil
-	report.Comment, report.Failed = comment.Value(), !pending && !value.Truth(result.Get("result"))
+	report.Comment = comment.Value()
+	report.Failed = !pending && !value.Truth(result.Get("result"))
 	return report, pending, nil
 }
 

@@ -104,7 +104,8 @@ func newSession(env *runtime.Env, a runArgs) (*session, error) {
 	}
 	// A run inside a dry run is one too, whatever it is given.
 	inner.Test = env.Test || *cmp.Or(a.Test, &options.Test)
-	inner.Saltenv, inner.Files = cmp.Or(s.saltenv, "base"), fileserver.Snapshot(env.Files)
+	inner.Saltenv = cmp.Or(s.saltenv, "base")
+	inner.Files = fileserver.Snapshot(env.Files)
 	return s, nil
 }
 
@@ -185,7 +186,8 @@ func runStates(ctx context.Context, env *runtime.Env, a runArgs, plan func(conte
 	queue := *cmp.Or(a.Queue, &s.options.Queue)
 	if journal != nil {
 		_, restarted := journal.Notes()
-		s.stopping, queue = journal.Stopping(), queue || restarted
+		s.stopping = journal.Stopping()
+		queue = queue || restarted
 	}
 	log, err := recall(journal)
 	if err != nil {

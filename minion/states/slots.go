@@ -168,7 +168,8 @@ func parseSlot(written any) (slot, error) {
 	if appends {
 		s.suffix = t.word(at+len(path)+1, len(t.syntax))
 	}
-	if s.path = value.Str(t.word(at, at+len(path))); s.path != "" && s.path[0] != '.' {
+	s.path = value.Str(t.word(at, at+len(path)))
+	if s.path != "" && s.path[0] != '.' {
 		return slot{}, malformed
 	}
 	s.path = strings.TrimPrefix(s.path, ".")

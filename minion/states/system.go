@@ -14,15 +14,16 @@ import (
 func systemState[A any](name, doc string, f func(context.Context, *Env, A) (Plan, error)) *Func {
 	return New(name, doc, func(ctx context.Context, env *Env, a A) (Plan, error) {
 		plan, err := f(ctx, env, a)
-		if err != nil && env.Test && systemAwaits(ctx, env, err) {
-			plan, err = systemPending(err), nil
+		if err != nil && env.Test && lacksPrerequisite(ctx, env, err) {
+			plan = systemPending(err)
+			err = nil
 		}
 		return plan, err
 	}, fn.Repeatable)
 }
 
-// systemAwaits reports whether an inspection failed for want of a program or a user, which earlier states may provide.
-func systemAwaits(ctx context.Context, env *Env, failure error) bool {
+// lacksPrerequisite reports whether an inspection failed for want of a program or a user, which earlier states may provide.
+func lacksPrerequisite(ctx context.Context, env *Env, failure error) bool {
 	if errors.Is(failure, exec.ErrNotFound) {
 		return true
 	}
@@ -47,8 +48,8 @@ func systemSubject(env *Env, noun string) any {
 	return value.Concat("The ", noun, " ", env.Chunk.Name())
 }
 
-// systemSettled returns the plan of a state that has nothing to do.
-func systemSettled(subject any, how string) Plan {
+// systemUnchanged returns the plan of a state that has nothing to do.
+func systemUnchanged(subject any, how string) Plan {
 	return Unchanged(value.Concat(subject, " is ", how, "."))
 }
 
@@ -73,7 +74,7 @@ func (s *systemSteps) save(t *system.Table, changes ...any) {
 // plan completes "... was " with what, or for no steps "... is " with settled.
 func (s systemSteps) plan(subject any, what, settled string) Plan {
 	if len(s) == 0 {
-		return systemSettled(subject, settled)
+		return systemUnchanged(subject, settled)
 	}
 	all := value.NewDict()
 	for _, step := range s {

@@ -36,7 +36,7 @@ func (o cronOwner) edit(ctx context.Context, env *Env, noun, what string, edit f
 	m, subject := env.Machine(), systemSubject(env, noun)
 	text, err := m.Crontab(ctx, o.User)
 	if err != nil || !edit(system.ParseCrontab(text)) {
-		return systemSettled(subject, "already "+what), err
+		return systemUnchanged(subject, "already "+what), err
 	}
 	return Change(subject, what, value.NewDict(string(o.User), env.Chunk.Name()), func(ctx context.Context) error {
 		system.Edits.Lock()
@@ -57,7 +57,8 @@ type cronJobArgs struct {
 
 // job returns the command and the identifier. Cron reads a bare % as a line break, which event text may not make.
 func (a cronJobArgs) job() (command, identifier string, err error) {
-	if command = a.Name.String(); value.Marks(a.Name.V)&value.Event != 0 {
+	command = a.Name.String()
+	if value.Marks(a.Name.V)&value.Event != 0 {
 		command = ""
 		for part, span := range a.Name.V.(*value.Text).Parts() {
 			if span.Mark&value.Event != 0 {
@@ -104,7 +105,8 @@ func (a cronPresentArgs) schedule(old []string) ([]string, error) {
 		field = strings.ToLower(field)
 		low, high := []int{0, 0, 1, 1, 0}[i], []int{59, 23, 28, 12, 6}[i]
 		if n, _ := fmt.Sscanf(field, "%d:%d", &low, &high); field == "random" || n == 2 && 0 <= low && low <= high && high < 60 {
-			if field = strconv.Itoa(low + rand.IntN(high-low+1)); len(old) == 5 && old[i] != "*" {
+			field = strconv.Itoa(low + rand.IntN(high-low+1))
+			if len(old) == 5 && old[i] != "*" {
 				field = old[i]
 			}
 		} else if field == "" || strings.Trim(field, "0123456789abcdefghijklmnopqrstuvwxyz*/,-~") != "" {
@@ -154,7 +156,7 @@ func cronAbsent(ctx context.Context, env *Env, a cronAbsentArgs) (Plan, error) {
 		return Plan{}, err
 	}
 	if u, err := env.Machine().User(ctx, a.User); u == nil {
-		return systemSettled(systemSubject(env, "cron job"), "absent, as its user is"), err
+		return systemUnchanged(systemSubject(env, "cron job"), "absent, as its user is"), err
 	}
 	return a.edit(ctx, env, "cron job", "removed", func(tab *system.Crontab) bool { return cronDelete(tab, tab.Job(command, identifier)) })
 }

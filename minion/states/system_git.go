@@ -81,7 +81,8 @@ type gitForceReset struct{ diverged, edited bool }
 
 // SetArg takes a bool or remote-changes.
 func (r *gitForceReset) SetArg(e value.Entry) (err error) {
-	if r.diverged = value.Str(e.Value) == "remote-changes"; !r.diverged {
+	r.diverged = value.Str(e.Value) == "remote-changes"
+	if !r.diverged {
 		r.edited, err = fn.Convert[bool](e.Value)
 		r.diverged = r.edited
 	}
@@ -121,7 +122,8 @@ func gitLatest(ctx context.Context, env *Env, a gitLatestArgs) (Plan, error) {
 	}
 	refs, head, err := g.Refs(ctx, a.Name)
 	u := &gitUpdate{gitLatestArgs: a, g: g}
-	if u.Bare = a.Bare || a.Mirror; err == nil && !u.Bare {
+	u.Bare = a.Bare || a.Mirror
+	if err == nil && !u.Bare {
 		u.want, err = system.Resolve(refs, head, string(a.Rev))
 	}
 	switch {
@@ -281,7 +283,8 @@ func (u *gitUpdate) move(ctx context.Context, switches bool) error {
 	if err == nil && switches {
 		var tip string
 		words := []string{string(u.Branch), "--"}
-		if tip, err = u.g.Commit(ctx, "refs/heads/"+string(u.Branch)); tip == "" {
+		tip, err = u.g.Commit(ctx, "refs/heads/"+string(u.Branch))
+		if tip == "" {
 			words = []string{"-b", string(u.Branch), commit}
 		}
 		if u.ForceCheckout || u.ForceReset.diverged {
@@ -357,7 +360,8 @@ func gitPresent(_ context.Context, env *Env, a gitPresentArgs) (Plan, error) {
 			}
 		}
 		options := []string{"--template=" + string(a.Template), "--separate-git-dir=" + string(a.SeparateGitDir), "--shared=" + strings.ToLower(string(a.Shared))}
-		if options = slices.DeleteFunc(options, func(o string) bool { return strings.HasSuffix(o, "=") }); a.Bare {
+		options = slices.DeleteFunc(options, func(o string) bool { return strings.HasSuffix(o, "=") })
+		if a.Bare {
 			options = append(options, "--bare")
 		}
 		steps.add(gitStep(gitOutside(g), "init", options, "--", g.Dir), "new", env.Chunk.Name())

@@ -53,22 +53,27 @@ func groupPresent(ctx context.Context, env *Env, a groupArgs) (Plan, error) {
 	}
 	var steps systemSteps
 	tool := func(name string, options []string, changes ...any) {
-		steps.add(func(ctx context.Context) error { return m.Administer(ctx, name, a.Name, options...) }, changes...)
+		steps.add(func(ctx context.Context) error { return m.RunAccountTool(ctx, name, a.Name, options...) }, changes...)
 	}
 	var options, current []string
 	if a.GID != nil {
-		if options = []string{"-g", strconv.Itoa(*a.GID)}; a.NonUnique {
+		options = []string{"-g", strconv.Itoa(*a.GID)}
+		if a.NonUnique {
 			options = append(options, "-o")
 		}
 	}
 	what := "changed"
 	if g == nil {
-		if what = "created"; a.System {
+		what = "created"
+		if a.System {
 			options = append(options, "-r")
 		}
 		tool("groupadd", options, "name", string(a.Name))
-	} else if current = g.Members; a.GID != nil && *a.GID != g.GID {
-		tool("groupmod", options, "gid", *a.GID)
+	} else {
+		current = g.Members
+		if a.GID != nil && *a.GID != g.GID {
+			tool("groupmod", options, "gid", *a.GID)
+		}
 	}
 	members, err := a.members(current)
 	if !slices.Equal(system.Set(members), system.Set(current)) {
@@ -94,7 +99,7 @@ func groupAbsent(ctx context.Context, env *Env, a groupNameArgs) (Plan, error) {
 	g, err := env.Machine().Group(ctx, a.Name)
 	var steps systemSteps
 	if g != nil {
-		steps.add(func(ctx context.Context) error { return env.Machine().Administer(ctx, "groupdel", a.Name) }, env.Chunk.Name(), "")
+		steps.add(func(ctx context.Context) error { return env.Machine().RunAccountTool(ctx, "groupdel", a.Name) }, env.Chunk.Name(), "")
 	}
 	return steps.plan(systemSubject(env, "group"), "removed", "absent"), err
 }

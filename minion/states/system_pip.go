@@ -37,7 +37,8 @@ func pipNeeds(a modules.PipInstallArgs, have map[string]system.PythonPackage) (n
 	for _, specifier := range specifiers {
 		name, conditions, plain := system.ParseRequirement(specifier)
 		p, ok := have[name]
-		names, named = append(names, name), named && plain
+		names = append(names, name)
+		named = named && plain
 		needed = needed || !ok || a.Upgrade || a.ForceReinstall || !system.MeetsPython(p.Version, conditions)
 	}
 	if !named {
@@ -49,7 +50,8 @@ func pipNeeds(a modules.PipInstallArgs, have map[string]system.PythonPackage) (n
 func pipInstalled(ctx context.Context, env *Env, a pipInstalledArgs) (Plan, error) {
 	if a.Pkgs == nil && len(a.Requirements) == 0 && a.Editable == "" {
 		name, err := fn.Convert[system.Operand](a.Name)
-		if a.Pkgs = append(a.Pkgs, name); err != nil {
+		a.Pkgs = append(a.Pkgs, name)
+		if err != nil {
 			return Plan{}, fmt.Errorf("%q is not a requirement", a.Name)
 		}
 	}
@@ -99,7 +101,7 @@ type pipRemovedArgs struct {
 func pipRemoved(ctx context.Context, env *Env, a pipRemovedArgs) (Plan, error) {
 	subject := systemSubject(env, "package")
 	if filepath.IsAbs(a.Place()) && !system.Exists(a.Place()) {
-		return systemSettled(subject, "not installed"), nil
+		return systemUnchanged(subject, "not installed"), nil
 	}
 	have, err := env.Machine().PipList(ctx, a.Pip, "")
 	var steps systemSteps
@@ -176,7 +178,7 @@ func virtualenvManaged(ctx context.Context, env *Env, a virtualenvArgs) (Plan, e
 		}
 	}
 	if !creates && !installs {
-		return systemSettled(subject, "as it should be"), nil
+		return systemUnchanged(subject, "as it should be"), nil
 	}
 	return systemChange(subject, "brought up to date", nil, func(ctx context.Context) (*value.Dict, error) {
 		changes := value.NewDict()
@@ -185,7 +187,8 @@ func virtualenvManaged(ctx context.Context, env *Env, a virtualenvArgs) (Plan, e
 			if err != nil {
 				return nil, err
 			}
-			if changes.Set("new", version); !installs {
+			changes.Set("new", version)
+			if !installs {
 				return changes, nil
 			}
 		}

@@ -37,26 +37,26 @@ func pkgState[A any](name, doc string, f func(context.Context, *Env, system.Pack
 	})
 }
 
-// pkgFreshness says which run last refreshed the lists of packages, of which a machine has one set.
-var pkgFreshness struct {
+// pkgLastRefresh says which run last refreshed the lists of packages, of which a machine has one set.
+var pkgLastRefresh struct {
 	sync.Mutex
 	run *requisite.Step
 }
 
 // pkgRefresh refreshes the lists if asked to, and by default if this run has not yet. A dry run never does.
 func pkgRefresh(ctx context.Context, env *Env, p system.Packages, asked *bool) error {
-	pkgFreshness.Lock()
-	defer pkgFreshness.Unlock()
+	pkgLastRefresh.Lock()
+	defer pkgLastRefresh.Unlock()
 	var run *requisite.Step
 	if len(env.Run) > 0 {
 		run = &env.Run[0]
 	}
-	if env.Test || asked != nil && !*asked || asked == nil && run != nil && run == pkgFreshness.run {
+	if env.Test || asked != nil && !*asked || asked == nil && run != nil && run == pkgLastRefresh.run {
 		return nil
 	}
-	err := p.Freshen(ctx)
+	err := p.EnsureCurrentLists(ctx)
 	if err == nil {
-		pkgFreshness.run = run
+		pkgLastRefresh.run = run
 	}
 	return err
 }
@@ -128,7 +128,8 @@ func (in pkgInstallation) unmet(ctx context.Context, wants []system.Want) ([]sys
 		case versions == nil && in.OnlyUpgrade:
 			continue
 		case in.Sources != nil:
-			if conditions = ""; versions != nil {
+			conditions = ""
+			if versions != nil {
 				conditions, err = in.versionIn(ctx, w)
 			}
 		case pkgWantsLatest(w):
@@ -239,17 +240,18 @@ func (in pkgInstallation) install(ctx context.Context, unmet []system.Want) (cha
 			changes.Set(w.Name, systemOldNew(have.Version(w.Name), have.Version(w.Name)))
 		}
 	}
-	if in.Reinstall = false; err == nil {
+	in.Reinstall = false
+	if err == nil {
 		unmet, _, err = in.unmet(ctx, unmet)
 	}
 	if err == nil && unmet != nil {
-		err = in.passedOver(ctx, system.Names(unmet))
+		err = in.notAsWantedError(ctx, system.Names(unmet))
 	}
 	return changes, err
 }
 
-// passedOver returns the error for packages that are not as wanted although the package manager succeeded.
-func (in pkgInstallation) passedOver(ctx context.Context, names []string) error {
+// notAsWantedError returns the error for packages that are not as wanted although the package manager succeeded.
+func (in pkgInstallation) notAsWantedError(ctx context.Context, names []string) error {
 	held, _ := in.p.Held(ctx, names) // dnf without its plugin holds nothing
 	if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(held, name) }); i >= 0 {
 		return fmt.Errorf("the package %s is held; update_holds lets it change", names[i])
@@ -324,7 +326,7 @@ func pkgUptodate(ctx context.Context, env *Env, p system.Packages, a pkgUptodate
 		}
 	}
 	if wants == nil {
-		return systemSettled("The system", "up to date"), nil
+		return systemUnchanged("The system", "up to date"), nil
 	}
 	return systemChange("The system", "upgraded", expected, func(ctx context.Context) (*value.Dict, error) {
 		if len(a.Pkgs) > 0 {

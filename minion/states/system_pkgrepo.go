@@ -100,9 +100,9 @@ func pkgrepoManaged(ctx context.Context, env *Env, p system.Packages, a pkgrepoM
 
 // pkgrepoChanged refreshes apt's lists now, or leaves it to the next state that needs them.
 func pkgrepoChanged(ctx context.Context, env *Env, p system.Packages, refresh bool) error {
-	pkgFreshness.Lock()
-	pkgFreshness.run = nil
-	pkgFreshness.Unlock()
+	pkgLastRefresh.Lock()
+	pkgLastRefresh.run = nil
+	pkgLastRefresh.Unlock()
 	return pkgRefresh(ctx, env, p, new(refresh && p.Apt()))
 }
 
@@ -111,7 +111,8 @@ func (a pkgrepoManagedArgs) aptSteps(ctx context.Context, env *Env) (systemSteps
 	if err != nil {
 		return nil, err
 	}
-	s.Dist, s.Disabled = cmp.Or(string(a.Dist), s.Dist), s.Disabled || a.disabled()
+	s.Dist = cmp.Or(string(a.Dist), s.Dist)
+	s.Disabled = s.Disabled || a.disabled()
 	if len(a.Comps) > 0 {
 		s.Comps = system.Strings(a.Comps)
 	}
@@ -131,7 +132,8 @@ func (a pkgrepoManagedArgs) aptSteps(ctx context.Context, env *Env) (systemSteps
 	changed, old := s.Put(tables)
 
 	var steps systemSteps
-	if keyring := s.Options["signed-by"]; a.KeyURL != "" || a.KeyText != "" || len(a.KeyID) > 0 {
+	keyring := s.Options["signed-by"]
+	if a.KeyURL != "" || a.KeyText != "" || len(a.KeyID) > 0 {
 		missing := filepath.IsAbs(keyring) && !system.Exists(keyring)
 		if !filepath.IsAbs(keyring) {
 			if !a.AptKey {
@@ -143,7 +145,8 @@ func (a pkgrepoManagedArgs) aptSteps(ctx context.Context, env *Env) (systemSteps
 			steps.add(func(ctx context.Context) error { return a.saveKey(ctx, env, keyring) }, "repo", env.Chunk.Name())
 		}
 	}
-	if was, _ := system.ParseAptSource(old); changed != nil && old != "" {
+	was, _ := system.ParseAptSource(old)
+	if changed != nil && old != "" {
 		changes := []any{"line", systemOldNew(old, s.String())}
 		if was.Disabled != s.Disabled {
 			changes = append(changes, "disabled", systemOldNew(was.Disabled, s.Disabled))

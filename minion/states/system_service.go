@@ -114,7 +114,7 @@ func serviceDead(ctx context.Context, env *Env, a serviceArgs) (Plan, error) {
 	if u.Running || u.Starting {
 		return servicePlan(env, a, u, "stop", ""), err
 	} else if !u.Found {
-		return systemSettled(systemSubject(env, "service"), "not installed"), err
+		return systemUnchanged(systemSubject(env, "service"), "not installed"), err
 	}
 	return servicePlan(env, a, u, "", "not running"), err
 }

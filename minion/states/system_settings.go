@@ -82,7 +82,7 @@ func alternativesRemove(ctx context.Context, env *Env, a modules.AlternativeArgs
 	m, subject := env.Machine(), systemSubject(env, "alternative for")
 	group, err := m.Alternatives(ctx, a.Name)
 	if _, ok := group.Priorities[string(a.Path)]; !ok {
-		return systemSettled(subject, "absent"), err
+		return systemUnchanged(subject, "absent"), err
 	}
 	return systemChange(subject, "removed", nil, func(ctx context.Context) (*value.Dict, error) {
 		if err := m.UpdateAlternatives(ctx, "--remove", a.Name, a.Path); err != nil {

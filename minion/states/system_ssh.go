@@ -47,7 +47,7 @@ func (edit sshEdit) plan(file system.UserFile) (Plan, error) {
 	if changes := edit(t); err == nil && changes.Len() > 0 {
 		return systemChange("The file "+file.Path, "changed", changes, func(context.Context) (*value.Dict, error) { return edit.apply(file) }), nil
 	}
-	return systemSettled("The file "+file.Path, "as it should be"), err
+	return systemUnchanged("The file "+file.Path, "as it should be"), err
 }
 
 type sshAuthArgs struct {
@@ -88,7 +88,8 @@ func (a sshAuthArgs) keys(ctx context.Context, env *Env, lines ...string) ([]sys
 		if _, err := fn.Convert[system.Operand](line); err != nil || !ok || !system.IsBase64(k.Key) {
 			return nil, fmt.Errorf("key %d is not one line with a public key in it", i+1)
 		}
-		if k.Comment = cmp.Or(k.Comment, strings.TrimSpace(string(a.Comment))); k.Prefix != options {
+		k.Comment = cmp.Or(k.Comment, strings.TrimSpace(string(a.Comment)))
+		if k.Prefix != options {
 			k.Prefix = strings.Trim(k.Prefix+","+options, ",")
 		}
 		keys[i] = k
@@ -142,7 +143,7 @@ func sshAuthAbsent(ctx context.Context, env *Env, a sshAuthArgs) (Plan, error) {
 		return changes
 	})
 	if errors.Is(err, system.ErrNoUser) {
-		return systemSettled("The key", "absent, as its user is"), nil
+		return systemUnchanged("The key", "absent, as its user is"), nil
 	}
 	return plan, err
 }
@@ -254,7 +255,7 @@ func knownHostPresent(ctx context.Context, env *Env, a knownHostPresentArgs) (Pl
 	subject := systemSubject(env, "key of")
 	t, err := file.Read()
 	if err != nil || slices.ContainsFunc(t.Keys(), func(k system.SSHKey) bool { return k.IsFor(a.host()) && a.accepts(k) }) {
-		return systemSettled(subject, "known"), err
+		return systemUnchanged(subject, "known"), err
 	}
 	return systemChange(subject, "recorded in "+file.Path, nil, func(ctx context.Context) (*value.Dict, error) {
 		keys := []system.SSHKey{given}
@@ -263,11 +264,13 @@ func knownHostPresent(ctx context.Context, env *Env, a knownHostPresentArgs) (Pl
 				return nil, err
 			}
 		}
-		if keys = slices.DeleteFunc(keys, func(k system.SSHKey) bool { return !a.accepts(k) }); len(keys) == 0 {
+		keys = slices.DeleteFunc(keys, func(k system.SSHKey) bool { return !a.accepts(k) })
+		if len(keys) == 0 {
 			return nil, fmt.Errorf("no key of %s has the fingerprint %s", a.Name, a.Fingerprint)
 		}
 		for i := range keys {
-			if keys[i].Prefix = a.host(); a.Hash {
+			keys[i].Prefix = a.host()
+			if a.Hash {
 				keys[i].Prefix = system.HashHost(a.host())
 			}
 		}

@@ -252,7 +252,8 @@ func TestSystemRebootWaitsForItsJob(t *testing.T) {
 	for f.Read("var/calls") == "" {
 		time.Sleep(20 * time.Millisecond)
 	}
-	if f.ran(1, "shutdown -r +0"); jobs.asked.Load() < 3 {
+	f.ran(1, "shutdown -r +0")
+	if jobs.asked.Load() < 3 {
 		t.Error("the machine went down while the job ran")
 	}
 }

@@ -84,7 +84,7 @@ type userEdit struct {
 
 // tool adds a step that runs one of the account tools.
 func (e *userEdit) tool(words []string, changes ...any) {
-	e.steps.add(func(ctx context.Context) error { return e.m.Administer(ctx, words[0], e.Name, words[1:]...) }, changes...)
+	e.steps.add(func(ctx context.Context) error { return e.m.RunAccountTool(ctx, words[0], e.Name, words[1:]...) }, changes...)
 }
 
 func userPresent(ctx context.Context, env *Env, a userArgs) (Plan, error) {
@@ -125,13 +125,15 @@ func userPresent(ctx context.Context, env *Env, a userArgs) (Plan, error) {
 // resolveGroups returns the primary group if one is named, the other groups, and those that have to exist and do not.
 func (e *userEdit) resolveGroups(ctx context.Context) (primary *system.Group, groups, missing []string, err error) {
 	if e.GID != "" {
-		if primary, err = e.m.Group(ctx, e.GID); primary == nil {
+		primary, err = e.m.Group(ctx, e.GID)
+		if primary == nil {
 			missing = append(missing, string(e.GID))
 		}
 	}
 	for i, name := range slices.Concat(e.Groups, e.OptionalGroups) {
 		g, failure := e.m.Group(ctx, system.Account(name))
-		if err = cmp.Or(err, failure); g != nil {
+		err = cmp.Or(err, failure)
+		if g != nil {
 			groups = append(groups, g.Name)
 		} else if i < len(e.Groups) {
 			missing = append(missing, name)
@@ -146,7 +148,8 @@ func (e *userEdit) gecos(parts [5]string) (comment string, changes []any, err er
 		if want == nil || string(*want) == parts[i] {
 			continue
 		}
-		if parts[i] = string(*want); strings.Contains(parts[i], ":") || i < 4 && strings.Contains(parts[i], ",") {
+		parts[i] = string(*want)
+		if strings.Contains(parts[i], ":") || i < 4 && strings.Contains(parts[i], ",") {
 			return "", nil, fmt.Errorf("%s has a colon or a comma, which separate the fields of /etc/passwd", system.GecosFields[i])
 		}
 		changes = append(changes, system.GecosFields[i], parts[i])
@@ -196,7 +199,8 @@ func (e *userEdit) update(ctx context.Context, u *system.User, primary *system.G
 			return fmt.Errorf("the uid is %d: to make it %d, which leaves files outside its home with the old one, set allow_uid_change", u.UID, *e.UID)
 		}
 		words := []string{"usermod", "-u", strconv.Itoa(*e.UID)}
-		if u.UID = *e.UID; !e.Unique {
+		u.UID = *e.UID
+		if !e.Unique {
 			words = append(words, "-o")
 		}
 		e.tool(words, "uid", u.UID)
@@ -260,7 +264,8 @@ func (e *userEdit) hash(current string) (string, error) {
 		hash = password.String()
 	}
 	// Unlocking an account that has no password would let anybody in.
-	if bare = strings.TrimLeft(hash, "!"); e.PasswordLock != nil && !*e.PasswordLock && bare != "" {
+	bare = strings.TrimLeft(hash, "!")
+	if e.PasswordLock != nil && !*e.PasswordLock && bare != "" {
 		hash = bare
 	} else if e.PasswordLock != nil && *e.PasswordLock && bare == hash {
 		hash = "!" + hash
@@ -276,7 +281,8 @@ func (e *userEdit) shadow(ctx context.Context, exists bool) error {
 	s, key := &system.Shadow{Hash: "!"}, "password"
 	if exists {
 		var err error
-		if s, err = e.m.Shadow(ctx, e.Name); s == nil {
+		s, err = e.m.Shadow(ctx, e.Name)
+		if s == nil {
 			return cmp.Or(err, errors.New("the user's entry in /etc/shadow cannot be read"))
 		}
 		key = "passwd"
@@ -309,7 +315,7 @@ func userAbsent(ctx context.Context, env *Env, a userAbsentArgs) (Plan, error) {
 	m, subject := env.Machine(), systemSubject(env, "user")
 	u, err := m.User(ctx, a.Name)
 	if u == nil {
-		return systemSettled(subject, "absent"), err
+		return systemUnchanged(subject, "absent"), err
 	}
 	var options []string
 	if a.Purge {
@@ -322,7 +328,7 @@ func userAbsent(ctx context.Context, env *Env, a userAbsentArgs) (Plan, error) {
 	return systemChange(subject, "removed", changes.Clone(), func(ctx context.Context) (*value.Dict, error) {
 		before, err := m.Group(ctx, a.Name)
 		if err == nil {
-			err = m.Administer(ctx, "userdel", a.Name, options...)
+			err = m.RunAccountTool(ctx, "userdel", a.Name, options...)
 		}
 		if err != nil {
 			return nil, err

@@ -110,8 +110,10 @@ func x509PrivateKey(_ context.Context, _ *Env, a privateKeyArgs) (Plan, error) {
 	a.Bits = cmp.Or(a.Keysize, a.Bits)
 	if key, err := pki.PrivateKey(text, a.Passphrase); err == nil {
 		algo, bits := pki.Kind(key.Public())
-		if a.Algo = cmp.Or(a.Algo, algo); a.Algo == algo {
-			if a.Bits = cmp.Or(a.Bits, bits); a.Bits == bits && !a.New {
+		a.Algo = cmp.Or(a.Algo, algo)
+		if a.Algo == algo {
+			a.Bits = cmp.Or(a.Bits, bits)
+			if a.Bits == bits && !a.New {
 				return a.plan(true, nil)
 			}
 		}
@@ -143,8 +145,8 @@ func pemText[T any](argument, given string, read func(string) (T, error)) (resul
 	return result, err
 }
 
-// pemTidy returns a text's PEM blocks in their usual form.
-func pemTidy(text string) (string, error) {
+// normalizePEM returns a text's PEM blocks in their usual form.
+func normalizePEM(text string) (string, error) {
 	blocks, err := pki.Blocks(text)
 	var tidy strings.Builder
 	for _, block := range blocks {
@@ -199,8 +201,9 @@ func x509Certificate(_ context.Context, _ *Env, a certificateArgs) (Plan, error)
 	c, signer, err := a.issue()
 	chain := ""
 	for _, given := range a.AppendCerts {
-		more, failure := pemText("append_certs", given, pemTidy)
-		chain, err = chain+more, cmp.Or(err, failure)
+		more, failure := pemText("append_certs", given, normalizePEM)
+		chain = chain+more
+		err = cmp.Or(err, failure)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return systemPending(err), nil
@@ -221,7 +224,7 @@ func x509Certificate(_ context.Context, _ *Env, a certificateArgs) (Plan, error)
 			status = "Its " + aspect + " differed."
 		} else if days > 0 && old.NotAfter.Before(time.Now().AddDate(0, 0, days)) {
 			status = fmt.Sprintf("It had less than %d days left.", days)
-		} else if tidy, _ := pemTidy(text); tidy != encode(old) {
+		} else if tidy, _ := normalizePEM(text); tidy != encode(old) {
 			c, status = old, "The certificates after it differed."
 		} else {
 			return a.plan(private, nil)
@@ -238,7 +241,7 @@ type pemArgs struct {
 }
 
 func x509PEM(_ context.Context, _ *Env, a pemArgs) (Plan, error) {
-	want, err := pemText("text", a.Text, pemTidy)
+	want, err := pemText("text", a.Text, normalizePEM)
 	if err != nil {
 		return Plan{}, err
 	}

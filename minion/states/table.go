@@ -8,5 +8,5 @@ import (
 var Builtin = fn.NewTable(
 	accountStates, archiveStates, cloudStates, cmdStates, cronStates, eventStates, fileEditStates, gitStates, grainsStates,
 	hostStates, httpStates, iniStates, modWatchStates, moduleStates, mountStates, pipStates, pkgStates, pkgrepoStates, serviceStates,
-	settingStates, sshKeyStates, testStates, watchStates, wholeFileStates, x509States,
+	settingStates, sshKeyStates, testStates, scheduleAndBeaconStates, wholeFileStates, x509States,
 )

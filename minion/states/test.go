@@ -49,7 +49,8 @@ func pretend(env *Env, report Report, changes bool) Plan {
 		for _, chunk := range env.Changed {
 			changed.Items = append(changed.Items, value.Concat(chunk.State, ": ", chunk.ID.V))
 		}
-		report.Changes, report.Comment = value.NewDict("Requisites with changes", changed), "Something that it watches has changed."
+		report.Changes = value.NewDict("Requisites with changes", changed)
+		report.Comment = "Something that it watches has changed."
 	default:
 		return Plan{Report: report}
 	}
@@ -67,7 +68,8 @@ func (c *chance) SetArg(e value.Entry) error {
 		return nil
 	}
 	b, err := fn.Convert[bool](e.Value)
-	if *c = chance(b); err != nil {
+	*c = chance(b)
+	if err != nil {
 		return errors.New("want True, False or Random")
 	}
 	return nil
@@ -120,9 +122,11 @@ func testCheckPillar(ctx context.Context, env *Env, a checkPillarArgs) (Plan, er
 			checked++
 			switch v, _ := value.Traverse(pillar, key, ":"); {
 			case v == nil:
-				failed, lines = true, append(lines, fmt.Sprintf("The pillar key %q is missing.", key))
+				failed = true
+				lines = append(lines, fmt.Sprintf("The pillar key %q is missing.", key))
 			case group.like != nil && value.TypeName(v) != value.TypeName(group.like):
-				failed, lines = true, append(lines, fmt.Sprintf("The pillar key %q is a %s, want a %s.", key, value.TypeName(v), value.TypeName(group.like)))
+				failed = true
+				lines = append(lines, fmt.Sprintf("The pillar key %q is a %s, want a %s.", key, value.TypeName(v), value.TypeName(group.like)))
 			case a.Verbose:
 				lines = append(lines, fmt.Sprintf("The pillar key %q is as it should be.", key))
 			}

@@ -115,7 +115,8 @@ func (m Machine) Memberships(ctx context.Context, u *User) (all, listed []string
 	groups, err := m.Groups(ctx)
 	for _, g := range groups {
 		member := slices.Contains(g.Members, u.Name)
-		all, listed = append(all, when(member || g.GID == u.GID, g.Name)...), append(listed, when(member, g.Name)...)
+		all = append(all, when(member || g.GID == u.GID, g.Name)...)
+		listed = append(listed, when(member, g.Name)...)
 	}
 	return Set(all), Set(listed), err
 }
@@ -158,8 +159,8 @@ func (g *Group) Info() *value.Dict {
 	return value.NewDict("name", g.Name, "passwd", g.Passwd, "gid", g.GID, "members", g.Members)
 }
 
-// Administer runs one of the account tools, such as useradd, on a user or group.
-func (m Machine) Administer(ctx context.Context, tool string, name Account, options ...string) error {
+// RunAccountTool runs one of the account tools, such as useradd, on a user or group.
+func (m Machine) RunAccountTool(ctx context.Context, tool string, name Account, options ...string) error {
 	return m.run(ctx, tool, options, "--", name)
 }
 
@@ -177,7 +178,7 @@ func (m Machine) SetPassword(ctx context.Context, name Account, hash string) err
 		return err
 	}
 	if hash == "" {
-		return m.Administer(ctx, "passwd", name, "-d")
+		return m.RunAccountTool(ctx, "passwd", name, "-d")
 	}
 	c := command("chpasswd", "-e")
 	c.Stdin = fmt.Sprintf("%s:%s\n", name, hash)

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// lockPatience is how long apt waits for another program's lock.
-const lockPatience = 10 * time.Minute
+// lockTimeout is how long apt waits for another program's lock.
+const lockTimeout = 10 * time.Minute
 
 type apt struct{ Machine }
 
@@ -27,7 +27,7 @@ func (a apt) change(ctx context.Context, c Command) (string, error) {
 		"LC_ALL=C.UTF-8", "LANGUAGE=", "DEBIAN_FRONTEND=noninteractive", "UCF_FORCE_CONFFOLD=1",
 		"APT_LISTBUGS_FRONTEND=none", "APT_LISTCHANGES_FRONTEND=none",
 	}
-	for end := time.Now().Add(lockPatience); ; {
+	for end := time.Now().Add(lockTimeout); ; {
 		out, err := a.output(ctx, c)
 		locked := err != nil && (strings.Contains(err.Error(), "Could not get lock") || strings.Contains(err.Error(), "locked by another process"))
 		if !locked || time.Now().After(end) {
@@ -53,7 +53,7 @@ func (a apt) get(ctx context.Context, o RepoOptions, parts ...any) error {
 	}
 	c := command("apt-get", "-q", "-y", conffiles, aptRelease(o), when(o.SkipVerify, "--allow-unauthenticated"),
 		when(!o.Recommends, "--no-install-recommends"), argv(parts...))
-	c.Lasting = true
+	c.Uninterrupted = true
 	_, err := a.change(ctx, c)
 	return err
 }
@@ -64,7 +64,8 @@ func (a apt) list(ctx context.Context) (*Inventory, error) {
 	var rows [][]string
 	for line := range strings.Lines(out) {
 		if row := strings.Fields(line); len(row) == 6 {
-			if rows = append(rows, row); row[3] == "dpkg" {
+			rows = append(rows, row)
+			if row[3] == "dpkg" {
 				have.native = ":" + row[5]
 			}
 		}
@@ -114,7 +115,7 @@ func (a apt) candidates(ctx context.Context, names []string, o RepoOptions) (map
 	return candidates, err
 }
 
-func (a apt) Freshen(ctx context.Context) error {
+func (a apt) EnsureCurrentLists(ctx context.Context) error {
 	_, err := a.refresh(ctx)
 	return err
 }

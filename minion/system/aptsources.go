@@ -69,7 +69,8 @@ func (s AptSource) Put(tables []*Table) (changed *Table, old string) {
 	for _, matches := range []func(string) bool{inUse, s.Matches} {
 		for _, t := range tables {
 			if at := slices.IndexFunc(t.Lines, matches); at >= 0 {
-				if old = t.Lines[at]; t.put(s.String(), matches, s.same) == "" {
+				old = t.Lines[at]
+				if t.put(s.String(), matches, s.same) == "" {
 					return nil, old
 				}
 				return t, old
@@ -84,9 +85,11 @@ func (s AptSource) Put(tables []*Table) (changed *Table, old string) {
 func (s AptSource) Drop(t *Table) (changed bool) {
 	var kept []string
 	for _, line := range t.Lines {
-		if o, _ := ParseAptSource(line); s.Matches(line) {
+		o, _ := ParseAptSource(line)
+		if s.Matches(line) {
 			changed = true
-			if o.Comps = slices.DeleteFunc(o.Comps, func(c string) bool { return slices.Contains(s.Comps, c) }); len(o.Comps) == 0 || len(s.Comps) == 0 {
+			o.Comps = slices.DeleteFunc(o.Comps, func(c string) bool { return slices.Contains(s.Comps, c) })
+			if len(o.Comps) == 0 || len(s.Comps) == 0 {
 				continue
 			}
 			line = o.String()

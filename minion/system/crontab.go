@@ -50,22 +50,28 @@ func ParseCrontab(text string) *Crontab {
 		line, e.Disabled = strings.CutPrefix(strings.TrimSpace(line), cronDisabled)
 		if strings.HasPrefix(line, "#") {
 			comment, identifier, found := strings.Cut(strings.TrimLeft(line, "# "), cronIdentifier)
-			if comments = append(comments, strings.TrimSpace(comment)); found {
+			comments = append(comments, strings.TrimSpace(comment))
+			if found {
 				e.Identifier = identifier
 			}
 			continue
 		}
 		if name, v, ok := strings.Cut(line, "="); ok && len(strings.Fields(name)) == 1 {
-			e.Variable, e.Value = strings.TrimSpace(name), strings.TrimSpace(v)
+			e.Variable = strings.TrimSpace(name)
+			e.Value = strings.TrimSpace(v)
 		} else if line != "" {
 			for len(e.Schedule) < 5 && (e.Schedule == nil || e.Schedule[0][0] != '@') {
 				var field string
 				field, line = span(line, func(r rune) bool { return !unicode.IsSpace(r) })
-				e.Schedule, line = append(e.Schedule, field), strings.TrimSpace(line)
+				e.Schedule = append(e.Schedule, field)
+				line = strings.TrimSpace(line)
 			}
-			e.Command, e.Comment = line, strings.TrimSpace(strings.Join(comments, "\n"))
+			e.Command = line
+			e.Comment = strings.TrimSpace(strings.Join(comments, "\n"))
 		}
-		tab.Entries, e, comments = append(tab.Entries, e), CronEntry{}, nil
+		tab.Entries = append(tab.Entries, e)
+		e = CronEntry{}
+		comments = nil
 	}
 	if e.lines != nil {
 		tab.Entries = append(tab.Entries, e)
@@ -115,13 +121,15 @@ func (t *Crontab) Variable(name string) int {
 func (t *Crontab) Put(at int, e CronEntry) bool {
 	if at >= 0 {
 		old := t.Entries[at]
-		if old.lines = nil; slices.Equal(old.render(), e.render()) {
+		old.lines = nil
+		if slices.Equal(old.render(), e.render()) {
 			return false
 		}
 		t.Entries[at] = e
 		return true
 	}
-	if at = slices.IndexFunc(t.Entries, func(e CronEntry) bool { return e.Schedule != nil }); at < 0 || e.Variable == "" {
+	at = slices.IndexFunc(t.Entries, func(e CronEntry) bool { return e.Schedule != nil })
+	if at < 0 || e.Variable == "" {
 		at = len(t.Entries)
 	}
 	t.Entries = slices.Insert(t.Entries, at, e)

@@ -93,7 +93,7 @@ func dnfRepos(o RepoOptions) []string {
 func (d dnf) change(ctx context.Context, o RepoOptions, parts ...any) error {
 	c := command("dnf", "-y", dnfRepos(o), when(o.SkipVerify, "--nogpgcheck"),
 		when(!o.Recommends, "--setopt=install_weak_deps=False"), argv(parts...))
-	c.Lasting = true
+	c.Uninterrupted = true
 	_, err := d.output(ctx, c)
 	return err
 }
@@ -134,8 +134,8 @@ func (d dnf) candidates(ctx context.Context, names []string, o RepoOptions) (map
 	return dnfTable(out.Stdout), err
 }
 
-// Freshen downloads nothing, since only the next command says which repositories are to be used.
-func (d dnf) Freshen(ctx context.Context) error {
+// EnsureCurrentLists downloads nothing, since only the next command says which repositories are to be used.
+func (d dnf) EnsureCurrentLists(ctx context.Context) error {
 	return d.run(ctx, "dnf", "-q", "clean", "expire-cache")
 }
 

@@ -29,11 +29,12 @@ const gitCredentials = `!f() { printf 'username=%s\npassword=%s\n' "$NATRON_GIT_
 // Try runs git. An exit code other than 0 is no error.
 func (g Git) Try(ctx context.Context, parts ...any) (Output, error) {
 	c := command("git", when(g.Login != "", "-c", "credential.helper=", "-c", "credential.helper="+gitCredentials), argv(parts...))
-	c.Dir, c.User = cmp.Or(g.Dir, "/"), string(g.User)
+	c.Dir = cmp.Or(g.Dir, "/")
+	c.User = string(g.User)
 	c.Env = argv(c.Env, "GIT_TERMINAL_PROMPT=0", when(g.Login != "", "NATRON_GIT_LOGIN="+g.Login, "NATRON_GIT_PASSWORD="+g.Password))
 	ssh := "GIT_SSH_COMMAND=ssh -o BatchMode=yes -o IdentitiesOnly=yes"
 	for _, key := range g.Identities {
-		file, err := LendFile(key, g.User)
+		file, err := TempFileFor(key, g.User)
 		if err != nil {
 			return Output{}, err
 		}

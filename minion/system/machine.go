@@ -25,8 +25,8 @@ import (
 type Command struct {
 	Argv, Env        []string
 	Dir, Stdin, User string
-	// Lasting has it run to its end even if this process stops.
-	Lasting bool
+	// Uninterrupted has it run to its end even if this process stops.
+	Uninterrupted bool
 }
 
 // Output is what a program printed, and its exit code.
@@ -178,13 +178,18 @@ func (t *Table) put(line string, matches, same func(string) bool) string {
 		case found:
 			did = "update"
 		case same(old):
-			kept, found = append(kept, old), true
+			kept = append(kept, old)
+			found = true
 		default:
-			kept, found, did = append(kept, line), true, "update"
+			kept = append(kept, line)
+			found = true
+			did = "update"
 		}
 	}
-	if t.Lines = kept; !found {
-		t.Lines, did = append(kept, line), "new"
+	t.Lines = kept
+	if !found {
+		t.Lines = append(kept, line)
+		did = "new"
 	}
 	return did
 }

@@ -67,7 +67,8 @@ func (p Pip) command(parts ...any) Command {
 	for name, v := range p.EnvVars.All() {
 		c.Env = append(c.Env, value.Str(name)+"="+value.Str(v))
 	}
-	c.Dir, c.User = cmp.Or(string(p.Cwd), "/"), string(p.User)
+	c.Dir = cmp.Or(string(p.Cwd), "/")
+	c.User = string(p.User)
 	return c
 }
 

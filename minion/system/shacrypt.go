@@ -29,7 +29,8 @@ func HashPassword(password, current string) string {
 // shaCrypt returns the last field of a hash of crypt(3)'s method 5 or 6.
 func shaCrypt(method string, key, salt []byte, rounds int) string {
 	var h hash.Hash
-	if h = sha512.New(); method == "5" {
+	h = sha512.New()
+	if method == "5" {
 		h = sha256.New()
 	}
 	sum := func(parts ...[]byte) []byte {

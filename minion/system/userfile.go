@@ -15,8 +15,8 @@ type UserFile struct {
 	Owner *User
 }
 
-// LendFile puts data in a temporary file that one user, or by default this process's, can read. The caller removes it.
-func LendFile(data []byte, user Account) (string, error) {
+// TempFileFor puts data in a temporary file that one user, or by default this process's, can read. The caller removes it.
+func TempFileFor(data []byte, user Account) (string, error) {
 	attrs, err := safefile.Owner(string(user), "")
 	if err != nil {
 		return "", err

@@ -46,7 +46,8 @@ func (f UserFile) enter(create bool, use func(dir int, name string) error) (err 
 		return err
 	}
 	defer func() {
-		if _ = unix.Close(dir); err != nil {
+		_ = unix.Close(dir)
+		if err != nil {
 			err = fmt.Errorf("%s: %w", f.Path, err)
 		}
 	}()
@@ -60,7 +61,10 @@ func (f UserFile) enter(create bool, use func(dir int, name string) error) (err 
 		case err != nil && !missing:
 			return err
 		case target != "":
-			if name, rest, links = ".", append(split(target), rest...), links+1; filepath.IsAbs(target) {
+			name = "."
+			rest = append(split(target), rest...)
+			links = links+1
+			if filepath.IsAbs(target) {
 				name = "/"
 			}
 		case len(rest) == 0:
@@ -77,7 +81,8 @@ func (f UserFile) enter(create bool, use func(dir int, name string) error) (err 
 			return err
 		}
 		_ = unix.Close(dir)
-		if dir, parts = next, rest; owned {
+		dir, parts = next, rest
+		if owned {
 			err = unix.Fchown(dir, f.Owner.UID, f.Owner.GID)
 		} else if missing && create {
 			err = unix.Fchmod(dir, 0o755)
@@ -124,7 +129,9 @@ func (f UserFile) Write(t *Table) error {
 		uid, gid, mode := -1, -1, fs.FileMode(0o644)
 		var old unix.Stat_t
 		if unix.Fstatat(dir, name, &old, unix.AT_SYMLINK_NOFOLLOW) == nil && old.Mode&unix.S_IFMT == unix.S_IFREG {
-			uid, gid, mode = int(old.Uid), int(old.Gid), fs.FileMode(old.Mode&0o777)
+			uid = int(old.Uid)
+			gid = int(old.Gid)
+			mode = fs.FileMode(old.Mode&0o777)
 		} else if f.inHome(f.Path) {
 			uid, gid, mode = f.Owner.UID, f.Owner.GID, 0o600
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/orchestrate"
 	"github.com/natronhq/natron/reactor/thorium"
@@ -66,6 +67,11 @@ func signatures[E any](table fn.Table[E]) map[string]signature {
 	return all
 }
 
+// functions returns the chain that the runtime resolves names by, with the site's modules read and not loaded.
+func (c *checker) functions(f family) runtime.Chain[signature] {
+	return runtime.Chain[signature]{Site: moduleSources{c, f.folder}, BuiltIn: builtin()[f]}
+}
+
 // hasModule reports whether Natron or the site has any function of a module.
 func (c *checker) hasModule(f family, module string) bool {
 	for name := range builtin()[f] {
@@ -78,17 +84,17 @@ func (c *checker) hasModule(f family, module string) bool {
 
 // has reports whether Natron or the site has a function.
 func (c *checker) has(f family, name string) bool {
-	return builtin()[f][name] != nil || c.customHas(f.folder, name, false)
+	return c.functions(f).Has(name)
 }
 
 // find returns the built-in function of a name, and nil for any other. It notes one that is missing or computed.
 func (c *checker) find(at Place, f family, name string) signature {
 	module, _, _ := strings.Cut(name, ".")
-	found := builtin()[f][name]
+	found, origin, _ := c.functions(f).Resolve(name) // the findings below say more than the error
 	switch {
 	case computed(name) && (computed(module) || c.hasModule(f, module)):
 		c.add(Unjudged, at, Subject{f.noun, name}, "the name of the %s %s is computed", f.noun, name)
-	case c.customHas(f.folder, name, found != nil):
+	case origin == runtime.SiteModule:
 		return nil
 	case found == nil && c.hasCustom(f.folder, module):
 		c.add(Error, at, Subject{f.noun, name}, "neither Natron nor your module %s has the %s %s", module, f.noun, name)
@@ -100,15 +106,15 @@ func (c *checker) find(at Place, f family, name string) signature {
 	return found
 }
 
-// call judges a call whose unknown arguments are errors.
+// call checks a call whose unknown arguments are errors.
 func (c *checker) call(at Place, f family, name string, keywords []*node) {
 	if found := c.find(at, f, name); found != nil {
 		c.arguments(at, name, found, keywords, Error)
 	}
 }
 
-// arguments judges each keyword by itself. Stray is the level of one that the function does not know, or "" for none.
-func (c *checker) arguments(at Place, function string, s signature, keywords []*node, stray Level) {
+// arguments checks each keyword by itself. UnknownLevel is the level of one that the function does not know, or "" for none.
+func (c *checker) arguments(at Place, function string, s signature, keywords []*node, unknownLevel Level) {
 	for _, k := range keywords {
 		at, about := at.at(k.line), Subject{"argument", k.key + " of " + function}
 		if computed(k.key) {
@@ -116,7 +122,7 @@ func (c *checker) arguments(at Place, function string, s signature, keywords []*
 			continue
 		}
 		if p := param(s, k.key); p != nil {
-			if err := misfit(*p, k); err != nil {
+			if err := valueError(*p, k); err != nil {
 				c.add(Error, at, about, "%s: %v", function, err)
 			}
 			c.choice(at, function, k)
@@ -127,8 +133,8 @@ func (c *checker) arguments(at Place, function string, s signature, keywords []*
 		switch {
 		case refuses(s, k.key, v, func(message string) { unknown = message }):
 			c.lacks(at, about.Kind, about.Name, "")
-		case unknown != "" && stray != "":
-			c.add(stray, at, about, "%s: %s", function, unknown)
+		case unknown != "" && unknownLevel != "":
+			c.add(unknownLevel, at, about, "%s: %s", function, unknown)
 		case unknown == "" && param(s, "**") == nil && !refuses(s, k.key, true, nil):
 			c.add(Ignored, at, about, "%s: %s has no effect in Natron", function, k.key)
 		}
@@ -150,8 +156,8 @@ func param(s signature, name string) *fn.Param {
 	return nil
 }
 
-// misfit returns why a parameter refuses a node's value, if that value is certain.
-func misfit(p fn.Param, n *node) error {
+// valueError returns why a parameter refuses a node's value, if that value is certain.
+func valueError(p fn.Param, n *node) error {
 	v, certain := n.data()
 	if !certain || p.Check(value.Entry{Key: p.Name, Value: v, Raw: n.raw}) == nil {
 		return nil
@@ -160,7 +166,7 @@ func misfit(p fn.Param, n *node) error {
 	return p.Check(value.Entry{Key: p.Name, Value: concealed.Get(p.Name), Raw: n.raw})
 }
 
-// choice judges the values that choose among several implementations, which a function looks at only when it runs.
+// choice checks the values that choose among several implementations, which a function looks at only when it runs.
 func (c *checker) choice(at Place, function string, k *node) {
 	for _, word := range k.words() {
 		text := word.text()
@@ -190,7 +196,8 @@ func passed(lists, maps []*node) []*node {
 		for _, word := range list.words() {
 			_, given := yaml.Keywords([]any{word.text()})
 			for _, e := range given.Entries() {
-				if keywords = append(keywords, nodeOf(entry, e, word.line)); computed(word.text()) {
+				keywords = append(keywords, nodeOf(entry, e, word.line))
+				if computed(word.text()) {
 					keywords[len(keywords)-1] = &node{key: value.Str(e.Key), line: word.line, scalar: hole}
 				}
 			}

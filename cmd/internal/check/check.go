@@ -84,7 +84,8 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 	if request.ConfigDir != "" {
 		for _, role := range []string{"master", "minion"} {
 			if d := c.loadDaemon(request.ConfigDir, role); d != nil {
-				daemons, trees = append(daemons, d), append(trees, c.treesOf(d)...)
+				daemons = append(daemons, d)
+				trees = append(trees, c.treesOf(d)...)
 			}
 		}
 	}
@@ -112,7 +113,7 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 			return nil, fmt.Errorf("%s has no configuration of a master, a minion, the cloud or SSH; name its folder with -c", request.ConfigDir)
 		}
 	}
-	if err := c.examine(ctx, trees); err != nil {
+	if err := c.checkFiles(ctx, trees); err != nil {
 		return nil, err
 	}
 	slices.SortStableFunc(c.findings, func(a, b Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })

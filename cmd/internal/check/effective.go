@@ -49,7 +49,8 @@ func Effective(dir, role string) ([]Setting, error) {
 	}
 	opts := value.NewDict()
 	for _, p := range declaredOptions(role) {
-		if opts.Set(p.Name, nil); p.Default != "" {
+		opts.Set(p.Name, nil)
+		if p.Default != "" {
 			opts.Set(p.Name, yaml.Argument(p.Default))
 		} else if p.Type.Kind() == reflect.Bool {
 			opts.Set(p.Name, false)

@@ -40,7 +40,8 @@ func (s *sheet) write(text string, number int) {
 			}
 			s.written, s.branched = true, false
 		}
-		if s.current.WriteString(piece); ends {
+		s.current.WriteString(piece)
+		if ends {
 			s.endLine()
 			number++
 		}
@@ -107,7 +108,8 @@ func (s *sheet) read() *node {
 	push := func(n *node, column int) {
 		stack = stack[:parent(column, n.kind == item)+1]
 		top := stack[len(stack)-1]
-		top.kids, stack = append(top.kids, n), append(stack, level{n, column})
+		top.kids = append(top.kids, n)
+		stack = append(stack, level{n, column})
 	}
 	for rest := s.lines; len(rest) > 0; {
 		l := rest[0]
@@ -132,7 +134,8 @@ func (s *sheet) read() *node {
 		}
 		if m := keyPattern().FindStringSubmatch(text); m != nil {
 			push(&node{kind: entry, key: strings.Trim(m[1], `'"`), line: l.number}, column())
-			text, begun = text[len(m[0]):], true
+			text = text[len(m[0]):]
+			begun = true
 		}
 		owner := stack[len(stack)-1]
 		if !begun {
@@ -160,7 +163,8 @@ func wholeValue(text string, column int, lines []line) (string, []line) {
 	if strings.HasPrefix(text, "&") {
 		_, text, _ = strings.Cut(text, " ")
 	}
-	if text = strings.TrimSpace(text); text == "" || text[0] == '#' {
+	text = strings.TrimSpace(text)
+	if text == "" || text[0] == '#' {
 		return "", lines
 	}
 	block, enclosed := strings.ContainsAny(text[:1], "|>"), strings.ContainsAny(text[:1], `"'[{`)

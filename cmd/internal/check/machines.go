@@ -13,10 +13,10 @@ import (
 	"github.com/natronhq/natron/runners/cloud/saltify"
 )
 
-// cloud judges the providers, the profiles and the maps in their usual places.
+// cloud checks the providers, the profiles and the maps in their usual places.
 func (c *checker) cloud(dir string) {
 	var opts *value.Dict
-	if main := c.survey(dir, "cloud"); main != nil {
+	if main := c.readConfig(dir, "cloud"); main != nil {
 		opts = main.Opts
 		eachLayer(main, func(at Place, root *node) {
 			c.machine(at, except(root.kids, "providers", "profiles"))
@@ -28,7 +28,7 @@ func (c *checker) cloud(dir string) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}
-		if files := c.survey(filepath.Dir(path), filepath.Base(path)); files != nil {
+		if files := c.readConfig(filepath.Dir(path), filepath.Base(path)); files != nil {
 			eachLayer(files, func(at Place, root *node) { c.machines(at, root.kids) })
 		}
 	}
@@ -40,7 +40,8 @@ func (c *checker) cloud(dir string) {
 	maps, _ := filepath.Glob(filepath.Join(dir, "cloud.maps.d", "*")) // the folder's name is no pattern
 	for _, path := range append(maps, filepath.Join(dir, "cloud.map")) {
 		for _, profile := range c.optionalFile(path) {
-			if at := (Place{path, profile.line}); profile.key == "include" {
+			at := (Place{path, profile.line})
+			if profile.key == "include" {
 				c.lacks(at, "key of a map", "include", "")
 			} else {
 				c.machines(at, profile.entries())
@@ -74,7 +75,7 @@ func (c *checker) machines(at Place, all []*node) {
 	}
 }
 
-// machine judges the options of a provider, a profile or a machine.
+// machine checks the options of a provider, a profile or a machine.
 func (c *checker) machine(at Place, options []*node) {
 	c.arguments(at, "a cloud machine", fields[cloud.Options]{}, options, "")
 	for _, option := range options {
@@ -97,7 +98,7 @@ func (c *checker) machine(at Place, options []*node) {
 	}
 }
 
-// roster judges the hosts of salt-ssh.
+// roster checks the hosts of salt-ssh.
 func (c *checker) roster(dir string, daemons []*daemon) {
 	path := filepath.Join(dir, "roster")
 	if len(daemons) > 0 {

@@ -29,8 +29,8 @@ type daemon struct {
 	written *config.Files
 }
 
-// survey reads a configuration, and returns nil if there is none.
-func (c *checker) survey(dir, name string) *config.Files {
+// readConfig reads a configuration, and returns nil if there is none.
+func (c *checker) readConfig(dir, name string) *config.Files {
 	files, faults := config.Survey(dir, name)
 	c.fault(Error, Place{File: files.Dir}, Subject{Kind: "syntax"}, errors.Join(faults...))
 	for _, warning := range files.Warnings {
@@ -48,7 +48,7 @@ func (c *checker) survey(dir, name string) *config.Files {
 }
 
 func (c *checker) loadDaemon(dir, role string) *daemon {
-	files := c.survey(dir, role)
+	files := c.readConfig(dir, role)
 	if files == nil {
 		return nil
 	}
@@ -56,7 +56,8 @@ func (c *checker) loadDaemon(dir, role string) *daemon {
 		c.option(optionPlace(files, value.Str(key)), value.Str(key), v)
 	}
 	settled, faults := files.Settle(role)
-	if c.refused(files, faults); settled == nil {
+	c.refused(files, faults)
+	if settled == nil {
 		return nil
 	}
 	return &daemon{role, settled, files}
@@ -112,11 +113,11 @@ func (c *checker) treesOf(d *daemon) []*tree {
 	return trees
 }
 
-// options judges the values of a daemon's options, and the files that they name.
+// options checks the values of a daemon's options, and the files that they name.
 func (c *checker) options(ctx context.Context, d *daemon, trees []*tree) {
 	for _, p := range declaredOptions(d.role) {
 		if e, ok := d.written.Opts.Entry(p.Name); ok {
-			c.fault(Error, optionPlace(d.written, p.Name), Subject{"option", p.Name}, misfit(p, nodeOf(entry, e, 0)))
+			c.fault(Error, optionPlace(d.written, p.Name), Subject{"option", p.Name}, valueError(p, nodeOf(entry, e, 0)))
 		}
 	}
 	for key := range d.written.Opts.All() {
@@ -164,7 +165,8 @@ func (c *checker) api(d *daemon) {
 		}
 	}
 	loaded, faults := try("external_auth", nil)
-	if c.refused(d.written, faults); loaded == nil {
+	c.refused(d.written, faults)
+	if loaded == nil {
 		return
 	}
 	for _, warning := range loaded.Warnings {
@@ -179,13 +181,13 @@ func (c *checker) api(d *daemon) {
 	}
 }
 
-// setting judges what one file says for an option.
+// setting checks what one file says for an option.
 func (c *checker) setting(at Place, d *daemon, n *node) {
 	scheduled := execution
 	if d.role == "master" {
 		scheduled = runner
 	}
-	c.duties(at, []*node{n}, scheduled)
+	c.backgroundJobs(at, []*node{n}, scheduled)
 	n.walk(func(n *node) {
 		if strings.HasPrefix(n.text(), "sdb://") {
 			c.add(Unjudged, at.at(n.line), Subject{"value", "sdb://"}, "sdb:// is resolved only by config.get and config.option, and not for Natron's own use")
@@ -278,7 +280,8 @@ func (c *checker) sources(d *daemon) {
 			for _, one := range items {
 				at, name := Place{layer.Path, e.Line}, value.Str(one)
 				if settings, _ := one.(*value.Dict); settings.Len() > 0 {
-					at, name = at.at(settings.Entries()[0].Line), value.Str(settings.Entries()[0].Key)
+					at = at.at(settings.Entries()[0].Line)
+					name = value.Str(settings.Entries()[0].Key)
 				}
 				about := Subject{option, maskURLs(name)}
 				if err := try("fileserver_backend", []string{"gitfs"}, option, value.NewList(one))[option]; err != nil && (c.hasGit || option != "gitfs_remotes") {

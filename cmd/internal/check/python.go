@@ -93,6 +93,21 @@ func (d *daemon) moduleFolders(kind string) []string {
 	return append(below, folders...)
 }
 
+// moduleSources finds functions in the source of the site's modules of one kind. Their signatures are unknown, and nil.
+type moduleSources struct {
+	checker *checker
+	kind    string
+}
+
+func (m moduleSources) Override(name string) (signature, bool) {
+	return nil, m.checker.customHas(m.kind, name, true)
+}
+
+func (m moduleSources) MayHave(name string) bool { return m.checker.customHas(m.kind, name, false) }
+
+// Find takes a function that the source may define for one that exists.
+func (moduleSources) Find(string) (signature, error) { return nil, nil }
+
 func (c *checker) hasCustom(kind, module string) bool {
 	return slices.ContainsFunc(c.custom[kind], func(m customModule) bool { return slices.Contains(m.names, module) })
 }
@@ -136,7 +151,8 @@ func newScript(file, text string) *script {
 		found := text[span[0]:span[1]]
 		long := found[0] == '#' || strings.HasPrefix(found, `"""`) || strings.HasPrefix(found, `'''`)
 		for i := span[0]; i < span[1]; i++ {
-			if bare[i] = ' '; long {
+			bare[i] = ' '
+			if long {
 				code[i] = ' '
 			}
 		}
@@ -168,7 +184,7 @@ func (s *script) tried(offset, indent int) bool {
 	return false
 }
 
-// python judges the imports of a module of some kind, and the functions that it calls by name.
+// python checks the imports of a module of some kind, and the functions that it calls by name.
 func (c *checker) python(file, kind, text string) {
 	s, p := newScript(file, text), pythonPatterns()
 	c.imports(s)
@@ -203,7 +219,7 @@ func (c *checker) python(file, kind, text string) {
 	}
 }
 
-// imports judges what a script imports, and what it then reads from the package salt.
+// imports checks what a script imports, and what it then reads from the package salt.
 func (c *checker) imports(s *script) {
 	said, bound := map[string]bool{}, map[string]string{}
 	judge := func(offset int, dotted string, tried bool) {

@@ -16,7 +16,7 @@ import (
 	"github.com/natronhq/natron/rules"
 )
 
-// rules judges the reactor's list, and the files that it names outside the trees.
+// rules checks the reactor's list, and the files that it names outside the trees.
 func (c *checker) rules(ctx context.Context, d *daemon, trees []*tree) {
 	list, err := reactor.ReadRules(d.written)
 	c.fault(Error, optionPlace(d.written, "reactor"), Subject{"option", "reactor"}, err)
@@ -50,7 +50,8 @@ func (c *checker) inspect(ctx context.Context, d *daemon, rule *rules.Rule, tree
 		level, about := Error, Subject{Kind: "reaction"}
 		switch {
 		case at.Line == 0: // the file is not there
-			at, message = ruleAt, finding.Err.Error()
+			at = ruleAt
+			message = finding.Err.Error()
 			if c.hasGit && strings.HasPrefix(message, "salt://") {
 				level, message = Unjudged, message+"; it may be in git"
 			}

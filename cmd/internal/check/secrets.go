@@ -20,7 +20,8 @@ func masked(v any, secret bool) any {
 			if _, isMap := e.Value.(*value.Dict); isMap && (name == "sharedsecret" || name == "auth") {
 				hidden = secret
 			}
-			if e.Value = masked(e.Value, hidden); hidden {
+			e.Value = masked(e.Value, hidden)
+			if hidden {
 				e.Raw = ""
 			}
 			e.Key = masked(e.Key, false) // a remote with options is a key

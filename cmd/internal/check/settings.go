@@ -5,12 +5,12 @@ import (
 	"github.com/natronhq/natron/minion/modules"
 )
 
-// settings judges the options among the keys of grains or of pillar. A job that reads a malformed one fails.
+// settings checks the options among the keys of grains or of pillar. A job that reads a malformed one fails.
 func (c *checker) settings(at Place, keys []*node) {
 	for _, p := range modules.SettingParams() {
 		for _, setting := range named(keys, p.Name) {
 			if v, _ := setting.data(); value.Truth(v) {
-				c.fault(Error, at.at(setting.line), Subject{"option", p.Name}, misfit(p, setting))
+				c.fault(Error, at.at(setting.line), Subject{"option", p.Name}, valueError(p, setting))
 			}
 		}
 	}

@@ -67,7 +67,7 @@ func (c *checker) declarations(id *node, f family) (found []declaration) {
 	return found
 }
 
-// states judges what a file declares. It reports false for one that seems to hold other data.
+// states checks what a file declares. It reports false for one that seems to hold other data.
 func (c *checker) states(at Place, root *node, f family) bool {
 	ids := append(except(root.all(entry), "include", "exclude", "extend"), inside(named(root.all(entry), "extend"))...)
 	var all []declaration
@@ -84,7 +84,8 @@ func (c *checker) states(at Place, root *node, f family) bool {
 	c.declared(at, all, f)
 	for _, id := range ids {
 		for _, body := range id.all(entry) {
-			if c.printed(at, body, "arguments"); computed(body.text()) {
+			c.printed(at, body, "arguments")
+			if computed(body.text()) {
 				c.add(Unjudged, at.at(body.line), Subject{Kind: "template"}, "the arguments that the template prints here are not seen")
 			}
 		}
@@ -92,7 +93,7 @@ func (c *checker) states(at Place, root *node, f family) bool {
 	return true
 }
 
-// fragment judges what a macro evidently declares. Its ids may be written elsewhere.
+// fragment checks what a macro evidently declares. Its ids may be written elsewhere.
 func (c *checker) fragment(at Place, root *node) {
 	all := c.declarations(root, stateFunction)
 	for _, id := range root.all(entry) {
@@ -140,11 +141,11 @@ func (c *checker) declared(file Place, all []declaration, f family) {
 			return param(s, n.key) == nil && (n.key == "name" || n.key == "names" || n.key == "<<" || states.ForEngine(n.key, guarded) ||
 				orchestration && (n.key == "when" || n.key == "lock" || n.key == "undoes"))
 		})
-		stray := Ignored
+		unknownLevel := Ignored
 		if c.noteTemplates(args) && param(s, "context") != nil {
-			stray = "" // its template is given them
+			unknownLevel = "" // its template is given them
 		}
-		c.arguments(at, d.function, s, args, stray)
+		c.arguments(at, d.function, s, args, unknownLevel)
 		c.passedOn(at, d, args)
 	}
 }
@@ -164,7 +165,7 @@ func (c *checker) noteTemplates(args []*node) bool {
 	return engines != nil
 }
 
-// engineCalls judges the functions that an argument has the engine call: in conditions, and in slots.
+// engineCalls checks the functions that an argument has the engine call: in conditions, and in slots.
 func (c *checker) engineCalls(at Place, arg *node) {
 	if arg.key == "onlyif" || arg.key == "unless" {
 		for _, condition := range append(arg.all(item), arg) {
@@ -182,7 +183,7 @@ func (c *checker) engineCalls(at Place, arg *node) {
 	})
 }
 
-// passedOn judges the call that a state or a step makes on its author's behalf.
+// passedOn checks the call that a state or a step makes on its author's behalf.
 func (c *checker) passedOn(at Place, d declaration, args []*node) {
 	names := named(args, "name")
 	if names == nil && named(d.args, "names") == nil {
@@ -207,7 +208,8 @@ func (c *checker) passedOn(at Place, d declaration, args []*node) {
 	case "salt.parallel_runners":
 		for _, call := range inside(named(args, "runners")) {
 			own := call.entries()
-			if names = named(own, "name"); names == nil {
+			names = named(own, "name")
+			if names == nil {
 				names = []*node{{scalar: call.key, line: call.line}}
 			}
 			each(names, runner, append(passed(named(own, "arg"), named(own, "kwarg")), except(own, "name", "arg", "kwarg")...))
@@ -248,7 +250,8 @@ func (c *checker) moduleRun(at Place, names, args []*node) {
 		}
 		keywords := inside(named(args, "kwargs"))
 		for _, arg := range except(args, "kwargs", "args", "m_names") {
-			if renamed := *arg; !strings.Contains(arg.key, ".") && (param(s, "*") == nil || arg.all(item) == nil) {
+			renamed := *arg
+			if !strings.Contains(arg.key, ".") && (param(s, "*") == nil || arg.all(item) == nil) {
 				renamed.key = strings.TrimPrefix(arg.key, "m_")
 				keywords = append(keywords, &renamed)
 			}
@@ -257,7 +260,7 @@ func (c *checker) moduleRun(at Place, names, args []*node) {
 	}
 }
 
-// reaction judges the function of a reaction. The reactor's own inspection sees to its other keys.
+// reaction checks the function of a reaction. The reactor's own inspection sees to its other keys.
 func (c *checker) reaction(at Place, kind, function string, args []*node) {
 	keywords := passed(named(args, "arg"), named(args, "args", "kwarg"))
 	switch f, ok := onMaster[kind]; {

@@ -24,18 +24,20 @@ func (c *checker) pipe(at Place, pipe string) (names []string) {
 	return names
 }
 
-// rendered judges a file's renderers and its template. It returns the outline of its data, or nil if there is none.
+// rendered checks a file's renderers and its template. It returns the outline of its data, or nil if there is none.
 func (c *checker) rendered(file, text, usual string) (root *node, fragments []*node) {
 	at := Place{file, 1}
 	stages := strings.Split(strings.ReplaceAll(usual, " ", ""), "|")
 	if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && !strings.HasPrefix(first, "#!/") {
-		stages, text = c.pipe(at, first[2:]), text[len(first):]
+		stages = c.pipe(at, first[2:])
+		text = text[len(first):]
 	}
 	templated := slices.Contains(stages, "jinja") && hasJinja(text)
 	if templated {
 		c.template(file, text)
 	}
-	switch stages = slices.DeleteFunc(stages, func(name string) bool { return name == "jinja" || name == "gpg" }); {
+	stages = slices.DeleteFunc(stages, func(name string) bool { return name == "jinja" || name == "gpg" })
+	switch {
 	case slices.Contains(stages, "py"):
 		c.python(file, "modules", text)
 		c.add(Unjudged, at, Subject{"renderer", "py"}, "what the Python of this file returns is not seen")
@@ -71,7 +73,7 @@ var templatePatterns = sync.OnceValue(func() (p struct{ imported, shadowed, salt
 	return p
 })
 
-// otherFile judges a file that is no SLS. Which of those are rendered is often computed, so one that is not known to be
+// otherFile checks a file that is no SLS. Which of those are rendered is often computed, so one that is not known to be
 // counts as a template if it has the marks of one and compiles. Those of other languages seldom do.
 func (c *checker) otherFile(f treeFile, text string) {
 	if !hasJinja(text) {
@@ -87,7 +89,8 @@ func (c *checker) otherFile(f treeFile, text string) {
 			return
 		}
 	}
-	if c.template(f.path, text); isJinja && f.tree.kind == stateTree {
+	c.template(f.path, text)
+	if isJinja && f.tree.kind == stateTree {
 		_, fragments := outline(text)
 		for _, fragment := range fragments {
 			c.fragment(Place{File: f.path}, fragment)
@@ -95,7 +98,7 @@ func (c *checker) otherFile(f treeFile, text string) {
 	}
 }
 
-// template judges the tags, filters, tests and functions that a template names.
+// template checks the tags, filters, tests and functions that a template names.
 func (c *checker) template(file, text string) {
 	uses, faults := jinja.Survey(file, text)
 	for _, err := range faults {
@@ -152,10 +155,12 @@ func (c *checker) templateCall(at Place, use jinja.Use) {
 		if p.Name == "*" {
 			given = nil
 		} else if !p.Keyword && p.Name != "**" && len(given) > 0 {
-			keywords, given = append(keywords, nodeOf(entry, value.Entry{Key: p.Name, Value: given[0]}, 0)), given[1:]
+			keywords = append(keywords, nodeOf(entry, value.Entry{Key: p.Name, Value: given[0]}, 0))
+			given = given[1:]
 		}
 	}
-	if count := len(use.Args.Positional); len(given) > 0 {
+	count := len(use.Args.Positional)
+	if len(given) > 0 {
 		c.add(Error, at, Subject{"argument", "count of " + use.Name}, "%s: %d arguments are given, and it takes at most %d", use.Name, count, count-len(given))
 	}
 	c.arguments(at, use.Name, s, keywords, Error)

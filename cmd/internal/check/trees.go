@@ -126,7 +126,8 @@ func (c *checker) text(file string) (text string, ok bool) {
 	if err == nil {
 		info, err = os.Stat(resolved)
 	}
-	if c.unread(file, err); err != nil || c.read[resolved] || !info.Mode().IsRegular() {
+	c.unread(file, err)
+	if err != nil || c.read[resolved] || !info.Mode().IsRegular() {
 		return "", false
 	}
 	passOver := func(why string) (string, bool) {
@@ -139,10 +140,12 @@ func (c *checker) text(file string) (text string, ok bool) {
 		return passOver(fmt.Sprintf("is larger than %d MiB", maxText>>20))
 	}
 	data, err := os.ReadFile(resolved)
-	if c.unread(file, err); err != nil {
+	c.unread(file, err)
+	if err != nil {
 		return "", false
 	}
-	if text = source.Decode(data); strings.Contains(text, "\x00") {
+	text = source.Decode(data)
+	if strings.Contains(text, "\x00") {
 		return passOver("has a NUL byte")
 	} else if !strings.Contains(text, "\n") { // YAML and Python also take a carriage return for the end of a line
 		text = strings.ReplaceAll(text, "\r", "\n")
@@ -151,8 +154,8 @@ func (c *checker) text(file string) (text string, ok bool) {
 	return text, true
 }
 
-// examine judges the files of the trees. SLS files come first, since they say which of the others are templates.
-func (c *checker) examine(ctx context.Context, trees []*tree) error {
+// checkFiles checks the files of the trees. SLS files come first, since they say which of the others are templates.
+func (c *checker) checkFiles(ctx context.Context, trees []*tree) error {
 	slices.SortStableFunc(trees, func(a, b *tree) int { return cmp.Compare(b.kind, a.kind) })
 	for _, slsPass := range []bool{true, false} {
 		for _, t := range trees {
@@ -180,11 +183,12 @@ func (c *checker) sls(f treeFile, text string) {
 	switch {
 	case root == nil:
 	case f.name == top:
-		if c.top(at, root, opts); f.tree.kind == pillarTree {
+		c.top(at, root, opts)
+		if f.tree.kind == pillarTree {
 			c.pillarTop(at, root, opts)
 		}
 	case f.tree.kind == pillarTree:
-		c.duties(at, root.all(entry), execution)
+		c.backgroundJobs(at, root.all(entry), execution)
 		c.settings(at, append(root.all(entry), inside(named(root.all(entry), "master"))...))
 	case f.tree.kind == thoriumTree:
 		c.states(at, root, thoriumFunction)
@@ -198,7 +202,7 @@ func (c *checker) sls(f treeFile, text string) {
 	}
 }
 
-// top judges the targets of a top file.
+// top checks the targets of a top file.
 func (c *checker) top(at Place, root *node, opts *value.Dict) {
 	for _, rule := range inside(except(root.all(entry), "include")) {
 		kind := matchOf(rule)

@@ -100,7 +100,8 @@ func (m *Minion) Call(function, args string) fn.Outcome {
 func (m *Minion) Try(function string, args *value.Dict, test bool) *requisite.Result {
 	state, fun, _ := strings.Cut(function, ".")
 	env := *m.Env
-	env.Test, env.Files = test, fileserver.Snapshot(env.Files)
+	env.Test = test
+	env.Files = fileserver.Snapshot(env.Files)
 	chunk := &sls.Chunk{Origin: sls.Origin{Env: "base"}, ID: value.Box{V: args.Get("name")}, State: state, Fun: fun, Args: args}
 	return states.Apply(m.t.Context(), &states.Env{Env: &env, Chunk: chunk, Watched: m.Watched})
 }

@@ -58,7 +58,8 @@ func Certificate(text string) (*x509.Certificate, error) {
 func items(values []string) []string {
 	var kept []string
 	for _, item := range values {
-		if item = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(item), "critical")); item != "" {
+		item = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(item), "critical"))
+		if item != "" {
 			kept = append(kept, item)
 		}
 	}
@@ -114,7 +115,8 @@ func (p Profile) constrain(c *x509.Certificate) error {
 func (p Profile) name(c *x509.Certificate) error {
 	for _, item := range items(p.SubjectAltName) {
 		kind, v, _ := strings.Cut(item, ":")
-		kind, v = strings.ToLower(strings.TrimSpace(kind)), strings.TrimSpace(v)
+		kind = strings.ToLower(strings.TrimSpace(kind))
+		v = strings.TrimSpace(v)
 		switch uri, err := url.Parse(v); {
 		case kind == "dns":
 			c.DNSNames = append(c.DNSNames, v)

@@ -26,7 +26,8 @@ func TestCriticalAsWritten(t *testing.T) {
 				critical = append(critical, e.Id.String())
 			}
 		}
-		if slices.Sort(critical); !slices.Equal(critical, want) {
+		slices.Sort(critical)
+		if !slices.Equal(critical, want) {
 			t.Errorf("with %q the critical extensions are %v, want %v", word, critical, want)
 		}
 		return c

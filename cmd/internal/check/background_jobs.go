@@ -9,8 +9,8 @@ import (
 	"github.com/natronhq/natron/minion/beacons"
 )
 
-// duties judges the mine functions, schedules and beacons among the keys of a configuration or of pillar.
-func (c *checker) duties(at Place, keys []*node, scheduled family) {
+// backgroundJobs checks the mine functions, schedules and beacons among the keys of a configuration or of pillar.
+func (c *checker) backgroundJobs(at Place, keys []*node, scheduled family) {
 	for _, function := range inside(named(keys, "mine_functions")) {
 		name := function.key
 		for _, aliased := range named(function.entries(), "mine_function") {
@@ -55,11 +55,12 @@ func (c *checker) beaconKind(at Place, kind string) {
 	}
 }
 
-// returners judges a list of them, or text with commas.
+// returners checks a list of them, or text with commas.
 func (c *checker) returners(at Place, n *node) {
 	for _, word := range n.words() {
 		for name := range strings.SplitSeq(word.text(), ",") {
-			if name = strings.TrimSpace(name); name != "" && !computed(name) && !c.hasCustom("returners", name) {
+			name = strings.TrimSpace(name)
+			if name != "" && !computed(name) && !c.hasCustom("returners", name) {
 				c.lacks(at.at(word.line), "returner", name, "")
 			}
 		}

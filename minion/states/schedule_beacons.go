@@ -10,7 +10,7 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var watchStates = []*Func{
+var scheduleAndBeaconStates = []*Func{
 	New("schedule.present", "Have a job in the schedule.", schedulePresent),
 	New("schedule.absent", "Have no such job in the schedule.", scheduleState("delete")),
 	New("schedule.enabled", "Let a scheduled job run.", scheduleState("enable_job")),
@@ -27,19 +27,19 @@ func RunLock(env *runtime.Env) (path string, held func() bool) {
 	return lockPath(env), func() bool { return holder(env) != "" }
 }
 
-type rosterEntryArgs struct {
+type entryArgs struct {
 	Name string      `arg:"name,required" doc:"Name of the scheduled job."`
 	More *value.Dict `arg:"**" doc:"Further arguments of schedule.add, such as function, seconds and job_args."`
 }
 
-func inRoster(ctx context.Context, env *Env, option, name string) (bool, error) {
+func hasEntry(ctx context.Context, env *Env, option, name string) (bool, error) {
 	listed, err := env.Call(ctx, option+".list", fn.Call().With("return_yaml", false))
 	entries, _ := listed.(*value.Dict)
 	return entries.Has(name), err
 }
 
-// rosterPlan plans a call of a function that takes "test", and reports its result, comment and changes.
-func rosterPlan(ctx context.Context, env *Env, function string, args fn.Args, save bool) (Plan, error) {
+// entryPlan plans a call of a function that takes "test", and reports its result, comment and changes.
+func entryPlan(ctx context.Context, env *Env, function string, args fn.Args, save bool) (Plan, error) {
 	call := func(ctx context.Context, test bool) (Report, error) {
 		result, err := fn.Tolerate(env.Call(ctx, function, args.With("test", test)))
 		report, _ := result.(*value.Dict)
@@ -61,28 +61,28 @@ func rosterPlan(ctx context.Context, env *Env, function string, args fn.Args, sa
 	}}, nil
 }
 
-func rosterPut(ctx context.Context, env *Env, option, name string, args fn.Args, save bool) (Plan, error) {
-	listed, err := inRoster(ctx, env, option, name)
+func putEntry(ctx context.Context, env *Env, option, name string, args fn.Args, save bool) (Plan, error) {
+	listed, err := hasEntry(ctx, env, option, name)
 	if err != nil {
 		return Plan{}, err
 	}
 	if listed {
-		return rosterPlan(ctx, env, option+".modify", args, save)
+		return entryPlan(ctx, env, option+".modify", args, save)
 	}
-	return rosterPlan(ctx, env, option+".add", args, save)
+	return entryPlan(ctx, env, option+".add", args, save)
 }
 
-func schedulePresent(ctx context.Context, env *Env, a rosterEntryArgs) (Plan, error) {
-	return rosterPut(ctx, env, "schedule", a.Name, fn.Args{Positional: []any{a.Name}, Keywords: a.More}, false)
+func schedulePresent(ctx context.Context, env *Env, a entryArgs) (Plan, error) {
+	return putEntry(ctx, env, "schedule", a.Name, fn.Args{Positional: []any{a.Name}, Keywords: a.More}, false)
 }
 
 // scheduleState passes over the keys that describe a job, which trees leave in place when they change the function.
-func scheduleState(function string) func(context.Context, *Env, rosterEntryArgs) (Plan, error) {
-	return func(ctx context.Context, env *Env, a rosterEntryArgs) (Plan, error) {
-		if listed, err := inRoster(ctx, env, "schedule", a.Name); err != nil || !listed {
+func scheduleState(function string) func(context.Context, *Env, entryArgs) (Plan, error) {
+	return func(ctx context.Context, env *Env, a entryArgs) (Plan, error) {
+		if listed, err := hasEntry(ctx, env, "schedule", a.Name); err != nil || !listed {
 			return Unchanged(fmt.Sprintf("There is no scheduled job %q.", a.Name)), err
 		}
-		return rosterPlan(ctx, env, "schedule."+function, fn.Call(a.Name).With("persist", a.More.Get("persist") != false), false)
+		return entryPlan(ctx, env, "schedule."+function, fn.Call(a.Name).With("persist", a.More.Get("persist") != false), false)
 	}
 }
 
@@ -97,14 +97,14 @@ func beaconPresent(ctx context.Context, env *Env, a beaconStateArgs) (Plan, erro
 	for key, v := range a.More.All() {
 		options.Items = append(options.Items, value.NewDict(key, v))
 	}
-	return rosterPut(ctx, env, "beacons", a.Name, fn.Call(a.Name, options), a.Save)
+	return putEntry(ctx, env, "beacons", a.Name, fn.Call(a.Name, options), a.Save)
 }
 
 func beaconState(function string) func(context.Context, *Env, beaconStateArgs) (Plan, error) {
 	return func(ctx context.Context, env *Env, a beaconStateArgs) (Plan, error) {
-		if listed, err := inRoster(ctx, env, "beacons", a.Name); err != nil || !listed {
+		if listed, err := hasEntry(ctx, env, "beacons", a.Name); err != nil || !listed {
 			return Unchanged(fmt.Sprintf("There is no beacon %q.", a.Name)), err
 		}
-		return rosterPlan(ctx, env, "beacons."+function, fn.Call(a.Name), a.Save)
+		return entryPlan(ctx, env, "beacons."+function, fn.Call(a.Name), a.Save)
 	}
 }

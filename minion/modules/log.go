@@ -9,8 +9,8 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-// templateFunctions are the small functions that templates lean on.
-var templateFunctions = []*runtime.Func{
+// logFunctions let templates write to the log.
+var logFunctions = []*runtime.Func{
 	fn.New("log.debug", "Write a debug message to the log.", logAt(slog.LevelDebug), fn.ReadOnly),
 	fn.New("log.info", "Write an informative message to the log.", logAt(slog.LevelInfo), fn.ReadOnly),
 	fn.New("log.warning", "Write a warning to the log.", logAt(slog.LevelWarn), fn.ReadOnly),
