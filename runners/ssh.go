@@ -3,13 +3,12 @@ package runners
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 	"time"
 
+	"github.com/natronhq/natron/internal/batch"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
-	"github.com/natronhq/natron/internal/ledger/jobs"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/agentless"
 	"github.com/natronhq/natron/orchestrate"
@@ -44,12 +43,9 @@ func sshCmd(ctx context.Context, env *Env, a sshCmdArgs) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.Subset > 0 && a.Subset < len(hosts) {
-		rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
-		hosts = hosts[:a.Subset]
-	}
+	hosts = batch.Subset(hosts, a.Subset, nil)
 	if a.Batch != "" {
-		if caller.Options.MaxProcs, err = jobs.BatchSize(a.Batch, len(hosts)); err != nil {
+		if caller.Options.MaxProcs, err = batch.Size(a.Batch, len(hosts)); err != nil {
 			return nil, err
 		}
 	}
@@ -57,11 +53,12 @@ func sshCmd(ctx context.Context, env *Env, a sshCmdArgs) (any, error) {
 	keywords.Update(a.Kwarg)
 	job := agentless.Job{
 		JID: env.JID, User: env.User, Call: wire.CallOf(a.Fun, fn.Args{Positional: positional, Keywords: keywords}),
-		Pause: a.BatchWait, Failhard: a.Failhard,
+		BatchWait: a.BatchWait, Failhard: a.Failhard,
 	}
 	byHost, failed := map[string]any{}, len(hosts) == 0
 	caller.Run(ctx, hosts, job, func(ret *wire.Return) {
-		byHost[ret.Minion], failed = orchestrate.SSHEntry(a.Fun, ret), failed || ret.Code != 0
+		byHost[ret.Minion] = orchestrate.SSHEntry(a.Fun, ret)
+		failed = failed || ret.Code != 0
 	})
 	if failed {
 		return fn.WithCode(byHost, 1)

@@ -10,9 +10,9 @@ import (
 	"io/fs"
 	"path"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/natronhq/natron/internal/batch"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/ssh"
 	"github.com/natronhq/natron/internal/lang/value"
@@ -37,8 +37,8 @@ type Job struct {
 	// Call is the function to run, unless Shell has a command line, for which nothing is installed.
 	Call  wire.Call
 	Shell string
-	// Pause comes between one host's end and the next one's turn.
-	Pause time.Duration
+	// BatchWait comes between one host's end and the next one's turn.
+	BatchWait time.Duration
 	// Failhard gives no further host its turn after a failure.
 	Failhard bool
 }
@@ -46,38 +46,15 @@ type Job struct {
 // Run does a job on Options.MaxProcs hosts at a time, and gives take one return for each, never two at once. Secrets
 // in a return are marked, and not yet masked.
 func (c Caller) Run(ctx context.Context, hosts []Host, job Job, take func(*wire.Return)) {
-	waiting := make(chan Host, len(hosts))
-	for _, host := range hosts {
-		waiting <- host
-	}
-	close(waiting)
-	turns, halt := context.WithCancelCause(ctx)
-	defer halt(nil)
-	var taking sync.Mutex
-	var workers sync.WaitGroup
-	for range min(len(hosts), max(1, c.Options.MaxProcs)) {
-		workers.Go(func() {
-			var pause time.Duration
-			for host := range waiting {
-				select {
-				case <-time.After(pause):
-				case <-turns.Done():
-				}
-				host.Fault = cmp.Or(host.Fault, context.Cause(turns))
-				var ret *wire.Return
-				if err := panics.Contain(func() { ret = c.visit(ctx, host, job) }); err != nil {
-					ret = lost(job.JID, err)
-				}
-				if ret.JID, ret.Minion, pause = job.JID, host.ID, job.Pause; job.Failhard && ret.Code != 0 {
-					halt(errors.New("it failed on " + host.ID))
-				}
-				taking.Lock()
-				take(ret)
-				taking.Unlock()
-			}
-		})
-	}
-	workers.Wait()
+	policy := batch.Policy{Size: max(1, c.Options.MaxProcs), Wait: job.BatchWait, Failhard: job.Failhard}
+	runBatch(ctx, hosts, policy, func(host Host) *wire.Return {
+		var ret *wire.Return
+		if err := panics.Contain(func() { ret = c.runOnHost(ctx, host, job) }); err != nil {
+			ret = lost(job.JID, err)
+		}
+		ret.JID, ret.Minion = job.JID, host.ID
+		return ret
+	}, take)
 }
 
 func neverStarted(jid string, err error) *wire.Return {
@@ -95,9 +72,9 @@ func lost(jid string, err error) *wire.Return {
 // rawScript hands its input to the user's own shell.
 const rawScript = `exec "${SHELL:-/bin/sh}" -c "$(cat)"`
 
-func (c Caller) visit(ctx context.Context, host Host, job Job) *wire.Return {
-	if host.Fault != nil {
-		return neverStarted(job.JID, host.Fault)
+func (c Caller) runOnHost(ctx context.Context, host Host, job Job) *wire.Return {
+	if host.Err != nil {
+		return neverStarted(job.JID, host.Err)
 	}
 	client, err := ssh.Dial(ctx, host.Target)
 	if err != nil {
@@ -122,7 +99,7 @@ func (c Caller) visit(ctx context.Context, host Host, job Job) *wire.Return {
 	if err != nil {
 		return neverStarted(job.JID, err)
 	}
-	ret, err := c.converse(ctx, link{bufio.NewReader(process), process}, host, order{
+	ret, err := c.serveAgent(ctx, link{bufio.NewReader(process), process}, host, order{
 		Version: version.Natron(), Dir: path.Dir(path.Dir(binary)), Opts: host.Opts, JID: job.JID, User: job.User, Call: job.Call,
 	})
 	silent := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
@@ -141,9 +118,9 @@ func (c Caller) visit(ctx context.Context, host Host, job Job) *wire.Return {
 	return lost(job.JID, cmp.Or(ended, result.Err(), errors.New("the session ended")))
 }
 
-// converse answers an agent until it sends its return. The agent is trusted no more than a minion: the host's id and
+// serveAgent answers an agent until it sends its return. The agent is trusted no more than a minion: the host's id and
 // its configured grains come from the roster, whatever it says.
-func (c Caller) converse(ctx context.Context, l link, host Host, job order) (*wire.Return, error) {
+func (c Caller) serveAgent(ctx context.Context, l link, host Host, job order) (*wire.Return, error) {
 	if err := l.send(job); err != nil {
 		return nil, err
 	}

@@ -26,8 +26,8 @@ type Host struct {
 	Target ssh.Target
 	// Opts are its options as a minion.
 	Opts *value.Dict
-	// Fault is why it cannot be tried. A bad entry fails its own host, and no other.
-	Fault error
+	// Err is why it cannot be tried. A bad entry fails its own host, and no other.
+	Err error
 }
 
 // Entry is what a roster says of a host.
@@ -52,7 +52,7 @@ type Entry struct {
 }
 
 // Select returns the hosts of the roster that a target names, in the order of their ids. An id of a list that the
-// roster lacks comes with a Fault.
+// roster lacks comes with an Err.
 func (c Caller) Select(ctx context.Context, tgt any, kind string) ([]Host, error) {
 	switch kind {
 	case "", "glob", "list", "pcre":
@@ -86,15 +86,15 @@ func (c Caller) Select(ctx context.Context, tgt any, kind string) ([]Host, error
 		}
 		if matched {
 			host := c.Describe(id, e.Value)
-			if host.Fault != nil {
-				host.Fault = source.Errorf(c.Options.RosterFile, e.Line, "%w", host.Fault)
+			if host.Err != nil {
+				host.Err = source.Errorf(c.Options.RosterFile, e.Line, "%w", host.Err)
 			}
 			hosts, found[id] = append(hosts, host), true
 		}
 	}
 	for _, id := range parsed.Names {
 		if kind == "list" && !found[id] {
-			hosts, found[id] = append(hosts, Host{ID: id, Fault: errors.New("the roster has no such host")}), true
+			hosts, found[id] = append(hosts, Host{ID: id, Err: errors.New("the roster has no such host")}), true
 		}
 	}
 	slices.SortFunc(hosts, func(a, b Host) int { return strings.Compare(a.ID, b.ID) })
@@ -126,7 +126,7 @@ func (c Caller) Describe(id string, written any) Host {
 		host.Opts = c.minionOpts(id, entry)
 		host.Target, err = c.target(id, entry)
 	}
-	host.Fault = cmp.Or(wire.CheckID(id), err)
+	host.Err = cmp.Or(wire.CheckID(id), err)
 	return host
 }
 

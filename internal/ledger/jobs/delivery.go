@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natronhq/natron/internal/batch"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
@@ -21,7 +22,7 @@ const (
 // offer is a job to be pushed to one minion after the commit.
 type offer struct {
 	job     *record.Job
-	turn    *store.Turn
+	turn    *batch.Turn
 	contact *contact
 }
 

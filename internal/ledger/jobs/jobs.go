@@ -4,14 +4,11 @@ package jobs
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/natronhq/natron/internal/batch"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
@@ -73,10 +70,11 @@ func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 		return nil, fmt.Errorf("the subset is %d, want a number above 0", spec.Subset)
 	}
 	if spec.Subset > 0 && spec.Subset < len(minions) {
-		minions = s.subset(tx, minions, spec.Subset)
+		minions = batch.Subset(minions, spec.Subset, func(id string) bool { return s.Connected(tx.State, id) })
+		slices.Sort(minions)
 	}
 	job.Minions = minions
-	job.AtOnce, err = BatchSize(spec.Batch, len(minions))
+	job.AtOnce, err = batch.Size(spec.Batch, len(minions))
 	return job, err
 }
 
@@ -101,37 +99,7 @@ func nextJID(tx *store.Tx) string {
 	return jid
 }
 
-// subset picks at random, and prefers minions that are connected.
-func (s *Service) subset(tx *store.Tx, minions []string, count int) []string {
-	rand.Shuffle(len(minions), func(i, j int) { minions[i], minions[j] = minions[j], minions[i] })
-	var up, down []string
-	for _, id := range minions {
-		if s.Connected(tx.State, id) {
-			up = append(up, id)
-		} else {
-			down = append(down, id)
-		}
-	}
-	return slices.Sorted(slices.Values(append(up, down...)[:count]))
-}
-
 // Connected reports whether an accepted minion is listening for jobs.
 func (s *Service) Connected(state *store.State, id string) bool {
 	return s.Link.Connected(wire.Minion{ID: id, Key: state.Accepted(id)})
-}
-
-// BatchSize returns how many of total targets have their turn at a time. A percentage is rounded down, but not to 0.
-func BatchSize(batch string, total int) (int, error) {
-	if batch == "" {
-		return total, nil
-	}
-	number, percent := strings.CutSuffix(strings.TrimSpace(batch), "%")
-	size, err := strconv.ParseFloat(number, 64)
-	if err != nil || !(size > 0) {
-		return 0, fmt.Errorf("the batch size is %q, want a number or a percentage above 0", batch)
-	}
-	if percent {
-		size *= float64(total) / 100
-	}
-	return int(max(1, math.Min(size, float64(total)))), nil
 }

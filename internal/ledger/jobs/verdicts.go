@@ -105,9 +105,11 @@ func (s *Service) answered(tx *store.Tx, jid string) {
 	}
 	tx.After(func() { s.wake(jid) })
 	if job.Halted {
-		s.halt(tx, job)
+		for _, minion := range job.NotBegun(tx.Now) {
+			s.GiveUp(tx, job, minion, "an earlier minion of the batch failed")
+		}
 	}
-	if len(job.Turns) > 0 || len(job.Queue) > 0 {
+	if !job.Done() {
 		if job.Record.AtOnce < len(job.Record.Minions) {
 			s.review(tx, jid)
 		}
@@ -115,20 +117,6 @@ func (s *Service) answered(tx *store.Tx, jid string) {
 	}
 	tx.Append(job.Effect, &record.JobEnd{JID: jid, Where: job.Record.Spec.Kind, Owner: job.Record.Owner, Missing: maps.Clone(job.Missing)})
 	s.schedule(jid, 0)
-}
-
-// halt ends a batch for the minions whose turn has not begun, which includes those that sit out its batch_wait.
-func (s *Service) halt(tx *store.Tx, job *store.Job) {
-	var pausing []string
-	for minion, turn := range job.Turns {
-		if tx.Now < turn.From {
-			pausing = append(pausing, minion)
-		}
-	}
-	slices.Sort(pausing)
-	for _, minion := range append(pausing, job.Queue...) {
-		s.GiveUp(tx, job, minion, "an earlier minion of the batch failed")
-	}
 }
 
 // Notice is Observe for a follower, which only tells those who await a job.
