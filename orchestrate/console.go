@@ -27,7 +27,8 @@ func ShowStep(s *store.State, query wire.StepQuery) (wire.StepDetail, error) {
 	before := query.Position
 	for i := range run.Record.Plan {
 		if planned := &run.Record.Plan[i]; planned.Role != requisite.Probe {
-			if before--; before == -1 {
+			before--
+			if before == -1 {
 				return stepDetail(s, stepView(s, newParsedPlan(run.Record.Plan), i, steps[i], &head, false)), nil
 			}
 		}

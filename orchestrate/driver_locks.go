@@ -39,7 +39,8 @@ func (c claim) queue(s *store.State) string {
 func (d *Driver) enqueue(tx *store.Tx, c claim) {
 	key := c.queue(tx.State)
 	c.run.queues[c.step] = key
-	if d.locks[key] = append(d.locks[key], c); len(d.locks[key]) == 1 {
+	d.locks[key] = append(d.locks[key], c)
+	if len(d.locks[key]) == 1 {
 		d.grant(c)
 	}
 }

@@ -219,7 +219,8 @@ func (m *Machine) work(step *record.Step, now int64) Move {
 	if act.result != nil {
 		return m.conclude(step, act.warn(act.result), now)
 	}
-	if step.Phase, step.Jobs = act.phase, nil; act.timeout != nil {
+	step.Phase, step.Jobs = act.phase, nil
+	if act.timeout != nil {
 		step.Deadline = now + act.timeout.Microseconds()
 	}
 	return Move{Step: step, Jobs: act.jobs, Announce: act.announce, requests: act.requests}
@@ -229,7 +230,8 @@ func (m *Machine) work(step *record.Step, now int64) Move {
 func (m *Machine) JobsEnded(i int, returns [][]*wire.Return, now int64) Move {
 	step := m.copyStep(i)
 	if step.Phase == record.Preparing {
-		if step.Args = unpackArgs(returns[0][0]); step.Args != nil {
+		step.Args = unpackArgs(returns[0][0])
+		if step.Args != nil {
 			return m.work(step, now)
 		}
 		return m.conclude(step, unpackResult(returns[0][0]), now)

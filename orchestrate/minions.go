@@ -71,7 +71,8 @@ func (a *fleetArgs) summarize(what string, returns []*wire.Return, failure func(
 		}
 	}
 	for _, ret := range slices.SortedFunc(slices.Values(returns), func(a, b *wire.Return) int { return cmp.Compare(a.Minion, b.Minion) }) {
-		if delete(unanswered, ret.Minion); ret.Verdict != wire.Returned {
+		delete(unanswered, ret.Minion)
+		if ret.Verdict != wire.Returned {
 			note(ret.Minion, strings.TrimSuffix(value.Str(value.Mask(ret.Value.V)), "."), false)
 		} else if why := failure(ret); why != "" {
 			note(ret.Minion, why, true)
@@ -154,7 +155,8 @@ func stateStep(_ context.Context, s *stepContext, a stateArgs) (action, error) {
 		shown, pending := value.NewDict(), false
 		result := a.summarize("The state run", returns[0], func(ret *wire.Return) string {
 			found := surveyStates(ret)
-			if pending = pending || found.pending; found.failure != "" || found.changed {
+			pending = pending || found.pending
+			if found.failure != "" || found.changed {
 				shown.Set(ret.Minion, ret.Value.V)
 			}
 			return found.failure

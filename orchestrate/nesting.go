@@ -26,7 +26,8 @@ func SameJob(a, b wire.Spec) bool {
 func owners(s *store.State, jid string) func(yield func(record.Owner) bool) {
 	return func(yield func(record.Owner) bool) {
 		for job := s.Jobs.Get(jid); job != nil && job.Record.Owner.Run != "" && yield(job.Record.Owner); job = s.Jobs.Get(jid) {
-			if jid = job.Record.Owner.Run; s.Runs.Get(jid) != nil {
+			jid = job.Record.Owner.Run
+			if s.Runs.Get(jid) != nil {
 				jid = s.Runs.Get(jid).Job
 			}
 		}

@@ -117,7 +117,8 @@ func parallelStep(_ context.Context, _ *stepContext, a parallelArgs) (action, er
 			return action{}, fmt.Errorf("the runner %s: %w", value.Show(id), err)
 		}
 		asked := call.request(wire.Runner)
-		act.jobs, act.requests = append(act.jobs, asked.spec), append(act.requests, asked)
+		act.jobs = append(act.jobs, asked.spec)
+		act.requests = append(act.requests, asked)
 		act.supportsDryRun = act.supportsDryRun && Begins(&asked.spec)
 	}
 	act.judge = func(returns [][]*wire.Return) *requisite.Result { return judgeParallel(calls.Keys(), returns) }
@@ -147,7 +148,8 @@ func judgeParallel(ids []any, returns [][]*wire.Return) *requisite.Result {
 	if failed != nil {
 		result = requisite.Resultf(requisite.Failed, "These runners failed: %s.", strings.Join(failed, ", "))
 	}
-	if result.Changes = changes; !allRuns {
+	result.Changes = changes
+	if !allRuns {
 		result.Changes = value.NewDict("ret", whole)
 	}
 	return result

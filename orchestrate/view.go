@@ -64,7 +64,8 @@ func List(s *store.State, filter wire.RunFilter) []wire.RunView {
 	}
 	if !slices.Contains([]string{record.Running, record.Waiting, record.Paused}, filter.Status) {
 		for jid, head := range s.RunHeads.Scan("", true) {
-			if add(jid, head); filter.Limit > 0 && len(views) == filter.Limit {
+			add(jid, head)
+			if filter.Limit > 0 && len(views) == filter.Limit {
 				break
 			}
 		}

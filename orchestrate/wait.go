@@ -61,7 +61,8 @@ func (m *Machine) listen(i int) {
 		args.Delete("timeout")
 	}
 	w.waitArgs, _ = fn.Bind[waitArgs](fn.Args{Keywords: args, Warn: func(string) {}}) // an error fails the step in its turn
-	if w.wanted, w.missing = nil, 0; slotsIn(args.Get("id_list"), slotPrefix) != nil {
+	w.wanted, w.missing = nil, 0
+	if slotsIn(args.Get("id_list"), slotPrefix) != nil {
 		return
 	}
 	w.wanted = value.NewDict()
@@ -84,7 +85,8 @@ func (m *Machine) Arm(i int) (armed []*record.Step) {
 	for _, next := range slices.Compact(candidates) {
 		if next < len(m.steps) && m.steps[next] == nil && m.isWait(next) {
 			step := m.copyStep(next)
-			step.Phase, armed = record.Listening, append(armed, step)
+			step.Phase = record.Listening
+			armed = append(armed, step)
 		}
 	}
 	return armed

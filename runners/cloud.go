@@ -140,7 +140,8 @@ func cloudProfile(ctx context.Context, env *Env, a cloudProfileArgs) (any, error
 }
 
 func cloudPlan(ctx context.Context, env *Env, a cloudProfileArgs) (any, error) {
-	if a.Test, a.Assess = true, true; a.Prof == "" && a.Profile == "" && !a.Rest.Has("provider") {
+	a.Test, a.Assess = true, true
+	if a.Prof == "" && a.Profile == "" && !a.Rest.Has("provider") {
 		return nil, errors.New("it needs a prof or a provider")
 	}
 	return a.run(ctx, env)

@@ -24,7 +24,7 @@ var Tables = sync.OnceValue(func() map[wire.Kind]fn.Table[*Env] {
 	return map[wire.Kind]fn.Table[*Env]{
 		wire.Runner: fn.NewTable(
 			cacheRunners, cloudRunners, eventRunners, jobsRunners, localRunners, manageRunners, pythonRunners, reactorRunners,
-			saltRunners, stateRunners, steeringRunners, testRunners, treeRunners, watchRunners, []*Func{sshRunner},
+			saltRunners, stateRunners, steeringRunners, testRunners, treeRunners, scheduleRunners, thoriumRunners, []*Func{sshRunner},
 		),
 		wire.Wheel: fn.NewTable(keyFunctions),
 	}
@@ -40,7 +40,7 @@ type Master struct {
 	Tree
 	Reactions
 	CloudServices
-	WatchServices
+	ScheduleServices
 	// Fingerprint is what minions pin.
 	Fingerprint string
 	// Addresses returns the IP address from which each minion is connected.

@@ -101,7 +101,8 @@ func (a jidArgs) read(env *Env, f func(*store.Job, []wire.Return)) error {
 		}
 		var returns []wire.Return
 		for _, ret := range s.Returns(job) {
-			if returns = append(returns, ret.ForReaders(job.Record.Spec.Call)); ret.Minion == "" {
+			returns = append(returns, ret.ForReaders(job.Record.Spec.Call))
+			if ret.Minion == "" {
 				returns[len(returns)-1].Minion = env.Config.ID
 			}
 		}

@@ -24,15 +24,15 @@ func matchesAny(patterns []string, text string) bool {
 	return slices.ContainsFunc(patterns, func(p string) bool { return glob.Match(p, text) })
 }
 
-// moment is a time as an argument.
-type moment struct{ time.Time }
+// timeArg is a time as an argument.
+type timeArg struct{ time.Time }
 
-func (m *moment) SetArg(e value.Entry) (err error) {
+func (m *timeArg) SetArg(e value.Entry) (err error) {
 	m.Time, err = ParseTime(value.Str(e.Value))
 	return err
 }
 
-// jobQuery picks jobs. What is not set picks all.
+// jobQuery matches jobs. What is not set matches all.
 type jobQuery struct {
 	metadata           *value.Dict
 	functions, targets []string
@@ -40,7 +40,7 @@ type jobQuery struct {
 	without            string
 }
 
-func (q jobQuery) picks(started time.Time, entry *value.Dict) bool {
+func (q jobQuery) matches(started time.Time, entry *value.Dict) bool {
 	targets, isList := value.Items(entry.Get("Target"))
 	if !isList {
 		targets = []any{entry.Get("Target")}
@@ -55,7 +55,7 @@ func (q jobQuery) picks(started time.Time, entry *value.Dict) bool {
 		(q.targets == nil || slices.ContainsFunc(targets, func(t any) bool { return matchesAny(q.targets, value.Str(t)) }))
 }
 
-// latest describes the last so many jobs that the query picks, or all for 0, in the order of their ids. The job that
+// latest describes the last so many jobs that the query matches, or all for 0, in the order of their ids. The job that
 // asks is left out.
 func (q jobQuery) latest(ctx context.Context, env *Env, count int) ([]value.Entry, error) {
 	if count < 0 || count > maxListed {
@@ -64,7 +64,7 @@ func (q jobQuery) latest(ctx context.Context, env *Env, count int) ([]value.Entr
 	found := map[string]any{}
 	consider := func(jid string, job *store.Job) bool {
 		entry := describe(env, job)
-		picked := jid != env.JID && q.picks(startTime(env, job), entry)
+		picked := jid != env.JID && q.matches(startTime(env, job), entry)
 		if picked {
 			found[jid] = entry
 		}
@@ -84,7 +84,8 @@ func (q jobQuery) latest(ctx context.Context, env *Env, count int) ([]value.Entr
 				if consider(jid, job) {
 					wanted--
 				}
-				if rows++; wanted == 0 || rows == searchRows {
+				rows++
+				if wanted == 0 || rows == searchRows {
 					after, more = jid, wanted > 0
 					return
 				}
@@ -102,8 +103,8 @@ type listArgs struct {
 	Metadata  *value.Dict `arg:"search_metadata,keyword" doc:"A map, one entry of which the job's metadata must have."`
 	Functions fn.Names    `arg:"search_function,keyword" doc:"Globs, one of which the function must match."`
 	Targets   fn.Names    `arg:"search_target,keyword" doc:"Globs, one of which the target must match."`
-	From      moment      `arg:"start_time,keyword" doc:"Only jobs that began at or after this time, in UTC."`
-	Until     moment      `arg:"end_time,keyword" doc:"Only jobs that began at or before this time, in UTC."`
+	From      timeArg     `arg:"start_time,keyword" doc:"Only jobs that began at or after this time, in UTC."`
+	Until     timeArg     `arg:"end_time,keyword" doc:"Only jobs that began at or before this time, in UTC."`
 	Count     int         `arg:"count,keyword" doc:"List only so many of the latest."`
 	_         fn.Ignores  `arg:"display_progress,outputter"`
 	_         fn.Lacks    `arg:"ext_source"`

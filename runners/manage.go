@@ -69,7 +69,8 @@ func (a pingArgs) ask(ctx context.Context, env *Env, function string) (answers *
 			return nil, nil, err
 		}
 		for _, ret := range next.Returns {
-			if progress.Have++; ret.Verdict == wire.Returned {
+			progress.Have++
+			if ret.Verdict == wire.Returned {
 				byMinion[ret.Minion] = ret.Value.V
 			}
 		}
@@ -140,7 +141,8 @@ func (a presenceArgs) peers(env *Env, connected bool) (peers []bus.Peer, ids []s
 	err = env.View(func(s *store.State) {
 		for _, id := range s.Keys.Keys() {
 			if key := s.Accepted(id); key != "" && (a.Subset == nil || slices.Contains(a.Subset, id)) && env.Jobs.Connected(s, id) == connected {
-				peers, ids = append(peers, bus.Peer{Minion: id, Key: key}), append(ids, id)
+				peers = append(peers, bus.Peer{Minion: id, Key: key})
+				ids = append(ids, id)
 			}
 		}
 	})

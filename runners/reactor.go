@@ -66,7 +66,8 @@ func changeRule(env *Env, change *record.RuleChange, done, refusal string) (any,
 		// The set does not show what earlier records of this frame have changed.
 		rule := env.Rules().Named(change.Name)
 		exists := tx.AddedRules.Get(change.Name) != nil || rule != nil && rule.File != "" && tx.HiddenRules.Get(change.Name) == nil
-		if changed = exists == (change.Files == nil); changed {
+		changed = exists == (change.Files == nil)
+		if changed {
 			tx.Append(env.Effect, change)
 		}
 		return nil

@@ -61,7 +61,7 @@ func (m *Master) CallFrom(ctx context.Context, env *modules.Env, kind wire.Kind,
 	switch {
 	case err != nil:
 		return nil, err
-	case f.Is(fn.ReadOnly), onlyAsks(env, call):
+	case f.Is(fn.ReadOnly), isReadOnlyCall(env, call):
 		return f.Call(ctx, &Env{Master: m, JID: env.JID, User: env.User}, call.Arguments())
 	case env.Test && f == m.Functions[kind][call.Fun]:
 		noteHeldBack(ctx, kind, call)
@@ -77,8 +77,8 @@ func (m *Master) CallFrom(ctx context.Context, env *modules.Env, kind wire.Kind,
 	return fn.WithCode(returns[0].Value.V, returns[0].Code)
 }
 
-// onlyAsks reports whether a runner that can have effects has none with the given arguments.
-func onlyAsks(env *modules.Env, call wire.Call) bool {
+// isReadOnlyCall reports whether a runner that can have effects has none with the given arguments.
+func isReadOnlyCall(env *modules.Env, call wire.Call) bool {
 	readOnly := func(name string) bool { return env.Functions[name] != nil && env.Functions[name].Is(fn.ReadOnly) }
 	switch call.Fun {
 	case "salt.execute":
@@ -185,7 +185,8 @@ func saltExecute(ctx context.Context, env *Env, a executeArgs) (any, error) {
 		if a.FullReturn {
 			answer = value.NewDict("ret", answer, "retcode", ret.Code, "jid", ret.JID)
 		}
-		if answers[ret.Minion] = answer; ret.Code != 0 {
+		answers[ret.Minion] = answer
+		if ret.Code != 0 {
 			code = 1
 		}
 	}

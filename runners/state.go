@@ -120,7 +120,7 @@ func (e *Env) beginRun(ctx context.Context, a orchestrateArgs, request sls.Reque
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err != nil {
-		run.Plan, run.Refusal = nil, faultsOf(err)
+		run.Plan, run.Refusal = nil, errorMessages(err)
 	}
 	run.Bare = request.Data != nil
 	e.Store.Go(func(tx *store.Tx) {
@@ -135,7 +135,7 @@ func (e *Env) beginRun(ctx context.Context, a orchestrateArgs, request sls.Reque
 	return nil, ErrHandedOver
 }
 
-func faultsOf(err error) (messages []string) {
+func errorMessages(err error) (messages []string) {
 	for _, fault := range sls.Faults(err) {
 		messages = append(messages, fault.Error())
 	}
@@ -199,7 +199,7 @@ func stateShowSLS(ctx context.Context, env *Env, a showRunArgs) (any, error) {
 		high, err = env.renderRun(ctx, run, sls.Request{Mods: a.Mods})
 	}
 	if err != nil {
-		return fn.WithCode(value.NewDict(env.Config.ID, faultsOf(err)), 1)
+		return fn.WithCode(value.NewDict(env.Config.ID, errorMessages(err)), 1)
 	}
 	return value.NewDict(env.Config.ID, high.Dict()), nil
 }

@@ -207,7 +207,8 @@ func mineUpdate(ctx context.Context, env *Env, a mineUpdateArgs) (any, error) {
 			return nil, err
 		}
 		for _, ret := range next.Returns {
-			if answers[ret.Minion] = ret.Value.V; ret.Code != 0 {
+			answers[ret.Minion] = ret.Value.V
+			if ret.Code != 0 {
 				code = 1
 			}
 		}

@@ -152,7 +152,8 @@ func (c *Config) extendProvider(p *Provider, chain []*Provider) error {
 		p.Options = merge(base.Options, p.Options)
 		p.Options.Delete("extends")
 	}
-	if p.Driver = p.Options.Str("driver"); p.Driver == "" {
+	p.Driver = p.Options.Str("driver")
+	if p.Driver == "" {
 		return errors.New("it names no driver")
 	}
 	return nil
@@ -163,7 +164,8 @@ func (c *Config) Provider(name string) (*Provider, error) {
 	var found []*Provider
 	var aliases []string
 	for _, p := range c.Providers {
-		if aliases = append(aliases, p.Alias); p.Alias == name || p.String() == name {
+		aliases = append(aliases, p.Alias)
+		if p.Alias == name || p.String() == name {
 			found = append(found, p)
 		}
 	}
@@ -228,7 +230,8 @@ func (c *Config) Profile(name string) (*value.Dict, error) {
 			return nil, c.origin(name, "the profile %s is a %s, want a map of options", name, value.TypeName(c.profiles.Get(name)))
 		}
 		base := options.Str("extends")
-		if chain = append(chain, name); slices.Contains(chain, base) {
+		chain = append(chain, name)
+		if slices.Contains(chain, base) {
 			return nil, c.origin(name, "the profile %s extends itself", base)
 		} else if base != "" && !c.profiles.Has(base) {
 			return nil, c.origin(name, "the profile %s extends %q, which is not there%s", name, base, source.Suggest(base, c.profileNames()))

@@ -61,7 +61,8 @@ func (s *Service) Ensure(ctx context.Context, b Batch) (results *value.Dict, fai
 			own := outcomes[order.Name]
 			defer close(own.done)
 			for _, name := range order.Requires {
-				if <-outcomes[name].done; outcomes[name].result.Has("Error") && !b.Test {
+				<-outcomes[name].done
+				if outcomes[name].result.Has("Error") && !b.Test {
 					own.result = failure(fmt.Errorf("it requires %s, which failed", name), nil)
 					return
 				}
@@ -99,8 +100,8 @@ func (b Batch) specs(ctx context.Context, fingerprint string) ([]*Spec, []error)
 	return specs, errs
 }
 
-// rehearse returns a machine's merged options, and what is wrong with them.
-func (s *Service) rehearse(ctx context.Context, b Batch, spec *Spec, err error) (*value.Dict, error) {
+// dryRun returns a machine's merged options, and what is wrong with them.
+func (s *Service) dryRun(ctx context.Context, b Batch, spec *Spec, err error) (*value.Dict, error) {
 	result := value.NewDict("options", value.Mask(spec.Merged))
 	if err == nil && b.Assess {
 		var action Action
@@ -117,7 +118,7 @@ func (s *Service) serve(ctx context.Context, b Batch, spec *Spec, err error) *va
 	case spec == nil:
 		return failure(err, nil)
 	case b.Test:
-		result, err = s.rehearse(ctx, b, spec, err)
+		result, err = s.dryRun(ctx, b, spec, err)
 	case err == nil:
 		result, err = s.ensure(ctx, b, spec)
 	}
@@ -206,7 +207,8 @@ func (s *Service) ensure(ctx context.Context, b Batch, spec *Spec) (*value.Dict,
 	for begun := last != nil && last.JID == b.JID; !begun && err == nil; {
 		var action Action
 		var there bool
-		switch action, last, there, err = s.assess(ctx, b.Config, spec); {
+		action, last, there, err = s.assess(ctx, b.Config, spec)
+		switch {
 		case err != nil:
 		case action == Nothing:
 			return value.NewDict("Message", "Already running"), nil

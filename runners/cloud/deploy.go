@@ -116,7 +116,8 @@ func (w *worker) dial() (*ssh.Client, error) {
 		case err == nil || errors.Is(err, ssh.ErrChangedKey):
 			return conn, err
 		case errors.Is(err, ssh.ErrDenied):
-			if denials++; w.adopted() || denials >= w.spec.MaxDenials {
+			denials++
+			if w.adopted() || denials >= w.spec.MaxDenials {
 				return nil, err
 			}
 		case !errors.As(err, new(*ssh.DialError)): // the fault is on this side, and waiting will not fix it
@@ -139,7 +140,7 @@ func (w *worker) perform(conn *ssh.Client, action install.Action) error {
 	}
 	plan := install.Plan{
 		Action: action, Root: w.spec.Root, Minion: w.spec.minion, Master: w.spec.master, OwnMaster: w.spec.ownMaster,
-		Seed: w.Seed, Attempt: w.JID, Patience: w.spec.AnswerTimeout,
+		Seed: w.Seed, Attempt: w.JID, AnswerTimeout: w.spec.AnswerTimeout,
 	}
 	if w.Script.V != nil {
 		plan.Script, plan.ScriptArgs = value.Str(w.Script.V), w.spec.scriptArgs
@@ -151,7 +152,8 @@ func (w *worker) perform(conn *ssh.Client, action install.Action) error {
 		return err
 	}
 	plan.Binary, err = conn.InstallNatron(w.ctx, cmp.Or(w.spec.BinaryDir, options.BinaryDir))
-	if w.uploads.Release(1); err != nil {
+	w.uploads.Release(1)
+	if err != nil {
 		return err
 	}
 	input, err := wire.Encoding.Marshal(&plan)

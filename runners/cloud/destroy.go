@@ -25,7 +25,8 @@ func (s *Service) Destroy(ctx context.Context, caller Caller, cfg *Config, order
 	for i, order := range orders {
 		group.Go(func() {
 			defer panics.Recover(&errs[i])
-			if found[i], errs[i] = s.locate(ctx, caller, cfg, order); found[i] != nil && !test {
+			found[i], errs[i] = s.locate(ctx, caller, cfg, order)
+			if found[i] != nil && !test {
 				found[i], errs[i] = s.destroy(ctx, caller, found[i])
 			}
 		})

@@ -41,7 +41,8 @@ func ReadMap(file string, rendered any) ([]Order, error) {
 			if err != nil {
 				return nil, source.Errorf(file, machine.Line, "%w", err)
 			}
-			byName[order.Name], names = order, append(names, order.Name)
+			byName[order.Name] = order
+			names = append(names, order.Name)
 		}
 	}
 	orders, err := inOrder(names, byName)
@@ -102,7 +103,8 @@ func inOrder(names []string, byName map[string]Order) (orders []Order, err error
 			if err := place(order.Requires, append(chain, name)); err != nil {
 				return err
 			}
-			placed[name], orders = true, append(orders, order)
+			placed[name] = true
+			orders = append(orders, order)
 		}
 		return nil
 	}

@@ -36,11 +36,11 @@ type Service struct {
 	Site
 	leading context.Context
 	uploads *semaphore.Weighted
-	// shifts holds the latest worker of each machine that has one. It belongs to the writer's loop.
-	shifts map[string]*shift
+	// workers holds the latest worker of each machine that has one. It belongs to the writer's loop.
+	workers map[string]*workerHandle
 }
 
-type shift struct {
+type workerHandle struct {
 	cancel context.CancelFunc
 	done   chan struct{}
 }
@@ -53,7 +53,7 @@ type Caller struct {
 
 // NewService returns a service that works until the context ends.
 func NewService(leading context.Context, site Site) *Service {
-	return &Service{site, leading, semaphore.NewWeighted(maxUploads), map[string]*shift{}}
+	return &Service{site, leading, semaphore.NewWeighted(maxUploads), map[string]*workerHandle{}}
 }
 
 // Observe resumes the work that an earlier leader left.
@@ -68,8 +68,9 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 // work starts a machine's worker after the commit, once the one that it replaces has stopped.
 func (s *Service) work(tx *store.Tx, m *record.Machine) {
 	ctx, cancel := context.WithCancel(s.leading)
-	before, own := s.shifts[m.Name], &shift{cancel, make(chan struct{})}
-	if s.shifts[m.Name] = own; before != nil {
+	before, own := s.workers[m.Name], &workerHandle{cancel, make(chan struct{})}
+	s.workers[m.Name] = own
+	if before != nil {
 		before.cancel()
 	}
 	tx.After(func() {
@@ -81,8 +82,8 @@ func (s *Service) work(tx *store.Tx, m *record.Machine) {
 			cancel()
 			close(own.done)
 			s.Store.Go(func(*store.Tx) {
-				if s.shifts[m.Name] == own {
-					delete(s.shifts, m.Name)
+				if s.workers[m.Name] == own {
+					delete(s.workers, m.Name)
 				}
 			})
 		}()
@@ -92,9 +93,9 @@ func (s *Service) work(tx *store.Tx, m *record.Machine) {
 // await returns a machine's record once no work on it is live.
 func (s *Service) await(ctx context.Context, name string) (m *record.Machine, err error) {
 	for {
-		var current *shift
+		var current *workerHandle
 		err = s.Store.Do(func(tx *store.Tx) error {
-			m, current = tx.Machine(name), s.shifts[name]
+			m, current = tx.Machine(name), s.workers[name]
 			return s.leading.Err()
 		})
 		if err != nil || !busy(m) {
@@ -141,7 +142,8 @@ func adoptedBy(state *store.State, p *Provider) (nodes []driver.Node) {
 	all, recorded := machines(state), map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		m := all[name]
-		if recorded[name], recorded[m.Minion] = true, true; m.Provider == p.String() && m.NodeID != "" {
+		recorded[name], recorded[m.Minion] = true, true
+		if m.Provider == p.String() && m.NodeID != "" {
 			node := saltify.NodeAt(name, m.Address, m.Label)
 			if busy(m) || m.Error != "" {
 				node.State = "unfinished"

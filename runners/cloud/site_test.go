@@ -28,8 +28,8 @@ import (
 	"github.com/natronhq/natron/runners/cloud/digitalocean/dotest"
 )
 
-// patience bounds a wait that is expected to end at once.
-const patience = 3 * time.Minute
+// timeout bounds a wait that is expected to end at once.
+const timeout = 3 * time.Minute
 
 // TestMain lets the test binary stand in for natron, on the master and on the machines.
 func TestMain(m *testing.M) {
@@ -230,7 +230,7 @@ func (s *site) read(name string) string {
 
 // run runs one of Salt's commands, and returns all that it printed.
 func (s *site) run(ctx context.Context, words ...string) (string, int) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	args := []string{words[0], "-c", s.dir, "--out=json", "--out-indent=-1"}
 	for _, word := range words[1:] {
@@ -289,7 +289,7 @@ func (o output) lacks(parts ...string) output {
 // eventsUpTo waits for an event whose tag begins so, and returns all until then.
 func (s *site) eventsUpTo(tag string) output {
 	s.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(10 * time.Millisecond) {
 		s.mu.Lock()
 		all := "\n" + strings.Join(s.events, "\n")
 		s.mu.Unlock()

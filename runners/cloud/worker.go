@@ -80,7 +80,8 @@ func (w *worker) run() {
 	}
 	// If this fails, other work has taken over, or the next leader goes on from the last record.
 	_ = w.commit(func(tx *store.Tx) error {
-		switch w.Ended = tx.Now; {
+		w.Ended = tx.Now
+		switch {
 		case err != nil:
 			w.Error = value.Scrub(err.Error(), value.Tuple{w.Options.Clone(), provider.Clone()})
 			announce(tx, &w.Machine, "failed", "failed")
@@ -118,7 +119,7 @@ func (w *worker) prepare() (_ *value.Dict, err error) {
 
 func (w *worker) create() error {
 	if w.Phase == record.MachineRequested {
-		if err := w.obtain(); err != nil {
+		if err := w.acquireNode(); err != nil {
 			return err
 		}
 	}
@@ -151,13 +152,14 @@ func split(nodes []driver.Node, m *record.Machine) (own, others []driver.Node) {
 	return own, others
 }
 
-// look asks the provider for the machine. After a request whose effect is unknown it goes on asking, until the machine
+// findNode asks the provider for the machine. After a request whose effect is unknown it goes on asking, until the machine
 // is there or has had its time to appear.
-func (w *worker) look() (own, others []driver.Node, err error) {
+func (w *worker) findNode() (own, others []driver.Node, err error) {
 	for {
 		settled := w.NodeID != "" || w.Store.Now()-w.Sent >= w.spec.SettleTime.Microseconds()
 		nodes, err := w.driver.Find(w.ctx, w.Name, w.Label)
-		if own, others = split(nodes, &w.Machine); err != nil || own != nil || settled {
+		own, others = split(nodes, &w.Machine)
+		if err != nil || own != nil || settled {
 			return own, others, err
 		}
 		if err := modules.Sleep(w.ctx, w.spec.AddressInterval); err != nil {
@@ -166,11 +168,11 @@ func (w *worker) look() (own, others []driver.Node, err error) {
 	}
 }
 
-// obtain finds or requests the machine, and waits for its address.
-func (w *worker) obtain() error {
+// acquireNode finds or requests the machine, and waits for its address.
+func (w *worker) acquireNode() error {
 	node := driver.Node{}
 	for creates := 1; w.NodeID == ""; creates++ {
-		own, others, err := w.look()
+		own, others, err := w.findNode()
 		switch {
 		case err != nil:
 			return err
@@ -184,7 +186,8 @@ func (w *worker) obtain() error {
 		if _, unsure := errors.AsType[*driver.Unsure](err); err != nil && (!unsure || creates == maxCreates) {
 			return err
 		}
-		if w.NodeID = node.ID; node.ID != "" {
+		w.NodeID = node.ID
+		if node.ID != "" {
 			w.Node = node.Summary()
 		}
 		if err := w.save("", ""); err != nil {
@@ -192,7 +195,7 @@ func (w *worker) obtain() error {
 		}
 	}
 	for deadline := time.Now().Add(w.spec.AddressTimeout); !node.Ready; {
-		own, _, err := w.look()
+		own, _, err := w.findNode()
 		if err != nil {
 			return err
 		}
@@ -235,10 +238,12 @@ func (w *worker) address(node driver.Node) error {
 		addresses = append(addresses, node.PublicIPs...)
 	}
 	w.Node = merge(node.Details, node.Summary())
-	if w.Address = cmp.Or(w.spec.Host, cmp.Or(addresses...)); w.Address == "" && w.spec.Deploy {
+	w.Address = cmp.Or(w.spec.Host, cmp.Or(addresses...))
+	if w.Address == "" && w.spec.Deploy {
 		return fmt.Errorf("the machine has no %s address", w.spec.Interface)
 	}
-	if w.Phase = record.MachineAddressed; !w.spec.Deploy {
+	w.Phase = record.MachineAddressed
+	if !w.spec.Deploy {
 		return w.save("", "")
 	}
 	return w.save("waiting_for_ssh", "waiting for ssh")
@@ -247,7 +252,7 @@ func (w *worker) address(node driver.Node) error {
 // destroyOthers removes a machine that a request brought forth after it had been given up. One with
 // another name is somebody's copy, tags and all.
 func (w *worker) destroyOthers() error {
-	own, _, err := w.look()
+	own, _, err := w.findNode()
 	for _, node := range own {
 		if node.ID != w.NodeID && node.Name == w.Name && err == nil {
 			err = w.driver.Destroy(w.ctx, node.ID)

@@ -117,7 +117,8 @@ func declareSaltSSHFlags(flags *pflag.FlagSet) {
 			}
 			return nil
 		})
-		if flags.Lookup(name).Hidden = true; !takesValue {
+		flags.Lookup(name).Hidden = true
+		if !takesValue {
 			flags.Lookup(name).NoOptDefVal = "true"
 		}
 	}

@@ -170,9 +170,11 @@ func (s *Service) Await(ctx context.Context, progress wire.Progress, timeout tim
 			job = found.Record
 			for i, size := max(progress.Have, 0), 0; i < len(found.Answered) && len(next.Returns) < page && size < pageBytes; i++ {
 				ret := state.Return(job.JID, found.Answered[i])
-				next.Returns, size = append(next.Returns, *ret), size+wire.Size(ret.Value.V)
+				next.Returns = append(next.Returns, *ret)
+				size = size + wire.Size(ret.Value.V)
 			}
-			if next.Ended = progress.Have+len(next.Returns) >= len(job.Minions); !next.Ended {
+			next.Ended = progress.Have+len(next.Returns) >= len(job.Minions)
+			if !next.Ended {
 				changed = s.waiter(job.JID)
 			}
 		})

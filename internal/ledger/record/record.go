@@ -38,7 +38,8 @@ type Cause struct {
 
 // Effect returns the cause of what follows from the record seq, whose own cause is c.
 func (c Cause) Effect(seq uint64) Cause {
-	if c.Seq = seq; c.Root == 0 {
+	c.Seq = seq
+	if c.Root == 0 {
 		c.Root = seq
 	}
 	return c
@@ -96,7 +97,7 @@ func stampOf(micros int64) any {
 // kinds makes an empty body of each kind.
 var kinds = func() map[string]func() Body {
 	byName := map[string]func() Body{}
-	for _, empty := range slices.Concat(coreKinds, clockKinds, accessKinds, jobKinds, reactionKinds, runKinds, mineKinds, cloudKinds, watchKinds, apiKinds) {
+	for _, empty := range slices.Concat(coreKinds, clockKinds, accessKinds, jobKinds, reactionKinds, runKinds, mineKinds, cloudKinds, scheduleKinds, thoriumKinds, apiKinds) {
 		byName[empty().Kind()] = empty
 	}
 	return byName

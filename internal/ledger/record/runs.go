@@ -116,7 +116,7 @@ const (
 	Cancel  Verb = "cancel"
 )
 
-// Steer is somebody's word to a live run.
+// Steer is an operator's command for a live run.
 type Steer struct {
 	JID  string `cbor:"1,keyasint"`
 	Verb Verb   `cbor:"2,keyasint"`
@@ -143,7 +143,7 @@ type Rerun struct {
 type RunEnd struct {
 	JID    string `cbor:"1,keyasint"`
 	Status string `cbor:"2,keyasint"`
-	// Error is set if a fault in the master ended the run before its steps did.
+	// Error is set if an error in the master ended the run before its steps did.
 	Error string `cbor:"3,keyasint,omitempty"`
 }
 

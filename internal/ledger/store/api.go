@@ -11,11 +11,11 @@ type APITables struct {
 	Tokens     Live[wire.Credential]
 	Logins     Archive[wire.Credential]
 	Deliveries Archive[record.Delivery]
-	// lapses names the rows of those three, in the order in which their times pass.
-	lapses Archive[lapse]
+	// expiries names the rows of those three, in the order in which their times pass.
+	expiries Archive[expiry]
 }
 
-type lapse struct {
+type expiry struct {
 	Time int64  `cbor:"1,keyasint"`
 	Key  string `cbor:"2,keyasint"`
 	// Delivery is false for a credential.
@@ -23,7 +23,7 @@ type lapse struct {
 }
 
 func (t *APITables) tables() map[string]table {
-	return map[string]table{"api.tokens": &t.Tokens, "api.logins": &t.Logins, "api.deliveries": &t.Deliveries, "api.lapses": &t.lapses}
+	return map[string]table{"api.tokens": &t.Tokens, "api.logins": &t.Logins, "api.deliveries": &t.Deliveries, "api.lapses": &t.expiries}
 }
 
 // Credential returns the login or API token of a hash if it is valid at a time, and else nil.
@@ -40,13 +40,13 @@ func (t *APITables) Credential(hash string, now int64) *wire.Credential {
 
 // Lapsed reports whether a Lapse record would find something to forget.
 func (t *APITables) Lapsed(now int64) bool {
-	for _, first := range t.lapses.Scan("", false) {
+	for _, first := range t.expiries.Scan("", false) {
 		return first.Time <= now
 	}
 	return false
 }
 
-func (t *APITables) lapseAt(l *lapse) { t.lapses.put(SeqKey(uint64(l.Time))+l.Key, l) }
+func (t *APITables) addExpiry(l *expiry) { t.expiries.put(SeqKey(uint64(l.Time))+l.Key, l) }
 
 func (t *APITables) forgetCredential(hash string) {
 	t.Tokens.delete(hash)
@@ -75,7 +75,7 @@ func (s *State) foldAPI(r *record.Record) {
 			s.Logins.put(c.Hash, c)
 		}
 		if c.Expire != 0 {
-			s.lapseAt(&lapse{Time: c.Expire, Key: c.Hash})
+			s.addExpiry(&expiry{Time: c.Expire, Key: c.Hash})
 		}
 	case *record.Revoked:
 		for _, hash := range body.Hashes {
@@ -87,14 +87,16 @@ func (s *State) foldAPI(r *record.Record) {
 		}
 	case *record.Delivery:
 		s.Deliveries.put(body.ID, body)
-		s.lapseAt(&lapse{Time: body.Until, Key: body.ID, Delivery: true})
+		s.addExpiry(&expiry{Time: body.Until, Key: body.ID, Delivery: true})
 	case *record.Lapse:
 		rows := 0
-		for key, due := range s.lapses.Scan("", false) {
-			if rows++; due.Time > r.Time || rows > sweepRows {
+		for key, due := range s.expiries.Scan("", false) {
+			rows++
+			if due.Time > r.Time || rows > sweepRows {
 				break
 			}
-			if s.lapses.delete(key); due.Delivery {
+			s.expiries.delete(key)
+			if due.Delivery {
 				s.Deliveries.delete(due.Key)
 			} else {
 				s.forgetCredential(due.Key)

@@ -8,7 +8,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-func TestCredentialsAndDeliveriesLapse(t *testing.T) {
+func TestCredentialsAndDeliveriesExpire(t *testing.T) {
 	opened, err := Open(t.TempDir())
 	if err != nil {
 		t.Fatal(err)

@@ -37,7 +37,8 @@ func (s *State) foldCloud(r *record.Record) {
 			holdsKey := machine.Public != "" && s.Accepted(machine.Minion) == machine.Public
 			if machine.Gone() && machine.Ended < body.Before && !holdsKey {
 				s.IdleMachines.delete(name)
-				if deleted++; deleted == sweepRows {
+				deleted++
+				if deleted == sweepRows {
 					return
 				}
 			}

@@ -12,18 +12,18 @@ import (
 // ErrShortLog is wrapped by the error for a log that ends before it once did.
 var ErrShortLog = errors.New("the log is damaged or missing")
 
-// witnessPath names a file that holds a position which the log has reached. JetStream cuts a damaged log short without
-// a word, so a master that has also lost its checkpoint would else start from an earlier state, revoked keys included.
-func (s *Store) witnessPath() string { return filepath.Join(s.dir, "log.reached") }
+// reachedPath names a file that holds a position which the log has reached. JetStream cuts a damaged log short without
+// an error, so a master that has also lost its checkpoint would otherwise start from an earlier state, revoked keys included.
+func (s *Store) reachedPath() string { return filepath.Join(s.dir, "log.reached") }
 
-// witness needs no sync: a file that is behind, or empty, is still true.
-func (s *Store) witness(position uint64) error {
-	return os.WriteFile(s.witnessPath(), fmt.Appendln(nil, position), 0o600)
+// noteReached needs no sync: a file that is behind, or empty, is still true.
+func (s *Store) noteReached(position uint64) error {
+	return os.WriteFile(s.reachedPath(), fmt.Appendln(nil, position), 0o600)
 }
 
 // checkBounds refuses a log that does not continue the checkpoint, or that has lost its end.
 func (s *Store) checkBounds(first, last uint64) error {
-	text, _ := os.ReadFile(s.witnessPath())
+	text, _ := os.ReadFile(s.reachedPath())
 	reached, _ := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
 	switch dir := s.dir; {
 	case last < s.state.Log:
@@ -34,7 +34,7 @@ func (s *Store) checkBounds(first, last uint64) error {
 			s.path(), s.state.Log, first, dir)
 	case last < reached:
 		return fmt.Errorf("%w: it ends at position %d, and had reached %d; restore %s from a backup, "+
-			"or delete %s to go on without what is lost", ErrShortLog, last, reached, dir, s.witnessPath())
+			"or delete %s to go on without what is lost", ErrShortLog, last, reached, dir, s.reachedPath())
 	}
 	return nil
 }

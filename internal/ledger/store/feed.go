@@ -106,7 +106,8 @@ func (s *Store) Reach(ctx context.Context, seq uint64) error {
 	for {
 		s.feed.mu.Lock()
 		reached, changed := s.feed.end.Seq >= seq, s.feed.changed
-		if s.feed.mu.Unlock(); reached {
+		s.feed.mu.Unlock()
+		if reached {
 			return nil
 		}
 		select {

@@ -98,7 +98,8 @@ func (s *State) foldJobs(r *record.Record) {
 
 // answer takes a verdict, which may be one that replaces "lost".
 func (j *Job) answer(ret *wire.Return, now int64) {
-	if delete(j.Missing, ret.Minion); ret.Verdict != wire.Returned {
+	delete(j.Missing, ret.Minion)
+	if ret.Verdict != wire.Returned {
 		if j.Missing == nil {
 			j.Missing = map[string]wire.Verdict{}
 		}

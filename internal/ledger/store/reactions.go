@@ -212,7 +212,8 @@ func (s *State) releaseLane(reaction string) {
 	if busy == nil {
 		return
 	}
-	if busy.Jobs--; busy.Jobs > 0 {
+	busy.Jobs--
+	if busy.Jobs > 0 {
 		s.BusyReactions.put(reaction, busy)
 		return
 	}

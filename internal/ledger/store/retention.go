@@ -42,7 +42,8 @@ func (s *State) sweepJobs(after string, expire *record.Expire) string {
 		if job.Time >= expire.Before {
 			break
 		}
-		if rows++; job.Ended < expire.Before && !s.keptWithRun(job.Record, expire) {
+		rows++
+		if job.Ended < expire.Before && !s.keptWithRun(job.Record, expire) {
 			for _, minion := range job.Answered {
 				s.returns.delete(jid + "/" + minion)
 			}
@@ -77,7 +78,8 @@ func (s *State) sweepSenders(after string, before, now int64) string {
 		if sent.Time < limit {
 			s.senders.delete(key)
 		}
-		if rows++; rows == sweepRows {
+		rows++
+		if rows == sweepRows {
 			return key
 		}
 	}
@@ -141,7 +143,8 @@ func (s *Store) Trim(ctx context.Context, before int64, share float64, shared ui
 		if err != nil {
 			return false, err
 		}
-		if start, found = from, end+1; kept.Time >= before && share == 0 {
+		start, found = from, end+1
+		if kept.Time >= before && share == 0 {
 			break
 		}
 	}

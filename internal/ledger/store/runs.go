@@ -62,7 +62,7 @@ type Run struct {
 	// Job is the runner job that the run's end answers.
 	Job    string `cbor:"4,keyasint"`
 	Paused bool   `cbor:"5,keyasint,omitempty"`
-	// Cancel is the word that cancelled the run, or nil.
+	// Cancel is the command that cancelled the run, or nil.
 	Cancel *record.Steer `cbor:"6,keyasint,omitempty"`
 	// Error is that of the run's record.RunEnd.
 	Error string `cbor:"7,keyasint,omitempty"`
@@ -159,7 +159,8 @@ func (s *State) foldRuns(r *record.Record) {
 		s.RunHeads.put(body.JID, run.Head(body.Status, r.Time))
 		for i := range run.Record.Plan {
 			key := stepKey(body.JID, i)
-			if s.steps.delete(key); s.seen.Get(key) != nil {
+			s.steps.delete(key)
+			if s.seen.Get(key) != nil {
 				s.seen.delete(key)
 			}
 		}
@@ -169,17 +170,17 @@ func (s *State) foldRuns(r *record.Record) {
 	}
 }
 
-func (s *State) foldSteer(word *record.Steer) {
-	run := s.Runs.Get(word.JID)
-	switch word.Verb {
+func (s *State) foldSteer(command *record.Steer) {
+	run := s.Runs.Get(command.JID)
+	switch command.Verb {
 	case record.Pause, record.Resume:
-		run.Paused = word.Verb == record.Pause
+		run.Paused = command.Verb == record.Pause
 	case record.Cancel:
-		run.Cancel = word
+		run.Cancel = command
 	default:
 		return
 	}
-	s.Runs.put(word.JID, run)
+	s.Runs.put(command.JID, run)
 }
 
 func (s *State) foldRerun(r *record.Record, again *record.Rerun) {

@@ -21,7 +21,8 @@ type State struct {
 	RunTables
 	MineTables
 	CloudTables
-	WatchTables
+	ScheduleTables
+	ThoriumTables
 	APITables
 	LossTables
 	// frame is the one being folded.
@@ -50,7 +51,7 @@ type Minion struct {
 	Grains *value.Dict `cbor:"1,keyasint,omitempty"`
 }
 
-// Share makes it a sharer.
+// Share makes it a sharingRow.
 func (m *Minion) Share(like *Minion) { m.Grains.Share(like.Grains) }
 
 // Refresh is a record.Refresh and its seq.
@@ -76,7 +77,8 @@ func (s *State) tables() map[string]table {
 	maps.Copy(all, s.RunTables.tables())
 	maps.Copy(all, s.MineTables.tables())
 	maps.Copy(all, s.CloudTables.tables())
-	maps.Copy(all, s.WatchTables.tables())
+	maps.Copy(all, s.ScheduleTables.tables())
+	maps.Copy(all, s.ThoriumTables.tables())
 	maps.Copy(all, s.APITables.tables())
 	maps.Copy(all, s.LossTables.tables())
 	return all
@@ -119,7 +121,8 @@ func (s *State) fold(r *record.Record) {
 	s.foldRuns(r)
 	s.foldMine(r)
 	s.foldCloud(r)
-	s.foldWatch(r)
+	s.foldSchedule(r)
+	s.foldThorium(r)
 	s.foldAPI(r)
 	s.foldLosses(r)
 	s.Seq, s.Time = r.Seq, r.Time

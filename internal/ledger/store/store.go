@@ -160,14 +160,14 @@ func (s *Store) freeze() func() error {
 		if err != nil {
 			return fmt.Errorf("cannot write %s: %w", s.path(), err)
 		}
-		if err := s.witness(position.Log); err != nil {
+		if err := s.noteReached(position.Log); err != nil {
 			return err
 		}
 		s.saved.Store(&position)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for _, t := range s.state.tables() {
-			t.thaw()
+			t.markSaved()
 		}
 		return nil
 	}

@@ -21,15 +21,15 @@ type Live[T any] struct {
 	dirty map[string]bool
 	// last is the latest row of a table whose rows are sharers.
 	last *T
-	tally
+	deleteCount
 }
 
-// sharer is a row that is never changed, and that is mostly like the other rows of its table. What it has in
+// sharingRow is a row that is never changed, and that is mostly like the other rows of its table. What it has in
 // common with the row before it is held once.
-type sharer[T any] interface{ Share(like *T) }
+type sharingRow[T any] interface{ Share(like *T) }
 
 func (t *Live[T]) hold(key string, row *T) {
-	if s, ok := any(row).(sharer[T]); ok {
+	if s, ok := any(row).(sharingRow[T]); ok {
 		if t.last != nil {
 			s.Share(t.last)
 		}
@@ -60,7 +60,7 @@ func (t *Live[T]) delete(key string) {
 	if t.rows[key] != nil {
 		delete(t.rows, key)
 		t.dirty[key] = true
-		t.tally++
+		t.deleteCount++
 	}
 }
 
@@ -92,7 +92,8 @@ func (t *Live[T]) freeze() func(*boltfile.Tx) error {
 	encoded := make(map[string][]byte, len(t.dirty))
 	var failure error
 	for key := range t.dirty {
-		if encoded[key] = nil; t.rows[key] != nil && failure == nil {
+		encoded[key] = nil
+		if t.rows[key] != nil && failure == nil {
 			encoded[key], failure = wire.Encoding.Marshal(t.rows[key])
 		}
 	}
@@ -102,7 +103,7 @@ func (t *Live[T]) freeze() func(*boltfile.Tx) error {
 	}
 }
 
-func (*Live[T]) thaw() {}
+func (*Live[T]) markSaved() {}
 
 // Archive is a table on disk, with its latest changes in memory until a checkpoint. Its rows are never changed in
 // place. Only the fold puts rows into it.
@@ -110,7 +111,7 @@ type Archive[T any] struct {
 	name          string
 	db            *boltfile.DB
 	dirty, saving map[string]*T // a nil row is deleted
-	tally
+	deleteCount
 }
 
 // Get returns a row, or nil.
@@ -191,7 +192,8 @@ func (t *Archive[T]) stored(prefix, after string, falling bool) (rows []storedRo
 				break
 			}
 			if string(key) != after {
-				rows, size = append(rows, storedRow{string(key), bytes.Clone(data)}), size+len(key)+len(data)
+				rows = append(rows, storedRow{string(key), bytes.Clone(data)})
+				size += len(key) + len(data)
 			}
 		}
 	})
@@ -203,7 +205,7 @@ func (t *Archive[T]) put(key string, row *T) { t.dirty[key] = row }
 func (t *Archive[T]) delete(key string) {
 	if row, changed := t.dirty[key]; row != nil || !changed {
 		t.dirty[key] = nil
-		t.tally++
+		t.deleteCount++
 	}
 }
 
@@ -257,7 +259,7 @@ func (t *Archive[T]) freeze() func(*boltfile.Tx) error {
 	}
 }
 
-func (t *Archive[T]) thaw() { t.saving = nil }
+func (t *Archive[T]) markSaved() { t.saving = nil }
 
 // table is what a checkpoint needs of a Live or an Archive.
 type table interface {
@@ -266,15 +268,15 @@ type table interface {
 	check(data []byte) error
 	// freeze takes the changes since it was last called, and returns what writes them.
 	freeze() func(*boltfile.Tx) error
-	// thaw is called once they are written.
-	thaw()
+	// markSaved is called once they are written.
+	markSaved()
 	deletions() int
 }
 
-// tally counts the rows that this process has deleted from a table.
-type tally int
+// deleteCount counts the rows that this process has deleted from a table.
+type deleteCount int
 
-func (t tally) deletions() int { return int(t) }
+func (t deleteCount) deletions() int { return int(t) }
 
 // save writes rows in the order of their keys, which bbolt needs to be fast. A row that encodes as nil is deleted.
 func save[Row any](tx *boltfile.Tx, name string, rows map[string]Row, encode func(Row) ([]byte, error)) error {

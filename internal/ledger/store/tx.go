@@ -68,7 +68,7 @@ func (s *State) foldChecked(r *record.Record) error {
 }
 
 // Try calls f, and returns its error, or that of a panic or of a record that cannot be stored. What f had appended by
-// then stays. The owner of a reaction, a run or a request calls Try, so that such a fault fails that work alone.
+// then stays. The owner of a reaction, a run or a request calls Try, so that such an error fails that work alone.
 // A damaged row fails no work: the whole frame is dropped, and the work is done again after the repair.
 func (tx *Tx) Try(f func() error) (err error) {
 	defer panics.Recover(&err)

@@ -105,13 +105,15 @@ func (s *Store) Lead(ctx context.Context, leader Leader) error {
 	var saving chan error
 	var due <-chan time.Time
 	for unsaved := 0; ; {
-		if proposals = append(proposals, s.queue.take()...); len(proposals) > 0 && ctx.Err() == nil {
+		proposals = append(proposals, s.queue.take()...)
+		if len(proposals) > 0 && ctx.Err() == nil {
 			var size int
 			var err error
 			if proposals, size, err = s.commit(ctx, leader, proposals); err != nil {
 				return errors.Join(err, await(saving))
 			}
-			if unsaved += size; unsaved > 0 && due == nil {
+			unsaved += size
+			if unsaved > 0 && due == nil {
 				due = time.After(checkpointDelay)
 			}
 		}
@@ -130,7 +132,8 @@ func (s *Store) Lead(ctx context.Context, leader Leader) error {
 			saving, due, unsaved = make(chan error, 1), nil, 0
 			go func(done chan<- error, write func() error) { done <- write() }(saving, s.freeze())
 		case err := <-saving:
-			if saving = nil; err != nil {
+			saving = nil
+			if err != nil {
 				return err
 			}
 		case <-ctx.Done():
@@ -163,7 +166,8 @@ func (s *Store) commit(ctx context.Context, leader Leader, proposals []func(*Tx)
 	if err != nil {
 		return nil, 0, err
 	}
-	if size = len(tx.frame.Bytes()); size > 0 {
+	size = len(tx.frame.Bytes())
+	if size > 0 {
 		if leader.Timed != nil {
 			leader.Timed(&tx.frame, took)
 		}

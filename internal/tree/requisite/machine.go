@@ -63,7 +63,8 @@ func (m *Machine) advance() {
 func (m *Machine) Next() (Decision, bool) {
 	for len(m.ready) > 0 && !m.halted {
 		i := m.ready[0]
-		if m.ready = m.ready[1:]; !m.started[i] {
+		m.ready = m.ready[1:]
+		if !m.started[i] {
 			m.Resume(i)
 			return m.Decide(i), true
 		}
@@ -88,7 +89,8 @@ func (m *Machine) Finish(i int, result *Result) {
 		m.Halt()
 	}
 	for _, dependent := range m.dependents[i] {
-		if m.waiting[dependent]--; m.waiting[dependent] == 0 && dependent < m.reached {
+		m.waiting[dependent]--
+		if m.waiting[dependent] == 0 && dependent < m.reached {
 			m.ready = append(m.ready, dependent)
 		}
 	}

@@ -90,7 +90,8 @@ func Build(chunks []sls.Chunk, failhard bool) (Plan, error) {
 func (p Plan) Only(keep func(*Step) bool) Plan {
 	needed := make([]bool, len(p))
 	for i := len(p) - 1; i >= 0; i-- {
-		if needed[i] = needed[i] || keep(&p[i]); needed[i] {
+		needed[i] = needed[i] || keep(&p[i])
+		if needed[i] {
 			for _, need := range p[i].Needs {
 				for _, on := range need.On {
 					needed[on] = true
@@ -110,7 +111,8 @@ func (p Plan) Only(keep func(*Step) bool) Plan {
 				step.add(need.Kind, place[on])
 			}
 		}
-		place[i], only = len(only), append(only, step)
+		place[i] = len(only)
+		only = append(only, step)
 	}
 	return only
 }
@@ -141,7 +143,8 @@ func (s *Step) takeOptions(failhard bool) error {
 func (s *Step) add(kind string, on ...int) {
 	i := slices.IndexFunc(s.Needs, func(n Need) bool { return n.Kind == kind })
 	if i < 0 {
-		i, s.Needs = len(s.Needs), append(s.Needs, Need{Kind: kind})
+		i = len(s.Needs)
+		s.Needs = append(s.Needs, Need{Kind: kind})
 	}
 	s.Needs[i].On = append(s.Needs[i].On, on...)
 }
@@ -235,7 +238,8 @@ func (b *builder) order() (Plan, error) {
 		} else if place[i] != unseen {
 			return nil
 		}
-		place[i], path = open, append(path, i)
+		place[i] = open
+		path = append(path, i)
 		step := b.steps[i]
 		slices.SortFunc(step.Needs, func(a, b Need) int { return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind) })
 		for _, need := range step.Needs {
@@ -246,7 +250,8 @@ func (b *builder) order() (Plan, error) {
 				need.On[j] = place[on] - 1
 			}
 		}
-		plan, path = append(plan, step), path[:len(path)-1]
+		plan = append(plan, step)
+		path = path[:len(path)-1]
 		place[i] = len(plan)
 		return nil
 	}

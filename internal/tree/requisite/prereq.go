@@ -10,7 +10,8 @@ func (b *builder) addProbes() {
 	for i := range count {
 		for _, target := range b.steps[i].take("prereq") {
 			if _, ok := probes[target]; !ok {
-				probes[target], probed = count+len(probed), append(probed, target)
+				probes[target] = count + len(probed)
+				probed = append(probed, target)
 			}
 			b.steps[i].add("prereq", probes[target])
 			required[target] = append(required[target], i)

@@ -123,7 +123,8 @@ func all[T any](ctx context.Context, d *Driver, list func(context.Context, *godo
 		err := d.retry(ctx, transient, func() error {
 			more, answer, err := list(ctx, &godo.ListOptions{Page: page, PerPage: pageSize})
 			if err == nil {
-				items, last = append(items, more...), len(more) == 0 || answer.Links == nil || answer.Links.IsLastPage()
+				items = append(items, more...)
+				last = len(more) == 0 || answer.Links == nil || answer.Links.IsLastPage()
 			}
 			return err
 		})

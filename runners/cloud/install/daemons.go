@@ -85,12 +85,12 @@ func (p *Plan) startDetached(role string) error {
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- daemon.Wait() }()
-	for deadline := time.After(p.Patience); readPid(pidFile) != daemon.Process.Pid; {
+	for deadline := time.After(p.AnswerTimeout); readPid(pidFile) != daemon.Process.Pid; {
 		select {
 		case <-ended:
-			return fmt.Errorf("the %s ended at once; %s", role, p.lastWords(role))
+			return fmt.Errorf("the %s ended at once; %s", role, p.logTail(role))
 		case <-deadline:
-			return errors.Join(fmt.Errorf("the %s did not start within %s", role, p.Patience), daemon.Process.Kill())
+			return errors.Join(fmt.Errorf("the %s did not start within %s", role, p.AnswerTimeout), daemon.Process.Kill())
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
@@ -134,8 +134,8 @@ func (p *Plan) stopDetached(ctx context.Context, role string) error {
 	return nil
 }
 
-// lastWords says where a daemon logs, and what it logged last.
-func (p *Plan) lastWords(role string) string {
+// logTail says where a daemon logs, and what it logged last.
+func (p *Plan) logTail(role string) string {
 	if p.underSystemd() {
 		return "see journalctl -u salt-" + role
 	}

@@ -56,8 +56,8 @@ type Plan struct {
 	Script                string
 	ScriptArgs, ScriptEnv []string
 	Attempt               string
-	// Patience is how long a daemon gets to answer.
-	Patience time.Duration
+	// AnswerTimeout is how long a daemon gets to answer.
+	AnswerTimeout time.Duration `cbor:"Patience"`
 }
 
 func (p *Plan) path(names ...string) string { return filepath.Join(p.Root, filepath.Join(names...)) }
@@ -234,25 +234,25 @@ func (p *Plan) withMaster(ctx context.Context, f func(context.Context, *client.C
 	if err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(p.Patience); ; {
+	for deadline := time.Now().Add(p.AnswerTimeout); ; {
 		c, err := client.Dial(cfg, nil)
 		if err == nil {
 			defer c.Close()
-			ctx, cancel := context.WithTimeout(ctx, 2*p.Patience)
+			ctx, cancel := context.WithTimeout(ctx, 2*p.AnswerTimeout)
 			defer cancel()
 			return f(ctx, c)
 		}
 		if time.Now().After(deadline) || modules.Sleep(ctx, 100*time.Millisecond) != nil {
-			return fmt.Errorf("the new master did not come up (%w); %s", err, p.lastWords("master"))
+			return fmt.Errorf("the new master did not come up (%w); %s", err, p.logTail("master"))
 		}
 	}
 }
 
 // Ping returns the job by which a new minion shows that it answers.
-func Ping(id, user string, patience time.Duration) wire.Spec {
+func Ping(id, user string, timeout time.Duration) wire.Spec {
 	return wire.Spec{
 		Kind: wire.Local, Call: wire.Call{Fun: "test.ping"}, User: user,
-		Target: value.Box{V: value.NewList(id)}, TargetType: "list", TTL: patience,
+		Target: value.Box{V: value.NewList(id)}, TargetType: "list", TTL: timeout,
 	}
 }
 
@@ -266,9 +266,9 @@ func (p *Plan) confirm(ctx context.Context) error {
 		if !p.OwnMaster {
 			return nil
 		}
-		returns, err := c.Run(ctx, Ping(p.Minion.Str("id"), "", p.Patience))
+		returns, err := c.Run(ctx, Ping(p.Minion.Str("id"), "", p.AnswerTimeout))
 		if err == nil && !Answered(returns) {
-			err = fmt.Errorf("the minion did not answer its own master within %s; %s", p.Patience, p.lastWords("minion"))
+			err = fmt.Errorf("the minion did not answer its own master within %s; %s", p.AnswerTimeout, p.logTail("minion"))
 		}
 		return err
 	})

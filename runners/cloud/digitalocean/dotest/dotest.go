@@ -129,7 +129,8 @@ func (s *Server) serve(mux http.Handler, w http.ResponseWriter, r *http.Request)
 		return
 	}
 	fault := s.faults[i]
-	if s.faults = slices.Delete(s.faults, i, i+1); fault.Acts {
+	s.faults = slices.Delete(s.faults, i, i+1)
+	if fault.Acts {
 		s.hide = fault.Hidden
 		mux.ServeHTTP(httptest.NewRecorder(), r)
 	}
@@ -220,7 +221,8 @@ func (s *Server) one(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusNoContent)
 	default:
 		answer(w, http.StatusOK, object{"droplet": d.look()})
-		if d.going--; d.going == 0 {
+		d.going--
+		if d.going == 0 {
 			s.droplets = slices.Delete(s.droplets, i, i+1)
 		}
 	}

@@ -3,13 +3,10 @@ package store
 import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
-	"github.com/natronhq/natron/internal/tree/schedule"
 )
 
-// WatchTables hold the places of the master's scheduled jobs, by name, and what Thorium remembers. Rows are never
-// changed in place.
-type WatchTables struct {
-	Places    Live[schedule.Place]
+// ThoriumTables hold what Thorium remembers. Rows are never changed in place.
+type ThoriumTables struct {
 	Registers Live[value.Dict]
 	thorium   Live[ThoriumPosition]
 }
@@ -24,26 +21,20 @@ type ThoriumPosition struct {
 
 const thoriumKey = "position"
 
-func (t *WatchTables) tables() map[string]table {
-	return map[string]table{"schedule.places": &t.Places, "thorium.registers": &t.Registers, "thorium": &t.thorium}
+func (t *ThoriumTables) tables() map[string]table {
+	return map[string]table{"thorium.registers": &t.Registers, "thorium": &t.thorium}
 }
 
 // Thorium returns how far Thorium has come.
-func (t *WatchTables) Thorium() ThoriumPosition {
+func (t *ThoriumTables) Thorium() ThoriumPosition {
 	if position := t.thorium.Get(thoriumKey); position != nil {
 		return *position
 	}
 	return ThoriumPosition{}
 }
 
-func (s *State) foldWatch(r *record.Record) {
+func (s *State) foldThorium(r *record.Record) {
 	switch body := r.Body.(type) {
-	case *record.OwnJob:
-		asJob := *r
-		asJob.Body = body.Job
-		s.foldJobs(&asJob)
-	case *record.ScheduleTurn:
-		s.Places.set(body.Name, body.Place, body.Place != nil)
 	case *record.ThoriumPass:
 		for _, change := range body.Changes {
 			s.Registers.set(change.Key, change.Apply(s.Registers.Get(change.Key)), change.Register != nil)

@@ -4,22 +4,9 @@ import (
 	"slices"
 
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/tree/schedule"
 )
 
-var watchKinds = []func() Body{kind[OwnJob], kind[ScheduleTurn], kind[ThoriumPass], kind[ThoriumClear]}
-
-// OwnJob is a job that a minion ran of its own accord. It is no event, is sent nowhere, and its return follows at once.
-type OwnJob struct {
-	Job *Job `cbor:"1,keyasint"`
-}
-
-// ScheduleTurn moves a job of the master's schedule to its next place. The run, if there is one, is in the same frame.
-type ScheduleTurn struct {
-	Name string `cbor:"1,keyasint"`
-	// Place is nil for a job that has left the schedule.
-	Place *schedule.Place `cbor:"2,keyasint,omitempty"`
-}
+var thoriumKinds = []func() Body{kind[ThoriumPass], kind[ThoriumClear]}
 
 // ThoriumPass is what Thorium made of the events up to a seq. The jobs that it starts are in the same frame.
 type ThoriumPass struct {
@@ -58,7 +45,5 @@ func (c *RegisterChange) Apply(before *value.Dict) *value.Dict {
 	return after
 }
 
-func (*OwnJob) Kind() string       { return "job.own" }
-func (*ScheduleTurn) Kind() string { return "schedule.turn" }
 func (*ThoriumPass) Kind() string  { return "thorium.pass" }
 func (*ThoriumClear) Kind() string { return "thorium.clear" }
