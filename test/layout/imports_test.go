@@ -37,7 +37,7 @@ var layers = []layer{
 	{"internal/wire": "."},
 	{"internal/fn": "."},
 	{"internal/lang": "value yaml jinja pyre glob source condition textdiff hashes"},
-	{"internal/panics": ".", "internal/version": "."},
+	{"internal/batch": ".", "internal/panics": ".", "internal/version": "."},
 }
 
 // forbidden holds what the layers alone would allow: folders that must not import what begins with these.
