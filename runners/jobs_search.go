@@ -32,7 +32,7 @@ func (m *timeArg) SetArg(e value.Entry) (err error) {
 	return err
 }
 
-// jobQuery matches jobs. What is not set matches all.
+// jobQuery selects jobs. What is not set matches all.
 type jobQuery struct {
 	metadata           *value.Dict
 	functions, targets []string

@@ -89,12 +89,14 @@ func (c Caller) Select(ctx context.Context, tgt any, kind string) ([]Host, error
 			if host.Err != nil {
 				host.Err = source.Errorf(c.Options.RosterFile, e.Line, "%w", host.Err)
 			}
-			hosts, found[id] = append(hosts, host), true
+			hosts = append(hosts, host)
+			found[id] = true
 		}
 	}
 	for _, id := range parsed.Names {
 		if kind == "list" && !found[id] {
-			hosts, found[id] = append(hosts, Host{ID: id, Err: errors.New("the roster has no such host")}), true
+			hosts = append(hosts, Host{ID: id, Err: errors.New("the roster has no such host")})
+			found[id] = true
 		}
 	}
 	slices.SortFunc(hosts, func(a, b Host) int { return strings.Compare(a.ID, b.ID) })

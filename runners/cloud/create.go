@@ -139,7 +139,10 @@ func (s *Service) assess(ctx context.Context, cfg *Config, spec *Spec) (_ Action
 	known, label := last, ""
 	if last == nil || last.Gone() {
 		known = nil
-	} else if label = last.Label; last.Provider != spec.provider.String() {
+	} else {
+		label = last.Label
+	}
+	if known != nil && last.Provider != spec.provider.String() {
 		if _, renamed := cfg.Provider(last.Provider); renamed == nil || busy(last) {
 			return "", nil, false, fmt.Errorf("%s has a machine of this name; destroy that first", last.Provider)
 		}

@@ -120,7 +120,7 @@ func (w *worker) dial() (*ssh.Client, error) {
 			if w.adopted() || denials >= w.spec.MaxDenials {
 				return nil, err
 			}
-		case !errors.As(err, new(*ssh.DialError)): // the fault is on this side, and waiting will not fix it
+		case !errors.As(err, new(*ssh.DialError)): // the problem is on this side, and waiting will not fix it
 			return nil, err
 		}
 		if time.Now().After(deadline) {

@@ -70,7 +70,8 @@ func (f *feed) since(after uint64) (frames []recent, end Position) {
 	if i := sort.Search(len(f.frames), func(i int) bool { return f.frames[i].records[0].Seq > after+1 }); i > 0 {
 		for size := 0; i <= len(f.frames) && size < readBytes; i++ {
 			if frame := f.frames[i-1]; frame.records[len(frame.records)-1].Seq > after {
-				frames, size = append(frames, frame), size+frame.bytes
+				frames = append(frames, frame)
+				size += frame.bytes
 			}
 		}
 	}

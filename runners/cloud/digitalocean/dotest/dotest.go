@@ -186,7 +186,8 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) {
 	}
 	s.created++
 	d := &droplet{id: s.created, name: body.Name, tags: body.Tags, booting: 4, hidden: s.hide}
-	s.droplets, s.hide = append(s.droplets, d), 0
+	s.droplets = append(s.droplets, d)
+	s.hide = 0
 	answer(w, http.StatusAccepted, object{"droplet": d.look(), "links": object{"actions": []object{{"id": d.id, "rel": "create"}}}})
 }
 
