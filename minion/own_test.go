@@ -8,12 +8,12 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 func TestACallIsReportedWithoutADaemon(t *testing.T) {
 	var sent wire.Item
-	host := &modules.Host{Config: &config.Minion{Common: config.Common{DataDir: t.TempDir()}}, Log: slog.New(slog.DiscardHandler)}
+	host := &runtime.Host{Config: &config.Minion{Common: config.Common{DataDir: t.TempDir()}}, Log: slog.New(slog.DiscardHandler)}
 	host.Send = func(_ context.Context, item wire.Item) error {
 		sent = item
 		return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/tree/reactions"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // renderTime bounds the listing of a rule's files, and the fetching and rendering of each.
@@ -20,10 +20,10 @@ const renderTime = time.Minute
 // reactionFiles are the files of one match of a rule, as a minion's own reactor reads them.
 type reactionFiles struct {
 	files *reactions.Files
-	env   *modules.Env
+	env   *runtime.Env
 }
 
-func openReactions(env *modules.Env) reactionFiles {
+func openReactions(env *runtime.Env) reactionFiles {
 	files := reactions.Open(env.Files)
 	env.Files = files.Source
 	return reactionFiles{files, env}

@@ -11,7 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states"
 )
 
@@ -58,7 +58,7 @@ func ChoreOf(s *store.State, job *record.Job) *Chore {
 }
 
 // slotsAre reports whether every function that the task's salt slots call has a trait.
-func (c *Chore) slotsAre(trait fn.Trait, functions fn.Table[*modules.Env]) bool {
+func (c *Chore) slotsAre(trait fn.Trait, functions fn.Table[*runtime.Env]) bool {
 	return !slices.ContainsFunc(slotsIn(c.call.Kwargs, saltPrefix), func(body any) bool {
 		name, _, _ := strings.Cut(value.Str(body), "(")
 		f := functions[strings.TrimSpace(name)]
@@ -67,7 +67,7 @@ func (c *Chore) slotsAre(trait fn.Trait, functions fn.Table[*modules.Env]) bool 
 }
 
 // Repeatable reports whether the task may be done again after a crash cut it off. Guards and checks only ask, so they may.
-func (c *Chore) Repeatable(host *modules.Host) bool {
+func (c *Chore) Repeatable(host *runtime.Host) bool {
 	functions := host.Functions
 	switch {
 	case c.dry:
@@ -84,7 +84,7 @@ func (c *Chore) Repeatable(host *modules.Host) bool {
 }
 
 // Do does the work in an environment that has the run's pillar, and returns the job's result.
-func (c *Chore) Do(ctx context.Context, inner modules.Env) (any, error) {
+func (c *Chore) Do(ctx context.Context, inner runtime.Env) (any, error) {
 	inner.Test, inner.Saltenv = c.dry, c.Run.Env
 	if c.call.Fun == failFunction {
 		return c.judge(ctx, &inner), nil
@@ -141,7 +141,7 @@ func (c *Chore) apply(ctx context.Context, env *states.Env) (any, error) {
 }
 
 // judge returns, by minion, why fail_function refuses its return.
-func (c *Chore) judge(ctx context.Context, env *modules.Env) *value.Dict {
+func (c *Chore) judge(ctx context.Context, env *runtime.Env) *value.Dict {
 	reasons := value.NewDict()
 	for _, ret := range c.returns {
 		if ret.Code != 0 {

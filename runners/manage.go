@@ -18,6 +18,7 @@ import (
 	"github.com/natronhq/natron/internal/version"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 var (
@@ -34,7 +35,7 @@ var manageRunners = append([]*Func{
 	presentRunner.Alias("manage.joined"), presentRunner.Alias("manage.allowed"), presentRunner.Alias("manage.reaped"),
 	absentRunner, absentRunner.Alias("manage.list_not_state"), absentRunner.Alias("manage.not_alived"),
 	absentRunner.Alias("manage.not_joined"), absentRunner.Alias("manage.not_allowed"), absentRunner.Alias("manage.not_reaped"),
-}, modules.SyncFunctions(syncedOnMaster, func(env *Env) *modules.Env { return env.Host.Env(env.JID, env.User) })...)
+}, modules.SyncFunctions(syncedOnMaster, func(env *Env) *runtime.Env { return env.Host.Env(env.JID, env.User) })...)
 
 // syncedOnMaster are the kinds of custom module that the saltutil runners know.
 var syncedOnMaster = strings.Fields(`clouds modules states grains renderers returners output proxymodules runners wheel engines

@@ -13,7 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/orchestrate"
 )
 
@@ -23,7 +23,7 @@ var saltRunners = []*Func{
 }
 
 // MasterFunctions are the execution functions that only the master has, for its templates and states.
-var MasterFunctions = []*modules.Func{
+var MasterFunctions = []*runtime.Func{
 	fn.New("saltutil.runner", "Run a runner. In a dry run, a built-in one that may have effects returns {} instead.", saltutilRunner),
 	fn.New("saltutil.wheel", "Run a wheel function. In a dry run, a built-in one that may have effects returns {} instead.", saltutilWheel),
 	fn.New("saltutil.cmd", "Run an execution function on minions. In a dry run, one that may have effects returns {} instead.", saltutilCmd),
@@ -54,9 +54,9 @@ func (m *Master) runWithin(ctx context.Context, parent string, spec wire.Spec) (
 	return all, err
 }
 
-// CallFrom is the master's modules.Host.Runner. What may have effects is a job of its own. A dry run does not call it if
+// CallFrom is the master's runtime.Host.Runner. What may have effects is a job of its own. A dry run does not call it if
 // it is built in; a site's own function is called, as in Salt.
-func (m *Master) CallFrom(ctx context.Context, env *modules.Env, kind wire.Kind, call wire.Call) (any, error) {
+func (m *Master) CallFrom(ctx context.Context, env *runtime.Env, kind wire.Kind, call wire.Call) (any, error) {
 	f, err := m.find(ctx, kind, call.Fun)
 	switch {
 	case err != nil:
@@ -78,7 +78,7 @@ func (m *Master) CallFrom(ctx context.Context, env *modules.Env, kind wire.Kind,
 }
 
 // isReadOnlyCall reports whether a runner that can have effects has none with the given arguments.
-func isReadOnlyCall(env *modules.Env, call wire.Call) bool {
+func isReadOnlyCall(env *runtime.Env, call wire.Call) bool {
 	readOnly := func(name string) bool { return env.Functions[name] != nil && env.Functions[name].Is(fn.ReadOnly) }
 	switch call.Fun {
 	case "salt.execute":
@@ -99,7 +99,7 @@ type saltutilRunnerArgs struct {
 	FullReturn bool `arg:"full_return,keyword" doc:"Return a map with the result under return, and success."`
 }
 
-func saltutilRunner(ctx context.Context, env *modules.Env, a saltutilRunnerArgs) (any, error) {
+func saltutilRunner(ctx context.Context, env *runtime.Env, a saltutilRunnerArgs) (any, error) {
 	call := a.Call()
 	if !orchestrate.Begins(&wire.Spec{Kind: wire.Runner, Call: call}) && call.Kwargs.Has("saltenv") {
 		if f := Tables()[wire.Runner][call.Fun]; f != nil && f.Check(call.Arguments()) != nil {
@@ -113,7 +113,7 @@ func saltutilRunner(ctx context.Context, env *modules.Env, a saltutilRunnerArgs)
 	return result, err
 }
 
-func fullReturn(env *modules.Env, name string, result any, err error) (any, error) {
+func fullReturn(env *runtime.Env, name string, result any, err error) (any, error) {
 	outcome := fn.Conclude(result, err)
 	return value.NewDict("fun", name, "user", env.User, "return", outcome.Result, "success", outcome.Code == 0), nil
 }
@@ -128,7 +128,7 @@ type saltutilWheelArgs struct {
 	passedArgs
 }
 
-func saltutilWheel(ctx context.Context, env *modules.Env, a saltutilWheelArgs) (any, error) {
+func saltutilWheel(ctx context.Context, env *runtime.Env, a saltutilWheelArgs) (any, error) {
 	result, err := env.Runner(ctx, env, wire.Wheel, wire.CallOf(a.Name, fn.Args{Positional: a.Args, Keywords: a.Kwargs}))
 	return fullReturn(env, "wheel."+a.Name, result, err)
 }
@@ -142,7 +142,7 @@ type saltCmdArgs struct {
 func saltCmd(ctx context.Context, env *Env, a saltCmdArgs) (_ any, err error) {
 	local := env.Host.Env(env.JID, env.User)
 	if a.WithPillar {
-		if local, err = local.WithPillar(ctx, modules.PillarRequest{}); err != nil {
+		if local, err = local.WithPillar(ctx, runtime.PillarRequest{}); err != nil {
 			return nil, err
 		}
 	}
@@ -193,7 +193,7 @@ func saltExecute(ctx context.Context, env *Env, a executeArgs) (any, error) {
 	return fn.WithCode(value.From(answers), code)
 }
 
-func saltutilCmd(ctx context.Context, env *modules.Env, a executeArgs) (any, error) {
+func saltutilCmd(ctx context.Context, env *runtime.Env, a executeArgs) (any, error) {
 	args := fn.Call(a.Target, a.Fun, value.NewList(a.Arg...), a.Timeout.Seconds(), a.TargetType).
 		With("kwarg", a.Kwarg, "batch", a.Batch, "subset", a.Subset, "full_return", true)
 	return env.Runner(ctx, env, wire.Runner, wire.CallOf("salt.execute", args))

@@ -16,7 +16,7 @@ import (
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/orchestrate"
 )
 
@@ -60,10 +60,10 @@ func (e *Env) newRun(a orchestrateArgs) (*record.Run, error) {
 }
 
 // RunEnv returns the environment of a run's templates and of its states on the master.
-func (m *Master) RunEnv(ctx context.Context, run *record.Run) (*modules.Env, error) {
+func (m *Master) RunEnv(ctx context.Context, run *record.Run) (*runtime.Env, error) {
 	env := m.Host.Env(run.JID, run.User)
 	env.Saltenv, env.Test = run.Env, run.Test
-	return env.WithPillar(ctx, modules.PillarRequest{Pillarenv: run.Pillarenv, Inline: run.Pillar})
+	return env.WithPillar(ctx, runtime.PillarRequest{Pillarenv: run.Pillarenv, Inline: run.Pillar})
 }
 
 func (e *Env) renderRun(ctx context.Context, run *record.Run, request sls.Request) (*sls.High, error) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/modules"
 )
@@ -30,7 +31,7 @@ type sleepArgs struct {
 }
 
 func testSleep(ctx context.Context, _ *Env, a sleepArgs) (bool, error) {
-	return true, modules.Sleep(ctx, a.Time)
+	return true, clock.Sleep(ctx, a.Time)
 }
 
 type errorArgs struct {

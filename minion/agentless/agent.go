@@ -18,7 +18,7 @@ import (
 	"github.com/natronhq/natron/internal/version"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 var errCallerGone = errors.New("the SSH session ended")
@@ -61,7 +61,7 @@ func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	return a.tell(request{Return: wire.ReturnOf(job.JID, outcome)})
 }
 
-func (a *agent) host(job order) (*modules.Host, error) {
+func (a *agent) host(job order) (*runtime.Host, error) {
 	if job.Version != version.Natron() {
 		return nil, fmt.Errorf("the binary from binary_dir is Natron %s, want %s", version.Natron(), job.Version)
 	}
@@ -77,14 +77,14 @@ func (a *agent) host(job order) (*modules.Host, error) {
 		return host, err
 	}
 	host.Files = callerFiles{a, cfg.DataDir}
-	host.Held = modules.PillarFrom(func(_ context.Context, order modules.PillarOrder) (*value.Dict, error) {
+	host.Held = runtime.PillarFrom(func(_ context.Context, order runtime.PillarOrder) (*value.Dict, error) {
 		r, err := a.ask(request{Pillar: &order})
 		return r.Pillar.Clone(), err
 	})
 	host.Functions = maps.Clone(host.Functions)
 	for name, f := range host.Functions {
 		if strings.HasPrefix(name, "mine.") {
-			host.Functions[name] = fn.Dynamic(name, f.Doc, func(context.Context, *modules.Env, fn.Args) (any, error) {
+			host.Functions[name] = fn.Dynamic(name, f.Doc, func(context.Context, *runtime.Env, fn.Args) (any, error) {
 				return nil, errors.New("Natron lacks the mine over SSH")
 			})
 		}

@@ -21,13 +21,13 @@ import (
 	"github.com/natronhq/natron/internal/tree/pillar"
 	"github.com/natronhq/natron/internal/version"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // Caller reaches the hosts of a roster.
 type Caller struct {
 	// Master has the configuration, the state tree and the pillar. No master need be running.
-	Master  *modules.Host
+	Master  *runtime.Host
 	Options Options
 }
 

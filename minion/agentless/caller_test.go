@@ -10,7 +10,7 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 func TestAHostGetsOnlyWhatIsItsOwn(t *testing.T) {
@@ -39,7 +39,7 @@ func TestAHostGetsOnlyWhatIsItsOwn(t *testing.T) {
 	host := caller.Describe("web1", value.NewDict("grains", value.NewDict("role", "web")))
 
 	claimed := value.NewDict("id", "db1", "role", "db", "os", "Debian")
-	got, err := caller.answer(t.Context(), host, request{Pillar: &modules.PillarOrder{Grains: claimed}})
+	got, err := caller.answer(t.Context(), host, request{Pillar: &runtime.PillarOrder{Grains: claimed}})
 	if who := got.Pillar.Str("who"); err != nil || who != "web1 web Debian" {
 		t.Errorf("the pillar is for %q (%v)", who, err)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // Subcommand is the argument that makes the binary an agent.
@@ -34,7 +34,7 @@ type request struct {
 	Entries *place               `cbor:",omitempty"`
 	Stat    *place               `cbor:",omitempty"`
 	Read    *place               `cbor:",omitempty"`
-	Pillar  *modules.PillarOrder `cbor:",omitempty"`
+	Pillar  *runtime.PillarOrder `cbor:",omitempty"`
 	Log     string               `cbor:",omitempty"`
 	Return  *wire.Return         `cbor:",omitempty"`
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/tree/target"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // Host is a machine that a target selects.
@@ -181,14 +181,14 @@ func (c Caller) target(id string, e Entry) (ssh.Target, error) {
 // minionOpts holds nothing of the master's configuration but how its trees are read.
 func (c Caller) minionOpts(id string, e Entry) *value.Dict {
 	master, opts := c.Master.Config.Files, value.NewDict()
-	for _, p := range fn.Params[modules.PillarOptions]() {
+	for _, p := range fn.Params[runtime.PillarOptions]() {
 		if set, ok := master.Opts.Entry(p.Name); ok {
 			opts.Put(set)
 		}
 	}
 	opts.Update(c.Options.MinionOpts)
 	opts.Update(e.MinionOpts)
-	opts.Update(modules.SharedTreeOptions(master))
+	opts.Update(runtime.SharedTreeOptions(master))
 	grains := opts.Dict("grains").Clone()
 	grains.Update(c.Options.Grains)
 	grains.Update(e.Grains)

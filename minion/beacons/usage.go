@@ -13,7 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/pyre"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/minion/gauges"
+	"github.com/natronhq/natron/minion/sysstat"
 )
 
 // percent is a threshold, written with or without its sign.
@@ -61,7 +61,7 @@ func (d *diskUsage) check() error {
 
 func (d *diskUsage) poll(context.Context, Functions) (events []*value.Dict, err error) {
 	var mounts []string
-	table, err := gauges.Mounts()
+	table, err := sysstat.Mounts()
 	for _, mount := range table {
 		mounts = append(mounts, mount.Point)
 	}
@@ -73,7 +73,7 @@ func (d *diskUsage) poll(context.Context, Functions) (events []*value.Dict, err 
 			} else if !matched {
 				continue
 			}
-			space, err := gauges.SpaceAt(mount)
+			space, err := sysstat.SpaceAt(mount)
 			if usage := share(float64(space.Used), float64(space.Used+space.Available)); err == nil && usage >= float64(d.limits[i]) {
 				events = append(events, value.NewDict("diskusage", usage, "mount", mount))
 			}
@@ -89,7 +89,7 @@ type memOptions struct {
 type memUsage struct{ with[memOptions] }
 
 func (m *memUsage) poll(context.Context, Functions) ([]*value.Dict, error) {
-	info, err := gauges.Memory()
+	info, err := sysstat.Memory()
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +139,7 @@ func (l *load) check() error {
 }
 
 func (l *load) poll(context.Context, Functions) ([]*value.Dict, error) {
-	loads, err := gauges.Load()
+	loads, err := sysstat.Load()
 	if err != nil || !l.shouldReport(loads) {
 		return nil, err
 	}
@@ -172,8 +172,8 @@ type statusOptions struct {
 type status struct{ with[statusOptions] }
 
 func (s *status) poll(context.Context, Functions) ([]*value.Dict, error) {
-	loads, noLoad := gauges.Load()
-	memory, err := gauges.Memory()
+	loads, noLoad := sysstat.Load()
+	memory, err := sysstat.Memory()
 	o, data, now := s.options, value.NewDict(), time.Now()
 	everything := o.Load == nil && o.Memory == nil && o.Time == nil
 	add := func(key string, wanted []string, all *value.Dict) {

@@ -12,8 +12,8 @@ import (
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/minion/gauges"
 	"github.com/natronhq/natron/minion/runtime"
+	"github.com/natronhq/natron/minion/sysstat"
 )
 
 var statusFunctions = []*runtime.Func{
@@ -35,7 +35,7 @@ func statusTime(ctx context.Context, _ *runtime.Env, a statusTimeArgs) (any, err
 }
 
 func statusUptime(ctx context.Context, env *runtime.Env, _ none) (*value.Dict, error) {
-	up, err := gauges.Uptime()
+	up, err := sysstat.Uptime()
 	if err != nil {
 		return nil, err
 	}
@@ -51,11 +51,11 @@ func statusUptime(ctx context.Context, env *runtime.Env, _ none) (*value.Dict, e
 }
 
 func statusLoad(context.Context, *runtime.Env, none) (*value.Dict, error) {
-	loads, err := gauges.Load()
+	loads, err := sysstat.Load()
 	return loads.ByName(), err
 }
 
-func statusMemory(context.Context, *runtime.Env, none) (*value.Dict, error) { return gauges.Memory() }
+func statusMemory(context.Context, *runtime.Env, none) (*value.Dict, error) { return sysstat.Memory() }
 
 type statusDisksArgs struct {
 	Choices []any `arg:"*" doc:"Paths, or globs of types such as ext?. None means every file system."`
@@ -64,7 +64,7 @@ type statusDisksArgs struct {
 func statusDisks(_ context.Context, _ *runtime.Env, a statusDisksArgs) (*value.Dict, error) {
 	usage := value.NewDict()
 	measure := func(path any) {
-		if space, err := gauges.SpaceAt(value.Str(path)); err == nil {
+		if space, err := sysstat.SpaceAt(value.Str(path)); err == nil {
 			usage.Set(path, value.NewDict("available", int64(space.Available), "total", int64(space.Total)))
 		} else if !safefile.Missing(err) {
 			usage.Set(path, value.NewDict("available", nil, "total", nil))
@@ -78,7 +78,7 @@ func statusDisks(_ context.Context, _ *runtime.Env, a statusDisksArgs) (*value.D
 			measure(choice)
 			continue
 		}
-		mounts, err := gauges.Mounts()
+		mounts, err := sysstat.Mounts()
 		if err != nil {
 			return nil, err
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/tree/requisite"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // universal names the arguments that every state takes, beside requisites and what else a plan has taken out.
@@ -150,8 +150,8 @@ func call(ctx context.Context, env *Env, f *Func, args *value.Dict) *requisite.R
 // withSecretsOf marks the secrets of a state's arguments where the report repeats them. A path or a name loses its marks
 // as it is bound, and programs and files know nothing of marks.
 func (r Report) withSecretsOf(args any) Report {
-	if r.Comment = modules.WithSecretsOf(r.Comment, args); r.Changes != nil {
-		r.Changes = modules.WithSecretsOf(r.Changes, args).(*value.Dict)
+	if r.Comment = runtime.WithSecretsOf(r.Comment, args); r.Changes != nil {
+		r.Changes = runtime.WithSecretsOf(r.Changes, args).(*value.Dict)
 	}
 	return r
 }

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/tree/render"
-	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/runners/cloud/saltify"
 )
 
@@ -184,7 +184,7 @@ func (s *Service) alive(ctx context.Context, m *record.Machine) bool {
 		err := s.Store.View(func(state *store.State) {
 			accepted, connected = state.Accepted(m.Minion) == m.Public, s.Jobs.Connected(state, m.Minion)
 		})
-		if err != nil || !accepted || connected || time.Now().After(deadline) || modules.Sleep(ctx, 50*time.Millisecond) != nil {
+		if err != nil || !accepted || connected || time.Now().After(deadline) || clock.Sleep(ctx, 50*time.Millisecond) != nil {
 			return accepted && connected
 		}
 	}

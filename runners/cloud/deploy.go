@@ -11,12 +11,12 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/host/ssh"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/runners/cloud/install"
 	"github.com/natronhq/natron/runners/cloud/saltify"
 )
@@ -126,7 +126,7 @@ func (w *worker) dial() (*ssh.Client, error) {
 		if time.Now().After(deadline) {
 			return nil, fmt.Errorf("%w (tried for %s)", err, w.spec.DialTimeout)
 		}
-		if err := modules.Sleep(w.ctx, pause); err != nil {
+		if err := clock.Sleep(w.ctx, pause); err != nil {
 			return nil, err
 		}
 	}

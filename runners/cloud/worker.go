@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/runners/cloud/driver"
 )
 
@@ -162,7 +162,7 @@ func (w *worker) findNode() (own, others []driver.Node, err error) {
 		if err != nil || own != nil || settled {
 			return own, others, err
 		}
-		if err := modules.Sleep(w.ctx, w.spec.AddressInterval); err != nil {
+		if err := clock.Sleep(w.ctx, w.spec.AddressInterval); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -203,7 +203,7 @@ func (w *worker) acquireNode() error {
 			node = own[i]
 		} else if time.Now().After(deadline) {
 			return fmt.Errorf("the machine %s is not running with an address after %s", w.NodeID, w.spec.AddressTimeout)
-		} else if err := modules.Sleep(w.ctx, w.spec.AddressInterval); err != nil {
+		} else if err := clock.Sleep(w.ctx, w.spec.AddressInterval); err != nil {
 			return err
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/pillar"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // swarm is simulated minions. To the master each is a real one, with its own key, connection and requests. They have no
@@ -89,7 +89,7 @@ func (m *simulated) announce(ctx context.Context, isFirst bool) error {
 	if err := m.send(ctx, wire.Item{Grains: m.grains}); err != nil {
 		return err
 	}
-	compiled, err := bus.Call(ctx, m.client, modules.PillarMethod, modules.PillarOrder{Grains: m.grains, Usual: true})
+	compiled, err := bus.Call(ctx, m.client, runtime.PillarMethod, runtime.PillarOrder{Grains: m.grains, Usual: true})
 	if err == nil && compiled.Dict("host").Str("name") != m.id {
 		err = fmt.Errorf("the pillar is not its own: %s", value.Show(compiled.Get(pillar.ErrorsKey)))
 	}

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
 )
 
 var loadFactor = flag.Int("load", 1, "what the load of about nine requests a second is multiplied by")
@@ -52,7 +52,7 @@ func newLoad(ctx context.Context, s *site) *load {
 	repeat := func(pause time.Duration, f func()) {
 		pause /= time.Duration(*loadFactor)
 		l.senders.Go(func() {
-			for modules.Sleep(ctx, pause/2+rand.N(pause)) == nil {
+			for clock.Sleep(ctx, pause/2+rand.N(pause)) == nil {
 				f()
 			}
 		})
@@ -116,7 +116,7 @@ type commander struct {
 func insist[Request, Reply any](ctx context.Context, c *commander, method wire.Method[Request, Reply], request Request) (Reply, error) {
 	for {
 		reply, err := ask(c.site, c.masters[c.at], method, request)
-		if err == nil || modules.Sleep(ctx, 50*time.Millisecond) != nil {
+		if err == nil || clock.Sleep(ctx, 50*time.Millisecond) != nil {
 			return reply, err
 		}
 		c.at = (c.at + 1) % len(c.masters)
@@ -168,7 +168,7 @@ func (c *commander) await(ctx context.Context, jid string) (wire.Return, error) 
 // follow is a subscriber that moves from master to master.
 func (l *load) follow(ctx context.Context) {
 	c, cursor := &commander{load: l}, wire.Cursor{NoWait: true}
-	for modules.Sleep(ctx, 100*time.Millisecond) == nil {
+	for clock.Sleep(ctx, 100*time.Millisecond) == nil {
 		c.at = rand.N(len(l.masters))
 		if page, err := insist(ctx, c, wire.Follow, cursor); err == nil && !page.Gap { // a member with a damaged log has gaps
 			cursor.After = page.After
@@ -184,7 +184,7 @@ func (l *load) follow(ctx context.Context) {
 // some way behind, so that a failover has had the time to take back what it should not.
 func (l *load) audit(ctx, loaded context.Context, h *host) {
 	const delay = 20 * time.Second
-	for cursor, done := (wire.Cursor{NoWait: true}), 0; modules.Sleep(ctx, 200*time.Millisecond) == nil; {
+	for cursor, done := (wire.Cursor{NoWait: true}), 0; clock.Sleep(ctx, 200*time.Millisecond) == nil; {
 		l.mu.Lock()
 		told, heard := l.seen.log[done:], l.heard[done:]
 		l.audited[h] = done

@@ -22,7 +22,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 var (
@@ -35,7 +35,7 @@ type site struct {
 	masters, minions []*host
 	// clients holds a command's connection to each master, and callers what salt-call has on each minion.
 	clients map[*host]*bus.Client
-	callers map[*host]*modules.Host
+	callers map[*host]*runtime.Host
 	// noted is what has been read of the masters' files of commits, and how far.
 	noted struct {
 		sync.Mutex
@@ -47,7 +47,7 @@ type site struct {
 
 // newSite starts a site whose masters have a role, and returns once each minion has answered.
 func newSite(t *testing.T, role string, masters, minions int) *site {
-	s := &site{clients: map[*host]*bus.Client{}, callers: map[*host]*modules.Host{}}
+	s := &site{clients: map[*host]*bus.Client{}, callers: map[*host]*runtime.Host{}}
 	s.noted.read = map[*host]int64{}
 	t.Cleanup(func() { s.close(t) })
 	must(t, makeBridge())

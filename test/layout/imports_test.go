@@ -28,7 +28,7 @@ var layers = []layer{
 	{"master": ". api api/acl api/console backup cluster"},
 	{"runners": ". cloud cloud/driver cloud/install cloud/saltify cloud/digitalocean cloud/digitalocean/dotest"},
 	{"orchestrate": ".", "reactor": ". thorium"},
-	{"minion": ". runtime modules states states/statetest system system/pki beacons gauges grains outbox agentless"},
+	{"minion": ". runtime modules states states/statetest system system/pki beacons sysstat grains outbox agentless"},
 	{"bus": ". client", "rules": "."},
 	{"internal/ledger": "record store jobs"},
 	{"internal/tree": "render sls top requisite pillar fileserver gitrepo target delegation reactions schedule"},

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/tree/fileserver"
@@ -50,9 +49,10 @@ func (c *checker) inspect(ctx context.Context, d *daemon, rule *rules.Rule, tree
 		level, about := Error, Subject{Kind: "reaction"}
 		switch {
 		case at.Line == 0: // the file is not there
+			_, _, inTree := fileserver.ParseURL(at.File, "base")
 			at = ruleAt
 			message = finding.Err.Error()
-			if c.hasGit && strings.HasPrefix(message, "salt://") {
+			if c.hasGit && inTree {
 				level, message = Unjudged, message+"; it may be in git"
 			}
 		case finding.EventText:

@@ -18,10 +18,10 @@ import (
 
 	"github.com/natronhq/natron/bus/client"
 	"github.com/natronhq/natron/examples"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
 )
 
 // demoSteps is what examples/demo writes to its journal, sorted.
@@ -142,13 +142,13 @@ func (d *demo) narrate(ctx context.Context, event wire.Logged) error {
 // crash kills the master once both installations have begun, and starts another.
 func (d *demo) crash(ctx context.Context) error {
 	for len(d.steps()) < 3 {
-		if err := modules.Sleep(ctx, 10*time.Millisecond); err != nil {
+		if err := clock.Sleep(ctx, 10*time.Millisecond); err != nil {
 			return err
 		}
 	}
 	d.say("kill -9 %d: the master dies in the middle of the run.", d.master.Process.Pid)
 	d.killMaster()
-	if err := modules.Sleep(ctx, 1500*time.Millisecond); err != nil {
+	if err := clock.Sleep(ctx, 1500*time.Millisecond); err != nil {
 		return err
 	}
 	if err := d.startMaster(); err != nil {

@@ -15,12 +15,12 @@ import (
 	"github.com/natronhq/natron/bus/client"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/host/freeport"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion"
-	"github.com/natronhq/natron/minion/modules"
 )
 
 // Minions are the ids that a site has unless others are asked for.
@@ -89,7 +89,7 @@ func (s *Site) Dial(ctx context.Context) (*client.Client, error) {
 		if err == nil || time.Now().After(deadline) {
 			return c, err
 		}
-		if err := modules.Sleep(ctx, 20*time.Millisecond); err != nil {
+		if err := clock.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}

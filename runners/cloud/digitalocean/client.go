@@ -16,8 +16,8 @@ import (
 	"github.com/digitalocean/godo"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/minion/modules"
 )
 
 // Name is what providers call this driver.
@@ -94,7 +94,7 @@ func (d *Driver) retry(ctx context.Context, again func(error) bool, request func
 		if try == tries {
 			return fmt.Errorf("%w (tried %d times)", err, tries)
 		}
-		if modules.Sleep(ctx, max(pause, askedPause(err))+rand.N(pause/2)) != nil {
+		if clock.Sleep(ctx, max(pause, askedPause(err))+rand.N(pause/2)) != nil {
 			return err
 		}
 	}

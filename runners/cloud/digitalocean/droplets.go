@@ -17,9 +17,9 @@ import (
 	"github.com/digitalocean/godo"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/runners/cloud/driver"
 )
 
@@ -206,7 +206,7 @@ func (d *Driver) Destroy(ctx context.Context, id string) error {
 		case time.Now().After(deadline):
 			return cmp.Or(err, fmt.Errorf("the droplet %s is still there after %s", id, destroyTime))
 		}
-		if err := modules.Sleep(ctx, pause); err != nil {
+		if err := clock.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

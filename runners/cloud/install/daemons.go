@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/host/platform"
-	"github.com/natronhq/natron/minion/modules"
 )
 
 // stopTime is how long a daemon gets to end before it is killed.
@@ -127,7 +127,7 @@ func (p *Plan) stopDetached(ctx context.Context, role string) error {
 		if due != sent {
 			sent, _ = due, daemon.Signal(due) // it may just have ended
 		}
-		if err := modules.Sleep(ctx, 20*time.Millisecond); err != nil {
+		if err := clock.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -20,10 +20,10 @@ import (
 	"github.com/natronhq/natron/bus/client"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
 )
 
 // Subcommand is the hidden command that calls Run.
@@ -242,7 +242,7 @@ func (p *Plan) withMaster(ctx context.Context, f func(context.Context, *client.C
 			defer cancel()
 			return f(ctx, c)
 		}
-		if time.Now().After(deadline) || modules.Sleep(ctx, 100*time.Millisecond) != nil {
+		if time.Now().After(deadline) || clock.Sleep(ctx, 100*time.Millisecond) != nil {
 			return fmt.Errorf("the new master did not come up (%w); %s", err, p.logTail("master"))
 		}
 	}

@@ -1,4 +1,4 @@
-package gauges
+package sysstat
 
 import "golang.org/x/sys/windows"
 

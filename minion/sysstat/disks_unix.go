@@ -1,6 +1,6 @@
 //go:build unix
 
-package gauges
+package sysstat
 
 import (
 	"os"

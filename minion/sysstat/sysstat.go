@@ -1,5 +1,5 @@
-// Package gauges reads how busy and how full this machine is, for beacons and for the status functions.
-package gauges
+// Package sysstat reads how busy and how full this machine is, for beacons and for the status functions.
+package sysstat
 
 import (
 	"fmt"
