@@ -59,7 +59,7 @@ func (a authenticator) judge(client server.ClientAuthentication, peer Peer) (adm
 	case wire.CheckID(peer.Minion) != nil:
 		return false, true
 	default:
-		defer a.turnstile.admissions.take(nil)()
+		defer a.signInLimiter.admissions.take(nil)()
 		request, _ := encodeRequest(admitMethod, peer) // two strings always encode
 		answer := a.answer(Peer{}, request, admitHold)
 		if answer == nil {

@@ -100,7 +100,7 @@ func Ask[Request, Reply any](ctx context.Context, s *Server, member string, meth
 			select {
 			case <-ctx.Done():
 				return
-			case <-s.members.news.next():
+			case <-s.members.heartbeat.next():
 			}
 		}
 	}()

@@ -33,7 +33,7 @@ var ErrRefused = errors.New("the master has not accepted this key")
 // ErrGone is the error of a request to a master whose addresses all lead to other masters now.
 var ErrGone = errors.New("the master is no longer at any of this minion's addresses")
 
-// Client is a connection to a master that mends itself. It is safe for concurrent use.
+// Client is a connection to a master that reconnects by itself. It is safe for concurrent use.
 type Client struct {
 	masters *Masters
 	peer    Peer
@@ -146,7 +146,8 @@ func (c *Client) exchange(ctx context.Context, message []byte) ([]byte, error) {
 	m, id, answer := c.masters, rand.Uint64(), make(chan []byte, 1)
 	m.mu.Lock()
 	m.waiting[id] = answer
-	if c.calls++; c.link == nil {
+	c.calls++
+	if c.link == nil {
 		m.wake()
 	}
 	m.mu.Unlock()
@@ -157,10 +158,10 @@ func (c *Client) exchange(ctx context.Context, message []byte) ([]byte, error) {
 		c.calls, c.called = c.calls-1, time.Now()
 	}()
 	// A large request gets a second for each part to cross a slow link.
-	patience := 5*time.Second + time.Duration(len(message)/partSize)*time.Second
+	timeout := 5*time.Second + time.Duration(len(message)/partSize)*time.Second
 	longest := 2 * time.Minute
 	if m.peer.Minion == "" {
-		longest = 2 * patience // nobody prompts a command when there is a leader again
+		longest = 2 * timeout // nobody tells a command when there is a leader again
 	}
 	for {
 		l, gone, changed := c.current()
@@ -173,8 +174,8 @@ func (c *Client) exchange(ctx context.Context, message []byte) ([]byte, error) {
 		case reply := <-answer:
 			return reply, nil
 		case <-changed:
-		case <-time.After(patience):
-			patience = min(2*patience, longest)
+		case <-time.After(timeout):
+			timeout = min(2*timeout, longest)
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-m.closed.Done():

@@ -14,13 +14,13 @@ import (
 type dialer struct {
 	// ctx ends the connection, until release is called.
 	ctx context.Context
-	// patience bounds the wait for a TCP connection.
-	patience time.Duration
-	minion   bool
-	check    func(Identity) error
+	// timeout bounds the wait for a TCP connection.
+	timeout time.Duration
+	minion  bool
+	check   func(Identity) error
 
-	socket  *watchedSocket
-	unwatch func() bool
+	socket        *activitySocket
+	stopAfterFunc func() bool
 	// failure is that of the handshake. It is not hidden behind that of a further address.
 	failure error
 }
@@ -31,18 +31,19 @@ func (d *dialer) Dial(network, address string) (net.Conn, error) {
 	if d.failure != nil {
 		return nil, d.failure
 	}
-	conn, err := (&net.Dialer{Timeout: d.patience}).DialContext(d.ctx, network, address)
+	conn, err := (&net.Dialer{Timeout: d.timeout}).DialContext(d.ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	d.socket, d.unwatch = &watchedSocket{Conn: conn}, context.AfterFunc(d.ctx, func() { _ = conn.Close() })
+	d.socket, d.stopAfterFunc = &activitySocket{Conn: conn}, context.AfterFunc(d.ctx, func() { _ = conn.Close() })
 	config := identifying(d.check)
 	if !d.minion {
 		config.NextProtos = []string{commandProtocol}
 	}
 	secured := tls.Client(d.socket, config)
 	_ = conn.SetDeadline(time.Now().Add(signInTime)) // it fails only if the handshake will
-	if d.failure = secured.Handshake(); d.failure != nil {
+	d.failure = secured.Handshake()
+	if d.failure != nil {
 		_ = conn.Close() // it may be closed already
 		return nil, d.failure
 	}
@@ -53,25 +54,25 @@ func (d *dialer) Dial(network, address string) (net.Conn, error) {
 }
 
 func (d *dialer) release() {
-	if d.unwatch != nil {
-		d.unwatch()
+	if d.stopAfterFunc != nil {
+		d.stopAfterFunc()
 	}
 }
 
-// watchedSocket notes signs of life. The answer to a ping is not enough: on a slow line it waits behind a large file.
-type watchedSocket struct {
+// activitySocket notes signs of life. The answer to a ping is not enough: on a slow line it waits behind a large file.
+type activitySocket struct {
 	net.Conn
 	alive atomic.Bool
 }
 
-func (s *watchedSocket) Read(p []byte) (int, error) {
+func (s *activitySocket) Read(p []byte) (int, error) {
 	n, err := s.Conn.Read(p)
 	s.alive.Store(true)
 	return n, err
 }
 
 // Write takes it for a sign of life if it had to wait for room, which only the other end can make.
-func (s *watchedSocket) Write(p []byte) (int, error) {
+func (s *activitySocket) Write(p []byte) (int, error) {
 	began := time.Now()
 	n, err := s.Conn.Write(p)
 	if len(p) > 1024 && time.Since(began) > 20*time.Millisecond {

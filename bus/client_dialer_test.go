@@ -38,7 +38,7 @@ func tlsPeer(t *testing.T) (string, <-chan [][]byte) {
 
 func TestAMinionsLargeWriteArrivesWholeInSmallRecords(t *testing.T) {
 	address, result := tlsPeer(t)
-	d := &dialer{ctx: t.Context(), patience: time.Minute, minion: true, check: func(Identity) error { return nil }}
+	d := &dialer{ctx: t.Context(), timeout: time.Minute, minion: true, check: func(Identity) error { return nil }}
 	conn, err := d.Dial("tcp", address)
 	if err != nil {
 		t.Fatal(err)
@@ -67,7 +67,7 @@ func TestARefusedMasterIsReportedWhateverItsOtherAddressesDo(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = closed.Close()
-	d := &dialer{ctx: t.Context(), patience: time.Minute, check: func(Identity) error { return io.ErrNoProgress }}
+	d := &dialer{ctx: t.Context(), timeout: time.Minute, check: func(Identity) error { return io.ErrNoProgress }}
 	for _, next := range []string{address, closed.Addr().String()} {
 		if _, err := d.Dial("tcp", next); !errors.Is(err, io.ErrNoProgress) {
 			t.Errorf("%s: got %v", next, err)

@@ -21,7 +21,7 @@ const pingTime, silenceTime, reachTime = 3 * time.Second, 8 * time.Second, 5 * t
 // link is one connection that has signed in.
 type link struct {
 	*nats.Conn
-	socket  *watchedSocket
+	socket  *activitySocket
 	address string
 	master  Identity
 	role    role
@@ -31,14 +31,14 @@ type link struct {
 // signIn connects to an address, if check accepts the master that is there.
 func (m *Masters) signIn(address string, check func(Identity) error) (l *link, err error) {
 	l = &link{address: address, lost: make(chan struct{})}
-	d := &dialer{ctx: m.closed, patience: signInTime, minion: m.peer.Minion != "", check: func(master Identity) error {
+	d := &dialer{ctx: m.closed, timeout: signInTime, minion: m.peer.Minion != "", check: func(master Identity) error {
 		l.master = master
 		return check(master)
 	}}
 	defer d.release()
 	pings, unanswered := 10*time.Second, nats.DefaultMaxPingOut
 	if len(m.addresses) > 1 {
-		d.patience, pings, unanswered = reachTime, pingTime, math.MaxInt
+		d.timeout, pings, unanswered = reachTime, pingTime, math.MaxInt
 	}
 	l.Conn, err = nats.Connect("tls://"+address,
 		nats.Name(m.peer.Minion), nats.Nkey(m.peer.Key, m.options.Key.pair.Sign),
@@ -69,7 +69,8 @@ func (m *Masters) listen(l *link) error {
 		if wire.Decoding.Unmarshal(message, &backlog) != nil {
 			return
 		}
-		if m.options.OnJobs(l.master, backlog); backlog.More { // a new leader has none of the last one's requests
+		m.options.OnJobs(l.master, backlog)
+		if backlog.More { // a new leader has none of the last one's requests
 			m.mu.Lock()
 			defer m.mu.Unlock()
 			m.relink(l, l)
@@ -96,9 +97,9 @@ func (l *link) cut() {
 	l.Close()
 }
 
-// watch returns when a link has ended or fallen silent. It counts its looks and reads no clock, so the time in which
+// awaitEnd returns when a link has ended or fallen silent. It counts its looks and reads no clock, so the time in which
 // this process was frozen itself is not held against the master.
-func (l *link) watch(limit time.Duration) error {
+func (l *link) awaitEnd(limit time.Duration) error {
 	const looks = 4
 	var look <-chan time.Time
 	if limit > 0 {
@@ -111,7 +112,8 @@ func (l *link) watch(limit time.Duration) error {
 		case <-l.lost:
 			return fmt.Errorf("the connection to the master at %s was lost", l.address)
 		case <-look:
-			if silent++; l.socket.alive.Swap(false) {
+			silent++
+			if l.socket.alive.Swap(false) {
 				silent = 0
 			}
 		}

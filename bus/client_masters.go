@@ -40,11 +40,11 @@ type Masters struct {
 	addresses []*target
 	any       *Client
 	// single is set for Dial and Keep, which stay with the first master that they meet.
-	single  bool
-	silence time.Duration
-	woken   chan struct{}
-	closed  context.Context
-	close   context.CancelFunc
+	single      bool
+	idleTimeout time.Duration
+	woken       chan struct{}
+	closed      context.Context
+	close       context.CancelFunc
 
 	mu      sync.Mutex
 	clients map[Identity]*Client
@@ -106,7 +106,7 @@ func NewMasters(options MastersOptions) *Masters {
 		m.addresses = append(m.addresses, &target{address: address, pause: shortestPause})
 	}
 	if len(m.addresses) > 1 {
-		m.silence = silenceTime
+		m.idleTimeout = silenceTime
 	}
 	m.any = &Client{masters: m, peer: m.peer, changed: make(chan struct{})}
 	m.closed, m.close = context.WithCancel(context.Background())
@@ -192,7 +192,8 @@ func (m *Masters) review(now time.Time) time.Duration {
 	wait := time.Hour
 	for _, t := range m.addresses {
 		if t.link != nil && t.link.role == settling {
-			if wait = min(wait, settleTime); !m.owed(t.shows) {
+			wait = min(wait, settleTime)
+			if !m.owed(t.shows) {
 				m.drop(t, nil)
 			}
 		}
@@ -211,7 +212,8 @@ func (m *Masters) review(now time.Time) time.Duration {
 			wait = min(wait, due.Sub(now))
 			continue
 		}
-		if t.trying, t.headStart = true, now; t.err == nil || t.shows != (Identity{}) {
+		t.trying, t.headStart = true, now
+		if t.err == nil || t.shows != (Identity{}) {
 			t.headStart = now.Add(firstHeadStart)
 		}
 		go m.attempt(t)
@@ -279,7 +281,8 @@ func (m *Masters) attempt(t *target) {
 	defer m.wake()
 	t.trying = false
 	if err == nil {
-		if l.role = m.roleOf(t); l.role == needless || m.closed.Err() != nil {
+		l.role = m.roleOf(t)
+		if l.role == needless || m.closed.Err() != nil {
 			err = errNeedless
 		} else {
 			err = m.listen(l)
@@ -311,7 +314,7 @@ func (m *Masters) adopt(t *target, l *link) {
 		m.first = nil
 	}
 	go func() {
-		err := l.watch(m.silence)
+		err := l.awaitEnd(m.idleTimeout)
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if t.link == l {

@@ -95,7 +95,7 @@ func TestASilentMemberIsLeftForAnother(t *testing.T) {
 	hole, first, second := newMember(t, w), newMember(t, w), newMember(t, w)
 	hole.frozen.Store(true)
 	masters := mastersAt(t, w, first, hole, second)
-	masters.silence = pingTime + time.Second
+	masters.idleTimeout = pingTime + time.Second
 	masters.Start()
 	_, err := Call(t.Context(), masters.Any(), whoami, "before")
 	fatalIf(t, err)

@@ -146,7 +146,7 @@ func (c *Cluster) configure(options *server.Options, dir string) error {
 	options.ServerName = c.Self
 	options.Cluster = server.ClusterOpts{
 		Name: "natron", Host: options.Host, Port: c.Port(), NoAdvertise: true, PoolSize: -1,
-		TLSConfig: mutual, TLSTimeout: silence.Seconds(), AuthTimeout: silence.Seconds(),
+		TLSConfig: mutual, TLSTimeout: memberTimeout.Seconds(), AuthTimeout: memberTimeout.Seconds(),
 		Permissions:  &server.RoutePermissions{Import: local, Export: local},
 		PingInterval: 2 * time.Second, MaxPingsOut: 3, Compression: server.CompressionOpts{Mode: server.CompressionOff},
 	}

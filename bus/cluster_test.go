@@ -54,7 +54,7 @@ func TestAMinorityRefusesCommandsAndKeepsSubscribersWaiting(t *testing.T) {
 	}
 	s.Serve(t.Context(), &twoMinions{}, Behind)
 	s.members.mu.Lock()
-	s.members.began = time.Now().Add(-silence)
+	s.members.began = time.Now().Add(-memberTimeout)
 	s.members.mu.Unlock()
 	for method := range audiences {
 		request, err := encodeRequest(method, wire.Nothing{})

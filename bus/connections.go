@@ -62,8 +62,8 @@ func (s *Server) minions() (map[Peer][]*server.ConnInfo, error) {
 // Connections returns how many minions and commands are connected to this member.
 func (s *Server) Connections() int { return max(0, s.nats.NumClients()-ownConnections) }
 
-// promptMinions has this member's minions ask what they missed, and read the leader's clock again.
-func (s *Server) promptMinions() {
+// resyncMinions has this member's minions ask what they missed, and read the leader's clock again.
+func (s *Server) resyncMinions() {
 	minions, _ := s.minions() // an idle minion also asks by itself
 	for minion := range minions {
 		_ = s.Push(minion, &wire.Backlog{More: true})
@@ -80,27 +80,27 @@ func (s *Server) dropMinions() {
 	}
 }
 
-const addressesMethod wire.Method[wire.Nothing, []sighting] = "addresses"
+const addressesMethod wire.Method[wire.Nothing, []minionAddress] = "addresses"
 
-type sighting struct {
+type minionAddress struct {
 	Minion Peer
 	IP     string
 }
 
-func (s *Server) sightings() (all []sighting, err error) {
+func (s *Server) localAddresses() (all []minionAddress, err error) {
 	minions, err := s.minions()
 	for minion, conns := range minions {
-		all = append(all, sighting{minion, conns[0].IP})
+		all = append(all, minionAddress{minion, conns[0].IP})
 	}
 	return all, err
 }
 
 // Addresses returns the IP address from which each minion is connected, to this member or one that it can reach.
 func (s *Server) Addresses() (map[Peer]string, error) {
-	all, err := s.sightings()
+	all, err := s.localAddresses()
 	for member := range s.Reports() {
 		if member != s.members.Self {
-			ctx, cancel := context.WithTimeout(s.ctx, silence)
+			ctx, cancel := context.WithTimeout(s.ctx, memberTimeout)
 			more, _ := Ask(ctx, s, member, addressesMethod, wire.Nothing{}) // a member that is gone has no minions
 			all = append(all, more...)
 			cancel()

@@ -103,7 +103,8 @@ func TestNamedSubscriptionRetriesTheEventThatFailed(t *testing.T) {
 	named.Name = "worker"
 	var seen []uint64
 	handle := func(e bus.Event) error {
-		if seen = append(seen, e.Seq); len(seen) == 3 {
+		seen = append(seen, e.Seq)
+		if len(seen) == 3 {
 			return errHandler
 		}
 		return nil
@@ -125,7 +126,8 @@ func TestConditionsAndSubscribersSeeNoSecret(t *testing.T) {
 		probe, got := history, 0
 		probe.Where = where
 		succeed(t, c.Subscribe(t.Context(), probe, func(e bus.Event) error {
-			if got++; !strings.Contains(string(e.Data), value.Masked) {
+			got++
+			if !strings.Contains(string(e.Data), value.Masked) {
 				return fmt.Errorf("got %s", e.Data)
 			}
 			return nil
@@ -163,7 +165,8 @@ func stall(tb testing.TB, c *client.Client, count int) (release func() error) {
 			}
 			size := 0
 			for _, e := range page {
-				if size += wire.Size(e.Data); e.Data.Get("n") != int64(next) || size > 2<<20 {
+				size += wire.Size(e.Data)
+				if e.Data.Get("n") != int64(next) || size > 2<<20 {
 					return 0, fmt.Errorf("got event %v after %d bytes of a page, want %d in a small one", e.Data.Get("n"), size, next)
 				}
 				next++
@@ -208,7 +211,8 @@ func TestDiskUseLevelsOff(t *testing.T) {
 	var oldest string
 	for range 24 {
 		started, err := c.Submit(t.Context(), wire.Spec{Kind: wire.Runner, Call: wire.CallOf("test.arg", fn.Call(strings.Repeat("x", 256<<10)))})
-		if succeed(t, err); oldest == "" {
+		succeed(t, err)
+		if oldest == "" {
 			oldest = started.JID
 		}
 	}

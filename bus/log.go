@@ -58,29 +58,29 @@ type Log struct {
 // OpenLog returns the log. A lone master's is made if there is none. A cluster's is made by the member that has an
 // ImportFile, once all members run; until then Committed reports none.
 func (s *Server) OpenLog(ctx context.Context) (*Log, error) {
-	js, err := jetstream.New(s.logConn, jetstream.WithDefaultTimeout(s.patience()))
+	js, err := jetstream.New(s.logConn, jetstream.WithDefaultTimeout(s.requestTimeout()))
 	if err != nil {
 		return nil, err
 	}
 	l := &Log{server: s, js: js, fetching: make(chan struct{}, maxSubscriptions/2)}
 	if s.members != nil {
-		s.chores.Go(l.foundCluster)
-	} else if err := l.found(ctx); err != nil {
+		s.background.Go(l.createClusterStream)
+	} else if err := l.createStream(ctx); err != nil {
 		return nil, fmt.Errorf("cannot open the log: %w", err)
 	}
 	return l, nil
 }
 
-// patience bounds one request to JetStream. In a cluster a request can be lost to an election.
-func (s *Server) patience() time.Duration {
+// requestTimeout bounds one request to JetStream. In a cluster a request can be lost to an election.
+func (s *Server) requestTimeout() time.Duration {
 	if s.members != nil {
-		return vacancy
+		return leaderlessTimeout
 	}
 	return commitTime
 }
 
-// passing marks an error as one that a member waits out.
-func (l *Log) passing(err error) error {
+// temporary marks an error as one that a member waits out.
+func (l *Log) temporary(err error) error {
 	if err != nil && l.server.members != nil {
 		return fmt.Errorf("%w (%w)", ErrUnavailable, err)
 	}
@@ -110,7 +110,7 @@ func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
 	}
 	replica, err := l.server.replica()
 	if err != nil {
-		return 0, 0, l.passing(err)
+		return 0, 0, l.temporary(err)
 	}
 	return max(replica.State.FirstSeq, 1), replica.State.LastSeq, nil
 }
@@ -119,7 +119,7 @@ func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
 func (l *Log) Size() (int64, error) {
 	replica, err := l.server.replica()
 	if err != nil {
-		return 0, l.passing(err)
+		return 0, l.temporary(err)
 	}
 	return int64(replica.State.Bytes), nil
 }
@@ -128,14 +128,14 @@ func (l *Log) Size() (int64, error) {
 // on a majority. After an error the frame may or may not be in the log.
 func (l *Log) Append(ctx context.Context, after uint64, frame []byte) (uint64, error) {
 	if l.server.members != nil {
-		office := l.server.Office()
-		if office == nil {
+		leaderCtx := l.server.Office()
+		if leaderCtx == nil {
 			return 0, ErrDeposed
 		}
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithCancel(ctx) // with no deadline of its own, each part gets the whole patience
+		ctx, cancel = context.WithCancel(ctx) // with no deadline of its own, each part gets the whole timeout
 		defer cancel()
-		defer context.AfterFunc(office, cancel)()
+		defer context.AfterFunc(leaderCtx, cancel)()
 	}
 	for flags := byte(firstPart); ; flags = 0 {
 		size := min(len(frame), partSize)
@@ -149,11 +149,12 @@ func (l *Log) Append(ctx context.Context, after uint64, frame []byte) (uint64, e
 		}
 		ack, err := l.js.Publish(ctx, logSubject, part, fence...)
 		if refusal := new(jetstream.APIError); errors.As(err, &refusal) && refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence {
-			return 0, l.passing(fmt.Errorf("%w: %w", ErrFenced, err))
+			return 0, l.temporary(fmt.Errorf("%w: %w", ErrFenced, err))
 		} else if err != nil {
-			return 0, l.passing(fmt.Errorf("cannot write to the log: %w", err))
+			return 0, l.temporary(fmt.Errorf("cannot write to the log: %w", err))
 		}
-		if after, frame = ack.Sequence, frame[size:]; flags&lastPart != 0 {
+		after, frame = ack.Sequence, frame[size:]
+		if flags&lastPart != 0 {
 			return after, nil
 		}
 	}
@@ -208,5 +209,5 @@ func (l *Log) Trim(ctx context.Context, before uint64) error {
 	if err == nil {
 		err = stream.Purge(ctx, jetstream.WithPurgeSequence(before))
 	}
-	return l.passing(err)
+	return l.temporary(err)
 }

@@ -18,12 +18,12 @@ import (
 const (
 	beatSubject = "natron.beats"
 	beatTime    = 500 * time.Millisecond
-	// silence is the time after which a member counts as gone. It is also the lease: a leader that has not heard a
+	// memberTimeout is the time after which a member counts as gone. It is also the lease: a leader that has not heard a
 	// majority for so long stops leading.
-	silence = 5 * time.Second
-	// vacancy is longer than an election. A member that has had no leader for so long, or has been behind, sends its
-	// minions elsewhere.
-	vacancy = 15 * time.Second
+	memberTimeout = 5 * time.Second
+	// leaderlessTimeout is longer than an election. A member that has had no leader for so long, or has been behind, sends
+	// its minions elsewhere.
+	leaderlessTimeout = 15 * time.Second
 )
 
 // Report is how a member's fold stands.
@@ -59,32 +59,32 @@ type members struct {
 	*Cluster
 	server *Server
 	began  time.Time
-	nudge  chan struct{}
+	wake   chan struct{}
 	calls  calls
 
 	mu    sync.Mutex
 	beats map[string]beat
-	// leader is another member or this one, or "" since the time vacated.
-	leader  string
-	vacated time.Time
-	// office ends when this member is no longer elected, and is nil while it is not.
-	office context.Context
-	resign context.CancelFunc
-	// news is raised by each beat, and succession when requests that were passed to the leader may have been lost.
-	news, succession signal
+	// leader is another member or this one, or "" since leaderLost.
+	leader     string
+	leaderLost time.Time
+	// leaderCtx ends when this member is no longer elected, and is nil while it is not.
+	leaderCtx    context.Context
+	cancelLeader context.CancelFunc
+	// heartbeat is raised by each beat, and leaderChanged when requests that were passed to the leader may have been lost.
+	heartbeat, leaderChanged signal
 }
 
 func (s *Server) joinMembers(cluster *Cluster) error {
-	m := &members{Cluster: cluster, server: s, began: time.Now(), vacated: time.Now(), nudge: make(chan struct{}, 1), beats: map[string]beat{}}
+	m := &members{Cluster: cluster, server: s, began: time.Now(), leaderLost: time.Now(), wake: make(chan struct{}, 1), beats: map[string]beat{}}
 	s.members = m
-	if _, err := s.rpc.Subscribe(beatSubject, m.hear); err != nil {
+	if _, err := s.rpc.Subscribe(beatSubject, m.onHeartbeat); err != nil {
 		return err
 	}
-	s.chores.Go(m.watch)
+	s.background.Go(m.sendHeartbeats)
 	return m.serveCalls()
 }
 
-func (m *members) hear(msg *nats.Msg) {
+func (m *members) onHeartbeat(msg *nats.Msg) {
 	var b beat
 	if wire.Decoding.Unmarshal(msg.Data, &b) != nil || m.Members[b.Member] == "" {
 		return
@@ -95,12 +95,13 @@ func (m *members) hear(msg *nats.Msg) {
 	broken := b.Member == m.leader && b.Counter != m.beats[b.Member].Counter+1
 	b.heard = time.Now()
 	m.beats[b.Member] = b
-	m.judge(broken)
-	m.news.raise()
+	m.updateLeader(broken)
+	m.heartbeat.raise()
 }
 
-// judge settles who leads. A leader that has been cut off may still say that it does, but its successor is further on.
-func (m *members) judge(broken bool) {
+// updateLeader settles who leads. A leader that has been cut off may still say that it does, but its successor is
+// further on.
+func (m *members) updateLeader(broken bool) {
 	var leader beat
 	for _, b := range m.fresh() {
 		if b.Role == Leading && b.Seq >= leader.Seq {
@@ -110,26 +111,27 @@ func (m *members) judge(broken bool) {
 	if leader.Member == m.leader && !broken {
 		return
 	}
-	if m.leader = leader.Member; m.leader == "" {
-		m.vacated = time.Now()
+	m.leader = leader.Member
+	if m.leader == "" {
+		m.leaderLost = time.Now()
 	} else {
-		go m.server.promptMinions()
+		go m.server.resyncMinions()
 	}
-	m.succession.raise()
+	m.leaderChanged.raise()
 }
 
 // fresh returns the last beats of the members that are not silent, in the order of their names.
 func (m *members) fresh() (beats []beat) {
 	for _, name := range m.Names() {
-		if b := m.beats[name]; time.Since(b.heard) < silence {
+		if b := m.beats[name]; time.Since(b.heard) < memberTimeout {
 			beats = append(beats, b)
 		}
 	}
 	return beats
 }
 
-// watch follows the stream's elections and sends this member's beats.
-func (m *members) watch() {
+// sendHeartbeats follows the stream's elections and sends this member's beats.
+func (m *members) sendHeartbeats() {
 	ticker := time.NewTicker(beatTime / 10)
 	defer ticker.Stop()
 	own, sent, served := beat{Member: m.Self, Counter: rand.Uint64()}, time.Time{}, time.Now()
@@ -137,7 +139,7 @@ func (m *members) watch() {
 		select {
 		case <-m.server.ctx.Done():
 			return
-		case <-m.nudge:
+		case <-m.wake:
 		case <-ticker.C:
 		}
 		t := m.server.term.Load()
@@ -149,7 +151,8 @@ func (m *members) watch() {
 		if t != nil {
 			own.Report = t.gate.Report()
 		}
-		if own.First, own.Last = 0, 0; elected {
+		own.First, own.Last = 0, 0
+		if elected {
 			if replica, err := m.server.replica(); err == nil && filled(replica) {
 				own.First, own.Last = max(replica.State.FirstSeq, 1), replica.State.LastSeq
 			}
@@ -160,31 +163,31 @@ func (m *members) watch() {
 		if role != Behind {
 			served = sent
 		}
-		if m.stranded() || sent.Sub(served) > vacancy {
+		if m.cutOff() || sent.Sub(served) > leaderlessTimeout {
 			m.server.dropMinions()
 		}
 	}
 }
 
-// elect opens or ends this member's office, and reports whether it has one.
+// elect creates or cancels leaderCtx, and reports whether this member is elected.
 func (m *members) elect(leadsStream bool) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	elected := leadsStream && len(m.fresh()) >= m.Majority()
 	switch {
-	case elected && m.office == nil:
-		m.office, m.resign = context.WithCancel(m.server.ctx)
-	case !elected && m.office != nil && !m.server.options.Unfenced:
-		m.resign()
-		m.office = nil
+	case elected && m.leaderCtx == nil:
+		m.leaderCtx, m.cancelLeader = context.WithCancel(m.server.ctx)
+	case !elected && m.leaderCtx != nil && !m.server.options.Unfenced:
+		m.cancelLeader()
+		m.leaderCtx = nil
 	}
-	return m.office != nil
+	return m.leaderCtx != nil
 }
 
 // minority returns why this member's part of the cluster cannot elect a leader, or nil.
 func (m *members) minority() error {
 	fresh := m.fresh()
-	if len(fresh) >= m.Majority() || time.Since(m.began) < silence {
+	if len(fresh) >= m.Majority() || time.Since(m.began) < memberTimeout {
 		return nil
 	}
 	silent := slices.DeleteFunc(m.Names(), func(name string) bool {
@@ -194,18 +197,18 @@ func (m *members) minority() error {
 		m.Self, strings.Join(silent, " or "), m.Majority(), len(m.Members))
 }
 
-// stranded reports whether minions would do better at another member.
-func (m *members) stranded() bool {
+// cutOff reports whether minions would do better at another member.
+func (m *members) cutOff() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.minority() != nil || m.leader == "" && time.Since(m.vacated) > vacancy
+	return m.minority() != nil || m.leader == "" && time.Since(m.leaderLost) > leaderlessTimeout
 }
 
-// find returns the leader, or else why there is none and whether waiting is futile. The channel is closed at a change.
-func (m *members) find() (leader string, changed <-chan struct{}, futile bool, err error) {
+// find returns the leader, or else why there is none and whether to give up waiting. The channel is closed at a change.
+func (m *members) find() (leader string, changed <-chan struct{}, giveUp bool, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	changed = m.succession.next()
+	changed = m.leaderChanged.next()
 	if err := m.minority(); err != nil {
 		return "", changed, true, err
 	}
@@ -223,7 +226,7 @@ func (s *Server) Office() context.Context {
 	}
 	s.members.mu.Lock()
 	defer s.members.mu.Unlock()
-	return s.members.office
+	return s.members.leaderCtx
 }
 
 // StepDown has another member elected, if this one is.
@@ -278,7 +281,7 @@ func (s *Server) Status() wire.ClusterStatus {
 	for _, name := range m.Names() {
 		b := m.beats[name]
 		row := wire.MemberStatus{Name: name, Address: m.Members[name], Role: "unreachable", Seq: b.Seq, Lag: furthest - b.Seq}
-		if time.Since(b.heard) < silence {
+		if time.Since(b.heard) < memberTimeout {
 			row.Reachable, row.Role, row.Connections, row.LowDisk = true, b.Role.String(), b.Connections, b.LowDisk
 		}
 		status.Members = append(status.Members, row)

@@ -71,7 +71,8 @@ func (a *assembler) add(sender Peer, part []byte) (id uint64, message []byte) {
 	if u == nil || len(u.parts) != number || a.limit > 0 && held >= a.limit {
 		return id, nil
 	}
-	if u.parts, u.heard = append(u.parts, part[partHeader:]), time.Now(); len(u.parts) == count {
+	u.parts, u.heard = append(u.parts, part[partHeader:]), time.Now()
+	if len(u.parts) == count {
 		return id, bytes.Join(u.parts, nil)
 	}
 	if a.unjoined == nil {

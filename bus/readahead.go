@@ -71,15 +71,15 @@ func (l *Log) Message(ctx context.Context, position uint64) ([]byte, error) {
 	if count == 0 {
 		return message, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, l.server.patience())
+	ctx, cancel := context.WithTimeout(ctx, l.server.requestTimeout())
 	defer cancel()
 	messages := l.fetch(ctx, position, count)
 	if messages == nil {
 		message, err := l.askLeader(ctx, position)
 		if hole := l.holeAt(ctx, position, err); hole != nil {
-			return nil, l.passing(hole)
+			return nil, l.temporary(hole)
 		} else if err != nil {
-			return nil, l.passing(fmt.Errorf("cannot read position %d of the log: %w", position, err))
+			return nil, l.temporary(fmt.Errorf("cannot read position %d of the log: %w", position, err))
 		}
 		messages = [][]byte{message}
 	}
@@ -89,7 +89,7 @@ func (l *Log) Message(ctx context.Context, position uint64) ([]byte, error) {
 
 // Held returns how far a member can read on from a position with no leader. Its replica has only what is committed.
 func (l *Log) Held(ctx context.Context, after uint64) uint64 {
-	ctx, cancel := context.WithTimeout(ctx, silence/2)
+	ctx, cancel := context.WithTimeout(ctx, memberTimeout/2)
 	defer cancel()
 	// A replica answers no reads until it has once been level with a leader.
 	if replica, err := l.server.replica(); err == nil && replica.State.LastSeq > after && l.fetch(ctx, after+1, 1) != nil {
@@ -102,7 +102,7 @@ func (l *Log) Held(ctx context.Context, after uint64) uint64 {
 func (l *Log) askLeader(ctx context.Context, position uint64) ([]byte, error) {
 	if l.server.members != nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, silence/2) // the leader that is asked may be the one that has just gone
+		ctx, cancel = context.WithTimeout(ctx, memberTimeout/2) // the leader that is asked may be the one that has just gone
 		defer cancel()
 	}
 	msg, err := l.js.Conn().RequestWithContext(ctx, fmt.Sprintf(server.JSApiMsgGetT, streamName), fmt.Appendf(nil, `{"seq":%d}`, position))

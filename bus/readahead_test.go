@@ -58,7 +58,8 @@ func TestTheTailEndsWithAWholeFrame(t *testing.T) {
 		flags byte
 		end   uint64
 	}{{firstPart | lastPart, 1}, {firstPart, 1}, {0, 1}, {lastPart, 4}} {
-		if latest.add(uint64(i+1), []byte{part.flags, 'x'}); latest.end() != part.end {
+		latest.add(uint64(i+1), []byte{part.flags, 'x'})
+		if latest.end() != part.end {
 			t.Errorf("after the message %d it ends at %d, want %d", i+1, latest.end(), part.end)
 		}
 	}

@@ -22,10 +22,10 @@ const (
 	// holdTime is how long a request waits for somebody who can answer it. It is bounded so that a command which was
 	// given up is not carried out much later.
 	holdTime = 20 * time.Second
-	// So many requests begin within requestPlaceTime unless some end. The others wait as bytes, which take far less room
+	// So many requests begin within requestSlotTime unless some end. The others wait as bytes, which take far less room
 	// than a goroutine each when a whole fleet answers at once.
 	maxRequestsFresh = 512
-	requestPlaceTime = 250 * time.Millisecond
+	requestSlotTime  = 250 * time.Millisecond
 	// retryTime is the pause before a request that was cut short is tried again.
 	retryTime = 200 * time.Millisecond
 )
@@ -33,18 +33,19 @@ const (
 // readRequests answers this server's own clients.
 func (s *Server) readRequests() error {
 	parts, running := assembler{limit: maxPartsHeld}, inFlight{ids: map[Peer]map[uint64]bool{}}
-	turns := newPlaces(maxRequestsFresh, requestPlaceTime)
+	slots := newLimiter(maxRequestsFresh, requestSlotTime)
 	sub, err := s.rpc.Subscribe(upPrefix+"*.*", func(msg *nats.Msg) {
 		peer, replyTo := senderOf(msg.Subject)
 		if msg.Reply != "" {
 			return
 		}
 		if id, request := parts.add(peer, msg.Data); request != nil && running.begin(peer, id) {
-			leave := turns.take(nil)
+			release := slots.take(nil)
 			go func() {
-				defer leave()
+				defer release()
 				reply := s.answer(peer, request, holdTime)
-				if running.end(peer, id); reply != nil {
+				running.end(peer, id)
+				if reply != nil {
 					_ = publish(s.rpc, replyTo, id, reply) // a client that hears nothing asks again
 				}
 			}()
@@ -65,7 +66,7 @@ func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
 	var tried, extended bool
 	for until := time.Now().Add(hold); s.ctx.Err() == nil; {
 		advanced, t := s.advanced.next(), s.term.Load()
-		var succession <-chan struct{}
+		var leaderChanged <-chan struct{}
 		var reply []byte
 		var leaderless error
 		switch {
@@ -79,11 +80,11 @@ func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
 			}
 		case s.members != nil && t.handler(request).audience&Always == 0:
 			var leader string
-			var futile bool
-			if leader, succession, futile, leaderless = s.members.find(); futile {
+			var giveUp bool
+			if leader, leaderChanged, giveUp, leaderless = s.members.find(); giveUp {
 				until = time.Time{}
 			} else if leader != "" && leader != s.members.Self {
-				reply, tried = s.members.call(s.ctx, leader, peer, request, succession), true
+				reply, tried = s.members.call(s.ctx, leader, peer, request, leaderChanged), true
 			}
 		}
 		if tried && !extended { // a long poll has used up its time before it is cut short
@@ -102,7 +103,7 @@ func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
 		}
 		select {
 		case <-advanced:
-		case <-succession:
+		case <-leaderChanged:
 		case <-time.After(retryTime):
 		}
 	}
@@ -164,7 +165,8 @@ func (f *inFlight) begin(peer Peer, id uint64) bool {
 func (f *inFlight) end(peer Peer, id uint64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if delete(f.ids[peer], id); len(f.ids[peer]) == 0 {
+	delete(f.ids[peer], id)
+	if len(f.ids[peer]) == 0 {
 		delete(f.ids, peer)
 	}
 }

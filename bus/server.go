@@ -41,19 +41,19 @@ type ServerOptions struct {
 
 // Server is the embedded NATS server. It listens from the start, and holds clients off until Serve.
 type Server struct {
-	options      ServerOptions
-	nats         *server.Server
-	log          *serverLog
-	own          Key // the master's in-process connections
-	command      string
-	authority    Key
-	logConn, rpc *nats.Conn
-	members      *members // nil on a lone master
-	listeners    listeners
-	turnstile    turnstile
-	chores       sync.WaitGroup
-	ctx          context.Context
-	stop         context.CancelFunc
+	options       ServerOptions
+	nats          *server.Server
+	log           *serverLog
+	own           Key // the master's in-process connections
+	command       string
+	authority     Key
+	logConn, rpc  *nats.Conn
+	members       *members // nil on a lone master
+	listeners     listeners
+	signInLimiter signInLimiter
+	background    sync.WaitGroup
+	ctx           context.Context
+	stop          context.CancelFunc
 
 	// handlers are those of the next term.
 	handlers map[string]handler
@@ -110,7 +110,7 @@ func Listen(options ServerOptions) (*Server, error) {
 	}
 	s := &Server{
 		options: options, log: &serverLog{log: options.Log}, own: NewKey(), command: command.public, authority: authority,
-		handlers: map[string]handler{}, turnstile: newTurnstile(),
+		handlers: map[string]handler{}, signInLimiter: newSignInLimiter(),
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	settings := &server.Options{
@@ -119,7 +119,7 @@ func Listen(options ServerOptions) (*Server, error) {
 		JetStreamMaxStore: 1 << 60, // or else it is a share of what was free at the start; retention holds the real limit
 		TLSConfig: &tls.Config{
 			Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true,
-			GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) { return nil, s.turnstile.enter(s.ctx, hello) },
+			GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) { return nil, s.signInLimiter.enter(s.ctx, hello) },
 		},
 		TLSHandshakeFirst: true, TLSTimeout: signInTime.Seconds(), AuthTimeout: signInTime.Seconds(),
 		CustomClientAuthentication: authenticator{s}, AlwaysEnableNonce: true,
@@ -182,10 +182,10 @@ func (s *Server) Close() {
 	s.logConn.Close()
 	s.rpc.Close()
 	s.nats.WaitForShutdown()
-	s.chores.Wait()
+	s.background.Wait()
 }
 
-// Broken returns why the log can no longer be stored, or nil. Only a new server mends that.
+// Broken returns why the log can no longer be stored, or nil. Only a new server fixes that.
 func (s *Server) Broken() error {
 	if err := s.log.fatal(); err != nil || s.nats.JetStreamEnabled() {
 		return err

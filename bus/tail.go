@@ -28,7 +28,8 @@ func (t *tail) add(position uint64, message []byte) {
 	if position != t.first+uint64(len(t.messages)) {
 		t.run, t.bytes = run{first: position}, 0
 	}
-	if t.messages = append(t.messages, message); message[0]&lastPart != 0 {
+	t.messages = append(t.messages, message)
+	if message[0]&lastPart != 0 {
 		t.whole = position
 	}
 	for t.bytes += len(message); t.bytes > tailBytes || len(t.messages) > runMessages; t.first++ {
@@ -58,7 +59,7 @@ func (l *Log) Watch() (stop func(), err error) {
 	sub, err := l.js.Conn().Subscribe(tailSubject, func(msg *nats.Msg) {
 		if position, err := strconv.ParseUint(msg.Header.Get(nats.JSSequence), 10, 64); err == nil && len(msg.Data) > 0 {
 			l.tail.add(position, msg.Data)
-			l.server.members.news.raise()
+			l.server.members.heartbeat.raise()
 		}
 	})
 	return func() { _ = sub.Unsubscribe() }, err // that fails only on a closed connection
@@ -66,7 +67,7 @@ func (l *Log) Watch() (stop func(), err error) {
 
 // Changed returns a channel that is closed when Committed or Server.Office may give something new, which is at least
 // twice a second. Only a member calls it.
-func (l *Log) Changed() <-chan struct{} { return l.server.members.news.next() }
+func (l *Log) Changed() <-chan struct{} { return l.server.members.heartbeat.next() }
 
 // Committed returns the bounds of a cluster's log as the elected member has told them, if one has.
 func (l *Log) Committed() (first, last uint64, known bool) {

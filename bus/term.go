@@ -70,11 +70,11 @@ type handler struct {
 
 // term is one fold's time as the source of a server's answers.
 type term struct {
-	ctx      context.Context
-	end      context.CancelFunc
-	gate     Gate
-	handlers map[string]handler
-	standing atomic.Int32
+	ctx         context.Context
+	end         context.CancelFunc
+	gate        Gate
+	handlers    map[string]handler
+	currentRole atomic.Int32
 }
 
 // Handle answers a method in the term that Serve begins next. An error that wraps wire.ErrRetry is not sent, nor is
@@ -93,7 +93,7 @@ func Handle[Request, Reply any](s *Server, method wire.Method[Request, Reply], a
 // Serve begins a term, which lasts until the context ends or the server closes.
 func (s *Server) Serve(ctx context.Context, gate Gate, role Role) {
 	Handle(s, admitMethod, Members, func(ctx context.Context, _ Peer, minion Peer) (bool, error) { return gate.Admit(ctx, minion) })
-	Handle(s, addressesMethod, Members|Always, func(context.Context, Peer, wire.Nothing) ([]sighting, error) { return s.sightings() })
+	Handle(s, addressesMethod, Members|Always, func(context.Context, Peer, wire.Nothing) ([]minionAddress, error) { return s.localAddresses() })
 	Handle(s, latestMethod, Members, func(context.Context, Peer, wire.Nothing) (wire.Nothing, error) { return wire.Nothing{}, nil })
 	t := &term{gate: gate, handlers: s.handlers}
 	t.ctx, t.end = context.WithCancel(ctx)
@@ -106,10 +106,11 @@ func (s *Server) Serve(ctx context.Context, gate Gate, role Role) {
 
 // Advance gives the present term a later role.
 func (s *Server) Advance(role Role) {
-	s.term.Load().standing.Store(int32(role))
-	if s.advanced.raise(); s.members != nil {
+	s.term.Load().currentRole.Store(int32(role))
+	s.advanced.raise()
+	if s.members != nil {
 		select {
-		case s.members.nudge <- struct{}{}:
+		case s.members.wake <- struct{}{}:
 		default:
 		}
 	}
@@ -122,7 +123,7 @@ func (t *term) role() Role {
 	if t == nil || t.ctx.Err() != nil {
 		return Behind
 	}
-	return Role(t.standing.Load())
+	return Role(t.currentRole.Load())
 }
 
 func (t *term) handler(request []byte) handler {

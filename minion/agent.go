@@ -30,12 +30,12 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return err
 	}
-	ledger, err := openLedger(filepath.Join(cfg.DataDir, "minion.db"), log)
+	db, err := openDB(filepath.Join(cfg.DataDir, "minion.db"), log)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, ledger.Close()) }()
-	box, err := outbox.New(ledger)
+	defer func() { err = errors.Join(err, db.Close()) }()
+	box, err := outbox.New(db)
 	if err != nil {
 		return err
 	}
@@ -49,15 +49,15 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	group, lifetime := errgroup.WithContext(lifetime)
-	jobs := newRunner(lifetime, host, ledger, box)
-	watch, err := newWatcher(jobs)
+	jobs := newRunner(lifetime, host, db, box)
+	d, err := newDaemon(jobs)
 	if err != nil {
 		return err
 	}
-	host.Jobs = watch
+	host.Jobs = d
 	var links *masters
 	if cfg.MasterType != "disable" {
-		if links, err = newMasters(lifetime, group, watch); err != nil {
+		if links, err = newMasters(lifetime, group, d); err != nil {
 			return err
 		}
 		defer links.conns.Close()
@@ -65,9 +65,9 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	if err := jobs.recover(); err != nil {
 		return err
 	}
-	watch.begin()
+	d.begin()
 	if links == nil {
-		go watch.alone(lifetime)
+		go d.alone(lifetime)
 	} else {
 		links.begin()
 	}
@@ -75,11 +75,11 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	select {
 	case <-ctx.Done():
 	case <-lifetime.Done():
-	case <-ledger.Failed(): // Close returns the cause
+	case <-db.Failed(): // Close returns the cause
 		log.Error("minion.db is damaged, so the minion stops; its next start repairs what it can")
 	}
 	jobs.stop(stopTime, cancelTime)
-	watch.wait(cancelTime)
+	d.wait(cancelTime)
 	for waited := 0; box.Busy() && waited < 100; waited++ {
 		time.Sleep(10 * time.Millisecond) // what is still there after a second is delivered by the next start
 	}

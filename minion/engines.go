@@ -43,20 +43,21 @@ func ReadEngines(files *config.Files) (engines []Engine, err error) {
 }
 
 // keepEngine runs a custom engine, and starts it again when it ends. One that is missing may yet be synced.
-func (w *watcher) keepEngine(ctx context.Context, engine Engine) {
+func (d *daemon) keepEngine(ctx context.Context, engine Engine) {
 	const shortest, longest = time.Second, time.Minute
 	for pause, missing := shortest, false; ; pause = min(2*pause, longest) {
 		began := time.Now()
-		_, err := w.home().Env("", "").CallCustom(ctx, "engines", engine.Module+".start", fn.Args{Keywords: engine.Options})
+		_, err := d.home().Env("", "").CallCustom(ctx, "engines", engine.Module+".start", fn.Args{Keywords: engine.Options})
 		switch {
 		case ctx.Err() != nil:
 			return
 		case !errors.Is(err, fn.ErrUnknown):
-			w.host.Log.Error("an engine has ended, and is started again", "engine", engine.Name, "cause", err)
+			d.host.Log.Error("an engine has ended, and is started again", "engine", engine.Name, "cause", err)
 		case !missing:
-			w.host.Log.Error("there is no engine "+engine.Module+": a minion has reactor, and those of _engines", "cause", err)
+			d.host.Log.Error("there is no engine "+engine.Module+": a minion has reactor, and those of _engines", "cause", err)
 		}
-		if missing = errors.Is(err, fn.ErrUnknown); missing || time.Since(began) > longest {
+		missing = errors.Is(err, fn.ErrUnknown)
+		if missing || time.Since(began) > longest {
 			pause = 2 * shortest
 		}
 		if modules.Sleep(ctx, pause) != nil {

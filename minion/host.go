@@ -49,7 +49,8 @@ func NewHost(cfg *config.Minion, log *slog.Logger) (*modules.Host, error) {
 
 // attach gives a host its master, which also serves its files, pillar and mine unless file_client is local.
 func attach(host *modules.Host, master func() (*bus.Client, error)) {
-	if host.Master = master; host.Config.FileClient != "local" {
+	host.Master = master
+	if host.Config.FileClient != "local" {
 		host.Files = fileserver.Remote{Master: masterFiles(master), Cache: filepath.Join(host.Config.DataDir, "cache", "files")}
 		host.Mine = modules.RemoteMine(master)
 	}

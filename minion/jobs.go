@@ -25,7 +25,7 @@ import (
 // in doneTable, so that not even a master restored from a backup can start it again.
 const runningTable, doneTable = "running", "done"
 
-// jobKey is a job's id as the ledger has it, where those of different masters must not meet.
+// jobKey is a job's id as the database has it, where those of different masters must not meet.
 func jobKey(from outbox.Master, jid string) string {
 	if from <= 0 {
 		return jid
@@ -51,7 +51,7 @@ var errStopped = errors.New("the minion was stopped")
 type runner struct {
 	ctx    context.Context
 	host   *modules.Host
-	ledger *outbox.Ledger
+	db     *outbox.DB
 	outbox *outbox.Outbox
 	// hostOf returns where the jobs of a master run.
 	hostOf func(outbox.Master) *modules.Host
@@ -68,7 +68,7 @@ type runner struct {
 	// resumed is closed once the state runs that the last process left have ended.
 	resumed chan struct{}
 	all     sync.WaitGroup
-	// prunedDay is read and written by ledger writes alone.
+	// prunedDay is read and written by database writes alone.
 	prunedDay string
 }
 
@@ -79,8 +79,8 @@ type active struct {
 	journal *journal
 }
 
-func newRunner(ctx context.Context, host *modules.Host, ledger *outbox.Ledger, box *outbox.Outbox) *runner {
-	r := &runner{ctx: ctx, host: host, ledger: ledger, outbox: box, running: map[string]*active{}, resumed: make(chan struct{})}
+func newRunner(ctx context.Context, host *modules.Host, db *outbox.DB, box *outbox.Outbox) *runner {
+	r := &runner{ctx: ctx, host: host, db: db, outbox: box, running: map[string]*active{}, resumed: make(chan struct{})}
 	r.stopping, r.beginStop = context.WithCancel(ctx)
 	r.settle, r.hostOf = func() {}, func(outbox.Master) *modules.Host { return host }
 	r.slots = slots.NewPool(host.Config.MaxJobs())
@@ -104,8 +104,9 @@ func (r *runner) accept(from outbox.Master, sent wire.Job, deadline time.Time) {
 	}
 	r.all.Add(1)
 	admitted := r.admit(job)
-	r.ledger.Now(func(tx *boltfile.Tx) error {
-		if fresh = tx.Table(runningTable).Get(key) == nil && tx.Table(doneTable).Get(key) == nil; fresh {
+	r.db.Now(func(tx *boltfile.Tx) error {
+		fresh = tx.Table(runningTable).Get(key) == nil && tx.Table(doneTable).Get(key) == nil
+		if fresh {
 			admitted.noted = admitted.noted && !passed(deadline) // the next process must not run what has expired
 			return admitted.record(tx, key, encoded)
 		}
@@ -129,7 +130,7 @@ func (r *runner) accept(from outbox.Master, sent wire.Job, deadline time.Time) {
 func (r *runner) recover() error {
 	var jobs []task
 	var notes []map[string][]byte
-	err := r.ledger.View(func(tx *boltfile.Tx) error {
+	err := r.db.View(func(tx *boltfile.Tx) error {
 		for key, data := range tx.Table(runningTable).From(nil) {
 			_, suffix, _ := strings.Cut(string(key), "@")
 			number, _ := strconv.Atoi(suffix) // none is 0
@@ -183,7 +184,7 @@ func (r *runner) start(job task, admitted admission, notes map[string][]byte) <-
 	a, ended := &active{job: job, cancel: cancel}, make(chan struct{})
 	r.mu.Lock()
 	if states.Runs(job.Call.Fun) {
-		a.journal = &journal{jid: []byte(job.key()), ledger: r.ledger, stopping: r.stopping, turn: r.resumed, notes: notes, restarted: notes != nil}
+		a.journal = &journal{jid: []byte(job.key()), db: r.db, stopping: r.stopping, turn: r.resumed, notes: notes, restarted: notes != nil}
 		if notes != nil {
 			r.resumed = ended
 		}

@@ -36,7 +36,7 @@ func (r *runner) admit(job task) admission {
 	return admission{slot: slot, noted: !slot.Held()}
 }
 
-// record enters a new job in the ledger.
+// record enters a new job in the database.
 func (a admission) record(tx *boltfile.Tx, key, job []byte) error {
 	if err := tx.Table(runningTable).Put(key, job); err != nil || !a.noted {
 		return err
@@ -60,5 +60,5 @@ func (r *runner) awaitSlot(ctx context.Context, job task, a admission) error {
 		return err
 	}
 	// Whether it begins now or was killed, the next process must not run it.
-	return errors.Join(err, r.ledger.Commit(func(tx *boltfile.Tx) error { return dropNotes(tx, []byte(job.key())) }))
+	return errors.Join(err, r.db.Commit(func(tx *boltfile.Tx) error { return dropNotes(tx, []byte(job.key())) }))
 }

@@ -15,12 +15,12 @@ import (
 )
 
 func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
-	ledger, err := outbox.Open(filepath.Join(t.TempDir(), "minion.db"))
+	db, err := outbox.Open(filepath.Join(t.TempDir(), "minion.db"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer ledger.Close()
-	box, err := outbox.New(ledger)
+	defer db.Close()
+	box, err := outbox.New(db)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +40,7 @@ func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
 		t.Fatal(err)
 	}
 	host.Functions = fn.NewTable([]*modules.Func{hang})
-	r := newRunner(t.Context(), host, ledger, box)
+	r := newRunner(t.Context(), host, db, box)
 	r.accept(0, wire.Job{JID: "20260101000000000000", Call: wire.CallOf("test.hang", fn.Args{})}, time.Now().Add(time.Hour))
 	<-started
 	r.stop(time.Millisecond, time.Millisecond)

@@ -19,7 +19,7 @@ func noteKey(jid []byte, key string) []byte { return slices.Concat(jid, []byte{0
 // journal is the states.Journal of one job.
 type journal struct {
 	jid       []byte
-	ledger    *outbox.Ledger
+	db        *outbox.DB
 	stopping  context.Context
 	turn      <-chan struct{}
 	notes     map[string][]byte
@@ -42,7 +42,7 @@ func (r *runner) journalOf(key string) states.Journal {
 func (j *journal) Notes() (map[string][]byte, bool) { return j.notes, j.restarted }
 
 func (j *journal) Note(key string, data []byte) {
-	j.ledger.Later(func(tx *boltfile.Tx) error {
+	j.db.Later(func(tx *boltfile.Tx) error {
 		if tx.Table(runningTable).Get(j.jid) == nil {
 			return nil // the job has its verdict
 		}
@@ -54,7 +54,7 @@ func putNote(tx *boltfile.Tx, jid []byte, key string, data []byte) error {
 	return tx.Table(journalTable).Put(noteKey(jid, key), data)
 }
 
-func (j *journal) Sync() error { return j.ledger.Flush() }
+func (j *journal) Sync() error { return j.db.Flush() }
 
 func (j *journal) Stopping() context.Context { return j.stopping }
 

@@ -20,7 +20,7 @@ import (
 	"github.com/natronhq/natron/minion/states"
 )
 
-// mastersTable holds the number of each master or cluster that has been met, by its identity. The ledger's jobs and
+// mastersTable holds the number of each master or cluster that has been met, by its identity. The database's jobs and
 // items name a master by that. Those that name none are master 0's.
 const mastersTable = "masters"
 
@@ -28,7 +28,7 @@ const mastersTable = "masters"
 type masters struct {
 	ctx   context.Context
 	group *errgroup.Group
-	jobs  *watcher
+	jobs  *daemon
 	conns *bus.Masters
 	// started announces the minion's start, to one master.
 	started sync.Once
@@ -43,8 +43,8 @@ type masters struct {
 	lead *uplink
 }
 
-// newMasters gives the watcher's host its masters. Their work is done in the group, once begin is called.
-func newMasters(ctx context.Context, group *errgroup.Group, jobs *watcher) (*masters, error) {
+// newMasters gives the daemon's host its masters. Their work is done in the group, once begin is called.
+func newMasters(ctx context.Context, group *errgroup.Group, jobs *daemon) (*masters, error) {
 	options, err := mastersOptions(jobs.host.Config)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func newMasters(ctx context.Context, group *errgroup.Group, jobs *watcher) (*mas
 	m.conns = bus.NewMasters(options)
 	m.attach(jobs.host, m.conns.Any(), outbox.Any)
 	jobs.hostOf, jobs.connected = m.hostOf, m.conns.Serving
-	return m, jobs.ledger.View(func(tx *boltfile.Tx) error {
+	return m, jobs.db.View(func(tx *boltfile.Tx) error {
 		for key, number := range tx.Table(mastersTable).From(nil) {
 			fingerprint, cluster, _ := strings.Cut(string(key), " ")
 			n, err := strconv.Atoi(string(number))
@@ -115,10 +115,10 @@ func (m *masters) meet(identity bus.Identity) *uplink {
 	for m.numbered(number) != nil {
 		number++
 	}
-	m.jobs.ledger.Later(func(tx *boltfile.Tx) error {
+	m.jobs.db.Later(func(tx *boltfile.Tx) error {
 		return tx.Table(mastersTable).Put([]byte(identity.Fingerprint+" "+identity.Cluster), []byte(strconv.Itoa(int(number))))
 	})
-	if err := m.jobs.ledger.Flush(); err != nil {
+	if err := m.jobs.db.Flush(); err != nil {
 		m.jobs.host.Log.Error("a new master cannot be recorded yet", "cause", err)
 	}
 	u := m.add(identity, number)
@@ -222,7 +222,7 @@ func (m *masters) send(from outbox.Master, item wire.Item) error {
 	if err != nil {
 		return err
 	}
-	return m.jobs.ledger.Flush()
+	return m.jobs.db.Flush()
 }
 
 // spreadGrains queues grains for the masters that are connected, and for the one whose job has changed them. Any other
@@ -245,12 +245,12 @@ func (m *masters) spreadGrains(from outbox.Master, item wire.Item) (err error) {
 
 // jobsOf is the daemon's jobs as those of one master see them: two masters may give their jobs the same id.
 type jobsOf struct {
-	*watcher
+	*daemon
 	master outbox.Master
 }
 
 func (j jobsOf) Journal(jid string) states.Journal { return j.journalOf(jobKey(j.master, jid)) }
 
 func (j jobsOf) Kill(jid string) bool {
-	return j.cancel(jobKey(j.master, jid), modules.ErrKilled) || j.watcher.Kill(jid)
+	return j.cancel(jobKey(j.master, jid), modules.ErrKilled) || j.daemon.Kill(jid)
 }

@@ -47,7 +47,7 @@ func (r *runner) runOwn(job wire.Job) {
 	admitted := r.admit(own)
 	encoded, err := wire.Encoding.Marshal(&job)
 	if err == nil {
-		err = r.ledger.Commit(func(tx *boltfile.Tx) error { return admitted.record(tx, []byte(job.JID), encoded) })
+		err = r.db.Commit(func(tx *boltfile.Tx) error { return admitted.record(tx, []byte(job.JID), encoded) })
 	}
 	if err != nil {
 		admitted.slot.Release()
@@ -69,7 +69,7 @@ func (r *runner) concludeOwn(job task, ret *wire.Return) error {
 	if ret.Code != 0 {
 		r.host.Log.Error("a job failed", "function", job.Call.Fun, "by", job.User, "return", fmt.Sprintf("%.2000s", value.Show(ret.Value.V)))
 	}
-	r.ledger.Later(forget)
+	r.db.Later(forget)
 	return nil
 }
 

@@ -12,17 +12,17 @@ import (
 )
 
 func TestAnIDFromFarAheadPrunesOneDay(t *testing.T) {
-	ledger, err := outbox.Open(filepath.Join(t.TempDir(), "minion.db"))
+	db, err := outbox.Open(filepath.Join(t.TempDir(), "minion.db"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer ledger.Close()
+	defer db.Close()
 	var jids, kept []string
 	for day := 1; day <= 10; day++ {
 		jids = append(jids, fmt.Sprintf("203001%02d120000000000", day))
 	}
 	jids = append(jids, "20400101120000000000")
-	err = ledger.Commit(func(tx *boltfile.Tx) (err error) {
+	err = db.Commit(func(tx *boltfile.Tx) (err error) {
 		r, done := &runner{}, tx.Table("ids")
 		for _, jid := range jids {
 			err = errors.Join(err, done.Put([]byte(jid), []byte{1}), r.prune(done, jid))

@@ -115,7 +115,8 @@ func (l *localReactor) react(ctx context.Context, outcomes []rules.Outcome, caus
 		cause.repeats = new(int)
 	}
 	for _, outcome := range outcomes {
-		if l.logFailure(outcome.Rule, outcome.Err); outcome.Match == nil {
+		l.logFailure(outcome.Rule, outcome.Err)
+		if outcome.Match == nil {
 			continue
 		}
 		files := openReactions(l.jobs.home().Env("", reactions.User))
@@ -158,7 +159,8 @@ func (l *localReactor) call(r reactions.Job, cause chain) error {
 		}
 	}
 	if earlier > 0 {
-		if *cause.repeats++; earlier > reactions.MaxInChain || *cause.repeats > reactions.MaxFromRoot {
+		*cause.repeats++
+		if earlier > reactions.MaxInChain || *cause.repeats > reactions.MaxFromRoot {
 			return r.Origin.Errorf("the reaction keeps triggering itself, and is cut off")
 		}
 	}

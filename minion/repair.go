@@ -12,16 +12,16 @@ import (
 	"github.com/natronhq/natron/minion/states"
 )
 
-// openLedger opens minion.db. If it is damaged, the minion goes on without the damaged rows where that is safe.
-func openLedger(path string, log *slog.Logger) (*outbox.Ledger, error) {
-	ledger, damage := outbox.Open(path)
+// openDB opens minion.db. If it is damaged, the minion goes on without the damaged rows where that is safe.
+func openDB(path string, log *slog.Logger) (*outbox.DB, error) {
+	db, damage := outbox.Open(path)
 	if !errors.Is(damage, boltfile.ErrDamaged) {
-		return ledger, damage
+		return db, damage
 	}
 	var losses []boltfile.Loss
 	err := boltfile.Salvage(path, nil, func(tx *boltfile.Tx, lost []boltfile.Loss) error {
 		losses = lost
-		return repairLedger(tx, lost)
+		return repairDB(tx, lost)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w; move it away to start without it: unsent events and returns are then lost, "+
@@ -34,8 +34,8 @@ func openLedger(path string, log *slog.Logger) (*outbox.Ledger, error) {
 	return outbox.Open(path)
 }
 
-// repairLedger keeps the promise that a job starts at most once. An event, a return or a place in the schedule is just lost.
-func repairLedger(tx *boltfile.Tx, lost []boltfile.Loss) error {
+// repairDB keeps the promise that a job starts at most once. An event, a return or a place in the schedule is just lost.
+func repairDB(tx *boltfile.Tx, lost []boltfile.Loss) error {
 	for _, loss := range lost {
 		var err error
 		switch table := loss.Table; {

@@ -30,9 +30,9 @@ type storedPlace struct {
 
 // scheduler starts a minion's scheduled jobs. Each job has a timer, so an empty schedule costs nothing.
 type scheduler struct {
-	ctx    context.Context
-	ledger *outbox.Ledger
-	log    *slog.Logger
+	ctx context.Context
+	db  *outbox.DB
+	log *slog.Logger
 	// run returns when the job has ended.
 	run func(wire.Job)
 
@@ -45,10 +45,10 @@ type scheduler struct {
 	offset int64
 }
 
-func newScheduler(ctx context.Context, ledger *outbox.Ledger, log *slog.Logger, run func(wire.Job)) (*scheduler, error) {
-	s := &scheduler{ctx: ctx, ledger: ledger, log: log, run: run, places: map[string]schedule.Place{}, running: map[string]int{}}
+func newScheduler(ctx context.Context, db *outbox.DB, log *slog.Logger, run func(wire.Job)) (*scheduler, error) {
+	s := &scheduler{ctx: ctx, db: db, log: log, run: run, places: map[string]schedule.Place{}, running: map[string]int{}}
 	s.readClock()
-	return s, ledger.View(func(tx *boltfile.Tx) error {
+	return s, db.View(func(tx *boltfile.Tx) error {
 		for key, data := range tx.Table(placesTable).From(nil) {
 			var stored storedPlace
 			if err := wire.Decoding.Unmarshal(data, &stored); err != nil {
@@ -74,7 +74,7 @@ func (s *scheduler) readClock() time.Time {
 	}
 }
 
-// placeKey is not empty even for an empty name, which the ledger would refuse.
+// placeKey is not empty even for an empty name, which the database would refuse.
 func placeKey(name string) []byte { return []byte("/" + name) }
 
 // apply puts a schedule in force. Unless it is complete, the places of other jobs are kept: the pillar is yet to come.
@@ -100,17 +100,17 @@ func (s *scheduler) apply(jobs []*schedule.Job, complete bool) {
 	for name := range s.places {
 		if complete && s.jobs[name] == nil {
 			delete(s.places, name)
-			s.ledger.Later(func(tx *boltfile.Tx) error { return tx.Table(placesTable).Delete(placeKey(name)) })
+			s.db.Later(func(tx *boltfile.Tx) error { return tx.Table(placesTable).Delete(placeKey(name)) })
 		}
 	}
 }
 
-// move gives a job a place, and waits for it. The ledger keeps its writes in order, so a turn is stored as taken before
+// move gives a job a place, and waits for it. The database keeps its writes in order, so a turn is stored as taken before
 // its job is.
 func (s *scheduler) move(job *schedule.Job, place schedule.Place, now time.Time) {
 	if s.places[job.Name] != place {
 		s.places[job.Name] = place
-		s.ledger.Later(func(tx *boltfile.Tx) error {
+		s.db.Later(func(tx *boltfile.Tx) error {
 			data, err := wire.Encoding.Marshal(storedPlace{place, clock.Boot()})
 			if err != nil {
 				return err
@@ -138,7 +138,8 @@ func (s *scheduler) wake(job *schedule.Job) {
 	if place.At != 0 && place.At <= now.UnixMicro() {
 		place, run = job.Advance(place, now, rand.Float64())
 	}
-	if s.move(job, place, now); run {
+	s.move(job, place, now)
+	if run {
 		if err := s.start(job); err != nil {
 			s.log.Info("a scheduled job misses a turn", "cause", err)
 		}
@@ -160,7 +161,8 @@ func (s *scheduler) start(job *schedule.Job) error {
 		s.run(wire.Job{JID: ownJID(), Call: job.Call(), User: wire.ScheduleUser, Options: job.Options(), Own: &wire.Own{Unreported: !job.ReturnJob}})
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.running[job.Name]--; s.running[job.Name] == 0 {
+		s.running[job.Name]--
+		if s.running[job.Name] == 0 {
 			delete(s.running, job.Name)
 		}
 	}()

@@ -25,12 +25,12 @@ func TestTheScheduleKeepsItsPlaceAndItsLimit(t *testing.T) {
 		var mu sync.Mutex
 		var starts []float64
 		live := func(lifetime, jobTime time.Duration) {
-			ledger, err := outbox.Open(path)
+			db, err := outbox.Open(path)
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer ledger.Close()
-			s, err := newScheduler(t.Context(), ledger, slog.New(slog.DiscardHandler), func(wire.Job) {
+			defer db.Close()
+			s, err := newScheduler(t.Context(), db, slog.New(slog.DiscardHandler), func(wire.Job) {
 				mu.Lock()
 				starts = append(starts, time.Since(began).Minutes())
 				mu.Unlock()

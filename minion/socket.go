@@ -53,7 +53,7 @@ func withLinkedSocket[T any](cfg *config.Minion, f func(network, address string)
 	return f("unix", filepath.Join(link, socketFile))
 }
 
-// listen is called by the holder of the ledger, so a socket that is there is a dead process's.
+// listen is called by the holder of the database, so a socket that is there is a dead process's.
 func listen(cfg *config.Minion) (net.Listener, error) {
 	if err := os.Remove(filepath.Join(cfg.DataDir, socketFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

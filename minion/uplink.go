@@ -136,7 +136,8 @@ func (u *uplink) take(bound *reading, backlog wire.Backlog) (all bool) {
 			deadline = byArrival
 		}
 		if passed(deadline) {
-			if all = false; job.Remaining > 0 {
+			all = false
+			if job.Remaining > 0 {
 				continue // the clocks may only have drifted, and the leader's judges
 			}
 		}
@@ -178,7 +179,8 @@ func (u *uplink) keepUp(c *connection) error {
 
 // join has the pillar compiled, sends the start event if no master has been joined before, and keeps the mine up.
 func (u *uplink) join(c *connection, joined chan<- struct{}) {
-	if u.refreshPillar(c); c.ctx.Err() != nil {
+	u.refreshPillar(c)
+	if c.ctx.Err() != nil {
 		return
 	}
 	u.started.Do(func() {
@@ -221,7 +223,8 @@ func (u *uplink) catchUp(c *connection) error {
 			signal(u.behind) // so slow a reading makes jobs look later than they are
 		}
 		holder.Store(bound)
-		if u.take(bound, backlog); !backlog.More || len(backlog.Jobs) == 0 {
+		u.take(bound, backlog)
+		if !backlog.More || len(backlog.Jobs) == 0 {
 			return nil
 		}
 		pulse.After = backlog.Jobs[len(backlog.Jobs)-1].JID

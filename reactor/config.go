@@ -18,9 +18,9 @@ import (
 	"github.com/natronhq/natron/rules"
 )
 
-// watchInterval is how often the configuration's files are looked at. An edit counts once it has rested for as long,
+// pollInterval is how often the configuration's files are looked at. An edit counts once it has rested for as long,
 // so that a file that is being written is not taken for one without rules.
-const watchInterval = 200 * time.Millisecond
+const pollInterval = 200 * time.Millisecond
 
 // listFile returns the file that holds the rules, if the option names one, as it may in Salt.
 func listFile(files *config.Files) (string, bool) {
@@ -73,7 +73,7 @@ func ReadRules(files *config.Files) ([]*rules.Rule, error) {
 // Watch reports what is wrong with the files of the rules, and then puts edited rules into force until the leader
 // stops. No other option is read again.
 func (r *Reactor) Watch(dir string, inForce []*rules.Rule) {
-	ticker := time.NewTicker(watchInterval)
+	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	r.inspect(inForce)
 	for refused := false; ; {

@@ -117,7 +117,8 @@ func (l *leader) start() {
 
 // restart starts a new leader, from the checkpoint or from the log alone.
 func (l *leader) restart(checkpoint bool) {
-	if l.stop(); !checkpoint {
+	l.stop()
+	if !checkpoint {
 		check(os.RemoveAll(l.path("data")))
 	}
 	l.start()

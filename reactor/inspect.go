@@ -60,7 +60,8 @@ func (in *inspection) add(err error, warning bool) {
 
 func (in *inspection) file(ctx context.Context, name string) {
 	file, err := in.files.Load(ctx, name)
-	if in.add(err, false); err != nil {
+	in.add(err, false)
+	if err != nil {
 		return
 	}
 	text, pipe := value.Str(file.Text), in.Renderer(ctx, in.files.Source).Default
@@ -71,7 +72,8 @@ func (in *inspection) file(ctx context.Context, name string) {
 	pipe, templated := strings.CutPrefix(strings.Join(strings.Fields(pipe), ""), "jinja|")
 	if templated {
 		template, err := jinja.Compile(file.Name, text)
-		if in.add(err, false); err != nil {
+		in.add(err, false)
+		if err != nil {
 			return
 		}
 		outline := jinja.OutlineOf(text, "data", "tag")
@@ -89,7 +91,8 @@ func (in *inspection) file(ctx context.Context, name string) {
 	}
 	for _, piece := range shape.pieces() { // branches that exclude each other may repeat an id
 		data, err := yaml.Parse(file.Name, piece)
-		if in.ids(ctx, file, data, true); err != nil {
+		in.ids(ctx, file, data, true)
+		if err != nil {
 			_, line := source.Place(err)
 			in.add(source.Errorf(file.Name, line, "this part is not YAML until it is rendered, and was not checked; try it with natron rules test"), true)
 		}

@@ -37,7 +37,8 @@ func (r *Reactor) Status(tx *store.Tx) *value.List {
 	loads := map[string]load{}
 	for id, lane := range tx.Lanes.All() {
 		l := loads[lane.Rule]
-		if l.waiting, l.busy = l.waiting+lane.Waiting, l.busy+lane.Busy; lane.Waiting > 0 {
+		l.waiting, l.busy = l.waiting+lane.Waiting, l.busy+lane.Busy
+		if lane.Waiting > 0 {
 			l.lag = max(l.lag, tx.Now-tx.WaitingReaction(id, 0).Time)
 		}
 		loads[lane.Rule] = l
@@ -73,7 +74,8 @@ func Failures(state *store.State, reactions int) *value.List {
 		if failed.Retried != nil {
 			continue
 		}
-		if reactions--; reactions < 0 {
+		reactions--
+		if reactions < 0 {
 			break
 		}
 		for _, failure := range slices.Backward(failed.Failures) {
@@ -100,17 +102,19 @@ func (r *Reactor) Retry(tx *store.Tx, asked wire.ReactionRetry) (uint64, error) 
 		if retried.Request == request {
 			return retried.As, nil
 		}
-		if failed = tx.FailedReactions.Get(store.SeqKey(retried.As)); failed == nil {
+		failed = tx.FailedReactions.Get(store.SeqKey(retried.As))
+		if failed == nil {
 			return 0, fmt.Errorf("the reaction %d has been retried already, and that has not failed", id)
 		}
 	}
 	reaction := failed.Reaction
 	// The trail starts anew, or a reaction that was cut off would be cut off again.
-	l := &ledger{reactor: r, tx: tx, event: &reaction.Event, cause: record.Cause{Seq: reaction.Event.Seq, Root: reaction.Effect.Root}}
+	l := &ruleState{reactor: r, tx: tx, event: &reaction.Event, cause: record.Cause{Seq: reaction.Event.Seq, Root: reaction.Effect.Root}}
 	if match := reaction.Match; match.Files != nil {
 		match.Files, match.Only, match.Event = nil, nil, l.event
 		for _, failure := range failed.Failures {
-			if match.Only = append(match.Only, failure.ReactionPart); !slices.Contains(match.Files, failure.Source) {
+			match.Only = append(match.Only, failure.ReactionPart)
+			if !slices.Contains(match.Files, failure.Source) {
 				match.Files = append(match.Files, failure.Source)
 			}
 		}

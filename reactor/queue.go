@@ -31,8 +31,8 @@ type queue struct {
 	// handed counts, by lane, the reactions that the worker has and that have not ended.
 	handed       map[string]int
 	count, bytes int
-	// After prompt has failed, it passes over toPass reactions. After its next failure that is passed.
-	toPass, passed int
+	// Back-off for inline rendering: skip the next skip reactions, and nextSkip after another failure.
+	skip, nextSkip int
 }
 
 type task struct {
@@ -88,7 +88,8 @@ func dropFirst(list []string) []string {
 func (r *Reactor) finish(tx *store.Tx, done task, actions []Action) {
 	r.commit(tx, done.Reaction, actions)
 	q, lane := r.queues[done.Match.Rule], record.RuleKey(done.Match.Rule, done.Match.Key)
-	if q.handed[lane]--; q.handed[lane] == 0 {
+	q.handed[lane]--
+	if q.handed[lane] == 0 {
 		delete(q.handed, lane)
 	}
 	q.count, q.bytes = q.count-1, q.bytes-done.bytes
@@ -129,7 +130,8 @@ func (w *workers) take(rule string) []task {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	tasks := w.tasks[rule]
-	if w.tasks[rule] = nil; len(tasks) == 0 {
+	w.tasks[rule] = nil
+	if len(tasks) == 0 {
 		delete(w.tasks, rule)
 	}
 	return tasks
@@ -152,7 +154,8 @@ func (r *Reactor) serve(rule string) {
 			ctx = store.WithCause(ctx, func(tx *store.Tx) (record.Cause, error) { return extend(tx, next.Reaction, &Action{}) })
 			actions := tree.Render(ctx, &next.Match, &next.Event)
 			release()
-			if batch[i] = (task{}); r.Context.Err() != nil {
+			batch[i] = (task{})
+			if r.Context.Err() != nil {
 				return // a render that was cut off is no failure: the next leader repeats it
 			}
 			for i := range actions {

@@ -55,8 +55,8 @@ type Reactor struct {
 	busy    map[string]string
 	alarm   *time.Timer
 	alarmAt int64
-	// prompted is the last frame that has waited for a reaction.
-	prompted *store.Tx
+	// inlineFrame is the last frame that has waited for a reaction.
+	inlineFrame *store.Tx
 }
 
 // Observe matches events, and queues the reactions.
@@ -70,12 +70,13 @@ func (r *Reactor) Observe(tx *store.Tx, rec *record.Record) {
 	case *record.JobEnd:
 		r.release(tx, body.Owner.Reaction)
 	case *record.ReactionFailed:
-		if except = body.Rule; !mayReactToFailure(rec.Cause) {
+		except = body.Rule
+		if !mayReactToFailure(rec.Cause) {
 			return
 		}
 	}
 	if tag := rec.Tag(); tag != "" {
-		r.engine.Event(&ledger{reactor: r, tx: tx, record: rec, cause: rec.Effect()}, tag, except)
+		r.engine.Event(&ruleState{reactor: r, tx: tx, record: rec, cause: rec.Effect()}, tag, except)
 		r.arm()
 	}
 }
@@ -90,7 +91,7 @@ func (r *Reactor) resume(tx *store.Tx) {
 		r.advance(tx, lane)
 	}
 	for id, window := range tx.Windows.All() {
-		r.engine.Watch(id, window)
+		r.engine.Track(id, window)
 	}
 	r.arm()
 }
@@ -108,7 +109,7 @@ func (r *Reactor) arm() {
 	r.alarm = r.Store.At(next, func(tx *store.Tx) {
 		defer r.arm()
 		r.alarmAt = 0
-		l := &ledger{reactor: r, tx: tx}
+		l := &ruleState{reactor: r, tx: tx}
 		for range wakesPerProposal {
 			if !r.engine.Wake(l) {
 				break
@@ -117,8 +118,8 @@ func (r *Reactor) arm() {
 	})
 }
 
-// ledger is the store as rules see it.
-type ledger struct {
+// ruleState is the store as rules see it.
+type ruleState struct {
 	reactor *Reactor
 	tx      *store.Tx
 	// record is the event's, if that is in this frame. Cause is that of what follows from the event.
@@ -129,31 +130,31 @@ type ledger struct {
 	reaction uint64
 }
 
-func (l *ledger) Now() int64                           { return l.tx.Now }
-func (l *ledger) Window(id string) *record.WindowState { return l.tx.Windows.Get(id) }
+func (l *ruleState) Now() int64                           { return l.tx.Now }
+func (l *ruleState) Window(id string) *record.WindowState { return l.tx.Windows.Get(id) }
 
-func (l *ledger) Event() *wire.Logged {
+func (l *ruleState) Event() *wire.Logged {
 	if l.event == nil {
 		l.event = new(l.record.Event())
 	}
 	return l.event
 }
 
-func (l *ledger) Grains(minion string) *value.Dict {
+func (l *ruleState) Grains(minion string) *value.Dict {
 	if known := l.tx.Minions.Get(minion); known != nil {
 		return known.Grains
 	}
 	return nil
 }
 
-func (l *ledger) Keys(rule string) int {
+func (l *ruleState) Keys(rule string) int {
 	if counts := l.tx.RuleCounts.Get(rule); counts != nil {
 		return counts.Keys
 	}
 	return 0
 }
 
-func (l *ledger) Decide(d rules.Decision) {
+func (l *ruleState) Decide(d rules.Decision) {
 	cause, carried := l.cause, l.event
 	if l.record != nil {
 		carried = nil
@@ -162,7 +163,8 @@ func (l *ledger) Decide(d rules.Decision) {
 		cause, carried = record.Cause{}, nil
 		if id := record.RuleKey(d.Rule, d.Key); l.Window(id).Due != 0 {
 			held := l.tx.HeldEvents.Get(id)
-			if cause, carried = held.Effect, &held.Event; l.reactor.engine.Set.Named(d.Rule) == nil {
+			cause, carried = held.Effect, &held.Event
+			if l.reactor.engine.Set.Named(d.Rule) == nil {
 				l.tx.After(func() {
 					l.reactor.Log.Warn("a deleted rule's held event is dropped", "rule", d.Rule, "event", held.Event.Seq)
 				})
@@ -188,7 +190,7 @@ func (l *ledger) Decide(d rules.Decision) {
 // react queues a reaction and returns its id.
 func (r *Reactor) react(tx *store.Tx, cause record.Cause, match *record.Match) uint64 {
 	id := tx.Append(cause, match).Seq
-	if !r.prompt(tx, match) {
+	if !r.renderInline(tx, match) {
 		r.advance(tx, record.RuleKey(match.Rule, match.Key))
 	}
 	return id

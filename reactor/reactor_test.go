@@ -52,7 +52,8 @@ func TestEveryLeaderSharesOneDecision(t *testing.T) {
 			l.send("go", "n", 1)
 			first := l.Context
 			l.called = func(wire.Call) {
-				if l.called = func(wire.Call) {}; first.Err() == nil {
+				l.called = func(wire.Call) {}
+				if first.Err() == nil {
 					<-first.Done()
 				}
 			}

@@ -85,7 +85,8 @@ func (t *Tree) fileActions(ctx context.Context, name string, match *record.Match
 	actions = t.actions(data, origin)
 	for i := range actions {
 		a := &actions[i]
-		if a.Source = name; a.Spec.TTL == 0 && a.Spec.Kind == wire.Local {
+		a.Source = name
+		if a.Spec.TTL == 0 && a.Spec.Kind == wire.Local {
 			a.Spec.TTL = match.TTL
 		}
 		if a.Err == nil {

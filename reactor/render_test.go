@@ -220,7 +220,8 @@ func TestInspect(t *testing.T) {
 		for _, finding := range site.Open().Inspect(context.Background(), []*rules.Rule{rules.NewShort("go", []string{"salt://r.sls"})}) {
 			got += fmt.Sprint(map[bool]string{true: "warning ", false: "error "}[finding.Warning], finding.Err, "\n")
 		}
-		if expectIn(t, text, got, want); want == "" {
+		expectIn(t, text, got, want)
+		if want == "" {
 			expect(t, text, got, "")
 		}
 	}

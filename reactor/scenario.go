@@ -92,7 +92,7 @@ func readStep(entry any) (step scenarioStep, line int, err error) {
 	return step, line, nil
 }
 
-// compare pairs expectations with reactions and errors, in any order. Without expectations, only errors are amiss.
+// compare pairs expectations with reactions and errors, in any order. Without expectations, only errors count as failures.
 func compare(expect *[]any, rows []any) (missing, unexpected []any) {
 	var wanted, got []any
 	if expect != nil {
@@ -117,7 +117,8 @@ func compare(expect *[]any, rows []any) (missing, unexpected []any) {
 	pair = func(want any, tried []bool) bool {
 		for i := range got {
 			if !tried[i] && satisfies(got[i].(*value.Dict), want.(*value.Dict)) {
-				if tried[i] = true; partners[i] == nil || pair(partners[i], tried) {
+				tried[i] = true
+				if partners[i] == nil || pair(partners[i], tried) {
 					partners[i] = want
 					return true
 				}
@@ -139,7 +140,8 @@ func compare(expect *[]any, rows []any) (missing, unexpected []any) {
 }
 
 func satisfies(got, want *value.Dict) bool {
-	if want = want.Clone(); got.Has("error") != want.Has("error") || !strings.Contains(got.Str("error"), want.Str("error")) {
+	want = want.Clone()
+	if got.Has("error") != want.Has("error") || !strings.Contains(got.Str("error"), want.Str("error")) {
 		return false
 	}
 	want.Delete("error")

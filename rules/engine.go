@@ -17,9 +17,9 @@ import (
 // maxKeyBytes is the length above which a key is kept as its hash.
 const maxKeyBytes = 128
 
-// Ledger holds what rules remember, and takes their decisions. It stands for one moment, and for the event if there
+// State holds what rules remember, and takes their decisions. It stands for one moment, and for the event if there
 // is one.
-type Ledger interface {
+type State interface {
 	// Now is in Unix microseconds.
 	Now() int64
 	// Event is asked for only if a rule has an expression.
@@ -49,25 +49,25 @@ type Decision struct {
 // Engine applies rules. One goroutine uses it, and may replace its Set between calls.
 type Engine struct {
 	Set    *Set
-	agenda agenda
+	timers timerHeap
 }
 
-// Event has every rule that a tag concerns decide on the ledger's event, but for the rule named except.
-func (e *Engine) Event(l Ledger, tag, except string) {
+// Event has every rule that a tag concerns decide on the current event, but for the rule named except.
+func (e *Engine) Event(state State, tag, except string) {
 	var named []string
 	for _, rule := range e.Set.Match(tag) {
 		switch {
 		case rule.Name == except:
 		case rule.Short:
-			l.Decide(rule.decideShort(named))
+			state.Decide(rule.decideShort(named))
 			named = append(named, rule.Files...)
 		default:
 			err := panics.Catch(func() error {
-				e.Apply(l, rule, tag)
+				e.Apply(state, rule, tag)
 				return nil
 			})
 			if err != nil {
-				l.Decide(Decision{Rule: rule.Name, Err: rule.fault(err)})
+				state.Decide(Decision{Rule: rule.Name, Err: rule.fault(err)})
 			}
 		}
 	}
@@ -88,15 +88,15 @@ func (r *Rule) decideShort(named []string) Decision {
 	return Decision{Rule: r.Name, Match: match}
 }
 
-// Apply has one long-form rule decide on the ledger's event.
-func (e *Engine) Apply(l Ledger, r *Rule, tag string) {
+// Apply has one long-form rule decide on the current event.
+func (e *Engine) Apply(state State, r *Rule, tag string) {
 	starts := slices.ContainsFunc(r.Tags, func(pattern string) bool { return glob.Match(pattern, tag) })
 	follows := r.absence.Tag != "" && glob.Match(r.absence.Tag, tag)
 	why := "the tag does not match"
 	if starts && r.when != nil {
 		var err error
-		if starts, err = r.when.Bool(variables(l, r.when)); err != nil {
-			l.Decide(Decision{Rule: r.Name, Err: r.fault(fmt.Errorf("when: %w", err))})
+		if starts, err = r.when.Bool(variables(state, r.when)); err != nil {
+			state.Decide(Decision{Rule: r.Name, Err: r.fault(fmt.Errorf("when: %w", err))})
 		} else if !starts {
 			why = "when is false: " + r.when.String()
 		}
@@ -105,19 +105,19 @@ func (e *Engine) Apply(l Ledger, r *Rule, tag string) {
 		}
 	}
 	if !starts && !follows {
-		l.Decide(Decision{Rule: r.Name, Why: why})
+		state.Decide(Decision{Rule: r.Name, Why: why})
 		return
 	}
-	key, err := r.keyOf(l)
+	key, err := r.keyOf(state)
 	if err != nil {
-		l.Decide(Decision{Rule: r.Name, Err: r.fault(fmt.Errorf("key: %w", err))})
+		state.Decide(Decision{Rule: r.Name, Err: r.fault(fmt.Errorf("key: %w", err))})
 		return
 	}
 	id := record.RuleKey(r.Name, key)
-	if old := l.Window(id); old != nil && wakeTime(old) <= l.Now() {
-		e.wake(l, id)
+	if old := state.Window(id); old != nil && wakeTime(old) <= state.Now() {
+		e.wake(state, id)
 	}
-	w := open(r, key, l.Window(id), l.Now())
+	w := open(r, key, state.Window(id), state.Now())
 	if follows {
 		w.follow()
 	}
@@ -125,28 +125,29 @@ func (e *Engine) Apply(l Ledger, r *Rule, tag string) {
 		w.fire()
 	}
 	d := w.close()
-	if d.Change != nil && l.Window(id) == nil && l.Keys(r.Name) >= MaxKeys {
+	if d.Change != nil && state.Window(id) == nil && state.Keys(r.Name) >= MaxKeys {
 		d = Decision{Rule: r.Name, Err: r.fault(fmt.Errorf("it holds windows for %d keys, which is the limit; choose a coarser key or a shorter time", MaxKeys))}
 	}
-	e.decide(l, id, d)
+	e.decide(state, id, d)
 }
 
-func variables(l Ledger, e *condition.Expr) *value.Dict {
-	event := l.Event()
+func variables(state State, e *condition.Expr) *value.Dict {
+	event := state.Event()
 	vars := value.NewDict("tag", event.Tag, "data", event.Data)
 	if event.Sender != "" {
-		if vars.Set("id", event.Sender); e.Uses("grains") {
-			vars.Set("grains", value.From(l.Grains(event.Sender)))
+		vars.Set("id", event.Sender)
+		if e.Uses("grains") {
+			vars.Set("grains", value.From(state.Grains(event.Sender)))
 		}
 	}
 	return vars
 }
 
-func (r *Rule) keyOf(l Ledger) (string, error) {
+func (r *Rule) keyOf(state State) (string, error) {
 	if r.key == nil {
 		return "", nil
 	}
-	v, err := r.key.Value(variables(l, r.key))
+	v, err := r.key.Value(variables(state, r.key))
 	if err != nil {
 		return "", err
 	}
@@ -160,53 +161,55 @@ func (r *Rule) keyOf(l Ledger) (string, error) {
 	return key, nil
 }
 
-func (e *Engine) decide(l Ledger, id string, d Decision) {
-	if l.Decide(d); d.Change != nil {
-		e.Watch(id, l.Window(id))
+func (e *Engine) decide(state State, id string, d Decision) {
+	state.Decide(d)
+	if d.Change != nil {
+		e.Track(id, state.Window(id))
 	}
 }
 
-// Watch tells the engine of a window that a ledger already has, or with nil that it is gone.
-func (e *Engine) Watch(id string, window *record.WindowState) {
+// Track tells the engine of a window that the state already has, or with nil that it is gone.
+func (e *Engine) Track(id string, window *record.WindowState) {
 	if window == nil {
-		e.agenda.remove(id)
+		e.timers.remove(id)
 	} else {
-		e.agenda.set(id, wakeTime(window))
+		e.timers.set(id, wakeTime(window))
 	}
 }
 
 // Next returns the time at which Wake has something to do, or 0.
 func (e *Engine) Next() int64 {
-	if len(e.agenda.entries) == 0 {
+	if len(e.timers.entries) == 0 {
 		return 0
 	}
-	return e.agenda.entries[0].time
+	return e.timers.entries[0].time
 }
 
 // Wake deals with the earliest window whose time has come, and reports whether there was one.
-func (e *Engine) Wake(l Ledger) bool {
-	if next := e.Next(); next == 0 || next > l.Now() {
+func (e *Engine) Wake(state State) bool {
+	if next := e.Next(); next == 0 || next > state.Now() {
 		return false
 	}
-	id := e.agenda.entries[0].id
-	e.agenda.remove(id) // a window that cannot be dealt with must not hold up the others
-	e.wake(l, id)
+	id := e.timers.entries[0].id
+	e.timers.remove(id) // a window that cannot be dealt with must not hold up the others
+	e.wake(state, id)
 	return true
 }
 
-func (e *Engine) wake(l Ledger, id string) {
+func (e *Engine) wake(state State, id string) {
 	name, key, _ := strings.Cut(id, "\x00")
 	d := Decision{Rule: name, Key: key, Why: "the rule is gone", Change: &record.Window{Rule: name, Key: key}}
 	if r := e.Set.Named(name); r != nil {
-		w := open(r, key, l.Window(id), l.Now())
-		if w.changed = true; w.next.Due != 0 {
+		w := open(r, key, state.Window(id), state.Now())
+		w.changed = true
+		if w.next.Due != 0 {
 			w.next.Due = 0
 			w.fire()
 		}
 		d = w.close()
 	}
 	d.Timed = true
-	e.decide(l, id, d)
+	e.decide(state, id, d)
 }
 
 func wakeTime(w *record.WindowState) int64 {

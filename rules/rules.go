@@ -1,5 +1,5 @@
 // Package rules decides which rules react to which events, and when. It does no I/O and reads no clock: the daemon
-// and the offline tester run the same Engine, each over a Ledger of its own.
+// and the offline tester run the same Engine, each over a State of its own.
 package rules
 
 import (
@@ -126,7 +126,8 @@ func (r *Rule) parse(entry any) error {
 		return fmt.Errorf("%s is not a rule; want \"- TAG: [FILE, ...]\", or a map with name, tag and react", value.Show(entry))
 	}
 	first := r.Written.Entries()[0]
-	if r.Line = first.Line; r.Written.Len() > 1 {
+	r.Line = first.Line
+	if r.Written.Len() > 1 {
 		r.Name = r.Written.Str("name")
 		return r.parseLong()
 	}

@@ -137,7 +137,8 @@ func TestIndexAgreesWithGlobs(t *testing.T) {
 		tag := rapid.StringOfN(rapid.RuneFrom([]rune("aabé/[]!")), 0, 6, -1).Draw(t, "tag")
 		for _, pattern := range rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune("aabé/***?[]!-")), 1, 6, -1), 50, 300).Draw(t, "patterns") {
 			rule := rules.NewShort(pattern, nil)
-			if all = append(all, rule); glob.Match(pattern, tag) {
+			all = append(all, rule)
+			if glob.Match(pattern, tag) {
 				want = append(want, rule)
 			}
 		}

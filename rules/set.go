@@ -83,7 +83,8 @@ func (n *node) add(pattern string, rule int) {
 // classSize returns the length of the class with which a pattern begins, or 0.
 func classSize(pattern string) int {
 	body, ok := strings.CutPrefix(pattern, "[")
-	if body = strings.TrimPrefix(body, "!"); !ok || body == "" {
+	body = strings.TrimPrefix(body, "!")
+	if !ok || body == "" {
 		return 0
 	}
 	if end := strings.IndexByte(body[1:], ']'); end >= 0 {
@@ -113,7 +114,8 @@ func (s *Set) Match(tag string) []*Rule {
 				stars = append(stars, n.star)
 			}
 		}
-		if fitting, following = following, fitting; len(fitting)+len(stars) == 0 {
+		fitting, following = following, fitting
+		if len(fitting)+len(stars) == 0 {
 			return nil
 		}
 	}

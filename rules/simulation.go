@@ -9,7 +9,7 @@ import (
 // Simulation runs rules on a clock of its own, and keeps their windows in memory.
 type Simulation struct {
 	engine Engine
-	ledger memory
+	state  memory
 }
 
 // Outcome is a decision, with its time and the event that it is about.
@@ -26,21 +26,21 @@ func NewSimulation(set *Set) *Simulation {
 
 // Advance moves the clock on to a time in Unix microseconds, and returns what rules decide about the events they held.
 func (s *Simulation) Advance(to int64) []Outcome {
-	s.ledger.outcomes = nil
+	s.state.outcomes = nil
 	for next := s.engine.Next(); next != 0 && next <= to; next = s.engine.Next() {
-		s.ledger.now = next
-		s.engine.Wake(&s.ledger)
+		s.state.now = next
+		s.engine.Wake(&s.state)
 	}
-	s.ledger.now = max(s.ledger.now, to)
-	return s.ledger.outcomes
+	s.state.now = max(s.state.now, to)
+	return s.state.outcomes
 }
 
 // Send advances to an event's time, and then delivers it. The grains are those of its sender.
 func (s *Simulation) Send(event *wire.Logged, grains *value.Dict) []Outcome {
 	s.Advance(event.Time)
-	s.ledger.event, s.ledger.grains = event, grains
-	s.engine.Event(&s.ledger, event.Tag, "")
-	return s.ledger.outcomes
+	s.state.event, s.state.grains = event, grains
+	s.engine.Event(&s.state, event.Tag, "")
+	return s.state.outcomes
 }
 
 type memory struct {
@@ -71,7 +71,8 @@ func (m *memory) Decide(d Decision) {
 		return
 	}
 	before := len(m.windows)
-	if m.windows[id] = d.Change.Apply(m.windows[id], m.now); m.windows[id] == nil {
+	m.windows[id] = d.Change.Apply(m.windows[id], m.now)
+	if m.windows[id] == nil {
 		delete(m.windows, id)
 	}
 	m.keys[d.Rule] += len(m.windows) - before

@@ -60,7 +60,8 @@ func (w *window) joined(tag string) bool {
 			missing = append(missing, pattern)
 		}
 	}
-	if w.next.Seen, w.changed = nil, true; missing != nil {
+	w.next.Seen, w.changed = nil, true
+	if missing != nil {
 		w.next.Seen, w.decision.Why = seen, "all_of still waits for "+strings.Join(missing, ", ")
 	}
 	return missing == nil

@@ -68,7 +68,8 @@ func (c *Client) Await(ctx context.Context, jid string, f func(wire.Return) erro
 		for i := 0; i < len(next.Returns) && err == nil; i++ {
 			err = f(next.Returns[i])
 		}
-		if progress.Have += len(next.Returns); err != nil || next.Ended {
+		progress.Have += len(next.Returns)
+		if err != nil || next.Ended {
 			return err
 		}
 	}

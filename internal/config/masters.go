@@ -36,7 +36,8 @@ func (m *Minion) MasterAt(address string) string {
 // Fingerprints returns those of master_finger, or nil.
 func (m *Minion) Fingerprints() (fingerprints []string) {
 	for _, written := range m.MasterFinger {
-		if written = strings.TrimSpace(written); written != "" {
+		written = strings.TrimSpace(written)
+		if written != "" {
 			fingerprints = append(fingerprints, written)
 		}
 	}

@@ -17,22 +17,22 @@ import (
 //go:embed options.txt
 var optionsFile string
 
-// Standing is what Natron does about one of Salt's options.
-type Standing string
+// Support is what Natron does about one of Salt's options.
+type Support string
 
-// The standings, as options.txt heads its sections.
+// The levels of support, as options.txt heads its sections.
 const (
-	Honoured Standing = "honoured"
+	Honoured Support = "honoured"
 	// Ignored options tune Salt's internals or its syndic.
-	Ignored Standing = "ignored"
+	Ignored Support = "ignored"
 	// Lacking options change what Salt does, and are refused unless they are set to what Natron does anyway.
-	Lacking Standing = "lacking"
+	Lacking Support = "lacking"
 )
 
-// Options returns the options of a standing. A name may be a glob, and a lacking one may go on with "=" and the value
-// that is accepted, which is otherwise anything empty or false.
-func Options(standing Standing) []string {
-	_, section, _ := strings.Cut(optionsFile, "["+string(standing)+"]")
+// Options returns the options with a level of support. A name may be a glob, and a lacking one may go on with "=" and
+// the value that is accepted, which is otherwise anything empty or false.
+func Options(support Support) []string {
+	_, section, _ := strings.Cut(optionsFile, "["+string(support)+"]")
 	section, _, _ = strings.Cut(section, "\n[")
 	return strings.Fields(section)
 }
@@ -49,7 +49,7 @@ func find(options []string, name string) (accepted string, found bool) {
 // Remark returns what there is to say about an option, or "". Refused is set if Natron lacks it; else it has no effect,
 // or looks misspelt. Any other name is the site's own, for config.get.
 func Remark(name string, v any) (remark string, refused bool) {
-	options := standings()
+	options := optionsBySupport()
 	if slices.Contains(options[Honoured], name) {
 		return "", false
 	}
@@ -65,8 +65,8 @@ func Remark(name string, v any) (remark string, refused bool) {
 	return "", false
 }
 
-var standings = sync.OnceValue(func() map[Standing][]string {
-	return map[Standing][]string{Honoured: Options(Honoured), Ignored: Options(Ignored), Lacking: Options(Lacking)}
+var optionsBySupport = sync.OnceValue(func() map[Support][]string {
+	return map[Support][]string{Honoured: Options(Honoured), Ignored: Options(Ignored), Lacking: Options(Lacking)}
 })
 
 // review refuses the options that Natron lacks, and warns of the others that have a remark.

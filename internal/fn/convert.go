@@ -36,7 +36,8 @@ func (t *Text) SetArg(e value.Entry) error {
 	case string, *value.Text:
 		t.V = e.Value
 	case int64, float64, bool:
-		if t.V = e.Raw; e.Raw == "" {
+		t.V = e.Raw
+		if e.Raw == "" {
 			t.V = value.Repr(e.Value)
 		}
 	default:
@@ -88,7 +89,8 @@ func (n *Names) SetArg(e value.Entry) error {
 		return convert(reflect.ValueOf((*[]string)(n)).Elem(), e)
 	}
 	for name := range strings.SplitSeq(s, ",") {
-		if name = strings.TrimSpace(name); name != "" {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			*n = append(*n, name)
 		}
 	}

@@ -107,7 +107,8 @@ func distrust(v any) {
 	case *value.Dict:
 		for _, e := range v.Entries() {
 			distrust(e.Key)
-			if distrust(e.Value); strings.Trim(e.Raw, "0123456789abcdefABCDEFxXoO_.:+-") != "" {
+			distrust(e.Value)
+			if strings.Trim(e.Raw, "0123456789abcdefABCDEFxXoO_.:+-") != "" {
 				v.Put(value.Entry{Key: e.Key, Value: e.Value})
 			}
 		}

@@ -39,7 +39,8 @@ func stepsDocument(views []StepView) *value.List {
 			"result", nil, "changes", value.NewDict(), "comment", "", "started", stampOrNone(step.Started), "ended", stampOrNone(step.Ended),
 			"attempts", step.Attempt, "jobs", step.Jobs, "runs", step.Runs,
 			"needs", needs, "parallel", step.Parallel, "answered", step.Answered, "targets", step.Targets)
-		if entry.Update(step.Result); step.WaitsFor != "" {
+		entry.Update(step.Result)
+		if step.WaitsFor != "" {
 			entry.Set("waits_for", step.WaitsFor)
 		}
 		steps.Items = append(steps.Items, entry)

@@ -36,7 +36,7 @@ const batchBytes = 256 << 10
 // Every process numbers its items in a new random epoch. A minion that was restored, cloned or reinstalled therefore
 // never reuses a number, and an item may be sent while it is still on its way to the disk.
 type Outbox struct {
-	ledger *Ledger
+	db *DB
 
 	mu sync.Mutex
 	// last is the number of the newest item. aside, of another epoch, is that of the last one to overtake another.
@@ -60,12 +60,12 @@ type lane struct {
 
 func (l *lane) idle() bool { return l.flight == nil && l.empty() }
 
-// New returns the outbox in a ledger.
-func New(ledger *Ledger) (*Outbox, error) {
-	o := &Outbox{ledger: ledger, lanes: map[Master]*lane{}}
+// New returns the outbox in a database.
+func New(db *DB) (*Outbox, error) {
+	o := &Outbox{db: db, lanes: map[Master]*lane{}}
 	o.shared = o.lane(Any)
 	o.Renew()
-	return o, ledger.View(func(tx *boltfile.Tx) error {
+	return o, db.View(func(tx *boltfile.Tx) error {
 		for _, name := range tx.Tables() {
 			suffix, isQueue := strings.CutPrefix(name, entries)
 			if !isQueue {
@@ -104,7 +104,7 @@ func (o *Outbox) wakeAll() {
 }
 
 // Add queues a return or grains for a master, and has that written in one commit with also, which may be nil.
-// Ledger.Flush waits for the commit.
+// DB.Flush waits for the commit.
 func (o *Outbox) Add(to Master, item wire.Item, also Write) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -134,7 +134,7 @@ func (o *Outbox) store(l *lane, e entry, also Write) error {
 	}
 	o.last, o.lastKey = e.Number, o.lastKey+1
 	e.key, e.size = o.lastKey, len(data)
-	o.ledger.Later(func(tx *boltfile.Tx) error {
+	o.db.Later(func(tx *boltfile.Tx) error {
 		if err := l.put(tx, e.key, data); err != nil || also == nil {
 			return err
 		}
@@ -200,7 +200,7 @@ func (o *Outbox) Deliver(ctx context.Context, to Master, send func(wire.Batch) e
 		switch {
 		case err != nil:
 			return err
-		case (starved != nil || l.unsynced) && o.ledger.Flush() != nil:
+		case (starved != nil || l.unsynced) && o.db.Flush() != nil:
 			retry = time.After(time.Second) // the disk may get room again, and whoever adds an item reports that it has none
 		case starved != nil:
 			if err := o.refill(starved); err != nil {
@@ -296,7 +296,7 @@ func (o *Outbox) claim(l *lane) (err error) {
 			return err
 		}
 	}
-	o.ledger.Later(func(tx *boltfile.Tx) error {
+	o.db.Later(func(tx *boltfile.Tx) error {
 		err := o.shared.delete(tx, batch)
 		for i := 0; i < len(batch) && err == nil; i++ {
 			err = l.put(tx, batch[i].key, encoded[i])
@@ -313,11 +313,11 @@ func (o *Outbox) land(l *lane) {
 	defer o.mu.Unlock()
 	batch := l.flight
 	l.flight = nil
-	o.ledger.Later(func(tx *boltfile.Tx) error { return l.delete(tx, batch) })
+	o.db.Later(func(tx *boltfile.Tx) error { return l.delete(tx, batch) })
 }
 
 func (o *Outbox) refill(l *lane) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.ledger.View(l.refill)
+	return o.db.View(l.refill)
 }

@@ -49,13 +49,13 @@ func TestEveryItemArrivesOnce(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		var ledger *Ledger
+		var db *DB
 		var box *Outbox
 		open := func() {
 			var err error
-			ledger, err = Open(path)
+			db, err = Open(path)
 			check(err)
-			box, err = New(ledger)
+			box, err = New(db)
 			check(err)
 		}
 		masters := make([]fakeMaster, rapid.IntRange(1, 2).Draw(t, "masters"))
@@ -66,7 +66,8 @@ func TestEveryItemArrivesOnce(t *testing.T) {
 		deliver := func(to Master, batches int) {
 			err := box.Deliver(ended, to, func(b wire.Batch) error {
 				masters[to].take(b)
-				if batches--; batches == 0 {
+				batches--
+				if batches == 0 {
 					return context.Canceled
 				}
 				return nil
@@ -82,7 +83,7 @@ func TestEveryItemArrivesOnce(t *testing.T) {
 			data := value.Box{V: strings.Repeat("x", step/10*memoryBytes*2/3)}
 			switch step {
 			case 0:
-				check(ledger.Close())
+				check(db.Close())
 				open()
 			case 1, 2:
 				deliver(master, step)
@@ -105,11 +106,12 @@ func TestEveryItemArrivesOnce(t *testing.T) {
 		for round := 0; box.Busy() && round < 100; round++ {
 			deliver(Master(round%len(masters)), -1)
 		}
-		check(ledger.Close())
+		check(db.Close())
 		arrivals := make([]int, len(meant))
 		for i, m := range masters {
 			for _, serial := range m.stored {
-				if arrivals[serial]++; meant[serial] != Any && meant[serial] != Master(i) {
+				arrivals[serial]++
+				if meant[serial] != Any && meant[serial] != Master(i) {
 					t.Fatalf("master %d got the return %d", i, serial)
 				}
 			}

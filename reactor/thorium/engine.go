@@ -93,20 +93,21 @@ func Retire(tx *store.Tx) {
 
 func (e *Engine) run(ctx context.Context, cursor uint64) {
 	for again := true; ctx.Err() == nil; {
-		if e.compile(ctx); e.program == nil { // the events wait in the log until the tree is mended
+		e.compile(ctx)
+		if e.program == nil { // the events wait in the log until the tree is fixed
 			pause(ctx, retryTime)
 			continue
 		}
-		patience := max(time.Until(e.compiled.Add(e.Recompile)), time.Second)
+		timeout := max(time.Until(e.compiled.Add(e.Recompile)), time.Second)
 		if again {
-			patience = 0
+			timeout = 0
 		} else if e.program.timed {
-			patience = max(e.Interval, 100*time.Millisecond)
+			timeout = max(e.Interval, 100*time.Millisecond)
 		}
 		var events []event
 		var end uint64
 		err := panics.Catch(func() (err error) {
-			events, end, err = e.gather(ctx, cursor, patience)
+			events, end, err = e.gather(ctx, cursor, timeout)
 			return err
 		})
 		if err == nil {
@@ -118,7 +119,10 @@ func (e *Engine) run(ctx context.Context, cursor uint64) {
 		}
 		if errors.Is(err, errStale) {
 			again = true
-		} else if e.complain("a pass", err); err != nil {
+			continue
+		}
+		e.logError("a pass", err)
+		if err != nil {
 			pause(ctx, retryTime)
 		} else if len(events) > 0 && len(events) < maxBatch {
 			pause(ctx, e.Interval)
@@ -136,16 +140,17 @@ func (e *Engine) compile(ctx context.Context) {
 		compiled, err = e.load(ctx)
 		return err
 	})
-	if e.compiled = time.Now(); err == nil {
+	e.compiled = time.Now()
+	if err == nil {
 		e.program = compiled
 	}
 	if ctx.Err() == nil {
-		e.complain("the tree", err)
+		e.logError("the tree", err)
 	}
 }
 
-// complain logs a problem, but not again for as long as it lasts.
-func (e *Engine) complain(subject string, err error) {
+// logError logs a problem, but not again for as long as it lasts.
+func (e *Engine) logError(subject string, err error) {
 	if err == nil {
 		delete(e.problems, subject)
 	} else if e.problems[subject] != err.Error() {
@@ -155,9 +160,9 @@ func (e *Engine) complain(subject string, err error) {
 }
 
 // gather returns the events after a seq that concern the program, and the last seq that it looked at. It waits for the
-// first, or for a clearing, as long as its patience lasts.
-func (e *Engine) gather(ctx context.Context, after uint64, patience time.Duration) (events []event, end uint64, err error) {
-	waiting, cancel := context.WithTimeout(ctx, patience)
+// first, or for a clearing, until the timeout.
+func (e *Engine) gather(ctx context.Context, after uint64, timeout time.Duration) (events []event, end uint64, err error) {
+	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	end = after
 	for known, cleared := e.Store.Latest(), false; len(events) < maxBatch; {
@@ -177,7 +182,8 @@ func (e *Engine) gather(ctx context.Context, after uint64, patience time.Duratio
 		}
 		for _, r := range records {
 			_, isClear := r.Body.(*record.ThoriumClear)
-			if end, cleared = r.Seq, cleared || isClear; e.program.concerns(r.Tag()) {
+			end, cleared = r.Seq, cleared || isClear
+			if e.program.concerns(r.Tag()) {
 				events = append(events, event{r.Event(), r.Effect()})
 			}
 		}
@@ -204,7 +210,7 @@ func (e *Engine) pass(ctx context.Context, b batch) (again bool, err error) {
 		return false, err
 	}
 	for i, problem := range p.run(ctx, e.program) {
-		e.complain("the state "+value.Show(e.program.plan[i].Chunk.Key()), problem)
+		e.logError("the state "+value.Show(e.program.plan[i].Chunk.Key()), problem)
 	}
 	changes := p.changes()
 	if len(changes) > 0 || len(p.jobs) > 0 || b.end-position.Cursor > cursorLag || len(b.events) > 0 {
@@ -222,7 +228,7 @@ func (e *Engine) pass(ctx context.Context, b batch) (again bool, err error) {
 	}
 	for name, content := range p.saves {
 		if err == nil && e.written[name] != content {
-			e.complain("the file "+name, e.save(name, content))
+			e.logError("the file "+name, e.save(name, content))
 		}
 	}
 	return len(p.causes) > 0, err

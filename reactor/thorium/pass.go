@@ -123,7 +123,8 @@ func (p *pass) run(ctx context.Context, program *program) []error {
 		if result == nil {
 			var holds any
 			holds, problems[i] = Functions()[step.Chunk.Function()].Call(ctx, state, fn.Args{Keywords: step.Chunk.Args})
-			if result = (&requisite.Result{Status: requisite.Failed, Changes: state.changes}); holds == true {
+			result = (&requisite.Result{Status: requisite.Failed, Changes: state.changes})
+			if holds == true {
 				result.Status = requisite.Succeeded
 			}
 			if problems[i] != nil {

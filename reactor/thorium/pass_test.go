@@ -61,7 +61,8 @@ func (b *bench) expect(want string, events ...event) {
 		b.Fatal(err)
 	}
 	for _, change := range p.changes() {
-		if b.rows[change.Key] = change.Apply(b.rows[change.Key]); change.Register == nil {
+		b.rows[change.Key] = change.Apply(b.rows[change.Key])
+		if change.Register == nil {
 			delete(b.rows, change.Key)
 		}
 	}
@@ -102,7 +103,8 @@ func TestARegisterCanBeCleared(t *testing.T) {
 			b.expect("test.ping[]", b.event("app/a", "code", 2))
 			b.expect("")
 		}
-		if b.expect(""); len(b.last.changes()) > 0 {
+		b.expect("")
+		if len(b.last.changes()) > 0 {
 			t.Errorf("with reg.%s, an idle pass changes %v", function, b.last.changes())
 		}
 	}

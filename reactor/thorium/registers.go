@@ -78,7 +78,8 @@ func (s *State) extend(name string, added []any, limit int, cause record.Cause) 
 	items := slices.Concat(s.items(name), added)
 	first := len(items)
 	for size := 0; first > 0 && len(items)-first < limit; first-- {
-		if size += value.Weight(items[first-1], maxBytes); size > maxBytes && first < len(items) {
+		size += value.Weight(items[first-1], maxBytes)
+		if size > maxBytes && first < len(items) {
 			break
 		}
 	}
@@ -134,7 +135,8 @@ func regSet(_ context.Context, s *State, a fieldArgs) (bool, error) {
 		if v == nil {
 			v = "None"
 		}
-		if v = value.MarkAll(v, value.Event); !members[value.Repr(v)] {
+		v = value.MarkAll(v, value.Event)
+		if !members[value.Repr(v)] {
 			members[value.Repr(v)], added, cause = true, append(added, v), event.effect
 			s.changes.Set(a.Add, v)
 		}

@@ -48,7 +48,7 @@ func Options() []OptionGroup {
 			prefixed("git_pillar_", fn.Params[pillar.GitOptions]()))},
 		{"SSH", fn.Params[agentless.Options]()},
 		{"Python", slices.Concat(fn.Params[python.Options](), fn.Params[master.PythonOptions]())},
-		{"Beacons, schedules and Thorium", slices.Concat(fn.Params[minion.WatchOptions](), fn.Params[thorium.Options]())},
+		{"Beacons, schedules and Thorium", slices.Concat(fn.Params[minion.DaemonOptions](), fn.Params[thorium.Options]())},
 		{"HTTP API", fn.Params[api.Options]()},
 		{"Mine", slices.Concat(fn.Params[modules.MineOptions](), fn.Params[master.MineOptions]())},
 	}

@@ -34,15 +34,15 @@ func (a *app) apiCommand() *cobra.Command {
 		own.LogFile, own.PidFile = web.LogFile, web.PidFile
 		return a.serve("api", &own, flags, func(log *slog.Logger) error {
 			notifier(log)()
-			watchAPI(command.Context(), web.Address(), log)
+			logAPIStatus(command.Context(), web.Address(), log)
 			return nil
 		})
 	}
 	return command
 }
 
-// watchAPI logs each change in whether the API's address is listened on, until the context ends.
-func watchAPI(ctx context.Context, address string, log *slog.Logger) {
+// logAPIStatus logs each change in whether the API's address is listened on, until the context ends.
+func logAPIStatus(ctx context.Context, address string, log *slog.Logger) {
 	const interval = 10 * time.Second
 	for first, was := true, false; ; first = false {
 		conn, err := (&net.Dialer{Timeout: interval}).DialContext(ctx, "tcp", address)
@@ -53,7 +53,8 @@ func watchAPI(ctx context.Context, address string, log *slog.Logger) {
 		default:
 			log.Warn("the API does not answer; the master serves it, so start or restart that", "address", address)
 		}
-		if was = err == nil; was {
+		was = err == nil
+		if was {
 			_ = conn.Close() // nothing was sent
 		}
 		if modules.Sleep(ctx, interval) != nil {

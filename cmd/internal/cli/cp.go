@@ -64,7 +64,8 @@ func (a *app) cpCommands() []*cobra.Command {
 		if err != nil {
 			return err
 		}
-		if c.dest = args[len(args)-1]; len(sources) > 1 || sources[0].mode.IsDir() {
+		c.dest = args[len(args)-1]
+		if len(sources) > 1 || sources[0].mode.IsDir() {
 			c.dest += "/"
 		}
 		err = a.withClient(func(connected *client.Client) error {
@@ -164,11 +165,15 @@ func (c *copying) run(ctx context.Context, args fn.Args, last bool) error {
 		if ret.Code != 0 {
 			result.Set(args.Positional[1], ret.Value.V)
 			c.code = 1
-		} else if left = append(left, ret.Minion); last {
-			result.Set(ret.Value.V, true)
+		} else {
+			left = append(left, ret.Minion)
+			if last {
+				result.Set(ret.Value.V, true)
+			}
 		}
 	}
-	if c.spec.Target.V, c.spec.TargetType = value.Strings(left), "list"; left == nil {
+	c.spec.Target.V, c.spec.TargetType = value.Strings(left), "list"
+	if left == nil {
 		return errNobodyLeft
 	}
 	return nil

@@ -57,7 +57,8 @@ func writePid(path string) (release func(), err error) {
 	}
 	return func() {
 		err := os.Remove(path) // while it is locked, or it might be the next daemon's
-		if _ = file.Close(); err != nil {
+		_ = file.Close()
+		if err != nil {
 			_ = os.Remove(path) // Windows removes no open file
 		}
 	}, nil

@@ -176,13 +176,15 @@ func (a *app) execCommand() *cobra.Command {
 		if err := needs(words)(command, args); err != nil {
 			return err
 		}
-		if e.spec.Target.V, e.spec.TargetType = readTarget(args[0]); len(args) > 1 {
+		e.spec.Target.V, e.spec.TargetType = readTarget(args[0])
+		if len(args) > 1 {
 			e.spec.Call = callOf(args[1:], *unparsed...)
 		}
 		if strings.Contains(e.spec.Call.Fun, ",") {
 			return fmt.Errorf("Natron lacks compound commands such as %q; run each function by itself", e.spec.Call.Fun)
 		}
-		if e.spec.Options = returners(); *metadata != "" {
+		e.spec.Options = returners()
+		if *metadata != "" {
 			e.spec.Options = e.spec.Options.Clone()
 			e.spec.Options.Set("metadata", yaml.Argument(*metadata))
 		}
@@ -244,7 +246,8 @@ func (e *execution) collect(ctx context.Context, c *client.Client, started wire.
 	var silent, failed []string
 	take := func(ret wire.Return) error {
 		if ret.Verdict == wire.Expired || ret.Verdict == wire.Lost {
-			if silent = append(silent, ret.Minion); e.hideTimeout {
+			silent = append(silent, ret.Minion)
+			if e.hideTimeout {
 				return nil
 			}
 		} else if ret.Code != 0 {
@@ -259,7 +262,8 @@ func (e *execution) collect(ctx context.Context, c *client.Client, started wire.
 	err := e.await(ctx, c, started.JID, take)
 	for _, id := range started.Unknown {
 		ret := wire.Unanswered(started.JID, wire.Expired, "The job never started: no accepted key has this id.")
-		if ret.Minion = id; err == nil {
+		ret.Minion = id
+		if err == nil {
 			err = take(*ret)
 		}
 	}
@@ -281,7 +285,8 @@ func (e *execution) printSummary(targeted int, silent, failed []string) {
 	fmt.Fprintf(out, "\n%s\nSummary\n%s\n# of minions targeted: %d\n# of minions returned: %d\n", rule, rule, targeted, targeted-len(silent))
 	fmt.Fprintf(out, "# of minions that did not return: %d\n# of minions with errors: %d\n", len(silent), len(failed))
 	name := func(label string, ids []string) {
-		if slices.Sort(ids); ids != nil {
+		slices.Sort(ids)
+		if ids != nil {
 			fmt.Fprintf(out, "Minions %s: %s\n", label, output.Printable(strings.Join(ids, " ")))
 		}
 	}

@@ -78,7 +78,8 @@ func (a *app) keyCommand() *cobra.Command {
 	tokens := flags.Bool("list-tokens", false, "list the API tokens")
 	for _, action := range actions {
 		flags.StringP(action.flag, action.short, "", action.help+" "+action.argument)
-		if names = append(names, action.flag); action.short != "" {
+		names = append(names, action.flag)
+		if action.short != "" {
 			flags.BoolP(action.flag+"-all", strings.ToUpper(action.short), false, action.help+" all keys")
 			names = append(names, action.flag+"-all")
 		}

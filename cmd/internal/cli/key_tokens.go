@@ -87,7 +87,8 @@ func (k *keyTool) listTokens(ctx context.Context, _ string) error {
 	byName := value.NewDict()
 	for _, token := range tokens {
 		entry := value.NewDict("allow", token.Permissions, "created", wire.Stamp(token.Start), "expires", nil)
-		if byName.Set(token.Name, entry); token.Expire != 0 {
+		byName.Set(token.Name, entry)
+		if token.Expire != 0 {
 			entry.Set("expires", wire.Stamp(token.Expire))
 		}
 		if token.Suspended {

@@ -74,7 +74,8 @@ func printRun(printer *output.Printer, run wire.RunView) error {
 func runHeading(run wire.RunView) string {
 	ended, begun := 0, false
 	for _, step := range run.Steps {
-		if begun = begun || step.Started != 0; step.Ended != 0 {
+		begun = begun || step.Started != 0
+		if step.Ended != 0 {
 			ended++
 		}
 	}

@@ -127,7 +127,8 @@ func (a *app) rulesCheckCommand() *cobra.Command {
 			level := map[bool]string{true: "warning", false: "error"}[finding.Warning]
 			file, line := source.Place(finding.Err)
 			rows.Items = append(rows.Items, value.NewDict("level", level, "file", file, "line", line, "message", finding.Err.Error()))
-			if fmt.Fprintf(&text, "%s: %v\n", level, finding.Err); *strict || !finding.Warning {
+			fmt.Fprintf(&text, "%s: %v\n", level, finding.Err)
+			if *strict || !finding.Warning {
 				code = 1
 			}
 		}

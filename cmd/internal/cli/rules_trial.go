@@ -147,7 +147,8 @@ func (a *app) tryRuleHistory(ctx context.Context, trial *reactor.Trial, since st
 				}
 				rows.Items = append(rows.Items, trial.Send(ctx, &event, grains[event.Sender])...)
 			}
-			if cursor = (wire.Cursor{After: page.After, NoWait: true}); page.After >= page.End {
+			cursor = (wire.Cursor{After: page.After, NoWait: true})
+			if page.After >= page.End {
 				rows.Items = append(rows.Items, trial.Advance(ctx, now)...)
 				return nil
 			}

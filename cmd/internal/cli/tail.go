@@ -63,7 +63,8 @@ func (a *app) tailEvents(ctx context.Context, c *client.Client, s bus.Subscripti
 func jsonFlag(command *cobra.Command) *bool {
 	asJSON := new(bool)
 	command.Flags().Func("out", "output `format`: text, or json for one object a line", func(format string) error {
-		if *asJSON = format == "json"; !*asJSON && format != "text" && format != "txt" {
+		*asJSON = format == "json"
+		if !*asJSON && format != "text" && format != "txt" {
 			return errors.New("want text or json")
 		}
 		return nil
@@ -97,7 +98,8 @@ func (a *app) eventTailCommand() *cobra.Command {
 	skipGaps := flags.Bool("skip-gaps", false, "warn and go on if retention has passed the position")
 	command.MarkFlagsMutuallyExclusive("since", "after")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if s.Tag = strings.Join(args, ""); flags.Changed("after") && s.After == 0 {
+		s.Tag = strings.Join(args, "")
+		if flags.Changed("after") && s.After == 0 {
 			s.Since = time.Unix(0, 0)
 		}
 		if *skipGaps {

@@ -222,7 +222,8 @@ func (s statePrinter) changes(v any) (text string, changed bool) {
 	}
 	var b strings.Builder
 	if runs == nil {
-		if changed = value.Truth(v); changed {
+		changed = value.Truth(v)
+		if changed {
 			s.nest(&b, v, margin, "")
 		}
 		return b.String(), changed

@@ -40,7 +40,8 @@ func Extract(ctx context.Context, r *io.SectionReader, root *os.Root, o Options)
 	err := walk(ctx, r, o.Selection, func(m member) error {
 		attrs := o.attrs(m, owners)
 		if m.Kind == Folder {
-			if folders = append(folders, m); attrs.Mode.Given() {
+			folders = append(folders, m)
+			if attrs.Mode.Given() {
 				attrs.Mode = safefile.Bits(attrs.Mode.Perm() | 0o700)
 			}
 			return ensure(m.Name, attrs)
@@ -93,7 +94,8 @@ func (o Options) attrs(m member, owners map[[2]string]safefile.Attrs) safefile.A
 		return attrs
 	}
 	// A setuid or setgid bit must not pass to another owner.
-	if attrs.Mode = m.mode; m.Kind != Folder && (attrs.User != stored.User || attrs.Group != stored.Group) {
+	attrs.Mode = m.mode
+	if m.Kind != Folder && (attrs.User != stored.User || attrs.Group != stored.Group) {
 		attrs.Mode = safefile.Bits(m.mode.Perm() & 0o777)
 	}
 	return attrs

@@ -120,7 +120,8 @@ func (s Selection) rename(name string) (string, error) {
 			}
 		}
 	}
-	if name = path.Join(parts[min(s.Strip, len(parts)):]...); name == "." {
+	name = path.Join(parts[min(s.Strip, len(parts)):]...)
+	if name == "." {
 		return "", nil
 	}
 	return name, nil
@@ -237,7 +238,8 @@ func visitZipped(f *zip.File, visit func(member) error) error {
 		m.Kind = Folder
 	} else if f.Mode()&fs.ModeSymlink != 0 {
 		target, err := io.ReadAll(io.LimitReader(content, 4096))
-		if m.Kind, m.target = Symlink, string(target); err != nil {
+		m.Kind, m.target = Symlink, string(target)
+		if err != nil {
 			return err
 		}
 	}

@@ -134,7 +134,8 @@ func (in *inspection) copyRows(db *DB, decode Decoder, repair Repair) error {
 	db.bolt.NoSync = true
 	err := in.readRows(decode, func(table string, key, value []byte) error {
 		batch = append(batch, row{table, bytes.Clone(key), bytes.Clone(value)})
-		if size += len(key) + len(value); size < batchBytes {
+		size += len(key) + len(value)
+		if size < batchBytes {
 			return nil
 		}
 		return db.Update(flush)

@@ -276,7 +276,8 @@ func (t *Table) Before(limit []byte) iter.Seq2[[]byte, []byte] {
 			if bytes.Compare(key, limit) >= 0 {
 				t.damaged()
 			}
-			if limit = key; !yield(key, t.value(key, stored)) {
+			limit = key
+			if !yield(key, t.value(key, stored)) {
 				return
 			}
 		}

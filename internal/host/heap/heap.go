@@ -26,7 +26,7 @@ const (
 func Pace() {
 	runtime.MemProfileRate = 0 // a library links the profiler in, which then samples for nobody
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
-		(&pacer{}).watch()
+		(&pacer{}).arm()
 	}
 }
 
@@ -47,17 +47,18 @@ type pacer struct {
 	idle *time.Timer
 }
 
-// watch has collected called after the next collection.
-func (p *pacer) watch() { runtime.AddCleanup(new(*byte), (*pacer).collected, p) }
+// arm has collected called after the next collection.
+func (p *pacer) arm() { runtime.AddCleanup(new(*byte), (*pacer).collected, p) }
 
 func (p *pacer) collected() {
-	defer p.watch()
+	defer p.arm()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.idle == nil && time.Since(p.last) < busyTime {
 		p.idle = time.AfterFunc(idleTime, p.rest)
 	}
-	if p.last = time.Now(); p.idle != nil {
+	p.last = time.Now()
+	if p.idle != nil {
 		p.idle.Reset(idleTime)
 		debug.SetGCPercent(percentFor(sum("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes")))
 	}

@@ -33,7 +33,7 @@ func TestStacksTakeThePlaceOfGarbage(t *testing.T) {
 func TestHeadroomIsTakenWhenBusyAndGivenBack(t *testing.T) {
 	debug.SetGCPercent(100)
 	p := &pacer{}
-	p.watch()
+	p.arm()
 	for deadline := time.Now().Add(time.Minute); percent() == 100; runtime.GC() {
 		if time.Now().After(deadline) {
 			t.Fatal("one collection after another did not raise the percentage")

@@ -90,8 +90,10 @@ func (l *library) call(ctx context.Context, scope *Scope, request ...any) (any, 
 	}
 	defer l.put(p)
 	result, keeps, err := p.converse(ctx, scope, scope.Session != nil && p.owner.Value() == scope.Session, request)
-	if p.owner = (weak.Pointer[Session]{}); keeps && scope.Session != nil {
-		if p.owner = weak.Make(scope.Session); scope.Session.Steady && l == l.runtime.current.Load() {
+	p.owner = (weak.Pointer[Session]{})
+	if keeps && scope.Session != nil {
+		p.owner = weak.Make(scope.Session)
+		if scope.Session.Steady && l == l.runtime.current.Load() {
 			scope.Session.library.Store(l)
 		}
 	}
@@ -138,11 +140,13 @@ func (p *process) reply(ctx context.Context, scope *Scope, question message) err
 	w := &waiting{process: make(chan *process, 1), session: scope.Session}
 	w.process <- p
 	answer, refusal := p.answer(context.WithValue(ctx, waitingIn{p.library}, w), scope, question)
-	if <-w.process; p.broken {
+	<-w.process
+	if p.broken {
 		return errors.New("a call inside this one ended it")
 	}
 	if refusal == nil {
-		if refusal = p.send("answer", answer); !errors.Is(refusal, errUnsendable) {
+		refusal = p.send("answer", answer)
+		if !errors.Is(refusal, errUnsendable) {
 			return refusal
 		}
 	}

@@ -157,7 +157,8 @@ func TestSecretsStayMasked(t *testing.T) {
 	secret := value.Marked("open'sesame", value.Secret)
 	for _, function := range []string{"lines.sentence", "lines.complain", "lines.word"} {
 		outcome := job(t.Context(), m, function, secret)
-		if shows(t, outcome, value.Masked); strings.Contains(value.Show(outcome.Result), "sesame") {
+		shows(t, outcome, value.Masked)
+		if strings.Contains(value.Show(outcome.Result), "sesame") {
 			t.Errorf("%s shows the secret: %s", function, value.Show(outcome.Result))
 		}
 	}

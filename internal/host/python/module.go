@@ -107,7 +107,7 @@ func aliasesIn(text string) (names []string) {
 // loading is the key under which a context says that it belongs to the loading of a module.
 type loading struct{ *module }
 
-// describe loads the module once, or with again also after a failure, whose cause may have been mended.
+// describe loads the module once, or with again also after a failure, whose cause may have been fixed.
 func (m *module) describe(ctx context.Context, scope *Scope, again bool) *description {
 	known := m.loaded.Load()
 	if known != nil && (known.err == nil || !again) {
@@ -208,7 +208,8 @@ func (l *library) find(ctx context.Context, scope *Scope, kind, name string) (*F
 			continue
 		}
 		for _, f := range m.describe(ctx, scope, false).functions { // a name may be computed
-			if names = append(names, f.Name); f.Name == name {
+			names = append(names, f.Name)
+			if f.Name == name {
 				return f, nil
 			}
 		}

@@ -59,7 +59,8 @@ func (w *pool) take(session *Session) *process {
 	}
 	chosen = max(chosen, 0)
 	p := w.idle[chosen]
-	if w.idle = slices.Delete(w.idle, chosen, chosen+1); p.ended() {
+	w.idle = slices.Delete(w.idle, chosen, chosen+1)
+	if p.ended() {
 		p.close()
 		return nil
 	}
@@ -73,7 +74,8 @@ func (w *pool) put(p *process) {
 		p.close()
 		return
 	}
-	if w.idle = append(w.idle, p); p.expiry == nil {
+	w.idle = append(w.idle, p)
+	if p.expiry == nil {
 		p.expiry = time.AfterFunc(idleTime, func() { w.expire(p) })
 	} else {
 		p.expiry.Reset(idleTime)

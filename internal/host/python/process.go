@@ -93,7 +93,8 @@ func start(l *library) (*process, error) {
 	go func() { // not the caller's goroutine, whose thread may have the umask of one state
 		err := p.cmd.Start()
 		_, _ = in.Close(), out.Close()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = platform.Wait(p.cmd) // ProcessState has the outcome
 			close(p.exited)
 		}

@@ -100,7 +100,8 @@ func (r *Runtime) folders(kind string) []string {
 	for _, dir := range r.ModuleDirs {
 		folders = append(folders, filepath.Join(dir, kind), filepath.Join(dir, "_"+kind))
 	}
-	if folders = append(folders, filepath.Join(r.synced(), "_"+kind)); r.Extensions != "" {
+	folders = append(folders, filepath.Join(r.synced(), "_"+kind))
+	if r.Extensions != "" {
 		folders = append(folders, filepath.Join(r.Extensions, kind))
 	}
 	return folders

@@ -55,7 +55,8 @@ func (a *Accounts) ID(name string) (ID, error) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.refresh(); !a.ids[name].Given() {
+	a.refresh()
+	if !a.ids[name].Given() {
 		a.ask(name)
 	}
 	if id := a.ids[name]; id.Given() {
@@ -71,9 +72,11 @@ func (a *Accounts) Name(id ID) string {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.refresh(); a.names[id] == "" {
+	a.refresh()
+	if a.names[id] == "" {
 		number := strconv.Itoa(id.Int())
-		if a.ask(number); a.names[id] == "" {
+		a.ask(number)
+		if a.names[id] == "" {
 			a.names[id] = number
 		}
 	}
@@ -119,7 +122,8 @@ func (a *Accounts) learn(lines []byte) {
 			continue
 		}
 		if n, err := strconv.Atoi(fields[2]); err == nil {
-			if a.ids[fields[0]] = Number(n); a.names[Number(n)] == "" {
+			a.ids[fields[0]] = Number(n)
+			if a.names[Number(n)] == "" {
 				a.names[Number(n)] = fields[0]
 				if gid, err := strconv.Atoi(fields[3]); err == nil && len(fields) > 4 {
 					a.groups[Number(n)] = Number(gid)

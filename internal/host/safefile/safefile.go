@@ -89,7 +89,8 @@ func Copy(tree Tree, name string, content io.Reader, attrs Attrs) error {
 		return about(name, err)
 	}
 	defer f.Close()
-	if err = fill(f, content, attrs, tree, name, old != nil); onWindows { // which neither renames nor removes an open file
+	err = fill(f, content, attrs, tree, name, old != nil)
+	if onWindows { // which neither renames nor removes an open file
 		err = cmp.Or(err, f.Close())
 	}
 	if err == nil {
@@ -193,7 +194,8 @@ func Set(tree Tree, name string, attrs Attrs) error {
 			return err
 		}
 	}
-	if attrs = attrs.Unmet(info); attrs.Mode.Given() {
+	attrs = attrs.Unmet(info)
+	if attrs.Mode.Given() {
 		if err := tree.Chmod(name, attrs.Mode.fileMode()); err != nil {
 			return err
 		}
@@ -255,7 +257,8 @@ func Resolve(path string) (string, error) {
 			target = dir + target // not cleaned: ".." after a linked folder is the kernel's to read
 		}
 		dir, base := filepath.Split(target)
-		if path = target; dir != "" {
+		path = target
+		if dir != "" {
 			if dir, err = filepath.EvalSymlinks(dir); err == nil {
 				path = filepath.Join(dir, base)
 			}

@@ -21,7 +21,8 @@ func Walk(tree Tree, dir string, visit func(name string, info fs.FileInfo) error
 		return err
 	}
 	names, err := f.Readdirnames(0)
-	if f.Close(); err != nil {
+	f.Close()
+	if err != nil {
 		return err
 	}
 	slices.Sort(names)

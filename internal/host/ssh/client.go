@@ -156,7 +156,8 @@ func (t Target) credentials(ctx context.Context) ([]xssh.AuthMethod, error) {
 		}
 	}
 	var methods []xssh.AuthMethod
-	if signers = append(signers, agentKeys(ctx, t.Agent)...); len(signers) > 0 {
+	signers = append(signers, agentKeys(ctx, t.Agent)...)
+	if len(signers) > 0 {
 		methods = append(methods, xssh.PublicKeys(signers...))
 	}
 	if t.Password != "" {

@@ -185,7 +185,8 @@ func (p *Process) launch(conn *xssh.Client, line string) (err error) {
 	go p.collect(bufio.NewReader(stderr))
 	out := bufio.NewReader(stdout)
 	noise, began := p.skipNoise(out)
-	if p.Reader = out; began {
+	p.Reader = out
+	if began {
 		return nil
 	}
 	if len(noise) >= maxNoise {
@@ -228,7 +229,8 @@ func (p *Process) skipNoise(r *bufio.Reader) (noise string, began bool) {
 		if err != nil {
 			break
 		}
-		if seen = append(seen, b); bytes.HasSuffix(seen, begin) {
+		seen = append(seen, b)
+		if bytes.HasSuffix(seen, begin) {
 			return "", true
 		}
 		if before, asked := bytes.CutSuffix(seen, prompt); asked {
@@ -243,7 +245,8 @@ func (p *Process) skipNoise(r *bufio.Reader) (noise string, began bool) {
 func (p *Process) answerSudo() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.asked++; p.asked == 1 && p.password != "" {
+	p.asked++
+	if p.asked == 1 && p.password != "" {
 		_, _ = io.WriteString(p.stdin, p.password+"\n")
 		return
 	}

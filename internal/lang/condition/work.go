@@ -52,7 +52,8 @@ const (
 type meter struct{ steps int }
 
 func (m *meter) spend(steps int) error {
-	if m.steps += min(steps, maxSteps+1); m.steps > maxSteps {
+	m.steps += min(steps, maxSteps+1)
+	if m.steps > maxSteps {
 		return errTooMuchWork
 	}
 	return nil

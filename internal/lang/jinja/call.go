@@ -28,7 +28,8 @@ func function(params string, f func(*call) any) builtin {
 
 // bind names the call's parameters, with spaces between them, and refuses other arguments. A last one of "*" allows any.
 func (c *call) bind(callee, params string) *call {
-	if c.params = params; strings.HasSuffix(params, "*") {
+	c.params = params
+	if strings.HasSuffix(params, "*") {
 		return c
 	}
 	if most := strings.Count(params, " ") + min(1, len(params)); len(c.args) > most {

@@ -22,7 +22,8 @@ func evaluateAll(r *run, s *scope, list []expression) []any {
 // commaList reads items up to and including a closing bracket.
 func (p *parser) commaList(closer string, item func()) {
 	for !p.accept(closer) {
-		if item(); !p.token.is(closer) {
+		item()
+		if !p.token.is(closer) {
 			p.expect(",")
 		}
 	}
@@ -175,7 +176,8 @@ func (p *parser) unary() expression {
 
 // link counts a call, subscript, filter or condition. Each may add a closure to the stack.
 func (p *parser) link() {
-	if p.links++; p.links > maxLinks {
+	p.links++
+	if p.links > maxLinks {
 		fail("a tag has more than %d calls, subscripts and filters", maxLinks)
 	}
 }
@@ -201,7 +203,10 @@ func (p *parser) subscript(e expression) expression {
 	for !p.accept("]") {
 		if colons < 2 && p.accept(":") {
 			colons++
-		} else if parts[colons] = p.tuple(p.expression); !p.token.is(":", "]") {
+			continue
+		}
+		parts[colons] = p.tuple(p.expression)
+		if !p.token.is(":", "]") {
 			p.expect("]")
 		}
 	}
@@ -252,7 +257,8 @@ func (p *parser) primary() expression {
 		return func(r *run, s *scope) any { return value.NewDict(evaluateAll(r, s, list)...) }
 	}
 	p.trace.variable(t.text)
-	if p.used[t.text] = true; t.text == "show_full_context" {
+	p.used[t.text] = true
+	if t.text == "show_full_context" {
 		return func(_ *run, s *scope) any { return builtin(s.context) }
 	}
 	return func(r *run, s *scope) any { return r.lookup(s, t.text) }
@@ -262,7 +268,8 @@ func (p *parser) primary() expression {
 func (p *parser) arguments() func(*run, *scope) *call {
 	var parts []func(*run, *scope, *call)
 	written := p.written
-	if p.written = nil; p.accept("(") {
+	p.written = nil
+	if p.accept("(") {
 		p.commaList(")", func() { parts = append(parts, p.argument(written)) })
 	}
 	return func(r *run, s *scope) *call {

@@ -39,7 +39,8 @@ func applyFilter(name string, v any, c *call) any {
 		return f.apply(v, c)
 	case "length", "count", "first", "last", "attr", "traverse", "method_call",
 		"set_dict_key_value", "update_dict_key_value", "append_dict_key_value", "extend_dict_key_value":
-		if v = defined(v); isString(v) {
+		v = defined(v)
+		if isString(v) {
 			c.run.made(v)
 		}
 		return f.apply(v, c)
@@ -246,7 +247,8 @@ func humanToBytes(v any, c *call) any {
 	text := strings.ToLower(strings.TrimSpace(value.Str(v)))
 	unit := strings.TrimLeft(text, "0123456789.")
 	amount, ok := toFloat(text[:len(text)-len(unit)])
-	if unit = strings.TrimSpace(unit); unit == "" {
+	unit = strings.TrimSpace(unit)
+	if unit == "" {
 		unit = strings.ToLower(asString(c.or(0, "B")))
 	}
 	power := strings.IndexAny("bkmgtpezy", unit[:min(1, len(unit))])

@@ -126,7 +126,8 @@ func (a address) hosts() any {
 		hosts = append(hosts, ip.String())
 	}
 	if len(hosts) > 2 {
-		if hosts = hosts[1:]; a.Addr().Is4() {
+		hosts = hosts[1:]
+		if a.Addr().Is4() {
 			hosts = hosts[:len(hosts)-1]
 		}
 	}

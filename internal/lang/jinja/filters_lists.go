@@ -118,7 +118,8 @@ func (c *call) getter(attribute, fallback any) func(any) any {
 	}
 	return func(v any) any {
 		for _, step := range steps {
-			if v = c.run.item(v, step); fallback != nil && isType[undefined](v) {
+			v = c.run.item(v, step)
+			if fallback != nil && isType[undefined](v) {
 				v = fallback
 			}
 		}
@@ -242,7 +243,8 @@ func groupBy(v any, c *call) any {
 
 func (c *call) positiveCount() int {
 	count := asInt(c.arg(0))
-	if checkItems(count); count < 1 {
+	checkItems(count)
+	if count < 1 {
 		fail("the count must be at least 1")
 	}
 	return count

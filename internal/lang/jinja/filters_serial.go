@@ -69,7 +69,8 @@ func checkData(v any) {
 func toJSON(v any, c *call) any {
 	layout := value.JSON{Indent: c.number(0, 0), SortKeys: c.flag(1, false), ASCII: c.flag(2, true)}
 	separators := asString(c.run.join(iterate(c.or(3, "")), ""))
-	if layout.Compact = separators == ",:"; !layout.Compact && !slices.Contains([]string{"", ", : ", ",: "}, separators) {
+	layout.Compact = separators == ",:"
+	if !layout.Compact && !slices.Contains([]string{"", ", : ", ",: "}, separators) {
 		fail("Natron lacks separators other than (',', ':') and (', ', ': ')")
 	}
 	text := c.run.json(v, layout)

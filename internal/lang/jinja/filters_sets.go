@@ -146,7 +146,8 @@ func (r *run) arrange(width int, pool func(position int) []any, allowed func(cho
 			return
 		}
 		for i, item := range pool(len(chosen)) {
-			if r.step(); allowed(chosen, i) {
+			r.step()
+			if allowed(chosen, i) {
 				current[len(chosen)] = item
 				extend(append(chosen, i))
 			}

@@ -56,7 +56,8 @@ func (r *run) percent(format, arguments any) any {
 	for c := (cursor{asString(r.made(format))}); c.rest != ""; {
 		literal, rest, found := strings.Cut(c.rest, "%")
 		write(&b, literal)
-		if c.rest = rest; !found {
+		c.rest = rest
+		if !found {
 			break
 		}
 		if c.oneOf("%") != 0 {
@@ -105,14 +106,16 @@ func (c *cursor) percentSpec(next func() any) spec {
 		}
 		return c.digits()
 	}
-	if s.width = number(); s.width < 0 {
+	s.width = number()
+	if s.width < 0 {
 		s.fill, s.align, s.width = " ", '<', -s.width
 	}
 	if c.oneOf(".") != 0 {
 		s.precision = max(0, number())
 	}
 	c.oneOf("hlL")
-	if s.typ = c.oneOf("sradiuoxXeEfFgGc"); s.typ == 0 {
+	s.typ = c.oneOf("sradiuoxXeEfFgGc")
+	if s.typ == 0 {
 		fail("a %% in the format is not followed by a conversion; write %%%% for the sign itself")
 	}
 	return s
@@ -177,7 +180,8 @@ func (f *formatter) expand(s string, depth int) any {
 			if s[end] == '{' {
 				open++
 			} else if s[end] == '}' {
-				if open--; open <= 0 {
+				open--
+				if open <= 0 {
 					break
 				}
 			}
@@ -201,7 +205,8 @@ func (f *formatter) replacement(text string, depth int) any {
 	if c.oneOf("!") != 0 {
 		v = f.run.convert(v, c.oneOf("rsa"))
 	}
-	if c.oneOf(":"); c.rest == "" {
+	c.oneOf(":")
+	if c.rest == "" {
 		return f.run.text(v)
 	}
 	options := f.expand(c.rest, depth+1)
@@ -239,7 +244,8 @@ func parseSpec(text string, forString bool) spec {
 	}
 	s.align, s.sign, s.alternate = c.oneOf("<>^="), c.oneOf("+- "), c.oneOf("#") != 0
 	if c.oneOf("0") != 0 {
-		if s.fill = cmp.Or(s.fill, "0"); !forString {
+		s.fill = cmp.Or(s.fill, "0")
+		if !forString {
 			s.align = cmp.Or(s.align, '=')
 		}
 	}
@@ -247,7 +253,8 @@ func parseSpec(text string, forString bool) spec {
 	if c.oneOf(".") != 0 {
 		s.precision = c.digits()
 	}
-	if s.typ = c.oneOf("sbcdnoxXeEfFgG%"); c.rest != "" {
+	s.typ = c.oneOf("sbcdnoxXeEfFgG%")
+	if c.rest != "" {
 		fail("the format specification is not valid")
 	}
 	return s
@@ -267,8 +274,10 @@ func (r *run) formatValue(v any, s spec) any {
 		if s.group != 0 && s.precision >= 0 {
 			fail("the format of an integer takes no precision")
 		}
-		if digits = integerDigits(asInt(v), s); strings.IndexByte("boxX", s.typ) >= 0 {
-			if every = 4; s.alternate {
+		digits = integerDigits(asInt(v), s)
+		if strings.IndexByte("boxX", s.typ) >= 0 {
+			every = 4
+			if s.alternate {
 				prefix = "0" + string(s.typ)
 			}
 		}
@@ -313,7 +322,8 @@ func integerDigits(n int, s spec) string {
 
 func floatDigits(f float64, s spec) string {
 	precision := s.precision
-	if checkSize(precision); precision < 0 {
+	checkSize(precision)
+	if precision < 0 {
 		precision = 6
 	}
 	var digits string

@@ -110,7 +110,8 @@ func (p *parser) fromTag() statement {
 	var names, aliases []string
 	for more := true; more && !(p.token.is("with", "without") && p.peek().is("context")); more = p.accept(",") {
 		alias := p.name()
-		if names = append(names, alias); p.accept("as") {
+		names = append(names, alias)
+		if p.accept("as") {
 			alias = p.name()
 		}
 		aliases = append(aliases, alias)

@@ -135,7 +135,8 @@ func (syntax Syntax) Compile(name, text string) (_ *Template, err error) {
 	t.blocks, t.uses = p.blocks, p.uses
 	cache.Lock()
 	defer cache.Unlock()
-	if cache.bytes += len(text) + 256; cache.templates == nil || cache.bytes > maxCached {
+	cache.bytes += len(text) + 256
+	if cache.templates == nil || cache.bytes > maxCached {
 		cache.templates, cache.bytes = map[cacheKey]*Template{}, len(text)
 	}
 	cache.templates[key] = t
@@ -181,7 +182,8 @@ func rescue(err *error, place func() (string, int)) {
 	if !ok {
 		f.err = fmt.Errorf("the template engine failed: %w", panics.Report(caught))
 	}
-	if *err = f.err; place != nil {
+	*err = f.err
+	if place != nil {
 		file, line := place()
 		*err = &source.Error{File: file, Line: line, Err: f.err}
 	}

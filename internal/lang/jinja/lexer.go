@@ -96,7 +96,8 @@ func (l *lexer) next() token {
 func (l *lexer) nextOpener() int {
 	for at := 0; ; {
 		i := strings.IndexByte(l.text[at:], '{')
-		if at += i + 1; i < 0 || at == len(l.text) {
+		at += i + 1
+		if i < 0 || at == len(l.text) {
 			return len(l.text)
 		}
 		if strings.IndexByte("{%#", l.text[at]) >= 0 {

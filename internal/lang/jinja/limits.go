@@ -29,7 +29,8 @@ func (r *run) spend(steps int) { r.charge(steps * stepSize) }
 func (r *run) charge(bytes int) {
 	const poll = pollEvery * stepSize
 	before := r.work
-	if r.work += bytes; r.work/poll == before/poll {
+	r.work += bytes
+	if r.work/poll == before/poll {
 		return
 	}
 	if r.work > maxSteps*stepSize {

@@ -20,7 +20,8 @@ func (p *parser) forTag() statement {
 	p.loops++
 	body, end := p.body("else", "endfor")
 	p.loops--
-	if f.body = body; end == "else" {
+	f.body = body
+	if end == "else" {
 		f.otherwise, _ = p.body("endfor")
 	}
 	return func(r *run, s *scope) flow { return f.over(r, s, sequence(r, s), 0) }
@@ -38,7 +39,8 @@ func (f *forLoop) over(r *run, s *scope, v any, depth int) flow {
 	for ; l.has(l.index); l.index++ {
 		inner := &scope{parent: s, names: append(make([]string, 0, 4), "loop"), values: append(make([]any, 0, 4), l)}
 		r.line = l.line
-		if f.assign(r, inner, l.items[l.index]); f.body(r, inner) == flowBreak {
+		f.assign(r, inner, l.items[l.index])
+		if f.body(r, inner) == flowBreak {
 			return flowOn
 		}
 	}
@@ -64,7 +66,8 @@ func (l *loop) has(index int) bool {
 	for len(l.items) <= index && l.read < len(l.source.Items) {
 		l.run.spend(2)
 		item := l.source.Items[l.read]
-		if l.read++; l.keep == nil || l.keeps(item) {
+		l.read++
+		if l.keep == nil || l.keeps(item) {
 			l.items = append(l.items, item)
 		}
 	}

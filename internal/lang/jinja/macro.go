@@ -33,7 +33,8 @@ func (p *parser) parameters(name string) *signature {
 	if p.accept("(") {
 		p.commaList(")", func() {
 			var fallback expression
-			if sig.params = append(sig.params, p.name()); p.accept("=") {
+			sig.params = append(sig.params, p.name())
+			if p.accept("=") {
 				fallback = p.expression()
 			}
 			sig.defaults = append(sig.defaults, fallback)

@@ -226,7 +226,8 @@ func (r *run) sorted(items []any, key func(any) any, reverse bool) []any {
 		pairs[i] = [2]any{key(item), item}
 	}
 	slices.SortStableFunc(pairs, func(a, b [2]any) int {
-		if r.step(); reverse {
+		r.step()
+		if reverse {
 			a, b = b, a
 		}
 		if a[0] == nil && b[0] == nil {

@@ -35,7 +35,8 @@ func OutlineOf(text string, fromEvent ...string) (o Outline) {
 		}
 		s := open[len(open)-1]
 		if len(open) > 1 && part.Tag == s.closer {
-			if open = open[:len(open)-1]; s.closer != "endload" {
+			open = open[:len(open)-1]
+			if s.closer != "endload" {
 				o.Fragments = append(o.Fragments, s.parts)
 			}
 			continue

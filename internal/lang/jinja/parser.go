@@ -81,7 +81,8 @@ func (p *parser) endOfTag() {
 
 // descend guards the parser's own recursion, and returns the function that undoes it.
 func (p *parser) descend() func() {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		fail("the template is nested more than %d deep", maxDepth)
 	}
 	return func() { p.depth-- }
@@ -132,7 +133,8 @@ func (p *parser) statements(ends ...string) (statement, string) {
 		if t.kind == tokenTag && p.token.is(ends...) {
 			return all, p.advance().text
 		}
-		if lines = append(lines, t.line); p.trace != nil {
+		lines = append(lines, t.line)
+		if p.trace != nil {
 			list = append(list, p.tracedStatement(t))
 		} else {
 			list = append(list, p.statement(t))

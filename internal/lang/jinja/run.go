@@ -128,7 +128,8 @@ func (r *run) nested(file string, f func()) {
 }
 
 func (r *run) descend() {
-	if r.depth++; r.depth > maxDepth {
+	r.depth++
+	if r.depth > maxDepth {
 		fail("macros and includes are nested more than %d deep", maxDepth)
 	}
 }

@@ -90,7 +90,8 @@ func (p *parser) ifTag() statement {
 	}
 	return func(r *run, s *scope) flow {
 		for _, b := range branches {
-			if r.line = b.line; truth(b.condition(r, s)) {
+			r.line = b.line
+			if truth(b.condition(r, s)) {
 				return b.body(r, s)
 			}
 		}

@@ -45,7 +45,8 @@ func strftime(t time.Time, format string) string {
 	for {
 		literal, rest, found := strings.Cut(format, "%")
 		b.WriteString(literal)
-		if checkSize(b.Len()); rest == "" {
+		checkSize(b.Len())
+		if rest == "" {
 			if found {
 				b.WriteByte('%')
 			}

@@ -133,7 +133,8 @@ func expandTabs(s string, width int) string {
 	for _, r := range s {
 		if r != '\t' {
 			b.WriteRune(r)
-			if column++; r == '\n' || r == '\r' {
+			column++
+			if r == '\n' || r == '\r' {
 				column = 0
 			}
 		} else if width > 0 {

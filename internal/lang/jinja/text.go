@@ -28,7 +28,8 @@ func cut(v any, start, end int) any {
 // offset returns where a character begins, or the length of s.
 func offset(s string, character int) int {
 	for i := range s {
-		if character--; character < 0 {
+		character--
+		if character < 0 {
 			return i
 		}
 	}
@@ -94,7 +95,8 @@ func split(v, separator any, limit int, fromRight bool) *value.List {
 			parts.Items = append(parts.Items, cut(v, start, end))
 			break
 		}
-		if checkItems(len(parts.Items)); fromRight {
+		checkItems(len(parts.Items))
+		if fromRight {
 			parts.Items, end = append(parts.Items, cut(v, at+width, end)), at
 		} else {
 			parts.Items, start = append(parts.Items, cut(v, start, start+at)), start+at+width
@@ -108,7 +110,8 @@ func split(v, separator any, limit int, fromRight bool) *value.List {
 
 func findSeparator(s string, separator any, last bool) (at, width int) {
 	if separator == nil {
-		if at = strings.IndexFunc(s, isSpace); last {
+		at = strings.IndexFunc(s, isSpace)
+		if last {
 			at = strings.LastIndexFunc(s, isSpace)
 		}
 		_, width = utf8.DecodeRuneInString(s[max(at, 0):])
@@ -130,7 +133,8 @@ func splitLines(v any, keepEnds bool) []any {
 		end, next := len(s), len(s)
 		if i := strings.IndexAny(s[start:], "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029"); i >= 0 {
 			_, width := utf8.DecodeRuneInString(s[start+i:])
-			if end, next = start+i, start+i+width; strings.HasPrefix(s[end:], "\r\n") {
+			end, next = start+i, start+i+width
+			if strings.HasPrefix(s[end:], "\r\n") {
 				next++
 			}
 		}
@@ -173,7 +177,8 @@ func replace(v, old, replacement any, count int) any {
 		}
 		write(&b, value.Substring(v, copied, from+i), asText(replacement))
 		copied = from + i + len(sought)
-		if from = copied; sought == "" {
+		from = copied
+		if sought == "" {
 			_, width := utf8.DecodeRuneInString(s[from:])
 			from += max(1, width)
 		}

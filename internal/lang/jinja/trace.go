@@ -176,7 +176,8 @@ func (p *parser) tracedStatement(first token) statement {
 		t.variables = maps.Clone(outer)
 	}
 	s := p.statement(first)
-	if t.variables = outer; tag == "set" || tag == "macro" || tag == "do" || strings.HasPrefix(tag, "load_") {
+	t.variables = outer
+	if tag == "set" || tag == "macro" || tag == "do" || strings.HasPrefix(tag, "load_") {
 		t.assign(targets, p.depth > 1)
 	}
 	t.targets = t.targets[:targets]

@@ -138,7 +138,8 @@ func (p *parser) functionSubscript(e expression, u *Use) (expression, *Use) {
 		p.uses = append(p.uses, Use{Kind: UsesFunction, Line: u.Line})
 		return p.subscript(e), nil
 	}
-	if e = p.subscript(e); strings.Contains(u.Name, ".") {
+	e = p.subscript(e)
+	if strings.Contains(u.Name, ".") {
 		p.addUse(*u)
 		return e, nil
 	}

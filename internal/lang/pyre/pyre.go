@@ -214,7 +214,8 @@ func (re *Regexp) find(engine *regexp2.Regexp, text string, count int) ([]*Match
 				m.offsets[2*i], m.offsets[2*i+1] = start, end
 			}
 		}
-		if matches = append(matches, m); len(matches) == count {
+		matches = append(matches, m)
+		if len(matches) == count {
 			break
 		}
 		if time.Since(began) > TimeLimit {

@@ -124,7 +124,8 @@ func asciiClass(c byte) string {
 
 // group translates what follows an opening parenthesis.
 func (t *translator) group() error {
-	if t.depth++; t.depth > maxNesting {
+	t.depth++
+	if t.depth > maxNesting {
 		return errors.New("groups are nested too deeply")
 	}
 	switch {

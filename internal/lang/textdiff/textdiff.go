@@ -99,7 +99,8 @@ func lineRange(start, end int) string {
 func (w *writer) newLines(sign string, from, to int) {
 	for ; w.line < to && !w.cut; w.line++ {
 		start := w.offset
-		if w.offset += len(w.new[w.line]); w.line < from {
+		w.offset += len(w.new[w.line])
+		if w.line < from {
 			continue
 		}
 		line := &value.Text{S: w.new[w.line]}
@@ -117,7 +118,8 @@ func (w *writer) newLines(sign string, from, to int) {
 
 func (w *writer) write(sign string, line any) {
 	text, ended := strings.CutSuffix(value.Str(line), "\n")
-	if w.cut = w.cut || w.out.Len()+len(text) > maxOutput; w.cut {
+	w.cut = w.cut || w.out.Len()+len(text) > maxOutput
+	if w.cut {
 		return
 	}
 	line = value.Substring(line, 0, len(text))
@@ -127,7 +129,8 @@ func (w *writer) write(sign string, line any) {
 	}
 	w.out.WriteString(sign)
 	w.out.Write(line)
-	if w.out.WriteString("\n"); !ended {
+	w.out.WriteString("\n")
+	if !ended {
 		w.out.WriteString("\\ No newline at end of file\n")
 	}
 }

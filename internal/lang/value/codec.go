@@ -210,7 +210,8 @@ func (r *reader) byte() byte {
 func (r *reader) uvarint() (n uint64) {
 	for shift := 0; shift < 70; shift += 7 {
 		c := r.byte()
-		if n |= uint64(c&0x7f) << shift; c < 0x80 {
+		n |= uint64(c&0x7f) << shift
+		if c < 0x80 {
 			return n
 		}
 	}

@@ -225,7 +225,8 @@ func (d *Dict) Clone() *Dict {
 }
 
 func (d *Dict) reindex() {
-	if d.index = nil; len(d.entries) <= smallDict {
+	d.index = nil
+	if len(d.entries) <= smallDict {
 		return
 	}
 	d.index = make([]int32, 2<<bits.Len(uint(len(d.entries))))

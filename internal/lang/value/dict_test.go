@@ -28,7 +28,8 @@ func TestADictFindsItsKeysThroughEveryChange(t *testing.T) {
 			d.Delete(keys[k][0])
 			order = slices.DeleteFunc(order, func(other int) bool { return other == k })
 		default:
-			if d.Set(keys[k][random.IntN(len(keys[k]))], int64(k)); !slices.Contains(order, k) {
+			d.Set(keys[k][random.IntN(len(keys[k]))], int64(k))
+			if !slices.Contains(order, k) {
 				order = append(order, k)
 			}
 		}

@@ -182,7 +182,8 @@ func (r *jsonReader) value(depth int) any {
 		for r.take(1); r.err == nil && r.next() != ']' && r.next() != '}'; {
 			items = append(items, r.value(depth+1))
 		}
-		if r.take(1); first == '{' {
+		r.take(1)
+		if first == '{' {
 			return NewDict(items...)
 		}
 		return &List{Items: slices.Clone(items)}

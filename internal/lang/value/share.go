@@ -42,7 +42,8 @@ func share(v *any, like any) (same bool) {
 	case nil, bool, int64:
 		same = own == like
 	case string:
-		if same = own == like; !same {
+		same = own == like
+		if !same {
 			*v = strings.Clone(own) // a decoded string is part of the whole encoding, and would keep it
 		}
 	}

@@ -132,13 +132,15 @@ func (s *shellScanner) read(text string) {
 		case c == s.last && (c == '<' || c == '('), s.last == '$' && (c == '\'' || c == '['):
 			s.opaque = true
 		case inside == '(' && (c == ' ' || c == '\t') && string(s.word) == "case", inside == '{' && c == '\'':
-			if s.opaque = s.opaque || slices.Contains(s.open, '"'); c == '\'' {
+			s.opaque = s.opaque || slices.Contains(s.open, '"')
+			if c == '\'' {
 				s.open = append(s.open, c)
 			}
 		case c == '\'', c == '"', c == '(', c == '#' && strings.IndexByte("\x00 \t\n;&|()", s.last) >= 0:
 			s.open = append(s.open, c)
 		}
-		if s.last, s.word = c, append(s.word, c); c < 'a' || c > 'z' {
+		s.last, s.word = c, append(s.word, c)
+		if c < 'a' || c > 'z' {
 			s.word = s.word[:0]
 		}
 	}

@@ -118,7 +118,9 @@ func (r reading) started(words []shellWord) error {
 			return errUnseenScript
 		} else if err != nil {
 			return err
-		} else if shells++; shells > maxShells {
+		}
+		shells++
+		if shells > maxShells {
 			return errUnseenScript
 		}
 		isProgram = false

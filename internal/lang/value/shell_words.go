@@ -55,7 +55,8 @@ func (s *splitter) list(closer byte) (hasEvent bool) {
 			redirected = false
 			continue
 		}
-		switch s.at++; {
+		s.at++
+		switch {
 		case c == closer:
 			end()
 			return hasEvent
@@ -129,7 +130,8 @@ func (s *splitter) word(closer byte) (w shellWord) {
 			s.at++
 		case c == '`', c == '$' && strings.HasPrefix(rest, "("):
 			inner := byte('`')
-			if skip(); c == '$' {
+			skip()
+			if c == '$' {
 				inner = ')'
 				skip()
 			}

@@ -133,7 +133,8 @@ func Scrub(message string, v any) string {
 	walk(v, func(leaf any) {
 		if t, ok := leaf.(*Text); ok {
 			for part, span := range t.Parts() {
-				if part = strings.TrimSpace(part); span.Mark&Secret != 0 && part != "" {
+				part = strings.TrimSpace(part)
+				if span.Mark&Secret != 0 && part != "" {
 					escaped := Repr(part)
 					message = strings.NewReplacer(part, Masked, escaped[1:len(escaped)-1], Masked).Replace(message)
 				}

@@ -20,7 +20,8 @@ type walker struct {
 
 // again reports whether a container was met before. Small values, which are most, are walked without bookkeeping.
 func (w *walker) again(container any) bool {
-	if w.count++; w.count < 64 {
+	w.count++
+	if w.count < 64 {
 		return false
 	}
 	if w.seen == nil {

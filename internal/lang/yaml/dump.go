@@ -41,7 +41,8 @@ func (s Style) Text(v any) (any, error) {
 	if s.Indent < 2 || s.Indent > 9 {
 		s.Indent = 2
 	}
-	if s.Width = cmp.Or(s.Width, 80); s.Width < 0 {
+	s.Width = cmp.Or(s.Width, 80)
+	if s.Width < 0 {
 		s.Width = math.MaxInt
 	}
 	e := emitter{Style: s, spaced: true, leading: true}
@@ -176,7 +177,8 @@ func (e *emitter) flow(items []any, entries []value.Entry, isDict bool, indent i
 			e.write(":")
 		} else {
 			e.word("?")
-			if e.node(key, at); e.column > e.Width {
+			e.node(key, at)
+			if e.column > e.Width {
 				e.moveTo(indent)
 			}
 			e.word(":")

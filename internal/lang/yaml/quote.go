@@ -55,7 +55,8 @@ func (e *emitter) text(s, quote string, indent int, fold bool) {
 		spaceNext := strings.HasPrefix(s[i+1:], " ")
 		switch {
 		case r == ' ' && fold && e.column > e.Width && i > 0 && i < len(s)-1 && s[i-1] != ' ' && (quote == `"` || !spaceNext):
-			if e.moveTo(indent); spaceNext {
+			e.moveTo(indent)
+			if spaceNext {
 				e.write(`\`)
 			}
 		case quote == `"` && (r == '\n' || r == '"' || r == '\\' || e.needsEscape(r)):
@@ -64,7 +65,8 @@ func (e *emitter) text(s, quote string, indent int, fold bool) {
 			if i == 0 || s[i-1] != '\n' {
 				e.lineBreak()
 			}
-			if e.lineBreak(); !strings.HasPrefix(s[i+1:], "\n") {
+			e.lineBreak()
+			if !strings.HasPrefix(s[i+1:], "\n") {
 				e.moveTo(indent)
 			}
 		case r == '\'' && quote == "'":

@@ -97,7 +97,8 @@ func (s *simple) block(depth int) *yamlv3.Node {
 	}
 	column := s.column()
 	first := s.inline(false, depth)
-	if s.spaces(); s.indicates(':') {
+	s.spaces()
+	if s.indicates(':') {
 		return s.mapping(first, column, depth)
 	}
 	return s.last(first)
@@ -115,10 +116,14 @@ func (s *simple) list(depth int) *yamlv3.Node {
 	list, column := s.node(yamlv3.SequenceNode), s.column()
 	for s.column() == column && s.indicates('-') {
 		var item *yamlv3.Node
-		if s.at++; s.skip() && s.column() <= column {
+		s.at++
+		if s.skip() && s.column() <= column {
 			item = s.node(yamlv3.ScalarNode)
-		} else if item = s.block(depth + 1); item == nil || s.column() > column {
-			return nil
+		} else {
+			item = s.block(depth + 1)
+			if item == nil || s.column() > column {
+				return nil
+			}
 		}
 		list.Content = append(list.Content, item)
 	}
@@ -140,7 +145,8 @@ func (s *simple) mapping(key *yamlv3.Node, column, depth int) *yamlv3.Node {
 		if v == nil || s.column() > column {
 			return nil
 		}
-		if dict.Content = append(dict.Content, key, v); s.column() < column {
+		dict.Content = append(dict.Content, key, v)
+		if s.column() < column {
 			return dict
 		}
 	}
@@ -149,7 +155,8 @@ func (s *simple) mapping(key *yamlv3.Node, column, depth int) *yamlv3.Node {
 
 // colon passes the colon behind a key.
 func (s *simple) colon(key *yamlv3.Node) bool {
-	if s.spaces(); key == nil || key.Kind != yamlv3.ScalarNode || !s.indicates(':') || s.column() > maxSimpleKey {
+	s.spaces()
+	if key == nil || key.Kind != yamlv3.ScalarNode || !s.indicates(':') || s.column() > maxSimpleKey {
 		return false
 	}
 	s.at++
@@ -193,7 +200,8 @@ func (s *simple) quoted(quote byte) *yamlv3.Node {
 		return nil
 	}
 	n := s.node(yamlv3.ScalarNode)
-	if n.Value, n.Style = content, yamlv3.SingleQuotedStyle; quote == '"' {
+	n.Value, n.Style = content, yamlv3.SingleQuotedStyle
+	if quote == '"' {
 		n.Style = yamlv3.DoubleQuotedStyle
 	}
 	s.at += len(content) + 2
@@ -203,7 +211,8 @@ func (s *simple) quoted(quote byte) *yamlv3.Node {
 func (s *simple) brackets(kind yamlv3.Kind, closing byte, depth int) *yamlv3.Node {
 	n := s.node(kind)
 	for s.at++; depth <= maxSimpleDepth; s.at++ {
-		if s.spaces(); s.peek(0) == closing && n.Content == nil {
+		s.spaces()
+		if s.peek(0) == closing && n.Content == nil {
 			s.at++
 			return n
 		}
@@ -215,10 +224,12 @@ func (s *simple) brackets(kind yamlv3.Kind, closing byte, depth int) *yamlv3.Nod
 			s.spaces()
 			n.Content, item = append(n.Content, item), s.inline(true, depth+1)
 		}
-		if s.spaces(); item == nil || s.peek(0) != ',' && s.peek(0) != closing {
+		s.spaces()
+		if item == nil || s.peek(0) != ',' && s.peek(0) != closing {
 			return nil
 		}
-		if n.Content = append(n.Content, item); s.peek(0) == closing {
+		n.Content = append(n.Content, item)
+		if s.peek(0) == closing {
 			s.at++
 			return n
 		}

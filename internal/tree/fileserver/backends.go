@@ -93,9 +93,13 @@ func (b *Backends) Only(names []string) (*Backends, error) {
 	var with, without []string
 	for _, name := range names {
 		name, leave := strings.CutPrefix(name, "-")
-		if name = backendName(name); leave {
+		name = backendName(name)
+		if leave {
 			without = append(without, name)
-		} else if with = append(with, name); !slices.Contains(b.Names, name) {
+			continue
+		}
+		with = append(with, name)
+		if !slices.Contains(b.Names, name) {
 			return nil, fmt.Errorf("%q is not in fileserver_backend, which has %s", name, strings.Join(b.Names, ", "))
 		}
 	}

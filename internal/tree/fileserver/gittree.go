@@ -22,7 +22,8 @@ func GitTree(repo *gitrepo.Copy, tree *gitrepo.Node, env, root, mountpoint strin
 	if trail := resolve([]*gitrepo.Node{tree}, strings.Trim(root, "/")); trail != nil {
 		t.top = trail[len(trail)-1]
 	}
-	if mountpoint = strings.Trim(strings.TrimPrefix(mountpoint, "salt://"), "/"); mountpoint != "" {
+	mountpoint = strings.Trim(strings.TrimPrefix(mountpoint, "salt://"), "/")
+	if mountpoint != "" {
 		t.mountpoint = path.Clean(mountpoint) + "/"
 	}
 	return t
@@ -130,7 +131,8 @@ func (t gitTree) Entries(_ context.Context, env, prefix string) ([]Entry, error)
 			if below == nil || slices.Contains(open, below[len(below)-1]) {
 				continue
 			}
-			if e.Dir = below[len(below)-1].Mode.IsDir(); wanted {
+			e.Dir = below[len(below)-1].Mode.IsDir()
+			if wanted {
 				entries = append(entries, e)
 			}
 			if e.Dir {
@@ -138,7 +140,8 @@ func (t gitTree) Entries(_ context.Context, env, prefix string) ([]Entry, error)
 			}
 		}
 	}
-	if visit(t.mountpoint, []*gitrepo.Node{t.top}, []*gitrepo.Node{t.top}); len(entries) > maxEntries {
+	visit(t.mountpoint, []*gitrepo.Node{t.top}, []*gitrepo.Node{t.top})
+	if len(entries) > maxEntries {
 		return nil, fmt.Errorf("the environment %q has more than %d files and folders", env, maxEntries)
 	}
 	return sorted(entries), nil

@@ -199,7 +199,8 @@ func (w *walk) folder(ctx context.Context, at string, trail []string) error {
 				return err
 			}
 		}
-		if e.Dir = kind.IsDir(); !e.Dir && !kind.IsRegular() || slices.Contains(trail, place) {
+		e.Dir = kind.IsDir()
+		if !e.Dir && !kind.IsRegular() || slices.Contains(trail, place) {
 			continue
 		}
 		if wanted {

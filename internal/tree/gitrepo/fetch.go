@@ -61,8 +61,8 @@ func (m *Mirror) download(ctx context.Context, into *filesystem.Storage, known m
 	return refs, err
 }
 
-func (m *Mirror) downloadFrom(ctx context.Context, watch watchdog, endpoint *transport.Endpoint, into *filesystem.Storage, known map[string]string) (map[string]string, error) {
-	stop := watch.start(m.timeouts.handshake)
+func (m *Mirror) downloadFrom(ctx context.Context, timer watchdog, endpoint *transport.Endpoint, into *filesystem.Storage, known map[string]string) (map[string]string, error) {
+	stop := timer.start(m.timeouts.handshake)
 	defer stop()
 	remote, err := m.connect(ctx, endpoint)
 	if err != nil {
@@ -81,7 +81,8 @@ func (m *Mirror) downloadFrom(ctx context.Context, watch watchdog, endpoint *tra
 		if !wanted(name) {
 			continue
 		}
-		if refs[name] = hash.String(); into.HasEncodedObject(hash) != nil {
+		refs[name] = hash.String()
+		if into.HasEncodedObject(hash) != nil {
 			request.Wants = append(request.Wants, hash)
 		}
 	}
@@ -93,14 +94,14 @@ func (m *Mirror) downloadFrom(ctx context.Context, watch watchdog, endpoint *tra
 			request.Haves = append(request.Haves, plumbing.NewHash(hash))
 		}
 	}
-	stop = watch.start(m.timeouts.idle)
+	stop = timer.start(m.timeouts.idle)
 	response, err := remote.UploadPack(ctx, request)
 	stop()
 	if err != nil {
 		return nil, err
 	}
 	defer response.Close()
-	var pack io.Reader = watchedReader{response, watch, m.timeouts.idle}
+	var pack io.Reader = timeoutReader{response, timer, m.timeouts.idle}
 	if request.Capabilities.Supports(capability.Sideband64k) {
 		pack = sideband.NewDemuxer(sideband.Sideband64k, pack)
 	} else if request.Capabilities.Supports(capability.Sideband) {
@@ -183,14 +184,16 @@ func missingObjects(ctx context.Context, from, into *filesystem.Storage, pending
 		if seen[hash] {
 			continue
 		}
-		if seen[hash] = true; into.HasEncodedObject(hash) == nil {
+		seen[hash] = true
+		if into.HasEncodedObject(hash) == nil {
 			continue
 		}
 		o, err := readObject(from, hash)
 		if err != nil {
 			return nil, err
 		}
-		if missing = append(missing, hash); !slices.Contains(shallow, hash) {
+		missing = append(missing, hash)
+		if !slices.Contains(shallow, hash) {
 			pending = append(pending, o.parents...)
 		}
 		if !o.target.IsZero() {

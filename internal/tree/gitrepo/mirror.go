@@ -116,7 +116,7 @@ func (s *Set) Mirrors() []*Mirror { return s.mirrors }
 // Keep fetches each remote now, and then at its interval until the context ends. Without it, readers fetch.
 func (s *Set) Keep(ctx context.Context) {
 	for _, m := range s.mirrors {
-		m.patience = time.Now().Add(firstWait)
+		m.waitUntil = time.Now().Add(firstWait)
 		go func() {
 			for ctx.Err() == nil {
 				_, _ = m.Fetch(ctx) // Fetch logs what fails
@@ -137,8 +137,8 @@ type Mirror struct {
 	access       Access
 	log          *slog.Logger
 	timeouts     timeouts
-	// patience is zero unless the mirror is kept up in the background.
-	patience time.Time
+	// waitUntil is zero unless the mirror is kept up in the background.
+	waitUntil time.Time
 	// fetching is held during a fetch, and guards lastFetch and the stored copy.
 	fetching  chan struct{}
 	lastFetch time.Time
@@ -166,13 +166,13 @@ func (m *Mirror) Age() (time.Duration, bool) {
 
 // Copy returns the latest copy. It fails only if the remote has never been fetched.
 func (m *Mirror) Copy(ctx context.Context) (*Copy, error) {
-	if m.patience.IsZero() {
+	if m.waitUntil.IsZero() {
 		_, _ = m.fetchOlder(ctx, m.access.Interval) // what fails is logged, and the stored copy stands in
 	} else if m.stored() == nil {
 		select {
 		case <-m.tried:
 		case <-ctx.Done():
-		case <-time.After(time.Until(m.patience)):
+		case <-time.After(time.Until(m.waitUntil)):
 		}
 	}
 	if c := m.stored(); c != nil {

@@ -28,14 +28,14 @@ func (w watchdog) start(limit time.Duration) (stop func() bool) {
 	return time.AfterFunc(limit, func() { w.cancel(fmt.Errorf("the server did not answer within %v", limit)) }).Stop
 }
 
-// watchedReader makes each read a step, so that the time to store what was read does not count.
-type watchedReader struct {
+// timeoutReader makes each read a step, so that the time to store what was read does not count.
+type timeoutReader struct {
 	io.Reader
 	watchdog watchdog
 	limit    time.Duration
 }
 
-func (r watchedReader) Read(p []byte) (int, error) {
+func (r timeoutReader) Read(p []byte) (int, error) {
 	stop := r.watchdog.start(r.limit)
 	defer stop()
 	return r.Reader.Read(p)

@@ -42,7 +42,8 @@ func newFileTree(args any) (Ext, error) {
 func (f FileTree) Pillar(ctx context.Context, run *Run, sofar *value.Dict) (*value.Dict, error) {
 	dirs := []string{f.RootDir}
 	if !filepath.IsAbs(f.RootDir) {
-		if dirs = nil; run.Pillarenv == "" {
+		dirs = nil
+		if run.Pillarenv == "" {
 			return nil, errors.New("a relative root_dir needs a pillarenv")
 		}
 		for _, root := range fileserver.Roots(run.config.PillarRoots).Folders(run.Pillarenv) {
@@ -109,7 +110,8 @@ func (f FileTree) read(ctx context.Context, renderer *render.Renderer, folder st
 		switch {
 		case parent == nil:
 		case e.Dir:
-			if parent.Set(name, value.NewDict()); e.Link == "" || f.FollowLinks {
+			parent.Set(name, value.NewDict())
+			if e.Link == "" || f.FollowLinks {
 				folders[path+"/"] = parent.Dict(name)
 			}
 		default:

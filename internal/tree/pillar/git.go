@@ -67,9 +67,11 @@ func newGit(args any, opts *value.Dict, mirrors *gitrepo.Set) (Ext, error) {
 
 // place returns the remote's environment and ref in one compilation.
 func (g gitRemote) place(run *Run) (env, ref string) {
-	if env, ref = g.Branch, g.Branch; ref == ownBranch {
+	env, ref = g.Branch, g.Branch
+	if ref == ownBranch {
 		env = cmp.Or(run.Pillarenv, run.Saltenv, "base")
-		if ref = cmp.Or(g.AllEnvs, env); ref == "base" {
+		ref = cmp.Or(g.AllEnvs, env)
+		if ref == "base" {
 			ref = g.Base
 		}
 	}
@@ -135,7 +137,8 @@ func (c *Compiler) UpdateGit(ctx context.Context, branch, url string) (*value.Di
 			}
 			if _, fetched := changed[remote.mirror]; !fetched {
 				moved, err := remote.mirror.Fetch(ctx)
-				if changed[remote.mirror], failures = nil, append(failures, err); moved {
+				changed[remote.mirror], failures = nil, append(failures, err)
+				if moved {
 					changed[remote.mirror] = true
 				}
 			}

@@ -122,7 +122,8 @@ func (g *GPG) decryptMessage(ctx context.Context, message string) (string, error
 		}
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		if g.cached += len(message) + len(plain); g.cache == nil || g.cached > maxCached {
+		g.cached += len(message) + len(plain)
+		if g.cache == nil || g.cached > maxCached {
 			g.cache, g.cached = map[string]string{}, 0
 		}
 		g.cache[message] = plain

@@ -298,7 +298,8 @@ func (r *Run) decryptAt(ctx context.Context, parent *value.Dict, path, renderer 
 		return nil
 	}
 	plain, err := r.gpg.Decrypt(ctx, e.Value)
-	if e.Value = plain; err == nil {
+	e.Value = plain
+	if err == nil {
 		parent.Put(e)
 	}
 	return err

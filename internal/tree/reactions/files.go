@@ -72,7 +72,8 @@ func (f *Files) Expand(ctx context.Context, entry string) ([]string, error) {
 		names, err = f.Source.List(ctx, env, glob.Prefix(pattern))
 		names = slices.Clone(names)
 		for i := range names {
-			if names[i] = "salt://" + names[i]; env != "base" {
+			names[i] = "salt://" + names[i]
+			if env != "base" {
 				names[i] += "?saltenv=" + env
 			}
 		}
@@ -82,7 +83,8 @@ func (f *Files) Expand(ctx context.Context, entry string) ([]string, error) {
 	if err != nil {
 		return nil, &source.Error{File: entry, Err: err}
 	}
-	if names = slices.DeleteFunc(names, func(name string) bool { return !covers(entry, name) }); len(names) == 0 {
+	names = slices.DeleteFunc(names, func(name string) bool { return !covers(entry, name) })
+	if len(names) == 0 {
 		return nil, &source.Error{File: entry, Err: errors.New("no file matches")}
 	}
 	f.globbed[entry] = names

@@ -67,7 +67,7 @@ func IsSetting(name string) bool { return slices.Contains(settings, name) }
 func Read(all, whens *value.Dict) (jobs []*Job, faults []error) {
 	for key, written := range all.All() {
 		name := value.Str(key)
-		if IsSetting(name) || strings.HasPrefix(name, "__") { // Salt saves chores of its own under such names
+		if IsSetting(name) || strings.HasPrefix(name, "__") { // Salt saves jobs of its own under such names
 			continue
 		}
 		if entry, ok := written.(*value.Dict); ok {

@@ -36,7 +36,8 @@ func (c *Chunk) Key() any { return value.Concat(c.State, "_|-", c.ID.V, "_|-", c
 func (c *Chunk) Dict() *value.Dict {
 	low := value.NewDict("state", c.State, "name", c.Name(), "__sls__", c.Origin.SLS, "__env__", c.Origin.Env, "__id__", c.ID.V)
 	low.Update(c.Args)
-	if low.Set("order", c.order); c.order == math.Trunc(c.order) {
+	low.Set("order", c.order)
+	if c.order == math.Trunc(c.order) {
 		low.Set("order", int64(c.order))
 	}
 	low.Set("fun", c.Fun)

@@ -104,7 +104,8 @@ func (c *compiler) addMatches(from Origin, env string, pattern any, optional boo
 	names := []string{value.Str(pattern)}
 	if !glob.IsLiteral(keyword(pattern)) {
 		found, err := top.Expand(c.ctx, c.renderer.Files, env, names[0])
-		if c.fault(err); len(found) > 0 {
+		c.fault(err)
+		if len(found) > 0 {
 			names = nil
 		}
 		for _, sls := range found {

@@ -63,7 +63,8 @@ func Declare(data any, origin Origin) ([]Declaration, error) {
 	var all []Declaration
 	var faults []error
 	for _, e := range ids.Entries() {
-		if origin.Line = e.Line; !strings.HasPrefix(keyword(e.Key), "__") {
+		origin.Line = e.Line
+		if !strings.HasPrefix(keyword(e.Key), "__") {
 			declarations, err := declareID(e, origin)
 			all, faults = append(all, declarations...), append(faults, err)
 		}
@@ -119,7 +120,8 @@ func (d *Declaration) readArgs(call value.Entry) error {
 		return at.Errorf("the arguments of %s must be a list, each as \"- name: value\", and are a %s",
 			value.Str(value.Mask(call.Key)), value.TypeName(call.Value))
 	}
-	if d.written = slices.Clone(items); d.dotted {
+	d.written = slices.Clone(items)
+	if d.dotted {
 		d.written = append(d.written, d.Fun)
 	}
 	for _, item := range items {

@@ -85,7 +85,8 @@ func (r *reader) both() (Target, error) {
 		if err != nil {
 			return Target{}, err
 		}
-		if parts = append(parts, part); part.Names != nil {
+		parts = append(parts, part)
+		if part.Names != nil {
 			names = part.Names
 		}
 	}
@@ -125,7 +126,8 @@ func isOperator(word any) bool {
 
 // term reads "glob", "G@pattern", or "G;@pattern" with a delimiter of its own.
 func (p *parser) term(word any) (Target, error) {
-	if p.terms++; p.terms > maxTerms {
+	p.terms++
+	if p.terms > maxTerms {
 		return Target{}, fmt.Errorf("it has more than %d terms", maxTerms)
 	}
 	text, err := fn.Convert[fn.Text](word)

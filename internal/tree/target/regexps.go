@@ -50,7 +50,8 @@ func (r *regexps) answer(q question) bool {
 	default:
 		began := time.Now()
 		matched, r.err = q.re.Matches(q.text)
-		if r.spent += time.Since(began); r.err == nil {
+		r.spent += time.Since(began)
+		if r.err == nil {
 			r.answers[q] = matched
 		}
 	}
@@ -90,7 +91,8 @@ func (r *Resolution) Recall(m Minion) (matched, current bool) {
 	kept := r.Target.regexps
 	kept.recalling, kept.err = true, nil
 	matched = r.Target.match(m)
-	if kept.recalling = false; kept.err == nil {
+	kept.recalling = false
+	if kept.err == nil {
 		return matched, true
 	}
 	_, matched = slices.BinarySearch(r.chosen, m.ID)

@@ -65,7 +65,8 @@ func regexpOf(text any) string {
 		if last < 0 || visible[last:at-len(part)] != "|" || !strings.HasPrefix(visible[at:], "|") {
 			ends = endsMatch(visible[at:])
 		}
-		if last = at; ends {
+		last = at
+		if ends {
 			b.WriteString(`\Z`)
 		}
 	}

@@ -92,12 +92,12 @@ func (t *Top) merge(from *section, join bool) {
 		return
 	}
 	into := t.sections[at]
-	places := map[string]int{}
+	index := map[string]int{}
 	for i, r := range into.rules {
-		places[value.Str(r.target)] = i
+		index[value.Str(r.target)] = i
 	}
 	for _, r := range from.rules {
-		i, known := places[value.Str(r.target)]
+		i, known := index[value.Str(r.target)]
 		if !known {
 			into.rules = append(into.rules, r)
 			continue

@@ -86,7 +86,8 @@ func Start(t testing.TB, setup string) ssh.Target {
 	}()
 	t.Cleanup(func() {
 		_ = machine.Process.Kill()
-		if <-ended; t.Failed() {
+		<-ended
+		if t.Failed() {
 			t.Logf("sshd:\n%s", &log)
 		}
 	})

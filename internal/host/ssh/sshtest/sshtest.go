@@ -143,7 +143,8 @@ func (s *Server) session(channel xssh.Channel, requests <-chan *xssh.Request) {
 	for request := range requests {
 		var payload struct{ Text string }
 		ok := xssh.Unmarshal(request.Payload, &payload) == nil && (request.Type == "exec" || request.Type == "subsystem" && !s.options.NoSFTP)
-		if _ = request.Reply(ok, nil); !ok {
+		_ = request.Reply(ok, nil)
+		if !ok {
 			continue
 		}
 		go xssh.DiscardRequests(requests)

@@ -12,7 +12,7 @@ import (
 
 func TestAWriteWaitsItsOwnTimeForCompany(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l, err := Open(filepath.Join(t.TempDir(), "ledger"))
+		l, err := Open(filepath.Join(t.TempDir(), "db"))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -24,7 +24,8 @@ func TestAWriteWaitsItsOwnTimeForCompany(t *testing.T) {
 		expect := func(after time.Duration, want int) {
 			t.Helper()
 			time.Sleep(after)
-			if synctest.Wait(); len(made) != want {
+			synctest.Wait()
+			if len(made) != want {
 				t.Errorf("%d writes are made, want %d", len(made), want)
 			}
 		}

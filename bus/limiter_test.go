@@ -6,21 +6,21 @@ import (
 	"time"
 )
 
-func TestPlaceIsFreedOnceByLeavingOrByTime(t *testing.T) {
+func TestSlotIsFreedOnceByReleaseOrByTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p, began := newPlaces(2, time.Minute), time.Now()
+		p, began := newLimiter(2, time.Minute), time.Now()
 		stalled, quick := p.take(nil), p.take(nil)
 		abandoned := make(chan struct{})
 		close(abandoned)
 		if p.take(abandoned) != nil {
-			t.Fatal("a third has a place")
+			t.Fatal("a third has a slot")
 		}
 		time.Sleep(time.Second)
 		quick()
 		quick()
 		p.take(nil)
 		if waited := time.Since(began); waited != time.Second {
-			t.Fatalf("a place that was left was had after %v", waited)
+			t.Fatalf("a released slot was taken after %v", waited)
 		}
 		p.take(nil)
 		if waited := time.Since(began); waited != time.Minute {
@@ -28,7 +28,7 @@ func TestPlaceIsFreedOnceByLeavingOrByTime(t *testing.T) {
 		}
 		stalled()
 		if p.take(abandoned) != nil {
-			t.Fatal("a place was freed twice")
+			t.Fatal("a slot was freed twice")
 		}
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 )
 
-// maxHeard is how far a listener may fall behind the local bus.
-const maxHeard = 1000
+// maxBacklog is how far a listener may fall behind the local bus.
+const maxBacklog = 1000
 
 // localBus keeps the newest local events for custom modules that listen. It keeps none until one has asked.
 type localBus struct {
@@ -32,7 +32,7 @@ func (b *localBus) add(tag string, data any) {
 	if fields, ok := data.(*value.Dict); ok {
 		fields.Set("_stamp", clock.Now().UTC().Format("2006-01-02T15:04:05.000000"))
 	}
-	if len(b.events) == maxHeard {
+	if len(b.events) == maxBacklog {
 		b.events = b.events[1:]
 	}
 	b.last, b.events = b.last+1, append(b.events, value.NewDict("tag", value.Marked(tag, value.Event), "data", data))
@@ -61,10 +61,10 @@ func (b *localBus) read(ctx context.Context, after int64) (events []any, last in
 	return slices.Clone(b.events[max(0, len(b.events)-int(b.last-after)):]), b.last
 }
 
-func (w *watcher) ReadLocal(ctx context.Context, after int64) ([]any, int64) {
-	events, last := w.bus.read(ctx, after)
+func (d *daemon) ReadLocal(ctx context.Context, after int64) ([]any, int64) {
+	events, last := d.bus.read(ctx, after)
 	if missed := last - after - int64(len(events)); after >= 0 && missed > 0 {
-		w.host.Log.Error("a custom module fell behind the local bus, and has missed events", "count", missed)
+		d.host.Log.Error("a custom module fell behind the local bus, and has missed events", "count", missed)
 	}
 	return events, last
 }

@@ -64,16 +64,16 @@ func (l *Log) Holds(position uint64) bool {
 
 func (l *Log) importPath() string { return filepath.Join(l.server.options.Dir, ImportFile) }
 
-// foundCluster makes a cluster's stream. Only the first member does, and only once, so a cluster that has lost its log
-// never starts afresh.
-func (l *Log) foundCluster() {
+// createClusterStream makes a cluster's stream. Only the first member does, and only once, so a cluster that has lost
+// its log never starts afresh.
+func (l *Log) createClusterStream() {
 	ctx := l.server.ctx
 	for reported := ""; ; {
 		if _, err := os.Stat(l.importPath()); err != nil {
 			return
 		}
 		if len(l.server.Reports()) == len(l.server.members.Members) {
-			if err := l.found(ctx); err != nil && ctx.Err() == nil && err.Error() != reported {
+			if err := l.createStream(ctx); err != nil && ctx.Err() == nil && err.Error() != reported {
 				reported = err.Error()
 				l.server.options.Log.Info("the cluster's log cannot be made yet", "cause", err)
 			}
@@ -86,8 +86,8 @@ func (l *Log) foundCluster() {
 	}
 }
 
-// found makes the stream if there is none, and gives it what it lacks of the ImportFile.
-func (l *Log) found(ctx context.Context) error {
+// createStream makes the stream if there is none, and gives it what it lacks of the ImportFile.
+func (l *Log) createStream(ctx context.Context) error {
 	bounds := struct{ First, Last uint64 }{First: 1}
 	file, err := os.Open(l.importPath())
 	if err == nil {
@@ -130,7 +130,7 @@ func (l *Log) ensureStream(ctx context.Context, first, last uint64) (jetstream.S
 	if m := l.server.members; m != nil {
 		config.Replicas, config.RePublish = len(m.Members), &jetstream.RePublish{Source: logSubject, Destination: tailSubject}
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, silence/2) // a cluster that has not elected yet does not answer
+		ctx, cancel = context.WithTimeout(ctx, memberTimeout/2) // a cluster that has not elected yet does not answer
 		defer cancel()
 	}
 	stream, err := l.js.Stream(ctx, streamName)
@@ -155,7 +155,8 @@ func (l *Log) fill(ctx context.Context, r io.Reader, first, reached, last uint64
 		if err != nil {
 			return err
 		}
-		if pending, bytes = append(pending, future), bytes+len(message); len(pending) < runMessages && bytes < tailBytes && position < last {
+		pending, bytes = append(pending, future), bytes+len(message)
+		if len(pending) < runMessages && bytes < tailBytes && position < last {
 			continue
 		}
 		for _, future := range pending {
@@ -163,7 +164,7 @@ func (l *Log) fill(ctx context.Context, r io.Reader, first, reached, last uint64
 			case <-future.Ok():
 			case err := <-future.Err():
 				return err
-			case <-time.After(l.server.patience()):
+			case <-time.After(l.server.requestTimeout()):
 				l.js.CleanupPublisher()
 				return errors.New("a write was not acknowledged")
 			case <-ctx.Done():
