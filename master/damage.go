@@ -24,10 +24,10 @@ func (p *process) openStore(ctx context.Context) (*store.Store, error) {
 		return st, damage
 	}
 	p.options.Log.Error("the checkpoint is damaged", "cause", damage)
-	p.metrics.repairs.Add(1)
+	p.metrics.Repairs.Add(1)
 	repair := p.repairAlone
 	if p.cluster != nil {
-		repair = p.setCheckpointAside
+		repair = p.moveCheckpointAside
 	}
 	if err := repair(ctx); err != nil {
 		return nil, err
@@ -35,9 +35,9 @@ func (p *process) openStore(ctx context.Context) (*store.Store, error) {
 	return store.Open(p.config.DataDir)
 }
 
-// setCheckpointAside has a member fold the log again or fetch another's checkpoint. It never goes on with fewer rows than
+// moveCheckpointAside has a member fold the log again or fetch another's checkpoint. It never goes on with fewer rows than
 // the others, since their records may refer to any.
-func (p *process) setCheckpointAside(context.Context) error {
+func (p *process) moveCheckpointAside(context.Context) error {
 	path := filepath.Join(p.config.DataDir, store.CheckpointFile)
 	p.options.Log.Warn("this member gets its state from the cluster again; the damaged file can then be deleted", "file", path+".damaged")
 	return os.Rename(path, path+".damaged")
@@ -79,16 +79,16 @@ func (p *process) rebuild(ctx context.Context) error {
 	})
 }
 
-// watchStore logs damage as it is found, and calls stop if the checkpoint fails, until the result is called.
-func (p *process) watchStore(st *store.Store, stop context.CancelCauseFunc) (unwatch func()) {
+// monitorStore logs damage as it is found, and calls stop if the checkpoint fails, until the result is called.
+func (p *process) monitorStore(st *store.Store, stop context.CancelCauseFunc) (stopMonitor func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
 		ticker := time.NewTicker(time.Second)
 		defer ticker.Stop()
 		logged := map[string]bool{}
 		for {
-			found := damageIn(ctx, st)
-			p.metrics.damage.Store(int64(len(found)))
+			found := findDamage(ctx, st)
+			p.metrics.Damage.Store(int64(len(found)))
 			for _, text := range found {
 				if !logged[text] {
 					logged[text] = true
@@ -108,8 +108,8 @@ func (p *process) watchStore(st *store.Store, stop context.CancelCauseFunc) (unw
 	return cancel
 }
 
-// damageIn describes each loss of the checkpoint, and each known hole in the log.
-func damageIn(ctx context.Context, st *store.Store) (found []string) {
+// findDamage describes each loss of the checkpoint, and each known hole in the log.
+func findDamage(ctx context.Context, st *store.Store) (found []string) {
 	for _, loss := range st.Losses() {
 		rows := "the row " + loss.Key + " of the table " + loss.Table + " was"
 		if loss.Key == "" {
@@ -124,9 +124,9 @@ func damageIn(ctx context.Context, st *store.Store) (found []string) {
 }
 
 // damageWarnings are for natron status.
-func (m *master) damageWarnings(ctx context.Context) []string {
+func (t *term) damageWarnings(ctx context.Context) []string {
 	const most = 10
-	found := damageIn(ctx, m.Store)
+	found := findDamage(ctx, t.store)
 	if len(found) > most {
 		found = append(found[:most], fmt.Sprintf("%d more places are damaged; see the master's log", len(found)-most))
 	}
@@ -134,9 +134,4 @@ func (m *master) damageWarnings(ctx context.Context) []string {
 		found[i] += "."
 	}
 	return found
-}
-
-func (p *metrics) describeDamage(e *exposition) {
-	e.gauge("natron_damaged_places", "Rows of the checkpoint and stretches of the log that damage has taken.", float64(p.damage.Load()))
-	e.counter("natron_checkpoint_repairs_total", "Times that the checkpoint was found damaged.", int(p.repairs.Load()))
 }

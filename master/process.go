@@ -1,3 +1,4 @@
+// Package master is the master's process. It runs one term after another, and builds for each the services in the packages below it.
 package master
 
 import (
@@ -13,12 +14,14 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/host/clock"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/api"
 	"github.com/natronhq/natron/master/cluster"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/master/metrics"
 )
 
 // Options are what a master needs beside its configuration.
@@ -41,7 +44,7 @@ type process struct {
 	fleet   FleetOptions
 	// cluster is nil for a lone master.
 	cluster *bus.Cluster
-	metrics *metrics
+	metrics *metrics.Registry
 	// startAPI and ready do nothing after their first call.
 	startAPI func() error
 	ready    func()
@@ -49,9 +52,9 @@ type process struct {
 	terms    int
 }
 
-// Run is a master's daemon. It returns when the context ends, or at a fault that waiting does not mend.
+// Run is a master's daemon. It returns when the context ends, or at an error that waiting does not fix.
 func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
-	p := &process{config: cfg, options: options, metrics: newMetrics(cfg.DataDir), ready: func() {}}
+	p := &process{config: cfg, options: options, metrics: metrics.New(cfg.DataDir), ready: func() {}}
 	if options.Ready != nil {
 		p.ready = sync.OnceFunc(options.Ready)
 	}
@@ -67,7 +70,7 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	}
 	var stopAPI func()
 	p.startAPI = sync.OnceValue(func() (err error) {
-		stopAPI, err = api.Start(web, api.Process{Log: options.Log, Ready: p.readiness, Metrics: p.metrics.scrape})
+		stopAPI, err = api.Start(web, api.Process{Log: options.Log, Ready: p.readiness, Metrics: p.scrape})
 		return err
 	})
 	defer func() {
@@ -76,7 +79,7 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 		}
 	}()
 	for {
-		if err = p.awaitRoom(ctx); err == nil {
+		if err = p.awaitDiskSpace(ctx); err == nil {
 			err = p.serve(ctx)
 		}
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
@@ -85,7 +88,7 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 			return err
 		}
 		options.Log.Error("the master has stopped writing; nothing that it acknowledged is lost", "cause", err)
-		if modules.Sleep(ctx, diskTime) != nil {
+		if clock.Sleep(ctx, diskInterval) != nil {
 			return nil
 		}
 	}
@@ -138,22 +141,23 @@ func (p *process) serve(ctx context.Context) (err error) {
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go p.guardDisk(ctx, server, stop)
+	go p.monitorDisk(ctx, server, stop)
 	log, err := server.OpenLog(ctx)
 	for err == nil && ctx.Err() == nil {
 		var next *store.Store
 		st.Attach(log)
-		unwatch := p.watchStore(st, stop)
-		next, err = p.term(ctx, server, st, log)
-		unwatch()
+		stopMonitor := p.monitorStore(st, stop)
+		next, err = p.runTerm(ctx, server, st, log)
+		stopMonitor()
 		if damage := st.Failure(); damage != nil {
 			st = cmp.Or(next, st)
 			return fmt.Errorf("%w; %w", damage, errReopen)
 		}
-		if st = cmp.Or(next, st); errors.Is(err, bus.ErrUnavailable) && ctx.Err() == nil {
+		st = cmp.Or(next, st)
+		if errors.Is(err, bus.ErrUnavailable) && ctx.Err() == nil {
 			p.options.Log.Warn("this member has stopped leading", "cause", err)
 			_ = server.StepDown() // it fails if another leads already
-			err = modules.Sleep(ctx, 100*time.Millisecond)
+			err = clock.Sleep(ctx, 100*time.Millisecond)
 		}
 		if next == nil && err == nil && ctx.Err() == nil {
 			next, err = st.Reopen()
@@ -164,4 +168,9 @@ func (p *process) serve(ctx context.Context) (err error) {
 		return errors.Join(cause, err)
 	}
 	return cmp.Or(err, context.Cause(ctx))
+}
+
+// scrape returns the metrics. The client is the HTTP API's.
+func (p *process) scrape(ctx context.Context, c *bus.Client) ([]byte, error) {
+	return p.metrics.Scrape(ctx, func() (value.Box, error) { return bus.Call(ctx, c, wire.RuleStatus, wire.Nothing{}) })
 }

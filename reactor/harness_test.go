@@ -17,7 +17,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/master"
+	"github.com/natronhq/natron/master/reactions"
 	"github.com/natronhq/natron/reactor"
 )
 
@@ -53,7 +53,7 @@ func (f folder) write(name, text string) {
 
 func (f folder) site(effect func(wire.Call)) (*config.Master, *reactor.Site) {
 	cfg := must(config.LoadMaster(f.path("etc")))
-	return cfg, must(master.DrySite(cfg, slog.New(slog.DiscardHandler), master.Dry{Effect: effect}))
+	return cfg, must(reactions.DrySite(cfg, slog.New(slog.DiscardHandler), reactions.Dry{Effect: effect}))
 }
 
 // frames is a log in memory.

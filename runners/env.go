@@ -47,6 +47,8 @@ type Master struct {
 	Addresses func() (map[bus.Peer]string, error)
 	// Refreshed is told of each successful call of a function that is fn.Everywhere.
 	Refreshed func(wire.Call) error
+	// SendEvent checks an event, and has commit append it.
+	SendEvent func(event *wire.Event, cause record.Cause, commit func(func(*store.Tx) error) error) error
 	// Functions are the runners and wheel functions.
 	Functions map[wire.Kind]fn.Table[*Env]
 }

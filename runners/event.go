@@ -7,8 +7,6 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/ledger/record"
-	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 )
@@ -24,17 +22,8 @@ type sendArgs struct {
 }
 
 func eventSend(_ context.Context, env *Env, a sendArgs) (bool, error) {
-	if err := wire.CheckEvent("", string(a.Tag), a.Data); err != nil {
-		return false, err
-	}
-	// An event that a reaction or a run sends belongs to work that was already taken on.
-	if full := env.Store.Full(); full != nil && env.Effect.Root == env.Effect.Seq {
-		return false, full
-	}
-	return true, env.Commit(func(tx *store.Tx) error {
-		tx.Append(env.Effect, &record.Event{Name: string(a.Tag), Fields: a.Data.Clone()})
-		return nil
-	})
+	err := env.SendEvent(&wire.Event{Tag: string(a.Tag), Data: value.Box{V: a.Data.Clone()}}, env.Effect, env.Commit)
+	return err == nil, err
 }
 
 // EventArgs are those of state.event, which salt-run reads itself in order to print the events.

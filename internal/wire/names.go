@@ -32,29 +32,20 @@ func CheckID(id string) error {
 	return nil
 }
 
-// CheckEvent refuses an event that nobody may send, or that the minion of that id may not. A command has the id "".
-func CheckEvent(minion, tag string, data any) error {
+// CheckTag refuses a tag that nobody may send. Caller.CheckEvent says who may send the others.
+func CheckTag(tag string) error {
 	if tag == "" || len(tag) > MaxTag || !utf8.ValidString(tag) || strings.ContainsFunc(tag, unicode.IsControl) {
 		return fmt.Errorf("the tag %.80q is not allowed: a tag has 1 to %d bytes of UTF-8, and no control character", tag, MaxTag)
 	}
-	if minion != "" && !mayUse(minion, tag) {
-		return fmt.Errorf("the minion %s may not send the tag %q, which is reserved for the master or another minion", minion, tag)
-	}
-	return CheckValue("the event's data", data, MaxEvent)
+	return nil
 }
 
-func mayUse(minion, tag string) bool {
-	parts := append(strings.SplitN(tag, "/", 4), "", "")
-	if parts[0] != "salt" {
-		return parts[0] != "natron"
+// CheckEvent is Caller.CheckEvent for a minion's id.
+func CheckEvent(minion, tag string, data any) error {
+	if minion == "" {
+		return Operator().CheckEvent(tag, data)
 	}
-	switch parts[1] {
-	case "job", "run", "wheel", "auth", "key", "presence", "cloud", "netapi":
-		return false
-	case "minion", "beacon":
-		return parts[2] == minion
-	}
-	return true
+	return MinionCaller(minion, "").CheckEvent(tag, data)
 }
 
 // CheckValue refuses a value that is too deep, too large or not data.

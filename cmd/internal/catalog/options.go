@@ -16,6 +16,8 @@ import (
 	"github.com/natronhq/natron/master"
 	"github.com/natronhq/natron/master/api"
 	"github.com/natronhq/natron/master/cluster"
+	"github.com/natronhq/natron/master/extensions"
+	"github.com/natronhq/natron/master/mine"
 	"github.com/natronhq/natron/minion"
 	"github.com/natronhq/natron/minion/agentless"
 	"github.com/natronhq/natron/minion/modules"
@@ -47,10 +49,10 @@ func Options() []OptionGroup {
 		{"Pillar", slices.Concat(fn.Params[pillar.Options](), fn.Params[modules.PillarOptions](), fn.Params[pillar.GPGOptions](),
 			prefixed("git_pillar_", fn.Params[pillar.GitOptions]()))},
 		{"SSH", fn.Params[agentless.Options]()},
-		{"Python", slices.Concat(fn.Params[python.Options](), fn.Params[master.PythonOptions]())},
+		{"Python", slices.Concat(fn.Params[python.Options](), fn.Params[extensions.Options]())},
 		{"Beacons, schedules and Thorium", slices.Concat(fn.Params[minion.DaemonOptions](), fn.Params[thorium.Options]())},
 		{"HTTP API", fn.Params[api.Options]()},
-		{"Mine", slices.Concat(fn.Params[modules.MineOptions](), fn.Params[master.MineOptions]())},
+		{"Mine", slices.Concat(fn.Params[modules.MineOptions](), fn.Params[mine.Options]())},
 	}
 	seen := map[string]bool{}
 	for i, group := range groups {

@@ -83,7 +83,7 @@ func backUp(ctx context.Context, cfg *config.Master, kind wire.Piece, w io.Write
 		return err
 	}
 	defer c.Close()
-	_, err := io.Copy(w, master.Receive(kind, func(piece wire.Piece) ([]byte, error) {
+	_, err := io.Copy(w, backup.Receive(kind, func(piece wire.Piece) ([]byte, error) {
 		return bus.Call(ctx, c.Client, wire.Backup, piece)
 	}))
 	return err

@@ -17,7 +17,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/master"
+	"github.com/natronhq/natron/master/reactions"
 	"github.com/natronhq/natron/reactor"
 )
 
@@ -108,7 +108,7 @@ func (a *app) rulesCheckCommand() *cobra.Command {
 	strict := command.Flags().Bool("strict", false, "fail on warnings too")
 	p := a.printer(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		cfg, site, err := a.drySite(master.Dry{Effect: func(wire.Call) {}})
+		cfg, site, err := a.drySite(reactions.Dry{Effect: func(wire.Call) {}})
 		if err != nil {
 			return err
 		}
@@ -138,7 +138,7 @@ func (a *app) rulesCheckCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) drySite(dry master.Dry) (*config.Master, *reactor.Site, error) {
+func (a *app) drySite(dry reactions.Dry) (*config.Master, *reactor.Site, error) {
 	cfg, err := config.LoadMaster(config.Dir(a.configDir))
 	if err != nil {
 		return nil, nil, err
@@ -147,7 +147,7 @@ func (a *app) drySite(dry master.Dry) (*config.Master, *reactor.Site, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	site, err := master.DrySite(cfg, log, dry)
+	site, err := reactions.DrySite(cfg, log, dry)
 	return cfg, site, err
 }
 

@@ -20,7 +20,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/master"
+	"github.com/natronhq/natron/master/reactions"
 	"github.com/natronhq/natron/reactor"
 )
 
@@ -46,7 +46,7 @@ func (a *app) rulesTestCommand() *cobra.Command {
 			return fmt.Errorf("give an event, --file or --since; usage: %s", command.UseLine())
 		}
 		var effects reactor.Effects
-		cfg, site, err := a.drySite(master.Dry{Effect: effects.Add, RunPython: *runPython})
+		cfg, site, err := a.drySite(reactions.Dry{Effect: effects.Add, RunPython: *runPython})
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,125 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// ErrRefused is wrapped by the error for a key that the master has not accepted.
+var ErrRefused = errors.New("the master has not accepted this key")
+
+// ErrNotAllowed is the error for a caller of a kind that may not make a request at all.
+var ErrNotAllowed = errors.New("the caller may not make this request")
+
+type callerKind uint8
+
+const (
+	noCaller callerKind = iota
+	minionCaller
+	operatorCaller
+	tokenCaller
+	sourceCaller
+)
+
+// Caller is who makes a request of the master, as verified by the door that it came through. The zero Caller may do
+// nothing, and is what an empty id, hash or name gives.
+type Caller struct {
+	kind callerKind
+	// id is a minion's id, a token's hash or a source's name.
+	id string
+	// key is the public key that a minion has proved.
+	key string
+}
+
+// Operator returns the caller for a command on the master, and for the master's own jobs.
+func Operator() Caller { return Caller{kind: operatorCaller} }
+
+// MinionCaller returns the caller for a minion that has proved a key.
+func MinionCaller(id, key string) Caller { return named(minionCaller, id, key) }
+
+// TokenCaller returns the caller for the holder of a login or token of the HTTP API.
+func TokenCaller(hash string) Caller { return named(tokenCaller, hash, "") }
+
+// SourceCaller returns the caller for a source of events that the configuration lets in, such as a signed webhook.
+func SourceCaller(name string) Caller { return named(sourceCaller, name, "") }
+
+func named(kind callerKind, id, key string) Caller {
+	if id == "" {
+		return Caller{}
+	}
+	return Caller{kind: kind, id: id, key: key}
+}
+
+// IsMinion reports whether the caller is a minion.
+func (c Caller) IsMinion() bool { return c.kind == minionCaller }
+
+// IsOperator reports whether the caller is a command on the master, or the master itself.
+func (c Caller) IsOperator() bool { return c.kind == operatorCaller }
+
+// Minion returns a minion's id, and "" for any other caller. That is also the sender under which its records are stored.
+func (c Caller) Minion() string {
+	if !c.IsMinion() {
+		return ""
+	}
+	return c.id
+}
+
+// Key returns the public key that a minion has proved.
+func (c Caller) Key() string { return c.key }
+
+// Token returns the hash of the caller's token, if it is the holder of one.
+func (c Caller) Token() (hash string, ok bool) {
+	if c.kind != tokenCaller {
+		return "", false
+	}
+	return c.id, true
+}
+
+// CheckEvent refuses an event that nobody may send, or that a caller may not.
+func (c Caller) CheckEvent(tag string, data any) error {
+	if err := CheckTag(tag); err != nil {
+		return err
+	}
+	switch {
+	case c.kind == noCaller:
+		return ErrNotAllowed
+	case !c.maySend(tag) && c.IsMinion():
+		return fmt.Errorf("the minion %s may not send the tag %q, which is reserved for the master or another minion", c.id, tag)
+	case !c.maySend(tag):
+		return fmt.Errorf("the tag %q is reserved for the master or a minion", tag)
+	case c.kind == tokenCaller, c.kind == sourceCaller: // a webhook's event holds the body twice
+		return CheckValue("the webhook's event", data, MaxReturn)
+	}
+	return CheckValue("the event's data", data, MaxEvent)
+}
+
+// maySend is the rule of who may send which tag.
+func (c Caller) maySend(tag string) bool {
+	if c.IsOperator() {
+		return true
+	}
+	first, rest, _ := strings.Cut(tag, "/")
+	if first != "salt" {
+		return first != "natron"
+	}
+	second, rest, _ := strings.Cut(rest, "/")
+	switch second {
+	case "job", "run", "wheel", "auth", "key", "presence", "cloud":
+		return false
+	case "netapi":
+		return !c.IsMinion()
+	case "minion", "beacon":
+		id, _, _ := strings.Cut(rest, "/")
+		return c.IsMinion() && id == c.id
+	}
+	return true
+}
+
+// WebhookCaller returns who sends a webhook: the holder of the token with a hash, or else a source that needs none.
+func WebhookCaller(hash string) Caller {
+	if hash == "" {
+		return SourceCaller("webhook")
+	}
+	return TokenCaller(hash)
+}

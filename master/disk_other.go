@@ -1,5 +1,0 @@
-//go:build !linux && !darwin && !freebsd
-
-package master
-
-func diskOf(string) disk { return disk{} }

@@ -1,0 +1,98 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// checkEvent is the check of every event that a caller sends, whichever way it comes. It runs outside the writer's
+// loop where it can, since it walks the data.
+func checkEvent(caller wire.Caller, event *wire.Event) error {
+	if _, isMap := event.Data.V.(*value.Dict); !isMap && (!caller.IsMinion() || event.Flat) {
+		return errors.New("the event's data is not a map")
+	}
+	return caller.CheckEvent(event.Tag, event.Data.V)
+}
+
+// appendEvent adds an event that has passed checkEvent to the log. A minion's id comes from the caller alone.
+func appendEvent(tx *store.Tx, caller wire.Caller, event *wire.Event, cause record.Cause, number wire.Number) {
+	minion := caller.Minion()
+	data, _ := event.Data.V.(*value.Dict)
+	switch {
+	case !caller.IsMinion():
+	case event.Flat:
+		data.Set("id", minion)
+	default:
+		data = value.NewDict("id", minion, "tag", event.Tag, "data", event.Data.V, "cmd", "_minion_event", "pretag", nil)
+	}
+	tx.AppendRecord(&record.Record{Sender: minion, Number: number, Cause: cause, Body: &record.Event{Name: event.Tag, Fields: data}})
+}
+
+// SendFromFunction commits an event that an execution function sends on the master.
+func (s *Service) SendFromFunction(ctx context.Context, item wire.Item) error {
+	if err := checkItem(wire.Operator(), item); err != nil {
+		return err
+	}
+	return s.store.Do(func(tx *store.Tx) error {
+		cause, err := tx.CauseIn(ctx)
+		if err != nil {
+			return err
+		}
+		if cause.Seq == 0 {
+			cause = tx.CauseOf(wire.Operator(), item.Event.JID)
+		}
+		appendEvent(tx, wire.Operator(), item.Event, cause, wire.Number{})
+		return nil
+	})
+}
+
+// SendFromRunner commits an event that a runner sends. Commit calls its argument in the writer's loop, where the runner may be already.
+func (s *Service) SendFromRunner(event *wire.Event, cause record.Cause, commit func(func(*store.Tx) error) error) error {
+	if err := checkEvent(wire.Operator(), event); err != nil {
+		return err
+	}
+	// An event that a reaction or a run sends belongs to work that was already taken on.
+	if full := s.store.Full(); full != nil && cause.Root == cause.Seq {
+		return full
+	}
+	return commit(func(tx *store.Tx) error {
+		appendEvent(tx, wire.Operator(), event, cause, wire.Number{})
+		return nil
+	})
+}
+
+// deliveryRetention is how long the id of a webhook's delivery is remembered.
+const deliveryRetention = 7 * 24 * time.Hour
+
+// Deliver commits the event of a webhook, unless it repeats an earlier delivery or its sender's token has ended.
+func (s *Service) Deliver(_ context.Context, caller wire.Caller, d wire.Delivery) (wire.Delivered, error) {
+	event := &wire.Event{Tag: d.Tag, Data: value.Box{V: d.Data}}
+	if err := checkEvent(caller, event); err != nil {
+		return wire.Delivered{}, err
+	}
+	return store.Decide(s.store, func(tx *store.Tx) (wire.Delivered, error) {
+		switch full := s.store.Full(); {
+		case tx.IsRepeat(d.Number):
+			return wire.Delivered{}, nil
+		case tx.TokenEnded(caller):
+			return wire.Delivered{Ended: true}, nil
+		case d.ID != "" && tx.Deliveries.Get(d.ID) != nil:
+			digest := tx.Deliveries.Get(d.ID).Digest
+			same := digest == "" || digest == d.Digest
+			return wire.Delivered{Repeat: same, Conflict: !same}, nil
+		case full != nil:
+			return wire.Delivered{Full: full.Error()}, nil
+		}
+		appendEvent(tx, caller, event, record.Cause{}, d.Number)
+		if d.ID != "" {
+			tx.Append(record.Cause{}, &record.Delivery{ID: d.ID, Digest: d.Digest, Until: tx.Now + deliveryRetention.Microseconds()})
+		}
+		return wire.Delivered{}, nil
+	})
+}
