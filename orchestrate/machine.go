@@ -261,7 +261,7 @@ func noteLost(move Move, returns []*wire.Return) Move {
 		}
 	}
 	if step := move.Step; step.Phase == record.ForRetry && lost != nil {
-		step.Unheard = slices.Compact(slices.Sorted(slices.Values(slices.Concat(step.Unheard, lost))))
+		step.LostOn = slices.Compact(slices.Sorted(slices.Values(slices.Concat(step.LostOn, lost))))
 	}
 	return move
 }
@@ -294,8 +294,8 @@ func (m *Machine) conclude(step *record.Step, result *requisite.Result, now int6
 	if step.Attempt > 1 {
 		result.Comment.V = value.Concat(fmt.Sprintf("Attempt %d of %d: ", step.Attempt, o.retry.Attempts), result.Dict().Get("comment"))
 	}
-	if step.Unheard != nil {
-		result.Warn("The job of an earlier attempt was lost on " + strings.Join(step.Unheard, ", ") + ", and may have run beside a later one.")
+	if step.LostOn != nil {
+		result.Warn("The job of an earlier attempt was lost on " + strings.Join(step.LostOn, ", ") + ", and may have run beside a later one.")
 	}
 	return end(step, result, now)
 }

@@ -31,8 +31,8 @@ func (m *Machine) taskSpec(function string, positional []any, args *value.Dict) 
 	return wire.Spec{Kind: wire.State, Call: wire.CallOf(function, fn.Args{Positional: positional, Keywords: args}), User: m.run.User}
 }
 
-// Chore is work that a step does on the master, outside the writer's loop.
-type Chore struct {
+// Task is work that a step does on the master, outside the writer's loop.
+type Task struct {
 	Run     *record.Run
 	step    *requisite.Step
 	call    wire.Call
@@ -42,24 +42,24 @@ type Chore struct {
 	again bool
 }
 
-// ChoreOf returns the work of a job of the kind wire.State, or nil if no live run asked for it.
-func ChoreOf(s *store.State, job *record.Job) *Chore {
+// TaskOf returns the work of a job of the kind wire.State, or nil if no live run asked for it.
+func TaskOf(s *store.State, job *record.Job) *Task {
 	run := s.Runs.Get(job.Owner.Run)
 	if run == nil {
 		return nil
 	}
-	c := &Chore{Run: run.Record, step: &run.Record.Plan[job.Owner.Step], call: job.Spec.Call, dry: isDry(run.Record, job.Owner.Step)}
+	t := &Task{Run: run.Record, step: &run.Record.Plan[job.Owner.Step], call: job.Spec.Call, dry: isDry(run.Record, job.Owner.Step)}
 	stored := s.Jobs.Get(job.JID)
-	c.again = s.Inherited(stored) && !stored.Waiting
-	if c.call.Fun == failFunction {
-		c.returns = returnsOf(s, value.Str(c.call.Args.Items[1]))
+	t.again = s.Inherited(stored) && !stored.Waiting
+	if t.call.Fun == failFunction {
+		t.returns = returnsOf(s, value.Str(t.call.Args.Items[1]))
 	}
-	return c
+	return t
 }
 
 // slotsAre reports whether every function that the task's salt slots call has a trait.
-func (c *Chore) slotsAre(trait fn.Trait, functions fn.Table[*runtime.Env]) bool {
-	return !slices.ContainsFunc(slotsIn(c.call.Kwargs, saltPrefix), func(body any) bool {
+func (t *Task) slotsAre(trait fn.Trait, functions fn.Table[*runtime.Env]) bool {
+	return !slices.ContainsFunc(slotsIn(t.call.Kwargs, saltPrefix), func(body any) bool {
 		name, _, _ := strings.Cut(value.Str(body), "(")
 		f := functions[strings.TrimSpace(name)]
 		return f == nil || !f.Is(trait)
@@ -67,35 +67,35 @@ func (c *Chore) slotsAre(trait fn.Trait, functions fn.Table[*runtime.Env]) bool 
 }
 
 // Repeatable reports whether the task may be done again after a crash cut it off. Guards and checks only ask, so they may.
-func (c *Chore) Repeatable(host *runtime.Host) bool {
+func (t *Task) Repeatable(host *runtime.Host) bool {
 	functions := host.Functions
 	switch {
-	case c.dry:
+	case t.dry:
 		return true
-	case c.call.Fun == failFunction:
-		f := functions[value.Str(c.call.Args.Items[0])]
+	case t.call.Fun == failFunction:
+		f := functions[value.Str(t.call.Args.Items[0])]
 		return f != nil && f.Is(fn.Repeatable) && !host.Python.Claims("modules", f.Name)
-	case c.call.Fun == applyFunction:
-		if f := states.Builtin[c.step.Chunk.Function()]; f == nil || !f.Is(fn.Repeatable) || host.Python.Claims("states", f.Name) {
+	case t.call.Fun == applyFunction:
+		if f := states.Builtin[t.step.Chunk.Function()]; f == nil || !f.Is(fn.Repeatable) || host.Python.Claims("states", f.Name) {
 			return false
 		}
 	}
-	return c.slotsAre(fn.Repeatable, functions)
+	return t.slotsAre(fn.Repeatable, functions)
 }
 
 // Do does the work in an environment that has the run's pillar, and returns the job's result.
-func (c *Chore) Do(ctx context.Context, inner runtime.Env) (any, error) {
-	inner.Test, inner.Saltenv = c.dry, c.Run.Env
-	if c.call.Fun == failFunction {
-		return c.judge(ctx, &inner), nil
+func (t *Task) Do(ctx context.Context, inner runtime.Env) (any, error) {
+	inner.Test, inner.Saltenv = t.dry, t.Run.Env
+	if t.call.Fun == failFunction {
+		return t.judge(ctx, &inner), nil
 	}
-	if inner.Test && !c.slotsAre(fn.ReadOnly, inner.Functions) {
+	if inner.Test && !t.slotsAre(fn.ReadOnly, inner.Functions) {
 		return packResult(requisite.Resultf(requisite.WouldChange, "A slot of it calls a function that a dry run does not.")), nil
 	}
-	chunk := c.step.Chunk
-	chunk.Args = c.call.Kwargs
-	env := &states.Env{Env: &inner, Chunk: &chunk, Run: c.Run.Plan}
-	if c.call.Fun == checkFunction {
+	chunk := t.step.Chunk
+	chunk.Args = t.call.Kwargs
+	env := &states.Env{Env: &inner, Chunk: &chunk, Run: t.Run.Plan}
+	if t.call.Fun == checkFunction {
 		report := states.CheckCmd(ctx, env)
 		result := &requisite.Result{Status: requisite.Succeeded, Comment: value.Box{V: report.Comment}}
 		if report.Failed {
@@ -103,7 +103,7 @@ func (c *Chore) Do(ctx context.Context, inner runtime.Env) (any, error) {
 		}
 		return packResult(result), nil
 	}
-	if c.call.Fun == prepareFunction {
+	if t.call.Fun == prepareFunction {
 		if result := states.Guard(ctx, env); result != nil {
 			return packResult(result), nil
 		}
@@ -117,18 +117,18 @@ func (c *Chore) Do(ctx context.Context, inner runtime.Env) (any, error) {
 		}
 		return value.NewDict("args", args), nil
 	}
-	env.Required = c.Run.Plan.Required(c.step)
-	env.Watched = c.call.Args.Items[0] == true
-	for _, on := range c.call.Args.Items[1:] {
-		env.Changed = append(env.Changed, &c.Run.Plan[on.(int64)].Chunk)
+	env.Required = t.Run.Plan.Required(t.step)
+	env.Watched = t.call.Args.Items[0] == true
+	for _, on := range t.call.Args.Items[1:] {
+		env.Changed = append(env.Changed, &t.Run.Plan[on.(int64)].Chunk)
 	}
-	return c.apply(ctx, env)
+	return t.apply(ctx, env)
 }
 
-func (c *Chore) apply(ctx context.Context, env *states.Env) (any, error) {
-	result := states.ApplyOnMaster(ctx, env, c.again)
+func (t *Task) apply(ctx context.Context, env *states.Env) (any, error) {
+	result := states.ApplyOnMaster(ctx, env, t.again)
 	packed := packResult(result)
-	if c.dry || result.Status != requisite.Succeeded {
+	if t.dry || result.Status != requisite.Succeeded {
 		return packed, nil
 	}
 	if value.Truth(env.Chunk.Args.Get("reload_grains")) {
@@ -136,19 +136,19 @@ func (c *Chore) apply(ctx context.Context, env *states.Env) (any, error) {
 			return nil, env.Chunk.Origin.Errorf("the grains cannot be read again: %w", err)
 		}
 	}
-	packed.Set("again", c.again)
+	packed.Set("again", t.again)
 	return packed, nil
 }
 
 // judge returns, by minion, why fail_function refuses its return.
-func (c *Chore) judge(ctx context.Context, env *runtime.Env) *value.Dict {
+func (t *Task) judge(ctx context.Context, env *runtime.Env) *value.Dict {
 	reasons := value.NewDict()
-	for _, ret := range c.returns {
+	for _, ret := range t.returns {
 		if ret.Code != 0 {
 			continue
 		}
 		given := fn.Args{Positional: []any{value.MarkAll(ret.Value.V, value.Event)}}
-		switch outcome := fn.Conclude(env.Call(ctx, value.Str(c.call.Args.Items[0]), given)); {
+		switch outcome := fn.Conclude(env.Call(ctx, value.Str(t.call.Args.Items[0]), given)); {
 		case outcome.Raised:
 			reasons.Set(ret.Minion, value.Concat("fail_function: ", outcome.Result))
 		case !value.Truth(outcome.Result):

@@ -118,7 +118,8 @@ func clientEvents(ctx context.Context, env *Env, a clientEventsArgs) ([]any, err
 	}
 	after, events := uint64(*a.After), []any{}
 	for _, r := range records {
-		if after = r.Seq; r.Tag() != "" {
+		after = r.Seq
+		if r.Tag() != "" {
 			events = append(events, EventForPython(r))
 		}
 	}

@@ -33,8 +33,8 @@ func New(st *store.Store, eventService *events.Service) *Service {
 
 // RemoveExpired forgets what has expired, one slice to a commit.
 func (s *Service) RemoveExpired(tx *store.Tx) {
-	if tx.Lapsed(tx.Now) {
-		tx.Append(record.Cause{}, &record.Lapse{})
+	if tx.HasExpired(tx.Now) {
+		tx.Append(record.Cause{}, &record.APIExpire{})
 		tx.After(func() { s.store.Go(s.RemoveExpired) })
 	}
 }

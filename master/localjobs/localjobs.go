@@ -84,7 +84,7 @@ func (s *Service) resume(tx *store.Tx) {
 
 func (s *Service) repeatable(tx *store.Tx, job *record.Job) bool {
 	if job.Spec.Kind == wire.State {
-		step := orchestrate.ChoreOf(tx.State, job)
+		step := orchestrate.TaskOf(tx.State, job)
 		return step != nil && step.Repeatable(s.master.Host)
 	}
 	f := s.master.Functions[job.Spec.Kind][job.Spec.Call.Fun]
@@ -118,7 +118,7 @@ func (s *Service) start(tx *store.Tx, job *store.Job, place *jobPlace) {
 		return env.Call(ctx, spec.Kind, spec.Call.Fun, spec.Call.Arguments())
 	}
 	if spec.Kind == wire.State {
-		if step := orchestrate.ChoreOf(tx.State, job.Record); step != nil {
+		if step := orchestrate.TaskOf(tx.State, job.Record); step != nil {
 			work = s.stepWork(jid, step)
 		}
 	} else if f := s.master.Functions[spec.Kind][spec.Call.Fun]; f != nil && f.Is(fn.Atomic) && !s.master.MayBeCustom(spec.Kind, spec.Call.Fun) {
@@ -187,7 +187,7 @@ func localVerdict(jid string, result any, err error) *wire.Return {
 	return wire.ReturnOf(jid, outcome)
 }
 
-func (s *Service) stepWork(jid string, step *orchestrate.Chore) func(context.Context) (any, error) {
+func (s *Service) stepWork(jid string, step *orchestrate.Task) func(context.Context) (any, error) {
 	shared := s.pillars[step.Run.JID]
 	if shared == nil {
 		shared = &runEnv{}

@@ -33,7 +33,7 @@ type agent struct {
 // Serve is the agent: it runs the one job that it is sent. The job is cancelled if the session ends.
 func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	a := &agent{link: link{bufio.NewReader(stdin), stdout}, replies: make(chan reply, 1)}
-	var job order
+	var job jobMessage
 	if err := a.link.receive(&job); err != nil {
 		return fmt.Errorf("reading the job: %w", err)
 	}
@@ -61,7 +61,7 @@ func Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	return a.tell(request{Return: wire.ReturnOf(job.JID, outcome)})
 }
 
-func (a *agent) host(job order) (*runtime.Host, error) {
+func (a *agent) host(job jobMessage) (*runtime.Host, error) {
 	if job.Version != version.Natron() {
 		return nil, fmt.Errorf("the binary from binary_dir is Natron %s, want %s", version.Natron(), job.Version)
 	}

@@ -99,7 +99,7 @@ func (c Caller) runOnHost(ctx context.Context, host Host, job Job) *wire.Return 
 	if err != nil {
 		return neverStarted(job.JID, err)
 	}
-	ret, err := c.serveAgent(ctx, link{bufio.NewReader(process), process}, host, order{
+	ret, err := c.serveAgent(ctx, link{bufio.NewReader(process), process}, host, jobMessage{
 		Version: version.Natron(), Dir: path.Dir(path.Dir(binary)), Opts: host.Opts, JID: job.JID, User: job.User, Call: job.Call,
 	})
 	silent := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
@@ -120,7 +120,7 @@ func (c Caller) runOnHost(ctx context.Context, host Host, job Job) *wire.Return 
 
 // serveAgent answers an agent until it sends its return. The agent is trusted no more than a minion: the host's id and
 // its configured grains come from the roster, whatever it says.
-func (c Caller) serveAgent(ctx context.Context, l link, host Host, job order) (*wire.Return, error) {
+func (c Caller) serveAgent(ctx context.Context, l link, host Host, job jobMessage) (*wire.Return, error) {
 	if err := l.send(job); err != nil {
 		return nil, err
 	}

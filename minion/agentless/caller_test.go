@@ -44,7 +44,7 @@ func TestAHostGetsOnlyWhatIsItsOwn(t *testing.T) {
 		t.Errorf("the pillar is for %q (%v)", who, err)
 	}
 	for _, path := range []string{"../who.sls", filepath.Join(dir, "who.sls")} {
-		if got, err := caller.answer(t.Context(), host, request{Read: &place{Env: "base", Path: path}}); err == nil {
+		if got, err := caller.answer(t.Context(), host, request{Read: &fileRef{Env: "base", Path: path}}); err == nil {
 			t.Errorf("%s, outside the state tree, gives %q", path, got.Data)
 		}
 	}

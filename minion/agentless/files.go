@@ -26,7 +26,7 @@ func (c callerFiles) Envs(context.Context) ([]string, error) {
 }
 
 func (c callerFiles) Entries(_ context.Context, env, prefix string) ([]fileserver.Entry, error) {
-	r, err := c.agent.ask(request{Entries: &place{Env: env, Path: prefix}})
+	r, err := c.agent.ask(request{Entries: &fileRef{Env: env, Path: prefix}})
 	return r.Entries, err
 }
 
@@ -41,13 +41,13 @@ func (c callerFiles) List(ctx context.Context, env, prefix string) (paths []stri
 }
 
 func (c callerFiles) Stat(_ context.Context, env, path string) (fileserver.Info, error) {
-	r, err := c.agent.ask(request{Stat: &place{Env: env, Path: path}})
+	r, err := c.agent.ask(request{Stat: &fileRef{Env: env, Path: path}})
 	return r.Info, err
 }
 
 func (c callerFiles) Read(ctx context.Context, env, path string) ([]byte, error) {
 	var data bytes.Buffer
-	err := c.fetch(ctx, place{Env: env, Path: path}, &data)
+	err := c.fetch(ctx, fileRef{Env: env, Path: path}, &data)
 	return data.Bytes(), err
 }
 
@@ -59,7 +59,7 @@ func (c callerFiles) Open(ctx context.Context, env, path string) (io.ReadSeekClo
 	if err != nil {
 		return nil, err
 	}
-	if err = cmp.Or(os.Remove(file.Name()), c.fetch(ctx, place{Env: env, Path: path}, file)); err == nil {
+	if err = cmp.Or(os.Remove(file.Name()), c.fetch(ctx, fileRef{Env: env, Path: path}, file)); err == nil {
 		_, err = file.Seek(0, io.SeekStart)
 	}
 	if err != nil {
@@ -69,7 +69,7 @@ func (c callerFiles) Open(ctx context.Context, env, path string) (io.ReadSeekClo
 	return file, nil
 }
 
-func (c callerFiles) fetch(ctx context.Context, next place, to io.Writer) error {
+func (c callerFiles) fetch(ctx context.Context, next fileRef, to io.Writer) error {
 	var info fileserver.Info
 	hash := sha256.New()
 	for more := true; more; {
@@ -93,7 +93,7 @@ func (c callerFiles) fetch(ctx context.Context, next place, to io.Writer) error 
 }
 
 // readPiece is the caller's side of fetch.
-func readPiece(ctx context.Context, files fileserver.Source, at place) (r reply, err error) {
+func readPiece(ctx context.Context, files fileserver.Source, at fileRef) (r reply, err error) {
 	if at.Offset == 0 {
 		if r.Info, err = fileserver.Stat(ctx, files, at.Env, at.Path); err != nil {
 			return r, err

@@ -18,8 +18,8 @@ import (
 // Subcommand is the argument that makes the binary an agent.
 const Subcommand = "agentless"
 
-// order is the caller's first message.
-type order struct {
+// jobMessage is the caller's first message.
+type jobMessage struct {
 	Version string
 	// Dir is the agent's own folder.
 	Dir       string
@@ -31,15 +31,15 @@ type order struct {
 // request is a message of the agent, with one field set. All but Log and Return get a reply.
 type request struct {
 	Envs    bool                 `cbor:",omitempty"`
-	Entries *place               `cbor:",omitempty"`
-	Stat    *place               `cbor:",omitempty"`
-	Read    *place               `cbor:",omitempty"`
+	Entries *fileRef             `cbor:",omitempty"`
+	Stat    *fileRef             `cbor:",omitempty"`
+	Read    *fileRef             `cbor:",omitempty"`
 	Pillar  *runtime.PillarOrder `cbor:",omitempty"`
 	Log     string               `cbor:",omitempty"`
 	Return  *wire.Return         `cbor:",omitempty"`
 }
 
-type place struct {
+type fileRef struct {
 	Env, Path string
 	Offset    int64
 }

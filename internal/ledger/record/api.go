@@ -2,7 +2,7 @@ package record
 
 import "github.com/natronhq/natron/internal/wire"
 
-var apiKinds = []func() Body{kind[Granted], kind[Revoked], kind[Delivery], kind[Lapse]}
+var apiKinds = []func() Body{kind[Granted], kind[Revoked], kind[Delivery], kind[APIExpire]}
 
 // Granted is a new login or API token.
 type Granted struct {
@@ -23,10 +23,10 @@ type Delivery struct {
 	Digest string `cbor:"3,keyasint,omitempty"`
 }
 
-// Lapse has the fold forget a bounded slice of the credentials and delivery ids whose time has passed.
-type Lapse struct{}
+// APIExpire has the fold forget a bounded slice of the credentials and delivery ids whose time has passed.
+type APIExpire struct{}
 
-func (*Granted) Kind() string  { return "api.granted" }
-func (*Revoked) Kind() string  { return "api.revoked" }
-func (*Delivery) Kind() string { return "api.delivery" }
-func (*Lapse) Kind() string    { return "api.lapse" }
+func (*Granted) Kind() string   { return "api.granted" }
+func (*Revoked) Kind() string   { return "api.revoked" }
+func (*Delivery) Kind() string  { return "api.delivery" }
+func (*APIExpire) Kind() string { return "api.lapse" }

@@ -89,8 +89,8 @@ type Step struct {
 	Watched bool `cbor:"13,keyasint,omitempty"`
 	// Args are the arguments of this attempt, if a job has filled their slots.
 	Args *value.Dict `cbor:"14,keyasint,omitempty"`
-	// Unheard names the minions on which the job of an earlier attempt was lost, and may still run.
-	Unheard []string `cbor:"15,keyasint,omitempty"`
+	// LostOn names the minions on which the job of an earlier attempt was lost, and may still run.
+	LostOn []string `cbor:"15,keyasint,omitempty"`
 	// Calls holds, for each runner that the step calls, the job that first called it. It outlasts a Rerun.
 	Calls []string `cbor:"16,keyasint,omitempty"`
 	// Unchecked is the result of this attempt while check_cmd runs.
@@ -215,8 +215,8 @@ func (s *Step) Data(*Record) *value.Dict {
 	} else if s.Status() == Waiting {
 		data.Set("waits_for", string(s.Phase))
 	}
-	if s.Unheard != nil {
-		data.Set("may_still_run_on", value.Strings(s.Unheard))
+	if s.LostOn != nil {
+		data.Set("may_still_run_on", value.Strings(s.LostOn))
 	}
 	return data
 }

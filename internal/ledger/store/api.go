@@ -38,8 +38,8 @@ func (t *APITables) Credential(hash string, now int64) *wire.Credential {
 	return found
 }
 
-// Lapsed reports whether a Lapse record would find something to forget.
-func (t *APITables) Lapsed(now int64) bool {
+// HasExpired reports whether an APIExpire record would find something to forget.
+func (t *APITables) HasExpired(now int64) bool {
 	for _, first := range t.expiries.Scan("", false) {
 		return first.Time <= now
 	}
@@ -88,7 +88,7 @@ func (s *State) foldAPI(r *record.Record) {
 	case *record.Delivery:
 		s.Deliveries.put(body.ID, body)
 		s.addExpiry(&expiry{Time: body.Until, Key: body.ID, Delivery: true})
-	case *record.Lapse:
+	case *record.APIExpire:
 		rows := 0
 		for key, due := range s.expiries.Scan("", false) {
 			rows++

@@ -25,12 +25,12 @@ func TestCredentialsAndDeliveriesExpire(t *testing.T) {
 	if err := opened.checkpointNow(); err != nil {
 		t.Fatal(err)
 	}
-	if s.Lapsed(9) || s.Credential("login", 9) == nil || s.Credential("login", 10) != nil || s.Credential("brief", 10) != nil {
+	if s.HasExpired(9) || s.Credential("login", 9) == nil || s.Credential("login", 10) != nil || s.Credential("brief", 10) != nil {
 		t.Error("a credential does not end at its time")
 	}
 	slices := 0
-	for ; s.Lapsed(20) && slices < 5; slices++ {
-		fold(20, &record.Lapse{})
+	for ; s.HasExpired(20) && slices < 5; slices++ {
+		fold(20, &record.APIExpire{})
 	}
 	for id := range s.Deliveries.Scan("", false) {
 		t.Fatalf("the delivery %s is left", id)
