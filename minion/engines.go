@@ -8,8 +8,8 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/minion/modules"
 )
 
 // Engine is one entry of the option "engines".
@@ -60,7 +60,7 @@ func (d *daemon) keepEngine(ctx context.Context, engine Engine) {
 		if missing || time.Since(began) > longest {
 			pause = 2 * shortest
 		}
-		if modules.Sleep(ctx, pause) != nil {
+		if clock.Sleep(ctx, pause) != nil {
 			return
 		}
 	}

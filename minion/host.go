@@ -17,19 +17,20 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/grains"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states"
 )
 
 // Functions returns every built-in execution function.
-var Functions = sync.OnceValue(func() fn.Table[*modules.Env] { return fn.NewTable(modules.Builtin(), states.Functions()) })
+var Functions = sync.OnceValue(func() fn.Table[*runtime.Env] { return fn.NewTable(modules.Builtin(), states.Functions()) })
 
 // NewHost returns a place for functions to run that has no master, and reads this machine's own roots.
-func NewHost(cfg *config.Minion, log *slog.Logger) (*modules.Host, error) {
+func NewHost(cfg *config.Minion, log *slog.Logger) (*runtime.Host, error) {
 	store, err := grains.Load(cfg)
 	if err != nil {
 		return nil, err
 	}
-	host := &modules.Host{Config: cfg, Grains: store, Functions: Functions(), Log: log, Secrets: &modules.Secrets{}}
+	host := &runtime.Host{Config: cfg, Grains: store, Functions: Functions(), Log: log, Secrets: &runtime.Secrets{}}
 	if host.Python, err = python.New(&cfg.Common, log); err != nil {
 		return nil, err
 	}
@@ -38,7 +39,7 @@ func NewHost(cfg *config.Minion, log *slog.Logger) (*modules.Host, error) {
 		return nil, err
 	}
 	if cfg.Opts.Str("__role") != "master" {
-		host.Held = &modules.HeldPillar{}
+		host.Held = &runtime.HeldPillar{}
 	}
 	if cfg.FileClient != "local" && cfg.MasterType != "disable" {
 		host.Files = fileserver.Roots(cfg.FileRoots)
@@ -48,11 +49,11 @@ func NewHost(cfg *config.Minion, log *slog.Logger) (*modules.Host, error) {
 }
 
 // attach gives a host its master, which also serves its files, pillar and mine unless file_client is local.
-func attach(host *modules.Host, master func() (*bus.Client, error)) {
+func attach(host *runtime.Host, master func() (*bus.Client, error)) {
 	host.Master = master
 	if host.Config.FileClient != "local" {
 		host.Files = fileserver.Remote{Master: masterFiles(master), Cache: filepath.Join(host.Config.DataDir, "cache", "files")}
-		host.Mine = modules.RemoteMine(master)
+		host.Mine = runtime.RemoteMine(master)
 	}
 }
 
@@ -65,7 +66,7 @@ func checkItem(minion string, item wire.Item) error {
 }
 
 // NewCaller returns the host of salt-call, and what closes it. It connects to the master only when that is needed.
-func NewCaller(cfg *config.Minion, local bool, log *slog.Logger) (*modules.Host, func(), error) {
+func NewCaller(cfg *config.Minion, local bool, log *slog.Logger) (*runtime.Host, func(), error) {
 	if local {
 		masterless := *cfg
 		masterless.FileClient, cfg = "local", &masterless
@@ -95,7 +96,7 @@ func NewCaller(cfg *config.Minion, local bool, log *slog.Logger) (*modules.Host,
 }
 
 // sendDirect sends an item where there is no daemon to keep it.
-func sendDirect(ctx context.Context, host *modules.Host, item wire.Item) error {
+func sendDirect(ctx context.Context, host *runtime.Host, item wire.Item) error {
 	if err := checkItem(host.Config.ID, item); err != nil {
 		return err
 	}

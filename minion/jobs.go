@@ -16,8 +16,8 @@ import (
 	"github.com/natronhq/natron/internal/host/slots"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states"
 )
 
@@ -50,11 +50,11 @@ var errStopped = errors.New("the minion was stopped")
 // runner starts each job at most once, and gives each a verdict.
 type runner struct {
 	ctx    context.Context
-	host   *modules.Host
+	host   *runtime.Host
 	db     *outbox.DB
 	outbox *outbox.Outbox
 	// hostOf returns where the jobs of a master run.
-	hostOf func(outbox.Master) *modules.Host
+	hostOf func(outbox.Master) *runtime.Host
 	// settle is called after each function, before its caller hears of the end.
 	settle func()
 	slots  *slots.Pool
@@ -79,17 +79,17 @@ type active struct {
 	journal *journal
 }
 
-func newRunner(ctx context.Context, host *modules.Host, db *outbox.DB, box *outbox.Outbox) *runner {
+func newRunner(ctx context.Context, host *runtime.Host, db *outbox.DB, box *outbox.Outbox) *runner {
 	r := &runner{ctx: ctx, host: host, db: db, outbox: box, running: map[string]*active{}, resumed: make(chan struct{})}
 	r.stopping, r.beginStop = context.WithCancel(ctx)
-	r.settle, r.hostOf = func() {}, func(outbox.Master) *modules.Host { return host }
+	r.settle, r.hostOf = func() {}, func(outbox.Master) *runtime.Host { return host }
 	r.slots = slots.NewPool(host.Config.MaxJobs())
 	close(r.resumed)
 	return r
 }
 
 // home returns where the minion's own work runs.
-func (r *runner) home() *modules.Host { return r.hostOf(outbox.Any) }
+func (r *runner) home() *runtime.Host { return r.hostOf(outbox.Any) }
 
 // accept records a job that is new, and then starts it unless its deadline has passed. One that came in time may
 // wait for a slot beyond that.
@@ -211,7 +211,7 @@ func (r *runner) start(job task, admitted admission, notes map[string][]byte) <-
 			cause = r.stopping.Err()
 		}
 		switch {
-		case !outcome.Raised || cause == nil || errors.Is(cause, modules.ErrKilled):
+		case !outcome.Raised || cause == nil || errors.Is(cause, runtime.ErrKilled):
 			r.conclude(job, wire.ReturnOf(job.JID, outcome))
 			defer func() { // once the job no longer counts as running
 				if err := env.DeliverReturn(r.ctx, job.Job, outcome); err != nil {
@@ -227,7 +227,7 @@ func (r *runner) start(job task, admitted admission, notes map[string][]byte) <-
 }
 
 // call runs a job's function, and returns an outcome that can be sent.
-func (r *runner) call(ctx context.Context, env *modules.Env, job task) (outcome fn.Outcome) {
+func (r *runner) call(ctx context.Context, env *runtime.Env, job task) (outcome fn.Outcome) {
 	err := panics.Catch(func() error {
 		if err := env.CheckBlackout(ctx, job.Call.Fun, neverWait[job.Call.Fun]); err != nil {
 			return err
@@ -331,7 +331,7 @@ func (r *runner) senderOf(jid string) outbox.Master {
 }
 
 func (r *runner) Kill(jid string) bool {
-	return r.cancel(jobKey(r.senderOf(jid), jid), modules.ErrKilled)
+	return r.cancel(jobKey(r.senderOf(jid), jid), runtime.ErrKilled)
 }
 
 func (r *runner) cancel(key string, cause error) bool {

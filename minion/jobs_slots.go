@@ -6,7 +6,7 @@ import (
 
 	"github.com/natronhq/natron/internal/host/boltfile"
 	"github.com/natronhq/natron/internal/host/slots"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // waitingNote is among a job's notes for as long as it has waited for a slot and not begun. The next process then runs
@@ -53,7 +53,7 @@ func (r *runner) awaitSlot(ctx context.Context, job task, a admission) error {
 	defer cancel(nil)
 	defer context.AfterFunc(r.stopping, func() { cancel(errStopped) })()
 	err := a.slot.Wait(ctx)
-	if r.stopping.Err() != nil && !errors.Is(err, modules.ErrKilled) {
+	if r.stopping.Err() != nil && !errors.Is(err, runtime.ErrKilled) {
 		return errStopped
 	}
 	if !a.noted {

@@ -10,8 +10,8 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
@@ -25,7 +25,7 @@ func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
 		t.Fatal(err)
 	}
 	started, release := make(chan struct{}), make(chan struct{})
-	hang := fn.New("test.hang", "", func(context.Context, *modules.Env, struct{}) (bool, error) {
+	hang := fn.New("test.hang", "", func(context.Context, *runtime.Env, struct{}) (bool, error) {
 		close(started)
 		<-release
 		return true, nil
@@ -39,7 +39,7 @@ func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	host.Functions = fn.NewTable([]*modules.Func{hang})
+	host.Functions = fn.NewTable([]*runtime.Func{hang})
 	r := newRunner(t.Context(), host, db, box)
 	r.accept(0, wire.Job{JID: "20260101000000000000", Call: wire.CallOf("test.hang", fn.Args{})}, time.Now().Add(time.Hour))
 	<-started

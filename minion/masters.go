@@ -15,8 +15,8 @@ import (
 	"github.com/natronhq/natron/internal/host/boltfile"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states"
 )
 
@@ -86,7 +86,7 @@ func (m *masters) end() {
 	m.conns.Close()
 }
 
-func (m *masters) attach(host *modules.Host, client *bus.Client, number outbox.Master) {
+func (m *masters) attach(host *runtime.Host, client *bus.Client, number outbox.Master) {
 	attach(host, func() (*bus.Client, error) { return client, nil })
 	host.Send = func(_ context.Context, item wire.Item) error { return m.send(number, item) }
 }
@@ -95,7 +95,7 @@ func (m *masters) add(identity bus.Identity, number outbox.Master) *uplink {
 	u := &uplink{masters: m, identity: identity, number: number, client: m.conns.Client(identity), behind: make(chan struct{}, 1)}
 	host := *m.jobs.host
 	if host.Own == nil && len(host.Config.Masters) > 1 {
-		host.Held = &modules.HeldPillar{}
+		host.Held = &runtime.HeldPillar{}
 	}
 	u.leading = new(host)
 	host.Jobs, u.host = jobsOf{m.jobs, number}, &host
@@ -154,7 +154,7 @@ func (m *masters) leader() *uplink {
 }
 
 // hostOf returns where a master's jobs run, or the minion's own.
-func (m *masters) hostOf(number outbox.Master) *modules.Host {
+func (m *masters) hostOf(number outbox.Master) *runtime.Host {
 	if u := m.numbered(number); u != nil {
 		return u.host
 	} else if u := m.leader(); u != nil {
@@ -252,5 +252,5 @@ type jobsOf struct {
 func (j jobsOf) Journal(jid string) states.Journal { return j.journalOf(jobKey(j.master, jid)) }
 
 func (j jobsOf) Kill(jid string) bool {
-	return j.cancel(jobKey(j.master, jid), modules.ErrKilled) || j.daemon.Kill(jid)
+	return j.cancel(jobKey(j.master, jid), runtime.ErrKilled) || j.daemon.Kill(jid)
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // reportTime is how long salt-call waits for the master to take its return.
@@ -79,7 +79,7 @@ func reportOf(job wire.Job, ret *wire.Return) wire.Item {
 
 // ReportCall has the master, if there is one, record what salt-call has run. Parent is the job that ran the command.
 // The return is handed to the running minion, which keeps it while no master answers.
-func ReportCall(ctx context.Context, host *modules.Host, parent string, call wire.Call, outcome fn.Outcome) {
+func ReportCall(ctx context.Context, host *runtime.Host, parent string, call wire.Call, outcome fn.Outcome) {
 	if host.Send == nil {
 		return
 	}
@@ -90,7 +90,7 @@ func ReportCall(ctx context.Context, host *modules.Host, parent string, call wir
 	if err == nil {
 		_, err = askDaemon(ctx, host.Config, request{Job: wire.Job{JID: parent}, Item: &item})
 	}
-	if errors.Is(err, modules.ErrNoDaemon) {
+	if errors.Is(err, runtime.ErrNoDaemon) {
 		err = host.Send(ctx, item)
 	}
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"runtime"
+	goruntime "runtime"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
@@ -16,7 +16,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // socketFile is where salt-call reaches the daemon. The data folder keeps other users from it.
@@ -28,7 +28,7 @@ func withSocket[T any](cfg *config.Minion, f func(network, address string) (T, e
 	if path := filepath.Join(cfg.DataDir, socketFile); len(path) < 100 {
 		return f("unix", path)
 	}
-	if runtime.GOOS != "linux" {
+	if goruntime.GOOS != "linux" {
 		return withLinkedSocket(cfg, f)
 	}
 	dir, err := os.Open(cfg.DataDir)
@@ -110,7 +110,7 @@ func askDaemon(ctx context.Context, cfg *config.Minion, asked request) (any, err
 	job := asked.Job
 	conn, err := withSocket(cfg, net.Dial)
 	if platform.NobodyListens(err) {
-		return nil, modules.ErrNoDaemon
+		return nil, runtime.ErrNoDaemon
 	} else if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 const (
@@ -29,7 +30,7 @@ type uplink struct {
 	client   *bus.Client
 	// host runs this master's jobs. leading runs the minion's own while this master leads: it has the same pillar, and
 	// asks whichever master is there.
-	host, leading *modules.Host
+	host, leading *runtime.Host
 	// behind has the minion ask what it missed.
 	behind chan struct{}
 
@@ -234,7 +235,7 @@ func (u *uplink) catchUp(c *connection) error {
 // beat tells the master which of its jobs are running, even after the minion has failed over to another.
 func (u *uplink) beat() error {
 	for {
-		if err := modules.Sleep(u.ctx, pulseInterval); err != nil {
+		if err := clock.Sleep(u.ctx, pulseInterval); err != nil {
 			return err
 		}
 		if running := u.jobs.owed(u.number); running != nil {
@@ -261,7 +262,7 @@ func (u *uplink) deliver(batch wire.Batch) error {
 		case !refused || !errors.Is(err, bus.ErrGone):
 			u.host.Log.Warn("the master cannot take events or returns now; they are kept", "cause", err)
 		}
-		if err := modules.Sleep(u.ctx, pulseInterval); err != nil {
+		if err := clock.Sleep(u.ctx, pulseInterval); err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,7 @@ import (
 const (
 	// trackingMask has the changes that are always asked for, since watches must follow them.
 	trackingMask = unix.IN_ATTRIB | unix.IN_DELETE_SELF | unix.IN_MOVE_SELF | unix.IN_CREATE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO
-	// maxReads bounds one poll of files that never come to rest.
+	// maxReads bounds one poll of files that never stop changing.
 	maxReads = 256
 )
 

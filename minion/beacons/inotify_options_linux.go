@@ -129,7 +129,7 @@ func newRoot(path string, written any, warn func(string)) (r *root, err error) {
 	return r, nil
 }
 
-// excluded reports whether a path is left out. One that cannot be judged in time is, and the beacon fails.
+// excluded reports whether a path is left out. One that cannot be matched in time is, and the beacon fails.
 func (n *inotify) excluded(r *root, path string) bool {
 	excluded, err := pyre.Any(r.excludes, func(test func(string) (bool, error)) (bool, error) { return test(path) })
 	if err != nil {

@@ -130,7 +130,7 @@ func (l *logFile) read(events []*value.Dict) (_ []*value.Dict, failure error) {
 				events = append(events, value.NewDict("tag", l.options.Tags.Entries()[i].Key, "match", "yes", "raw", line, "error", ""))
 			}
 		}
-		l.offset = l.offset+int64(len(data))
+		l.offset = l.offset + int64(len(data))
 		l.inLong = long
 	}
 	return events, failure

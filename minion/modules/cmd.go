@@ -75,9 +75,9 @@ func (r CommandResult) Dict() *value.Dict {
 }
 
 // RunCommand runs a command line. After a time-out it returns the output so far, and an error that wraps ErrTimeout.
-func RunCommand(ctx context.Context, e *runtime.Env, line fn.Command, o CommandOptions) (CommandResult, error) {
+func RunCommand(ctx context.Context, env *runtime.Env, line fn.Command, o CommandOptions) (CommandResult, error) {
 	if o.Template != "" {
-		rendered, err := e.Renderer(ctx).Pipe(ctx, render.File{Name: "the command", Env: e.Saltenv, Text: line.V}, o.Template)
+		rendered, err := env.Renderer(ctx).Pipe(ctx, render.File{Name: "the command", Env: env.Saltenv, Text: line.V}, o.Template)
 		if err == nil {
 			line, err = fn.Convert[fn.Command](rendered)
 		}
@@ -85,19 +85,19 @@ func RunCommand(ctx context.Context, e *runtime.Env, line fn.Command, o CommandO
 			return CommandResult{}, err
 		}
 	}
-	return runLine(ctx, e, line.V, nil, o)
+	return runLine(ctx, env, line.V, nil, o)
 }
 
 // runLine runs a command line that has been checked. Script is the text of the script that it names, if any.
-func runLine(ctx context.Context, e *runtime.Env, line, script any, o CommandOptions) (CommandResult, error) {
-	if err := e.CheckPermitted(ctx, line); err != nil {
+func runLine(ctx context.Context, env *runtime.Env, line, script any, o CommandOptions) (CommandResult, error) {
+	if err := env.CheckPermitted(ctx, line); err != nil {
 		return CommandResult{}, err
 	}
-	p, err := o.process(value.Str(line), e.Environ.Path())
+	p, err := o.process(value.Str(line), env.Environ.Path())
 	if err != nil {
 		return CommandResult{}, err
 	}
-	out, err := e.Exec(ctx, p)
+	out, err := env.Exec(ctx, p)
 	mentions := func(text string, marks []string) bool {
 		return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
 	}
@@ -112,7 +112,7 @@ func runLine(ctx context.Context, e *runtime.Env, line, script any, o CommandOpt
 		if o.Strip {
 			text = strings.TrimRight(text, " \t\r\n\f\v")
 		}
-		return e.Secrets.Mark(runtime.WithSecretsOf(text, given)) // here already, since a template may encode or log it
+		return env.Secrets.Mark(runtime.WithSecretsOf(text, given)) // here already, since a template may encode or log it
 	}
 	return CommandResult{finish(out.Stdout), finish(out.Stderr), out.Code, out.PID}, err
 }
@@ -200,8 +200,8 @@ func cmdGiving(mergeStderr bool, part func(CommandResult) any) func(context.Cont
 
 // shellDefault gives a shell only to a command that is the job itself, as Salt does. Templates join commands from
 // grains, which a minion chooses, and trees rely on no shell reading those.
-func shellDefault(e *runtime.Env, given *bool) *bool {
-	return cmp.Or(given, new(e.IsCommandJob()))
+func shellDefault(env *runtime.Env, given *bool) *bool {
+	return cmp.Or(given, new(env.IsCommandJob()))
 }
 
 func cmdShell(ctx context.Context, env *runtime.Env, a cmdArgs) (any, error) {

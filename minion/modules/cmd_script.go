@@ -24,8 +24,8 @@ type ScriptOptions struct {
 }
 
 // LoadScript returns a script's text. Event text in it is held to the rules of a command line.
-func LoadScript(ctx context.Context, e *runtime.Env, source any, o ScriptOptions) (any, error) {
-	script, err := FetchText(ctx, e, FetchRequest{Source: source, Hash: o.SourceHash, SkipVerify: o.SkipVerify},
+func LoadScript(ctx context.Context, env *runtime.Env, source any, o ScriptOptions) (any, error) {
+	script, err := FetchText(ctx, env, FetchRequest{Source: source, Hash: o.SourceHash, SkipVerify: o.SkipVerify},
 		runtime.Templating{Template: o.Template, Context: o.Context, Defaults: o.Defaults})
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func LoadScript(ctx context.Context, e *runtime.Env, source any, o ScriptOptions
 }
 
 // RunScript runs a script from a file that only the user who runs it can read.
-func RunScript(ctx context.Context, e *runtime.Env, script any, o ScriptOptions) (CommandResult, error) {
+func RunScript(ctx context.Context, env *runtime.Env, script any, o ScriptOptions) (CommandResult, error) {
 	dir, err := os.MkdirTemp("", "natron-script")
 	if err != nil {
 		return CommandResult{}, err
@@ -60,7 +60,7 @@ func RunScript(ctx context.Context, e *runtime.Env, script any, o ScriptOptions)
 	if o.Args.V != nil {
 		line = value.Concat(line, " ", o.Args.V)
 	}
-	return runLine(ctx, e, line, script, o.CommandOptions)
+	return runLine(ctx, env, line, script, o.CommandOptions)
 }
 
 // handOver lets another user run a file. The folder stays the minion's, so that user cannot put anything in it.

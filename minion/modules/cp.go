@@ -174,16 +174,16 @@ func cpGetFileStr(ctx context.Context, env *runtime.Env, a cpFileArgs) (any, err
 	return f.Bytes()
 }
 
-func treeCachePath(e *runtime.Env, saltenv, name string) string {
-	return FileCache(e, "files", path.Clean("/"+saltenv), path.Clean("/"+name))
+func treeCachePath(env *runtime.Env, saltenv, name string) string {
+	return FileCache(env, "files", path.Clean("/"+saltenv), path.Clean("/"+name))
 }
 
 // CacheFile returns a path on this machine that has the content. A file of the state tree is copied to the cache for that.
-func CacheFile(e *runtime.Env, f *Fetched) (string, error) {
+func CacheFile(env *runtime.Env, f *Fetched) (string, error) {
 	if f.Path != "" {
 		return f.Path, nil
 	}
-	to := treeCachePath(e, f.saltenv, f.file)
+	to := treeCachePath(env, f.saltenv, f.file)
 	if (Digest{"sha256", f.info.Hash}).Check(&Fetched{Path: to}) == nil {
 		return to, nil
 	}

@@ -18,17 +18,17 @@ type entryView struct {
 	services runtime.Services
 }
 
-func viewEntries(ctx context.Context, e *runtime.Env, option string) (view entryView, err error) {
-	view.services, _ = e.Jobs.(runtime.Services)
+func viewEntries(ctx context.Context, env *runtime.Env, option string) (view entryView, err error) {
+	view.services, _ = env.Jobs.(runtime.Services)
 	if view.services != nil {
 		view.EntrySet, view.pillar = view.services.EntrySet(option)
 		return view, nil
 	}
-	if e.Held == nil {
+	if env.Held == nil {
 		return view, fmt.Errorf("a master's %s is changed in its configuration", option)
 	}
-	view.pillar = e.Pillar(ctx)
-	view.EntrySet, err = runtime.OpenEntrySet(e.Config, option)
+	view.pillar = env.Pillar(ctx)
+	view.EntrySet, err = runtime.OpenEntrySet(env.Config, option)
 	return view, err
 }
 

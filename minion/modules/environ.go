@@ -22,8 +22,8 @@ var environFunctions = []*runtime.Func{
 	fn.New("environ.setenv", "Set environment variables until the job ends.", environSetenv, fn.Repeatable),
 }
 
-func environOr(e *runtime.Env, name string, fallback any) any {
-	if v := e.Environ.Get(name); v != nil {
+func environOr(env *runtime.Env, name string, fallback any) any {
+	if v := env.Environ.Get(name); v != nil {
 		return v
 	}
 	return fallback

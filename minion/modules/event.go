@@ -15,7 +15,7 @@ var eventFunctions = []*runtime.Func{
 	fn.New("event.fire", "Put an event on this machine's own bus, for its reactor. It returns False if no daemon runs.", eventFire, fn.InDaemon),
 }
 
-// EventTag is the tag of an event to send. Every subscriber sees a tag, so a secret in it is masked for good.
+// EventTag is the tag of an event to send. Every subscriber sees a tag, so a secret in it is masked permanently.
 type EventTag string
 
 // SetArg takes text.

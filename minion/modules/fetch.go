@@ -118,10 +118,10 @@ func (f *Fetched) Save(tree safefile.Tree, name string, attrs safefile.Attrs) er
 }
 
 // Fetch gets a file and checks its hash. The error for one that does not exist wraps fs.ErrNotExist.
-func Fetch(ctx context.Context, e *runtime.Env, r FetchRequest) (*Fetched, error) {
+func Fetch(ctx context.Context, env *runtime.Env, r FetchRequest) (*Fetched, error) {
 	sources, isList := value.Items(r.Source)
 	if !isList {
-		return fetchOne(ctx, e, r)
+		return fetchOne(ctx, env, r)
 	}
 	hashes, hashEach := value.Items(r.Hash)
 	if hashEach && len(hashes) != len(sources) {
@@ -139,7 +139,7 @@ func Fetch(ctx context.Context, e *runtime.Env, r FetchRequest) (*Fetched, error
 		} else if len(sources) > 1 && !IsDownload(item) {
 			one.Hash = nil
 		}
-		fetched, err := fetchOne(ctx, e, one)
+		fetched, err := fetchOne(ctx, env, one)
 		if !errors.Is(err, fs.ErrNotExist) {
 			return fetched, err
 		}
@@ -174,34 +174,34 @@ func ShowURL(src any) string {
 	return scheme + "://" + rest
 }
 
-func fetchOne(ctx context.Context, e *runtime.Env, r FetchRequest) (*Fetched, error) {
+func fetchOne(ctx context.Context, env *runtime.Env, r FetchRequest) (*Fetched, error) {
 	src, ok := value.String(r.Source)
 	if !ok {
 		return nil, fmt.Errorf("the source is a %s, want a URL or a path", value.TypeName(r.Source))
 	}
-	want, err := SourceDigest(ctx, e, r)
+	want, err := SourceDigest(ctx, env, r)
 	if err != nil {
 		return nil, err
 	}
-	f := &Fetched{Name: ShowURL(r.Source), saltenv: e.Saltenv, verified: want}
+	f := &Fetched{Name: ShowURL(r.Source), saltenv: env.Saltenv, verified: want}
 	f.file = f.Name
-	switch name, saltenv, inTree := fileserver.ParseURL(src, e.Saltenv); {
+	switch name, saltenv, inTree := fileserver.ParseURL(src, env.Saltenv); {
 	case inTree:
 		f.file = path.Clean(name)
 		f.saltenv = saltenv
-		f.info, err = fileserver.Stat(ctx, e.Files, saltenv, f.file)
+		f.info, err = fileserver.Stat(ctx, env.Files, saltenv, f.file)
 		if f.info.Size > 1<<20 {
-			f.openLarge = func() (io.ReadSeekCloser, error) { return fileserver.Open(ctx, e.Files, saltenv, f.file) }
+			f.openLarge = func() (io.ReadSeekCloser, error) { return fileserver.Open(ctx, env.Files, saltenv, f.file) }
 		} else if err == nil {
-			f.data, err = e.Files.Read(ctx, saltenv, f.file)
+			f.data, err = env.Files.Read(ctx, saltenv, f.file)
 		}
 	case IsDownload(src):
 		if want.Sum == "" && !r.SkipVerify && !r.UseETag {
 			return nil, fmt.Errorf("%s cannot be verified: give source_hash, or set skip_verify", f.Name)
 		}
-		f.Path = downloadPath(e, src)
+		f.Path = downloadPath(env, src)
 		f.Downloaded = true
-		return f, download(ctx, e, f, r, want)
+		return f, download(ctx, env, f, r, want)
 	case filepath.IsAbs(strings.TrimPrefix(src, "file://")):
 		f.Path = strings.TrimPrefix(src, "file://")
 		var info fs.FileInfo

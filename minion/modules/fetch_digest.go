@@ -70,7 +70,7 @@ func (d Digest) compare(name, sum string) error {
 }
 
 // SourceDigest returns the hash that a single source must have, or the zero value if none is asked for.
-func SourceDigest(ctx context.Context, e *runtime.Env, r FetchRequest) (Digest, error) {
+func SourceDigest(ctx context.Context, env *runtime.Env, r FetchRequest) (Digest, error) {
 	if !value.Truth(r.Hash) || r.SkipVerify {
 		return Digest{}, nil
 	}
@@ -81,7 +81,7 @@ func SourceDigest(ctx context.Context, e *runtime.Env, r FetchRequest) (Digest, 
 	if !strings.Contains(text, "://") && !strings.HasPrefix(text, "/") {
 		return Digest{}, fmt.Errorf("source_hash is %s, want a digest, sha256=digest, or the URL of a file of digests", value.Show(r.Hash))
 	}
-	f, err := fetchOne(ctx, e, FetchRequest{Source: r.Hash, SkipVerify: true, Insecure: r.Insecure})
+	f, err := fetchOne(ctx, env, FetchRequest{Source: r.Hash, SkipVerify: true, Insecure: r.Insecure})
 	if err != nil {
 		return Digest{}, fmt.Errorf("source_hash: %s", err.Error()) // not wrapped: it is not the source that is missing
 	}

@@ -28,17 +28,17 @@ import (
 const downloadStall = 2 * time.Minute
 
 // FileCache returns a path in the cache of files, which only the minion's user can enter.
-func FileCache(e *runtime.Env, names ...string) string {
-	return filepath.Join(e.Config.DataDir, "cache", filepath.Join(names...))
+func FileCache(env *runtime.Env, names ...string) string {
+	return filepath.Join(env.Config.DataDir, "cache", filepath.Join(names...))
 }
 
-func downloadPath(e *runtime.Env, src string) string {
+func downloadPath(env *runtime.Env, src string) string {
 	key := sha256.Sum256([]byte(src))
 	name := path.Base(ShowURL(src))
 	if !filepath.IsLocal(name) || name == "." || len(name) > 200 {
 		name = "file"
 	}
-	return FileCache(e, "downloads", hex.EncodeToString(key[:16]), name)
+	return FileCache(env, "downloads", hex.EncodeToString(key[:16]), name)
 }
 
 // sendRequest sends one request on a connection of its own. Its errors do not quote the URL.
@@ -64,7 +64,7 @@ func sendRequest(request *http.Request, config *tls.Config) (*http.Response, err
 }
 
 // download streams a URL into the cache, unless the copy there has the right hash. Content with a wrong one is not kept.
-func download(ctx context.Context, e *runtime.Env, f *Fetched, r FetchRequest, want Digest) error {
+func download(ctx context.Context, env *runtime.Env, f *Fetched, r FetchRequest, want Digest) error {
 	if want.Sum != "" && want.Check(f) == nil {
 		return nil
 	}

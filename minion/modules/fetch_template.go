@@ -16,12 +16,12 @@ import (
 )
 
 // FetchText gets a file and renders it. The result is a string, or marked text.
-func FetchText(ctx context.Context, e *runtime.Env, r FetchRequest, t runtime.Templating) (any, error) {
-	f, err := Fetch(ctx, e, r)
+func FetchText(ctx context.Context, env *runtime.Env, r FetchRequest, t runtime.Templating) (any, error) {
+	f, err := Fetch(ctx, env, r)
 	if err != nil {
 		return nil, err
 	}
-	return RenderFetched(ctx, e, f, t, map[string]any{"name": r.Name})
+	return RenderFetched(ctx, env, f, t, map[string]any{"name": r.Name})
 }
 
 // binaryProbe is how many bytes at a file's start decide whether it is binary.
@@ -55,7 +55,7 @@ func (f *Fetched) CheckRenderTo(dest string) error {
 
 // RenderFetched returns a file's content, rendered if an engine is named and it is not binary. The template also sees
 // vars, which may be nil.
-func RenderFetched(ctx context.Context, e *runtime.Env, f *Fetched, t runtime.Templating, vars map[string]any) (any, error) {
+func RenderFetched(ctx context.Context, env *runtime.Env, f *Fetched, t runtime.Templating, vars map[string]any) (any, error) {
 	data, err := f.Bytes()
 	if err != nil || !t.Renders() {
 		return string(data), err
@@ -70,7 +70,7 @@ func RenderFetched(ctx context.Context, e *runtime.Env, f *Fetched, t runtime.Te
 		vars = map[string]any{}
 	}
 	vars["source"], vars["tplfile"], vars["tpldir"] = f.Name, f.file, path.Dir(f.file)
-	text, err := e.RenderTemplate(ctx, render.File{Name: f.file, Env: f.saltenv, Text: source.Decode(data), Vars: vars}, t)
+	text, err := env.RenderTemplate(ctx, render.File{Name: f.file, Env: f.saltenv, Text: source.Decode(data), Vars: vars}, t)
 	if err == nil && t.Template == "jinja" && bytes.HasPrefix(data, []byte("\uFEFF")) {
 		text = value.Concat("\uFEFF", text) // Decode took the byte order mark off
 	}

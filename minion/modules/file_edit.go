@@ -45,7 +45,7 @@ type Edited struct {
 var editing sync.Mutex
 
 // EditFile makes an edit, or in a dry run tells what it would do. It writes through a symbolic link.
-func EditFile(ctx context.Context, e *runtime.Env, edit FileEdit, dryRun bool) (Edited, error) {
+func EditFile(ctx context.Context, env *runtime.Env, edit FileEdit, dryRun bool) (Edited, error) {
 	if !dryRun {
 		editing.Lock()
 		defer editing.Unlock()

@@ -65,7 +65,7 @@ func fileFind(ctx context.Context, _ *runtime.Env, a fileFindArgs) (*value.List,
 		if err != nil || !info.IsDir() || a.MaxDepth != nil && depth >= *a.MaxDepth {
 			return cmp.Or(err, ctx.Err())
 		}
-		entries, _ := os.ReadDir(path) // as with find, what cannot be read is passed over
+		entries, _ := os.ReadDir(path) // as with find, what cannot be read is skipped
 		for _, entry := range entries {
 			if info, gone := entry.Info(); gone == nil && err == nil {
 				err = visit(filepath.Join(path, entry.Name()), info, depth+1)

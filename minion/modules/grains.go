@@ -150,11 +150,11 @@ func (a filterByArgs) choose(by any) (any, error) {
 }
 
 // EditGrains changes the grains file. The master has the new grains before the job's return.
-func EditGrains(ctx context.Context, e *runtime.Env, set *value.Dict, remove ...string) error {
-	if err := e.Grains.Edit(set, remove...); err != nil {
+func EditGrains(ctx context.Context, env *runtime.Env, set *value.Dict, remove ...string) error {
+	if err := env.Grains.Edit(set, remove...); err != nil {
 		return err
 	}
-	_, err := e.Call(ctx, "saltutil.refresh_grains", fn.Args{})
+	_, err := env.Call(ctx, "saltutil.refresh_grains", fn.Args{})
 	return err
 }
 

@@ -58,8 +58,8 @@ type hostsPairArgs struct {
 }
 
 // EditHosts returns the edit that a function makes to the hosts file.
-func EditHosts(ctx context.Context, e *runtime.Env, change func(*Hosts) error) (FileEdit, error) {
-	options, err := runtime.Settings[runtime.HostsOptions](ctx, e)
+func EditHosts(ctx context.Context, env *runtime.Env, change func(*Hosts) error) (FileEdit, error) {
+	options, err := runtime.Settings[runtime.HostsOptions](ctx, env)
 	return FileEdit{Path: options.File, Change: byLines(func(lines []string) ([]string, error) {
 		h := &Hosts{lines}
 		err := change(h)

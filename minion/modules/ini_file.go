@@ -66,7 +66,7 @@ func parseINI(text, separator string) *INI {
 			option := iniLine{key: bare, text: line, valueAt: -1}
 			if at, width := cutAt(bare); at >= 0 {
 				option.key = strings.TrimSpace(bare[:at])
-				option.valueAt = indent+at+width
+				option.valueAt = indent + at + width
 				option.valueAt += len(lineIndent(line[option.valueAt:]))
 			}
 			section.lines = append(section.lines, option)
@@ -243,7 +243,7 @@ func (ini *INI) set(section, key, text string) {
 	s, at, indent := sections[len(sections)-1], 0, ""
 	for i, line := range s.lines {
 		if line.key != "" {
-			at = i+1
+			at = i + 1
 			indent = lineIndent(line.text)
 		} else if at == i && strings.TrimSpace(line.text) != "" && (i == 0 || s.lines[i-1].key == "") {
 			at = i + 1

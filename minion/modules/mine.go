@@ -176,15 +176,15 @@ func mineUpdate(ctx context.Context, env *runtime.Env, a mineUpdateArgs) (_ any,
 	return true, errors.Join(append(failures, putMine(ctx, env, change))...)
 }
 
-func putMine(ctx context.Context, e *runtime.Env, change record.Mine) error {
+func putMine(ctx context.Context, env *runtime.Env, change record.Mine) error {
 	for name, entry := range change.Set {
 		if value.HasText(entry.Value.V) {
-			e.LearnSecrets(ctx)
+			env.LearnSecrets(ctx)
 		}
-		entry.Value.V = e.Secrets.Mark(entry.Value.V)
+		entry.Value.V = env.Secrets.Mark(entry.Value.V)
 		change.Set[name] = entry
 	}
-	return e.Mine.Put(ctx, change)
+	return env.Mine.Put(ctx, change)
 }
 
 func mineSend(ctx context.Context, env *runtime.Env, a mineCall) (bool, error) {

@@ -38,12 +38,12 @@ var saltutilFunctions = append([]*runtime.Func{
 }, SyncFunctions(syncedOnMinion, func(env *runtime.Env) *runtime.Env { return env })...)
 
 // otherJobs returns the running jobs, but for the one that asks.
-func otherJobs(e *runtime.Env, chosen func(wire.Job) bool) (jobs []wire.Job) {
-	if e.Jobs == nil {
+func otherJobs(env *runtime.Env, chosen func(wire.Job) bool) (jobs []wire.Job) {
+	if env.Jobs == nil {
 		return nil
 	}
-	for _, job := range e.Jobs.Running() {
-		if job.JID != e.JID && chosen(job) {
+	for _, job := range env.Jobs.Running() {
+		if job.JID != env.JID && chosen(job) {
 			jobs = append(jobs, job)
 		}
 	}

@@ -50,24 +50,24 @@ func SyncFunctions[E any](kinds []string, envOf func(E) *runtime.Env) []*fn.Func
 	return functions
 }
 
-func syncable(e *runtime.Env, kinds []string) []string {
-	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == "pillar" && e.Config.FileClient != "local" })
+func syncable(env *runtime.Env, kinds []string) []string {
+	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == "pillar" && env.Config.FileClient != "local" })
 }
 
 // SyncModules brings the custom modules of some environments for a state run, and reports whether any changed. With no
 // kinds it brings all, unless autoload_dynamic_modules is off.
-func SyncModules(ctx context.Context, e *runtime.Env, saltenvs, kinds []string) (changed bool, err error) {
-	if e.Python == nil || kinds == nil && !e.Python.Autoload {
+func SyncModules(ctx context.Context, env *runtime.Env, saltenvs, kinds []string) (changed bool, err error) {
+	if env.Python == nil || kinds == nil && !env.Python.Autoload {
 		return false, nil
 	} else if kinds == nil || slices.Contains(kinds, "all") {
-		kinds = syncable(e, syncedOnMinion)
+		kinds = syncable(env, syncedOnMinion)
 	}
 	for _, kind := range kinds {
 		if !slices.Contains(syncedOnMinion, kind) {
 			return false, fmt.Errorf("%q is not a kind of custom module", kind)
 		}
 	}
-	_, changed, err = syncArgs{Saltenv: saltenvs}.sync(ctx, e, kinds)
+	_, changed, err = syncArgs{Saltenv: saltenvs}.sync(ctx, env, kinds)
 	return changed, err
 }
 

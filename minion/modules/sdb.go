@@ -50,15 +50,15 @@ func isSDB(v any) bool {
 	return strings.HasPrefix(text, sdbScheme) && value.Marks(value.Substring(v, 0, len(sdbScheme)))&value.Event == 0
 }
 
-func sdb(ctx context.Context, e *runtime.Env, operation string, uri any, more ...any) (any, error) {
+func sdb(ctx context.Context, env *runtime.Env, operation string, uri any, more ...any) (any, error) {
 	text := value.Str(uri)
 	name, key, ok := strings.Cut(strings.TrimPrefix(text, sdbScheme), "/")
 	if !ok || !isSDB(uri) {
 		return nil, fmt.Errorf("the address is %s, want sdb://PROFILE/KEY", value.Show(uri))
 	}
-	profile := e.Config.Opts.Dict(name)
+	profile := env.Config.Opts.Dict(name)
 	if profile == nil {
-		all, err := e.LoadPillar(ctx)
+		all, err := env.LoadPillar(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -67,10 +67,10 @@ func sdb(ctx context.Context, e *runtime.Env, operation string, uri any, more ..
 	switch driver := profile.Str("driver"); {
 	case driver == "":
 		return nil, fmt.Errorf("neither the configuration nor the pillar has an sdb profile %q that names a driver", name)
-	case driver == "env" && operation == "get" && !e.Python.Claims("sdb", driver):
-		return e.Environ.Get(key), nil
+	case driver == "env" && operation == "get" && !env.Python.Claims("sdb", driver):
+		return env.Environ.Get(key), nil
 	default:
 		args := append([]any{value.Substring(uri, len(text)-len(key), len(text))}, more...)
-		return e.CallCustom(ctx, "sdb", driver+"."+operation, fn.Args{Positional: args}.With("profile", profile))
+		return env.CallCustom(ctx, "sdb", driver+"."+operation, fn.Args{Positional: args}.With("profile", profile))
 	}
 }

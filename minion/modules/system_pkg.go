@@ -184,15 +184,15 @@ func pkgUpgrade(ctx context.Context, _ *runtime.Env, p system.Packages, a pkgUpg
 
 // FetchPublished gets a package or a signing key, for which Salt takes no hash. TLS vouches for one that comes over
 // https; over plain http it needs a hash or skipVerify.
-func FetchPublished(ctx context.Context, e *runtime.Env, source string, hash any, skipVerify bool) (*Fetched, error) {
+func FetchPublished(ctx context.Context, env *runtime.Env, source string, hash any, skipVerify bool) (*Fetched, error) {
 	if strings.HasPrefix(source, "http://") && hash == nil && !skipVerify {
 		return nil, fmt.Errorf("%s cannot be verified: use https, or set skip_verify", ShowURL(source))
 	}
-	return Fetch(ctx, e, FetchRequest{Source: source, Hash: hash, SkipVerify: hash == nil})
+	return Fetch(ctx, env, FetchRequest{Source: source, Hash: hash, SkipVerify: hash == nil})
 }
 
 // WithPackageFiles gets the sources that system.Pairs read, and lends them to a function as files.
-func WithPackageFiles(ctx context.Context, e *runtime.Env, p system.Packages, sources []system.Want, skipVerify bool, use func([]string) error) error {
+func WithPackageFiles(ctx context.Context, env *runtime.Env, p system.Packages, sources []system.Want, skipVerify bool, use func([]string) error) error {
 	if len(sources) == 0 {
 		return use(nil)
 	}
@@ -208,7 +208,7 @@ func WithPackageFiles(ctx context.Context, e *runtime.Env, p system.Packages, so
 	files := make([]string, len(sources))
 	for i, source := range sources {
 		files[i] = filepath.Join(dir, strconv.Itoa(i)+p.Extension())
-		fetched, err := FetchPublished(ctx, e, source.Version, nil, skipVerify)
+		fetched, err := FetchPublished(ctx, env, source.Version, nil, skipVerify)
 		if err == nil {
 			err = fetched.Save(safefile.Host, files[i], safefile.Attrs{})
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-// execUninterrupted runs a program that does harm if it is cut off, such as a package manager. Only the killing of its job
+// execUninterrupted runs a program that does harm if it is interrupted, such as a package manager. Only the killing of its job
 // ends it: when this process stops it goes on, and so it prints to files, not to pipes that would break.
 func (e *Env) execUninterrupted(ctx context.Context, p Process) (Output, error) {
 	ctx, release, err := slots.Acquire(ctx)

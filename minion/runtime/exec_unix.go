@@ -45,7 +45,7 @@ func SplitWords(line string) ([]string, error) { return shellquote.Split(line) }
 func (p Process) launcher(ctx context.Context) (*exec.Cmd, error) {
 	argv := p.Argv
 	if p.Umask != "" || slices.ContainsFunc(p.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") }) {
-		// A umask is the whole process's, and Go looks programs up in its own PATH, so the child sees to both.
+		// A umask is the whole process's, and Go looks programs up in its own PATH, so the child handles both.
 		argv = append([]string{StandardShell, "-c", `{ [ -z "$0" ] || umask "$0"; } && exec "$@"`, p.Umask}, argv...)
 	}
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)

@@ -51,7 +51,7 @@ func blackoutError(function, place string) error {
 		function, place)
 }
 
-// CheckPermitted applies the lists of command lines. As in Salt, they bind only a job that is itself a cmd function.
+// CheckPermitted applies the lists of command lines. As in Salt, they apply only to a job that is itself a cmd function.
 func (e *Env) CheckPermitted(ctx context.Context, line any) error {
 	if !e.IsCommandJob() {
 		return nil

@@ -57,7 +57,7 @@ type extraction struct {
 	recordPath string
 }
 
-// extractionRecord saves later runs the download and the unpacking, and tells them of an extraction that was cut off.
+// extractionRecord saves later runs the download and the unpacking, and tells them of an extraction that was interrupted.
 type extractionRecord struct {
 	sum     string
 	entries []archive.Entry

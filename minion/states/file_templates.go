@@ -12,7 +12,7 @@ import (
 )
 
 // withExtraArguments adds the arguments that the state, whose own are A, does not know to its template's defaults.
-// Trees rely on this, often unawares: what is indented too little below "context" is such an argument.
+// Trees rely on this, often by accident: what is indented too little below "context" is such an argument.
 func withExtraArguments[A any](env *Env, t runtime.Templating) *value.Dict {
 	if !t.Renders() {
 		return t.Defaults

@@ -119,7 +119,7 @@ func (a fileTidiedArgs) find(root *os.Root) (chosen []string, err error) {
 	}); err != nil {
 		return nil, err
 	}
-	// Reading a folder may move its atime. It is judged afterwards, so that a dry run foresees what a run does.
+	// Reading a folder may move its atime. It is checked afterwards, so that a dry run predicts what a run does.
 	now := time.Now()
 	for _, name := range slices.Backward(names) {
 		info, err := inspectPath(root, name)

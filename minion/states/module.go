@@ -52,7 +52,7 @@ func moduleRun(ctx context.Context, env *Env, a moduleArgs) (Plan, error) {
 	plan.Comment = strings.Join(names, ", ") + " is to be called."
 	if plan.EndsMinion && !env.Test {
 		// This is the result that the next process finds, and states may wait for its changes.
-		plan.Comment = strings.Join(names, ", ")+" was called."
+		plan.Comment = strings.Join(names, ", ") + " was called."
 		plan.Changes = value.NewDict(calls[0].key, true)
 	}
 	plan.Apply = func(ctx context.Context) (Report, error) {

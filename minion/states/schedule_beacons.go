@@ -76,7 +76,7 @@ func schedulePresent(ctx context.Context, env *Env, a entryArgs) (Plan, error) {
 	return putEntry(ctx, env, "schedule", a.Name, fn.Args{Positional: []any{a.Name}, Keywords: a.More}, false)
 }
 
-// scheduleState passes over the keys that describe a job, which trees leave in place when they change the function.
+// scheduleState ignores the keys that describe a job, which trees leave in place when they change the function.
 func scheduleState(function string) func(context.Context, *Env, entryArgs) (Plan, error) {
 	return func(ctx context.Context, env *Env, a entryArgs) (Plan, error) {
 		if listed, err := hasEntry(ctx, env, "schedule", a.Name); err != nil || !listed {

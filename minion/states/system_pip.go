@@ -166,7 +166,7 @@ func virtualenvManaged(ctx context.Context, env *Env, a virtualenvArgs) (Plan, e
 	install := modules.PipInstallArgs{Pkgs: a.PipPkgs, Requirements: a.Requirements, Pip: a.Pip, PipIndex: a.PipIndex, PipOptions: system.PipOptions{
 		Upgrade: a.PipUpgrade, IgnoreInstalled: a.PipIgnoreInstalled, ExistsAction: a.PipExistsAction, NoCacheDir: a.PipNoCacheDir, CacheDir: a.PipCacheDir,
 	}}
-	// An environment whose making was cut off has a python, and no pip yet.
+	// An environment whose making was interrupted has a python, and no pip yet.
 	creates, installs := a.Clear || !system.Exists(a.Name+"/bin/python") || !system.Exists(a.Name+"/bin/pip"), len(a.PipPkgs) > 0 || len(a.Requirements) > 0
 	if !creates && installs {
 		have, err := m.PipList(ctx, a.Pip, "")

@@ -48,7 +48,7 @@ func (f pemFile) read() (string, error) {
 	return string(data), err
 }
 
-// plan writes what content returns, or if that is nil only sees to the owner and the mode.
+// plan writes what content returns, or if that is nil only sets the owner and the mode.
 func (f pemFile) plan(private bool, content func() ([]byte, error), changes ...any) (Plan, error) {
 	attrs, err := safefile.Owner(f.User, f.Group)
 	if err != nil {
@@ -202,7 +202,7 @@ func x509Certificate(_ context.Context, _ *Env, a certificateArgs) (Plan, error)
 	chain := ""
 	for _, given := range a.AppendCerts {
 		more, failure := pemText("append_certs", given, normalizePEM)
-		chain = chain+more
+		chain = chain + more
 		err = cmp.Or(err, failure)
 	}
 	if errors.Is(err, fs.ErrNotExist) {

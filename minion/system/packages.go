@@ -83,7 +83,7 @@ type Manager interface {
 	Upgrades(ctx context.Context, full bool, o RepoOptions) (map[string]string, error)
 	// Hold keeps packages at their version, or releases them.
 	Hold(ctx context.Context, names []string, hold bool) error
-	// EnsureCurrentLists sees to it that what follows uses the repositories' present lists.
+	// EnsureCurrentLists ensures that what follows uses the repositories' present lists.
 	EnsureCurrentLists(ctx context.Context) error
 	// Inspect returns the name and version in a package file.
 	Inspect(ctx context.Context, file string) (Want, error)

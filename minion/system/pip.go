@@ -143,7 +143,7 @@ func (m Machine) PipUninstall(ctx context.Context, p Pip, names []string) (strin
 }
 
 // ParseRequirement splits a requirement into a PythonName and conditions. Plain is false for one that only pip can
-// judge: a URL, a path, or one with extras or markers.
+// check: a URL, a path, or one with extras or markers.
 func ParseRequirement(requirement string) (name, conditions string, plain bool) {
 	name, conditions = span(strings.TrimSpace(requirement), func(r rune) bool { return isDigit(r) || isLetter(r) || strings.ContainsRune("-_.", r) })
 	conditions = strings.Join(strings.Fields(conditions), "")

@@ -63,7 +63,7 @@ func (f UserFile) enter(create bool, use func(dir int, name string) error) (err 
 		case target != "":
 			name = "."
 			rest = append(split(target), rest...)
-			links = links+1
+			links = links + 1
 			if filepath.IsAbs(target) {
 				name = "/"
 			}
@@ -131,7 +131,7 @@ func (f UserFile) Write(t *Table) error {
 		if unix.Fstatat(dir, name, &old, unix.AT_SYMLINK_NOFOLLOW) == nil && old.Mode&unix.S_IFMT == unix.S_IFREG {
 			uid = int(old.Uid)
 			gid = int(old.Gid)
-			mode = fs.FileMode(old.Mode&0o777)
+			mode = fs.FileMode(old.Mode & 0o777)
 		} else if f.inHome(f.Path) {
 			uid, gid, mode = f.Owner.UID, f.Owner.GID, 0o600
 		}

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/master/api"
-	"github.com/natronhq/natron/minion/modules"
 )
 
 func (a *app) apiCommand() *cobra.Command {
@@ -57,7 +57,7 @@ func logAPIStatus(ctx context.Context, address string, log *slog.Logger) {
 		if was {
 			_ = conn.Close() // nothing was sent
 		}
-		if modules.Sleep(ctx, interval) != nil {
+		if clock.Sleep(ctx, interval) != nil {
 			return
 		}
 	}
