@@ -17,6 +17,7 @@ import (
 	"github.com/natronhq/natron/minion/beacons"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/outbox"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states"
 )
 
@@ -48,7 +49,7 @@ func (o DaemonOptions) startup() (wire.Call, error) {
 // Host.Jobs.
 type daemon struct {
 	*runner
-	rosters   map[string]*modules.EntrySet
+	rosters   map[string]*runtime.EntrySet
 	scheduler *scheduler
 	engines   []Engine
 	// reactor is nil unless that engine is configured.
@@ -74,7 +75,7 @@ func newDaemon(jobs *runner) (*daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &daemon{runner: jobs, rosters: map[string]*modules.EntrySet{}}
+	d := &daemon{runner: jobs, rosters: map[string]*runtime.EntrySet{}}
 	if d.startup, err = options.startup(); err != nil {
 		return nil, cfg.Errorf("startup_states", "startup_states is %q, %w", options.StartupStates, err)
 	}
@@ -88,7 +89,7 @@ func newDaemon(jobs *runner) (*daemon, error) {
 		return nil, err
 	}
 	for _, option := range []string{"beacons", "schedule"} {
-		if d.rosters[option], err = modules.OpenEntrySet(cfg, option); err != nil {
+		if d.rosters[option], err = runtime.OpenEntrySet(cfg, option); err != nil {
 			host.Log.Error("not all of the "+option+" can be read", "cause", err)
 		}
 	}
@@ -209,7 +210,7 @@ func (d *daemon) applySchedule() {
 	d.scheduler.apply(jobs, d.pillar != nil)
 }
 
-func (d *daemon) EntrySet(option string) (*modules.EntrySet, *value.Dict) {
+func (d *daemon) EntrySet(option string) (*runtime.EntrySet, *value.Dict) {
 	d.followPillar()
 	d.applying.Lock()
 	defer d.applying.Unlock()
