@@ -16,7 +16,7 @@ var update = flag.Bool("update", false, "write the reference pages")
 // The pages also pin each function's positional order, which users rely on: a change to it shows in their diff.
 func TestTheReferenceIsCurrent(t *testing.T) {
 	for name, want := range Pages() {
-		path := filepath.Join("..", "..", "docs", "reference", name)
+		path := filepath.Join("..", "..", "..", "docs", "reference", name)
 		if *update {
 			if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 				t.Fatal(err)
