@@ -13,7 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // Func is a runner or a wheel function.
@@ -36,7 +36,7 @@ type Master struct {
 	Store  *store.Store
 	Jobs   *jobs.Service
 	// Host runs execution functions on the master, as templates do.
-	Host *modules.Host
+	Host *runtime.Host
 	Tree
 	Reactions
 	CloudServices

@@ -17,7 +17,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/target"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // maxMine bounds the encoded bytes of one minion's entries, all of which the master holds in memory.
@@ -117,7 +117,7 @@ func (s *Service) mayRead(reader target.Minion, entry record.MineEntry) (bool, e
 }
 
 // Get serves templates on the master. What minions wrote is event text to them.
-func (s *Service) Get(_ context.Context, reader *modules.Env, query modules.MineQuery) (*value.Dict, error) {
+func (s *Service) Get(_ context.Context, reader *runtime.Env, query runtime.MineQuery) (*value.Dict, error) {
 	result, err := s.answer(reader.Config.ID, query)
 	return value.MarkAll(result, value.Event).(*value.Dict), err
 }
@@ -128,14 +128,14 @@ func (*Service) Put(context.Context, record.Mine) error {
 }
 
 // Read answers a minion's query.
-func (s *Service) Read(_ context.Context, caller wire.Caller, query modules.MineQuery) (*value.Dict, error) {
+func (s *Service) Read(_ context.Context, caller wire.Caller, query runtime.MineQuery) (*value.Dict, error) {
 	if !caller.IsMinion() {
 		return nil, wire.ErrNotAllowed
 	}
 	return s.answer(caller.Minion(), query)
 }
 
-func (s *Service) answer(readerID string, query modules.MineQuery) (*value.Dict, error) {
+func (s *Service) answer(readerID string, query runtime.MineQuery) (*value.Dict, error) {
 	chosen, err := target.ParseExact(query.Target.V, query.TargetType, s.config.Opts.Dict("nodegroups"))
 	if err != nil {
 		return nil, err

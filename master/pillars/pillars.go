@@ -3,7 +3,7 @@ package pillars
 
 import (
 	"context"
-	"runtime"
+	goruntime "runtime"
 
 	"golang.org/x/sync/semaphore"
 
@@ -12,7 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/pillar"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // Service compiles pillar for minions.
@@ -25,7 +25,7 @@ type Service struct {
 // New returns the service for one term.
 func New(compiler *pillar.Compiler, st *store.Store) *Service {
 	// Templates may wait for programs, so more are rendered at once than there are processors.
-	compiling := semaphore.NewWeighted(int64(8 * runtime.GOMAXPROCS(0)))
+	compiling := semaphore.NewWeighted(int64(8 * goruntime.GOMAXPROCS(0)))
 	return &Service{compiler: compiler, store: st, compiling: compiling}
 }
 
@@ -39,7 +39,7 @@ func Last(state *store.State, minion string) *value.Dict {
 
 // Compile compiles a minion's pillar. Targets see it before the minion does, unless it has errors and they have an
 // earlier one: a broken file must not change whom "not I@tier:live" selects.
-func (s *Service) Compile(ctx context.Context, caller wire.Caller, order modules.PillarOrder) (*value.Dict, error) {
+func (s *Service) Compile(ctx context.Context, caller wire.Caller, order runtime.PillarOrder) (*value.Dict, error) {
 	if !caller.IsMinion() {
 		return nil, wire.ErrNotAllowed
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/localjobs"
 	"github.com/natronhq/natron/minion"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/reactor"
 	"github.com/natronhq/natron/runners"
 )
@@ -37,12 +37,12 @@ func DrySite(cfg *config.Master, log *slog.Logger, dry Dry) (*reactor.Site, erro
 	}
 	localjobs.AddMasterFunctions(host)
 	dry.custom = cmp.Or(dry.custom, host.Python)
-	checked := &runners.Master{Config: cfg, Host: &modules.Host{Functions: host.Functions, Python: dry.custom}, Functions: runners.Tables()}
-	host.Functions = fn.Table[*modules.Env]{}
+	checked := &runners.Master{Config: cfg, Host: &runtime.Host{Functions: host.Functions, Python: dry.custom}, Functions: runners.Tables()}
+	host.Functions = fn.Table[*runtime.Env]{}
 	for name, f := range checked.Host.Functions {
 		host.Functions[name] = f
 		if !f.Is(fn.ReadOnly) {
-			host.Functions[name] = fn.Dynamic(name, f.Doc, func(_ context.Context, _ *modules.Env, args fn.Args) (any, error) {
+			host.Functions[name] = fn.Dynamic(name, f.Doc, func(_ context.Context, _ *runtime.Env, args fn.Args) (any, error) {
 				dry.Effect(wire.CallOf(name, args))
 				return "", f.Check(args)
 			})

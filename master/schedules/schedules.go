@@ -17,11 +17,11 @@ import (
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/schedule"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // Read returns the jobs of the option schedule.
-func Read(cfg *config.Master, host *modules.Host) ([]*schedule.Job, error) {
+func Read(cfg *config.Master, host *runtime.Host) ([]*schedule.Job, error) {
 	written := cfg.Opts.Get("schedule")
 	if value.Truth(written) && cfg.Opts.Dict("schedule") == nil {
 		return nil, cfg.Errorf("schedule", "schedule is a %s, want a map by name", value.TypeName(written))
@@ -38,7 +38,7 @@ type Service struct {
 	scheduled []*schedule.Job
 	store     *store.Store
 	jobs      *jobs.Service
-	host      *modules.Host
+	host      *runtime.Host
 	tasks     *tasks.Group
 	log       *slog.Logger
 	// timers holds the timer of each scheduled job. It belongs to the writer's loop.
@@ -47,7 +47,7 @@ type Service struct {
 
 // New returns the service for one term.
 func New(
-	scheduled []*schedule.Job, st *store.Store, jobService *jobs.Service, host *modules.Host, group *tasks.Group, log *slog.Logger,
+	scheduled []*schedule.Job, st *store.Store, jobService *jobs.Service, host *runtime.Host, group *tasks.Group, log *slog.Logger,
 ) *Service {
 	return &Service{scheduled: scheduled, store: st, jobs: jobService, host: host, tasks: group, log: log, timers: map[string]*time.Timer{}}
 }

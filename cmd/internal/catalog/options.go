@@ -21,6 +21,7 @@ import (
 	"github.com/natronhq/natron/minion"
 	"github.com/natronhq/natron/minion/agentless"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/reactor"
 	"github.com/natronhq/natron/reactor/thorium"
@@ -44,9 +45,9 @@ func Options() []OptionGroup {
 		{"Minion", fn.Params[config.Minion]()},
 		{"States", slices.Concat(fn.Params[states.Options](), fn.Params[top.Options](), fn.Params[states.FileOptions](),
 			fn.Params[output.StateOptions]())},
-		{"Also from grains and pillar", modules.SettingParams()},
+		{"Also from grains and pillar", runtime.SettingParams()},
 		{"File server", slices.Concat(fn.Params[fileserver.Options](), prefixed("gitfs_", fn.Params[fileserver.GitOptions]()))},
-		{"Pillar", slices.Concat(fn.Params[pillar.Options](), fn.Params[modules.PillarOptions](), fn.Params[pillar.GPGOptions](),
+		{"Pillar", slices.Concat(fn.Params[pillar.Options](), fn.Params[runtime.PillarOptions](), fn.Params[pillar.GPGOptions](),
 			prefixed("git_pillar_", fn.Params[pillar.GitOptions]()))},
 		{"SSH", fn.Params[agentless.Options]()},
 		{"Python", slices.Concat(fn.Params[python.Options](), fn.Params[extensions.Options]())},
