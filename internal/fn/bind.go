@@ -118,7 +118,8 @@ func Bind[A any](args Args) (A, error) {
 		case e.Key == nil && p.Required:
 			return bound, fmt.Errorf("the argument %q is missing", p.Name)
 		case e.Key == nil || e.Value == nil && p.Type.Kind() != reflect.Interface:
-			if e = p.fallback; p.Required {
+			e = p.fallback
+			if p.Required {
 				return bound, fmt.Errorf("%q is None, and needs a value", p.Name)
 			}
 		}
