@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/eventargs"
 	"github.com/natronhq/natron/internal/tree/reactions"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
@@ -63,7 +63,7 @@ func (r reactionFiles) job(chunk sls.Chunk, event *wire.Logged) (reactions.Job, 
 	if chunk.State != "caller" {
 		return job, fmt.Errorf("%s is not a reaction that a minion can run; want caller before the function", chunk.Function())
 	}
-	var params delegation.Known
+	var params eventargs.Known
 	if f := r.env.Functions[chunk.Fun]; f != nil {
 		params = f.Params()
 	}

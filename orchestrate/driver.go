@@ -7,13 +7,13 @@ import (
 
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
-	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/eventargs"
 	"github.com/natronhq/natron/internal/wire"
 )
 
 // Dispatcher starts and stops the jobs of steps, and answers the job of a run.
 type Dispatcher interface {
-	delegation.Functions
+	eventargs.Functions
 	// Check refuses a job that is known to be wrong before it is sent.
 	Check(spec wire.Spec) error
 	// Resolved reports whether a job can be started now. If not, Resolve must be called outside the writer's loop.

@@ -21,7 +21,7 @@ func (d *Driver) startJobs(tx *store.Tx, run *liveRun, move Move) ([]StartedJob,
 		}
 		tx.Append(run.stored.Effect, &record.Event{Name: argsTag(run.jid), Fields: move.Announce})
 	}
-	if err := run.machine.CheckDelegation(move, d.Jobs); err != nil {
+	if err := run.machine.CheckEventArgs(move, d.Jobs); err != nil {
 		return nil, err
 	}
 	specs := make([]wire.Spec, len(move.Jobs))

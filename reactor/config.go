@@ -61,7 +61,7 @@ func ReadRules(files *config.Files) ([]*rules.Rule, error) {
 		return nil, nil
 	}
 	holders := map[string]string{}
-	for _, layer := range files.Givers("reactor") {
+	for _, layer := range files.LayersWith("reactor") {
 		written, _ := value.Items(layer.Opts.Get("reactor"))
 		for _, entry := range written {
 			holders[value.Repr(entry)] = layer.Path

@@ -18,8 +18,8 @@ import (
 var (
 	// jobOptions travel beside the arguments of a minion's job.
 	jobOptions = []string{"ret", "ret_config", "ret_kwargs", "metadata"}
-	// Habits are keys that trees carry over from states and commands, and that no runner is harmed by losing.
-	Habits = []string{"queue", "kwargs", "unless", "onlyif", "require", "ret", "timeout"}
+	// IgnoredKeys are keys that trees carry over from states and commands, and that no runner is harmed by losing.
+	IgnoredKeys = []string{"queue", "kwargs", "unless", "onlyif", "require", "ret", "timeout"}
 )
 
 type localArgs struct {
@@ -93,7 +93,7 @@ func (a *Action) readOnMaster(chunk sls.Chunk, functions Functions) error {
 		switch key := value.Str(e.Key); {
 		case args.Args != nil:
 			a.Ignore(key, "beside args, it belongs under args")
-		case params != nil && (key == "name" || slices.Contains(Habits, key)) && !takes(key) && !takes("**"):
+		case params != nil && (key == "name" || slices.Contains(IgnoredKeys, key)) && !takes(key) && !takes("**"):
 			a.Ignore(key, chunk.Fun+" has no such argument"+source.Suggest(key, []string{"kwarg"}))
 		default:
 			plain.Put(e)

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/eventargs"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/reactions"
 	"github.com/natronhq/natron/internal/tree/render"
@@ -23,7 +23,7 @@ type Functions interface {
 	Check(spec wire.Spec) error
 	// Binder returns what binds arguments to a built-in function.
 	Binder(kind wire.Kind, name string) (func(fn.Args) error, error)
-	delegation.Functions
+	eventargs.Functions
 }
 
 // Site is what reactions are rendered with.

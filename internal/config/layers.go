@@ -50,23 +50,23 @@ func matches(pattern string) ([]string, error) {
 // Exists reports whether the main file or any other is there.
 func (f *Files) Exists() bool { return len(f.Layers) > 1 || f.Layers[0].Version != "" }
 
-// Givers returns the files whose settings of an option are in force. There are several where maps or lists merge.
-func (f *Files) Givers(option string) (givers []Layer) {
+// LayersWith returns the files whose settings of an option are in force. There are several where maps or lists merge.
+func (f *Files) LayersWith(option string) (layers []Layer) {
 	for _, layer := range f.Layers {
 		v, ok := layer.Opts.Lookup(option)
 		if !ok {
 			continue
 		}
-		if len(givers) > 0 {
-			last := givers[len(givers)-1]
+		if len(layers) > 0 {
+			last := layers[len(layers)-1]
 			kind := value.TypeName(v)
 			if last.stage != layer.stage || kind != value.TypeName(last.Opts.Get(option)) || kind != "dict" && kind != "list" {
-				givers = nil
+				layers = nil
 			}
 		}
-		givers = append(givers, layer)
+		layers = append(layers, layer)
 	}
-	return givers
+	return layers
 }
 
 // Clone returns files whose options can be changed.
@@ -76,9 +76,9 @@ func (f *Files) Clone() *Files {
 	return &clone
 }
 
-// Insist calls read until it succeeds. Each time that it fails for an option, that option is taken out. It returns the
+// ReadLeniently calls read until it succeeds. Each time that it fails for an option, that option is taken out. It returns the
 // errors by option, and under "" one that it could not get past.
-func (f *Files) Insist(read func() error) map[string]error {
+func (f *Files) ReadLeniently(read func() error) map[string]error {
 	faults := map[string]error{}
 	for err := read(); err != nil; err = read() {
 		option := blamed(err)
@@ -94,7 +94,7 @@ func (f *Files) Insist(read func() error) map[string]error {
 // if even that fails.
 func (f *Files) Settle(role string) (settled *Common, faults map[string]error) {
 	rest := f.Clone()
-	faults = rest.Insist(func() error {
+	faults = rest.ReadLeniently(func() error {
 		if role == "master" {
 			m, err := masterOf(rest.Clone())
 			if err == nil {

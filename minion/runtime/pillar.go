@@ -13,7 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/eventargs"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/pillar"
 	"github.com/natronhq/natron/internal/tree/render"
@@ -245,7 +245,7 @@ func (e *Env) CompilePillar(ctx context.Context, request PillarRequest) (_ *valu
 	if err != nil {
 		return nil, fmt.Errorf("cannot get the pillar: %w", err)
 	}
-	if err := delegation.CheckPillar(compiled, request.Inline, options.Strategy != "overwrite"); err != nil {
+	if err := eventargs.CheckPillar(compiled, request.Inline, options.Strategy != "overwrite"); err != nil {
 		return nil, err
 	}
 	// What a caller adds never goes to the master, where it could steer a top file or be decrypted.

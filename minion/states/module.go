@@ -11,7 +11,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/eventargs"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/runtime"
@@ -93,7 +93,7 @@ func moduleRun(ctx context.Context, env *Env, a moduleArgs) (Plan, error) {
 func moduleCalls(ctx context.Context, env *Env, a moduleArgs, warnings *[]string) (calls []moduleCall, err error) {
 	for key, written := range a.More.All() {
 		if name, _, _ := strings.Cut(value.Str(key), ":"); strings.Contains(name, ".") {
-			if err := cmp.Or(delegation.Authored("the function", key), checkListed(ctx, env, name, written)); err != nil {
+			if err := cmp.Or(eventargs.Authored("the function", key), checkListed(ctx, env, name, written)); err != nil {
 				return nil, err
 			}
 			calls = append(calls, moduleCall{key, name, listedArguments(written)})
@@ -110,7 +110,7 @@ func moduleCalls(ctx context.Context, env *Env, a moduleArgs, warnings *[]string
 		f, err := env.Find(c.function)
 		if err == nil && older {
 			if c.args, err = olderArguments(f, a.More); err == nil {
-				err = delegation.CheckNames(&wire.Spec{Call: wire.CallOf(c.function, c.args)}, delegation.Known(f.Params()), a.More, a.More.Get("kwargs"))
+				err = eventargs.CheckNames(&wire.Spec{Call: wire.CallOf(c.function, c.args)}, eventargs.Known(f.Params()), a.More, a.More.Get("kwargs"))
 			}
 			c.args.Warn = func(message string) { *warnings = append(*warnings, c.function+": "+message) }
 		}
@@ -141,7 +141,7 @@ func checkListed(ctx context.Context, env *Env, function string, written any) er
 		return err
 	}
 	spec := &wire.Spec{Call: wire.Call{Fun: function, Args: list}}
-	return delegation.CheckPositions(spec, delegation.Known(f.Params()), func() any { return env.Pillar(ctx) })
+	return eventargs.CheckPositions(spec, eventargs.Known(f.Params()), func() any { return env.Pillar(ctx) })
 }
 
 // listedArguments reads a list in which maps hold keywords. A map that came from an event is a value like any other.

@@ -32,7 +32,7 @@ var layers = []layer{
 	{"minion": ". runtime modules states states/statetest system system/pki beacons sysstat grains outbox agentless"},
 	{"bus": ". client", "rules": "."},
 	{"internal/ledger": "record store jobs"},
-	{"internal/tree": "render sls top requisite pillar fileserver gitrepo target delegation reactions schedule"},
+	{"internal/tree": "render sls top requisite pillar fileserver gitrepo target eventargs reactions schedule"},
 	{"internal/host": "safefile platform ssh ssh/sshtest ssh/sshdtest python logfile archive boltfile clock heap freeport slots environ tasks"},
 	{"internal/config": "."},
 	{"internal/wire": "."},

@@ -62,7 +62,7 @@ func Effective(dir, role string) ([]Setting, error) {
 	byName := map[string]Setting{}
 	for _, e := range masked(opts, false).(*value.Dict).Entries() {
 		s := Setting{Name: value.Str(e.Key), Value: e.Value, Raw: e.Raw}
-		for _, layer := range files.Givers(s.Name) {
+		for _, layer := range files.LayersWith(s.Name) {
 			written, _ := layer.Opts.Entry(s.Name)
 			s.From = append(s.From, Place{layer.Path, written.Line})
 		}

@@ -121,7 +121,7 @@ func (c *checker) options(ctx context.Context, d *daemon, trees []*tree) {
 		}
 	}
 	for key := range d.written.Opts.All() {
-		for _, layer := range d.written.Givers(value.Str(key)) {
+		for _, layer := range d.written.LayersWith(value.Str(key)) {
 			e, _ := layer.Opts.Entry(key)
 			c.setting(Place{layer.Path, e.Line}, d, nodeOf(entry, e, 0))
 		}
@@ -134,7 +134,7 @@ func (c *checker) options(ctx context.Context, d *daemon, trees []*tree) {
 	}
 	if d.role == "master" {
 		rest := d.Clone()
-		c.refused(d.written, rest.Insist(func() error {
+		c.refused(d.written, rest.ReadLeniently(func() error {
 			_, err := agentless.LoadOptions(rest)
 			return err
 		}))
@@ -149,13 +149,13 @@ func (c *checker) api(d *daemon) {
 		cfg := config.Master{Common: *d.Common}
 		cfg.Files = d.Clone()
 		cfg.Opts.Update(value.NewDict(pairs...))
-		faults = cfg.Insist(func() (err error) {
+		faults = cfg.ReadLeniently(func() (err error) {
 			loaded, err = api.LoadConfig(&cfg)
 			return err
 		})
 		return loaded, faults
 	}
-	for _, layer := range d.written.Givers("external_auth") {
+	for _, layer := range d.written.LayersWith("external_auth") {
 		for _, e := range layer.Opts.Dict("external_auth").Entries() {
 			merged := value.NewDict(e.Key, d.Opts.Dict("external_auth").Get(e.Key))
 			if _, faults := try("external_auth", merged, "rest_cherrypy", nil); faults["external_auth"] != nil {
@@ -251,7 +251,7 @@ func (c *checker) sources(d *daemon) {
 		cfg.Files = d.Clone()
 		cfg.Opts.Update(value.NewDict("ext_pillar", nil, "gitfs_remotes", nil, "fileserver_backend", nil))
 		cfg.Opts.Update(value.NewDict(pairs...))
-		return cfg.Insist(func() error {
+		return cfg.ReadLeniently(func() error {
 			_, err := fileserver.NewBackends(&cfg, func(name string) fileserver.Source {
 				if c.hasCustom("fileserver", name) {
 					return ownSource{}
@@ -274,7 +274,7 @@ func (c *checker) sources(d *daemon) {
 	backends, _ := value.Items(d.Opts.Get("fileserver_backend"))
 	c.hasGit = c.hasGit || value.Contains(backends, "gitfs") || value.Contains(backends, "git")
 	for _, option := range []string{"fileserver_backend", "gitfs_remotes", "ext_pillar"} {
-		for _, layer := range d.written.Givers(option) {
+		for _, layer := range d.written.LayersWith(option) {
 			e, _ := layer.Opts.Entry(option)
 			items, _ := value.Items(e.Value)
 			for _, one := range items {

@@ -266,7 +266,7 @@ func (c *checker) reaction(at Place, kind, function string, args []*node) {
 	switch f, ok := onMaster[kind]; {
 	case ok:
 		if named(args, "args") == nil {
-			keywords = append(keywords, except(except(args, "name", "order", "arg", "kwarg"), reactor.Habits...)...)
+			keywords = append(keywords, except(except(args, "name", "order", "arg", "kwarg"), reactor.IgnoredKeys...)...)
 		}
 		c.call(at, f, function, keywords)
 	case slices.Contains(reactionKinds, kind):

@@ -194,9 +194,12 @@ func (s *sshRun) askSSHPassword() (string, error) {
 
 func (s *sshRun) run(ctx context.Context, caller agentless.Caller, hosts []agentless.Host, words []string) (err error) {
 	job := agentless.Job{User: client.User()}
-	if !s.raw {
+	if s.raw {
+		job.Shell = strings.Join(words, " ")
+	} else {
 		job.Call = callOf(words)
-	} else if job.Shell = strings.Join(words, " "); job.Shell == "" {
+	}
+	if s.raw && job.Shell == "" {
 		return errors.New("the command line is empty")
 	}
 	f := caller.Master.Functions[job.Call.Fun]

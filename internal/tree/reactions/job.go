@@ -7,7 +7,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
-	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/eventargs"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -51,7 +51,7 @@ func (j *Job) Ignore(key, advice string) {
 
 // SetCall sets the job's function and arguments, and refuses those that the event has named and may not. Plain, which may
 // be nil, holds the keywords that are written beside arg and kwarg.
-func (j *Job) SetCall(chunk sls.Chunk, given CallArgs, plain *value.Dict, functions delegation.Functions) error {
+func (j *Job) SetCall(chunk sls.Chunk, given CallArgs, plain *value.Dict, functions eventargs.Functions) error {
 	args, inArg := fn.Args{Keywords: given.Args}, value.NewDict()
 	if given.Args == nil {
 		j.list = given.Arg
@@ -68,13 +68,13 @@ func (j *Job) SetCall(chunk sls.Chunk, given CallArgs, plain *value.Dict, functi
 		}
 	}
 	j.Spec.Call = wire.CallOf(chunk.Fun, args)
-	return delegation.CheckNames(&j.Spec, functions, inArg, plain, chunk.Args.Get("kwarg"), chunk.Args.Get("args"))
+	return eventargs.CheckNames(&j.Spec, functions, inArg, plain, chunk.Args.Get("kwarg"), chunk.Args.Get("args"))
 }
 
 // CheckPositions refuses a list of the event's as the positional arguments, if it sets what an event may not.
-func (j *Job) CheckPositions(functions delegation.Functions, event *wire.Logged) error {
-	return delegation.CheckPositions(&j.Spec, functions, func() any {
-		if delegation.Holds(event.Data, value.NewList(j.list...)) {
+func (j *Job) CheckPositions(functions eventargs.Functions, event *wire.Logged) error {
+	return eventargs.CheckPositions(&j.Spec, functions, func() any {
+		if eventargs.Holds(event.Data, value.NewList(j.list...)) {
 			return j.Spec.Call.Args // the event gave these too, with keywords among them
 		}
 		return event.Data
@@ -82,7 +82,7 @@ func (j *Job) CheckPositions(functions delegation.Functions, event *wire.Logged)
 }
 
 // ReadCaller reads a call of a minion's own reactor. As in Salt, its args may also list positional arguments.
-func (j *Job) ReadCaller(chunk sls.Chunk, functions delegation.Functions) error {
+func (j *Job) ReadCaller(chunk sls.Chunk, functions eventargs.Functions) error {
 	written, keys := chunk.Args.Get("args"), chunk.Args
 	_, allKeywords := value.Repack(written)
 	var list []any

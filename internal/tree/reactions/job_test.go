@@ -9,13 +9,13 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/eventargs"
 	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/wire"
 )
 
 func TestCallerArguments(t *testing.T) {
-	params := delegation.Known([]fn.Param{{Name: "path", Required: true}, {Name: "runas"}})
+	params := eventargs.Known([]fn.Param{{Name: "path", Required: true}, {Name: "runas"}})
 	event := &wire.Logged{Tag: "t", Data: value.NewDict(
 		"list", value.NewList("a", "root"), "mixed", value.NewList("a", "root", value.NewDict()),
 		"required", value.NewDict("path", "a"), "optional", value.NewDict("runas", "root"))}

@@ -8,7 +8,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/eventargs"
 	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
@@ -65,7 +65,7 @@ func Compile(data any, origin sls.Origin) (chunks []sls.Chunk, bad []BadID, err 
 // compile returns the calls of some ids. It looks at the marks first, since a chunk has plain names.
 func compile(ids *value.Dict, origin sls.Origin) ([]sls.Chunk, error) {
 	for _, id := range ids.Entries() {
-		if err := delegation.AuthoredCalls(id.Value); err != nil {
+		if err := eventargs.AuthoredCalls(id.Value); err != nil {
 			return nil, source.Errorf(origin.File, id.Line, "%w", err)
 		}
 	}

@@ -1,8 +1,8 @@
-// Package delegation limits what an event may decide about a call in a reaction, a step or a state.
+// Package eventargs limits what an event may decide about a call in a reaction, a step or a state.
 //
 // A template may hand a function a whole list or map of an event as its arguments. The event then chooses which
 // parameters are set, so it is held to those that the author must have meant, and kept from such as runas or stdin.
-package delegation
+package eventargs
 
 import (
 	"fmt"
@@ -66,8 +66,8 @@ func authoredKeys(what string, d *value.Dict) error {
 	return nil
 }
 
-// delegable reports whether an event may choose to set a parameter. Nil stands for the function's further keywords.
-func delegable(function string, p *fn.Param) bool {
+// eventMaySet reports whether an event may choose to set a parameter. Nil stands for the function's further keywords.
+func eventMaySet(function string, p *fn.Param) bool {
 	if strings.HasPrefix(function, "test.") || p != nil && p.Required {
 		return true
 	}
@@ -90,7 +90,7 @@ func CheckNames(spec *wire.Spec, functions Functions, written ...any) error {
 		if i := slices.IndexFunc(params, func(p fn.Param) bool { return p.Name == name }); i >= 0 {
 			param = &params[i]
 		}
-		if !delegable(spec.Call.Fun, param) || authorNames(written, name) {
+		if !eventMaySet(spec.Call.Fun, param) || authorNames(written, name) {
 			return refusal
 		}
 	}
@@ -108,7 +108,7 @@ func authorNames(written []any, name string) bool {
 }
 
 // CheckPositions refuses a list of an event's that is a job's positional arguments, if it reaches past the first to a
-// parameter that is not delegable. A list has no mark of its own, so it is looked for in what events have given.
+// parameter that an event may not set. A list has no mark of its own, so it is looked for in what events have given.
 func CheckPositions(spec *wire.Spec, functions Functions, given func() any) error {
 	list := spec.Call.Args
 	if list == nil || len(list.Items) < 2 || value.Marks(list)&value.Event == 0 {
@@ -117,7 +117,7 @@ func CheckPositions(spec *wire.Spec, functions Functions, given func() any) erro
 	params := slices.Clone(functions.Params(spec.Kind, spec.Call.Fun))
 	params = slices.DeleteFunc(params, func(p fn.Param) bool { return p.Keyword || p.Name[0] == '*' })
 	for i := 1; i < min(len(params), len(list.Items)); i++ {
-		if !delegable(spec.Call.Fun, &params[i]) {
+		if !eventMaySet(spec.Call.Fun, &params[i]) {
 			if !Holds(given(), list) {
 				return nil
 			}

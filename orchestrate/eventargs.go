@@ -5,7 +5,7 @@ import (
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
-	"github.com/natronhq/natron/internal/tree/delegation"
+	"github.com/natronhq/natron/internal/tree/eventargs"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -16,11 +16,11 @@ type request struct {
 	written []any
 }
 
-// CheckDelegation refuses a move in whose calls event text decides more than it may in a reaction.
-func (m *Machine) CheckDelegation(move Move, functions delegation.Functions) error {
+// CheckEventArgs refuses a move in whose calls event text decides more than it may in a reaction.
+func (m *Machine) CheckEventArgs(move Move, functions eventargs.Functions) error {
 	for _, r := range move.requests {
 		given := func() any { return m.given(move.Step) }
-		if err := cmp.Or(delegation.CheckNames(&r.spec, functions, r.written...), delegation.CheckPositions(&r.spec, functions, given)); err != nil {
+		if err := cmp.Or(eventargs.CheckNames(&r.spec, functions, r.written...), eventargs.CheckPositions(&r.spec, functions, given)); err != nil {
 			return err
 		}
 	}
