@@ -28,7 +28,7 @@ type ClientOptions struct {
 }
 
 // ErrRefused is wrapped by the error for a key that the master has not accepted.
-var ErrRefused = errors.New("the master has not accepted this key")
+var ErrRefused = wire.ErrRefused
 
 // ErrGone is the error of a request to a master whose addresses all lead to other masters now.
 var ErrGone = errors.New("the master is no longer at any of this minion's addresses")

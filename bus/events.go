@@ -52,7 +52,7 @@ func (c *Client) Send(ctx context.Context, tag string, data any) error {
 	if parsed == nil {
 		parsed = value.NewDict()
 	}
-	if err := wire.CheckEvent(c.peer.Minion, tag, parsed); err != nil {
+	if err := c.peer.Caller().CheckEvent(tag, parsed); err != nil {
 		return err
 	}
 	event := &wire.Event{Tag: tag, Data: value.Box{V: parsed}, JID: os.Getenv(wire.JIDVariable)}

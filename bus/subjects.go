@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/natronhq/natron/internal/wire"
 )
 
 // Peer is who is at the other end of a connection. The subjects that it may use name it, so a message's subject proves
@@ -22,6 +24,14 @@ const (
 	downPrefix = "natron.down."
 	jobsPrefix = "natron.jobs."
 )
+
+// Caller returns who the peer is to the master's services. Another member is no caller.
+func (p Peer) Caller() wire.Caller {
+	if p.audience() == Commands {
+		return wire.Operator()
+	}
+	return wire.MinionCaller(p.Minion, p.Key)
+}
 
 // token includes the key, so that a new minion under an old id inherits nothing.
 func (p Peer) token() string {

@@ -20,11 +20,11 @@ const stuckTimeout = 15 * time.Second
 // followLeader folds what others write. It returns the context of this member's leadership once it is elected and has folded all, or else
 // the store that another's checkpoint has given it.
 func (t *term) followLeader() (leaderCtx context.Context, next *store.Store, err error) {
-	unwatch, err := t.busLog.Watch()
+	unsubscribe, err := t.busLog.Watch()
 	if err != nil {
 		return nil, nil, err
 	}
-	defer unwatch()
+	defer unsubscribe()
 	var reported string
 	for at, since := t.store.Folded().Log, time.Now(); ; {
 		changed := t.busLog.Changed()
@@ -77,7 +77,8 @@ func (t *term) foldUpTo(last uint64, known bool) (context.Context, error) {
 		return nil, err
 	}
 	// The fold can be level long before the replica is, and until then this member is no copy of the log.
-	if t.goal = cmp.Or(t.goal, last); t.bus.Role() == bus.Behind && t.busLog.Holds(t.goal) {
+	t.goal = cmp.Or(t.goal, last)
+	if t.bus.Role() == bus.Behind && t.busLog.Holds(t.goal) {
 		t.bus.Advance(bus.Following)
 		t.ready()
 		t.services.refresh.Start()

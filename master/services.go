@@ -72,7 +72,7 @@ func (p *process) newServices(t *term, host *modules.Host) (*services, error) {
 	s.retention = retention.New(st, p.fleet.retentionOptions(cfg), t, s.Events, &p.metrics.UnreadRemoved, t.tasks, log)
 	local := localjobs.New(functions, t.tasks)
 	runs := &orchestrate.Driver{Store: st, Jobs: local, NoMatch: jobs.ErrNoMatch, MasterID: cfg.ID, Timeout: cfg.Timeout}
-	functions.Cloud = cloud.NewService(t.ctx, cloud.Site{Config: cfg, Store: st, Jobs: s.jobs, Fingerprint: functions.Fingerprint, Log: log})
+	functions.Cloud = cloud.NewService(t.tasks, cloud.Site{Config: cfg, Store: st, Jobs: s.jobs, Fingerprint: functions.Fingerprint, Log: log})
 	functions.Refreshed = s.refresh.Record
 	functions.SendEvent = s.Intake.SendFromRunner
 	host.Send = s.Intake.SendFromFunction

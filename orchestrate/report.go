@@ -17,7 +17,7 @@ func (m *Machine) ResultEvent(i int, masterID string) *record.Event {
 		return nil
 	}
 	tag, data := m.plan[i].ResultEvent(m.run.JID, masterID, m.steps[i].Result, i)
-	if data == nil || wire.CheckEvent("", tag, nil) != nil {
+	if data == nil || wire.CheckTag(tag) != nil {
 		return nil
 	}
 	return &record.Event{Name: tag, Fields: data}

@@ -68,7 +68,7 @@ func readStep(entry any) (step scenarioStep, line int, err error) {
 	switch step, err = fn.Bind[scenarioStep](fn.Args{Keywords: fields}); {
 	case err != nil:
 	case step.Tag != "":
-		err = wire.CheckEvent("", step.Tag, step.Data)
+		err = wire.Operator().CheckEvent(step.Tag, step.Data)
 	case step.After == 0 || step.Data != nil:
 		err = errors.New("it needs a tag, or only after and expect")
 	}

@@ -28,7 +28,7 @@ func FuzzBatch(f *testing.F) {
 		}
 		for _, item := range batch.Items {
 			item.Distrust()
-			if item.Event != nil && CheckEvent("web1", item.Event.Tag, item.Event.Data.V) == nil {
+			if item.Event != nil && MinionCaller("web1", "").CheckEvent(item.Event.Tag, item.Event.Data.V) == nil {
 				value.JSON{}.Format(value.Mask(item.Event.Data.V))
 			}
 			if item.Report != nil {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -40,11 +41,13 @@ func CheckTag(tag string) error {
 	return nil
 }
 
-// CheckEvent is Caller.CheckEvent for a minion's id.
+// CheckLocalEvent checks an event that stays on its minion, where no tag is reserved.
+func CheckLocalEvent(tag string, data any) error {
+	return cmp.Or(CheckTag(tag), CheckValue("the event's data", data, MaxEvent))
+}
+
+// CheckEvent refuses an event that the minion of an id may not send.
 func CheckEvent(minion, tag string, data any) error {
-	if minion == "" {
-		return Operator().CheckEvent(tag, data)
-	}
 	return MinionCaller(minion, "").CheckEvent(tag, data)
 }
 

@@ -130,7 +130,8 @@ func (c *command) read(chunk *value.Dict, form bool) error {
 	}
 	keywords.Update(a.Kwarg)
 	keywords.Delete("__kwarg__")
-	if c.fullReturn = a.FullReturn; a.Timeout != nil {
+	c.fullReturn = a.FullReturn
+	if a.Timeout != nil {
 		c.wait = *a.Timeout
 	}
 	if c.spec.Kind == wire.Local {
@@ -158,7 +159,8 @@ func (c *command) readLocal(rest *value.Dict) error {
 	case "local_batch":
 		s.Batch = cmp.Or(s.Batch, "10%")
 	case "local_subset":
-		if s.Subset = *cmp.Or(a.Sub, a.Subset, new(3)); s.Subset < 1 {
+		s.Subset = *cmp.Or(a.Sub, a.Subset, new(3))
+		if s.Subset < 1 {
 			return fmt.Errorf("the subset is %d, want a number above 0", s.Subset)
 		}
 	}

@@ -76,7 +76,7 @@ func (x *exchange) listBackends() error {
 // holdsAlso reports whether the caller has a permission that does not depend on the request.
 func (x *exchange) holdsAlso(p permission) bool { return p.check(x) == nil }
 
-// showSession says who the caller is, and what the console should offer. The gate still judges each request.
+// showSession says who the caller is, and what the console should offer. The gate still authorizes each request.
 func (x *exchange) showSession() error {
 	may := value.NewDict(
 		"events", x.holdsAlso(readsEvents), "runs", x.holdsAlso(readsJobs), "rules", x.holdsAlso(readsRules),

@@ -75,7 +75,11 @@ func (x *exchange) tryEvent() error {
 	case value.Weight(written, wire.MaxEvent) > wire.MaxEvent:
 		return refuse(http.StatusRequestEntityTooLarge, "the data is larger than an event may be")
 	default:
-		err = wire.CheckEvent(a.Minion, a.Tag, written)
+		sender := wire.Operator()
+		if a.Minion != "" {
+			sender = wire.MinionCaller(a.Minion, "")
+		}
+		err = sender.CheckEvent(a.Tag, written)
 	}
 	if err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)

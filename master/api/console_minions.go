@@ -59,7 +59,7 @@ func (x *exchange) decideKey() error {
 		return err
 	}
 	var verdict wire.Return
-	if err = x.await(started.JID, patience, func(ret wire.Return) { verdict = ret }); err == nil && verdict.Raised {
+	if err = x.await(started.JID, requestTimeout, func(ret wire.Return) { verdict = ret }); err == nil && verdict.Raised {
 		err = refuse(http.StatusConflict, "%s", value.Str(verdict.Value.V))
 	}
 	return x.answer(verdict.Value.V, err)

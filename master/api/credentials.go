@@ -38,7 +38,8 @@ func newToken(c *wire.Credential, lifetime time.Duration) string {
 	secret := make([]byte, tokenBytes)
 	_, _ = rand.Read(secret) // it never fails
 	token := hex.EncodeToString(secret)
-	if c.Hash, c.Start = hashOf(token), clock.Now().UnixMicro(); lifetime != 0 {
+	c.Hash, c.Start = hashOf(token), clock.Now().UnixMicro()
+	if lifetime != 0 {
 		c.Expire = c.Start + lifetime.Microseconds()
 	}
 	return token

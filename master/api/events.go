@@ -40,14 +40,16 @@ func (x *exchange) streamEvents() error {
 		if page == nil {
 			break
 		}
-		if text = text[:0]; page.Gap {
+		text = text[:0]
+		if page.Gap {
 			gap := value.NewDict("from", cursor.After+1, "to", page.After)
 			text = appendEvent(text, wire.Logged{Seq: page.After, Time: clock.Now().UnixMicro(), Tag: gapTag, Data: gap})
 		}
 		for _, event := range page.Events {
 			text = appendEvent(text, event)
 		}
-		if cursor.After = page.After; len(text) == 0 && loneIDs {
+		cursor.After = page.After
+		if len(text) == 0 && loneIDs {
 			text = fmt.Appendf(text, "id: %d\n\n", cursor.After)
 		}
 	}

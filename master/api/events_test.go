@@ -76,7 +76,7 @@ func TestStreamsFilterResumeAndEnd(t *testing.T) {
 	other()
 
 	// On a slow machine a token may expire before its stream is open.
-	for lifetime := 200 * time.Millisecond; lifetime < patience; lifetime *= 2 {
+	for lifetime := 200 * time.Millisecond; lifetime < waitTimeout; lifetime *= 2 {
 		brief := s.token("brief"+lifetime.String(), "['@events']", lifetime)
 		if stream := s.do(brief, "GET /events", ""); stream.StatusCode == 200 {
 			stream.ends("hook/")

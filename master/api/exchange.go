@@ -18,8 +18,8 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-// patience is how long a request waits for a master to answer, as during a restart or an election.
-const patience = 30 * time.Second
+// requestTimeout is how long a request waits for a master to answer, as during a restart or an election.
+const requestTimeout = 30 * time.Second
 
 // exchange is one request and its answer.
 type exchange struct {
@@ -49,7 +49,7 @@ func refuse(status int, format string, args ...any) error {
 
 // ask makes a request of the master.
 func ask[Request, Reply any](x *exchange, method wire.Method[Request, Reply], request Request) (Reply, error) {
-	ctx, cancel := context.WithTimeout(x.r.Context(), patience)
+	ctx, cancel := context.WithTimeout(x.r.Context(), requestTimeout)
 	defer cancel()
 	reply, err := bus.Call(ctx, x.client.Client, method, request)
 	return reply, x.ifNotReady(err)
@@ -89,7 +89,8 @@ func (x *exchange) fail(err error) {
 	}
 	status := answer.status
 	if status == http.StatusForbidden && x.caller != nil {
-		if x.process.Log.Warn("an API request was not permitted", "route", x.r.Pattern, "user", x.caller.name()); x.permission.salt {
+		x.process.Log.Warn("an API request was not permitted", "route", x.r.Pattern, "user", x.caller.name())
+		if x.permission.salt {
 			status = http.StatusUnauthorized
 		}
 	}
@@ -129,7 +130,8 @@ func (x *exchange) write(data []byte) error {
 			return err
 		}
 		count, err := x.w.Write(data[:min(len(data), part)])
-		if data = data[count:]; err != nil {
+		data = data[count:]
+		if err != nil {
 			return err
 		}
 	}

@@ -40,7 +40,7 @@ func (c *caller) name() string {
 type permission struct {
 	// open, if set, may admit a request that has no caller.
 	open func(*exchange) (bool, error)
-	// check judges the request of a caller who is known.
+	// check authorizes the request of a caller who is known.
 	check func(*exchange) error
 	// inBody lets each command bring its own credentials, and inQuery lets the token stand in the URL.
 	inBody, inQuery bool
@@ -57,7 +57,7 @@ var (
 	readsEvents  = holds("read events, which needs @events", acl.List.Events)
 	readsJobs    = holds("read jobs, which needs @jobs", acl.List.Jobs)
 	readsMetrics = holds("read metrics, which needs @metrics", acl.List.Metrics)
-	sendsHook    = permission{open: (*exchange).hookIsVouchedFor, check: (*exchange).mayHook}
+	sendsHook    = permission{open: (*exchange).hookIsVerified, check: (*exchange).mayHook}
 )
 
 // holds admits the callers whose permission list passes a test. The action completes "the caller may not".
@@ -94,7 +94,7 @@ func runsCommands(read func(*exchange) ([]*command, error)) permission {
 		for i := 0; i < len(commands) && err == nil; i++ {
 			err = x.authorise(commands[i])
 		}
-		// A target is judged again when its job is stored. This only keeps a refused request from running in part.
+		// A target is authorized again when its job is stored. This only keeps a refused request from running in part.
 		for i := 0; i < len(commands) && len(commands) > 1 && err == nil; i++ {
 			_, err = x.submit(commands[i], true)
 		}
@@ -188,7 +188,8 @@ func (s *Server) checkSeal(c *caller) error {
 
 // authorise settles whose command it is, and whether its client type, function and arguments are allowed.
 func (x *exchange) authorise(c *command) (err error) {
-	if c.caller = x.caller; x.permission.inBody {
+	c.caller = x.caller
+	if x.permission.inBody {
 		if c.caller, err = x.callerInBody(c.credentials); err != nil {
 			return err
 		}
@@ -222,14 +223,14 @@ func (x *exchange) callerInBody(given *value.Dict) (*caller, error) {
 
 // submit starts an authorised command's job, if the master finds its target within the caller's permissions.
 func (x *exchange) submit(c *command, trial bool) (wire.Started, error) {
-	ruling, err := ask(x, wire.SubmitAs, wire.LimitedOrder{
+	decision, err := ask(x, wire.SubmitAs, wire.LimitedOrder{
 		Order: wire.Order{Number: newNumber(), Spec: c.spec}, Credential: c.caller.Hash, Anywhere: c.anywhere, Within: c.within, Trial: trial,
 	})
 	switch {
-	case ruling.Ended:
+	case decision.Ended:
 		err = errNoLogin
-	case ruling.Outside:
+	case decision.Outside:
 		err = forbid(c.caller, "run "+c.spec.Call.Fun+" on every minion that the target selects"+wholeHint)
 	}
-	return ruling.Started, err
+	return decision.Started, err
 }

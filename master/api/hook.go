@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"crypto/hmac"
 	"encoding/hex"
 	"errors"
@@ -62,8 +61,8 @@ func (x *exchange) hookSecrets() []hookSecret {
 	return slices.DeleteFunc(slices.Clone(x.config.secrets), func(s hookSecret) bool { return !glob.Match(s.paths, path) })
 }
 
-// hookIsVouchedFor admits a webhook that is rightly signed, or that needs neither a signature nor a login.
-func (x *exchange) hookIsVouchedFor() (bool, error) {
+// hookIsVerified admits a webhook that is rightly signed, or that needs neither a signature nor a login.
+func (x *exchange) hookIsVerified() (bool, error) {
 	secrets, signature := x.hookSecrets(), x.r.Header.Get(signatureHeader)
 	if len(secrets) == 0 || signature == "" {
 		return len(secrets) == 0 && x.config.OpenWebhooks, nil
@@ -83,11 +82,6 @@ func (x *exchange) hookIsVouchedFor() (bool, error) {
 func (x *exchange) mayHook() error {
 	allowed, err := x.caller.may.Hook(x.hookPath(), !x.caller.Token)
 	return x.caller.admit("send this webhook, which needs @hooks", allowed, err)
-}
-
-// CheckDelivery refuses an event that no webhook may be. It holds the body twice, and so may be larger than others.
-func CheckDelivery(tag string, data *value.Dict) error {
-	return cmp.Or(wire.CheckEvent("", tag, nil), wire.CheckValue("the webhook's event", data, wire.MaxReturn))
 }
 
 // receiveHook answers once the event is committed.

@@ -104,7 +104,8 @@ func (x *exchange) sendKeys() error {
 		_, failure := archive.Write([]byte(file[1]))
 		err = cmp.Or(err, failure)
 	}
-	if err = cmp.Or(err, archive.Close()); err != nil {
+	err = cmp.Or(err, archive.Close())
+	if err != nil {
 		return err
 	}
 	x.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": "saltkeys-" + id + ".tar"}))

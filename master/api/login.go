@@ -144,7 +144,8 @@ func (x *exchange) login() error {
 		return err
 	}
 	c := x.caller
-	if login.Set("perms", c.may.Written()); c.may == nil {
+	login.Set("perms", c.may.Written())
+	if c.may == nil {
 		login.Set("perms", value.NewDict())
 	}
 	x.w.Header().Set("X-Auth-Token", c.token)

@@ -30,7 +30,7 @@ func (x *exchange) readiness() error {
 }
 
 func (x *exchange) metrics() error {
-	ctx, cancel := context.WithTimeout(x.r.Context(), patience)
+	ctx, cancel := context.WithTimeout(x.r.Context(), requestTimeout)
 	defer cancel()
 	text, err := x.process.Metrics(ctx, x.client.Client)
 	if err != nil {

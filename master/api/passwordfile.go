@@ -32,7 +32,7 @@ type passwordFile struct {
 	FileOptions
 	// digest is 0 unless the file holds digests.
 	digest crypto.Hash
-	users  watched[map[string]string]
+	users  reloadable[map[string]string]
 }
 
 func openPasswordFile(settings *value.Dict) (*passwordFile, error) {

@@ -41,8 +41,8 @@ func TestARequestThatArrivesTwiceActsOnce(t *testing.T) {
 
 	// What passed the gate just before a revocation is refused in its commit.
 	order.Order.Number, delivery.Number = number(5), number(6)
-	if ruling := call(s, wire.SubmitAs, order); !ruling.Ended || ruling.Started.JID != "" || !call(s, wire.Deliver, delivery).Ended {
-		t.Errorf("a revoked token got through: %+v", ruling)
+	if decision := call(s, wire.SubmitAs, order); !decision.Ended || decision.Started.JID != "" || !call(s, wire.Deliver, delivery).Ended {
+		t.Errorf("a revoked token got through: %+v", decision)
 	}
 }
 

@@ -56,9 +56,9 @@ func TestRunsReactionsAndTheirMetrics(t *testing.T) {
 			t.Errorf("the line %q is malformed", line)
 		}
 	}
-	s.write("react.sls", "mended:\n  runner.test.arg: []\n")
-	s.do(s.token("mender", "['@reactor']", 0), retry, "").is(202)
-	if data := s.do(admin, "GET /events?after=0&tag=natron/reaction/*/retry", "").is(200).events()()["data"]; !strings.Contains(data, `"user": "token:mender"`) {
+	s.write("react.sls", "fixed:\n  runner.test.arg: []\n")
+	s.do(s.token("fixer", "['@reactor']", 0), retry, "").is(202)
+	if data := s.do(admin, "GET /events?after=0&tag=natron/reaction/*/retry", "").is(200).events()()["data"]; !strings.Contains(data, `"user": "token:fixer"`) {
 		t.Errorf("the retry does not say who asked: %s", data)
 	}
 	s.do(admin, "POST /reactions/1/retry", "").is(409)

@@ -134,7 +134,7 @@ func (s *Server) webServer() (*http.Server, error) {
 
 // tlsConfig follows a certificate's renewal. While its files do not fit together, the last pair that did is served.
 func (s *Server) tlsConfig() (*tls.Config, error) {
-	certificate := &watched[*tls.Certificate]{paths: []string{s.config.Certificate, s.config.Key}, load: s.config.loadCertificate}
+	certificate := &reloadable[*tls.Certificate]{paths: []string{s.config.Certificate, s.config.Key}, load: s.config.loadCertificate}
 	if s.config.Chain != "" {
 		certificate.paths = append(certificate.paths, s.config.Chain)
 	}

@@ -28,8 +28,8 @@ import (
 	"github.com/natronhq/natron/master/api"
 )
 
-// patience bounds a wait that is expected to end at once.
-const patience = 2 * time.Minute
+// waitTimeout bounds a wait that is expected to end at once.
+const waitTimeout = 2 * time.Minute
 
 const secret = "only-for-tests"
 
@@ -87,7 +87,7 @@ func must[T any](v T, err error) T {
 // newSite writes a site whose tree has a configuration and further files, given as alternating names and contents.
 func newSite(t *testing.T, conf string, minions []string, files ...string) *site {
 	port := fmt.Sprint(must(freeport.Reserve()))
-	s := &site{T: t, url: "http://127.0.0.1:" + port, tree: t.TempDir(), web: &http.Client{Transport: &http.Transport{}, Timeout: patience}}
+	s := &site{T: t, url: "http://127.0.0.1:" + port, tree: t.TempDir(), web: &http.Client{Transport: &http.Transport{}, Timeout: waitTimeout}}
 	fill := strings.NewReplacer("$PORT", port, "$TREE", s.tree)
 	for files = append(files, "api.conf", fill.Replace(conf)); len(files) > 0; files = files[2:] {
 		s.write(files[0], files[1])
@@ -106,7 +106,8 @@ func startSite(t *testing.T, conf string, minions []string, files ...string) *si
 func (s *site) start() {
 	s.startMaster()
 	s.Cleanup(func() {
-		if s.stopMaster(); s.Failed() {
+		s.stopMaster()
+		if s.Failed() {
 			s.Logf("the master's log:\n%.6000s", s.log.String())
 		}
 	})
@@ -154,7 +155,7 @@ func (s *site) write(name, text string) {
 
 func (s *site) eventually(what string, holds func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.Fatalf("this never came about: %s", what)
 		}
@@ -174,7 +175,8 @@ func (s *site) do(token, request, body string, headers ...string) answer {
 	s.Helper()
 	method, path, _ := strings.Cut(request, " ")
 	r := must(http.NewRequest(method, s.url+path, strings.NewReader(body)))
-	if r.Header.Set("Content-Type", "application/x-www-form-urlencoded"); strings.IndexAny(body, "{[") == 0 {
+	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if strings.IndexAny(body, "{[") == 0 {
 		r.Header.Set("Content-Type", "application/json")
 	}
 	if token != "" {

@@ -79,7 +79,7 @@ func TestSaltAPIRunsUnderAServiceManager(t *testing.T) {
 		}
 	}()
 	word := make([]byte, 64)
-	_ = manager.SetDeadline(time.Now().Add(patience))
+	_ = manager.SetDeadline(time.Now().Add(waitTimeout))
 	if count, _, err := manager.ReadFrom(word); err != nil || string(word[:count]) != "READY=1" {
 		t.Errorf("the manager was told %q: %v", word[:count], err)
 	}

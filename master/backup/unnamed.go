@@ -33,20 +33,20 @@ func (f unnamed) keep(path string) error {
 	if err := f.Sync(); err != nil {
 		return err
 	}
-	passing := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".new")
-	if err := os.Remove(passing); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	temporary := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".new")
+	if err := os.Remove(temporary); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if link(f.File, path) == nil {
 		return boltfile.SyncFolder(filepath.Dir(path))
 	}
-	defer os.Remove(passing)
-	if link(f.File, passing) != nil {
-		if err := f.copyTo(passing); err != nil {
+	defer os.Remove(temporary)
+	if link(f.File, temporary) != nil {
+		if err := f.copyTo(temporary); err != nil {
 			return err
 		}
 	}
-	return boltfile.Replace(passing, path)
+	return boltfile.Replace(temporary, path)
 }
 
 func (f unnamed) copyTo(path string) error {

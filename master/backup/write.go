@@ -95,12 +95,14 @@ func Write(ctx context.Context, w io.Writer, dir string, st *store.Store, log *b
 				return unreadable(err)
 			}
 		}
-		if messages = bus.AppendMessage(messages, message); len(messages) >= entryBytes || position == end.Log {
+		messages = bus.AppendMessage(messages, message)
+		if len(messages) >= entryBytes || position == end.Log {
 			archive.add(fmt.Sprintf("%s%020d", logFolder, from), messages)
 			messages, from = messages[:0], position+1
 		}
 	}
-	if archive.copy(store.CheckpointFile, checkpoint.Size, checkpoint); archive.err != nil {
+	archive.copy(store.CheckpointFile, checkpoint.Size, checkpoint)
+	if archive.err != nil {
 		return archive.err
 	}
 	if err := archive.Close(); err != nil {
@@ -109,7 +111,7 @@ func Write(ctx context.Context, w io.Writer, dir string, st *store.Store, log *b
 	return zipped.Close()
 }
 
-// unreadable does not wrap, or else the bus would take the error for one that waiting mends.
+// unreadable does not wrap, or else the bus would take the error for one that waiting fixes.
 func unreadable(err error) error {
 	return errors.New("the log was trimmed, damaged or out of reach during the backup; try again, or use --state-only: " + err.Error())
 }

@@ -36,7 +36,7 @@ func ConfigFile(cfg *config.Master) string { return filepath.Join(cfg.Dir, "mast
 // Init makes a master the first member of a new cluster, and writes the invitation for the others. The cluster begins
 // with the keys and the data that natron restore has left in the master's folder, if any.
 func Init(cfg *config.Master, cluster *bus.Cluster, invitationFile string) error {
-	if err := checkVacant(cfg, cluster); err != nil {
+	if err := checkUnused(cfg, cluster); err != nil {
 		return err
 	}
 	if _, err := os.Lstat(invitationFile); !errors.Is(err, fs.ErrNotExist) {
@@ -60,7 +60,7 @@ func Init(cfg *config.Master, cluster *bus.Cluster, invitationFile string) error
 	if err != nil {
 		return err
 	}
-	return enrol(cfg, cluster)
+	return enroll(cfg, cluster)
 }
 
 // Join makes a master a member of the cluster that an invitation is for. It gets the data from the others.
@@ -73,7 +73,7 @@ func Join(cfg *config.Master, invitationFile, name string) (*bus.Cluster, error)
 	if configured, _ := Of(cfg); configured != nil && bytes.Equal(configured.Membership(), cluster.Membership()) {
 		cluster = configured // its addresses may have been changed since
 	}
-	if err := checkVacant(cfg, cluster); err != nil {
+	if err := checkUnused(cfg, cluster); err != nil {
 		return nil, err
 	}
 	if _, err := os.Stat(filepath.Join(cfg.DataDir, bus.ImportFile)); err == nil {
@@ -92,7 +92,7 @@ func Join(cfg *config.Master, invitationFile, name string) (*bus.Cluster, error)
 			return nil, fmt.Errorf("%s is another master's key; move %s away", path, cfg.DataDir)
 		}
 	}
-	return cluster, enrol(cfg, cluster)
+	return cluster, enroll(cfg, cluster)
 }
 
 func readInvitation(path string) (invited invitation, err error) {
@@ -107,8 +107,8 @@ func readInvitation(path string) (invited invitation, err error) {
 	return invited, err
 }
 
-// checkVacant refuses a cluster that could not work, and a data folder that is in use.
-func checkVacant(cfg *config.Master, cluster *bus.Cluster) error {
+// checkUnused refuses a cluster that could not work, and a data folder that is in use.
+func checkUnused(cfg *config.Master, cluster *bus.Cluster) error {
 	if err := check(cluster, cfg); err != nil {
 		return err
 	}
@@ -121,8 +121,8 @@ func checkVacant(cfg *config.Master, cluster *bus.Cluster) error {
 	return nil
 }
 
-// enrol writes a member's configuration, and last of all what marks its folder as a member's.
-func enrol(cfg *config.Master, cluster *bus.Cluster) error {
+// enroll writes a member's configuration, and last of all what marks its folder as a member's.
+func enroll(cfg *config.Master, cluster *bus.Cluster) error {
 	text := fmt.Appendf(nil, "# Addresses may be changed. Names may not.\ncluster_member: %s\ncluster_members:\n", strconv.Quote(cluster.Self))
 	for _, name := range cluster.Names() {
 		text = fmt.Appendf(text, "  %s: %s\n", strconv.Quote(name), strconv.Quote(cluster.Members[name]))

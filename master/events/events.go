@@ -86,7 +86,8 @@ func (s *Service) Next(ctx context.Context, cursor wire.Cursor) (page wire.Page,
 		case isGap && gap.Damaged && cursor.Since != 0: // the next request, which has a position, is told
 			return page, nil
 		case isGap && size == 0:
-			if page.Gap = gap.Damaged || page.After != 0 && cursor.Since == 0; page.Gap {
+			page.Gap = gap.Damaged || page.After != 0 && cursor.Since == 0
+			if page.Gap {
 				return wire.Page{After: gap.First - 1, End: page.End, Gap: true, Damaged: gap.Damaged}, nil
 			}
 			page.After = gap.First - 1

@@ -158,7 +158,8 @@ func (t *causeTree) add(r *record.Record) {
 		t.bySeq[r.Seq] = cmp.Or(t.step(parent, r, body.Run, body.Index, body.Status()), parent)
 		return
 	default:
-		if link.Kind, link.Text = "event", r.Tag(); link.Text == "" {
+		link.Kind, link.Text = "event", r.Tag()
+		if link.Text == "" {
 			link.Kind = r.Body.Kind()
 		} else if r.Sender != "" {
 			link.Text += " from " + r.Sender

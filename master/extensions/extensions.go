@@ -74,12 +74,14 @@ func (s *Service) supervise(what string, f func() error) {
 				missing = err.Error()
 				s.log.Error(what+" is not there, and is waited for", "cause", err)
 			}
-			if pause = time.Second; clock.Sleep(s.tasks.Context(), 2*pause) != nil {
+			pause = time.Second
+			if clock.Sleep(s.tasks.Context(), 2*pause) != nil {
 				return
 			}
 			continue
 		}
-		if missing = ""; time.Since(began) > time.Minute {
+		missing = ""
+		if time.Since(began) > time.Minute {
 			pause = time.Second
 		}
 		s.log.Error(what+" failed, and is tried again", "in", pause, "cause", err)

@@ -58,7 +58,8 @@ func (r *eventReturner) run() error {
 		// Bookmarks alone are no reason for another, or returners would keep each other writing.
 		_, idle := last.Body.(*record.Bookmark)
 		overdue := !idle && last.Time-storedAt > bookmarkDelay.Microseconds()
-		if r.mark.After = last.Seq; events != nil || overdue || r.mark.After-stored > bookmarkLag {
+		r.mark.After = last.Seq
+		if events != nil || overdue || r.mark.After-stored > bookmarkLag {
 			mark := &record.Bookmark{Bookmark: r.mark}
 			r.store.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, mark) })
 			stored, storedAt = last.Seq, last.Time

@@ -47,7 +47,8 @@ func (s *Service) admissible(ctx context.Context, caller wire.Caller, batch wire
 	for {
 		full, count := s.store.Full(), 0
 		if full == nil {
-			if count = s.allowed(caller, len(batch.Items)); count == len(batch.Items) {
+			count = s.allowed(caller, len(batch.Items))
+			if count == len(batch.Items) {
 				return count, nil
 			}
 		}
@@ -59,7 +60,8 @@ func (s *Service) admissible(ctx context.Context, caller wire.Caller, batch wire
 		if urgent {
 			return len(batch.Items), nil
 		}
-		if err = cmp.Or(err, full); err != nil || count > 0 {
+		err = cmp.Or(err, full)
+		if err != nil || count > 0 {
 			return count, err
 		}
 		if err := clock.Sleep(ctx, pause); err != nil {

@@ -53,7 +53,8 @@ func (s *Service) listedIn(path, id string) (bool, error) {
 	}
 	text, err := os.ReadFile(path)
 	for line := range strings.Lines(source.Decode(text)) {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if glob.Match(line, id) {

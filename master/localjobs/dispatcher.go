@@ -19,7 +19,7 @@ type Dispatcher struct {
 func NewDispatcher(master *runners.Master) Dispatcher { return Dispatcher{master.Jobs, master} }
 
 // Check refuses a call of a master's function that does not bind, and event text in a minion's command line. A
-// minion may have functions of its own, so anything else about its jobs is for it to judge.
+// minion may have functions of its own, so anything else about its jobs is for it to check.
 func (d Dispatcher) Check(spec wire.Spec) error {
 	args := spec.Call.Arguments()
 	if spec.Kind != wire.Local {

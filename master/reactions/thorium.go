@@ -41,5 +41,5 @@ func NewThorium(m *runners.Master, engines []minion.Engine, group *tasks.Group, 
 	if safefile.Below(options.CacheDir, m.Config.RootDir) {
 		engine.Saves = filepath.Join(options.CacheDir, "thorium", "saves")
 	}
-	return func(tx *store.Tx) { engine.Begin(group.Context(), tx) }, nil
+	return func(tx *store.Tx) { engine.Begin(group, tx) }, nil
 }

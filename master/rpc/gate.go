@@ -18,11 +18,11 @@ type Gate struct {
 
 // Admit decides on a minion that has proved its key.
 func (g Gate) Admit(ctx context.Context, minion bus.Peer) (bool, error) {
-	return g.Keys.Admit(ctx, callerOf(minion))
+	return g.Keys.Admit(ctx, minion.Caller())
 }
 
 // Accepted reports whether a connection's key is still the accepted one of its id.
-func (g Gate) Accepted(minion bus.Peer) bool { return g.Keys.Accepted(callerOf(minion)) }
+func (g Gate) Accepted(minion bus.Peer) bool { return g.Keys.Accepted(minion.Caller()) }
 
 // Report returns this member's report.
 func (g Gate) Report() bus.Report { return g.Reporter() }

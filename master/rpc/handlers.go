@@ -8,21 +8,13 @@ import (
 	"github.com/natronhq/natron/master/intake"
 )
 
-// callerOf returns who a peer is. Another member, which is the zero Peer, is no caller.
-func callerOf(peer bus.Peer) wire.Caller {
-	if peer.Minion == "" && peer.Key != "" {
-		return wire.Operator()
-	}
-	return wire.MinionCaller(peer.Minion, peer.Key)
-}
-
 // handler is what bus.Handle takes.
 type handler[Request, Reply any] = func(context.Context, bus.Peer, Request) (Reply, error)
 
 // withCaller makes a handler of a call that is told who asks.
 func withCaller[Request, Reply any](call func(context.Context, wire.Caller, Request) (Reply, error)) handler[Request, Reply] {
 	return func(ctx context.Context, peer bus.Peer, request Request) (Reply, error) {
-		return call(ctx, callerOf(peer), request)
+		return call(ctx, peer.Caller(), request)
 	}
 }
 

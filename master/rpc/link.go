@@ -36,7 +36,7 @@ func (l Link) Addresses() (map[wire.Caller]string, error) {
 	byPeer, err := l.Server.Addresses()
 	addresses := make(map[wire.Caller]string, len(byPeer))
 	for peer, address := range byPeer {
-		addresses[wire.MinionCaller(peer.Minion, peer.Key)] = address
+		addresses[peer.Caller()] = address
 	}
 	return addresses, err
 }

@@ -20,22 +20,22 @@ func (s *Service) SubmitAs(_ context.Context, limited wire.LimitedOrder) (wire.R
 	for _, limit := range limited.Within {
 		limits = append(limits, &wire.Spec{Target: value.Box{V: limit}, TargetType: "compound"})
 	}
-	return jobs.Decide(s.jobs, func(tx *store.Tx) (ruling wire.Ruling, err error) {
+	return jobs.Decide(s.jobs, func(tx *store.Tx) (decision wire.Ruling, err error) {
 		var job *record.Job
 		if tx.IsRepeat(order.Number) {
 			stored := tx.Job(tx.LastSent("", order.Number.Epoch).JID)
 			if stored == nil {
-				return ruling, errors.New("the request repeats one whose job is no longer kept")
+				return decision, errors.New("the request repeats one whose job is no longer kept")
 			}
 			job = stored.Record
 		} else {
-			if ruling, err = s.authorize(tx, limited, limits); err != nil || ruling.Ended || ruling.Outside {
-				return ruling, err
+			if decision, err = s.authorize(tx, limited, limits); err != nil || decision.Ended || decision.Outside {
+				return decision, err
 			}
 			if job, err = s.jobs.Plan(tx, order.Spec); errors.Is(err, jobs.ErrNoMatch) {
-				return ruling, nil
+				return decision, nil
 			} else if err != nil || limited.Trial {
-				return ruling, err
+				return decision, err
 			}
 			tx.AppendRecord(&record.Record{Number: order.Number, Body: job})
 		}
@@ -43,7 +43,7 @@ func (s *Service) SubmitAs(_ context.Context, limited wire.LimitedOrder) (wire.R
 	}, append(limits, &order.Spec)...)
 }
 
-// authorize checks an order against its credential and its limits. A subset is judged by all that it is picked from.
+// authorize checks an order against its credential and its limits. A subset is authorized by all that it is picked from.
 func (s *Service) authorize(tx *store.Tx, limited wire.LimitedOrder, limits []*wire.Spec) (wire.Ruling, error) {
 	if ended := tx.TokenEnded(wire.TokenCaller(limited.Credential)); ended || limited.Anywhere {
 		return wire.Ruling{Ended: ended}, nil

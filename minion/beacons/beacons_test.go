@@ -96,7 +96,7 @@ func TestABadBeaconStopsNoOther(t *testing.T) {
 				mu.Lock()
 				defer mu.Unlock()
 				sent = append(sent, time.Since(began).String()+" "+tag+" "+value.Repr(data))
-				return wire.CheckEvent("web1", tag, data)
+				return wire.MinionCaller("web1", "").CheckEvent(tag, data)
 			},
 		}}
 		config, _ := written(t, `

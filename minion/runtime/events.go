@@ -35,7 +35,7 @@ func (e *Env) SendEvent(ctx context.Context, route Route, tag string, data any) 
 		}
 	}
 	if route == ToLocalBus && e.Config.Opts.Str("__role") != "master" {
-		if err := wire.CheckEvent("", tag, data); err != nil {
+		if err := wire.CheckLocalEvent(tag, data); err != nil {
 			return err
 		}
 		if !hasBus {

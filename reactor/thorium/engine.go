@@ -17,6 +17,7 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/host/safefile"
+	"github.com/natronhq/natron/internal/host/tasks"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
@@ -75,13 +76,13 @@ type Engine struct {
 }
 
 // Begin starts the engine once the frame is committed. The first time, it takes the events from then on.
-func (e *Engine) Begin(ctx context.Context, tx *store.Tx) {
+func (e *Engine) Begin(group *tasks.Group, tx *store.Tx) {
 	if tx.Thorium().Cursor == 0 {
 		tx.Append(record.Cause{}, &record.ThoriumPass{Cursor: tx.Seq + 1})
 	}
 	e.silentSince, e.written, e.problems = map[string]time.Time{}, map[string]string{}, map[string]string{}
 	cursor := tx.Thorium().Cursor
-	tx.After(func() { go e.run(ctx, cursor) })
+	tx.After(func() { group.Go("thorium", func() { e.run(group.Context(), cursor) }) })
 }
 
 // Retire notes that a leader runs without Thorium, so that a later one does not act on the events in between.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/host/tasks"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/jobs"
 	"github.com/natronhq/natron/internal/ledger/record"
@@ -34,7 +35,7 @@ type Site struct {
 // for it: it goes on when that is cancelled, and any number of jobs can wait for it.
 type Service struct {
 	Site
-	leading context.Context
+	tasks   *tasks.Group
 	uploads *semaphore.Weighted
 	// workers holds the latest worker of each machine that has one. It belongs to the writer's loop.
 	workers map[string]*workerHandle
@@ -51,9 +52,9 @@ type Caller struct {
 	Effect record.Cause
 }
 
-// NewService returns a service that works until the context ends.
-func NewService(leading context.Context, site Site) *Service {
-	return &Service{site, leading, semaphore.NewWeighted(maxUploads), map[string]*workerHandle{}}
+// NewService returns a service that works until the group's context ends.
+func NewService(group *tasks.Group, site Site) *Service {
+	return &Service{site, group, semaphore.NewWeighted(maxUploads), map[string]*workerHandle{}}
 }
 
 // Observe resumes the work that an earlier leader left.
@@ -67,14 +68,14 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 
 // work starts a machine's worker after the commit, once the one that it replaces has stopped.
 func (s *Service) work(tx *store.Tx, m *record.Machine) {
-	ctx, cancel := context.WithCancel(s.leading)
+	ctx, cancel := context.WithCancel(s.tasks.Context())
 	before, own := s.workers[m.Name], &workerHandle{cancel, make(chan struct{})}
 	s.workers[m.Name] = own
 	if before != nil {
 		before.cancel()
 	}
 	tx.After(func() {
-		go func() {
+		s.tasks.Go("cloud machine", func() {
 			if before != nil {
 				<-before.done
 			}
@@ -86,7 +87,7 @@ func (s *Service) work(tx *store.Tx, m *record.Machine) {
 					delete(s.workers, m.Name)
 				}
 			})
-		}()
+		})
 	})
 }
 
@@ -96,7 +97,7 @@ func (s *Service) await(ctx context.Context, name string) (m *record.Machine, er
 		var current *workerHandle
 		err = s.Store.Do(func(tx *store.Tx) error {
 			m, current = tx.Machine(name), s.workers[name]
-			return s.leading.Err()
+			return s.tasks.Context().Err()
 		})
 		if err != nil || !busy(m) {
 			return m, err

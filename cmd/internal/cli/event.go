@@ -129,5 +129,5 @@ func parseEvent(line []byte) (wire.Event, error) {
 	if !hasTag || data == nil && object.Get("data") != nil {
 		return wire.Event{}, errors.New(`want {"tag": "...", "data": {...}}`)
 	}
-	return wire.Event{Tag: tag, Data: value.Box{V: value.From(data)}}, wire.CheckEvent("", tag, data)
+	return wire.Event{Tag: tag, Data: value.Box{V: value.From(data)}}, wire.Operator().CheckEvent(tag, data)
 }

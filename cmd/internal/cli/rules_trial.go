@@ -82,7 +82,7 @@ func tryRuleEvent(ctx context.Context, trial *reactor.Trial, words []string, id,
 	}
 	data, err := eventData(words[1:])
 	if err == nil {
-		err = wire.CheckEvent("", words[0], data)
+		err = wire.Operator().CheckEvent(words[0], data)
 	}
 	if err != nil {
 		return nil, err

@@ -36,7 +36,8 @@ func split(item any) (head string, below any, isMap bool, err error) {
 		only := d.Entries()[0]
 		item, below, isMap = only.Key, only.Value, true
 	}
-	if head, _ = value.String(item); head == "" {
+	head, _ = value.String(item)
+	if head == "" {
 		err = errors.New("want text, or a map with one key")
 	}
 	return head, below, isMap, err

@@ -14,8 +14,8 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// patience bounds a wait that is expected to end at once. No test depends on speed.
-const patience = 90 * time.Second
+// waitTimeout bounds a wait that is expected to end at once. No test depends on speed.
+const waitTimeout = 90 * time.Second
 
 // tab is a page in Chromium. Selectors are CSS, and a text picks the first visible match that holds it.
 type tab struct {
@@ -52,7 +52,7 @@ func openTab(s *site) *tab {
 
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitTimeout)
 	defer cancel()
 	b.must(chromedp.Do(ctx, steps...))
 }
@@ -66,7 +66,7 @@ func script(function string, args ...any) string {
 // evaluate waits until an expression gives something other than null or false, and returns that.
 func evaluate[T any](b *tab, expression string) T {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitTimeout)
 	defer cancel()
 	for {
 		result, err := chromedp.Run(ctx, chromedp.Evaluate[*T]("(async () => { const v = await ("+expression+"); return v === false ? null : v ?? null })()", chromedp.EvalAwaitPromise))

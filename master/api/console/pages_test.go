@@ -33,7 +33,7 @@ func TestInChromium(t *testing.T) {
 			t.Errorf("the tab's history has the token: %s", entry.URL)
 		}
 	}
-	for _, part := range []func(*tab){watchApproveAndRetry, denyAndCancel, mendARule, acceptAKey, floodWithEvents, resumeAfterABreak, openAHugeRun, signIn} {
+	for _, part := range []func(*tab){watchApproveAndRetry, denyAndCancel, fixARule, acceptAKey, floodWithEvents, resumeAfterABreak, openAHugeRun, signIn} {
 		part(b)
 	}
 }
@@ -106,7 +106,7 @@ func denyAndCancel(b *tab) {
 	b.see(".state", "Not found")
 }
 
-func mendARule(b *tab) {
+func fixARule(b *tab) {
 	b.visit("#/rules")
 	b.see(".state", "Nothing has failed")
 	b.send("build/done")

@@ -7,7 +7,7 @@ import { queryText } from "./route.js";
 
 /** The API's root, which root_prefix may have moved. This file is console/lib/api.js below it. */
 const root = new URL("../../", import.meta.url);
-const patience = 15_000;
+const requestTimeout = 15_000;
 const tokenKey = "natron.token";
 
 /** Announces "reached" and "unreachable" as requests end, and "signedout" when the login has. */
@@ -23,7 +23,7 @@ export class Refusal extends Error {
     super(message);
     this.status = status;
     /** Whether it is the master that is away. */
-    this.passing = status === 0 || status >= 502;
+    this.transient = status === 0 || status >= 502;
   }
 }
 
@@ -72,7 +72,7 @@ export async function send(path, { query = {}, body, signal }) {
  * @returns {Promise<any>}
  */
 async function ask(path, request = {}) {
-  const signal = AbortSignal.any([AbortSignal.timeout(patience), ...(request.signal ? [request.signal] : [])]);
+  const signal = AbortSignal.any([AbortSignal.timeout(requestTimeout), ...(request.signal ? [request.signal] : [])]);
   try {
     const text = await (await send(path, { ...request, signal })).text();
     link.dispatchEvent(new Event("reached"));
@@ -81,7 +81,7 @@ async function ask(path, request = {}) {
     request.signal?.throwIfAborted();
     const unknown = request.body ? ", so it is not known whether this was done" : "";
     const refusal = error instanceof Refusal ? error : new Refusal(0, `the master did not answer${unknown}`);
-    link.dispatchEvent(new Event(refusal.passing ? "unreachable" : "reached"));
+    link.dispatchEvent(new Event(refusal.transient ? "unreachable" : "reached"));
     if (refusal.status === 401) {
       link.dispatchEvent(new Event("signedout"));
     }

@@ -36,7 +36,7 @@ export async function follow(filter, lookBack, signal, listener) {
         listener.arrived(arrivals);
       }
     } catch (error) {
-      if (signal.aborted || (error instanceof Refusal && !error.passing)) {
+      if (signal.aborted || (error instanceof Refusal && !error.transient)) {
         throw error;
       }
     }

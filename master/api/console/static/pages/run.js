@@ -87,7 +87,7 @@ function withoutSteps(run) {
   return empty(
     "runs",
     "This run has no steps",
-    run.status === "failed" ? "Nothing was run. Mend the file, and start it again." : "Nothing was run.",
+    run.status === "failed" ? "Nothing was run. Fix the file, and start it again." : "Nothing was run.",
   );
 }
 

@@ -68,7 +68,7 @@ export function live(place, content, signal, load) {
       return pause;
     },
     (error) => {
-      if (!loaded || !(error instanceof Refusal && error.passing)) {
+      if (!loaded || !(error instanceof Refusal && error.transient)) {
         redraw(place, ["failure", explain(error)], () => [failure(error, refresh)]);
       }
       // The master logs each request that it does not permit.

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// watched holds what was loaded from some files, and loads it again when one of them has changed.
-type watched[T any] struct {
+// reloadable holds what was loaded from some files, and loads it again when one of them has changed.
+type reloadable[T any] struct {
 	paths []string
 	load  func() (T, error)
 
@@ -19,7 +19,7 @@ type watched[T any] struct {
 }
 
 // get returns the present content. With an error it returns the last that could be loaded.
-func (w *watched[T]) get() (T, error) {
+func (w *reloadable[T]) get() (T, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	infos, settled := make([]fs.FileInfo, len(w.paths)), true
@@ -37,10 +37,12 @@ func (w *watched[T]) get() (T, error) {
 		return w.loaded, nil
 	}
 	loaded, err := w.load()
-	if w.seen = nil; err != nil {
+	w.seen = nil
+	if err != nil {
 		return w.loaded, err
 	}
-	if w.loaded = loaded; settled {
+	w.loaded = loaded
+	if settled {
 		w.seen = infos
 	}
 	return loaded, nil
