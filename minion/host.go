@@ -62,7 +62,7 @@ func checkItem(minion string, item wire.Item) error {
 	if item.Event == nil {
 		return nil
 	}
-	return wire.CheckEvent(minion, item.Event.Tag, item.Event.Data.V)
+	return wire.MinionCaller(minion, "").CheckEvent(item.Event.Tag, item.Event.Data.V)
 }
 
 // NewCaller returns the host of salt-call, and what closes it. It connects to the master only when that is needed.

@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/host/tasks"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
@@ -103,7 +104,7 @@ func (l *leader) start() {
 	st.Attach(&l.log)
 	check(st.Replay(ctx, nil))
 	configured := must(reactor.ReadRules(cfg.Files))
-	r := &reactor.Reactor{Context: ctx, Configured: configured, Site: site, Store: st, Jobs: l, Log: slog.New(slog.DiscardHandler)}
+	r := &reactor.Reactor{Context: ctx, Tasks: tasks.NewGroup(ctx), Configured: configured, Site: site, Store: st, Jobs: l, Log: slog.New(slog.DiscardHandler)}
 	st.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Lead{}) })
 	done := make(chan error)
 	go func() { done <- st.Lead(ctx, store.Leader{Observers: []store.Observer{r.Observe, l.observe}}) }()

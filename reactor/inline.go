@@ -38,12 +38,12 @@ func (r *Reactor) renderInline(tx *store.Tx, match *record.Match) (ended bool) {
 	reaction, rendered := tx.WaitingReaction(id, 0), make(chan []Action, 1)
 	ctx, cancel := context.WithTimeout(r.Context, inlineTimeout)
 	defer cancel()
-	go func() {
+	r.Tasks.Go("reaction", func() {
 		defer close(rendered)
 		if actions, ok := r.renderWithoutEffects(ctx, reaction); ok {
 			rendered <- actions
 		}
-	}()
+	})
 	select {
 	case actions, ok := <-rendered:
 		if ok {

@@ -70,7 +70,7 @@ func (r *Reactor) advance(tx *store.Tx, lane string) {
 		q.handed[id], q.count, q.bytes = handed+1, q.count+1, q.bytes+next.bytes
 		tx.After(func() {
 			if r.workers.give(rule, next) {
-				go r.serve(rule)
+				r.Tasks.Go("reaction", func() { r.serve(rule) })
 			}
 		})
 	}

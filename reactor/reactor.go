@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/natronhq/natron/internal/host/tasks"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
@@ -36,6 +37,8 @@ type Dispatcher interface {
 type Reactor struct {
 	// Context ends when the leader stops.
 	Context context.Context
+	// Tasks starts the goroutines, which the leader waits for when it stops.
+	Tasks *tasks.Group
 	// Configured are the rules of the configuration. Once the leader has begun, only its loop changes them.
 	Configured []*rules.Rule
 	Site       *Site

@@ -46,11 +46,6 @@ func CheckLocalEvent(tag string, data any) error {
 	return cmp.Or(CheckTag(tag), CheckValue("the event's data", data, MaxEvent))
 }
 
-// CheckEvent refuses an event that the minion of an id may not send.
-func CheckEvent(minion, tag string, data any) error {
-	return MinionCaller(minion, "").CheckEvent(tag, data)
-}
-
 // CheckValue refuses a value that is too deep, too large or not data.
 func CheckValue(what string, v any, limit int) error {
 	if err := (value.Limits{Depth: MaxDepth, Bytes: limit}).Check(v); err != nil {
