@@ -15,7 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/orchestrate"
 	"github.com/natronhq/natron/runners"
 )
@@ -41,7 +41,7 @@ func New(master *runners.Master, group *tasks.Group) *Service {
 
 type runEnv struct {
 	mu  sync.Mutex
-	env *modules.Env
+	env *runtime.Env
 }
 
 // Observe starts jobs, and deals with those that an earlier leader left.
@@ -193,7 +193,7 @@ func (s *Service) stepWork(jid string, step *orchestrate.Task) func(context.Cont
 		shared = &runEnv{}
 		s.pillars[step.Run.JID] = shared
 	}
-	load := func(ctx context.Context) (_ *modules.Env, err error) {
+	load := func(ctx context.Context) (_ *runtime.Env, err error) {
 		shared.mu.Lock()
 		defer shared.mu.Unlock()
 		if shared.env == nil {
