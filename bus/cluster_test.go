@@ -48,7 +48,7 @@ func loneMember(t *testing.T) (*Server, map[string]Key) {
 
 func TestAMinorityRefusesCommandsAndKeepsSubscribersWaiting(t *testing.T) {
 	s, _ := loneMember(t)
-	audiences := map[wire.Method[wire.Nothing, wire.Nothing]]Audience{"write": Commands, "follow": Commands | Anywhere, "remember": Commands | Patient}
+	audiences := map[wire.Method[wire.Nothing, wire.Nothing]]Audience{"write": Commands, "follow": Commands | Anywhere, "remember": Commands | WaitForLeader}
 	for method, audience := range audiences {
 		Handle(s, method, audience, func(context.Context, Peer, wire.Nothing) (wire.Nothing, error) { return wire.Nothing{}, nil })
 	}

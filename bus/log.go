@@ -103,7 +103,7 @@ func (s *Server) replica() (*server.StreamDetail, error) {
 
 // Bounds returns the first position that is kept and the last that was written. Damage may have left holes between them.
 func (l *Log) Bounds(ctx context.Context) (first, last uint64, err error) {
-	if l.server.Office() == nil {
+	if l.server.LeaderContext() == nil {
 		if first, last, known := l.Committed(); known {
 			return first, last, nil
 		}
@@ -128,7 +128,7 @@ func (l *Log) Size() (int64, error) {
 // on a majority. After an error the frame may or may not be in the log.
 func (l *Log) Append(ctx context.Context, after uint64, frame []byte) (uint64, error) {
 	if l.server.members != nil {
-		leaderCtx := l.server.Office()
+		leaderCtx := l.server.LeaderContext()
 		if leaderCtx == nil {
 			return 0, ErrDeposed
 		}

@@ -218,9 +218,9 @@ func (m *members) find() (leader string, changed <-chan struct{}, giveUp bool, e
 	return m.leader, changed, false, err
 }
 
-// Office returns a context that ends when this master may no longer lead, or nil if it may not now. A lone master
+// LeaderContext returns a context that ends when this master may no longer lead, or nil if it may not now. A lone master
 // always may.
-func (s *Server) Office() context.Context {
+func (s *Server) LeaderContext() context.Context {
 	if s.members == nil {
 		return s.ctx
 	}

@@ -94,7 +94,7 @@ func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
 		case reply != nil:
 			return reply
 		case time.Now().Before(until):
-		case leaderless == nil || peer.audience() != Commands || t.handler(request).audience&(Anywhere|Patient) != 0:
+		case leaderless == nil || peer.audience() != Commands || t.handler(request).audience&(Anywhere|WaitForLeader) != 0:
 			return nil
 		case tried:
 			return refusal(fmt.Errorf("the request may or may not have taken effect: %w", leaderless))

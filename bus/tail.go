@@ -54,8 +54,8 @@ func (t *tail) end() uint64 {
 	return t.whole
 }
 
-// Watch has a member told of each commit at once, until stop is called. Without it, it learns of them by the next beat.
-func (l *Log) Watch() (stop func(), err error) {
+// NotifyCommits has a member told of each commit at once, until stop is called. Without it, it learns of them by the next beat.
+func (l *Log) NotifyCommits() (stop func(), err error) {
 	sub, err := l.js.Conn().Subscribe(tailSubject, func(msg *nats.Msg) {
 		if position, err := strconv.ParseUint(msg.Header.Get(nats.JSSequence), 10, 64); err == nil && len(msg.Data) > 0 {
 			l.tail.add(position, msg.Data)
@@ -65,7 +65,7 @@ func (l *Log) Watch() (stop func(), err error) {
 	return func() { _ = sub.Unsubscribe() }, err // that fails only on a closed connection
 }
 
-// Changed returns a channel that is closed when Committed or Server.Office may give something new, which is at least
+// Changed returns a channel that is closed when Committed or Server.LeaderContext may give something new, which is at least
 // twice a second. Only a member calls it.
 func (l *Log) Changed() <-chan struct{} { return l.server.members.heartbeat.next() }
 

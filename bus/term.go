@@ -28,12 +28,12 @@ const (
 	Commands
 	Members
 	// Anywhere has the member that is asked answer, once its fold includes all that it has passed on. One that is
-	// behind passes the request on, and is Patient.
+	// behind passes the request on, as with WaitForLeader.
 	Anywhere
 	// Always has the member that is asked answer, however far behind it is.
 	Always
-	// Patient has a command wait for a leader, as a minion does, where it would be told that there is none.
-	Patient
+	// WaitForLeader has a command wait for a leader, as a minion does, where it would be told that there is none.
+	WaitForLeader
 )
 
 // Role is what a master is to its cluster.

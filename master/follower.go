@@ -20,7 +20,7 @@ const stuckTimeout = 15 * time.Second
 // followLeader folds what others write. It returns the context of this member's leadership once it is elected and has folded all, or else
 // the store that another's checkpoint has given it.
 func (t *term) followLeader() (leaderCtx context.Context, next *store.Store, err error) {
-	unsubscribe, err := t.busLog.Watch()
+	unsubscribe, err := t.busLog.NotifyCommits()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -83,7 +83,7 @@ func (t *term) foldUpTo(last uint64, known bool) (context.Context, error) {
 		t.ready()
 		t.services.refresh.Start()
 	}
-	leaderCtx := t.bus.Office()
+	leaderCtx := t.bus.LeaderContext()
 	if leaderCtx == nil || !t.busLog.Holds(0) {
 		return nil, nil
 	}

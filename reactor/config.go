@@ -70,9 +70,9 @@ func ReadRules(files *config.Files) ([]*rules.Rule, error) {
 	return rules.Parse(entries, func(entry any) string { return cmp.Or(holders[value.Repr(entry)], holder) })
 }
 
-// Watch reports what is wrong with the files of the rules, and then puts edited rules into force until the leader
+// ReloadRules reports what is wrong with the files of the rules, and then puts edited rules into force until the leader
 // stops. No other option is read again.
-func (r *Reactor) Watch(dir string, inForce []*rules.Rule) {
+func (r *Reactor) ReloadRules(dir string, inForce []*rules.Rule) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	r.inspect(inForce)

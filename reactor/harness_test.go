@@ -108,7 +108,7 @@ func (l *leader) start() {
 	st.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Lead{}) })
 	done := make(chan error)
 	go func() { done <- st.Lead(ctx, store.Leader{Observers: []store.Observer{r.Observe, l.observe}}) }()
-	go r.Watch(cfg.Dir, configured)
+	go r.ReloadRules(cfg.Dir, configured)
 	l.Reactor, l.stop = r, func() {
 		cancel()
 		check(<-done)

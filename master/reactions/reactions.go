@@ -56,7 +56,7 @@ func (s *Service) Rules() *rules.Set { return s.reactor.Rules() }
 func (s *Service) Begin(tx *store.Tx) {
 	tx.After(func() {
 		configured := s.reactor.Configured
-		s.tasks.Go("rule reload", func() { s.reactor.Watch(s.config.Dir, configured) })
+		s.tasks.Go("rule reload", func() { s.reactor.ReloadRules(s.config.Dir, configured) })
 	})
 }
 
