@@ -92,7 +92,6 @@ func (p *process) newServices(t *term, host *modules.Host) (*services, error) {
 	if s.Reactions, err = reactions.New(functions, p.cluster != nil || p.terms > 1, t.tasks, log); err != nil {
 		return nil, err
 	}
-	s.Reactions.JoinTerm()
 	functions.Rules = s.Reactions.Rules
 	returners, err := config.Section[extensions.Options](cfg.Files)
 	if err != nil {
