@@ -26,7 +26,7 @@ import (
 	"github.com/natronhq/natron/master/submit"
 	"github.com/natronhq/natron/master/views"
 	"github.com/natronhq/natron/minion"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/orchestrate"
 	"github.com/natronhq/natron/runners"
 	"github.com/natronhq/natron/runners/cloud"
@@ -44,7 +44,7 @@ type services struct {
 }
 
 // newServices builds a term's services, and proposes what they do first once this member leads.
-func (p *process) newServices(t *term, host *modules.Host) (*services, error) {
+func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	cfg, st, log := p.config, t.store, p.options.Log
 	link := rpc.Link{Server: t.bus, Dispatched: p.options.Dispatched}
 	s := &services{jobs: &jobs.Service{Config: cfg, Store: st, Link: link, Pillar: pillars.Last}}
@@ -59,7 +59,7 @@ func (p *process) newServices(t *term, host *modules.Host) (*services, error) {
 	s.Files = fileserver.Service{Source: functions.Backends}
 	// The members fetch git remotes at different moments, and only the leader's copy is sure to follow fileserver.update.
 	s.FilesFromLeader = slices.Contains(functions.Backends.Names, "gitfs")
-	s.TreeOptions = modules.SharedTreeOptions(cfg.Files)
+	s.TreeOptions = runtime.SharedTreeOptions(cfg.Files)
 	s.Pillars = pillars.New(functions.Pillars, st)
 	s.Submit = submit.New(st, s.jobs, functions, t.CatchUp)
 	s.Events = events.New(st, t)

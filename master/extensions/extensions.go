@@ -15,7 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // Options say which events a master gives to custom returners.
@@ -33,13 +33,13 @@ type Service struct {
 	options Options
 	engines []minion.Engine
 	store   *store.Store
-	host    *modules.Host
+	host    *runtime.Host
 	tasks   *tasks.Group
 	log     *slog.Logger
 }
 
 // New returns the service for one term.
-func New(options Options, engines []minion.Engine, st *store.Store, host *modules.Host, group *tasks.Group, log *slog.Logger) *Service {
+func New(options Options, engines []minion.Engine, st *store.Store, host *runtime.Host, group *tasks.Group, log *slog.Logger) *Service {
 	return &Service{options: options, engines: engines, store: st, host: host, tasks: group, log: log}
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/localjobs"
-	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/reactor"
 	"github.com/natronhq/natron/rules"
 	"github.com/natronhq/natron/runners"
@@ -25,7 +25,7 @@ type Service struct {
 	reactor *reactor.Reactor
 	config  *config.Master
 	store   *store.Store
-	host    *modules.Host
+	host    *runtime.Host
 	tasks   *tasks.Group
 	log     *slog.Logger
 	trials  trials
@@ -106,7 +106,7 @@ func (s *Service) Grains(_ context.Context, id string) (grains value.Box, err er
 }
 
 // reactionSite returns a site whose jobs are checked against a master's functions, and whose templates run on a host.
-func reactionSite(m *runners.Master, templates *modules.Host) (*reactor.Site, error) {
+func reactionSite(m *runners.Master, templates *runtime.Host) (*reactor.Site, error) {
 	options, err := config.Section[reactor.Options](m.Config.Files)
 	if err == nil && options.RenderTimeout <= 0 {
 		err = m.Config.Errorf("reactor_render_timeout", "reactor_render_timeout is 0, want a time such as 60s")

@@ -19,6 +19,7 @@ import (
 	"github.com/natronhq/natron/master/submit"
 	"github.com/natronhq/natron/master/views"
 	"github.com/natronhq/natron/minion/modules"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // Services are what the door leads to.
@@ -57,10 +58,10 @@ func Register(server *bus.Server, s *Services) {
 	bus.Handle(server, fileserver.EntriesMethod, fileAudience, forAudience(s.Files.Entries))
 	bus.Handle(server, fileserver.DescribeMethod, fileAudience, forAudience(s.Files.Describe))
 	bus.Handle(server, fileserver.ChunkMethod, fileAudience, forAudience(s.Files.Chunk))
-	bus.Handle(server, modules.TreeOptionsMethod, bus.Minions, constant(s.TreeOptions))
-	bus.Handle(server, modules.PillarMethod, bus.Minions, withCaller(s.Pillars.Compile))
-	bus.Handle(server, modules.MineGetMethod, bus.Minions, withCaller(s.Mine.Read))
-	bus.Handle(server, modules.MinePutMethod, bus.Minions, withCaller(s.Mine.Change))
+	bus.Handle(server, runtime.TreeOptionsMethod, bus.Minions, constant(s.TreeOptions))
+	bus.Handle(server, runtime.PillarMethod, bus.Minions, withCaller(s.Pillars.Compile))
+	bus.Handle(server, runtime.MineGetMethod, bus.Minions, withCaller(s.Mine.Read))
+	bus.Handle(server, runtime.MinePutMethod, bus.Minions, withCaller(s.Mine.Change))
 
 	bus.Handle(server, wire.Submit, bus.Commands, withCaller(s.Submit.Submit))
 	bus.Handle(server, wire.SubmitAs, bus.Commands, forAudience(s.Submit.SubmitAs))
