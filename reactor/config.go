@@ -78,7 +78,7 @@ func (r *Reactor) ReloadRules(dir string, inForce []*rules.Rule) {
 	r.inspect(inForce)
 	for refused := false; ; {
 		// The first turn catches an edit since the master read its configuration.
-		files, faults := config.Survey(dir, "master")
+		files, faults := config.LoadPartial(dir, "master")
 		read := map[string]string{}
 		for _, layer := range files.Layers {
 			read[layer.Path] = layer.Version

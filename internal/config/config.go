@@ -41,15 +41,15 @@ type Files struct {
 // Load reads dir/name, then dir/name.d/*.conf, then what "include" names. As in Salt, drop-ins merge with each other,
 // maps and lists alike, and an option that they set replaces the main file's.
 func Load(dir, name string) (*Files, error) {
-	f, faults := Survey(dir, name)
+	f, faults := LoadPartial(dir, name)
 	if faults != nil {
 		return nil, faults[0]
 	}
 	return f, nil
 }
 
-// Survey is Load, but goes on without the files that are wrong.
-func Survey(dir, name string) (*Files, []error) {
+// LoadPartial is Load, but goes on without the files that are wrong.
+func LoadPartial(dir, name string) (*Files, []error) {
 	r := &reader{Files: &Files{Origins: map[string]string{}}}
 	var err error
 	r.Dir, err = filepath.Abs(dir)

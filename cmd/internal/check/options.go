@@ -31,7 +31,7 @@ type daemon struct {
 
 // readConfig reads a configuration, and returns nil if there is none.
 func (c *checker) readConfig(dir, name string) *config.Files {
-	files, faults := config.Survey(dir, name)
+	files, faults := config.LoadPartial(dir, name)
 	c.fault(Error, Place{File: files.Dir}, Subject{Kind: "syntax"}, errors.Join(faults...))
 	for _, warning := range files.Warnings {
 		c.add(Ignored, Place{File: files.Dir}, Subject{Kind: "file"}, "%s", strings.TrimPrefix(warning, files.Dir+"/"))

@@ -100,7 +100,7 @@ func (c *checker) otherFile(f treeFile, text string) {
 
 // template checks the tags, filters, tests and functions that a template names.
 func (c *checker) template(file, text string) {
-	uses, faults := jinja.Survey(file, text)
+	uses, faults := jinja.Inspect(file, text)
 	for _, err := range faults {
 		about := Subject{Kind: "syntax"}
 		if m := templatePatterns().lackingTag.FindStringSubmatch(err.Error()); m != nil {

@@ -88,7 +88,7 @@ func configRole(dir string, args []string) (role string, rest []string, err erro
 		return "", nil, fmt.Errorf("the role is %q, want master or minion", args[0])
 	}
 	for _, role := range roles {
-		if files, _ := config.Survey(dir, role); files.Exists() {
+		if files, _ := config.LoadPartial(dir, role); files.Exists() {
 			return role, args, nil
 		}
 	}

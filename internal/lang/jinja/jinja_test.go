@@ -152,7 +152,7 @@ func TestUses(t *testing.T) {
 	const text = "{{ salt['a.b'](1, x, k=None) | lower }}\n{% if 0 %}{{ salt.c.d() is odd }}\n{{ salt['e.' ~ f]() | nope }}{% endif %}"
 	const want = "a.b:1 lower:1 c.d:2 odd:2 :3 nope:3 "
 	for tail, faults := range map[string]int{"": 0, "{% trans %}{{ 1 + }}": 2, "{% endfor %}": 1} {
-		uses, errs := Survey("t", text+tail)
+		uses, errs := Inspect("t", text+tail)
 		got := ""
 		for _, use := range uses {
 			got += fmt.Sprintf("%s:%d ", use.Name, use.Line)

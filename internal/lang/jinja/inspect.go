@@ -89,8 +89,8 @@ func measureTag(text string) (word string, n int, err error) {
 	return word, len(strings.TrimRightFunc(text[:len(text)-len(l.text)], unicode.IsSpace)), nil
 }
 
-// Survey returns what a template names and what is wrong with it. It goes on past a fault, by trying each tag alone.
-func Survey(name, text string) (uses []Use, faults []error) {
+// Inspect returns what a template names and what is wrong with it. It goes on past a fault, by trying each tag alone.
+func Inspect(name, text string) (uses []Use, faults []error) {
 	whole, first := Compile(name, text)
 	if first == nil {
 		return whole.Uses(), nil
