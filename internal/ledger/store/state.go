@@ -24,6 +24,7 @@ type State struct {
 	ScheduleTables
 	ThoriumTables
 	APITables
+	SaltTables
 	LossTables
 	// frame is the one being folded.
 	frame *record.Frame
@@ -80,6 +81,7 @@ func (s *State) tables() map[string]table {
 	maps.Copy(all, s.ScheduleTables.tables())
 	maps.Copy(all, s.ThoriumTables.tables())
 	maps.Copy(all, s.APITables.tables())
+	maps.Copy(all, s.SaltTables.tables())
 	maps.Copy(all, s.LossTables.tables())
 	return all
 }
@@ -124,6 +126,7 @@ func (s *State) fold(r *record.Record) {
 	s.foldSchedule(r)
 	s.foldThorium(r)
 	s.foldAPI(r)
+	s.foldSalt(r)
 	s.foldLosses(r)
 	s.Seq, s.Time = r.Seq, r.Time
 }

@@ -1,0 +1,143 @@
+// Package zmtp speaks ZeroMQ's wire protocol in its version 2.0. libzmq follows a peer that greets with that version, and
+// a SUB socket then gives its identity, which later versions leave out.
+package zmtp
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+)
+
+// SocketType is the role of one end of a connection.
+type SocketType byte
+
+// The socket types, numbered as in the greeting.
+const (
+	Pub    SocketType = 1
+	Sub    SocketType = 2
+	Req    SocketType = 3
+	Router SocketType = 6
+)
+
+// FirstByte begins every greeting. A TLS hello begins with another.
+const FirstByte = 0xff
+
+const (
+	revision = 1
+	// The flags of a frame.
+	more = 1
+	long = 2
+	// maxFrames bounds the frames of one message. A request has two, and a job one or two.
+	maxFrames = 4
+	// readSize is small because a master holds a buffer for each of thousands of idle connections.
+	readSize = 512
+)
+
+var signature = []byte{FirstByte, 0, 0, 0, 0, 0, 0, 0, 1, 0x7f}
+
+// peers holds the one socket type that each may talk to.
+var peers = map[SocketType]SocketType{Pub: Sub, Sub: Pub, Req: Router, Router: Req}
+
+// ErrTooLarge is wrapped by the error for a message beyond its reader's limit.
+var ErrTooLarge = errors.New("the message is too large")
+
+// Conn is a connection after its greeting. One goroutine may read while another writes.
+type Conn struct {
+	net.Conn
+	// Identity is what the peer calls itself. It is only a claim.
+	Identity string
+	reader   *bufio.Reader
+}
+
+// Greet exchanges greetings and identities. The caller sets the connection's deadline, and closes it after an error.
+func Greet(conn net.Conn, own SocketType, identity string) (*Conn, error) {
+	c := &Conn{Conn: conn, reader: bufio.NewReaderSize(conn, readSize)}
+	greeting := append(slices.Clone(signature), revision, byte(own))
+	if _, err := conn.Write(appendFrame(greeting, 0, []byte(identity))); err != nil {
+		return nil, err
+	}
+	theirs := make([]byte, len(greeting))
+	if _, err := io.ReadFull(c.reader, theirs); err != nil {
+		return nil, err
+	}
+	if theirs[0] != FirstByte || theirs[9]&1 == 0 || theirs[10] < revision {
+		return nil, errors.New("the peer does not speak ZeroMQ 2.0 or later")
+	}
+	if got := SocketType(theirs[11]); got != peers[own] {
+		return nil, fmt.Errorf("the peer's socket has the type %d, want %d", got, peers[own])
+	}
+	const maxIdentity = 255
+	frames, err := c.ReadMessage(maxIdentity)
+	if err != nil {
+		return nil, err
+	}
+	c.Identity = string(frames[0])
+	return c, nil
+}
+
+// ReadMessage returns the frames of the next message, which together have at most limit bytes. It takes memory as bytes
+// arrive, and not as they are announced.
+func (c *Conn) ReadMessage(limit int) (frames [][]byte, err error) {
+	for len(frames) < maxFrames {
+		flags, size, err := c.readHeader()
+		if err != nil {
+			return nil, err
+		}
+		if size > uint64(limit) {
+			return nil, fmt.Errorf("%w: a frame has %d bytes, and %d were left", ErrTooLarge, size, limit)
+		}
+		limit -= int(size)
+		frame := bytes.NewBuffer(make([]byte, 0, min(size, 64<<10)+bytes.MinRead))
+		if _, err := io.CopyN(frame, c.reader, int64(size)); err != nil {
+			return nil, err
+		}
+		frames = append(frames, frame.Bytes())
+		if flags&more == 0 {
+			return frames, nil
+		}
+	}
+	return nil, fmt.Errorf("%w: it has more than %d frames", ErrTooLarge, maxFrames)
+}
+
+func (c *Conn) readHeader() (flags byte, size uint64, err error) {
+	if flags, err = c.reader.ReadByte(); err != nil {
+		return 0, 0, err
+	}
+	if flags&^(more|long) != 0 {
+		return 0, 0, fmt.Errorf("a frame has the unknown flags %#x", flags)
+	}
+	if flags&long == 0 {
+		short, err := c.reader.ReadByte()
+		return flags, uint64(short), err
+	}
+	err = binary.Read(c.reader, binary.BigEndian, &size)
+	return flags, size, err
+}
+
+// WriteMessage sends frames as one message. A request and its reply begin with an empty frame.
+func (c *Conn) WriteMessage(frames ...[]byte) error {
+	var message []byte
+	for i, frame := range frames {
+		var flags byte
+		if i < len(frames)-1 {
+			flags = more
+		}
+		message = appendFrame(message, flags, frame)
+	}
+	_, err := c.Write(message)
+	return err
+}
+
+func appendFrame(b []byte, flags byte, frame []byte) []byte {
+	if len(frame) <= 0xff {
+		b = append(b, flags, byte(len(frame)))
+	} else {
+		b = binary.BigEndian.AppendUint64(append(b, flags|long), uint64(len(frame)))
+	}
+	return append(b, frame...)
+}
