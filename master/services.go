@@ -22,6 +22,8 @@ import (
 	"github.com/natronhq/natron/master/refresh"
 	"github.com/natronhq/natron/master/retention"
 	"github.com/natronhq/natron/master/rpc"
+	"github.com/natronhq/natron/master/salt"
+	"github.com/natronhq/natron/master/salt/takeover"
 	"github.com/natronhq/natron/master/schedules"
 	"github.com/natronhq/natron/master/submit"
 	"github.com/natronhq/natron/master/views"
@@ -39,6 +41,8 @@ type services struct {
 	listeners rpc.Listeners
 	refresh   *refresh.Service
 	retention *retention.Service
+	// takeover is nil without salt_protocol.
+	takeover *takeover.Service
 	// observers are given each record, in this order, before its commit.
 	observers []store.Observer
 }
@@ -93,6 +97,13 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 		return nil, err
 	}
 	functions.Rules = s.Reactions.Rules
+	saltOptions, err := config.Section[salt.Options](cfg.Files)
+	if err != nil {
+		return nil, err
+	}
+	if saltOptions.Enabled {
+		s.takeover = takeover.New(cfg, st, log)
+	}
 	returners, err := config.Section[extensions.Options](cfg.Files)
 	if err != nil {
 		return nil, err
@@ -125,6 +136,7 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 		// These append nothing, and act only after the commit.
 		s.Credentials.Observe, t.observeClock,
 	}
+	st.Go(s.takeover.Begin)
 	st.Go(s.Reactions.Begin)
 	st.Go(extensions.New(returners, engines, st, host, t.tasks, log).Begin)
 	st.Go(beginThorium)

@@ -114,6 +114,9 @@ func (t *term) takeOver(tx *store.Tx) {
 // lead writes the log until the term ends, or it no longer can.
 func (p *process) lead(t *term) error {
 	s := t.services
+	if err := s.takeover.Read(); err != nil {
+		return err
+	}
 	t.tasks.Every("tick", tickInterval, t.tick)
 	t.tasks.Every("expired credentials", credentials.ExpiryInterval, func() { t.store.Go(s.Credentials.RemoveExpired) })
 	s.retention.Start()

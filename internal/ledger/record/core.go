@@ -64,6 +64,8 @@ type Key struct {
 	ID     string   `cbor:"1,keyasint"`
 	Public string   `cbor:"2,keyasint"`
 	State  KeyState `cbor:"3,keyasint"`
+	// Imported is set for a key that Salt's master had in this state. It is no event, since nothing has changed for its minion.
+	Imported bool `cbor:"4,keyasint,omitempty"`
 }
 
 // Grains are what the sender now reports of itself.
@@ -86,7 +88,7 @@ func (e *Event) Data(*Record) *value.Dict { return e.Fields.Clone() }
 var keyActs = map[KeyState]string{Accepted: "accept", Rejected: "reject", Deleted: "delete"}
 
 func (k *Key) Tag() string {
-	if k.State == Pending {
+	if k.State == Pending || k.Imported {
 		return ""
 	}
 	return "salt/key"

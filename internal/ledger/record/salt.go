@@ -9,6 +9,8 @@ type SaltIdentity struct {
 	PublicKey  string `cbor:"2,keyasint"`
 	// Secret is what each minion's keys are derived from.
 	Secret []byte `cbor:"3,keyasint"`
+	// Generated is set if the key is not that of an earlier Salt master.
+	Generated bool `cbor:"4,keyasint,omitempty"`
 }
 
 func (*SaltIdentity) Kind() string { return "salt.identity" }
