@@ -30,15 +30,21 @@ func (r refusals) due(id, act string, now int64) bool {
 }
 
 // Admit decides on a minion that has proved its key, and records the sign-in.
-func (s *Service) Admit(_ context.Context, minion wire.Caller) (bool, error) {
+func (s *Service) Admit(ctx context.Context, minion wire.Caller) (bool, error) {
+	act, err := s.SignIn(ctx, minion)
+	return act == "accept", err
+}
+
+// SignIn is Admit with Salt's word for the outcome: accept, pend, reject, denied or full.
+func (s *Service) SignIn(_ context.Context, minion wire.Caller) (string, error) {
 	if !minion.IsMinion() {
-		return false, wire.ErrNotAllowed
+		return "", wire.ErrNotAllowed
 	}
 	policy := record.Pending
 	if !s.Accepted(minion) {
 		policy = s.keyPolicy(minion.Minion())
 	}
-	act, err := store.Decide(s.store, func(tx *store.Tx) (string, error) {
+	return store.Decide(s.store, func(tx *store.Tx) (string, error) {
 		act, subject := s.signIn(tx, minion, policy), minion.Minion()
 		if act == "full" {
 			subject = ""
@@ -48,7 +54,6 @@ func (s *Service) Admit(_ context.Context, minion wire.Caller) (bool, error) {
 		}
 		return act, nil
 	})
-	return act == "accept", err
 }
 
 // signIn stores a new key in the state that the policy gives it, and returns Salt's word for the outcome.

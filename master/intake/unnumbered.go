@@ -1,0 +1,117 @@
+package intake
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+const (
+	// resendTimeout is a little less than the time after which Salt's minions send an event again.
+	resendTimeout = 55 * time.Second
+	// resendRetention is how long a request is remembered. Those minions give up after three attempts.
+	resendRetention = 10 * time.Minute
+	// answeredMark follows the attempt in the digest of a request whose sender got the answer.
+	answeredMark = " answered"
+)
+
+// Request is items from a minion that does not number them, and sends them again if it gets no answer.
+type Request struct {
+	Items []wire.Item
+	// Content is a digest that every attempt shares. It is empty if a repeat of the items changes nothing.
+	Content string
+	// Attempt differs each time that the minion sends the request.
+	Attempt string
+	// Unique is set if no other request has this content. Otherwise the minion may mean to send the same twice, and
+	// the second counts as a repeat only if the first went unanswered.
+	Unique bool
+}
+
+// SendUnnumbered commits a request's items together, unless it repeats one that was committed. The context must end if the
+// minion stops waiting. A return that cannot be stored is replaced by one that says why, so that its job ends.
+func (s *Service) SendUnnumbered(ctx context.Context, caller wire.Caller, r Request) (wire.Receipt, error) {
+	if !caller.IsMinion() {
+		return wire.Receipt{}, wire.ErrNotAllowed
+	}
+	arrived, receipt := time.Now(), wire.Receipt{Refused: map[int]string{}}
+	for i, item := range r.Items {
+		if err := checkItem(caller, item); err != nil {
+			receipt.Refused[i] = err.Error()
+			r.Items[i] = wire.Item{}
+			if item.Return != nil && item.Report == nil {
+				r.Items[i].Return = wire.NoReturn(item.Return.JID, wire.Returned, "The master cannot store "+err.Error())
+			}
+		}
+	}
+	if len(r.Items) == 0 {
+		return receipt, nil
+	}
+	for waiting := r.Items; len(waiting) > 0; {
+		count, err := s.admissible(ctx, caller, wire.Batch{First: wire.Number{Counter: 1}, Items: waiting})
+		if err != nil {
+			return wire.Receipt{}, err
+		}
+		waiting = waiting[count:]
+	}
+	id := "minion\x00" + caller.Minion() + "\x00" + r.Content
+	err := s.store.Do(func(tx *store.Tx) error {
+		if err := tx.CheckMinion(caller); err != nil || r.Content != "" && s.repeats(tx, id, r, arrived) {
+			return err
+		}
+		for i, item := range r.Items {
+			err := tx.Try(func() error {
+				s.appendItem(tx, caller, wire.Number{}, item)
+				return nil
+			})
+			if err != nil {
+				receipt.Refused[i] = err.Error()
+			}
+		}
+		if r.Content != "" {
+			remember(tx, id, r.Attempt)
+		}
+		if r.Content != "" && !r.Unique {
+			s.answering[r.Attempt] = arrived
+		}
+		return nil
+	})
+	if r.Content != "" && !r.Unique {
+		answered := err == nil && ctx.Err() == nil && time.Since(arrived) < resendTimeout
+		// The writer gets this before the minion's next request.
+		s.store.Go(func(tx *store.Tx) {
+			delete(s.answering, r.Attempt)
+			if answered {
+				remember(tx, id, r.Attempt+answeredMark)
+			}
+		})
+	}
+	if err != nil {
+		return wire.Receipt{}, err
+	}
+	return receipt, nil
+}
+
+func remember(tx *store.Tx, id, digest string) {
+	tx.Append(record.Cause{}, &record.Delivery{ID: id, Digest: digest, Until: tx.Now + resendRetention.Microseconds()})
+}
+
+// repeats reports whether a request was committed before.
+func (s *Service) repeats(tx *store.Tx, id string, r Request, arrived time.Time) bool {
+	last := tx.Deliveries.Get(id)
+	if last == nil || last.Until <= tx.Now {
+		return false
+	}
+	attempt, answered := strings.CutSuffix(last.Digest, answeredMark)
+	if r.Unique || attempt == r.Attempt {
+		return true
+	}
+	// Two of the minion's processes may send the same at once.
+	if first, underWay := s.answering[attempt]; underWay {
+		return arrived.Sub(first) >= resendTimeout
+	}
+	return !answered
+}

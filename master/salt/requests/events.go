@@ -1,0 +1,64 @@
+package requests
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master/intake"
+	"github.com/natronhq/natron/master/salt/pack"
+)
+
+// events commits one event, or a list of them as beacons send it. One that is refused is acknowledged too, since the minion
+// would only send it again.
+func (s *Service) events(ctx context.Context, r *request) (any, error) {
+	sent, err := r.resendable()
+	if err != nil {
+		return nil, err
+	}
+	list, isList := value.Items(r.load.Get("events"))
+	if !isList {
+		// The event is the whole request, with the sender's data under "data".
+		r.load.Delete("_stamp")
+		event := &wire.Event{Tag: r.load.Str("tag"), Data: value.Box{V: r.load.Clone()}, JID: r.load.Str("jid"), Flat: true}
+		sent.Items = []wire.Item{{Event: event}}
+	}
+	for _, item := range list {
+		fields, isMap := item.(*value.Dict)
+		if !isMap {
+			s.refuse(r, errors.New("an event is not a map"))
+			continue
+		}
+		data, hasData := fields.Lookup("data")
+		if !hasData {
+			data = fields
+		}
+		tag := fields.Str("tag")
+		if prefix := r.load.Str("pretag"); prefix != "" {
+			tag = prefix + "/" + tag
+		}
+		_, flat := data.(*value.Dict)
+		sent.Items = append(sent.Items, wire.Item{Event: &wire.Event{Tag: tag, Data: value.Box{V: data}, Flat: flat}})
+	}
+	return true, s.commit(ctx, r, sent)
+}
+
+// resendable returns a request without items that says how a repeat of r is known. A minion gives each attempt a new nonce, so
+// only the content is the same. That has a time in it if it came through the minion's own event bus.
+func (r *request) resendable() (intake.Request, error) {
+	packed, err := pack.Encode(r.load)
+	digest := sha256.Sum256(packed)
+	return intake.Request{Content: base64.RawStdEncoding.EncodeToString(digest[:18]), Attempt: r.nonce, Unique: r.load.Has("_stamp")}, err
+}
+
+// commit commits what a request holds, and logs the items that are refused.
+func (s *Service) commit(ctx context.Context, r *request, sent intake.Request) error {
+	receipt, err := s.services.Intake.SendUnnumbered(ctx, r.caller, sent)
+	for _, why := range receipt.Refused {
+		s.refuse(r, errors.New(why))
+	}
+	return err
+}

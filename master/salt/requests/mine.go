@@ -1,0 +1,70 @@
+package requests
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/minion/runtime"
+)
+
+// MineEntry returns the entry for a value as Salt's minions send it, which may be wrapped together with who may read it.
+func MineEntry(sent any) record.MineEntry {
+	wrapper, _ := sent.(*value.Dict)
+	if !wrapper.Has("__saltmine_acl__") {
+		return record.MineEntry{Value: value.Box{V: sent}}
+	}
+	entry := record.MineEntry{Value: value.Box{V: wrapper.Get("__data__")}, Readers: value.Box{V: wrapper.Get("allow_tgt")}}
+	if entry.Readers.V != nil {
+		entry.ReadersType = cmp.Or(wrapper.Str("allow_tgt_type"), "glob")
+	}
+	return entry
+}
+
+func (s *Service) mineSet(ctx context.Context, r *request) (any, error) {
+	data := r.load.Dict("data")
+	if data == nil {
+		return s.answerOr(r, nil, false, errors.New(`its "data" is not a map`))
+	}
+	change := record.Mine{Clear: value.Truth(r.load.Get("clear")), Set: map[string]record.MineEntry{}}
+	for name, sent := range data.All() {
+		change.Set[strings.ToValidUTF8(value.Str(name), "\uFFFD")] = MineEntry(sent)
+	}
+	return s.changeMine(ctx, r, change)
+}
+
+func (s *Service) mineDelete(ctx context.Context, r *request) (any, error) {
+	return s.changeMine(ctx, r, record.Mine{Delete: r.load.Str("fun")})
+}
+
+func (s *Service) mineFlush(ctx context.Context, r *request) (any, error) {
+	return s.changeMine(ctx, r, record.Mine{Clear: true})
+}
+
+func (s *Service) changeMine(ctx context.Context, r *request, change record.Mine) (any, error) {
+	_, err := s.services.Mine.Change(ctx, r.caller, change)
+	return s.answerOr(r, true, false, err)
+}
+
+func (s *Service) mineGet(ctx context.Context, r *request) (any, error) {
+	query := runtime.MineQuery{
+		Target: value.Box{V: r.load.Get("tgt")}, TargetType: cmp.Or(r.load.Str("tgt_type"), r.load.Str("expr_form"), "glob"), ByName: true,
+	}
+	var err error
+	if names, isText := r.load.Get("fun").(string); isText {
+		query.Names = slices.Compact(slices.Sorted(strings.SplitSeq(names, ",")))
+		query.ByName = len(query.Names) > 1
+	} else {
+		query.Names, err = fn.Convert[[]string](r.load.Get("fun"))
+	}
+	var found *value.Dict
+	if err == nil {
+		found, err = s.services.Mine.Read(ctx, r.caller, query)
+	}
+	return s.answerOr(r, found, value.NewDict(), err)
+}
