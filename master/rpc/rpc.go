@@ -14,6 +14,7 @@ import (
 	"github.com/natronhq/natron/master/intake"
 	"github.com/natronhq/natron/master/keys"
 	"github.com/natronhq/natron/master/mine"
+	"github.com/natronhq/natron/master/peer"
 	"github.com/natronhq/natron/master/pillars"
 	"github.com/natronhq/natron/master/reactions"
 	"github.com/natronhq/natron/master/submit"
@@ -29,6 +30,7 @@ type Services struct {
 	Files       fileserver.Service
 	Pillars     *pillars.Service
 	Mine        *mine.Service
+	Peer        *peer.Service
 	Submit      *submit.Service
 	Events      *events.Service
 	Reactions   *reactions.Service
@@ -62,6 +64,8 @@ func Register(server *bus.Server, s *Services) {
 	bus.Handle(server, runtime.PillarMethod, bus.Minions, withCaller(s.Pillars.Compile))
 	bus.Handle(server, runtime.MineGetMethod, bus.Minions, withCaller(s.Mine.Read))
 	bus.Handle(server, runtime.MinePutMethod, bus.Minions, withCaller(s.Mine.Change))
+	bus.Handle(server, wire.Publish, bus.Minions, withCaller(s.Peer.Publish))
+	bus.Handle(server, wire.AwaitPublished, bus.Minions, withCaller(s.Peer.Await))
 
 	bus.Handle(server, wire.Submit, bus.Commands, withCaller(s.Submit.Submit))
 	bus.Handle(server, wire.SubmitAs, bus.Commands, forAudience(s.Submit.SubmitAs))

@@ -3,10 +3,7 @@ package submit
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
-	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/jobs"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
@@ -16,10 +13,7 @@ import (
 // SubmitAs authorizes and stores a job in one commit, so that no key, grain or revocation can come between the two.
 func (s *Service) SubmitAs(_ context.Context, limited wire.LimitedOrder) (wire.Ruling, error) {
 	order := &limited.Order
-	var limits []*wire.Spec
-	for _, limit := range limited.Within {
-		limits = append(limits, &wire.Spec{Target: value.Box{V: limit}, TargetType: "compound"})
-	}
+	limits := jobs.Limits(limited.Within)
 	return jobs.Decide(s.jobs, func(tx *store.Tx) (decision wire.Ruling, err error) {
 		var job *record.Job
 		if tx.IsRepeat(order.Number) {
@@ -43,28 +37,11 @@ func (s *Service) SubmitAs(_ context.Context, limited wire.LimitedOrder) (wire.R
 	}, append(limits, &order.Spec)...)
 }
 
-// authorize checks an order against its credential and its limits. A subset is authorized by all that it is picked from.
+// authorize checks an order against its credential and its limits.
 func (s *Service) authorize(tx *store.Tx, limited wire.LimitedOrder, limits []*wire.Spec) (wire.Ruling, error) {
 	if ended := tx.TokenEnded(wire.TokenCaller(limited.Credential)); ended || limited.Anywhere {
 		return wire.Ruling{Ended: ended}, nil
 	}
-	chosen, err := s.jobs.Targets(tx.State, limited.Order.Spec)
-	if err != nil {
-		return wire.Ruling{}, err
-	}
-	for _, limit := range limits {
-		allowed, err := s.jobs.Targets(tx.State, *limit)
-		if err != nil {
-			return wire.Ruling{}, fmt.Errorf("the permission for %q cannot be applied: %w", limit.Target.V, err)
-		}
-		slices.Sort(allowed)
-		outside := func(id string) bool {
-			_, found := slices.BinarySearch(allowed, id)
-			return !found
-		}
-		if !slices.ContainsFunc(chosen, outside) {
-			return wire.Ruling{}, nil
-		}
-	}
-	return wire.Ruling{Outside: true}, nil
+	within, err := s.jobs.Within(tx.State, limited.Order.Spec, limits)
+	return wire.Ruling{Outside: err == nil && !within}, err
 }

@@ -251,7 +251,7 @@ func (e *Env) CompilePillar(ctx context.Context, request PillarRequest) (_ *valu
 	// What a caller adds never goes to the master, where it could steer a top file or be decrypted.
 	options.Merge(compiled, request.Inline)
 	if !e.pillar.compiling { // that pillar may be another machine's
-		e.Secrets.learn(compiled)
+		e.Secrets.Learn(compiled)
 	}
 	return compiled, nil
 }

@@ -29,7 +29,8 @@ type Secrets struct {
 	finder *value.Finder
 }
 
-func (s *Secrets) learn(pillar *value.Dict) {
+// Learn adds the secrets of a pillar.
+func (s *Secrets) Learn(pillar *value.Dict) {
 	found := value.SecretsIn(pillar)
 	if s == nil || found == nil {
 		return
