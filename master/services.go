@@ -23,6 +23,7 @@ import (
 	"github.com/natronhq/natron/master/retention"
 	"github.com/natronhq/natron/master/rpc"
 	"github.com/natronhq/natron/master/salt"
+	"github.com/natronhq/natron/master/salt/publisher"
 	"github.com/natronhq/natron/master/salt/takeover"
 	"github.com/natronhq/natron/master/schedules"
 	"github.com/natronhq/natron/master/submit"
@@ -43,6 +44,8 @@ type services struct {
 	retention *retention.Service
 	// takeover is nil without salt_protocol.
 	takeover *takeover.Service
+	// publisher is nil unless Salt's protocol is on.
+	publisher *publisher.Publisher
 	// observers are given each record, in this order, before its commit.
 	observers []store.Observer
 }
@@ -50,12 +53,16 @@ type services struct {
 // newServices builds a term's services, and proposes what they do first once this member leads.
 func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	cfg, st, log := p.config, t.store, p.options.Log
-	link := rpc.Link{Server: t.bus, Dispatched: p.options.Dispatched}
-	s := &services{jobs: &jobs.Service{Config: cfg, Store: st, Link: link, Pillar: pillars.Last}}
+	s := &services{jobs: &jobs.Service{Config: cfg, Store: st, Pillar: pillars.Last}}
+	link, saltJobs, err := p.newLink(t, s.jobs)
+	if err != nil {
+		return nil, err
+	}
+	s.jobs.Link, s.publisher = link, saltJobs
 	// Runners and the master's own execution functions reach the services through functions and host.
 	functions := &runners.Master{
 		Config: cfg, Store: st, Jobs: s.jobs, Host: host, Tree: runners.Tree{Backends: host.Own.Files, Pillars: host.Own.Pillar},
-		Fingerprint: t.bus.Fingerprint(), Addresses: t.bus.Addresses, Functions: runners.Tables(),
+		Fingerprint: t.bus.Fingerprint(), Addresses: link.Addresses, Functions: runners.Tables(),
 	}
 
 	s.Intake = intake.New(st, s.jobs, p.fleet.EventRate, log)
@@ -85,7 +92,6 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	localjobs.AddMasterFunctions(host)
 
 	// The rest read options of their own, which may be wrong.
-	var err error
 	if s.Mine, err = mine.New(cfg, st, s.jobs, log); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/ledger/jobs"
@@ -44,7 +43,7 @@ type Master struct {
 	// Fingerprint is what minions pin.
 	Fingerprint string
 	// Addresses returns the IP address from which each minion is connected.
-	Addresses func() (map[bus.Peer]string, error)
+	Addresses func() (map[wire.Caller]string, error)
 	// Refreshed is told of each successful call of a function that is fn.Everywhere.
 	Refreshed func(wire.Call) error
 	// SendEvent checks an event, and has commit append it.

@@ -158,7 +158,7 @@ func managePresent(_ context.Context, env *Env, a presenceArgs) (any, error) {
 	addresses, err := env.Addresses()
 	present := value.NewDict()
 	for _, peer := range peers {
-		present.Set(peer.Minion, addresses[peer])
+		present.Set(peer.Minion, addresses[peer.Caller()])
 	}
 	return present, err
 }

@@ -39,12 +39,17 @@ func (o offer) message(now int64) wire.Job {
 	}
 }
 
-// resume takes over the jobs of an earlier leader, which may have sent any whose turn has begun.
+// resume takes over the jobs of an earlier leader, which may have sent Natron's minions any whose turn has begun.
 func (s *Service) resume(tx *store.Tx) {
+	s.leading.Store(true)
 	for _, jid := range tx.Jobs.Keys() {
 		if job := tx.Jobs.Get(jid); job.Record.Spec.Kind == wire.Local {
 			for minion, turn := range job.Turns {
-				*s.contactFor(job, minion) = contact{sent: turn.From <= tx.Now, heard: tx.Now + reconnectTime.Microseconds()}
+				sent := turn.From <= tx.Now
+				if forSalt(tx, job, minion) {
+					sent = job.Sent[minion]
+				}
+				*s.contactFor(job, minion) = contact{sent: sent, heard: tx.Now + reconnectTime.Microseconds()}
 			}
 			s.review(tx, jid)
 		}
@@ -59,13 +64,24 @@ func (s *Service) review(tx *store.Tx, jid string) {
 	}
 	silence := s.Config.GatherJobTimeout.Microseconds()
 	next := int64(math.MaxInt64)
-	var overdue []string
+	var overdue, unsent []string
+	servesSalt := tx.SaltIdentity() != nil
 	for minion, turn := range job.Turns {
 		contact := s.contactFor(job, minion)
 		ask := max(turn.Deadline, contact.heard+silence/2)
 		switch {
 		case tx.Now < turn.From:
 			next = min(next, turn.From)
+		case servesSalt && forSalt(tx, job, minion):
+			due, send := s.reviewSalt(tx, job, minion)
+			if send {
+				unsent = append(unsent, minion)
+			}
+			if due == 0 {
+				overdue = append(overdue, minion)
+			} else {
+				next = min(next, due)
+			}
 		case tx.Now < turn.Deadline:
 			if !contact.offered {
 				if tx.Empty() { // a turn that a timer began is fenced too, so that the next leader knows it has
@@ -85,6 +101,9 @@ func (s *Service) review(tx *store.Tx, jid string) {
 			}
 			next = min(next, contact.asked+silence)
 		}
+	}
+	if unsent != nil {
+		s.sendOnce(tx, job, unsent)
 	}
 	slices.Sort(overdue)
 	for _, minion := range overdue {
@@ -158,7 +177,9 @@ func (s *Service) Sync(tx *store.Tx, minion string, pulse wire.Pulse) wire.Backl
 		if turn == nil || jid <= pulse.After {
 			continue
 		}
-		if contact := s.contactFor(job, minion); contact.offered || contact.sent {
+		if contact := s.contactFor(job, minion); job.Sent[minion] { // the machine had a Salt minion then
+			missed = append(missed, question(job, contact))
+		} else if contact.offered || contact.sent {
 			missed = append(missed, offer{job.Record, turn, contact})
 		}
 	}

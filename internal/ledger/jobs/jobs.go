@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/natronhq/natron/internal/batch"
@@ -38,6 +39,9 @@ type Service struct {
 	rejoined map[string]map[string]bool
 	// contacts is changed only while a frame is filled, so a View may read it.
 	contacts contacts
+
+	// leading is set once this master has begun to lead.
+	leading atomic.Bool
 
 	waitersMu sync.Mutex
 	waiters   map[string]chan struct{}

@@ -83,10 +83,14 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 		s.review(tx, body.JID)
 	case *record.Return:
 		s.answered(tx, body.Return.JID)
+		s.endKilled(tx, body)
 	case *record.JobEnd:
 		delete(s.contacts, body.JID)
 		delete(s.rejoined, body.JID)
 	case *record.Key:
+		if body.State == record.Accepted && wire.IsSaltKey(body.Public) {
+			s.becameSalt(tx, body.ID)
+		}
 		if body.State == record.Accepted || body.State == record.Pending {
 			return
 		}

@@ -5,7 +5,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-var jobKinds = []func() Body{kind[Job], kind[Return], kind[JobEnd], kind[JobWait], kind[JobHold]}
+var jobKinds = []func() Body{kind[Job], kind[Return], kind[JobEnd], kind[JobWait], kind[JobHold], kind[JobSent]}
 
 // Job is the decision to run a function.
 type Job struct {
@@ -54,6 +54,14 @@ type JobWait struct {
 }
 
 func (*JobWait) Kind() string { return "job.wait" }
+
+// JobSent says that some of Salt's minions may have a job, and so must not be sent it again.
+type JobSent struct {
+	JID     string   `cbor:"1,keyasint"`
+	Minions []string `cbor:"2,keyasint"`
+}
+
+func (*JobSent) Kind() string { return "job.sent" }
 
 // JobHold stops a batch from giving further minions their turn, or lets it go on.
 type JobHold struct {

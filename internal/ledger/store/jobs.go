@@ -32,6 +32,8 @@ type Job struct {
 	Ended int64 `cbor:"9,keyasint,omitempty"`
 	// Waiting is set while a job on the master waits for a slot, and so has not begun.
 	Waiting bool `cbor:"10,keyasint,omitempty"`
+	// Sent holds the Salt minions that may have the job and have no verdict yet.
+	Sent map[string]bool `cbor:"13,keyasint,omitempty"`
 }
 
 // Job returns a live or ended job, or nil.
@@ -82,6 +84,11 @@ func (s *State) foldJobs(r *record.Record) {
 			job.Waiting = body.Waiting
 			s.Jobs.put(body.JID, job)
 		}
+	case *record.JobSent:
+		if job := s.Jobs.Get(body.JID); job != nil {
+			job.markSent(body.Minions)
+			s.Jobs.put(body.JID, job)
+		}
 	case *record.JobHold:
 		if job := s.Jobs.Get(body.JID); job != nil {
 			job.Hold(job.policy(), body.Held, r.Time)
@@ -96,9 +103,19 @@ func (s *State) foldJobs(r *record.Record) {
 	}
 }
 
+func (j *Job) markSent(minions []string) {
+	if j.Sent == nil {
+		j.Sent = make(map[string]bool, len(minions))
+	}
+	for _, minion := range minions {
+		j.Sent[minion] = true
+	}
+}
+
 // answer takes a verdict, which may be one that replaces "lost".
 func (j *Job) answer(ret *wire.Return, now int64) {
 	delete(j.Missing, ret.Minion)
+	delete(j.Sent, ret.Minion)
 	if ret.Verdict != wire.Returned {
 		if j.Missing == nil {
 			j.Missing = map[string]wire.Verdict{}

@@ -1,0 +1,159 @@
+package publisher
+
+import (
+	"container/list"
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master/salt/crypt"
+	"github.com/natronhq/natron/master/salt/zmtp"
+)
+
+const (
+	// greetTime is what a connection gets for its greeting and first subscription, and proofTime for all up to its proof.
+	greetTime = 30 * time.Second
+	proofTime = 5 * time.Minute
+	// maxUnproved bounds the connections that are nobody's. The oldest gives way, so that strangers cannot keep minions out.
+	maxUnproved = 10_000
+	// maxProved bounds the connections of one minion. It has several only if some are dead, or its machine was cloned.
+	maxProved = 4
+	// A minion subscribes to one or two topics, and sends nothing else.
+	maxSubscriptions     = 8
+	maxSubscriptionBytes = 256
+	acceptPause          = 100 * time.Millisecond
+)
+
+// subscriber is a connection to publish_port. The publisher's lock guards what changes after its greeting.
+type subscriber struct {
+	socket  net.Conn
+	address string
+	conn    *zmtp.Conn
+	// topic is the first that it subscribed to. It is empty unless the minion has zmq_filtering.
+	topic []byte
+
+	// waiting is its place among the unproved, and nil once it is proved or closed.
+	waiting *list.Element
+	closed  bool
+	// timer sends the next probe, and probes are the ids of those so far.
+	timer  *time.Timer
+	probes []string
+
+	// minion and key are set by the proof. Signed is set while the minion has answered no probe without a signature.
+	minion wire.Minion
+	key    *crypt.Key
+	signed bool
+
+	// queue holds what is yet to be written, and writing is set while a goroutine does that.
+	queue   []message
+	writing bool
+	// asked is when a probe was queued, if no job has been since.
+	asked time.Time
+	// serial is that of the last message. It belongs to the goroutine that writes.
+	serial int64
+}
+
+// Serve takes subscribers until the term ends, and then closes the listener.
+func (p *Publisher) Serve(listener net.Listener) {
+	ctx := p.tasks.Context()
+	p.tasks.Go("publish_port", func() {
+		<-ctx.Done()
+		_ = listener.Close() // nothing depends on it
+	})
+	p.tasks.Go("publish_port", func() {
+		for ctx.Err() == nil {
+			socket, err := listener.Accept()
+			if errors.Is(err, net.ErrClosed) {
+				return
+			} else if err != nil {
+				p.log.Debug("cannot accept a connection to publish_port", "cause", err)
+				time.Sleep(acceptPause)
+				continue
+			}
+			sub := p.admit(socket)
+			p.tasks.Go("subscriber", func() { p.serve(sub) })
+		}
+	})
+}
+
+func (p *Publisher) admit(socket net.Conn) *subscriber {
+	sub := &subscriber{socket: socket}
+	sub.address, _, _ = net.SplitHostPort(socket.RemoteAddr().String()) // that of TCP has a port
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.unproved.Len() >= maxUnproved {
+		p.drop(p.unproved.Front().Value.(*subscriber))
+	}
+	sub.waiting = p.unproved.PushBack(sub)
+	return sub
+}
+
+// serve returns when a connection has ended.
+func (p *Publisher) serve(sub *subscriber) {
+	defer p.close(sub)
+	defer context.AfterFunc(p.tasks.Context(), func() { p.close(sub) })()
+	if err := sub.greet(); err != nil {
+		p.log.Debug("a connection to publish_port is not a Salt minion's", "address", sub.address, "cause", err)
+		return
+	}
+	p.scheduleProbe(sub, 0, attempts{began: time.Now()})
+	for range maxSubscriptions {
+		if _, err := sub.readSubscription(); err != nil {
+			return
+		}
+	}
+}
+
+func (sub *subscriber) greet() (err error) {
+	if err := sub.socket.SetDeadline(time.Now().Add(greetTime)); err != nil {
+		return err
+	}
+	if sub.conn, err = zmtp.Greet(sub.socket, zmtp.Pub, ""); err != nil {
+		return err
+	}
+	if sub.topic, err = sub.readSubscription(); err != nil {
+		return err
+	}
+	return sub.socket.SetDeadline(time.Time{})
+}
+
+func (sub *subscriber) readSubscription() (topic []byte, err error) {
+	frames, err := sub.conn.ReadMessage(maxSubscriptionBytes)
+	if err != nil {
+		return nil, err
+	}
+	const subscribe = 1
+	if len(frames) != 1 || len(frames[0]) == 0 || frames[0][0] != subscribe {
+		return nil, errors.New("the message is not a subscription")
+	}
+	return slices.Clone(frames[0][1:]), nil
+}
+
+func (p *Publisher) close(sub *subscriber) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.drop(sub)
+}
+
+// drop closes a connection and forgets it. The caller holds the lock.
+func (p *Publisher) drop(sub *subscriber) {
+	if sub.closed {
+		return
+	}
+	sub.closed, sub.queue = true, nil
+	_ = sub.socket.Close() // nothing depends on it
+	p.stopProbing(sub)
+	for _, jid := range sub.probes {
+		delete(p.probes, jid)
+	}
+	if sub.key == nil {
+		return
+	}
+	p.proved[sub.minion] = slices.DeleteFunc(p.proved[sub.minion], func(other *subscriber) bool { return other == sub })
+	if len(p.proved[sub.minion]) == 0 {
+		delete(p.proved, sub.minion)
+	}
+}

@@ -1,0 +1,116 @@
+// Package publisher sends jobs to Salt's minions, which subscribe on publish_port, and knows which of them are present.
+//
+// A socket's identity is only a claim. A connection counts as a minion's once that minion has returned a job, called a probe,
+// which was sent on that connection alone.
+package publisher
+
+import (
+	"container/list"
+	"crypto/rsa"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"golang.org/x/time/rate"
+
+	"github.com/natronhq/natron/internal/host/tasks"
+	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/wire"
+)
+
+// Options are the master's options for the jobs of Salt's minions.
+type Options struct {
+	Sign      bool   `arg:"sign_pub_messages" default:"False" doc:"Sign the jobs of every Salt minion, and not only of those that demand it."`
+	Algorithm string `arg:"publish_signing_algorithm" default:"PKCS1v15-SHA1" doc:"How jobs are signed: PKCS1v15-SHA1 or PKCS1v15-SHA224."`
+}
+
+// Jobs is told what becomes known of minions. Its methods do not block.
+type Jobs interface {
+	Appeared(minion wire.Minion)
+	Running(minion wire.Minion, jids []string)
+	Unsendable(minion wire.Minion, jid string, cause error)
+}
+
+// Publisher holds one member's subscribers for one term.
+type Publisher struct {
+	options Options
+	store   *store.Store
+	jobs    Jobs
+	tasks   *tasks.Group
+	log     *slog.Logger
+	// signatures limits the RSA work for connections that have proved nothing.
+	signatures *rate.Limiter
+	signingKey func() (*rsa.PrivateKey, error)
+
+	mu sync.Mutex
+	// unproved holds the connections that are nobody's yet, oldest first.
+	unproved list.List
+	// probes holds the probes that were sent on open connections, by job id.
+	probes map[string]probe
+	// proved holds each minion's connections to this member. The last is the newest, and gets the jobs.
+	proved map[wire.Minion][]*subscriber
+}
+
+// New returns a publisher that has no subscribers. See Serve.
+func New(options Options, st *store.Store, jobs Jobs, group *tasks.Group, log *slog.Logger) (*Publisher, error) {
+	if hashes[options.Algorithm] == 0 {
+		return nil, fmt.Errorf("publish_signing_algorithm is %q, want PKCS1v15-SHA1 or PKCS1v15-SHA224", options.Algorithm)
+	}
+	p := &Publisher{
+		options: options, store: st, jobs: jobs, tasks: group, log: log, signatures: rate.NewLimiter(signaturesPerSecond, signaturesPerSecond),
+		probes: map[string]probe{}, proved: map[wire.Minion][]*subscriber{},
+	}
+	p.signingKey = sync.OnceValues(p.readSigningKey)
+	return p, nil
+}
+
+// newest returns the connection to this member that gets a minion's jobs, or nil. The caller holds the lock.
+func (p *Publisher) newest(minion wire.Minion) *subscriber {
+	if all := p.proved[minion]; len(all) > 0 {
+		return all[len(all)-1]
+	}
+	return nil
+}
+
+// Connected reports whether a minion has proved a connection.
+func (p *Publisher) Connected(minion wire.Minion) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.newest(minion) != nil
+}
+
+// Push sends jobs on one connection of a minion, in order, and does not wait. A job that has only an id becomes a probe.
+func (p *Publisher) Push(minion wire.Minion, backlog *wire.Backlog) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	sub := p.newest(minion)
+	if sub == nil {
+		return fmt.Errorf("the minion %s is not connected", minion.ID)
+	}
+	p.enqueue(sub, backlog.Jobs)
+	return nil
+}
+
+// Disconnect closes the connections to this member that a minion has proved with a key.
+func (p *Publisher) Disconnect(minion wire.Caller) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, sub := range slices.Clone(p.proved[minionOf(minion)]) {
+		p.drop(sub)
+	}
+	return nil
+}
+
+// Addresses returns the IP address from which each minion is connected.
+func (p *Publisher) Addresses() map[wire.Caller]string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	addresses := make(map[wire.Caller]string, len(p.proved))
+	for minion := range p.proved {
+		addresses[wire.MinionCaller(minion.ID, minion.Key)] = p.newest(minion).address
+	}
+	return addresses
+}
+
+func minionOf(caller wire.Caller) wire.Minion { return wire.Minion{ID: caller.Minion(), Key: caller.Key()} }
