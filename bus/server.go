@@ -30,6 +30,8 @@ type ServerOptions struct {
 	Log  *slog.Logger
 	// Cluster is nil for a lone master.
 	Cluster *Cluster
+	// Proxied leaves Host and Port to the caller, who passes clients on with Proxy. The server listens on a loopback port of its own.
+	Proxied bool
 	// Offline takes no clients.
 	Offline bool
 	// Refusal, if set, is the answer to every command. The server then has no log and takes no minion.
@@ -131,6 +133,9 @@ func Listen(options ServerOptions) (*Server, error) {
 		if err := options.Cluster.configure(settings, options.Dir); err != nil {
 			return nil, err
 		}
+	}
+	if options.Proxied {
+		settings.Host, settings.Port, settings.ProxyProtocol = proxiedHost, server.RANDOM_PORT, true
 	}
 	if s.nats, err = server.NewServer(settings); err != nil {
 		return nil, err

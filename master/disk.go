@@ -50,7 +50,7 @@ func (p *process) awaitDiskSpace(ctx context.Context) error {
 	}
 	defer server.Close()
 	defer p.use(server)()
-	if err := p.startAPI(); err != nil {
+	if err := p.listen(); err != nil {
 		return err
 	}
 	for !disk.Of(dir).Usable() {

@@ -22,6 +22,7 @@ import (
 	"github.com/natronhq/natron/master/api"
 	"github.com/natronhq/natron/master/cluster"
 	"github.com/natronhq/natron/master/metrics"
+	"github.com/natronhq/natron/master/salt"
 )
 
 // Options are what a master needs beside its configuration.
@@ -42,14 +43,15 @@ type process struct {
 	config  *config.Master
 	options Options
 	fleet   FleetOptions
+	salt    salt.Options
 	// cluster is nil for a lone master.
 	cluster *bus.Cluster
 	metrics *metrics.Registry
-	// startAPI and ready do nothing after their first call.
-	startAPI func() error
-	ready    func()
-	server   atomic.Pointer[bus.Server]
-	terms    int
+	// listen and ready do nothing after their first call. The first opens the ports that outlive a server.
+	listen func() error
+	ready  func()
+	server atomic.Pointer[bus.Server]
+	terms  int
 }
 
 // Run is a master's daemon. It returns when the context ends, or at an error that waiting does not fix.
@@ -61,6 +63,9 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	if p.fleet, err = loadFleetOptions(cfg.Files); err != nil {
 		return err
 	}
+	if p.salt, err = salt.ReadOptions(cfg); err != nil {
+		return err
+	}
 	if p.cluster, err = cluster.Of(cfg); err != nil {
 		return err
 	}
@@ -68,14 +73,20 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	var stopAPI func()
-	p.startAPI = sync.OnceValue(func() (err error) {
+	var closeDoor, stopAPI func()
+	p.listen = sync.OnceValue(func() (err error) {
+		if closeDoor, err = p.openDoor(); err != nil {
+			return err
+		}
 		stopAPI, err = api.Start(web, api.Process{Log: options.Log, Ready: p.readiness, Metrics: p.scrape})
 		return err
 	})
 	defer func() {
 		if stopAPI != nil {
 			stopAPI()
+		}
+		if closeDoor != nil {
+			closeDoor()
 		}
 	}()
 	for {
@@ -97,7 +108,7 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 func (p *process) busOptions() bus.ServerOptions {
 	return bus.ServerOptions{
 		Dir: p.config.DataDir, Host: strings.Trim(p.config.Interface, "[]"), Port: p.config.Port, Log: p.options.Log,
-		Cluster: p.cluster, Unfenced: p.options.Unfenced,
+		Cluster: p.cluster, Proxied: p.salt.Enabled, Unfenced: p.options.Unfenced,
 	}
 }
 
@@ -136,7 +147,7 @@ func (p *process) serve(ctx context.Context) (err error) {
 	}
 	defer server.Close()
 	defer p.use(server)()
-	if err := p.startAPI(); err != nil {
+	if err := p.listen(); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancelCause(ctx)

@@ -1,0 +1,166 @@
+package salt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/host/clock"
+	"github.com/natronhq/natron/internal/panics"
+	"github.com/natronhq/natron/master/salt/zmtp"
+)
+
+// tlsFirstByte begins a TLS hello.
+const tlsFirstByte = 0x16
+
+// acceptPause follows a failure to accept, such as for lack of file descriptors.
+const acceptPause = 100 * time.Millisecond
+
+// Config is what a door needs.
+type Config struct {
+	Options
+	// Host and Port are interface and ret_port.
+	Host string
+	Port int
+	// Bus returns the server that runs now, which was started with Proxied, or nil between two servers.
+	Bus func() *bus.Server
+	Log *slog.Logger
+}
+
+// Door listens on ret_port for as long as the process runs. It answers ZeroMQ, and passes TLS on to the bus.
+type Door struct {
+	config   Config
+	limits   limits
+	listener net.Listener
+	log      *limitedLog
+	// ask makes a request of the master's services.
+	ask func(context.Context, method, request) ([]byte, error)
+
+	ctx     context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Listen opens a door.
+func Listen(config Config) (*Door, error) {
+	d := newDoor(config)
+	return d, d.listen()
+}
+
+func newDoor(config Config) *Door {
+	d := &Door{config: config, limits: defaultLimits, log: newLimitedLog(config.Log)}
+	d.ask = d.askBus
+	d.ctx, d.stop = context.WithCancel(context.Background())
+	return d
+}
+
+func (d *Door) listen() (err error) {
+	address := net.JoinHostPort(d.config.Host, strconv.Itoa(d.config.Port))
+	if d.listener, err = net.Listen("tcp", address); err != nil {
+		return fmt.Errorf("cannot serve on %s: %w", address, err)
+	}
+	d.running.Go(d.accept)
+	return nil
+}
+
+// Close ends every connection. The bus must have been closed, since a request that it is answering is waited for.
+func (d *Door) Close() {
+	d.stop()
+	d.listener.Close()
+	d.running.Wait()
+}
+
+func (d *Door) accept() {
+	for {
+		conn, err := d.listener.Accept()
+		if err == nil {
+			d.running.Go(func() { d.serve(conn) })
+			continue
+		}
+		if d.ctx.Err() == nil {
+			d.log.warn("the master cannot take a connection on ret_port", "cause", err)
+		}
+		if clock.Sleep(d.ctx, acceptPause) != nil {
+			return
+		}
+	}
+}
+
+// serve deals with one connection until it ends.
+func (d *Door) serve(conn net.Conn) {
+	defer conn.Close()
+	defer context.AfterFunc(d.ctx, func() { conn.Close() })()
+	err := panics.Catch(func() error { return d.route(conn) })
+	if err != nil && !hungUp(err) && d.ctx.Err() == nil {
+		d.log.warn("the master closed a connection on ret_port", "from", addressOf(conn.RemoteAddr()), "cause", err)
+	}
+}
+
+// route tells a connection's protocol by its first byte.
+func (d *Door) route(conn net.Conn) error {
+	if err := conn.SetDeadline(time.Now().Add(d.limits.greetingTime)); err != nil {
+		return err
+	}
+	first := make([]byte, 1)
+	if _, err := conn.Read(first); err != nil {
+		return nil // a health check or a port scan sends nothing
+	}
+	switch first[0] {
+	case zmtp.FirstByte:
+		return d.serveRequests(&peeked{conn, first})
+	case tlsFirstByte:
+		return d.proxy(conn, first)
+	}
+	return otherProtocol(first[0])
+}
+
+// proxy passes a connection of Natron's own on. Its client tries again if there is no server.
+func (d *Door) proxy(conn net.Conn, first []byte) error {
+	server := d.config.Bus()
+	if server == nil {
+		return nil
+	}
+	if err := conn.SetDeadline(time.Time{}); err != nil {
+		return err
+	}
+	return server.Proxy(conn, first)
+}
+
+// otherProtocol names what a connection that begins with a byte is likely to speak.
+func otherProtocol(first byte) error {
+	const fixMapMask, fixMap = 0xf0, 0x80
+	switch {
+	case first&fixMapMask == fixMap:
+		return errors.New("it sends bare MessagePack, as a Salt minion with transport: tcp does; set transport: zeromq on the minion")
+	case first == 'G':
+		return errors.New("it sends HTTP, as a Salt minion with transport: ws does; set transport: zeromq on the minion")
+	}
+	return fmt.Errorf("it begins with the byte %#02x, which is neither ZeroMQ nor TLS", first)
+}
+
+// peeked is a connection whose first bytes were read already.
+type peeked struct {
+	net.Conn
+	first []byte
+}
+
+func (p *peeked) Read(b []byte) (int, error) {
+	if len(p.first) == 0 {
+		return p.Conn.Read(b)
+	}
+	n := copy(b, p.first)
+	p.first = p.first[n:]
+	return n, nil
+}
+
+func addressOf(address net.Addr) netip.Addr {
+	tcp, _ := address.(*net.TCPAddr)
+	return tcp.AddrPort().Addr().Unmap()
+}
