@@ -54,8 +54,13 @@ func (r *request) resendable() (intake.Request, error) {
 	return intake.Request{Content: base64.RawStdEncoding.EncodeToString(digest[:18]), Attempt: r.nonce, Unique: r.load.Has("_stamp")}, err
 }
 
-// commit commits what a request holds, and logs the items that are refused.
+// commit commits what a request holds, with its secrets marked, and logs the items that are refused.
 func (s *Service) commit(ctx context.Context, r *request, sent intake.Request) error {
+	for _, item := range sent.Items {
+		if err := s.services.Secrets.Mask(ctx, r.caller, item); err != nil {
+			return err
+		}
+	}
 	receipt, err := s.services.Intake.SendUnnumbered(ctx, r.caller, sent)
 	for _, why := range receipt.Refused {
 		s.refuse(r, errors.New(why))

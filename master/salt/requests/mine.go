@@ -47,6 +47,9 @@ func (s *Service) mineFlush(ctx context.Context, r *request) (any, error) {
 }
 
 func (s *Service) changeMine(ctx context.Context, r *request, change record.Mine) (any, error) {
+	if err := s.services.Secrets.MaskMine(ctx, r.caller, change); err != nil {
+		return nil, err
+	}
 	_, err := s.services.Mine.Change(ctx, r.caller, change)
 	return s.answerOr(r, true, false, err)
 }

@@ -3,6 +3,7 @@ package requests
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/pillar"
@@ -39,6 +40,7 @@ func (s *Service) pillar(ctx context.Context, r *request) (any, error) {
 		s.refuse(r, err)
 		compiled = value.NewDict(pillar.ErrorsKey, value.NewList(err.Error()))
 	}
+	s.services.Secrets.Learn(r.caller.Minion(), compiled)
 	return s.sealPillar(r, compiled, algorithms)
 }
 
@@ -49,8 +51,8 @@ func (s *Service) compilePillar(ctx context.Context, r *request) (*value.Dict, e
 		return nil, errors.New("the request for pillar has no grains")
 	case value.Truth(r.load.Get("ext")):
 		return nil, errors.New("the master does not run an ext_pillar that a minion names, as pillar.ext does")
-	case value.Truth(r.load.Get("extra_minion_data")) && value.Truth(s.config.Opts.Get("ext_pillar")):
-		return nil, errors.New("the master does not pass a minion's options to ext_pillar; remove pass_to_ext_pillars from the minion")
+	case value.Truth(r.load.Get("extra_minion_data")) && s.hasCustomExtPillar():
+		return nil, errors.New("the master does not pass a minion's options to a custom ext_pillar; remove pass_to_ext_pillars from the minion")
 	}
 	grains.Set("id", r.caller.Minion())
 	// A master whose store is full still serves pillar.
@@ -69,6 +71,15 @@ func (s *Service) compilePillar(ctx context.Context, r *request) (*value.Dict, e
 	compiled = compiled.DeepCopy()
 	s.merging.Merge(compiled, override)
 	return compiled, nil
+}
+
+// hasCustomExtPillar reports whether a source of pillar could make use of extra_minion_data. The built-in ones cannot.
+func (s *Service) hasCustomExtPillar() bool {
+	sources, _ := value.Items(s.config.Opts.Get("ext_pillar"))
+	return slices.ContainsFunc(sources, func(source any) bool {
+		named, _ := source.(*value.Dict)
+		return !named.Has("git") && !named.Has("file_tree")
+	})
 }
 
 // sealPillar signs pillar and encrypts it with a new key, which it adds under the minion's public key.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/pillar"
@@ -22,7 +21,9 @@ import (
 	"github.com/natronhq/natron/master/intake"
 	"github.com/natronhq/natron/master/keys"
 	"github.com/natronhq/natron/master/mine"
+	"github.com/natronhq/natron/master/peer"
 	"github.com/natronhq/natron/master/pillars"
+	"github.com/natronhq/natron/master/salt/guards"
 	"github.com/natronhq/natron/master/salt/pack"
 )
 
@@ -35,12 +36,13 @@ const (
 
 // Services are what requests lead to.
 type Services struct {
-	Store   *store.Store
 	Intake  *intake.Service
 	Keys    *keys.Service
 	Pillars *pillars.Service
 	Mine    *mine.Service
 	Files   fileserver.Service
+	Peer    *peer.Service
+	Secrets *guards.Secrets
 	// Answered, if set, sees each job's return first, and reports whether it has taken it.
 	Answered func(caller wire.Caller, jid string, load *value.Dict) bool
 }
@@ -121,6 +123,10 @@ var handlers = map[string]handler{
 	"_file_envs":           (*Service).fileEnvs,
 	"_file_recv":           (*Service).receiveFile,
 	"_register_resources":  (*Service).registerResources,
+	"minion_pub":           (*Service).publish,
+	"minion_publish":       (*Service).publishAndWait,
+	"minion_runner":        (*Service).callRunner,
+	"pub_ret":              (*Service).publishedReturns,
 	"revoke_auth":          (*Service).revoke,
 	"verify_minion":        (*Service).verifyMinion,
 }
@@ -168,7 +174,7 @@ func (s *Service) handleEncrypted(ctx context.Context, m Message, version int64)
 		s.refuse(r, err)
 		return badLoad()
 	}
-	for _, field := range []string{"nonce", "ts", "tok", "sig", "__trace__"} {
+	for _, field := range []string{"nonce", "ts", "tok", "sig", "traceparent", "tracestate"} {
 		load.Delete(field)
 	}
 	handle := handlers[command]

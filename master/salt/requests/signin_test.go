@@ -1,0 +1,73 @@
+package requests
+
+import (
+	"context"
+	"crypto"
+	"encoding/base64"
+	"testing"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/master/salt/crypt"
+	"github.com/natronhq/natron/master/salt/salttest"
+)
+
+func TestSignInGivesAMinionItsOwnKeys(t *testing.T) {
+	m := newMaster(t, "")
+	c := m.client("web", sessionVersion, record.Accepted)
+	for name, hash := range map[string]crypto.Hash{"SHA1": crypto.SHA1, "SHA224": crypto.SHA224} {
+		algorithms := crypt.Algorithms{Encryption: hash, Signing: hash}
+		token := must(algorithms.Encrypt(&masterKey().PublicKey, []byte("token")))
+		answer := c.signIn(algorithms, "enc_algo", "OAEP-"+name, "sig_algo", "PKCS1v15-"+name, "token", string(token))
+		for field, want := range map[string]string{"aes": c.keys.AES.String(), "session": c.keys.Session.String(), "token": "token"} {
+			if got := must(algorithms.Decrypt(c.key, []byte(answer.Str(field)))); string(got) != want {
+				t.Errorf("%s: %s is %q, want %q", name, field, got, want)
+			}
+		}
+		m.want(answer.Get("publish_port"), "4505")
+	}
+	m.want(c.signIn(sha1, "enc_algo", "OAEP-MD5"), "{'ret': 'bad enc algo'}")
+	m.want(c.signIn(sha1, "sig_algo", "PSS"), "{'ret': 'bad sig algo'}")
+	m.want(c.signIn(sha1, "token", "for another master").Has("token"), "False")
+}
+
+func TestSignInWithoutAnAcceptedKey(t *testing.T) {
+	m := newMaster(t, "")
+	m.append(&record.Key{ID: "natron", Public: "UNATRONSKEY", State: record.Accepted})
+	otherKey := crypt.PublicText(&salttest.Key(2).PublicKey)
+	m.want(m.client("new", oldestVersion, "").signIn(sha1), "{'ret': True}")
+	m.want(m.client("pending", oldestVersion, record.Pending).signIn(sha1), "{'ret': True}")
+	m.want(m.client("rejected", oldestVersion, record.Rejected).signIn(sha1), "{'ret': False}")
+	m.want(m.client("one-too-many", oldestVersion, "").signIn(sha1), "{'ret': 'full'}")
+	m.want(m.client("taken", oldestVersion, record.Accepted).signIn(sha1, "pub", otherKey), "{'ret': False}")
+	m.want(m.client("natron", oldestVersion, "").signIn(sha1), "{'ret': False}")
+	m.want(m.client("../id", oldestVersion, "").signIn(sha1), "{'ret': False}")
+	m.want(m.client("natron", oldestVersion, "").signIn(sha1, "pub", "UNATRONSKEY"), "{'ret': False}")
+}
+
+func TestStrangersDoNotHoldUpAcceptedMinions(t *testing.T) {
+	m := newMaster(t, "")
+	m.limits.strangers = rate.NewLimiter(rate.Every(24*time.Hour), 1)
+	stranger := m.client("stranger", sessionVersion, "")
+	m.want(stranger.signIn(sha1), "{'ret': True}")
+	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+	defer cancel()
+	load := value.NewDict("cmd", "_auth", "id", "stranger", "nonce", newNonce(), "pub", stranger.public())
+	if _, err := m.handle(ctx, value.NewDict("enc", "clear", "version", int64(sessionVersion), "load", load)); err == nil {
+		t.Error("a stranger's sign-in beyond the rate was answered")
+	}
+	m.want(m.client("web", sessionVersion, record.Accepted).signIn(sha1).Has("aes"), "True")
+}
+
+func TestSignedPublicKey(t *testing.T) {
+	m := newMaster(t, "master_sign_pubkey: True\nmaster_sign_key_name: site", "etc/salt/pki/master/site.pem", crypt.PrivateText(salttest.Key(2)))
+	answer := m.client("web", oldestVersion, record.Accepted).signIn(sha1)
+	if err := sha1.Verify(&salttest.Key(2).PublicKey, []byte(answer.Str("pub_key")), must(base64.StdEncoding.DecodeString(answer.Str("pub_sig")))); err != nil {
+		t.Error(err)
+	}
+	m = newMaster(t, "master_sign_pubkey: True\nmaster_use_pubkey_signature: True", "etc/salt/pki/master/master_pubkey_signature", "c2lnbmVk")
+	m.want(m.client("web", oldestVersion, record.Accepted).signIn(sha1).Get("pub_sig"), "'c2lnbmVk'")
+}
