@@ -17,6 +17,7 @@ import (
 	"github.com/natronhq/natron/master/keys"
 	"github.com/natronhq/natron/master/localjobs"
 	"github.com/natronhq/natron/master/mine"
+	"github.com/natronhq/natron/master/peer"
 	"github.com/natronhq/natron/master/pillars"
 	"github.com/natronhq/natron/master/reactions"
 	"github.com/natronhq/natron/master/refresh"
@@ -24,6 +25,7 @@ import (
 	"github.com/natronhq/natron/master/rpc"
 	"github.com/natronhq/natron/master/salt"
 	"github.com/natronhq/natron/master/salt/publisher"
+	"github.com/natronhq/natron/master/salt/requests"
 	"github.com/natronhq/natron/master/salt/takeover"
 	"github.com/natronhq/natron/master/schedules"
 	"github.com/natronhq/natron/master/submit"
@@ -46,6 +48,8 @@ type services struct {
 	takeover *takeover.Service
 	// publisher is nil unless Salt's protocol is on.
 	publisher *publisher.Publisher
+	// requests is nil without salt_protocol.
+	requests *requests.Service
 	// observers are given each record, in this order, before its commit.
 	observers []store.Observer
 }
@@ -96,6 +100,9 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 		return nil, err
 	}
 	host.Mine = s.Mine
+	if s.Peer, err = peer.New(s.jobs, log); err != nil {
+		return nil, err
+	}
 	p.metrics.SetRemotes(functions.Backends.Mirrors, functions.Pillars.Mirrors)
 	functions.Backends.Mirrors.Keep(t.ctx)
 	functions.Pillars.Mirrors.Keep(t.ctx)
@@ -109,6 +116,10 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	}
 	if saltOptions.Enabled {
 		s.takeover = takeover.New(cfg, st, log)
+		if s.requests, err = p.newRequests(t, s); err != nil {
+			return nil, err
+		}
+		salt.Register(t.bus, salt.Services{Minions: s.answerSaltMinion})
 	}
 	returners, err := config.Section[extensions.Options](cfg.Files)
 	if err != nil {
@@ -141,6 +152,9 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 		s.Reactions.Observe, functions.Cloud.Observe, scheduler.Observe,
 		// These append nothing, and act only after the commit.
 		s.Credentials.Observe, t.observeClock,
+	}
+	if s.requests != nil {
+		s.observers = append(s.observers, s.requests.Observe)
 	}
 	st.Go(s.takeover.Begin)
 	st.Go(s.Reactions.Begin)
