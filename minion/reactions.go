@@ -3,13 +3,10 @@ package minion
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/natronhq/natron/internal/panics"
-	"github.com/natronhq/natron/internal/tree/eventargs"
 	"github.com/natronhq/natron/internal/tree/reactions"
-	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/runtime"
 )
@@ -49,26 +46,11 @@ func (r reactionFiles) jobs(ctx context.Context, name, rule string, event *wire.
 		failures = errors.Join(failures, id.Err)
 	}
 	for _, chunk := range chunks {
-		if job, err := r.job(chunk, event); err != nil {
+		if call, err := reactions.ReadCaller(chunk, event); err != nil {
 			failures = errors.Join(failures, chunk.Origin.Errorf("%w", err))
 		} else {
-			jobs = append(jobs, job)
+			jobs = append(jobs, reactions.Job{Origin: chunk.Origin, Spec: wire.Spec{Call: call}})
 		}
 	}
 	return jobs, failures
-}
-
-func (r reactionFiles) job(chunk sls.Chunk, event *wire.Logged) (reactions.Job, error) {
-	job := reactions.Job{Origin: chunk.Origin}
-	if chunk.State != "caller" {
-		return job, fmt.Errorf("%s is not a reaction that a minion can run; want caller before the function", chunk.Function())
-	}
-	var params eventargs.Known
-	if f := r.env.Functions[chunk.Fun]; f != nil {
-		params = f.Params()
-	}
-	if err := job.ReadCaller(chunk, params); err != nil {
-		return job, err
-	}
-	return job, job.CheckPositions(params, event)
 }

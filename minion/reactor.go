@@ -19,9 +19,6 @@ import (
 // maxWaiting is how many local events may wait for their reactions.
 const maxWaiting = 10_000
 
-// maxWarnings bounds the different warnings that are logged and remembered.
-const maxWarnings = 1000
-
 // localReactor is the engine "reactor" of a minion. It runs one reaction at a time, in the order of the events.
 type localReactor struct {
 	// clock times the windows of rules.
@@ -29,7 +26,6 @@ type localReactor struct {
 	jobs    *runner
 	set     *rules.Set
 	waiting chan localEvent
-	warned  []string
 
 	mu sync.Mutex
 	// current is the job of the reaction that is running, and its chain the cause of the events that it fires.
@@ -128,19 +124,8 @@ func (l *localReactor) react(ctx context.Context, outcomes []rules.Outcome, caus
 			jobs, err := files.jobs(ctx, file.Name, outcome.Rule, outcome.Event)
 			l.logFailure(outcome.Rule, err)
 			for _, job := range jobs {
-				l.warn(job.Warnings)
 				l.logFailure(outcome.Rule, l.call(job, cause))
 			}
-		}
-	}
-}
-
-// warn logs each warning once, and not at every event.
-func (l *localReactor) warn(warnings []error) {
-	for _, warning := range warnings {
-		if text := warning.Error(); len(l.warned) < maxWarnings && !slices.Contains(l.warned, text) {
-			l.warned = append(l.warned, text)
-			l.jobs.host.Log.Warn(text)
 		}
 	}
 }

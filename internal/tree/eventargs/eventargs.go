@@ -40,12 +40,12 @@ func AuthoredCalls(body any) error {
 	if !isMap {
 		return Authored("the function", body)
 	}
-	err := authoredKeys("the function", calls)
+	err := AuthoredKeys("the function", calls)
 	for _, call := range calls.Entries() {
 		items, _ := value.Items(call.Value)
 		for i := 0; i < len(items) && err == nil; i++ {
 			if keys, ok := items[i].(*value.Dict); ok {
-				err = authoredKeys("the key", keys)
+				err = AuthoredKeys("the key", keys)
 			} else {
 				err = Authored("the key", items[i])
 			}
@@ -54,7 +54,8 @@ func AuthoredCalls(body any) error {
 	return err
 }
 
-func authoredKeys(what string, d *value.Dict) error {
+// AuthoredKeys refuses a map with a key that an event supplied, or that is not text.
+func AuthoredKeys(what string, d *value.Dict) error {
 	for _, e := range d.Entries() {
 		if err := Authored(what, e.Key); err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/tree/eventargs"
@@ -79,47 +78,4 @@ func (j *Job) CheckPositions(functions eventargs.Functions, event *wire.Logged) 
 		}
 		return event.Data
 	})
-}
-
-// ReadCaller reads a call of a minion's own reactor. As in Salt, its args may also list positional arguments.
-func (j *Job) ReadCaller(chunk sls.Chunk, functions eventargs.Functions) error {
-	written, keys := chunk.Args.Get("args"), chunk.Args
-	_, allKeywords := value.Repack(written)
-	var list []any
-	if written != nil && !allKeywords {
-		var isList bool
-		if list, isList = value.Items(written); !isList {
-			list = []any{written}
-		}
-	}
-	var positional []any
-	if list != nil {
-		keywords := value.NewDict()
-		for _, item := range list {
-			if d, ok := item.(*value.Dict); ok {
-				keywords.Update(d)
-			} else {
-				positional = append(positional, item)
-			}
-		}
-		keys = keys.Clone()
-		keys.Set("args", keywords)
-	}
-	given, err := fn.Bind[CallArgs](fn.Args{Keywords: keys})
-	if err != nil {
-		return err
-	}
-	if given.Name != chunk.ID.V {
-		given.Rest.Set("name", given.Name)
-	}
-	for key := range given.Rest.All() {
-		j.Ignore(value.Str(key), "the function's arguments go under args"+source.Suggest(value.Str(key), []string{"arg", "args", "kwarg"}))
-	}
-	j.Spec = wire.Spec{Kind: wire.Local, User: User}
-	if err := j.SetCall(chunk, given, nil, functions); err != nil || list == nil {
-		return err
-	}
-	j.list = list
-	j.Spec.Call = wire.CallOf(chunk.Fun, fn.Args{Positional: positional, Keywords: given.Args})
-	return nil
 }
