@@ -68,19 +68,18 @@ func (t *Task) slotsAre(trait fn.Trait, functions fn.Table[*runtime.Env]) bool {
 
 // Repeatable reports whether the task may be done again after a crash cut it off. Guards and checks only ask, so they may.
 func (t *Task) Repeatable(host *runtime.Host) bool {
-	functions := host.Functions
 	switch {
 	case t.dry:
 		return true
 	case t.call.Fun == failFunction:
-		f := functions[value.Str(t.call.Args.Items[0])]
-		return f != nil && f.Is(fn.Repeatable) && !host.Python.Claims("modules", f.Name)
+		f := host.BuiltIn(value.Str(t.call.Args.Items[0]))
+		return f != nil && f.Is(fn.Repeatable)
 	case t.call.Fun == applyFunction:
-		if f := states.Builtin[t.step.Chunk.Function()]; f == nil || !f.Is(fn.Repeatable) || host.Python.Claims("states", f.Name) {
+		if f := runtime.FindBuiltIn(host.Python, "states", states.Builtin, t.step.Chunk.Function()); f == nil || !f.Is(fn.Repeatable) {
 			return false
 		}
 	}
-	return t.slotsAre(fn.Repeatable, functions)
+	return t.slotsAre(fn.Repeatable, host.Functions)
 }
 
 // Do does the work in an environment that has the run's pillar, and returns the job's result.

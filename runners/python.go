@@ -31,6 +31,11 @@ func (m *Master) MayBeCustom(kind wire.Kind, name string) bool {
 	return m.Host.Python.Claims(customKinds[kind], name)
 }
 
+// BuiltIn is runtime.FindBuiltIn for runners and wheel functions.
+func (m *Master) BuiltIn(kind wire.Kind, name string) *Func {
+	return runtime.FindBuiltIn(m.Host.Python, customKinds[kind], m.Functions[kind], name)
+}
+
 // find returns a custom function, or else the built-in one. It may wait for Python.
 func (m *Master) find(ctx context.Context, kind wire.Kind, name string) (*Func, error) {
 	loader := runtime.Loader[*Env]{

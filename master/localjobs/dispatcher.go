@@ -52,7 +52,7 @@ func (d Dispatcher) Params(kind wire.Kind, name string) []fn.Param {
 
 // Binder returns what binds arguments to a built-in function. What may be a custom one takes any.
 func (d Dispatcher) Binder(kind wire.Kind, name string) (func(fn.Args) error, error) {
-	if kind == wire.Local && d.master.Host.Python.Claims("modules", name) || kind != wire.Local && d.master.MayBeCustom(kind, name) {
+	if d.master.MayBeCustom(kind, name) {
 		return func(fn.Args) error { return nil }, nil
 	}
 	if kind == wire.Local {

@@ -87,8 +87,8 @@ func (s *Service) repeatable(tx *store.Tx, job *record.Job) bool {
 		step := orchestrate.TaskOf(tx.State, job)
 		return step != nil && step.Repeatable(s.master.Host)
 	}
-	f := s.master.Functions[job.Spec.Kind][job.Spec.Call.Fun]
-	return f != nil && f.Is(fn.Repeatable) && !s.master.MayBeCustom(job.Spec.Kind, job.Spec.Call.Fun)
+	f := s.master.BuiltIn(job.Spec.Kind, job.Spec.Call.Fun)
+	return f != nil && f.Is(fn.Repeatable)
 }
 
 // stop cancels a job's goroutine and the jobs that it started, and reports whether it has one.
@@ -121,7 +121,7 @@ func (s *Service) start(tx *store.Tx, job *store.Job, place *jobPlace) {
 		if step := orchestrate.TaskOf(tx.State, job.Record); step != nil {
 			work = s.stepWork(jid, step)
 		}
-	} else if f := s.master.Functions[spec.Kind][spec.Call.Fun]; f != nil && f.Is(fn.Atomic) && !s.master.MayBeCustom(spec.Kind, spec.Call.Fun) {
+	} else if f := s.master.BuiltIn(spec.Kind, spec.Call.Fun); f != nil && f.Is(fn.Atomic) {
 		env.Tx = tx
 		if result, err := work(s.tasks.Context()); !errors.Is(err, runners.ErrHandedOver) {
 			s.Finish(tx, localVerdict(jid, result, err))
@@ -155,8 +155,8 @@ func (s *Service) start(tx *store.Tx, job *store.Job, place *jobPlace) {
 }
 
 func (s *Service) onlyReads(spec *wire.Spec) bool {
-	f := s.master.Functions[spec.Kind][spec.Call.Fun]
-	return f != nil && f.Is(fn.ReadOnly) && !s.master.MayBeCustom(spec.Kind, spec.Call.Fun)
+	f := s.master.BuiltIn(spec.Kind, spec.Call.Fun)
+	return f != nil && f.Is(fn.ReadOnly)
 }
 
 // run does a job's work once it has its slot. It returns the verdict, or nil if the job was handed over.

@@ -94,19 +94,29 @@ func (e *Env) functions(ctx context.Context) Chain[*Func] {
 	return Loader[*Env]{Python: e.Python, Kind: "modules", Scope: e.PythonScope, Declare: declareCustom}.Chain(ctx, e.Functions)
 }
 
-// Find returns a function.
-func (e *Env) Find(name string) (*Func, error) {
-	f, _, err := e.functions(context.Background()).Resolve(name)
+// BuiltIn is FindBuiltIn for execution functions.
+func (h *Host) BuiltIn(name string) *Func { return FindBuiltIn(h.Python, "modules", h.Functions, name) }
+
+func (e *Env) find(ctx context.Context, name string) (*Func, error) {
+	if f := e.BuiltIn(name); f != nil {
+		return f, nil
+	}
+	f, _, err := e.functions(ctx).Resolve(name)
 	return f, err
 }
 
+// Find returns a function.
+func (e *Env) Find(name string) (*Func, error) { return e.find(context.Background(), name) }
+
 // Has reports whether a function exists.
-func (e *Env) Has(name string) bool { return e.functions(context.Background()).Has(name) }
+func (e *Env) Has(name string) bool {
+	return e.BuiltIn(name) != nil || e.functions(context.Background()).Has(name)
+}
 
 // Call calls a function by name.
 func (e *Env) Call(ctx context.Context, name string, args fn.Args) (_ any, err error) {
 	defer panics.Recover(&err)
-	f, _, err := e.functions(ctx).Resolve(name)
+	f, err := e.find(ctx, name)
 	if err != nil {
 		return nil, err
 	}

@@ -70,6 +70,15 @@ func (c Chain[F]) lookup(name string) (f F, origin Origin, err error) {
 	return f, NotFound, err
 }
 
+// FindBuiltIn returns the built-in function to which the chain of a kind of module is sure to resolve a name. It returns
+// nil if there is none, or if a site's module may take its place. It starts no Python and allocates nothing.
+func FindBuiltIn[E any](site *python.Runtime, kind string, builtIn fn.Table[E], name string) *fn.Func[E] {
+	if f := builtIn[name]; f != nil && !site.Claims(kind, name) {
+		return f
+	}
+	return nil
+}
+
 // Loader says how the Python modules of one kind become functions that take an E.
 type Loader[E any] struct {
 	Python *python.Runtime

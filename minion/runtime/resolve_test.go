@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -45,5 +46,18 @@ func TestChainAsksTheSiteFirst(t *testing.T) {
 		if err != nil && !strings.Contains(err.Error(), c.suggestion) {
 			t.Errorf("%s: the error %q does not suggest %s", c.name, err, c.suggestion)
 		}
+	}
+}
+
+func TestFindingABuiltInFunctionAllocatesNothing(t *testing.T) {
+	ping := fn.New("test.ping", "", func(context.Context, *Env, struct{}) (bool, error) { return true, nil })
+	env := (&Host{Functions: fn.NewTable([]*Func{ping})}).Env("", "")
+	count := testing.AllocsPerRun(100, func() {
+		if f, err := env.Find("test.ping"); f != ping || !env.Has("test.ping") {
+			t.Errorf("found %v: %v", f, err)
+		}
+	})
+	if count > 0 {
+		t.Errorf("it takes %v allocations", count)
 	}
 }

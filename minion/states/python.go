@@ -21,6 +21,9 @@ import (
 
 // find returns a state function. It may wait for Python.
 func (e *Env) find(ctx context.Context, name string) (*Func, error) {
+	if f := runtime.FindBuiltIn(e.Python, "states", Builtin, name); f != nil {
+		return f, nil
+	}
 	loader := runtime.Loader[*Env]{Python: e.Python, Kind: "states", Scope: e.pythonScope, Declare: declareCustom}
 	f, _, err := loader.Chain(ctx, Builtin).Resolve(name)
 	return f, err
