@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,37 +16,44 @@ type Group struct {
 	// ended is signalled when the last goroutine of a name ends.
 	ended chan struct{}
 
-	mu      sync.Mutex
-	running map[string]int
+	mu sync.Mutex
+	// running counts the goroutines of each name. A name stays, so that a goroutine ends without the lock.
+	running map[string]*atomic.Int64
 }
 
 // NewGroup returns a group whose goroutines are to end with a context.
 func NewGroup(ctx context.Context) *Group {
-	return &Group{ctx: ctx, ended: make(chan struct{}, 1), running: map[string]int{}}
+	return &Group{ctx: ctx, ended: make(chan struct{}, 1), running: map[string]*atomic.Int64{}}
 }
 
 // Context returns the context with which the goroutines are to end.
 func (g *Group) Context() context.Context { return g.ctx }
 
-// Go calls f in a new goroutine. Several may have the same name.
+// Go calls f in a new goroutine. Several may have the same name, which is that of a kind of work.
 func (g *Group) Go(name string, f func()) {
-	g.mu.Lock()
-	g.running[name]++
-	g.mu.Unlock()
+	count := g.add(name)
 	go func() {
-		defer g.done(name)
+		defer g.done(count)
 		f()
 	}()
 }
 
-func (g *Group) done(name string) {
+func (g *Group) add(name string) *atomic.Int64 {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.running[name]--
-	if g.running[name] > 0 {
+	count := g.running[name]
+	if count == nil {
+		count = new(atomic.Int64)
+		g.running[name] = count
+	}
+	count.Add(1)
+	return count
+}
+
+func (g *Group) done(count *atomic.Int64) {
+	if count.Add(-1) > 0 {
 		return
 	}
-	delete(g.running, name)
 	select {
 	case g.ended <- struct{}{}:
 	default:
@@ -86,5 +94,5 @@ func (g *Group) Wait(timeout time.Duration) (running []string) {
 func (g *Group) names() []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return slices.Sorted(maps.Keys(g.running))
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(g.running)), func(name string) bool { return g.running[name].Load() == 0 })
 }

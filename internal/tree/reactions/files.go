@@ -27,7 +27,7 @@ type Files struct {
 
 // Open returns the files as they are from now on.
 func Open(tree fileserver.Source) *Files {
-	return &Files{fileserver.Snapshot(tree), map[string]render.File{}, map[string][]string{}}
+	return &Files{Source: fileserver.Snapshot(tree), loaded: map[string]render.File{}}
 }
 
 // Match is a file that a rule names, or an entry of its list and why that gives no file.
@@ -40,13 +40,12 @@ type Match struct {
 func (f *Files) Find(ctx context.Context, entries, except []string) []Match {
 	var matches []Match
 	for _, entry := range entries {
-		var names []string
-		err := panics.Catch(func() (err error) {
-			names, err = f.Expand(ctx, entry)
-			return err
-		})
-		if err != nil {
-			matches = append(matches, Match{entry, err})
+		names := []string{entry}
+		if glob.IsFilePattern(entry) {
+			var err error
+			if names, err = f.expandPattern(ctx, entry); err != nil {
+				matches = append(matches, Match{entry, err})
+			}
 		}
 		for _, name := range names {
 			listed := slices.ContainsFunc(matches, func(m Match) bool { return m.Name == name && m.Err == nil })
@@ -63,11 +62,14 @@ func (f *Files) Expand(ctx context.Context, entry string) ([]string, error) {
 	if !glob.IsFilePattern(entry) {
 		return []string{entry}, nil
 	}
-	if names := f.globbed[entry]; names != nil {
-		return names, nil
+	return f.expandPattern(ctx, entry)
+}
+
+func (f *Files) expandPattern(ctx context.Context, entry string) (names []string, err error) {
+	if known := f.globbed[entry]; known != nil {
+		return known, nil
 	}
-	var names []string
-	var err error
+	defer panics.Recover(&err)
 	if pattern, env, ok := fileserver.ParseURL(entry, "base"); ok {
 		names, err = f.Source.List(ctx, env, glob.Prefix(pattern))
 		names = slices.Clone(names)
@@ -86,6 +88,9 @@ func (f *Files) Expand(ctx context.Context, entry string) ([]string, error) {
 	names = slices.DeleteFunc(names, func(name string) bool { return !covers(entry, name) })
 	if len(names) == 0 {
 		return nil, &source.Error{File: entry, Err: errors.New("no file matches")}
+	}
+	if f.globbed == nil {
+		f.globbed = map[string][]string{}
 	}
 	f.globbed[entry] = names
 	return names, nil
