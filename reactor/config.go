@@ -105,7 +105,7 @@ func (r *Reactor) ReloadRules(dir string, inForce []*rules.Rule) {
 		}
 		for last := read; ; {
 			select {
-			case <-r.Context.Done():
+			case <-r.Tasks.Context().Done():
 				return
 			case <-ticker.C:
 			}
@@ -123,7 +123,7 @@ func sameRule(a, b *rules.Rule) bool {
 }
 
 func (r *Reactor) inspect(list []*rules.Rule) {
-	for _, finding := range r.Site.Open().Inspect(r.Context, list) {
+	for _, finding := range r.Site.Open().Inspect(r.Tasks.Context(), list) {
 		switch {
 		case finding.EventText: // harmless for most events, and a failure where it is not
 			r.Log.Info(finding.Err.Error())

@@ -104,7 +104,7 @@ func (l *leader) start() {
 	st.Attach(&l.log)
 	check(st.Replay(ctx, nil))
 	configured := must(reactor.ReadRules(cfg.Files))
-	r := &reactor.Reactor{Context: ctx, Tasks: tasks.NewGroup(ctx), Configured: configured, Site: site, Store: st, Jobs: l, Log: slog.New(slog.DiscardHandler)}
+	r := &reactor.Reactor{Tasks: tasks.NewGroup(ctx), Configured: configured, Site: site, Store: st, Jobs: l, Log: slog.New(slog.DiscardHandler)}
 	st.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Lead{}) })
 	done := make(chan error)
 	go func() { done <- st.Lead(ctx, store.Leader{Observers: []store.Observer{r.Observe, l.observe}}) }()

@@ -36,7 +36,7 @@ func (r *Reactor) renderInline(tx *store.Tx, match *record.Match) (ended bool) {
 	}
 	r.inlineFrame = tx
 	reaction, rendered := tx.WaitingReaction(id, 0), make(chan []Action, 1)
-	ctx, cancel := context.WithTimeout(r.Context, inlineTimeout)
+	ctx, cancel := context.WithTimeout(r.Tasks.Context(), inlineTimeout)
 	defer cancel()
 	r.Tasks.Go("reaction", func() {
 		defer close(rendered)

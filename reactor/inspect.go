@@ -151,7 +151,7 @@ func (in *inspection) ids(ctx context.Context, file render.File, data any, open 
 		case a.Err == nil:
 		case errors.Is(a.Err, fn.ErrUnquoted), errors.Is(a.Err, value.ErrEventNamed):
 			in.warnOfEventText(a.Err)
-		case errors.As(a.Err, &bad) && value.Marks(bad.Value) != 0, strings.Contains(a.Err.Error(), "{{"):
+		case errors.As(a.Err, &bad) && value.Marks(bad.Value) != 0, !malformed && callHasStandIn(a.Spec.Call), malformed && idHasStandIn(data, a.ID):
 			// What is wrong is the stand-in for an expression.
 		default:
 			in.add(a.Err, open && malformed && a.Call == 0)

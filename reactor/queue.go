@@ -137,13 +137,13 @@ func (w *workers) take(rule string) []task {
 	return tasks
 }
 
-// serve renders one rule's reactions in order. Each batch reads the files anew, after its events were committed.
+// serve renders one rule's reactions in order. Each batch reads the files again, after its events were committed.
 func (r *Reactor) serve(rule string) {
 	for batch := r.workers.take(rule); len(batch) > 0; batch = r.workers.take(rule) {
 		var tree *Tree
 		var opened time.Time
 		for i, next := range batch {
-			ctx, release, err := renderSlots.Acquire(r.Context)
+			ctx, release, err := renderSlots.Acquire(r.Tasks.Context())
 			if err != nil {
 				return
 			}
@@ -154,8 +154,8 @@ func (r *Reactor) serve(rule string) {
 			ctx = store.WithCause(ctx, func(tx *store.Tx) (record.Cause, error) { return extend(tx, next.Reaction, &Action{}) })
 			actions := tree.Render(ctx, &next.Match, &next.Event)
 			release()
-			batch[i] = (task{})
-			if r.Context.Err() != nil {
+			batch[i] = task{}
+			if r.Tasks.Context().Err() != nil {
 				return // a render that was cut off is no failure: the next leader repeats it
 			}
 			for i := range actions {

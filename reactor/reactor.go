@@ -3,7 +3,6 @@
 package reactor
 
 import (
-	"context"
 	"errors"
 	"log/slog"
 	"sync"
@@ -35,9 +34,7 @@ type Dispatcher interface {
 
 // Reactor reacts to the events of one leader.
 type Reactor struct {
-	// Context ends when the leader stops.
-	Context context.Context
-	// Tasks starts the goroutines, which the leader waits for when it stops.
+	// Tasks starts the goroutines, which the leader waits for when it stops. Its context ends then.
 	Tasks *tasks.Group
 	// Configured are the rules of the configuration. Once the leader has begun, only its loop changes them.
 	Configured []*rules.Rule

@@ -50,7 +50,7 @@ func TestEveryLeaderSharesOneDecision(t *testing.T) {
 		lead(t, " [go: salt://n.sls]", files, func(l *leader) {
 			l.called = func(wire.Call) {}
 			l.send("go", "n", 1)
-			first := l.Context
+			first := l.Tasks.Context()
 			l.called = func(wire.Call) {
 				l.called = func(wire.Call) {}
 				if first.Err() == nil {

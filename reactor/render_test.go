@@ -201,6 +201,11 @@ func TestInspect(t *testing.T) {
 		"a:\n  wheel.key.{{ 'accept' if data.ok else 'reject' }}:\n    - match: {{ data.id }}":    "",
 		"a:\n  local.test.ping:\n    - tgt: a\n    - ttl: {{ data.ttl }}\n    - args: {{ more }}": "",
 		echo("a", "{b: {{ {'c': {'d': '}}'}} }}}"):                                                "",
+		"a:\n  {{ kind }}.test.ping: [tgt: a]":                                                    "",
+		"a:\n  local.test.echo:\n    - tgt: a\n    - args:\n      - {{ key }}: b":                 "",
+		"a:\n  local.test.ping:\n    - tgt: a\n    - {{ item }}":                                  "",
+		"a:\n  local.test.ping:\n    - tgt: a\n    - names: {{ list }}":                           "",
+		"a:\n  local.test.ping:\n    - tgt: a\n    - order: {{ n }}":                              "",
 		"a: {local.site.deploy: [tgt: a]}":                                                        "",
 
 		run("echo {{ data.x }}"): "warning r.sls:1: cmd.run: ",
@@ -213,7 +218,9 @@ func TestInspect(t *testing.T) {
 		"\n{% import_yaml 'gone.yaml' as gone %}":                                                   "error r.sls:2: salt://gone.yaml",
 		"{% do salt['test.pnig']() %}":                                                              `Did you mean "test.ping"`,
 		"a: [{{ tag }}":                                                                             "error r.sls:",
-		"\n\n{% for %}":                                                                             "error r.sls:3",
+		"a:\n  local.{{ fun }}: []":                                                                 `error r.sls:1: the argument "tgt" is missing`,
+		"a_{{ n }}: {local.test.ping: [tgt: a], local.test.echo: [tgt: a]}":                         "uses the module local twice",
+		"\n\n{% for %}": "error r.sls:3",
 	} {
 		f.write("srv/r.sls", text)
 		var got string

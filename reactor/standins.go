@@ -2,10 +2,12 @@ package reactor
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/wire"
 )
 
 // draft is a template's outline as YAML, with a marked stand-in for each expression. Lines keep their numbers.
@@ -57,6 +59,42 @@ func standIn(part jinja.Part) string {
 		return value.ShellWord(word)
 	}
 	return word
+}
+
+// hasStandIn reports whether a value of a draft is text with a stand-in in it.
+func hasStandIn(v any) bool {
+	text, _ := value.String(v)
+	return strings.Contains(text, "{{")
+}
+
+// callHasStandIn reports whether an expression names a call's function or one of its arguments.
+func callHasStandIn(call wire.Call) bool {
+	return hasStandIn(call.Fun) || slices.ContainsFunc(call.Kwargs.Keys(), hasStandIn)
+}
+
+// idHasStandIn reports whether an expression decides the shape of an id in a draft. That is so if it stands for the id's
+// body, a reaction's type, a whole item of a call, or a list of names.
+func idHasStandIn(data any, id string) bool {
+	ids, _ := data.(*value.Dict)
+	i := slices.IndexFunc(ids.Entries(), func(e value.Entry) bool { return label(e.Key) == id })
+	if i < 0 {
+		return false
+	}
+	body := ids.Entries()[i].Value
+	calls, _ := body.(*value.Dict)
+	return hasStandIn(body) || slices.ContainsFunc(calls.Entries(), func(call value.Entry) bool {
+		kind, _, _ := strings.Cut(value.Str(call.Key), ".")
+		items, isList := value.Items(call.Value)
+		if !isList {
+			return hasStandIn(call.Key)
+		}
+		return hasStandIn(kind) || slices.ContainsFunc(items, itemHasStandIn)
+	})
+}
+
+func itemHasStandIn(item any) bool {
+	keys, _ := item.(*value.Dict)
+	return hasStandIn(item) || slices.ContainsFunc(keys.Keys(), hasStandIn) || hasStandIn(keys.Get("names")) || hasStandIn(keys.Get("order"))
 }
 
 // pieces returns the draft's top-level ids, each as a document with the same line numbers.

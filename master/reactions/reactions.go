@@ -44,7 +44,7 @@ func New(master *runners.Master, stale bool, group *tasks.Group, log *slog.Logge
 		return nil, err
 	}
 	r := &reactor.Reactor{
-		Context: group.Context(), Tasks: group, Configured: configured, Site: site, Store: master.Store, Jobs: localjobs.NewDispatcher(master), Log: log,
+		Tasks: group, Configured: configured, Site: site, Store: master.Store, Jobs: localjobs.NewDispatcher(master), Log: log,
 	}
 	return &Service{reactor: r, config: master.Config, store: master.Store, host: master.Host, tasks: group, log: log, stale: stale}, nil
 }
