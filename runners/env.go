@@ -46,8 +46,8 @@ type Master struct {
 	Addresses func() (map[wire.Caller]string, error)
 	// Refreshed is told of each successful call of a function that is fn.Everywhere.
 	Refreshed func(wire.Call) error
-	// SendEvent checks an event, and has commit append it.
-	SendEvent func(event *wire.Event, cause record.Cause, commit func(func(*store.Tx) error) error) error
+	// SendEvent checks an event and appends it to a frame, or commits it if tx is nil.
+	SendEvent func(tx *store.Tx, event wire.Event, cause record.Cause) error
 	// Functions are the runners and wheel functions.
 	Functions map[wire.Kind]fn.Table[*Env]
 }

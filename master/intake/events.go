@@ -52,17 +52,26 @@ func (s *Service) SendFromFunction(ctx context.Context, item wire.Item) error {
 	})
 }
 
-// SendFromRunner commits an event that a runner sends. Commit calls its argument in the writer's loop, where the runner may be already.
-func (s *Service) SendFromRunner(event *wire.Event, cause record.Cause, commit func(func(*store.Tx) error) error) error {
-	if err := checkEvent(wire.Operator(), event); err != nil {
+// SendFromRunner commits an event that a runner sends. Tx is nil unless the runner is in the writer's loop.
+func (s *Service) SendFromRunner(tx *store.Tx, event wire.Event, cause record.Cause) error {
+	if err := checkEvent(wire.Operator(), &event); err != nil {
 		return err
 	}
 	// An event that a reaction or a run sends belongs to work that was already taken on.
 	if full := s.store.Full(); full != nil && cause.Root == cause.Seq {
 		return full
 	}
-	return commit(func(tx *store.Tx) error {
-		appendEvent(tx, wire.Operator(), event, cause, wire.Number{})
+	if tx != nil {
+		appendEvent(tx, wire.Operator(), &event, cause, wire.Number{})
+		return nil
+	}
+	return s.commitFromRunner(event, cause)
+}
+
+// commitFromRunner is a function of its own so that only this path moves the event to the heap.
+func (s *Service) commitFromRunner(event wire.Event, cause record.Cause) error {
+	return s.store.Do(func(tx *store.Tx) error {
+		appendEvent(tx, wire.Operator(), &event, cause, wire.Number{})
 		return nil
 	})
 }

@@ -17,13 +17,29 @@ type contact struct {
 	heard, asked int64
 }
 
-// contacts holds the contacts of live jobs, by job id and minion.
-type contacts map[string]map[string]*contact
+// jobContacts are the contacts of one job. The first is kept apart, so that a job with one target needs no map.
+type jobContacts struct {
+	firstMinion string
+	first       contact
+	others      map[string]*contact
+}
+
+func (j *jobContacts) find(minion string) *contact {
+	if minion == j.firstMinion {
+		return &j.first
+	}
+	return j.others[minion]
+}
+
+// contacts holds the contacts of live jobs, by job id.
+type contacts map[string]*jobContacts
 
 // get returns a copy of a contact, which is zero if there is none.
 func (c contacts) get(jid, minion string) contact {
-	if found := c[jid][minion]; found != nil {
-		return *found
+	if ofJob := c[jid]; ofJob != nil {
+		if found := ofJob.find(minion); found != nil {
+			return *found
+		}
 	}
 	return contact{}
 }
@@ -34,15 +50,18 @@ func (s *Service) contactFor(job *store.Job, minion string) *contact {
 	if s.contacts == nil {
 		s.contacts = contacts{}
 	}
-	byMinion := s.contacts[jid]
-	if byMinion == nil {
-		byMinion = make(map[string]*contact, len(job.Turns))
-		s.contacts[jid] = byMinion
+	ofJob := s.contacts[jid]
+	if ofJob == nil {
+		ofJob = &jobContacts{firstMinion: minion}
+		s.contacts[jid] = ofJob
 	}
-	found := byMinion[minion]
+	found := ofJob.find(minion)
 	if found == nil {
+		if ofJob.others == nil {
+			ofJob.others = make(map[string]*contact, len(job.Turns))
+		}
 		found = &contact{}
-		byMinion[minion] = found
+		ofJob.others[minion] = found
 	}
 	return found
 }
