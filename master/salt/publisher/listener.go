@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"context"
 	"errors"
+	"maps"
 	"net"
 	"slices"
 	"time"
@@ -42,9 +43,10 @@ type subscriber struct {
 	timer  *time.Timer
 	probes []string
 
-	// minion and key are set by the proof. Signed is set while the minion has answered no probe without a signature.
+	// minion, key and since are set by the proof. Signed is set while the minion has answered no probe without a signature.
 	minion wire.Minion
 	key    *crypt.Key
+	since  int64
 	signed bool
 
 	// queue holds what is yet to be written, and writing is set while a goroutine does that.
@@ -138,6 +140,17 @@ func (p *Publisher) close(sub *subscriber) {
 	p.drop(sub)
 }
 
+func (p *Publisher) dropAll() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.unproved.Len() > 0 {
+		p.drop(p.unproved.Front().Value.(*subscriber))
+	}
+	for _, sub := range slices.Concat(slices.Collect(maps.Values(p.proved))...) {
+		p.drop(sub)
+	}
+}
+
 // drop closes a connection and forgets it. The caller holds the lock.
 func (p *Publisher) drop(sub *subscriber) {
 	if sub.closed {
@@ -156,4 +169,5 @@ func (p *Publisher) drop(sub *subscriber) {
 	if len(p.proved[sub.minion]) == 0 {
 		delete(p.proved, sub.minion)
 	}
+	p.history.note(sub.minion)
 }

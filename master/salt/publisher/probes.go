@@ -116,8 +116,8 @@ func (p *Publisher) Answered(caller wire.Caller, jid string, load *value.Dict) b
 	if running := runningJobs(load); running != nil {
 		p.jobs.Running(minion, running)
 	}
-	if proves {
-		p.prove(minion, jid)
+	if proves && !p.prove(minion, jid) {
+		p.relayProof(minion, jid)
 	}
 	return true
 }
@@ -135,12 +135,13 @@ func runningJobs(load *value.Dict) (jids []string) {
 
 // prove gives a minion the connection on which a probe was sent. It reports whether this member had sent that minion the probe.
 func (p *Publisher) prove(minion wire.Minion, jid string) bool {
+	now := p.store.Now()
 	p.mu.Lock()
 	pr, sent := p.probes[jid]
 	sent = sent && pr.minion == minion
 	appeared := sent && pr.sub.key == nil
 	if appeared {
-		p.adopt(pr)
+		p.adopt(pr, now)
 	} else if sent {
 		pr.sub.signed = pr.sub.signed && pr.signed
 	}
@@ -152,11 +153,12 @@ func (p *Publisher) prove(minion wire.Minion, jid string) bool {
 }
 
 // adopt makes a probe's connection the one that gets its minion's jobs. The caller holds the lock.
-func (p *Publisher) adopt(pr probe) {
+func (p *Publisher) adopt(pr probe, now int64) {
 	if earlier := p.proved[pr.minion]; len(earlier) >= maxProved {
 		p.drop(earlier[0])
 	}
 	p.stopProbing(pr.sub)
-	pr.sub.minion, pr.sub.key, pr.sub.signed = pr.minion, pr.key, pr.signed
+	pr.sub.minion, pr.sub.key, pr.sub.since, pr.sub.signed = pr.minion, pr.key, now, pr.signed
 	p.proved[pr.minion] = append(p.proved[pr.minion], pr.sub)
+	p.history.note(pr.minion)
 }

@@ -8,7 +8,9 @@ import (
 	"container/list"
 	"crypto/rsa"
 	"fmt"
+	"iter"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 
@@ -50,6 +52,9 @@ type Publisher struct {
 	probes map[string]probe
 	// proved holds each minion's connections to this member. The last is the newest, and gets the jobs.
 	proved map[wire.Minion][]*subscriber
+	// members and history are nil for a lone master.
+	members []*member
+	history *history
 }
 
 // New returns a publisher that has no subscribers. See Serve.
@@ -73,22 +78,45 @@ func (p *Publisher) newest(minion wire.Minion) *subscriber {
 	return nil
 }
 
-// Connected reports whether a minion has proved a connection.
+// presenceHere describes a minion's newest connection to this member. The caller holds the lock.
+func (p *Publisher) presenceHere(minion wire.Minion) presence {
+	if sub := p.newest(minion); sub != nil {
+		return presence{minion, sub.address, sub.since}
+	}
+	return presence{Minion: minion}
+}
+
+// locate returns a minion's newest connection, and the member that has it unless that is this one. The caller holds the lock.
+func (p *Publisher) locate(minion wire.Minion) (newest presence, at *member) {
+	newest = p.presenceHere(minion)
+	for _, m := range p.members {
+		if seen := m.minions[minion]; seen.Since > newest.Since {
+			newest, at = seen, m
+		}
+	}
+	return newest, at
+}
+
+// Connected reports whether a minion has proved a connection to some member.
 func (p *Publisher) Connected(minion wire.Minion) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.newest(minion) != nil
+	newest, _ := p.locate(minion)
+	return newest.Since != 0
 }
 
 // Push sends jobs on one connection of a minion, in order, and does not wait. A job that has only an id becomes a probe.
 func (p *Publisher) Push(minion wire.Minion, backlog *wire.Backlog) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	sub := p.newest(minion)
-	if sub == nil {
+	switch newest, at := p.locate(minion); {
+	case newest.Since == 0:
 		return fmt.Errorf("the minion %s is not connected", minion.ID)
+	case at != nil:
+		at.relay(relayed{Minion: minion, Jobs: backlog.Jobs})
+	default:
+		p.enqueue(p.newest(minion), backlog.Jobs)
 	}
-	p.enqueue(sub, backlog.Jobs)
 	return nil
 }
 
@@ -107,10 +135,19 @@ func (p *Publisher) Addresses() map[wire.Caller]string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	addresses := make(map[wire.Caller]string, len(p.proved))
-	for minion := range p.proved {
-		addresses[wire.MinionCaller(minion.ID, minion.Key)] = p.newest(minion).address
+	add := func(minions iter.Seq[wire.Minion]) {
+		for minion := range minions {
+			newest, _ := p.locate(minion)
+			addresses[wire.MinionCaller(minion.ID, minion.Key)] = newest.Address
+		}
+	}
+	add(maps.Keys(p.proved))
+	for _, m := range p.members {
+		add(maps.Keys(m.minions))
 	}
 	return addresses
 }
 
-func minionOf(caller wire.Caller) wire.Minion { return wire.Minion{ID: caller.Minion(), Key: caller.Key()} }
+func minionOf(caller wire.Caller) wire.Minion {
+	return wire.Minion{ID: caller.Minion(), Key: caller.Key()}
+}
