@@ -86,7 +86,7 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	s.refresh = refresh.New(cfg.DataDir, st, functions, t.tasks, log)
 	s.retention = retention.New(st, p.fleet.retentionOptions(cfg), t, s.Events, &p.metrics.UnreadRemoved, t.tasks, log)
 	local := localjobs.New(functions, t.tasks)
-	runs := &orchestrate.Driver{Store: st, Jobs: local, NoMatch: jobs.ErrNoMatch, MasterID: cfg.ID, Timeout: cfg.Timeout}
+	runs := &orchestrate.Driver{Store: st, Jobs: local, Tasks: t.tasks, NoMatch: jobs.ErrNoMatch, MasterID: cfg.ID, Timeout: cfg.Timeout}
 	functions.Cloud = cloud.NewService(t.tasks, cloud.Site{Config: cfg, Store: st, Jobs: s.jobs, Fingerprint: functions.Fingerprint, Log: log})
 	functions.Refreshed = s.refresh.Record
 	functions.SendEvent = s.Intake.SendFromRunner
@@ -145,7 +145,7 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 		s.jobs.Observe,
 		// Keys come before all that starts work, so that a minion whose key is gone is disconnected first.
 		s.Keys.Observe, s.Intake.Observe, s.listeners.Observe,
-		// Local jobs come before runs: they give up the jobs that the last leader left, so no job that a run starts anew is
+		// Local jobs come before runs: they give up the jobs that the last leader left, so no job that a run starts again is
 		// taken for one, and they drop a run's pillar before its next step starts.
 		local.Observe, local.ReloadPillar, runs.Observe,
 		// Work that is under way goes on before new work begins.

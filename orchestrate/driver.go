@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natronhq/natron/internal/host/tasks"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/eventargs"
@@ -30,6 +31,8 @@ type Dispatcher interface {
 type Driver struct {
 	Store *store.Store
 	Jobs  Dispatcher
+	// Tasks starts the goroutines, which the leader waits for when it stops.
+	Tasks *tasks.Group
 	// NoMatch is wrapped by the error of Jobs.Start for a target that selects nobody.
 	NoMatch error
 	// MasterID is the key under which results are reported.

@@ -19,7 +19,7 @@ func (d *Driver) postpone(tx *store.Tx, run *liveRun, move Move) bool {
 	}
 	run.resolving = append(run.resolving, move.Step.Index)
 	tx.After(func() {
-		go func() {
+		d.Tasks.Go("step target", func() {
 			move.Jobs = slices.Clone(move.Jobs)
 			for j := range move.Jobs {
 				d.Jobs.Resolve(&move.Jobs[j])
@@ -29,7 +29,7 @@ func (d *Driver) postpone(tx *store.Tx, run *liveRun, move Move) bool {
 				d.wake(run)
 				d.advanceRunnable(tx)
 			})
-		}()
+		})
 	})
 	return true
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/tasks"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/ledger/jobs"
@@ -122,9 +123,11 @@ func (s *site) lead(ctx context.Context, dir string) error {
 	}
 	cfg := &config.Master{Common: config.Common{Files: &config.Files{}}, GatherJobTimeout: 10 * time.Second}
 	service := &jobs.Service{Config: cfg, Store: st, Link: s}
-	driver := &orchestrate.Driver{Store: st, Jobs: dispatcher{service}, NoMatch: jobs.ErrNoMatch, MasterID: "hq", Timeout: time.Hour}
 	ctx, kill := context.WithCancel(ctx)
 	defer kill()
+	driver := &orchestrate.Driver{
+		Store: st, Jobs: dispatcher{service}, Tasks: tasks.NewGroup(ctx), NoMatch: jobs.ErrNoMatch, MasterID: "hq", Timeout: time.Hour,
+	}
 	st.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Lead{Master: "hq"}) })
 	s.mu.Lock()
 	if s.store != nil {
