@@ -72,7 +72,7 @@ func (l *link) report(ctx context.Context, err error) {
 }
 
 func (l *link) serve(ctx context.Context) {
-	for _, err := l.Pillar(ctx); err != nil; _, err = l.Pillar(ctx) {
+	for err := l.join(ctx); err != nil; err = l.join(ctx) {
 		l.report(ctx, err)
 		if !l.options.pause(ctx) {
 			return
@@ -90,6 +90,14 @@ func (l *link) serve(ctx context.Context) {
 			return
 		}
 	}
+}
+
+func (l *link) join(ctx context.Context) error {
+	if l.options.SkipPillar {
+		return l.SignIn(ctx)
+	}
+	_, err := l.Pillar(ctx)
+	return err
 }
 
 // listen takes jobs until the connection ends.
@@ -116,7 +124,11 @@ func (l *link) announce(ctx context.Context, isFirst bool) {
 	if isFirst {
 		l.report(ctx, l.Fire(ctx, "minion_start", text))
 	}
-	l.report(ctx, l.Fire(ctx, "salt/minion/"+l.options.ID+"/start", text))
+	err := l.Fire(ctx, "salt/minion/"+l.options.ID+"/start", text)
+	l.report(ctx, err)
+	if err == nil && l.options.OnStart != nil {
+		l.options.OnStart()
+	}
 	l.minion.readyOnce.Do(func() { close(l.minion.ready) })
 }
 

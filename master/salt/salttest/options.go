@@ -23,8 +23,12 @@ type Options struct {
 	Key *rsa.PrivateKey
 	// Grains are added to the few that every minion has.
 	Grains *value.Dict
+	// SkipPillar leaves out the request for pillar at the start, so the master does not learn the grains.
+	SkipPillar bool
 	// Run runs the functions that the minion does not have itself. Its context ends when the minion stops.
 	Run func(ctx context.Context, job Job) (result any, retcode int)
+	// OnStart is told whenever the minion has subscribed to jobs and the master has acknowledged its start event.
+	OnStart func()
 	// OnJob is told of each job that could be decrypted, before the checks of its serial, target and id.
 	OnJob func(job Job)
 	// OnReturn is told when the master has acknowledged a return, or why the minion has dropped it.
