@@ -51,6 +51,12 @@ tasks:
     cmds:
       - go run ./test/bench fleet {{.CLI_ARGS}} bin/natron
 
+  bench:salt-minions:
+    desc: Measure a master with simulated Salt minions, beside Salt's if SALT names the folder of its commands
+    deps: [build]
+    cmds:
+      - go run ./test/bench salt-minions -salt '{{.SALT}}' {{.CLI_ARGS}} bin/natron
+
   bench:go:
     desc: Run the Go benchmarks
     cmds:

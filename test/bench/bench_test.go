@@ -61,3 +61,14 @@ func TestSimulatedMinionsAnswerAndComeBack(t *testing.T) {
 		t.Fatal(figures, err)
 	}
 }
+
+func TestSimulatedSaltMinionsAnswerAndComeBack(t *testing.T) {
+	natron := ownBinary(t)
+	speed, err := measureSaltSpeed(t.Context(), natron, 6, time.Nanosecond)
+	if err != nil || speed.returns == 0 || speed.answered <= speed.signedIn {
+		t.Error(speed, err)
+	}
+	if memory, err := measureSaltMemory(t.Context(), natron, 6); err != nil || memory == 0 {
+		t.Error(memory, err)
+	}
+}

@@ -92,7 +92,7 @@ func measureFleet(s *site, size int, figures *[figureCount]float64) error {
 		for i := range size {
 			go fleet.simulate(s.ctx, fmt.Sprintf("host%05d.example.com", i))
 		}
-		return fleet.await(s.ctx, size)
+		return await(s.ctx, fleet.joined, size, "minions have not joined")
 	})
 	figures[joinTime] = took.Seconds()
 	// Of the jobs before and after the restart, the slowest counts.
@@ -120,7 +120,7 @@ func measureFleet(s *site, size int, figures *[figureCount]float64) error {
 		if master, err = s.startDaemon("master", "salt-master"); err != nil {
 			return err
 		}
-		return fleet.await(s.ctx, size)
+		return await(s.ctx, fleet.joined, size, "minions have not joined")
 	})
 	if err != nil {
 		return err
@@ -132,7 +132,16 @@ func measureFleet(s *site, size int, figures *[figureCount]float64) error {
 // newSwarm returns minions that have this machine's grains, and trust the master that a command has met.
 func newSwarm(s *site, c *client.Client, size int) (*swarm, error) {
 	options, err := bus.CommandOptions(c.Config.LocalAddress(), c.Config.DataDir)
-	if err = errors.Join(err, s.configureMinion("model")); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	grains, err := s.modelGrains()
+	return &swarm{master: options, grains: grains, fail: s.fail, joined: make(chan struct{}, size)}, err
+}
+
+// modelGrains returns this machine's grains.
+func (s *site) modelGrains() (*value.Dict, error) {
+	if err := s.configureMinion("model"); err != nil {
 		return nil, err
 	}
 	text, err := s.command(s.ctx, "model", "salt-call", "--local", "grains.items", "--out=json").Output()
@@ -143,16 +152,16 @@ func newSwarm(s *site, c *client.Client, size int) (*swarm, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &swarm{master: options, grains: items.(*value.Dict).Dict("local"), fail: s.fail, joined: make(chan struct{}, size)}, nil
+	return items.(*value.Dict).Dict("local"), nil
 }
 
-// await returns once so many minions have connected and announced themselves.
-func (w *swarm) await(ctx context.Context, count int) error {
+// await returns once so many signals have come. Missing says what it means if some do not.
+func await(ctx context.Context, signals <-chan struct{}, count int, missing string) error {
 	for late := time.After(patience); count > 0; count-- {
 		select {
-		case <-w.joined:
+		case <-signals:
 		case <-late:
-			return fmt.Errorf("%d minions have not joined after %v", count, patience)
+			return fmt.Errorf("%d %s after %v", count, missing, patience)
 		case <-ctx.Done():
 			return ctx.Err()
 		}

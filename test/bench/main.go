@@ -4,9 +4,11 @@
 //
 //	bench speed [-salt DIR [-python PROGRAM]] [-only WORKLOAD,...] NATRON
 //	bench fleet [-sizes 500,5000] NATRON
+//	bench salt-minions [-salt DIR] [-sizes 1000,5000] NATRON
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -38,12 +40,12 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	salt := flags.String("salt", "", "folder of Salt's commands, to measure beside Natron")
 	python := flags.String("python", "python3", "a Python that can import that Salt")
 	only := flags.String("only", strings.Join(workloadNames(), ","), "what speed measures")
-	sizes := flags.String("sizes", "500,5000", "minions in each fleet")
+	sizes := flags.String("sizes", "", "minions in each fleet (500,5000 for fleet, and 1000,5000 for salt-minions)")
 	if err := flags.Parse(args[min(1, len(args)):]); err != nil {
 		return err
 	}
-	if flags.NArg() != 1 || args[0] != "speed" && args[0] != "fleet" {
-		return errors.New("usage: bench speed|fleet [FLAG...] NATRON")
+	if flags.NArg() != 1 || !slices.Contains([]string{"speed", "fleet", "salt-minions"}, args[0]) {
+		return errors.New("usage: bench speed|fleet|salt-minions [FLAG...] NATRON")
 	}
 	binary, err := filepath.Abs(flags.Arg(0))
 	if err != nil {
@@ -52,16 +54,6 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	load, _ := os.ReadFile("/proc/loadavg")
 	fmt.Fprintf(out, "%d cores, load %.4s, files in %s\n", runtime.NumCPU(), load, os.TempDir())
 	products := []product{{name: "Natron", binary: binary}}
-	if args[0] == "fleet" {
-		var counts []int
-		for word := range strings.SplitSeq(*sizes, ",") {
-			count, err := strconv.Atoi(word)
-			if counts = append(counts, count); err != nil || count < 1 {
-				return fmt.Errorf("the size %q is not a number of minions", word)
-			}
-		}
-		return compareFleets(ctx, out, products[0], counts)
-	}
 	if *salt != "" {
 		folder, err := filepath.Abs(*salt)
 		if err != nil {
@@ -69,7 +61,34 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		}
 		products = append(products, product{name: "Salt", folder: folder, python: *python})
 	}
+	switch args[0] {
+	case "fleet":
+		counts, err := parseSizes(cmp.Or(*sizes, "500,5000"))
+		if err != nil {
+			return err
+		}
+		return compareFleets(ctx, out, products[0], counts)
+	case "salt-minions":
+		counts, err := parseSizes(cmp.Or(*sizes, "1000,5000"))
+		if err != nil {
+			return err
+		}
+		if len(counts) != 2 {
+			return errors.New("salt-minions takes two sizes: one for speed, and one for memory")
+		}
+		return compareSaltFleets(ctx, out, products, counts[0], counts[1])
+	}
 	return speed(ctx, out, products, strings.Split(*only, ","))
+}
+
+func parseSizes(text string) (counts []int, err error) {
+	for word := range strings.SplitSeq(text, ",") {
+		count, err := strconv.Atoi(word)
+		if counts = append(counts, count); err != nil || count < 1 {
+			return nil, fmt.Errorf("the size %q is not a number of minions", word)
+		}
+	}
+	return counts, nil
 }
 
 func workloadNames() (names []string) {

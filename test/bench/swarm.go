@@ -36,6 +36,16 @@ type swarm struct {
 var ownGrains = strings.Fields(`host nodename localhost fqdn fqdns fqdn_ip4 fqdn_ip6 ipv4 ipv6 ip_interfaces ip4_interfaces ip6_interfaces
 	hwaddr_interfaces machine_id server_id serialnumber uuid pid kernelparams`)
 
+// grainsLike returns the grains of another machine of the model's kind.
+func grainsLike(model *value.Dict, id string) *value.Dict {
+	grains := model.Clone()
+	for _, name := range ownGrains {
+		grains.Set(name, value.MapLeaves(cmp.Or(grains.Get(name), any("")), func(leaf any) any { return value.Str(leaf) + id }))
+	}
+	grains.Set("id", id)
+	return grains
+}
+
 type simulated struct {
 	id     string
 	grains *value.Dict
@@ -48,11 +58,7 @@ type simulated struct {
 // simulate is one minion, until the context ends.
 func (w *swarm) simulate(ctx context.Context, id string) {
 	connected, pushed := make(chan struct{}, 1), make(chan wire.Backlog, 16)
-	m := &simulated{id: id, grains: w.grains.Clone()}
-	for _, name := range ownGrains {
-		m.grains.Set(name, value.MapLeaves(cmp.Or(m.grains.Get(name), any("")), func(leaf any) any { return value.Str(leaf) + id }))
-	}
-	m.grains.Set("id", id)
+	m := &simulated{id: id, grains: grainsLike(w.grains, id)}
 	m.client = bus.Keep(bus.ClientOptions{
 		Addresses: w.master.Addresses, Trust: w.master.Trust, Minion: id, Key: bus.NewKey(),
 		OnJobs: func(backlog wire.Backlog) { pushed <- backlog },
