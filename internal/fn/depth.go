@@ -7,7 +7,7 @@ import (
 
 // maxDepth bounds the calls that run inside one another. A template or a state that calls itself by way of a function
 // would otherwise overflow the stack, which ends the whole process.
-const maxDepth = 64
+const maxDepth = 256
 
 var errTooDeep = fmt.Errorf("functions are nested more than %d deep; does a template or a state call itself?", maxDepth)
 

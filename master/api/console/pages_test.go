@@ -84,7 +84,7 @@ func watchApproveAndRetry(b *tab) {
 	b.see(".run-title", "Succeeded")
 	b.click("a", "Trace")
 	b.see(".cause", "shop/release")
-	b.see(".cause", "gate ok")
+	b.see(".cause", "gate succeeded")
 }
 
 func denyAndCancel(b *tab) {
