@@ -141,7 +141,13 @@ func (s *Service) becameSalt(tx *store.Tx, minion string) {
 
 // endKilled ends the jobs that a Salt minion says it has killed, since those never return.
 func (s *Service) endKilled(tx *store.Tx, answer *record.Return) {
-	if fun := answer.Call.Fun; fun != "saltutil.kill_job" && fun != "saltutil.kill_all_jobs" {
+	var prefix string
+	switch answer.Call.Fun {
+	case "saltutil.kill_job", "saltutil.kill_all_jobs":
+		prefix = "Signal 9 sent to job "
+	case "saltutil.term_job", "saltutil.term_all_jobs":
+		prefix = "Signal 15 sent to job "
+	default:
 		return
 	}
 	minion := answer.Return.Minion
@@ -150,7 +156,7 @@ func (s *Service) endKilled(tx *store.Tx, answer *record.Return) {
 		reports = []any{answer.Return.Value.V}
 	}
 	for _, report := range reports {
-		rest, killed := strings.CutPrefix(value.Str(report), "Signal 9 sent to job ")
+		rest, killed := strings.CutPrefix(value.Str(report), prefix)
 		jid, _, _ := strings.Cut(rest, " ")
 		if job := tx.Jobs.Get(jid); killed && job != nil && job.Sent[minion] {
 			Lose(tx, job, minion, "it was killed")
