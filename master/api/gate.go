@@ -19,8 +19,10 @@ const cookieName = "session_id"
 type caller struct {
 	// Credential has no hash if the request came with a password.
 	wire.Credential
-	token string
-	may   acl.List
+	// byPassword is set if it did, so that a missing hash is never taken for that.
+	byPassword bool
+	token      string
+	may        acl.List
 	// identified is when the master told how long the credential remains valid.
 	identified time.Time
 }
@@ -223,6 +225,9 @@ func (x *exchange) callerInBody(given *value.Dict) (*caller, error) {
 
 // submit starts an authorised command's job, if the master finds its target within the caller's permissions.
 func (x *exchange) submit(c *command, trial bool) (wire.Started, error) {
+	if c.caller.Hash == "" && !c.caller.byPassword {
+		return wire.Started{}, errNoLogin
+	}
 	decision, err := ask(x, wire.SubmitAs, wire.LimitedOrder{
 		Order: wire.Order{Number: newNumber(), Spec: c.spec}, Credential: c.caller.Hash, Anywhere: c.anywhere, Within: c.within, Trial: trial,
 	})

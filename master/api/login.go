@@ -66,7 +66,7 @@ func (x *exchange) checkPassword(given *value.Dict) (c *caller, stored string, e
 		}
 	}
 	if proved {
-		return &caller{Credential: wire.Credential{Name: user, Eauth: eauth}, may: b.permissions(user)}, stored, nil
+		return &caller{Credential: wire.Credential{Name: user, Eauth: eauth}, byPassword: true, may: b.permissions(user)}, stored, nil
 	}
 	x.throttle.fail(counted)
 	if b == nil || !slices.ContainsFunc(b.grants, func(g grant) bool { return g.to == user }) {
