@@ -24,6 +24,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nkeys"
+
+	"github.com/natronhq/natron/internal/wire"
 )
 
 // Key is the private key of a minion, a command or a master.
@@ -119,8 +121,13 @@ func CheckPublic(public string) error {
 	return nil
 }
 
-// Fingerprint returns a public key's SHA-256 digest, written as Salt writes fingerprints.
+// Fingerprint returns a public key's SHA-256 digest, written as Salt writes fingerprints. Of a key in PEM, Salt
+// hashes the lines between the first and the last.
 func Fingerprint(public string) string {
+	if wire.IsSaltKey(public) {
+		_, body, _ := strings.Cut(strings.TrimSpace(public), "\n")
+		public = body[:strings.LastIndex(body, "\n")+1]
+	}
 	return strings.ReplaceAll(fmt.Sprintf("% x", sha256.Sum256([]byte(public))), " ", ":")
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 )
 
@@ -21,6 +22,7 @@ var keyFunctions = []*Func{
 	fn.New("key.list_all", "List the keys by state.", keyListAll, fn.ReadOnly, fn.Atomic),
 	fn.New("key.name_match", "List the keys whose ids match.", keyNameMatch, fn.ReadOnly, fn.Atomic),
 	fn.New("key.print", "Return public keys.", keyPrint, fn.ReadOnly, fn.Atomic),
+	fn.New("key.kinds", "Return the kind of minion, salt or natron, that has each key.", keyKinds, fn.ReadOnly, fn.Atomic),
 	fn.New("key.finger", "Return the fingerprints of keys.", keyFinger, fn.ReadOnly, fn.Atomic),
 	fn.New("key.finger_master", "Return the master's fingerprint, for master_finger.", keyFingerMaster, fn.ReadOnly, fn.Atomic),
 	fn.New("key.accept", "Accept pending keys.", keyAccept[idGlobs], fn.Atomic),
@@ -194,6 +196,10 @@ func keyPrint(_ context.Context, env *Env, a matchArgs[idGlobs]) (*value.Dict, e
 	return a.Match.list(env, func(public string) string { return public })
 }
 
+func keyKinds(_ context.Context, env *Env, a matchArgs[idGlobs]) (*value.Dict, error) {
+	return a.Match.list(env, wire.KeyKind)
+}
+
 func keyListAll(_ context.Context, env *Env, _ none) (*value.Dict, error) {
 	all := value.NewDict()
 	for _, group := range keyGroups {
@@ -228,12 +234,34 @@ type fingerArgs struct {
 
 func keyFinger(_ context.Context, env *Env, a fingerArgs) (*value.Dict, error) {
 	groups, err := a.Match.list(env, bus.Fingerprint)
-	if matchesAny(a.Match, "master.pub") {
-		groups.Set("local", value.NewDict("master.pub", env.Fingerprint))
+	own, stopped := masterFingerprints(env)
+	for _, name := range own.Keys() {
+		if !matchesAny(a.Match, value.Str(name)) {
+			own.Delete(name)
+		}
 	}
-	return groups, errors.Join(a.Check(), err)
+	if own.Len() > 0 {
+		groups.Set("local", own)
+	}
+	return groups, errors.Join(a.Check(), err, stopped)
 }
 
 func keyFingerMaster(_ context.Context, env *Env, a modules.FingerArgs) (*value.Dict, error) {
-	return value.NewDict("local", value.NewDict("master.pub", env.Fingerprint)), a.Check()
+	own, err := masterFingerprints(env)
+	return value.NewDict("local", own), errors.Join(a.Check(), err)
+}
+
+// masterFingerprints returns the values for master_finger. If Salt's minions are served, master.pub is what it was under
+// Salt's master, and natron.pub is for Natron's minions.
+func masterFingerprints(env *Env) (*value.Dict, error) {
+	own := value.NewDict("master.pub", env.Fingerprint)
+	if env.ParseSaltKey == nil {
+		return own, nil
+	}
+	return own, env.View(func(s *store.State) {
+		if identity := s.SaltIdentity(); identity != nil {
+			own.Set("master.pub", bus.Fingerprint(identity.PublicKey))
+			own.Set("natron.pub", env.Fingerprint)
+		}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/lang/value"
@@ -79,19 +80,32 @@ func keyDelete[S keySelector](_ context.Context, env *Env, a matchArgs[S]) (*val
 
 type preseedArgs struct {
 	ID     string `arg:"id,required" doc:"The minion's id."`
-	Public string `arg:"pub,required" doc:"Its public key."`
+	Public string `arg:"pub,required" doc:"Its public key. For Salt's minion, the text of minion.pub."`
+}
+
+// storedKey returns the text under which a minion's public key, of either kind, is stored.
+func storedKey(env *Env, public string) (string, error) {
+	public = strings.TrimSpace(public)
+	switch {
+	case !wire.IsSaltKey(public):
+		return public, bus.CheckPublic(public)
+	case env.ParseSaltKey == nil:
+		return "", errors.New("the key is that of Salt's minion, which needs salt_protocol: True on the master")
+	}
+	return env.ParseSaltKey(public)
 }
 
 func keyPreseed(_ context.Context, env *Env, a preseedArgs) (*value.Dict, error) {
-	if err := errors.Join(wire.CheckID(a.ID), bus.CheckPublic(a.Public)); err != nil {
+	public, err := storedKey(env, a.Public)
+	if err := errors.Join(wire.CheckID(a.ID), err); err != nil {
 		return nil, err
 	}
-	key := listedKey{AcceptedKeys, a.ID, a.Public}
+	key := listedKey{AcceptedKeys, a.ID, public}
 	return grouped([]listedKey{key}, nil), env.Commit(func(tx *store.Tx) error {
 		switch tx.Accepted(a.ID) {
 		case "":
 			moveKey(tx, env.Effect, key, record.Accepted)
-		case a.Public:
+		case public:
 		default:
 			return fmt.Errorf("%s already has another accepted key; delete that first", a.ID)
 		}

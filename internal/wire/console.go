@@ -61,6 +61,8 @@ type Fleet struct {
 type FleetMinion struct {
 	ID, Address, OS string
 	Connected       bool
+	// Kind is what KeyKind gives for its key.
+	Kind string
 }
 
 // PendingKey is a key that is neither accepted nor rejected.

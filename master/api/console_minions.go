@@ -14,11 +14,12 @@ func (x *exchange) showFleet() error {
 	fleet, err := ask(x, wire.ShowFleet, wire.Nothing{})
 	minions, pending := value.NewList(), value.NewList()
 	for _, m := range fleet.Minions {
-		minions.Items = append(minions.Items, value.NewDict("id", m.ID, "connected", m.Connected, "os", m.OS, "address", m.Address))
+		minions.Items = append(minions.Items, value.NewDict("id", m.ID, "connected", m.Connected, "os", m.OS, "address", m.Address, "kind", m.Kind))
 	}
 	if x.holdsAlso(readsKeys) {
 		for _, key := range fleet.Pending {
-			pending.Items = append(pending.Items, value.NewDict("id", key.ID, "pub", key.Public, "fingerprint", bus.Fingerprint(key.Public)))
+			pending.Items = append(pending.Items, value.NewDict(
+				"id", key.ID, "pub", key.Public, "fingerprint", bus.Fingerprint(key.Public), "kind", wire.KeyKind(key.Public)))
 		}
 	}
 	return x.answer(value.NewDict("minions", minions, "pending", pending), err)

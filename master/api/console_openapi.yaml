@@ -346,23 +346,25 @@ paths:
                         type: array
                         items:
                           type: object
-                          required: [id, connected, os, address]
+                          required: [id, connected, os, address, kind]
                           additionalProperties: false
                           properties:
                             id: {type: string}
                             connected: {type: boolean}
                             os: {type: string}
                             address: {type: string}
+                            kind: {type: string, enum: [natron, salt]}
                       pending:
                         type: array
                         items:
                           type: object
-                          required: [id, pub, fingerprint]
+                          required: [id, pub, fingerprint, kind]
                           additionalProperties: false
                           properties:
                             id: {type: string}
                             pub: {type: string}
                             fingerprint: {type: string}
+                            kind: {type: string, enum: [natron, salt]}
         '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
         '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}

@@ -44,8 +44,9 @@ func (s *Service) Accepted(minion wire.Caller) (accepted bool) {
 	return err == nil && accepted
 }
 
-// Observe disconnects a minion whose key is no longer accepted, and no other.
+// Observe disconnects a minion whose key is no longer accepted, and no other. It also notes the keys that minions vouch for.
 func (s *Service) Observe(tx *store.Tx, r *record.Record) {
+	s.noteNextKey(tx, r)
 	if denied, ok := r.Body.(*record.Denied); ok && denied.Public == "" {
 		delete(s.refusals[denied.ID], "denied")
 	}

@@ -65,6 +65,8 @@ func (s *Service) signIn(tx *store.Tx, minion wire.Caller, policy record.KeyStat
 	case key == nil, key.State == record.Pending && key.Public == minion.Key() && policy != record.Pending:
 		key = &record.Key{ID: minion.Minion(), Public: minion.Key(), State: policy}
 		tx.Append(record.Cause{}, key)
+	case isNextKey(tx, minion):
+		key = replaceKey(tx, minion)
 	case key.State != record.Rejected && key.Public != minion.Key():
 		return "denied"
 	}

@@ -55,6 +55,7 @@ func Register(server *bus.Server, s *Services) {
 	bus.Handle(server, wire.Sync, bus.Minions, withCaller(s.Intake.Sync))
 	bus.Handle(server, wire.Deliver, bus.Commands, deliveries(s.Intake))
 	bus.Handle(server, modules.RevokeMethod, bus.Minions, withCaller(s.Keys.Revoke))
+	bus.Handle(server, wire.ExportSalt, bus.Commands, withCaller(s.Keys.ExportSalt))
 
 	bus.Handle(server, fileserver.EnvsMethod, fileAudience, forAudience(s.Files.Envs))
 	bus.Handle(server, fileserver.EntriesMethod, fileAudience, forAudience(s.Files.Entries))

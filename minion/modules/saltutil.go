@@ -34,6 +34,7 @@ var saltutilFunctions = append([]*runtime.Func{
 	fn.New("saltutil.refresh_modules", "Load the custom modules afresh, and read the grains again.", saltutilRefreshModules, fn.Repeatable, fn.InDaemon),
 	fn.New("saltutil.revoke_auth", "Have the master delete this minion's key.", saltutilRevokeAuth),
 	fn.New("key.finger", "Return the fingerprint of this minion's key.", keyFinger, fn.ReadOnly),
+	fn.New("key.vouch", "Return a voucher with which this machine's other minion, Natron's or Salt's, can take over its id.", keyVouch),
 	fn.New("key.finger_master", "Return the fingerprint of the master that this minion trusts.", keyFingerMaster, fn.ReadOnly),
 }, SyncFunctions(syncedOnMinion, func(env *runtime.Env) *runtime.Env { return env })...)
 

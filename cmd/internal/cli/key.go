@@ -65,6 +65,7 @@ func (a *app) keyCommand() *cobra.Command {
 		{"reject", "r", "the pending keys that match a `glob`", "reject", k.change("reject", runners.RejectedKeys)},
 		{"delete", "d", "the keys that match a `glob`", "delete", k.change("delete", "")},
 		{"gen-keys", "", "`NAME`.key and NAME.pub, a key pair for a minion", "write", k.generate},
+		{"export-salt", "", "the keys that Salt's master needs into a `folder`, such as its pki_dir", "write", k.exportSalt},
 		{"add-listener", "", "`NAME`.nk and natron-ca.pem, with which any NATS client can follow events", "write", k.addListener},
 		{"revoke-listener", "", "the listener of this `name`", "revoke", k.revokeListener},
 		{"resume-listener", "", "the listener of this `name`, which a restore has suspended", "resume", k.resumeListener},
@@ -130,7 +131,7 @@ func (k *keyTool) show(function string) func(context.Context, string) error {
 		if groups.Len() == 0 && match != "*" {
 			return fmt.Errorf("no key matches %q", match)
 		}
-		return k.printKeys(groups)
+		return k.printKeys(ctx, groups)
 	}
 }
 
@@ -138,23 +139,33 @@ var keyHeadings = map[string]string{
 	"local": "Local", runners.AcceptedKeys: "Accepted", runners.DeniedKeys: "Denied", runners.PendingKeys: "Unaccepted", runners.RejectedKeys: "Rejected",
 }
 
-// printKeys prints ids by state, with what a map has for each.
-func (k *keyTool) printKeys(groups *value.Dict) error {
+// printKeys prints ids by state, with what a map has for each. For people it marks the keys of Salt's minions.
+func (k *keyTool) printKeys(ctx context.Context, groups *value.Dict) error {
 	if k.printer.Format != "" {
 		return k.printer.Print(groups)
 	}
+	kinds, err := k.inspect(ctx, "key.kinds", "*")
+	if err != nil {
+		return err
+	}
 	var text []byte
 	for _, group := range groups.Sorted() {
+		label := func(id string) string {
+			if kinds.Dict(group.Key).Str(id) == "salt" {
+				return id + " (salt)"
+			}
+			return id
+		}
 		text = fmt.Appendf(text, "%s Keys:\n", keyHeadings[value.Str(group.Key)])
 		ids, _ := fn.Convert[[]string](group.Value) // a map has none
 		for _, id := range slices.Sorted(slices.Values(ids)) {
-			text = fmt.Appendln(text, id)
+			text = fmt.Appendln(text, label(id))
 		}
 		for _, e := range groups.Dict(group.Key).Sorted() {
-			text = fmt.Appendf(text, "%s:  %s\n", value.Str(e.Key), value.Str(e.Value))
+			text = fmt.Appendf(text, "%s:  %s\n", label(value.Str(e.Key)), strings.TrimSpace(value.Str(e.Value)))
 		}
 	}
-	_, err := k.stdout.Write(text)
+	_, err = k.stdout.Write(text)
 	return err
 }
 
@@ -214,7 +225,7 @@ func (k *keyTool) confirm(ctx context.Context, shown *value.Dict, done string) e
 		return nil
 	}
 	k.sayf("The following keys are going to be %s:\n", done)
-	if err := k.printKeys(shown); err != nil || k.yes {
+	if err := k.printKeys(ctx, shown); err != nil || k.yes {
 		return err
 	}
 	return k.proceed(ctx)

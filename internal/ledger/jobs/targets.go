@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -108,6 +109,9 @@ func (s *Service) Targets(state *store.State, spec wire.Spec) (chosen []string, 
 		if r.Err != nil {
 			return nil, r.Err
 		}
+		if err := checkPillars(state, r.Target); err != nil {
+			return nil, err
+		}
 		for minion := range s.candidates(state, r.Target) {
 			if matched, _ := r.Recall(minion); matched {
 				chosen = append(chosen, minion.ID)
@@ -122,12 +126,28 @@ func (s *Service) Targets(state *store.State, spec wire.Spec) (chosen []string, 
 	if parsed.HasRegexp() {
 		return nil, errUnresolved
 	}
+	if err := checkPillars(state, parsed); err != nil {
+		return nil, err
+	}
 	for minion := range s.candidates(state, parsed) {
 		if matched, _ := parsed.Match(minion); matched { // only a regular expression can fail
 			chosen = append(chosen, minion.ID)
 		}
 	}
 	return chosen, nil
+}
+
+// checkPillars refuses a pillar target in the moments after a takeover, in which it would select the wrong minions.
+func checkPillars(state *store.State, parsed target.Target) error {
+	if !parsed.ReadsPillar || state.SaltIdentity() == nil {
+		return nil
+	}
+	for id := range state.Keys.All() {
+		if state.AwaitsPillar(id) {
+			return fmt.Errorf("the master has just taken %s over from Salt's, and is still compiling its pillar; try again", id)
+		}
+	}
+	return nil
 }
 
 // candidates yields the accepted minions that a target may select, in order.

@@ -66,6 +66,8 @@ type Key struct {
 	State  KeyState `cbor:"3,keyasint"`
 	// Imported is set for a key that Salt's master had in this state. It is no event, since nothing has changed for its minion.
 	Imported bool `cbor:"4,keyasint,omitempty"`
+	// Replacing is set on the deletion and the acceptance by which a NextKey takes over an id. They make one event.
+	Replacing bool `cbor:"5,keyasint,omitempty"`
 }
 
 // Grains are what the sender now reports of itself.
@@ -88,12 +90,16 @@ func (e *Event) Data(*Record) *value.Dict { return e.Fields.Clone() }
 var keyActs = map[KeyState]string{Accepted: "accept", Rejected: "reject", Deleted: "delete"}
 
 func (k *Key) Tag() string {
-	if k.State == Pending || k.Imported {
+	if k.State == Pending || k.Imported || k.Replacing && k.State == Deleted {
 		return ""
 	}
 	return "salt/key"
 }
 
 func (k *Key) Data(*Record) *value.Dict {
-	return value.NewDict("result", true, "act", keyActs[k.State], "id", k.ID)
+	act := keyActs[k.State]
+	if k.Replacing {
+		act = "replace"
+	}
+	return value.NewDict("result", true, "act", act, "id", k.ID)
 }

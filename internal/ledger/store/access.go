@@ -9,10 +9,11 @@ const keysTable = "keys"
 
 // AccessTables hold who may use the bus, and where subscribers stand. None of it expires.
 type AccessTables struct {
-	// Keys, Denied and Minions are by minion id.
-	Keys    Live[record.Key]
-	Denied  Live[record.Denied]
-	Minions Live[Minion]
+	// Keys, Denied, NextKeys and Minions are by minion id.
+	Keys     Live[record.Key]
+	Denied   Live[record.Denied]
+	NextKeys Live[record.NextKey]
+	Minions  Live[Minion]
 	// Listeners and Bookmarks are by name.
 	Listeners Live[record.Listener]
 	Bookmarks Live[wire.Bookmark]
@@ -21,6 +22,7 @@ type AccessTables struct {
 func (t *AccessTables) tables() map[string]table {
 	return map[string]table{
 		keysTable: &t.Keys, "keys.denied": &t.Denied, "minions": &t.Minions, "listeners": &t.Listeners, "bookmarks": &t.Bookmarks,
+		"keys.next": &t.NextKeys,
 	}
 }
 
@@ -36,6 +38,9 @@ func (s *State) foldAccess(r *record.Record) {
 	switch body := r.Body.(type) {
 	case *record.Key:
 		s.Keys.set(body.ID, body, body.State != record.Deleted)
+		if s.NextKeys.Get(body.ID) != nil {
+			s.NextKeys.delete(body.ID)
+		}
 		if body.State != record.Accepted {
 			s.Minions.delete(body.ID)
 		}
@@ -44,6 +49,8 @@ func (s *State) foldAccess(r *record.Record) {
 		}
 	case *record.Denied:
 		s.Denied.set(body.ID, body, body.Public != "")
+	case *record.NextKey:
+		s.NextKeys.put(body.ID, body)
 	case *record.Grains:
 		s.Minions.put(r.Sender, &Minion{Grains: body.Grains})
 	case *record.Listener:

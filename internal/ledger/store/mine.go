@@ -21,6 +21,12 @@ func (t *MineTables) Mine(minion string) map[string]record.MineEntry {
 	return nil
 }
 
+// AwaitsPillar reports whether a minion was taken over from Salt's master, and no pillar has been compiled for it since.
+func (s *State) AwaitsPillar(id string) bool {
+	key := s.Keys.Get(id)
+	return key != nil && key.Imported && key.State == record.Accepted && s.Pillars.Get(id) == nil
+}
+
 func (s *State) foldMine(r *record.Record) {
 	switch body := r.Body.(type) {
 	case *record.Mine:

@@ -34,10 +34,13 @@ func pkiOf(cfg *config.Master) pki {
 	if value.Truth(cfg.Opts.Get("cluster_id")) && value.Truth(cfg.Opts.Get("cluster_pki_dir")) {
 		return pki{cfg.SaltDir("cluster_pki_dir"), "cluster"}
 	}
-	// Salt 3008 names the pair after the master's id, and leaves links under the old names. Those are absolute, and so
-	// lead elsewhere in a copy of the folder.
-	p := pki{cfg.SaltDir("pki_dir"), "master"}
-	names := []string{strings.TrimSuffix(cfg.ID, "_master")}
+	return pkiIn(cfg.SaltDir("pki_dir"), strings.TrimSuffix(cfg.ID, "_master"))
+}
+
+// pkiIn finds the master's pair in a folder, under one of some names or else as master.pem. Salt 3008 names it after the
+// master's id, and leaves links under the old names. Those are absolute, and so lead elsewhere in a copy of the folder.
+func pkiIn(dir string, names ...string) pki {
+	p := pki{dir, "master"}
 	if target, err := os.Readlink(p.path(".pem")); err == nil {
 		names = append(names, strings.TrimSuffix(filepath.Base(target), ".pem"))
 	}
@@ -140,7 +143,12 @@ func readKey(id, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, stored, err := crypt.ParsePublic(string(text))
+	return StoredKey(string(text))
+}
+
+// StoredKey returns the text under which the public key of Salt's minion is stored.
+func StoredKey(public string) (string, error) {
+	_, stored, err := crypt.ParsePublic(public)
 	return stored, err
 }
 

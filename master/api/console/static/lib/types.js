@@ -50,7 +50,7 @@
  * @property {{fun: string}[]} [effects]
  */
 
-/** @typedef {{id: string, connected: boolean, os: string, address: string}} Minion */
-/** @typedef {{id: string, pub: string, fingerprint: string}} PendingKey */
+/** @typedef {{id: string, connected: boolean, os: string, address: string, kind: string}} Minion */
+/** @typedef {{id: string, pub: string, fingerprint: string, kind: string}} PendingKey */
 
 export {};

@@ -85,10 +85,16 @@ export function minionsPage({ query, signal, session }) {
   return h("div", "page fills", head, pending, h("div", "split", place, drawer.element));
 }
 
+/** @param {Minion | PendingKey} minion */
+function nameOf({ id, kind }) {
+  return h("strong", "", id, kind === "salt" && h("span", "faint", " (salt)"));
+}
+
 /** @param {Minion} minion */
-function row({ id, connected, os, address }) {
+function row(minion) {
+  const { connected, os, address } = minion;
   return [
-    h("strong", "", id),
+    nameOf(minion),
     h(
       "span",
       connected ? "presence" : "presence faint",
@@ -128,8 +134,8 @@ function keyRow(key, session, after) {
     act: () => api.decideKey(key, "reject").then(() => `The key of ${key.id} is rejected.`),
     after,
   });
-  const text =
-    "The minion will be sent jobs and its pillar. First compare this fingerprint with what “natron call --local key.finger” prints on it.";
+  const call = key.kind === "salt" ? "salt-call" : "natron call";
+  const text = `The minion will be sent jobs and its pillar. First compare this fingerprint with what “${call} --local key.finger” prints on it.`;
   const accept = actionButton({
     label: "Accept",
     subject: key.id,
@@ -141,7 +147,7 @@ function keyRow(key, session, after) {
     after,
   });
   const fingerprint = h("span", { class: "mono faint", title: key.fingerprint }, key.fingerprint);
-  return [h("span", "mark wait", icon("key")), h("strong", "", key.id), fingerprint, h("div", "buttons", reject, accept)];
+  return [h("span", "mark wait", icon("key")), nameOf(key), fingerprint, h("div", "buttons", reject, accept)];
 }
 
 /**
