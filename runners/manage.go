@@ -30,7 +30,7 @@ var manageRunners = append([]*Func{
 	fn.New("manage.status", "Ping minions, and list those that are up and those that are down.", manageStatus, fn.ReadOnly),
 	fn.New("manage.up", "List the minions that answer a ping.", manageUp, fn.ReadOnly),
 	fn.New("manage.down", "List the minions that do not answer a ping.", manageDown, fn.Repeatable),
-	fn.New("manage.versions", "Compare what test.version gives on each minion with the master's.", manageVersions, fn.ReadOnly),
+	fn.New("manage.versions", "Compare what test.version gives on each minion with the master's. With salt_protocol, also list the minions by kind.", manageVersions, fn.ReadOnly),
 	presentRunner, presentRunner.Alias("manage.list_state"), presentRunner.Alias("manage.alived"),
 	presentRunner.Alias("manage.joined"), presentRunner.Alias("manage.allowed"), presentRunner.Alias("manage.reaped"),
 	absentRunner, absentRunner.Alias("manage.list_not_state"), absentRunner.Alias("manage.not_alived"),
@@ -121,7 +121,16 @@ func manageVersions(ctx context.Context, env *Env, _ none) (*value.Dict, error) 
 	for _, minion := range down {
 		note("Minion offline", minion, false)
 	}
-	return report, err
+	kinds := map[string]string{"salt": "Salt minions", "natron": "Natron minions"}
+	stopped := env.View(func(s *store.State) {
+		if env.ParseSaltKey == nil {
+			return
+		}
+		for minion, release := range answers.All() {
+			note(kinds[wire.KeyKind(s.Accepted(value.Str(minion)))], minion, release)
+		}
+	})
+	return report, errors.Join(err, stopped)
 }
 
 func releaseNumbers(release string) (numbers []int) {

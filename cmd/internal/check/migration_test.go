@@ -30,10 +30,15 @@ func TestTheMigrationExampleCompiles(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		chunks, err := host.Env("", "").Call(t.Context(), "state.show_low_sls", fn.Call("natron.minion,natron.switch"))
-		for _, want := range []string{"salt://natron/packages/" + file, "'id': 'web1'", "'master_port': 4507", "salt-minion"} {
-			if err != nil || !strings.Contains(value.Repr(chunks), want) {
-				t.Fatalf("%s: no %s in %s: %v", family, want, value.Repr(chunks), err)
+		for sls, wants := range map[string][]string{
+			"natron.switch": {"salt://natron/packages/" + file, "'id': 'web1'", "natron-move vouch natron", "natron-move switch natron"},
+			"natron.back":   {"natron-move vouch salt", "natron-move switch salt"},
+		} {
+			chunks, err := host.Env("", "").Call(t.Context(), "state.show_low_sls", fn.Call(sls))
+			for _, want := range wants {
+				if err != nil || !strings.Contains(value.Repr(chunks), want) {
+					t.Fatalf("%s: no %s in %s: %v", family, want, value.Repr(chunks), err)
+				}
 			}
 		}
 	}

@@ -1,8 +1,8 @@
-# Salt applies this, to put a Natron minion beside each of its own:
+# Installs Natron's minion beside Salt's, and does not start it. Salt's minion applies this:
 #
-#   salt '*' state.apply natron.minion
+#   salt web1 state.apply natron.minion
 #
-# The packages go in salt://natron/packages, and the pillar key natron says which version and master to use.
+# The packages go in salt://natron/packages, and the pillar key natron has their version and the master's fingerprint.
 {%- set natron = pillar['natron'] %}
 {%- if grains['os_family'] == 'Debian' %}
 {%-   set package = 'natron_%s_%s.deb' | format(natron.version, grains['osarch']) %}
@@ -15,44 +15,34 @@ natron-package:
     - sources:
         - natron: salt://natron/packages/{{ package }}
 
+natron-directory:
+  file.directory:
+    - name: /etc/natron
+    - mode: '0700'
+
+# The two minions differ only in master_finger, so Natron's begins with a copy of Salt's configuration.
+{%- for name in ['minion', 'minion.d', 'grains'] %}
+natron-copy-{{ name }}:
+  file.copy:
+    - name: /etc/natron/{{ name }}
+    - source: /etc/salt/{{ name }}
+    - onlyif: test -e /etc/salt/{{ name }}
+    - require:
+        - file: natron-directory
+    - require_in:
+        - file: natron-config
+{%- endfor %}
+
 natron-config:
   file.serialize:
-    - name: /etc/natron/minion
+    - name: /etc/natron/minion.d/zz-natron.conf
     - makedirs: True
-    - mode: '0600'
     - dataset:
         id: {{ grains['id'] | json }}
-        master: {{ natron.master | json }}
-        master_port: {{ natron.get('port', 4507) }}
         master_finger: {{ natron.finger | json }}
-
-natron-grains:
-  file.copy:
-    - name: /etc/natron/grains
-    - source: /etc/salt/grains
-    - onlyif: test -f /etc/salt/grains
-    - require:
-        - file: natron-config
-
-# Both minions get the schedule and the beacons of pillar, and only one should act on them.
-natron-quiet:
-  file.serialize:
-    - name: /etc/natron/minion.d/beside-salt.conf
-    - makedirs: True
-    - dataset:
-        schedule: {enabled: False}
-        beacons: {enabled: False}
 
 natron-folder:
   file.managed:
     - name: /etc/default/natron-minion
     - makedirs: True
     - contents: SALT_CONFIG_DIR=/etc/natron
-
-natron-service:
-  service.running:
-    - name: natron-minion
-    - enable: True
-    - watch:
-        - pkg: natron-package
-        - file: natron-*

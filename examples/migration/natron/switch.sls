@@ -1,20 +1,8 @@
-# Natron applies this, to take over from Salt's minion:
+# Moves a machine from Salt's minion to Natron's, under the same id:
 #
-#   natron exec -c /etc/natron '*' state.apply natron.switch
+#   salt web1 state.apply natron.switch
+{%- from 'natron/move.jinja' import move %}
 
-salt-stopped:
-  service.dead:
-    - name: salt-minion
-    - enable: False
-
-natron-active:
-  file.absent:
-    - name: /etc/natron/minion.d/beside-salt.conf
-    - require:
-        - service: salt-stopped
-
-natron-restarted:
-  service.running:
-    - name: natron-minion
-    - watch:
-        - file: natron-active
+include:
+  - natron.minion
+{{ move('natron', [{'sls': 'natron.minion'}]) }}

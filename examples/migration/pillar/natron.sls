@@ -1,6 +1,4 @@
 natron:
   version: 1.0.0
-  master: salt.example.org
-  port: 4507
-  # What "natron key -c /etc/natron -F" shows for master.pub.
+  # What "natron key -F" shows for natron.pub.
   finger: 'put:the:fingerprint:here'

@@ -11,6 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/salt/pack"
+	"github.com/natronhq/natron/master/salt/requests"
 )
 
 // maxCachedValues bounds the memory that one file of the cache can take.
@@ -77,16 +78,10 @@ func readCached(path, part string, limit int) (*value.Dict, error) {
 	return cached, nil
 }
 
-// mineEntries unwraps the entries that have an allow_tgt.
 func mineEntries(cached *value.Dict) map[string]record.MineEntry {
 	entries := map[string]record.MineEntry{}
 	for name, item := range cached.All() {
-		entry := record.MineEntry{Value: value.Box{V: item}}
-		if wrapped, ok := item.(*value.Dict); ok && wrapped.Has("__saltmine_acl__") {
-			entry = record.MineEntry{Value: value.Box{V: wrapped.Get("__data__")}, Readers: value.Box{V: wrapped.Get("allow_tgt")}}
-			entry.ReadersType, _ = wrapped.Get("allow_tgt_type").(string)
-		}
-		entries[value.Str(name)] = entry
+		entries[value.Str(name)] = requests.MineEntry(item)
 	}
 	return entries
 }
