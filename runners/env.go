@@ -42,6 +42,8 @@ type Master struct {
 	ScheduleServices
 	// Fingerprint is what minions pin.
 	Fingerprint string
+	// ParseSaltKey returns the text under which a key of Salt's minion is stored. It is nil without salt_protocol.
+	ParseSaltKey func(public string) (string, error)
 	// Addresses returns the IP address from which each minion is connected.
 	Addresses func() (map[wire.Caller]string, error)
 	// Refreshed is told of each successful call of a function that is fn.Everywhere.
