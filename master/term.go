@@ -117,6 +117,7 @@ func (p *process) lead(t *term) error {
 	if err := s.takeover.Read(); err != nil {
 		return err
 	}
+	t.store.Go(s.Pillars.CompileImported(t.tasks, t.log))
 	t.tasks.Every("tick", tickInterval, t.tick)
 	t.tasks.Every("expired credentials", credentials.ExpiryInterval, func() { t.store.Go(s.Credentials.RemoveExpired) })
 	s.retention.Start()
