@@ -111,6 +111,9 @@ func callOf(order wire.PeerOrder) (wire.Call, error) {
 			positional[i] = yaml.Argument(word)
 		}
 	}
+	if _, hidden := yaml.Keywords(positional); hidden.Len() > 0 { // Salt's minion would read these once more
+		return wire.Call{}, errors.New("a positional argument is a keyword in quotes; pass it under its parameter's name")
+	}
 	for _, name := range keywords.Keys() {
 		text, plain := name.(string)
 		if !plain {

@@ -48,7 +48,7 @@ func CheckCommand(command any) error {
 		return nil
 	}
 	if runtime.GOOS == "windows" {
-		return checkWindowsCommand(t)
+		return CheckWindowsCommand(t)
 	}
 	return reading{}.check(t)
 }
@@ -76,8 +76,8 @@ func checkQuoting(t *Text, nested bool) error {
 	return nil
 }
 
-// checkWindowsCommand is stricter. No quoting is safe in both cmd.exe and PowerShell, and they act on %, @ and commas.
-func checkWindowsCommand(t *Text) error {
+// CheckWindowsCommand is CheckCommand for Windows, and stricter. No quoting is safe in both cmd.exe and PowerShell, and they act on %, @ and commas.
+func CheckWindowsCommand(t *Text) error {
 	for part, span := range t.Parts() {
 		if span.Mark&Event != 0 && (!inert(part) || strings.ContainsAny(part, "%@,")) {
 			return fmt.Errorf("the event text %s would be read by a shell, from which on Windows | quote cannot protect it; pass it in stdin",
