@@ -60,6 +60,7 @@ func (c *checker) returners(at Place, n *node) {
 	for _, word := range n.words() {
 		for name := range strings.SplitSeq(word.text(), ",") {
 			name = strings.TrimSpace(name)
+			c.noteModule(at.File, "returners", name)
 			if name != "" && !computed(name) && !c.hasCustom("returners", name) {
 				c.lacks(at.at(word.line), "returner", name, "")
 			}

@@ -90,6 +90,7 @@ func (c *checker) has(f family, name string) bool {
 // find returns the built-in function of a name, and nil for any other. It notes one that is missing or computed.
 func (c *checker) find(at Place, f family, name string) signature {
 	module, _, _ := strings.Cut(name, ".")
+	c.noteModule(at.File, f.folder, module)
 	found, origin, _ := c.functions(f).Resolve(name) // the findings below say more than the error
 	switch {
 	case computed(name) && (computed(module) || c.hasModule(f, module)):

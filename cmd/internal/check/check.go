@@ -52,6 +52,8 @@ type Finding struct {
 	Place
 	Subject
 	Message string
+	// OnMinions is set if it does not matter with Salt's own minions.
+	OnMinions bool
 }
 
 // Request says what to read.
@@ -60,6 +62,8 @@ type Request struct {
 	ConfigDir string
 	// FileRoots and PillarRoots are read beside those that it names.
 	FileRoots, PillarRoots []string
+	// SaltMinions leaves out the findings about what minions do.
+	SaltMinions bool
 }
 
 // checker is one check.
@@ -74,11 +78,13 @@ type checker struct {
 	templates map[string]bool
 	// hasGit is set if a part of the state tree cannot be seen.
 	hasGit bool
+	sides
 }
 
 // Run makes a check. It fails only if there is nothing to read.
 func Run(ctx context.Context, request Request) (*Report, error) {
 	c := &checker{known: map[Finding]bool{}, read: map[string]bool{}, custom: map[string][]customModule{}, templates: map[string]bool{}}
+	c.sides = newSides()
 	var daemons []*daemon
 	var trees []*tree
 	if request.ConfigDir != "" {
@@ -116,6 +122,10 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 	if err := c.checkFiles(ctx, trees); err != nil {
 		return nil, err
 	}
+	c.settleSides(trees, modules)
+	if request.SaltMinions {
+		c.findings = slices.DeleteFunc(c.findings, func(f Finding) bool { return f.OnMinions })
+	}
 	slices.SortStableFunc(c.findings, func(a, b Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
 	return &Report{Findings: c.findings, Files: len(c.read)}, nil
 }
@@ -127,6 +137,7 @@ func (c *checker) add(level Level, at Place, about Subject, format string, args 
 	if !c.known[f] {
 		c.known[f] = true
 		f.Subject = Subject{about.Kind, shown.Replace(about.Name)}
+		f.OnMinions = c.inMinionCall
 		c.findings = append(c.findings, f)
 	}
 }

@@ -52,6 +52,11 @@ func (c *checker) loadDaemon(dir, role string) *daemon {
 	if files == nil {
 		return nil
 	}
+	if role == "minion" {
+		for _, layer := range files.Layers {
+			c.minionFiles[layer.Path] = true
+		}
+	}
 	for key, v := range files.Opts.All() {
 		c.option(optionPlace(files, value.Str(key)), value.Str(key), v)
 	}

@@ -27,6 +27,16 @@ func (r *Report) Count(level Level) (n int) {
 	return n
 }
 
+// minionErrors returns the number of errors that do not matter with Salt's own minions.
+func (r *Report) minionErrors() (n int) {
+	for _, f := range r.Findings {
+		if f.Level == Error && f.OnMinions {
+			n++
+		}
+	}
+	return n
+}
+
 type tally struct {
 	Subject
 	count int
@@ -68,6 +78,9 @@ func (r *Report) Text() string {
 			fmt.Fprintf(&b, "%6d  %s %s\n", t.count, t.Kind, t.Name)
 		}
 		b.WriteString("\n")
+	}
+	if n := r.minionErrors(); n > 0 {
+		fmt.Fprintf(&b, "Errors on the minions' side: %d. Salt's own minions can stay; natron check --salt-minions judges only the master.\n\n", n)
 	}
 	fmt.Fprintf(&b, "Files read: %d. Errors: %d. Ignored: %d. Not judged: %d. Warnings: %d.\n", r.Files, r.Count(Error), r.Count(Ignored), r.Count(Unjudged), r.Count(Warning))
 	return b.String()

@@ -22,8 +22,16 @@ func (c *checker) rules(ctx context.Context, d *daemon, trees []*tree) {
 	outside := &tree{opts: d.written.Opts}
 	for _, rule := range list {
 		for _, pattern := range rule.Files {
+			if name, _, inTree := fileserver.ParseURL(pattern, "base"); inTree && d.role == "master" {
+				c.reads[rule.File] = append(c.reads[rule.File], name)
+			}
 			paths, _ := filepath.Glob(pattern) // the reactor says what is wrong with a pattern
 			for _, path := range paths {
+				if d.role == "master" {
+					c.masterFiles[path] = true
+				} else {
+					c.minionFiles[path] = true
+				}
 				if text, ok := c.text(path); ok {
 					c.sls(treeFile{outside, path, path}, text)
 				}

@@ -115,6 +115,9 @@ func (c *checker) declared(file Place, all []declaration, f family) {
 	orchestration := slices.ContainsFunc(all, func(d declaration) bool {
 		return strings.HasPrefix(d.function, "salt.") || strings.HasPrefix(d.function, "natron.")
 	})
+	if orchestration {
+		c.masterFiles[file.File] = true
+	}
 	for _, d := range all {
 		at := file.at(d.line)
 		if kind, function, _ := strings.Cut(d.function, "."); f != thoriumFunction && strings.Contains(function, ".") {
@@ -200,10 +203,13 @@ func (c *checker) passedOn(at Place, d declaration, args []*node) {
 	keywords := passed(named(args, "arg"), named(args, "kwarg"))
 	switch d.function {
 	case "salt.function":
-		each(names, execution, keywords)
+		c.forMinions(func() { each(names, execution, keywords) })
 		each(named(args, "fail_function"), execution, nil)
 	case "salt.runner", "salt.wheel":
 		keywords = append(keywords, except(args, "name", "arg", "kwarg", "full_return")...)
+		for _, name := range names {
+			c.noteOrchestration(at.File, name.text(), named(args, "arg"), keywords)
+		}
 		each(names, onMaster[strings.TrimPrefix(d.function, "salt.")], keywords)
 	case "salt.parallel_runners":
 		for _, call := range inside(named(args, "runners")) {
@@ -268,9 +274,14 @@ func (c *checker) reaction(at Place, kind, function string, args []*node) {
 		if named(args, "args") == nil {
 			keywords = append(keywords, except(except(args, "name", "order", "arg", "kwarg"), reactor.IgnoredKeys...)...)
 		}
+		c.masterFiles[at.File] = true
+		c.noteOrchestration(at.File, function, named(args, "arg"), keywords)
 		c.call(at, f, function, keywords)
 	case slices.Contains(reactionKinds, kind):
-		c.call(at, execution, function, keywords)
+		if kind != "caller" { // which is a minion's own reactor's
+			c.masterFiles[at.File] = true
+		}
+		c.forMinions(func() { c.call(at, execution, function, keywords) })
 	default:
 		c.find(at, stateFunction, kind+"."+function)
 	}

@@ -19,6 +19,7 @@ func (c *checker) pipe(at Place, pipe string) (names []string) {
 		if !slices.Contains([]string{"jinja", "yaml", "json", "text", "gpg", "py"}, name) && !c.hasCustom("renderers", name) {
 			c.lacks(at, "renderer", name, "")
 		}
+		c.noteModule(at.File, "renderers", name)
 		names = append(names, name)
 	}
 	return names
@@ -111,6 +112,7 @@ func (c *checker) template(file, text string) {
 	for _, m := range templatePatterns().imported.FindAllStringSubmatch(text, -1) {
 		c.templates[m[1]] = true
 	}
+	c.noteImports(file, text)
 	shadowed := templatePatterns().shadowed.MatchString(text)
 	asked := sync.OnceValue(func() map[string]bool { return askedFor(text) })
 	for _, use := range uses {

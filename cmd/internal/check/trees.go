@@ -188,11 +188,14 @@ func (c *checker) sls(f treeFile, text string) {
 			c.pillarTop(at, root, opts)
 		}
 	case f.tree.kind == pillarTree:
-		c.backgroundJobs(at, root.all(entry), execution)
-		c.settings(at, append(root.all(entry), inside(named(root.all(entry), "master"))...))
+		c.forMinions(func() {
+			c.backgroundJobs(at, root.all(entry), execution)
+			c.settings(at, append(root.all(entry), inside(named(root.all(entry), "master"))...))
+		})
 	case f.tree.kind == thoriumTree:
 		c.states(at, root, thoriumFunction)
 	default:
+		c.noteSLS(f.path, named(root.all(entry), "include"))
 		for _, fragment := range fragments {
 			c.fragment(at, fragment)
 		}

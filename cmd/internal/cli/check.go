@@ -25,9 +25,10 @@ func (a *app) checkCommand() *cobra.Command {
 		Example: "  natron check -c /etc/salt\n  natron check --out json ./nginx-formula",
 	}
 	pillarRoots := command.Flags().StringArray("pillar-root", nil, "also read this folder, as pillar")
+	saltMinions := command.Flags().Bool("salt-minions", false, "judge only what the master must do, for a fleet that keeps Salt's minions")
 	p := a.printer(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		request := check.Request{FileRoots: args, PillarRoots: *pillarRoots}
+		request := check.Request{FileRoots: args, PillarRoots: *pillarRoots, SaltMinions: *saltMinions}
 		if len(args)+len(*pillarRoots) == 0 || a.configDir != "" || os.Getenv("SALT_CONFIG_DIR") != "" {
 			request.ConfigDir = config.Dir(a.configDir)
 		}

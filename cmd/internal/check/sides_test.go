@@ -1,0 +1,90 @@
+package check
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+)
+
+// In this site, each name that Natron lacks says whose concern it is.
+const mixedSite = `
+-- etc/master --
+file_roots: {base: [$DIR/salt]}
+pillar_roots: {base: [$DIR/pillar]}
+reactor: [{go: [salt://react.sls]}]
+engines: [{master_engine: {}}]
+-- etc/minion --
+engines: [{minion_engine: {}}]
+-- pillar/a.sls --
+a: {{ salt['master_pillar.get']() }} {{ salt['shared.get']() }}
+mine_functions:
+  minion_mine.get: []
+-- salt/web.sls --
+a:
+  minion_state.present:
+    - name: {{ salt['minion_template.get']() }} {{ salt['remote.get']() }}
+-- salt/react.sls --
+a:
+  local.minion_reaction.run:
+    - tgt: web1
+b:
+  runner.state.orchestrate:
+    - args:
+      - mods: plain
+c: runner.master_runner.run
+-- salt/plain.sls --
+a: master_state.present
+-- salt/orch/init.sls --
+{% from tpldir ~ "/map.jinja" import x %}
+include: [.more]
+a:
+  salt.function:
+    - name: minion_step.run
+    - tgt: web1
+b:
+  salt.function:
+    - name: remote.get
+    - tgt: web1
+-- salt/orch/more.sls --
+a: master_included.present
+-- salt/orch/map.jinja --
+{% set x = salt['master_import.get']() %}
+-- salt/web/map.jinja --
+{% set x = salt['minion_import.get']() %}
+-- salt/_modules/shared.py --
+def get():
+    return __salt__["master_module.get"]()
+-- salt/_modules/remote.py --
+def get():
+    return __salt__["minion_module.get"]()
+-- salt/_runners/own.py --
+def get():
+    return __salt__["master_custom.get"]()
+`
+
+func TestSaltMinionsLeaveOnlyTheMastersSide(t *testing.T) {
+	dir := t.TempDir()
+	for _, file := range txtar.Parse([]byte(mixedSite)).Files {
+		write(t, filepath.Join(dir, file.Name), strings.ReplaceAll(string(file.Data), "$DIR", dir))
+	}
+	for saltMinions, pattern := range map[bool]string{false: `\b(master|minion)_\w+`, true: `\bmaster_\w+`} {
+		report := run(t, Request{ConfigDir: filepath.Join(dir, "etc"), SaltMinions: saltMinions})
+		var got []string
+		for _, f := range report.Findings {
+			if module, _, _ := strings.Cut(f.Name, "."); f.Level == Error {
+				got = append(got, module)
+			}
+		}
+		slices.Sort(got)
+		if want := slices.Sorted(slices.Values(regexp.MustCompile(pattern).FindAllString(mixedSite, -1))); !slices.Equal(got, want) {
+			t.Errorf("with SaltMinions %v the errors are about\n%v, want\n%v", saltMinions, got, want)
+		}
+		if suggests := strings.Contains(report.Text(), "--salt-minions"); suggests == saltMinions {
+			t.Errorf("with SaltMinions %v the report is:\n%s", saltMinions, report.Text())
+		}
+	}
+}
