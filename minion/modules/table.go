@@ -16,7 +16,7 @@ func Builtin() []*runtime.Func {
 		accountFunctions, archiveFunctions, beaconFunctions, cmdFunctions, configFunctions, cpFunctions, environFunctions,
 		eventFunctions, fileChangeFunctions, fileEditFunctions, fileQueryFunctions, fileWriteFunctions, grainsFunctions,
 		hashutilFunctions, hostsFunctions, httpFunctions, iniFunctions, masterStatusFunctions, matchFunctions, mergingFunctions,
-		mineFunctions, networkFunctions, pillarFunctions, pkgFunctions, pythonFunctions, randomFunctions, receiveFunctions,
+		mineFunctions, networkFunctions, pillarFunctions, pkgFunctions, publishFunctions, pythonFunctions, randomFunctions, receiveFunctions,
 		saltutilFunctions, scheduleFunctions, serviceFunctions, settingFunctions, slsutilFunctions, statusFunctions,
 		sysFunctions, logFunctions, testFunctions, toolFunctions,
 	)
