@@ -31,6 +31,8 @@ type Service struct {
 	Link   Link
 	// Pillar returns the pillar last compiled for a minion, for targets. It may be nil.
 	Pillar func(s *store.State, minion string) *value.Dict
+	// Guard may refuse a job for minions once its targets are known. It may be nil.
+	Guard func(*store.State, *record.Job) error
 
 	// These belong to the writer's loop.
 	offers map[string][]offer
@@ -69,6 +71,12 @@ func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 	if spec.TargetType == "list" {
 		names, _ := fn.Convert[fn.Names](spec.Target.V) // Targets has read it
 		job.Unknown = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(id string) bool { return tx.Accepted(id) != "" })
+	}
+	if s.Guard != nil { // it sees all that a subset is picked from, so that chance decides nothing
+		job.Minions = minions
+		if err := s.Guard(tx.State, job); err != nil {
+			return nil, err
+		}
 	}
 	if spec.Subset < 0 {
 		return nil, fmt.Errorf("the subset is %d, want a number above 0", spec.Subset)
