@@ -28,7 +28,7 @@ const (
 var hashes = map[string]crypto.Hash{"PKCS1v15-SHA1": crypto.SHA1, "PKCS1v15-SHA224": crypto.SHA224}
 
 // jobOptions are the options of a job that a minion reads beside its arguments.
-var jobOptions = []string{"ret", "ret_config", "ret_kwargs", "metadata", "module_executors", "executor_opts"}
+var jobOptions = []string{"ret", "ret_config", "ret_kwargs", "metadata", "module_executors", "executor_opts", "id"}
 
 // message is a job that waits to be written.
 type message struct {
