@@ -9,6 +9,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/jobs"
 	"github.com/natronhq/natron/master/rpc"
 	"github.com/natronhq/natron/master/salt"
+	"github.com/natronhq/natron/master/salt/guards"
 	"github.com/natronhq/natron/master/salt/publisher"
 )
 
@@ -32,6 +33,7 @@ func (p *process) newLink(t *term, jobs *jobs.Service) (publisher.Link, *publish
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot take publish_port; is Salt's master still running? %w", err)
 	}
+	jobs.Guard = guards.Check
 	pub.Serve(listener)
 	return pub.Beside(link), pub, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/natronhq/natron/internal/tree/target"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/api"
+	"github.com/natronhq/natron/master/peer"
 	"github.com/natronhq/natron/minion"
 	"github.com/natronhq/natron/minion/agentless"
 	"github.com/natronhq/natron/reactor/thorium"
@@ -141,6 +142,12 @@ func (c *checker) options(ctx context.Context, d *daemon, trees []*tree) {
 		rest := d.Clone()
 		c.refused(d.written, rest.ReadLeniently(func() error {
 			_, err := agentless.LoadOptions(rest)
+			return err
+		}))
+		cfg := &config.Master{Common: *d.Common}
+		cfg.Files = d.Clone()
+		c.refused(d.written, cfg.ReadLeniently(func() error {
+			_, err := peer.Read(cfg)
 			return err
 		}))
 		c.api(d)
