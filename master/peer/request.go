@@ -97,7 +97,7 @@ func (p Permissions) authorizeFunction(minion string, r request) (request, error
 	}
 	r.spec.Call = asEventText(call)
 	if given := call.Arguments(); runsCommand && (len(given.Positional) != 1 || given.Keywords.Len() > 0 || value.CheckCommand(r.spec.Call.Args.Items[0]) != nil) {
-		return r, fmt.Errorf("a minion may give %s only one plain word, unless peer has a pattern for each argument, as in {%[1]s: {args: ['uptime -p']}}", call.Fun)
+		return r, fmt.Errorf("a minion may give %s only one plain word, unless peer has a pattern for each argument, as in {'*': [{%[1]s: {args: ['uptime -p']}}]}", call.Fun)
 	}
 	return r, nil
 }

@@ -18,7 +18,7 @@ func parsed(t *testing.T, text string) any {
 }
 
 func TestPermissionsSeeWhatTheFunctionGets(t *testing.T) {
-	g, err := parseGrant("web.", parsed(t, `[test.*, publish.*, cmd.shell, {cmd.run: {args: ['uptime -p', '.*']}}]`), nil)
+	g, err := parseGrant("web.", parsed(t, `[test.*, publish.*, cmd.shell, {'*': [{cmd.run: {args: ['uptime -p', '.*']}}]}]`), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

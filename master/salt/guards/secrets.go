@@ -2,6 +2,7 @@ package guards
 
 import (
 	"context"
+	"strings"
 	"sync"
 
 	"github.com/natronhq/natron/internal/lang/value"
@@ -89,7 +90,7 @@ func (s *Secrets) Mask(ctx context.Context, caller wire.Caller, item wire.Item) 
 	default:
 		return nil
 	}
-	if item.Report == nil && !value.HasText(box.V) {
+	if item.Return != nil && item.Report == nil && !value.HasText(box.V) {
 		return nil
 	}
 	k, err := s.load(ctx, caller)
@@ -97,6 +98,9 @@ func (s *Secrets) Mask(ctx context.Context, caller wire.Caller, item wire.Item) 
 		return err
 	}
 	box.V = k.Mark(box.V)
+	if item.Event != nil {
+		item.Event.Tag = maskTag(k.Mark(item.Event.Tag))
+	}
 	if item.Report != nil {
 		call := &item.Report.Call
 		call.Args, _ = k.Mark(call.Args).(*value.List)
@@ -114,6 +118,25 @@ func (s *Secrets) Mask(ctx context.Context, caller wire.Caller, item wire.Item) 
 	})
 	box.V = runtime.WithSecretsOf(box.V, value.Tuple{call.Args, call.Kwargs})
 	return err
+}
+
+// minTagSecret is the length below which a secret in a tag is taken for an ordinary word, which rules may be waiting for.
+const minTagSecret = 12
+
+// maskTag returns a tag, which can hold no marks, with its secrets replaced.
+func maskTag(marked any) string {
+	text, ok := marked.(*value.Text)
+	if !ok {
+		return value.Str(marked)
+	}
+	var tag strings.Builder
+	for part, span := range text.Parts() {
+		if span.Mark&value.Secret != 0 && len(part) >= minTagSecret {
+			part = value.Masked
+		}
+		tag.WriteString(part)
+	}
+	return tag.String()
 }
 
 // MaskMine marks, in place, the secrets of the caller's pillar in its change of the mine.
