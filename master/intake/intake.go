@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/jobs"
@@ -24,13 +23,13 @@ type Service struct {
 	log       *slog.Logger
 	// limiters holds a *rate.Limiter for the events of each minion.
 	limiters sync.Map
-	// answering holds when the attempts arrived that SendUnnumbered has stored and not yet answered. It belongs to the writer's loop.
-	answering map[string]time.Time
+	// answering holds the attempts that SendUnnumbered has stored and not yet answered. It belongs to the writer's loop.
+	answering map[string]attempt
 }
 
 // New returns the service for one term.
 func New(st *store.Store, jobService *jobs.Service, eventRate int, log *slog.Logger) *Service {
-	return &Service{store: st, jobs: jobService, eventRate: eventRate, log: log, answering: map[string]time.Time{}}
+	return &Service{store: st, jobs: jobService, eventRate: eventRate, log: log, answering: map[string]attempt{}}
 }
 
 // Send commits a batch from a minion or a command. An item that was committed before is dropped, and one that is

@@ -31,13 +31,23 @@ type Request struct {
 	Unique bool
 }
 
-// SendUnnumbered commits a request's items together, unless it repeats one that was committed. The context must end if the
+// attempt is one sending of a request.
+type attempt struct {
+	arrived time.Time
+	// ended is the Err of its context.
+	ended func() error
+}
+
+// awaited reports whether the minion is still waiting for the answer, as far as the master can tell.
+func (a attempt) awaited() bool { return a.ended() == nil && time.Since(a.arrived) < resendTimeout }
+
+// SendUnnumbered commits a request's items together, unless it repeats one that was committed. The context should end when the
 // minion stops waiting. A return that cannot be stored is replaced by one that says why, so that its job ends.
 func (s *Service) SendUnnumbered(ctx context.Context, caller wire.Caller, r Request) (wire.Receipt, error) {
 	if !caller.IsMinion() {
 		return wire.Receipt{}, wire.ErrNotAllowed
 	}
-	arrived, receipt := time.Now(), wire.Receipt{Refused: map[int]string{}}
+	this, receipt := attempt{time.Now(), ctx.Err}, wire.Receipt{Refused: map[int]string{}}
 	for i, item := range r.Items {
 		if err := checkItem(caller, item); err != nil {
 			receipt.Refused[i] = err.Error()
@@ -58,9 +68,16 @@ func (s *Service) SendUnnumbered(ctx context.Context, caller wire.Caller, r Requ
 		waiting = waiting[count:]
 	}
 	id := "minion\x00" + caller.Minion() + "\x00" + r.Content
+	noteAnswer := r.Content != "" && !r.Unique
 	err := s.store.Do(func(tx *store.Tx) error {
-		if err := tx.CheckMinion(caller); err != nil || r.Content != "" && s.repeats(tx, id, r, arrived) {
+		if err := tx.CheckMinion(caller); err != nil {
 			return err
+		}
+		if last := tx.Deliveries.Get(id); r.Content != "" && last != nil && last.Until > tx.Now {
+			// A request whose sender has gone may have been overtaken by its next attempt.
+			if err := ctx.Err(); err != nil || s.repeats(r, last) {
+				return err
+			}
 		}
 		for i, item := range r.Items {
 			err := tx.Try(func() error {
@@ -74,13 +91,13 @@ func (s *Service) SendUnnumbered(ctx context.Context, caller wire.Caller, r Requ
 		if r.Content != "" {
 			remember(tx, id, r.Attempt)
 		}
-		if r.Content != "" && !r.Unique {
-			s.answering[r.Attempt] = arrived
+		if noteAnswer {
+			s.answering[r.Attempt] = this
 		}
 		return nil
 	})
-	if r.Content != "" && !r.Unique {
-		answered := err == nil && ctx.Err() == nil && time.Since(arrived) < resendTimeout
+	if noteAnswer {
+		answered := err == nil && this.awaited()
 		// The writer gets this before the minion's next request.
 		s.store.Go(func(tx *store.Tx) {
 			delete(s.answering, r.Attempt)
@@ -99,19 +116,15 @@ func remember(tx *store.Tx, id, digest string) {
 	tx.Append(record.Cause{}, &record.Delivery{ID: id, Digest: digest, Until: tx.Now + resendRetention.Microseconds()})
 }
 
-// repeats reports whether a request was committed before.
-func (s *Service) repeats(tx *store.Tx, id string, r Request, arrived time.Time) bool {
-	last := tx.Deliveries.Get(id)
-	if last == nil || last.Until <= tx.Now {
-		return false
-	}
-	attempt, answered := strings.CutSuffix(last.Digest, answeredMark)
-	if r.Unique || attempt == r.Attempt {
+// repeats reports whether a request is another attempt of the last one with its content.
+func (s *Service) repeats(r Request, last *record.Delivery) bool {
+	lastAttempt, answered := strings.CutSuffix(last.Digest, answeredMark)
+	if r.Unique || lastAttempt == r.Attempt {
 		return true
 	}
 	// Two of the minion's processes may send the same at once.
-	if first, underWay := s.answering[attempt]; underWay {
-		return arrived.Sub(first) >= resendTimeout
+	if first, underWay := s.answering[lastAttempt]; underWay {
+		return !first.awaited()
 	}
 	return !answered
 }

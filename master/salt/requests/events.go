@@ -51,7 +51,8 @@ func (s *Service) events(ctx context.Context, r *request) (any, error) {
 func (r *request) resendable() (intake.Request, error) {
 	packed, err := pack.Encode(r.load)
 	digest := sha256.Sum256(packed)
-	return intake.Request{Content: base64.RawStdEncoding.EncodeToString(digest[:18]), Attempt: r.nonce, Unique: r.load.Has("_stamp")}, err
+	content := base64.RawStdEncoding.EncodeToString(digest[:18])
+	return intake.Request{Content: content, Attempt: r.nonce, Unique: r.load.Has("_stamp")}, err
 }
 
 // commit commits what a request holds, with its secrets marked, and logs the items that are refused.

@@ -67,6 +67,12 @@ func TestAResentEventIsStoredOnce(t *testing.T) {
 	send("unanswered")
 	wantStored("the same after the answer to the second attempt", 1)
 
+	send("overtaken")
+	if _, err := m.handle(gone, c.envelope("_minion_event", "tag", "overtaken", "data", "same")); err == nil {
+		t.Error("an attempt that was not stored was acknowledged")
+	}
+	wantStored("an attempt that is read after the next", 1)
+
 	passedOn := c.envelope("_minion_event", "tag", "passed/on", "data", "same")
 	must(m.handle(t.Context(), passedOn))
 	must(m.handle(t.Context(), passedOn))
@@ -119,6 +125,19 @@ func TestReturns(t *testing.T) {
 	m.services.Answered = func(wire.Caller, string, *value.Dict) bool { return true }
 	web.ask("_return", "jid", m.startJob("web"), "return", true)
 	m.want(m.returns(), "[]")
+}
+
+func TestSecretsAreMarkedInWhatComesBack(t *testing.T) {
+	m := newMaster(t, "")
+	c := m.client("web", sessionVersion, record.Accepted)
+	m.services.Secrets.Learn("web", value.NewDict("password", value.Marked("correct horse", value.Secret)))
+	c.ask("_return", "jid", m.startJob("web"), "return", "it is correct horse")
+	returned := m.returns()
+	c.ask("_minion_event", "tag", "app", "data", "it is correct horse")
+	shown := value.Repr(value.Mask(value.NewList(returned, m.events())))
+	if strings.Contains(shown, "horse") || strings.Count(shown, "it is ") != 2 {
+		t.Errorf("readers see %s", shown)
+	}
 }
 
 func TestAMinionsOwnJobs(t *testing.T) {

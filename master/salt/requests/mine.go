@@ -13,17 +13,24 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-// MineEntry returns the entry for a value as Salt's minions send it, which may be wrapped together with who may read it.
-func MineEntry(sent any) record.MineEntry {
+// MineEntries returns the entries of a mine as Salt's minions send it, and as Salt's master stores it.
+func MineEntries(data *value.Dict) map[string]record.MineEntry {
+	entries := map[string]record.MineEntry{}
+	for name, sent := range data.All() {
+		entries[strings.ToValidUTF8(value.Str(name), "\uFFFD")] = mineEntry(sent)
+	}
+	return entries
+}
+
+// mineEntry unwraps a value that comes together with who may read it.
+func mineEntry(sent any) record.MineEntry {
 	wrapper, _ := sent.(*value.Dict)
 	if !wrapper.Has("__saltmine_acl__") {
 		return record.MineEntry{Value: value.Box{V: sent}}
 	}
-	entry := record.MineEntry{Value: value.Box{V: wrapper.Get("__data__")}, Readers: value.Box{V: wrapper.Get("allow_tgt")}}
-	if entry.Readers.V != nil {
-		entry.ReadersType = cmp.Or(wrapper.Str("allow_tgt_type"), "glob")
+	return record.MineEntry{
+		Value: value.Box{V: wrapper.Get("__data__")}, Readers: value.Box{V: wrapper.Get("allow_tgt")}, ReadersType: wrapper.Str("allow_tgt_type"),
 	}
-	return entry
 }
 
 func (s *Service) mineSet(ctx context.Context, r *request) (any, error) {
@@ -31,11 +38,7 @@ func (s *Service) mineSet(ctx context.Context, r *request) (any, error) {
 	if data == nil {
 		return s.answerOr(r, nil, false, errors.New(`its "data" is not a map`))
 	}
-	change := record.Mine{Clear: value.Truth(r.load.Get("clear")), Set: map[string]record.MineEntry{}}
-	for name, sent := range data.All() {
-		change.Set[strings.ToValidUTF8(value.Str(name), "\uFFFD")] = MineEntry(sent)
-	}
-	return s.changeMine(ctx, r, change)
+	return s.changeMine(ctx, r, record.Mine{Clear: value.Truth(r.load.Get("clear")), Set: MineEntries(data)})
 }
 
 func (s *Service) mineDelete(ctx context.Context, r *request) (any, error) {

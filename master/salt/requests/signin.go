@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
@@ -142,7 +143,12 @@ func (s *Service) credentials(r signInRequest, publishPort int) (*value.Dict, er
 			secrets["token"] = token
 		}
 	}
-	answer := value.NewDict("enc", "pub", "pub_key", master.PublicKey, "publish_port", int64(publishPort))
+	// Some releases take a line end after the key for a change of it. A stored signature, though, is that of the whole file.
+	public := strings.TrimSpace(master.PublicKey)
+	if s.options.SignPublicKey && s.options.UseSignature {
+		public = master.PublicKey
+	}
+	answer := value.NewDict("enc", "pub", "pub_key", public, "publish_port", int64(publishPort))
 	for name, secret := range secrets {
 		encrypted, err := r.algorithms.Encrypt(r.public, secret)
 		if err != nil {
@@ -157,7 +163,7 @@ func (s *Service) credentials(r signInRequest, publishPort int) (*value.Dict, er
 	}
 	answer.Set("sig", pack.Binary(signature))
 	if s.signPublicKey != nil {
-		signature, err := s.signPublicKey(master.PublicKey, r.algorithms)
+		signature, err := s.signPublicKey(public, r.algorithms)
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto"
 	"encoding/base64"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,6 +29,9 @@ func TestSignInGivesAMinionItsOwnKeys(t *testing.T) {
 			}
 		}
 		m.want(answer.Get("publish_port"), "4505")
+		if public := answer.Str("pub_key"); !strings.HasSuffix(public, "-----END PUBLIC KEY-----") {
+			t.Errorf("Salt 3007 takes this for a changed key at its second sign-in: %q", public)
+		}
 	}
 	m.want(c.signIn(sha1, "enc_algo", "OAEP-MD5"), "{'ret': 'bad enc algo'}")
 	m.want(c.signIn(sha1, "sig_algo", "PSS"), "{'ret': 'bad sig algo'}")

@@ -47,7 +47,7 @@ func readCache(dir string, keys []*record.Key, log *slog.Logger) []minion {
 		if mine == nil {
 			mine = read(wire.MaxReturn, "", "minions", key.ID, "mine.p")
 		}
-		minions[i].mine = mineEntries(mine)
+		minions[i].mine = requests.MineEntries(mine)
 	}
 	if len(unknown) > 0 {
 		log.Warn("Salt's cache has no grains of some minions, so targets by grain or pillar may miss them until they run saltutil.refresh_pillar",
@@ -76,12 +76,4 @@ func readCached(path, part string, limit int) (*value.Dict, error) {
 		return nil, err
 	}
 	return cached, nil
-}
-
-func mineEntries(cached *value.Dict) map[string]record.MineEntry {
-	entries := map[string]record.MineEntry{}
-	for name, item := range cached.All() {
-		entries[value.Str(name)] = requests.MineEntry(item)
-	}
-	return entries
 }
