@@ -157,7 +157,10 @@ func (k *keyTool) printKeys(ctx context.Context, groups *value.Dict) error {
 			return id
 		}
 		text = fmt.Appendf(text, "%s Keys:\n", keyHeadings[value.Str(group.Key)])
-		ids, _ := fn.Convert[[]string](group.Value) // a map has none
+		var ids []string
+		if groups.Dict(group.Key) == nil {
+			ids, _ = fn.Convert[[]string](group.Value) // the master sends a list of text
+		}
 		for _, id := range slices.Sorted(slices.Values(ids)) {
 			text = fmt.Appendln(text, label(id))
 		}

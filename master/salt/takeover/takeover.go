@@ -48,13 +48,18 @@ func (s *Service) Read() error {
 	}
 	pki := pkiOf(s.config)
 	found, err := pki.readIdentity()
-	// A key that this master made gives way to Salt's while no minion depends on it: pki_dir may have been wrong at the
-	// first start, or another member may have led.
-	if stored != nil && (!stored.Generated || inUse || found == nil) {
-		if found != nil && found.PrivateKey != stored.PrivateKey {
-			s.log.Warn("pki_dir holds another key than the one with which this master serves Salt's minions, and is not read", "folder", pki.dir)
+	if stored != nil {
+		if err == nil && (found == nil || found.PrivateKey == stored.PrivateKey) {
+			return nil
 		}
-		return nil
+		// A key that this master made gives way to Salt's while no minion depends on it: pki_dir may have been wrong at the
+		// first start, or another member may have led.
+		if !stored.Generated || inUse {
+			if found != nil {
+				s.log.Warn("pki_dir holds another key than the one with which this master serves Salt's minions, and is not read", "folder", pki.dir)
+			}
+			return nil
+		}
 	}
 	if err == nil {
 		err = s.readFleet(pki, found)
