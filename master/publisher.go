@@ -34,6 +34,9 @@ func (p *process) newLink(t *term, jobs *jobs.Service) (publisher.Link, *publish
 		return nil, nil, fmt.Errorf("cannot take publish_port; is Salt's master still running? %w", err)
 	}
 	jobs.Guard = guards.Check
+	if p.cluster != nil {
+		pub.Join(t.bus, p.cluster)
+	}
 	pub.Serve(listener)
 	return pub.Beside(link), pub, nil
 }
