@@ -2,9 +2,11 @@ package master
 
 import (
 	"github.com/natronhq/natron/master/salt"
+	"github.com/natronhq/natron/master/salt/clients"
 )
 
-// openDoor takes ret_port for the rest of the process's life, if Salt's protocol is on. It returns what gives the port up.
+// openDoor takes ret_port for the rest of the process's life, if Salt's protocol is on. It also opens the sockets of
+// Salt's clients, and returns what closes both.
 func (p *process) openDoor() (closeDoor func(), err error) {
 	if !p.salt.Enabled {
 		return func() {}, nil
@@ -14,5 +16,9 @@ func (p *process) openDoor() (closeDoor func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	return door.Close, nil
+	p.clients = clients.New(p.config, p.options.Log)
+	return func() {
+		door.Close()
+		p.clients.Close()
+	}, nil
 }
