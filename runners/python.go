@@ -74,10 +74,26 @@ func (m *Master) PythonTables(env *runtime.Env, name string) *python.Table {
 	return nil
 }
 
-// clientFunctions are what salt.client and salt.utils.event need beside the runners.
+// clientFunctions are what Natron's Python package salt needs beside the runners.
 var clientFunctions = sync.OnceValue(func() fn.Table[*Env] {
-	return fn.NewTable([]*Func{fn.New("publish", "", clientPublish), fn.New("events", "", clientEvents, fn.ReadOnly)})
+	return fn.NewTable([]*Func{
+		fn.New("publish", "", clientPublish), fn.New("events", "", clientEvents, fn.ReadOnly), fn.New("targets", "", clientTargets, fn.ReadOnly),
+	})
 })
+
+type clientTargetsArgs struct {
+	Target     any    `arg:"tgt,required"`
+	TargetType string `arg:"tgt_type"`
+	Delimiter  string `arg:"delimiter"`
+}
+
+// clientTargets returns the minions that a target selects.
+func clientTargets(_ context.Context, env *Env, a clientTargetsArgs) (ids []string, err error) {
+	spec := wire.Spec{Target: value.Box{V: a.Target}, TargetType: a.TargetType, Delimiter: a.Delimiter}
+	env.Jobs.Resolve(&spec)
+	stopped := env.View(func(state *store.State) { ids, err = env.Jobs.Targets(state, spec) })
+	return ids, errors.Join(stopped, err)
+}
 
 // clientPublish starts a job that nobody waits for. It returns its id, or "" if the target selects nobody.
 func clientPublish(_ context.Context, env *Env, a executeArgs) (string, error) {

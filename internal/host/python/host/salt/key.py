@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fnmatch import fnmatchcase
 from typing import Any, Dict, List
 
 from natron_host.loader import tables
@@ -39,11 +40,27 @@ class Key:
     def name_match(self, match: str | list[str], full: bool = False) -> Listing:
         return dict(_call("name_match", match=match))
 
+    glob_match = name_match
+
+    def dict_match(self, match_dict: Listing) -> Listing:
+        known = self.list_keys()
+        found = {
+            status: [name for name in known.get(status, ()) if any(fnmatchcase(name, pattern) for pattern in patterns)]
+            for status, patterns in match_dict.items()
+        }
+        return {status: names for status, names in found.items() if names}
+
+    def key_str_all(self) -> dict[str, dict[str, str]]:
+        return self.key_str("*")
+
     def key_str(self, match: str) -> dict[str, dict[str, str]]:
         return dict(_call("print", match=match))
 
-    def finger(self, match: str) -> dict[str, dict[str, str]]:
-        return dict(_call("finger", match=match))
+    def finger(self, match: str, hash_type: str | None = None) -> dict[str, dict[str, str]]:
+        return dict(_call("finger", match=match, **({"hash_type": hash_type} if hash_type else {})))
+
+    def finger_all(self, hash_type: str | None = None) -> dict[str, dict[str, str]]:
+        return self.finger("*", hash_type)
 
     def accept(
         self,
@@ -65,6 +82,22 @@ class Key:
 
     def delete_key(self, match: str | None = None, match_dict: Listing | None = None) -> Listing:
         return self._change("delete", match, match_dict)
+
+    def accept_all(self) -> Listing:
+        self.accept(match_dict=self.list_status("pre"))
+        return self.list_keys()
+
+    def reject_all(self) -> Listing:
+        self.reject(match_dict=self.list_status("pre"))
+        return self.list_keys()
+
+    def delete_den(self) -> Listing:
+        self.delete_key(match_dict=self.list_status("den"))
+        return self.list_keys()
+
+    def delete_all(self) -> Listing:
+        self.delete_key("*")
+        return self.list_keys()
 
     def _change(self, function: str, match: str | None, match_dict: Listing | None, **kwargs: bool) -> Listing:
         if match is not None:
