@@ -92,5 +92,9 @@ class Link:
         own = {key: value for key, value in kwargs.items() if not key.startswith("__")}
         return self.call.session.ledger.admit(self.ask(("call", kind, name), args, own))
 
+    def literal(self, text: str) -> str:
+        """Returns a text that is written in Natron's own package, and so must not be taken for event text."""
+        return str(self.call.session.ledger.admit(text))
+
 
 link = Link()

@@ -23,12 +23,17 @@ def _is_view(bank: str) -> bool:
     return bank.split("/")[0] in (*_VIEWS, "minions")
 
 
-def _minions(target: Any = "*", kind: str = "glob") -> list[str]:
-    return list(link.invoke("client", "targets", target, kind))
+def _minions() -> list[str]:
+    return list(link.invoke("client", "targets", link.literal("*")))
+
+
+def _accepted(minion: str) -> list[str]:
+    """Returns the id alone in a list, or an empty list if it has no accepted key."""
+    return list(link.invoke("client", "targets", [minion], link.literal("list")))
 
 
 def _view(name: str, minion: str) -> Any:
-    return tables["runners"]["cache." + name]([minion], "list").get(minion, {})
+    return tables["runners"]["cache." + name](_accepted(minion), link.literal("list")).get(minion, {})
 
 
 class Cache:
@@ -52,7 +57,7 @@ class Cache:
         if not _is_view(bank):
             return self._path(bank, key).exists()
         if "/" not in bank:
-            return key is None or bool(_minions([key], "list"))
+            return key is None or bool(_accepted(key))
         keys = self.list(bank)
         return bool(keys) if key is None else key in keys
 
@@ -64,7 +69,7 @@ class Cache:
         name, _, minion = bank.partition("/")
         if not minion:
             return _minions()
-        return ["data", "mine"] if name == "minions" and _minions([minion], "list") else []
+        return ["data", "mine"] if name == "minions" and _accepted(minion) else []
 
     ls = list
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 from typing import Any, Dict, List
 
+from natron_host.link import link
 from natron_host.loader import tables
 
 Listing = Dict[str, List[str]]
@@ -51,7 +52,7 @@ class Key:
         return {status: names for status, names in found.items() if names}
 
     def key_str_all(self) -> dict[str, dict[str, str]]:
-        return self.key_str("*")
+        return self.key_str(link.literal("*"))
 
     def key_str(self, match: str) -> dict[str, dict[str, str]]:
         return dict(_call("print", match=match))
@@ -60,7 +61,7 @@ class Key:
         return dict(_call("finger", match=match, **({"hash_type": hash_type} if hash_type else {})))
 
     def finger_all(self, hash_type: str | None = None) -> dict[str, dict[str, str]]:
-        return self.finger("*", hash_type)
+        return self.finger(link.literal("*"), hash_type)
 
     def accept(
         self,
@@ -84,25 +85,25 @@ class Key:
         return self._change("delete", match, match_dict)
 
     def accept_all(self) -> Listing:
-        self.accept(match_dict=self.list_status("pre"))
+        self.accept(match_dict=self.list_status(link.literal("pre")))
         return self.list_keys()
 
     def reject_all(self) -> Listing:
-        self.reject(match_dict=self.list_status("pre"))
+        self.reject(match_dict=self.list_status(link.literal("pre")))
         return self.list_keys()
 
     def delete_den(self) -> Listing:
-        self.delete_key(match_dict=self.list_status("den"))
+        self.delete_key(match_dict=self.list_status(link.literal("den")))
         return self.list_keys()
 
     def delete_all(self) -> Listing:
-        self.delete_key("*")
+        self.delete_key(link.literal("*"))
         return self.list_keys()
 
     def _change(self, function: str, match: str | None, match_dict: Listing | None, **kwargs: bool) -> Listing:
         if match is not None:
             match_dict = self.name_match(match)
-        if not match_dict:
+        if not match_dict or not any(match_dict.values()):
             return {}
         return dict(_call(function + "_dict", match=match_dict, **kwargs))
 

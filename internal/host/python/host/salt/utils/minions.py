@@ -16,7 +16,8 @@ class CkMinions:
 
     def check_minions(self, expr: Any, tgt_type: str = "glob", delimiter: str = ":", greedy: bool = True) -> dict[str, Any]:
         """Returns the minions that a job would go to. Whatever greedy is, a minion with no grains matches no grain."""
-        minions = list(link.invoke("client", "targets", expr, tgt_type, delimiter))
+        kind = link.literal("glob") if tgt_type == "glob" else tgt_type
+        minions = list(link.invoke("client", "targets", expr, kind, link.literal(":") if delimiter == ":" else delimiter))
         named = expr.split(",") if isinstance(expr, str) else expr
         missing = sorted(set(named) - set(minions)) if tgt_type == "list" else []
         return {"minions": minions, "missing": missing, "ssh_minions": False}
@@ -41,4 +42,4 @@ def get_minion_data(minion: str | None, opts: Any) -> tuple[str | None, Any, Any
 
 
 def mine_get(tgt: Any, fun: Any, tgt_type: str = "glob", opts: Any = None) -> Any:
-    return tables["runners"]["mine.get"](tgt, fun, tgt_type)
+    return tables["runners"]["mine.get"](tgt, fun, link.literal("glob") if tgt_type == "glob" else tgt_type)
