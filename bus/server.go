@@ -111,7 +111,7 @@ func Listen(options ServerOptions) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		options: options, log: &serverLog{log: options.Log}, own: NewKey(), command: command.public, authority: authority,
+		options: options, log: newServerLog(options.Log), own: NewKey(), command: command.public, authority: authority,
 		handlers: map[string]handler{}, signInLimiter: newSignInLimiter(),
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())

@@ -11,8 +11,10 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"golang.org/x/time/rate"
 )
 
 // ErrNoSpace means that the log's disk was full.
@@ -30,6 +32,12 @@ type serverLog struct {
 	disabled error
 	// denied is the last message that quotes a permission error, and with it the file.
 	denied string
+	// notTLS paces the warning about clients that do not speak TLS.
+	notTLS rate.Sometimes
+}
+
+func newServerLog(log *slog.Logger) *serverLog {
+	return &serverLog{log: log, notTLS: rate.Sometimes{Interval: time.Minute}}
 }
 
 // whyDisabled returns the cause for a JetStream that is off.
@@ -88,6 +96,11 @@ func (l *serverLog) Errorf(format string, v ...any) {
 	l.noteDisabled(message)
 	if strings.Contains(message, server.ErrAuthentication.Error()) {
 		level = slog.LevelDebug
+	} else if strings.Contains(message, "does not look like a TLS handshake") {
+		l.notTLS.Do(func() {
+			from, _, _ := strings.Cut(message, " ")
+			l.log.Warn("a client does not speak Natron's protocol; if it is one of Salt's minions, the master needs salt_protocol: True", "from", from)
+		})
 	} else if strings.Contains(message, syscall.ENOSPC.Error()) {
 		l.mu.Lock()
 		l.err = cmp.Or(l.err, ErrNoSpace)

@@ -138,7 +138,10 @@ func (t *term) canAnswer(h handler) bool {
 }
 
 // answer runs a request's handler, and returns nil if that was cut short.
-func (t *term) answer(peer Peer, request []byte) []byte {
+func (t *term) answer(peer Peer, request []byte) []byte { return t.answerIn(t.ctx, peer, request) }
+
+// answerIn is answer with a context that may end before the term's.
+func (t *term) answerIn(ctx context.Context, peer Peer, request []byte) []byte {
 	method, body, _ := bytes.Cut(request, []byte(" "))
 	var reply any
 	var err error
@@ -146,7 +149,7 @@ func (t *term) answer(peer Peer, request []byte) []byte {
 		err = fmt.Errorf("the master does not take the request %.40q from this caller", method)
 	} else {
 		err = panics.Catch(func() (err error) {
-			reply, err = h.call(t.ctx, peer, body)
+			reply, err = h.call(ctx, peer, body)
 			return err
 		})
 	}

@@ -1,19 +1,31 @@
 package salt
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"net/netip"
 	"time"
 
-	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/master/salt/pack"
 	"github.com/natronhq/natron/master/salt/zmtp"
 )
 
-// serveRequests answers a REQ socket, one request at a time.
-func (d *Door) serveRequests(raw net.Conn) error {
+// connection is a peer's REQ socket.
+type connection struct {
+	door    *Door
+	conn    *zmtp.Conn
+	counted *counted
+	remote  netip.Addr
+	local   bool
+}
+
+// serveRequests answers a REQ socket, one request at a time. Between requests it may be idle for any time.
+func (d *Door) serveRequests(raw net.Conn, counted *counted) error {
 	conn, err := zmtp.Greet(raw, zmtp.Router, "")
 	if err != nil {
 		return err
@@ -21,49 +33,128 @@ func (d *Door) serveRequests(raw net.Conn) error {
 	if err := conn.SetDeadline(time.Time{}); err != nil {
 		return err
 	}
-	for {
-		frames, err := conn.ReadMessage(d.limits.maxRequest)
-		if err != nil {
-			return err
+	c := &connection{door: d, conn: conn, counted: counted, remote: addressOf(raw.RemoteAddr()), local: isLocal(raw)}
+	ctx, hangUp := context.WithCancel(d.ctx)
+	defer hangUp()
+	// Each request has a goroutine of its own. This one notices meanwhile if the peer leaves, and keeps a small stack.
+	received, answered := make(chan struct{}, 1), make(chan error, 1)
+	for err = conn.Await(); err == nil; {
+		go func() {
+			err := panics.Catch(func() error { return c.serveOne(ctx, received) })
+			if err != nil {
+				conn.Close()
+			}
+			answered <- err
+		}()
+		<-received
+		if err = conn.Await(); err != nil {
+			hangUp()
 		}
-		if len(frames) != 2 || len(frames[0]) != 0 {
-			return errors.New("a request is not an empty frame and a body")
-		}
-		reply, err := d.answer(conn, frames[1])
-		if err != nil {
-			return err
-		}
-		if err := conn.WriteMessage(nil, reply); err != nil {
-			return err
+		if failure := <-answered; failure != nil && !errors.Is(failure, context.Canceled) {
+			return failure
 		}
 	}
+	return err
+}
+
+// serveOne reads a request, signals that it reads no more, and sends the reply.
+func (c *connection) serveOne(ctx context.Context, received chan<- struct{}) error {
+	body, release, err := c.receive(ctx, received)
+	defer release()
+	reply := badLoad
+	if err == nil {
+		reply, err = c.answer(ctx, body)
+	}
+	if err != nil && !errors.Is(err, errUnknownKey) {
+		return err
+	}
+	if err := c.conn.SetWriteDeadline(time.Now().Add(c.door.limits.requestTime)); err != nil {
+		return err
+	}
+	return c.conn.WriteMessage(nil, reply)
+}
+
+// errUnknownKey is for a request that was read past, since it is not small and no accepted minion has encrypted it.
+var errUnknownKey = errors.New("the request is not under the key of an accepted minion")
+
+// receive returns the body of a request, and what gives its memory back to the budget.
+func (c *connection) receive(ctx context.Context, received chan<- struct{}) (body []byte, release func(), err error) {
+	defer func() {
+		_ = c.conn.SetReadDeadline(time.Time{}) // it fails only on a closed connection
+		received <- struct{}{}
+	}()
+	release = func() {}
+	deadline := time.Now().Add(c.door.limits.requestTime)
+	if err := c.conn.SetReadDeadline(deadline); err != nil {
+		return nil, release, err
+	}
+	size, err := c.conn.BeginRequest(maxRequest)
+	if err != nil {
+		return nil, release, err
+	}
+	start := make([]byte, min(size, maxSmallRequest))
+	if _, err := io.ReadFull(c.conn, start); err != nil || len(start) == size {
+		return start, release, err
+	}
+
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	if err := c.checkSender(ctx, start, size); err != nil {
+		return nil, release, err
+	}
+	part := c.door.budget.partFor(size)
+	if part.Acquire(ctx, int64(size)) != nil {
+		return nil, release, fmt.Errorf("its request of %d bytes has waited too long for memory", size)
+	}
+	body = make([]byte, size)
+	copy(body, start)
+	_, err = io.ReadFull(c.conn, body[len(start):])
+	return body, func() { part.Release(int64(size)) }, err
+}
+
+// checkSender decides by the start of a request that is not small whether the rest is worth memory.
+func (c *connection) checkSender(ctx context.Context, start []byte, size int) error {
+	ciphertext := startOfCiphertext(start)
+	if ciphertext == nil && c.local {
+		return nil
+	}
+	if ciphertext == nil {
+		return fmt.Errorf("it sends %d bytes that are not encrypted, and the limit is %d", size, maxSmallRequest)
+	}
+	known, err := c.door.leader.recognizes(ctx, ciphertext)
+	if err != nil || known {
+		return err
+	}
+	// A minion that still has the key of Salt's master must be answered, or it would not sign in again.
+	if _, err := io.CopyN(io.Discard, c.conn, int64(size-len(start))); err != nil {
+		return err
+	}
+	return errUnknownKey
 }
 
 // answer has the service that a request is meant for answer it.
-func (d *Door) answer(conn net.Conn, body []byte) ([]byte, error) {
-	envelope, err := pack.DecodeMap(body, maxEnvelopeValues)
+func (c *connection) answer(ctx context.Context, body []byte) ([]byte, error) {
+	maxValues := maxRemoteValues
+	if c.local {
+		maxValues = maxLocalValues
+	}
+	envelope, err := pack.DecodeMap(body, maxValues)
 	if err != nil {
 		return nil, err
 	}
-	to := minionMethod
-	if load := clientLoad(envelope); load != nil {
-		if !isLocal(conn) {
-			return nil, fmt.Errorf("it sent %.40q in clear text, which is taken only from the master's own machine", load.Str("cmd"))
-		}
-		to = clientMethod
+	if load := clientLoad(envelope); load != nil && c.local {
+		return c.door.clients(ctx, load)
+	} else if load != nil {
+		return nil, fmt.Errorf("it sent %.40q in clear text, which is taken only from the master's own machine", load.Str("cmd"))
 	}
-	ctx, cancel := context.WithTimeout(d.ctx, d.limits.answerTime)
+	encrypted := envelope.Str("enc") == "aes"
+	ctx, cancel := context.WithTimeout(ctx, c.door.limits.requestTime)
 	defer cancel()
-	return d.ask(ctx, to, request{Body: body, Remote: addressOf(conn.RemoteAddr()).String(), PublishPort: d.config.PublishPort})
-}
-
-// clientLoad returns the load of a clear command other than a sign-in, and nil for any other envelope.
-func clientLoad(envelope *value.Dict) *value.Dict {
-	load := envelope.Dict("load")
-	if load == nil || envelope.Str("enc") != "clear" || load.Str("cmd") == "_auth" {
-		return nil
+	reply, err := c.door.leader.answer(ctx, request{Body: body, Remote: c.remote.String(), PublishPort: c.door.config.PublishPort})
+	if err == nil && encrypted && !bytes.Equal(reply, badLoad) {
+		c.door.connections.verify(c.counted)
 	}
-	return load
+	return reply, err
 }
 
 // isLocal reports whether a connection comes from this machine.

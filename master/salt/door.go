@@ -13,6 +13,7 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/host/clock"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/master/salt/zmtp"
 )
@@ -36,38 +37,42 @@ type Config struct {
 
 // Door listens on ret_port for as long as the process runs. It answers ZeroMQ, and passes TLS on to the bus.
 type Door struct {
-	config   Config
-	limits   limits
-	listener net.Listener
-	log      *limitedLog
-	// ask makes a request of the master's services.
-	ask func(context.Context, method, request) ([]byte, error)
+	config      Config
+	limits      limits
+	listener    net.Listener
+	log         *limitedLog
+	leader      leader
+	clients     Clients
+	connections *connections
+	budget      budget
 
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }
 
-// Listen opens a door.
+// Clients returns the body of the reply to a clear command from the master's own machine. An error closes the connection.
+type Clients func(ctx context.Context, load *value.Dict) ([]byte, error)
+
+// Listen takes the port. Connections wait until Serve.
 func Listen(config Config) (*Door, error) {
-	d := newDoor(config)
-	return d, d.listen()
-}
-
-func newDoor(config Config) *Door {
-	d := &Door{config: config, limits: defaultLimits, log: newLimitedLog(config.Log)}
-	d.ask = d.askBus
-	d.ctx, d.stop = context.WithCancel(context.Background())
-	return d
-}
-
-func (d *Door) listen() (err error) {
-	address := net.JoinHostPort(d.config.Host, strconv.Itoa(d.config.Port))
-	if d.listener, err = net.Listen("tcp", address); err != nil {
-		return fmt.Errorf("cannot serve on %s: %w", address, err)
+	address := net.JoinHostPort(config.Host, strconv.Itoa(config.Port))
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve on %s: %w", address, err)
 	}
+	d := &Door{
+		config: config, limits: defaultLimits, listener: listener, log: newLimitedLog(config.Log), leader: overBus(config.Bus),
+		connections: newConnections(config.Options), budget: newBudget(),
+	}
+	d.ctx, d.stop = context.WithCancel(context.Background())
+	return d, nil
+}
+
+// Serve begins to take connections, in the background.
+func (d *Door) Serve(clients Clients) {
+	d.clients = clients
 	d.running.Go(d.accept)
-	return nil
 }
 
 // Close ends every connection. The bus must have been closed, since a request that it is answering is waited for.
@@ -81,7 +86,7 @@ func (d *Door) accept() {
 	for {
 		conn, err := d.listener.Accept()
 		if err == nil {
-			d.running.Go(func() { d.serve(conn) })
+			d.admit(conn)
 			continue
 		}
 		if d.ctx.Err() == nil {
@@ -93,18 +98,33 @@ func (d *Door) accept() {
 	}
 }
 
+// admit serves a connection if there is room for it.
+func (d *Door) admit(conn net.Conn) {
+	from := addressOf(conn.RemoteAddr())
+	counted, reached := d.connections.add(conn, from, isLocal(conn))
+	if reached != nil {
+		d.log.warn("ret_port is at its limit of connections", "from", from, "cause", reached)
+	}
+	if counted == nil {
+		conn.Close()
+		return
+	}
+	d.running.Go(func() { d.serve(conn, counted) })
+}
+
 // serve deals with one connection until it ends.
-func (d *Door) serve(conn net.Conn) {
+func (d *Door) serve(conn net.Conn, counted *counted) {
 	defer conn.Close()
+	defer d.connections.remove(counted)
 	defer context.AfterFunc(d.ctx, func() { conn.Close() })()
-	err := panics.Catch(func() error { return d.route(conn) })
+	err := panics.Catch(func() error { return d.route(conn, counted) })
 	if err != nil && !hungUp(err) && d.ctx.Err() == nil {
 		d.log.warn("the master closed a connection on ret_port", "from", addressOf(conn.RemoteAddr()), "cause", err)
 	}
 }
 
 // route tells a connection's protocol by its first byte.
-func (d *Door) route(conn net.Conn) error {
+func (d *Door) route(conn net.Conn, counted *counted) error {
 	if err := conn.SetDeadline(time.Now().Add(d.limits.greetingTime)); err != nil {
 		return err
 	}
@@ -114,8 +134,9 @@ func (d *Door) route(conn net.Conn) error {
 	}
 	switch first[0] {
 	case zmtp.FirstByte:
-		return d.serveRequests(&peeked{conn, first})
+		return d.serveRequests(&peeked{conn, first}, counted)
 	case tlsFirstByte:
+		d.connections.remove(counted) // the bus has limits of its own
 		return d.proxy(conn, first)
 	}
 	return otherProtocol(first[0])

@@ -12,6 +12,9 @@ import (
 type Options struct {
 	Enabled     bool `arg:"salt_protocol" default:"False" doc:"Also serve Salt's own minions and clients, on ret_port and publish_port."`
 	PublishPort int  `arg:"publish_port" default:"4505" doc:"Port from which Salt's minions get their jobs."`
+
+	MaxConnections           int `arg:"salt_max_connections" default:"50000" doc:"The most ZeroMQ connections on ret_port. A Salt minion has two or three."`
+	MaxConnectionsPerAddress int `arg:"salt_max_connections_per_address" default:"10000" doc:"The same for one address, other than the master's own."`
 }
 
 // ReadOptions returns a master's options.
@@ -24,6 +27,10 @@ func ReadOptions(cfg *config.Master) (Options, error) {
 		return o, cfg.Files.Errorf("publish_port", "publish_port is %d, want 1 to %d", o.PublishPort, math.MaxUint16)
 	case o.PublishPort == cfg.Port:
 		return o, cfg.Files.Errorf("publish_port", "publish_port and ret_port are both %d, want two ports", cfg.Port)
+	case o.MaxConnections < 1:
+		return o, cfg.Files.Errorf("salt_max_connections", "salt_max_connections is %d, want at least 1", o.MaxConnections)
+	case o.MaxConnectionsPerAddress < 1:
+		return o, cfg.Files.Errorf("salt_max_connections_per_address", "salt_max_connections_per_address is %d, want at least 1", o.MaxConnectionsPerAddress)
 	}
 	return o, nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/natronhq/natron/master/salt/pack"
 )
 
-// request is an envelope on its way from a door to the services, which may be those of another member.
+// request is an envelope on its way from a door to the leader, which may be another member.
 type request struct {
 	Body   []byte `cbor:"1,keyasint"`
 	Remote string `cbor:"2,keyasint"`
@@ -21,28 +21,27 @@ type request struct {
 	PublishPort int `cbor:"3,keyasint"`
 }
 
-type method = wire.Method[request, []byte]
-
 const (
-	minionMethod method = "salt.minion"
-	clientMethod method = "salt.client"
+	requestMethod   wire.Method[request, []byte] = "salt.request"
+	recognizeMethod wire.Method[[]byte, bool]    = "salt.recognize"
 )
 
 // retryPause is the time between two tries to find a master that can answer.
 const retryPause = 200 * time.Millisecond
 
-// Services are what the door leads to in one term. Each returns the body of its reply, and an error closes the connection.
+// Services are what the doors of all members lead to, on the leader.
 type Services struct {
-	// Minions answers every envelope that is not a client's, on the leader.
+	// Minions returns the body of the reply to an envelope that is not a client's. An error closes the connection. If the
+	// minion is connected to this member, the context ends when it leaves.
 	Minions func(ctx context.Context, envelope *value.Dict, remote netip.Addr, publishPort int) ([]byte, error)
-	// Clients answers a clear command from the master's own machine, on the member that was asked.
-	Clients func(ctx context.Context, load *value.Dict) ([]byte, error)
+	// Recognizes reports whether a ciphertext begins as one that an accepted minion has made.
+	Recognizes func(start []byte) bool
 }
 
-// Register has a server answer the doors of all members in the term that it begins next.
+// Register has a server answer the doors in the term that it begins next.
 func Register(server *bus.Server, s Services) {
-	bus.Handle(server, minionMethod, bus.Members, func(ctx context.Context, _ bus.Peer, r request) ([]byte, error) {
-		envelope, err := pack.DecodeMap(r.Body, maxEnvelopeValues)
+	bus.Handle(server, requestMethod, bus.Members, func(ctx context.Context, _ bus.Peer, r request) ([]byte, error) {
+		envelope, err := pack.DecodeMap(r.Body, maxLocalValues)
 		if err != nil {
 			return nil, err
 		}
@@ -56,31 +55,42 @@ func Register(server *bus.Server, s Services) {
 		}
 		return reply, err
 	})
-	bus.Handle(server, clientMethod, bus.Members|bus.Always, func(ctx context.Context, _ bus.Peer, r request) ([]byte, error) {
-		envelope, err := pack.DecodeMap(r.Body, maxEnvelopeValues)
-		if err != nil {
-			return nil, err
-		}
-		reply, err := s.Clients(ctx, clientLoad(envelope))
-		if wire.CutShort(err) {
-			// A client's command has no id by which a repeat could be told, so it is not made again.
-			return nil, errors.New("a client's command was cut short, and may or may not have taken effect")
-		}
-		return reply, err
+	bus.Handle(server, recognizeMethod, bus.Members, func(_ context.Context, _ bus.Peer, start []byte) (bool, error) {
+		return s.Recognizes(start), nil
 	})
 }
 
-// askBus makes a request until a master has answered it, across terms, leaders and servers.
-func (d *Door) askBus(ctx context.Context, to method, r request) ([]byte, error) {
+// leader is Services as a door reaches them.
+type leader interface {
+	answer(ctx context.Context, r request) ([]byte, error)
+	recognizes(ctx context.Context, start []byte) (bool, error)
+}
+
+// overBus reaches the leader through the server that runs at the time, which is nil between two.
+type overBus func() *bus.Server
+
+func (b overBus) answer(ctx context.Context, r request) ([]byte, error) {
+	return ask(ctx, b, requestMethod, r)
+}
+
+func (b overBus) recognizes(ctx context.Context, start []byte) (bool, error) {
+	return ask(ctx, b, recognizeMethod, start)
+}
+
+// ask makes a request until a leader has answered it, across terms and servers.
+func ask[Request, Reply any](ctx context.Context, current overBus, method wire.Method[Request, Reply], r Request) (reply Reply, err error) {
 	for {
-		if server := d.config.Bus(); server != nil {
-			reply, err := bus.Request(ctx, server, to, r)
-			if !errors.Is(err, bus.ErrUnavailable) {
-				return reply, err
+		if server := current(); server != nil {
+			if reply, err = bus.Request(ctx, server, method, r); !errors.Is(err, bus.ErrUnavailable) {
+				break
 			}
 		}
-		if clock.Sleep(ctx, retryPause) != nil {
-			return nil, errors.New("no master could answer its request in time")
+		if err = clock.Sleep(ctx, retryPause); err != nil {
+			break
 		}
 	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = errors.New("no master could answer its request in time")
+	}
+	return reply, err
 }

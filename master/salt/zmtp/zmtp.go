@@ -104,6 +104,39 @@ func (c *Conn) ReadMessage(limit int) (frames [][]byte, err error) {
 	return nil, fmt.Errorf("%w: it has more than %d frames", ErrTooLarge, maxFrames)
 }
 
+// Await waits until the next message begins to arrive.
+func (c *Conn) Await() error {
+	_, err := c.reader.Peek(1)
+	return err
+}
+
+// BeginRequest reads a request, which is an empty frame and a body, up to that body. It returns the size of the body, which the
+// caller then takes with Read.
+func (c *Conn) BeginRequest(limit int) (int, error) {
+	flags, size, err := c.readHeader()
+	if err != nil {
+		return 0, err
+	}
+	if flags&more == 0 || size != 0 {
+		return 0, errNoRequest
+	}
+	flags, size, err = c.readHeader()
+	switch {
+	case err != nil:
+		return 0, err
+	case flags&more != 0:
+		return 0, errNoRequest
+	case size > uint64(limit):
+		return 0, fmt.Errorf("%w: it has %d bytes, and the limit is %d", ErrTooLarge, size, limit)
+	}
+	return int(size), nil
+}
+
+var errNoRequest = errors.New("a request is not an empty frame and a body")
+
+// Read returns the next bytes of a frame.
+func (c *Conn) Read(b []byte) (int, error) { return c.reader.Read(b) }
+
 func (c *Conn) readHeader() (flags byte, size uint64, err error) {
 	if flags, err = c.reader.ReadByte(); err != nil {
 		return 0, 0, err

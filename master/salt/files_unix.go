@@ -1,0 +1,17 @@
+//go:build unix
+
+package salt
+
+import (
+	"math"
+	"syscall"
+)
+
+// maxOpenFiles returns how many file descriptors the process may have.
+func maxOpenFiles() int {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
+		return math.MaxInt32
+	}
+	return int(min(limit.Cur, math.MaxInt32))
+}
