@@ -119,7 +119,7 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 		if s.requests, err = p.newRequests(t, s); err != nil {
 			return nil, err
 		}
-		salt.Register(t.bus, salt.Services{Minions: s.answerSaltMinion})
+		salt.Register(t.bus, salt.Services{Minions: s.answerSaltMinion, Recognizes: s.requests.Recognizes})
 	}
 	returners, err := config.Section[extensions.Options](cfg.Files)
 	if err != nil {
