@@ -23,7 +23,6 @@ import (
 	"github.com/natronhq/natron/master/cluster"
 	"github.com/natronhq/natron/master/metrics"
 	"github.com/natronhq/natron/master/salt"
-	"github.com/natronhq/natron/master/salt/clients"
 )
 
 // Options are what a master needs beside its configuration.
@@ -45,8 +44,6 @@ type process struct {
 	options Options
 	fleet   FleetOptions
 	salt    salt.Options
-	// clients is set by listen, if Salt's protocol is on.
-	clients *clients.Service
 	// cluster is nil for a lone master.
 	cluster *bus.Cluster
 	metrics *metrics.Registry

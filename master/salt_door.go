@@ -16,9 +16,10 @@ func (p *process) openDoor() (closeDoor func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	p.clients = clients.New(p.config, p.options.Log)
+	local := clients.New(p.config, p.options.Log)
+	door.Serve(local.Handle)
 	return func() {
 		door.Close()
-		p.clients.Close()
+		local.Close()
 	}, nil
 }
