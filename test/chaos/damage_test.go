@@ -58,7 +58,7 @@ func (f *fault) flipBits(pattern string) error {
 		case strings.Contains(said, "damaged") && time.Since(restarted) > repairTime:
 			return nil
 		}
-		return fmt.Errorf("%s neither serves nor says that it is damaged: %v %s", victim.name, err, status.Problem)
+		return fmt.Errorf("%s neither serves nor says that it is damaged: %w %s", victim.name, err, status.Problem)
 	})
 	err = errors.Join(err, f.wipe(victim))
 	said := victim.readFrom("log", logged)

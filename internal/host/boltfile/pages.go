@@ -46,7 +46,7 @@ func readHeader(file io.ReaderAt, size int64) (*pages, error) {
 	var p *pages
 	for offset := int64(0); offset <= 16<<20; offset = max(2*offset, 1024) {
 		var page [pageHeaderBytes + fileHeaderBytes]byte
-		if _, err := file.ReadAt(page[:], offset); err == io.EOF { //nolint:errorlint // as ReaderAt defines it
+		if _, err := file.ReadAt(page[:], offset); err == io.EOF {
 			break
 		} else if err != nil {
 			return nil, err
