@@ -116,6 +116,7 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	}
 	if saltOptions.Enabled {
 		s.takeover = takeover.New(cfg, st, log)
+		functions.ParseSaltKey = takeover.StoredKey
 		if s.requests, err = p.newRequests(t, s); err != nil {
 			return nil, err
 		}
