@@ -20,6 +20,7 @@ import (
 	"github.com/natronhq/natron/master/mine"
 	"github.com/natronhq/natron/master/peer"
 	"github.com/natronhq/natron/master/salt"
+	"github.com/natronhq/natron/master/salt/publisher"
 	"github.com/natronhq/natron/master/salt/requests"
 	"github.com/natronhq/natron/minion"
 	"github.com/natronhq/natron/minion/agentless"
@@ -44,7 +45,7 @@ func Options() []OptionGroup {
 	groups := []OptionGroup{
 		{"Master and minion", slices.Concat(fn.Params[config.Common](), fn.Params[logfile.Options]())},
 		{"Master", slices.Concat(fn.Params[config.Master](), fn.Params[master.FleetOptions](), fn.Params[reactor.Options]())},
-		{"Salt's minions", slices.Concat(fn.Params[salt.Options](), fn.Params[requests.Options](), fn.Params[peer.Options]())},
+		{"Salt's minions", slices.Concat(fn.Params[salt.Options](), fn.Params[publisher.Options](), fn.Params[requests.Options](), fn.Params[peer.Options]())},
 		{"Cluster", fn.Params[cluster.Options]()},
 		{"Minion", fn.Params[config.Minion]()},
 		{"States", slices.Concat(fn.Params[states.Options](), fn.Params[top.Options](), fn.Params[states.FileOptions](),
