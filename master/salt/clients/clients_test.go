@@ -88,12 +88,12 @@ func TestAReaderGetsTheReturnsOfAJobThatItStartsAtOnce(t *testing.T) {
 	s.same(s.publish("nobody", "test.ping"), "{'jid': None, 'minions': [], 'missing': []}")
 }
 
-func (s *site) cached(jid, name string) *value.Dict {
+func (s *site) cached(jid, name string) any {
 	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(jid)))
 	path := filepath.Join(s.config.SaltDir("cachedir"), "jobs", digest[:2], digest[2:], name)
 	for deadline := time.Now().Add(waitTimeout); ; time.Sleep(10 * time.Millisecond) {
 		if data, err := os.ReadFile(path); err == nil || time.Now().After(deadline) {
-			return must(pack.DecodeMap(must(data, err), 1000))
+			return must(pack.Decode(must(data, err), 1000))
 		}
 	}
 }
@@ -101,9 +101,10 @@ func (s *site) cached(jid, name string) *value.Dict {
 func TestSaltsJobCacheHasTheJobAndItsReturnsWithoutPillar(t *testing.T) {
 	s := startSite(t, "web1")
 	jid := s.publish("*", "test.echo", "hello").Str("jid")
-	s.same(s.cached(jid, ".load.p").Get("fun"), "test.echo")
-	s.same(s.cached(jid, "web1/return.p").Get("return"), "hello")
-	s.same(s.cached(s.publish("*", "pillar.get", "password").Str("jid"), "web1/return.p").Get("return"), value.Masked)
+	s.same(s.cached(jid, ".load.p").(*value.Dict).Get("fun"), "test.echo")
+	s.same(s.cached(jid, ".minions.p"), "['web1']")
+	s.same(s.cached(jid, "web1/return.p").(*value.Dict).Get("return"), "hello")
+	s.same(s.cached(s.publish("*", "pillar.get", "password").Str("jid"), "web1/return.p").(*value.Dict).Get("return"), value.Masked)
 }
 
 func TestOnlyTheCallerSeesPillar(t *testing.T) {

@@ -46,8 +46,11 @@ func (c *jobCache) folder(jid string) string {
 // cacheJob saves a job now, and each of its returns as it comes. The arguments, which may hold secrets, are left out.
 func (s *Service) cacheJob(spec wire.Spec, started wire.Started) error {
 	dir := s.cache.folder(started.JID)
-	load := value.NewDict("jid", started.JID, "fun", spec.Call.Fun, "user", spec.User, "Minions", started.Minions)
+	load := value.NewDict("jid", started.JID, "fun", spec.Call.Fun, "user", spec.User)
 	if err := save(dir, ownMark, nil); err != nil {
+		return err
+	}
+	if err := save(dir, ".minions.p", value.Strings(started.Minions)); err != nil {
 		return err
 	}
 	if err := save(dir, ".load.p", load); err != nil {
