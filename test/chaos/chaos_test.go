@@ -21,6 +21,7 @@ var (
 	faultCount    = flag.Int("faults", 0, "the number of faults; 0 is one of each main kind")
 	only          = flag.String("only", "", "a regular expression for the kinds of fault on masters")
 	masterCount   = flag.Int("masters", 3, "the number of masters: 1, 3 or 5")
+	saltCount     = flag.Int("salt-minions", 2, "the number of simulated Salt minions beside Natron's")
 	takeoverLimit = flag.Duration("takeover", 0, "the longest that a new leader may take to its first commit; 0 is no limit")
 )
 
@@ -104,7 +105,7 @@ func TestChaos(t *testing.T) {
 		if len(kinds) == 0 {
 			t.Fatalf("no kind of fault for %d masters matches %q", *masterCount, *only)
 		}
-		l := newLoad(t.Context(), newSite(t, "master", *masterCount, minionCount))
+		l := newLoad(t.Context(), newSite(t, "master", *masterCount, minionCount, *saltCount))
 		logf := func(format string, args ...any) {
 			_, _ = fmt.Fprintln(t.Output(), time.Now().Format(timeOfDay), fmt.Sprintf(format, args...))
 		}
@@ -193,7 +194,7 @@ func (l *load) checkTakeovers(t *testing.T, logf func(string, ...any)) {
 func TestTheCheckerFailsWithoutTheFence(t *testing.T) {
 	t.Parallel()
 	sandboxed(t, func() {
-		l := newLoad(t.Context(), newSite(t, "unfenced", 3, minionCount))
+		l := newLoad(t.Context(), newSite(t, "unfenced", 3, minionCount, 0))
 		f := &fault{kind: kind{name: frozenLeader, strike: (*fault).freezeLeader}, load: l, logf: t.Logf}
 		var found findings
 		must(t, eventually(patience, func() error {

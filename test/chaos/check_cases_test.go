@@ -107,6 +107,19 @@ func TestTheCheckerFinds(t *testing.T) {
 		broken, open string
 		excused      int
 	}{
+		"a job that is sent twice": {
+			change: func(s *story) { s.deliveries = []delivery{{"m0", "J"}, {"m0", "J"}} }, broken: "sent twice",
+		},
+		"a job that is sent to another minion": {
+			change: func(s *story) { s.deliveries = []delivery{{"m0", "J"}, {"s0", "J"}} }, broken: "was sent to s0",
+		},
+		"an expired job that was sent": {
+			change: func(s *story) {
+				s.giveUp("J", wire.Expired)
+				s.fault("m0", 1, 99)
+				s.deliveries = []delivery{{"m0", "J"}}
+			}, broken: "and yet was sent", excused: 1,
+		},
 		"nothing":                         {change: func(*story) {}},
 		"a lost event":                    {change: func(s *story) { s.asked["job-3"] = true }, open: "events of job-3: 0"},
 		"an event twice":                  {change: func(s *story) { s.event("chaos/m0/job-1") }, broken: "events of job-1: 2"},

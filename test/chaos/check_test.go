@@ -52,13 +52,18 @@ type history struct {
 	asked   map[string]bool
 	log     []wire.Logged
 	effects []effect
-	outages []outage
+	// deliveries are the jobs that have reached Salt's minions.
+	deliveries []delivery
+	outages    []outage
 	// forks say where a master's own copy of the log differs from that.
 	forks []string
 }
 
 // effect is a line that a job appended to its minion's file.
 type effect struct{ minion, label, jid string }
+
+// delivery is the arrival of a job at one of Salt's minions.
+type delivery struct{ minion, jid string }
 
 // outage is a stretch of the log in which a fault may have kept a minion from its jobs. A fault that touches the
 // leadership gives each minion one. It is measured in seqs, since faults also move the clocks.
@@ -131,6 +136,7 @@ func check(h history) findings {
 	for _, e := range h.effects {
 		c.checkEffect(e)
 	}
+	c.checkDeliveries()
 	for _, id := range slices.Sorted(maps.Keys(h.asked)) {
 		c.checkWork(id)
 	}
@@ -240,6 +246,24 @@ func (c *checker) checkEffect(e effect) {
 		c.breach("job %s is %s on %s in the log, and did %s on %s", e.jid, j.label, j.minion, e.label, e.minion)
 	case e == j.effects()[0] && len(j.effects()) > 1 && c.done[j.effects()[1]] > 0:
 		c.breach("job %s (%s) applied its second state before its first", e.jid, j.label)
+	}
+}
+
+// checkDeliveries holds the master to what Natron's minions see to themselves. Salt's run what they are sent, however late, and
+// forget at a restart what they have run.
+func (c *checker) checkDeliveries() {
+	seen := map[delivery]bool{}
+	for _, d := range c.deliveries {
+		switch j := c.jobs[d.jid]; {
+		case seen[d]:
+			c.breach("job %s was sent twice to %s", d.jid, d.minion)
+		case j == nil:
+		case j.minion != d.minion:
+			c.breach("job %s is for %s, and was sent to %s", d.jid, j.minion, d.minion)
+		case j.verdict == wire.Expired:
+			c.breach("job %s expired, and yet was sent to %s", d.jid, d.minion)
+		}
+		seen[d] = true
 	}
 }
 

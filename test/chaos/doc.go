@@ -10,6 +10,7 @@
 //	-seed N      which faults, in what order and for how long; the processes' own timing is not repeated
 //	-only RE     strike the masters only with the kinds of fault that match
 //	-masters N   1, 3 or 5
+//	-salt-minions N  how many simulated Salt minions join the four of Natron's
 //	-takeover D  fail if a new leader's first commit takes longer
 //	-load N      multiplies the load
 //	-retention D how long the masters keep events; a member that is wiped later needs a checkpoint

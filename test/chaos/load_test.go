@@ -234,6 +234,9 @@ func (l *load) history() history {
 		for _, line := range minion.lines("effects") {
 			h.effects = append(h.effects, effect{minion.name, strings.TrimPrefix(line[0], "fx:"), strings.Join(line[1:], " ")})
 		}
+		for _, line := range minion.lines("deliveries") {
+			h.deliveries = append(h.deliveries, delivery{minion.name, line[0]})
+		}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	// roleVariable makes the test binary something else: "sandbox", "natron", "master" or "unfenced".
+	// roleVariable makes the test binary something else: "sandbox", "natron", "salt-minion", "master" or "unfenced".
 	roleVariable = "NATRON_CHAOS_ROLE"
 	// workDir is on a tmpfs that only the sandbox sees.
 	workDir = "/run/chaos"
@@ -40,7 +40,13 @@ func TestMain(m *testing.M) {
 	if role == "natron" {
 		os.Exit(cmdtest.Main(ctx, append([]string{"natron"}, os.Args[1:]...), os.Stdin, os.Stdout, os.Stderr))
 	}
-	if err := runMaster(ctx, os.Args[1], role == "unfenced"); err != nil {
+	var err error
+	if role == saltRole {
+		err = runSaltMinion(ctx, os.Args[1], os.Args[2], os.Args[3:])
+	} else {
+		err = runMaster(ctx, os.Args[1], role == "unfenced")
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master/salt/salttest"
 	"github.com/natronhq/natron/minion"
 	"github.com/natronhq/natron/minion/runtime"
 )
@@ -36,6 +37,8 @@ type site struct {
 	// clients holds a command's connection to each master, and callers what salt-call has on each minion.
 	clients map[*host]*bus.Client
 	callers map[*host]*runtime.Host
+	// saltCallers holds the same for Salt's minions.
+	saltCallers map[*host]*salttest.Channel
 	// noted is what has been read of the masters' files of commits, and how far.
 	noted struct {
 		sync.Mutex
@@ -46,8 +49,8 @@ type site struct {
 }
 
 // newSite starts a site whose masters have a role, and returns once each minion has answered.
-func newSite(t *testing.T, role string, masters, minions int) *site {
-	s := &site{clients: map[*host]*bus.Client{}, callers: map[*host]*runtime.Host{}}
+func newSite(t *testing.T, role string, masters, minions, saltMinions int) *site {
+	s := &site{saltCallers: map[*host]*salttest.Channel{}, clients: map[*host]*bus.Client{}, callers: map[*host]*runtime.Host{}}
 	s.noted.read = map[*host]int64{}
 	t.Cleanup(func() { s.close(t) })
 	must(t, makeBridge())
@@ -65,8 +68,8 @@ func newSite(t *testing.T, role string, masters, minions int) *site {
 		h.args, addresses = []string{h.dir()}, append(addresses, h.address)
 		s.masters = append(s.masters, add(h, "master", fmt.Sprintf(
 			"interface: %s\nauto_accept: True\ntimeout: 120\nfile_roots: {base: [%q]}\npillar_roots: {base: []}\n"+
-				"keep_events_seconds: %.0f\ninclude: %q\n",
-			h.address, tree, retention.Seconds(), filepath.Join(tree, "*.conf"))))
+				"keep_events_seconds: %.0f\ninclude: %q\nsalt_protocol: %t\n",
+			h.address, tree, retention.Seconds(), filepath.Join(tree, "*.conf"), saltMinions > 0)))
 	}
 	for i := range minions {
 		h := &host{name: fmt.Sprint("m", i), address: fmt.Sprint("10.0.0.", 101+i), role: "natron"}
@@ -87,6 +90,9 @@ func newSite(t *testing.T, role string, masters, minions int) *site {
 		must(t, err)
 		s.callers[h], _, err = minion.NewCaller(cfg, true, slog.New(slog.DiscardHandler))
 		must(t, errors.Join(err, h.start()))
+	}
+	for i := range saltMinions {
+		must(t, s.addSaltMinion(i))
 	}
 	for _, h := range s.minions {
 		must(t, eventually(patience, func() error { return s.masters[0].natron("exec", h.name, "test.ping") }))
@@ -119,7 +125,7 @@ func (s *site) close(t *testing.T) {
 	dir, err := os.MkdirTemp("", "natron-chaos-")
 	must(t, err)
 	for _, h := range s.hosts() {
-		for _, name := range []string{"log", "effects", "commits", "events", "trace"} {
+		for _, name := range []string{"log", "effects", "deliveries", "commits", "events", "trace"} {
 			if text, err := os.ReadFile(h.file(name)); err == nil {
 				must(t, os.WriteFile(filepath.Join(dir, h.name+"."+name), text, 0o600))
 			}
@@ -148,6 +154,9 @@ func ask[Request, Reply any](s *site, h *host, method wire.Method[Request, Reply
 
 // sendFrom sends an event as salt-call does, and returns once that minion's daemon has acknowledged it.
 func (s *site) sendFrom(ctx context.Context, h *host, tag string, data ...any) error {
+	if channel := s.saltCallers[h]; channel != nil {
+		return fireAsSalt(ctx, channel, tag, data)
+	}
 	_, err := s.callers[h].Daemon(ctx, wire.Job{Call: wire.CallOf("event.send", fn.Call(append([]any{tag}, data...)...))})
 	return err
 }

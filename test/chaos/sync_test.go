@@ -180,7 +180,7 @@ func TestNothingIsAcknowledgedBeforeItsSync(t *testing.T) {
 	t.Parallel()
 	t.Run("alone", func(t *testing.T) {
 		sandboxed(t, func() {
-			s := newSite(t, "master", 1, 1)
+			s := newSite(t, "master", 1, 1, 0)
 			t.Run("log", func(t *testing.T) {
 				trace(t, s.masters[0], syncDelay)
 				s.checkLog(t)
@@ -192,7 +192,7 @@ func TestNothingIsAcknowledgedBeforeItsSync(t *testing.T) {
 	})
 	t.Run("cluster", func(t *testing.T) {
 		sandboxed(t, func() {
-			s := newSite(t, "master", 3, 1)
+			s := newSite(t, "master", 3, 1, 0)
 			// One quick disk must not be taken for a majority, be it the leader's or a follower's.
 			for _, quick := range s.masters {
 				t.Run("quick "+quick.name, func(t *testing.T) {

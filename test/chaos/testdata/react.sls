@@ -8,6 +8,7 @@ run:
 job:
   local.cmd.run:
     - tgt: {{ minion }}
-    - ttl: {{ 5 if id.startswith('hasty-') else 300 }}
+    {#- A job that a Salt minion has lost gets its verdict only after its ttl. #}
+    - ttl: {{ 5 if id.startswith('hasty-') else 30 if minion.startswith('s') else 300 }}
     - arg: ['echo fx:{{ id }} $NATRON_JID >> $EFFECTS; sleep 0.2; printf %s%s answer: {{ id }}.']
 {% endif %}
