@@ -74,9 +74,10 @@ func TestReceivingFiles(t *testing.T) {
 	off := newMaster(t, "")
 	off.want(push(off.client("web", sessionVersion, record.Accepted), 0, "a", "file"), "False")
 
-	m := newMaster(t, "file_recv: True\nfile_recv_max_size: 1")
+	cache := t.TempDir() // it is taken to lie below root_dir
+	m := newMaster(t, "file_recv: True\nfile_recv_max_size: 1\ncachedir: "+cache)
 	c := m.client("web", sessionVersion, record.Accepted)
-	dir := filepath.Join(m.config.Opts.Str("cachedir"), "minions/web/files")
+	dir := filepath.Join(m.dir, cache, "minions/web/files")
 	m.want(push(c, 0, "an older and longer file", "etc", "motd"), "True")
 	m.want(push(c, 0, "ab", "etc", "motd"), "True")
 	m.want(push(c, 2, "cd", "etc", "motd"), "True")

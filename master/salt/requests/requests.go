@@ -74,7 +74,7 @@ func New(cfg *config.Master, services Services, log *slog.Logger) (*Service, err
 	if s.merging, err = config.Section[pillar.Merging](cfg.Files); err != nil {
 		return nil, err
 	}
-	s.signPublicKey, err = newPublicKeySigner(cfg.Files, options)
+	s.signPublicKey, err = newPublicKeySigner(cfg, options)
 	return s, err
 }
 

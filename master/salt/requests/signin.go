@@ -29,13 +29,28 @@ const (
 // signInLimits bound the RSA work of sign-ins. Those who wait are served in order, and a connection has one request at a time.
 type signInLimits struct {
 	strangers *rate.Limiter
+	// strangerQueue lets one at a time wait for that rate. A limiter gives back only the last of its reservations, so
+	// strangers who left while they waited would hold up all that come later.
+	strangerQueue *semaphore.Weighted
 	// Strangers have turns of their own, so an accepted minion never waits behind one.
 	acceptedTurns, strangerTurns *semaphore.Weighted
 }
 
 func newSignInLimits() signInLimits {
 	processors := int64(runtime.GOMAXPROCS(0))
-	return signInLimits{rate.NewLimiter(strangerRate, strangerBurst), semaphore.NewWeighted(processors), semaphore.NewWeighted(max(processors/2, 1))}
+	return signInLimits{
+		strangers: rate.NewLimiter(strangerRate, strangerBurst), strangerQueue: semaphore.NewWeighted(1),
+		acceptedTurns: semaphore.NewWeighted(processors), strangerTurns: semaphore.NewWeighted(max(processors/2, 1)),
+	}
+}
+
+// waitAsStranger returns once the rate that strangers share allows a sign-in.
+func (l signInLimits) waitAsStranger(ctx context.Context) error {
+	if err := l.strangerQueue.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer l.strangerQueue.Release(1)
+	return l.strangers.Wait(ctx)
 }
 
 // signInRequest is the load of "_auth".
@@ -81,7 +96,7 @@ func (s *Service) signIn(ctx context.Context, m Message) ([]byte, error) {
 	turns := s.limits.acceptedTurns
 	if known := s.minions.get(r.caller.Minion()); known == nil || known.caller != r.caller || !known.signIns.Allow() {
 		turns = s.limits.strangerTurns
-		if err := s.limits.strangers.Wait(ctx); err != nil {
+		if err := s.limits.waitAsStranger(ctx); err != nil {
 			return nil, fmt.Errorf("too many sign-ins with keys that are not accepted: %w", err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -64,6 +65,36 @@ func TestStrangersDoNotHoldUpAcceptedMinions(t *testing.T) {
 		t.Error("a stranger's sign-in beyond the rate was answered")
 	}
 	m.want(m.client("web", sessionVersion, record.Accepted).signIn(sha1).Has("aes"), "True")
+}
+
+func TestStrangersWhoLeaveHoldUpNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limits := newSignInLimits()
+		limits.strangers.AllowN(time.Now(), strangerBurst)
+		var departures []context.CancelFunc
+		for range 100 {
+			ctx, leave := context.WithCancel(t.Context())
+			departures = append(departures, leave)
+			go func() { _ = limits.waitAsStranger(ctx) }()
+			synctest.Wait()
+		}
+		for _, leave := range departures {
+			leave()
+			synctest.Wait()
+		}
+		began := time.Now()
+		if err := limits.waitAsStranger(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if waited, limit := time.Since(began), 2*time.Second/strangerRate; waited > limit {
+			t.Errorf("the next sign-in waited %v, want at most %v", waited, limit)
+		}
+	})
+}
+
+func TestSigningKeyLiesBelowRootDir(t *testing.T) {
+	m := newMaster(t, "master_sign_pubkey: True\nmaster_use_pubkey_signature: True\npki_dir: /keys", "keys/master_pubkey_signature", "c2lnbmVk")
+	m.want(m.client("web", oldestVersion, record.Accepted).signIn(sha1).Get("pub_sig"), "'c2lnbmVk'")
 }
 
 func TestSignedPublicKey(t *testing.T) {

@@ -14,26 +14,26 @@ import (
 type publicKeySigner func(public string, algorithms crypt.Algorithms) (string, error)
 
 // newPublicKeySigner reads what master_sign_pubkey needs from pki_dir. It returns nil if that option is off.
-func newPublicKeySigner(files *config.Files, options Options) (publicKeySigner, error) {
+func newPublicKeySigner(cfg *config.Master, options Options) (publicKeySigner, error) {
 	if !options.SignPublicKey {
 		return nil, nil
 	}
-	dir := files.Opts.Str("pki_dir")
+	dir := cfg.SaltDir("pki_dir")
 	if options.UseSignature {
 		signature, err := os.ReadFile(filepath.Join(dir, options.SignatureFile))
 		if err != nil {
-			return nil, files.Errorf("master_use_pubkey_signature", "master_use_pubkey_signature needs the file that master_pubkey_signature names: %w", err)
+			return nil, cfg.Errorf("master_use_pubkey_signature", "master_use_pubkey_signature needs the file that master_pubkey_signature names: %w", err)
 		}
 		return func(string, crypt.Algorithms) (string, error) { return string(signature), nil }, nil
 	}
 	path := filepath.Join(dir, options.SigningKey+".pem")
 	pem, err := os.ReadFile(path)
 	if err != nil {
-		return nil, files.Errorf("master_sign_pubkey", "master_sign_pubkey needs the key that master_sign_key_name names: %w", err)
+		return nil, cfg.Errorf("master_sign_pubkey", "master_sign_pubkey needs the key that master_sign_key_name names: %w", err)
 	}
 	key, err := crypt.ParsePrivate(string(pem))
 	if err != nil {
-		return nil, files.Errorf("master_sign_pubkey", "master_sign_pubkey needs an RSA key without a passphrase in %s: %w", path, err)
+		return nil, cfg.Errorf("master_sign_pubkey", "master_sign_pubkey needs an RSA key without a passphrase in %s: %w", path, err)
 	}
 	var made sync.Map // by the hash; a term has one public key
 	return func(public string, algorithms crypt.Algorithms) (string, error) {
