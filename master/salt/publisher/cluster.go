@@ -193,7 +193,7 @@ func (p *Publisher) relayTo(server *bus.Server, m *member) {
 		for part := range slices.Chunk(queue, maxRelayed) {
 			call, cancel := context.WithTimeout(ctx, pollTimeout)
 			if _, err := bus.Ask(call, server, m.name, relayMethod, part); err != nil {
-				p.log.Debug("cannot relay to Salt's minions", "member", m.name, "cause", err)
+				p.log.Warn("jobs may not have reached the Salt minions of a member", "member", m.name, "cause", err)
 			}
 			cancel()
 		}

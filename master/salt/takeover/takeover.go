@@ -114,7 +114,9 @@ func (s *Service) Begin(tx *store.Tx) {
 	for _, m := range minions {
 		id := m.key.ID
 		if known := tx.Keys.Get(id); known != nil && (known.State == record.Accepted || m.key.State != record.Accepted) {
-			tx.After(func() { s.log.Warn("a key of Salt's master is skipped, because this master has one for its id", "id", id) })
+			tx.After(func() {
+				s.log.Warn("a key of Salt's master is skipped, because this master has one for its id", "id", id)
+			})
 			continue
 		}
 		counts[m.key.State]++
