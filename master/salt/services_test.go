@@ -2,6 +2,7 @@ package salt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -48,7 +49,7 @@ func TestRequestOutlivesTermsAndServers(t *testing.T) {
 		defer end()
 		Register(server, Services{Recognizes: recognizes, Minions: func(ctx context.Context, _ *value.Dict, _ netip.Addr, _ int) ([]byte, error) {
 			end()
-			return nil, fmt.Errorf("the store is closed: %v", ctx.Err())
+			return nil, errors.New("the store is closed: " + ctx.Err().Error())
 		}})
 		server.Serve(ctx, unusedGate{}, bus.Leading)
 		<-ctx.Done()
