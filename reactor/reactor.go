@@ -5,6 +5,7 @@ package reactor
 import (
 	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -237,11 +238,11 @@ func (r *Reactor) fail(tx *store.Tx, cause record.Cause, failure *record.Reactio
 	})
 }
 
-// clip shortens a message, which may quote any amount of event text.
+// clip shortens a message, which may quote any amount of event text. It keeps both ends: the place comes first, and the cause last.
 func clip(message string) string {
 	const most = 4096
 	if len(message) <= most {
 		return message
 	}
-	return string([]rune(message[:most])) + "..."
+	return strings.ToValidUTF8(message[:most/2]+"..."+message[len(message)-most/2:], "")
 }
