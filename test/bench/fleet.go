@@ -157,11 +157,11 @@ func (s *site) modelGrains() (*value.Dict, error) {
 
 // await returns once so many signals have come. Missing says what it means if some do not.
 func await(ctx context.Context, signals <-chan struct{}, count int, missing string) error {
-	for late := time.After(patience); count > 0; count-- {
+	for late := time.After(maxWait); count > 0; count-- {
 		select {
 		case <-signals:
 		case <-late:
-			return fmt.Errorf("%d %s after %v", count, missing, patience)
+			return fmt.Errorf("%d %s after %v", count, missing, maxWait)
 		case <-ctx.Done():
 			return ctx.Err()
 		}

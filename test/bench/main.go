@@ -156,13 +156,13 @@ func median(runs int, f func() error) (_ float64, err error) {
 	return milliseconds(times[runs/2]), err
 }
 
-// patience is how long anything may take.
-const patience = 5 * time.Minute
+// maxWait is how long anything may take.
+const maxWait = 5 * time.Minute
 
 // retry calls f until it succeeds.
 func retry(ctx context.Context, pause time.Duration, f func() error) error {
 	for began := time.Now(); ; time.Sleep(pause) {
-		if err := f(); err == nil || time.Since(began) > patience {
+		if err := f(); err == nil || time.Since(began) > maxWait {
 			return err
 		} else if ctx.Err() != nil {
 			return context.Cause(ctx)

@@ -109,7 +109,7 @@ func (s *site) command(ctx context.Context, host, program string, args ...string
 
 // expect runs a command on the master, and fails unless its JSON has a word at least so many times.
 func (s *site) expect(word string, times int, program string, args ...string) error {
-	ctx, cancel := context.WithTimeout(s.ctx, patience)
+	ctx, cancel := context.WithTimeout(s.ctx, maxWait)
 	defer cancel()
 	out, err := s.command(ctx, "master", program, append(args, "--out=json")...).CombinedOutput()
 	if found := bytes.Count(out, []byte(word)); err == nil && found < times {

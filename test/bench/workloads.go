@@ -218,7 +218,7 @@ func (p *pair) readAnswers(stream io.ReadCloser) {
 	}
 }
 
-func (p *pair) react(kind string, count int) error { return p.reactWithin(patience, kind, count) }
+func (p *pair) react(kind string, count int) error { return p.reactWithin(maxWait, kind, count) }
 
 // reactWithin sends events, and returns once each has its own answer.
 func (p *pair) reactWithin(limit time.Duration, kind string, count int) error {

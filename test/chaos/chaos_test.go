@@ -68,7 +68,7 @@ func (l *load) play(round []*fault) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := eventually(patience, l.well); err != nil {
+	if err := eventually(maxWait, l.well); err != nil {
 		return fmt.Errorf("the masters did not get over fault %d: %w", round[0].number, err)
 	}
 	return nil
@@ -80,9 +80,9 @@ func (l *load) settle(t *testing.T) (found findings) {
 	l.senders.Wait()
 	// An outbox keeps its order, so what it took without a word has arrived when this has.
 	for _, h := range l.minions {
-		must(t, eventually(patience, func() error { return l.minionEvent(t.Context(), h) }))
+		must(t, eventually(maxWait, func() error { return l.minionEvent(t.Context(), h) }))
 	}
-	_ = eventually(patience, func() error {
+	_ = eventually(maxWait, func() error {
 		if found = check(l.history()); found.broken == nil && found.open != nil {
 			time.Sleep(400 * time.Millisecond)
 			return errors.New("there is open work")
@@ -135,8 +135,8 @@ func TestChaos(t *testing.T) {
 			t.Error("no run succeeded")
 		}
 		if !t.Failed() {
-			must(t, eventually(patience, func() error { return l.agreed(0) }))
-			must(t, eventually(patience, l.auditsDone))
+			must(t, eventually(maxWait, func() error { return l.agreed(0) }))
+			must(t, eventually(maxWait, l.auditsDone))
 		}
 	})
 }
@@ -197,7 +197,7 @@ func TestTheCheckerFailsWithoutTheFence(t *testing.T) {
 		l := newLoad(t.Context(), newSite(t, "unfenced", 3, minionCount, 0))
 		f := &fault{kind: kind{name: frozenLeader, strike: (*fault).freezeLeader}, load: l, logf: t.Logf}
 		var found findings
-		must(t, eventually(patience, func() error {
+		must(t, eventually(maxWait, func() error {
 			h := l.history()
 			if found = check(h); len(h.effects) == 0 {
 				return errors.New("no job has run")
@@ -207,7 +207,7 @@ func TestTheCheckerFailsWithoutTheFence(t *testing.T) {
 		report(t, "broken before the fault", found.broken)
 		must(t, f.run())
 		var twice []string
-		must(t, eventually(patience, func() error {
+		must(t, eventually(maxWait, func() error {
 			twice = slices.DeleteFunc(check(l.history()).broken, func(finding string) bool {
 				return !strings.Contains(finding, "twice") && !strings.Contains(finding, "forked")
 			})

@@ -65,7 +65,7 @@ func (f *fault) stepAndKillLeader() error {
 
 // underTimer steps a clock while an orchestration waits for a second, and fails if that wait is cut short or does not end.
 func (f *fault) underTimer(step func() error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), maxWait)
 	defer cancel()
 	c, began := &commander{load: f.load}, time.Now()
 	jid, err := c.submit(ctx, orchestration("timer", "seconds", 1))
@@ -75,7 +75,7 @@ func (f *fault) underTimer(step func() error) error {
 	}
 	ret, err := c.await(ctx, jid)
 	if err != nil {
-		return fmt.Errorf("the wait of a second in run %s has not ended after %v: %w", jid, patience, err)
+		return fmt.Errorf("the wait of a second in run %s has not ended after %v: %w", jid, maxWait, err)
 	}
 	if took := time.Since(began); took < time.Second {
 		return fmt.Errorf("the wait of a second in run %s ended after %v: %v", jid, took, ret.Value.V)

@@ -11,8 +11,8 @@ import (
 
 var seed = flag.Uint64("seed", 1, "what chooses the faults and the hostile values")
 
-// patience bounds a wait that is expected to end soon.
-const patience = 2 * time.Minute
+// maxWait bounds a wait that is expected to end soon.
+const maxWait = 2 * time.Minute
 
 // recovered is what a daemon logs of a panic that has failed one piece of work.
 const recovered = "recovered from a panic"

@@ -33,7 +33,7 @@ const repairTime = 20 * time.Second
 func (f *fault) flipBits(pattern string) error {
 	victim := f.follower()
 	var path, answer string
-	if err := eventually(patience, func() (err error) {
+	if err := eventually(maxWait, func() (err error) {
 		path, answer, err = f.storedAnswer(victim, pattern)
 		return err
 	}); err != nil {
@@ -46,7 +46,7 @@ func (f *fault) flipBits(pattern string) error {
 		return err
 	}
 	restarted := time.Now()
-	err := eventually(patience, func() error {
+	err := eventually(maxWait, func() error {
 		said := victim.readFrom("log", logged)
 		if strings.Contains(said, "exit status") {
 			return nil

@@ -168,7 +168,7 @@ func (f *fault) awhile() error {
 }
 
 func (f *fault) succession() error {
-	return eventually(patience, func() error {
+	return eventually(maxWait, func() error {
 		if leader, since := f.site.leader(); leader == f.leader || since.Before(f.began) {
 			return errors.New("no other master has taken over")
 		}
@@ -208,7 +208,7 @@ func (f *fault) restartLeader() error {
 		return err
 	}
 	var next *host
-	err := eventually(patience, func() error {
+	err := eventually(maxWait, func() error {
 		var since time.Time
 		if next, since = f.site.leader(); since.Before(f.began) {
 			return errors.New("no master has taken over")

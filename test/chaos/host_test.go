@@ -133,7 +133,7 @@ func (h *host) end(signal syscall.Signal) error {
 	select {
 	case <-h.gone:
 		return nil
-	case <-time.After(patience):
+	case <-time.After(maxWait):
 		_ = daemon.Signal(syscall.SIGQUIT) // which logs its goroutines
 		<-h.gone
 		return fmt.Errorf("%s did not end on the signal %q", h.name, signal)

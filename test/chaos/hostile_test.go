@@ -18,7 +18,7 @@ const hostileRules = 100
 func (f *fault) sendHostile() error {
 	const events = 12
 	f.announce(f.leader)
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), maxWait)
 	defer cancel()
 	g, c := newGenerator(f.Uint64(), false), &commander{load: f.load}
 	for range events {
@@ -32,7 +32,7 @@ func (f *fault) sendHostile() error {
 			return fmt.Errorf("the event %s was neither stored nor refused: %w", tag, err)
 		}
 	}
-	return eventually(patience, func() error {
+	return eventually(maxWait, func() error {
 		status, err := insist(ctx, c, wire.RuleStatus, wire.Nothing{})
 		if err != nil {
 			return err

@@ -113,7 +113,7 @@ func (b *bench) start() {
 		select {
 		case err := <-done:
 			return err
-		case <-time.After(patience):
+		case <-time.After(maxWait):
 			return errors.New("the master does not stop")
 		}
 	})
@@ -123,7 +123,7 @@ func (b *bench) start() {
 	case <-ready:
 	case <-ctx.Done():
 		b.t.Fatal(context.Cause(ctx))
-	case <-time.After(patience):
+	case <-time.After(maxWait):
 		b.t.Fatal("the master does not start")
 	}
 	var err error
@@ -135,7 +135,7 @@ func (b *bench) start() {
 // demand makes a request that the master must answer.
 func demand[Request, Reply any](b *bench, method wire.Method[Request, Reply], request Request) Reply {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, maxWait)
 	defer cancel()
 	reply, err := bus.Call(ctx, b.command.Client, method, request)
 	if err != nil {
@@ -187,7 +187,7 @@ func (b *bench) startMinions(g *generator) (stop func()) {
 			}
 		}
 	})
-	_, err = b.command.Run(ctx, wire.Spec{Kind: wire.Local, Call: wire.Call{Fun: "test.ping"}, Target: value.Box{V: "*"}, TTL: patience})
+	_, err = b.command.Run(ctx, wire.Spec{Kind: wire.Local, Call: wire.Call{Fun: "test.ping"}, Target: value.Box{V: "*"}, TTL: maxWait})
 	must(b.t, err)
 	return stop
 }
@@ -234,7 +234,7 @@ func (b *bench) readLog(log []wire.Logged) []wire.Logged {
 
 // awaitEnds returns the log once every reaction, job and run has ended.
 func (b *bench) awaitEnds() (log []wire.Logged) {
-	must(b.t, eventually(patience, func() error {
+	must(b.t, eventually(maxWait, func() error {
 		err := busyRule(demand(b, wire.RuleStatus, wire.Nothing{}), "waiting", "running", "keys")
 		log = b.readLog(log)
 		if open := unended(log); open != nil {

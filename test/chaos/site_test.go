@@ -82,9 +82,9 @@ func newSite(t *testing.T, role string, masters, minions, saltMinions int) *site
 		must(t, h.start())
 	}
 	for _, h := range s.masters {
-		must(t, eventually(patience, func() error { return s.connect(h) }))
+		must(t, eventually(maxWait, func() error { return s.connect(h) }))
 	}
-	must(t, eventually(patience, s.well))
+	must(t, eventually(maxWait, s.well))
 	for _, h := range s.minions {
 		cfg, err := config.LoadMinion(h.dir())
 		must(t, err)
@@ -95,7 +95,7 @@ func newSite(t *testing.T, role string, masters, minions, saltMinions int) *site
 		must(t, s.addSaltMinion(i))
 	}
 	for _, h := range s.minions {
-		must(t, eventually(patience, func() error { return s.masters[0].natron("exec", h.name, "test.ping") }))
+		must(t, eventually(maxWait, func() error { return s.masters[0].natron("exec", h.name, "test.ping") }))
 	}
 	return s
 }

@@ -80,10 +80,10 @@ func newMarker() string { return "marker" + strings.ToLower(rand.Text()) }
 
 // runJob runs a job on the first minion, and returns its result as text.
 func (s *site) runJob(t *testing.T, fun string, args fn.Args) string {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), maxWait)
 	defer cancel()
 	c := &client.Client{Client: s.clients[s.masters[0]]}
-	returns, err := c.Run(ctx, wire.Spec{Kind: wire.Local, Call: wire.CallOf(fun, args), Target: value.Box{V: s.minions[0].name}, TTL: patience})
+	returns, err := c.Run(ctx, wire.Spec{Kind: wire.Local, Call: wire.CallOf(fun, args), Target: value.Box{V: s.minions[0].name}, TTL: maxWait})
 	must(t, err)
 	return value.Repr(returns[0].Value.V)
 }
@@ -115,7 +115,7 @@ func (s *site) startOfJob(t *testing.T, marker string, hosts ...*host) moment {
 
 // checkLog checks each way in which a master says that something is in its log.
 func (s *site) checkLog(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), maxWait)
 	defer cancel()
 	onMajority := func(what, marker string, m moment) {
 		if count := m.synced(t, marker, 1); 2*count < len(s.masters) {

@@ -106,7 +106,7 @@ func (f *farm) end(name string, sig syscall.Signal) {
 
 // try runs a command with one machine's configuration, and returns all that it printed.
 func (f *farm) try(name string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), maxWait)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "natron", args...)
 	cmd.Dir, cmd.Env = f.dir, append(os.Environ(), "SALT_CONFIG_DIR="+f.path(name))
@@ -134,7 +134,7 @@ func (f *farm) refused(want, name string, args ...string) {
 func (f *farm) until(want string, look func() string) string {
 	f.Helper()
 	pattern := regexp.MustCompile(want)
-	for deadline := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(maxWait); ; time.Sleep(200 * time.Millisecond) {
 		got := look()
 		if pattern.MatchString(got) {
 			return pattern.FindString(got)

@@ -142,7 +142,7 @@ func must(t *testing.T, err error) {
 
 // run sends the event that starts a run, and checks by the events and by the minions' journal that all happened once.
 func (s *doomedSite) run(t *testing.T, doom string) {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*maxWait)
 	defer cancel()
 	journal, over := filepath.Join(s.Dir, "journal "+doom), errors.New("over")
 	seen := map[string]int{}

@@ -156,7 +156,7 @@ func greet(t *testing.T, address string, own zmtp.SocketType, identity string) *
 	socket, err := net.Dial("tcp", address)
 	must(t, err)
 	t.Cleanup(func() { socket.Close() })
-	must(t, socket.SetDeadline(time.Now().Add(patience)))
+	must(t, socket.SetDeadline(time.Now().Add(maxWait)))
 	conn, err := zmtp.Greet(socket, own, identity)
 	must(t, err)
 	return conn

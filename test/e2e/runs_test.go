@@ -103,7 +103,7 @@ func TestSimultaneousEventsEachGetARun(t *testing.T) {
 		t.Fatal(err)
 	}
 	var runs []wire.RunView
-	for deadline := time.Now().Add(patience); len(runs) < count; time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(maxWait); len(runs) < count; time.Sleep(100 * time.Millisecond) {
 		if runs, err = bus.Call(t.Context(), c.Client, wire.ListRuns, wire.RunFilter{Status: "succeeded"}); err != nil || time.Now().After(deadline) {
 			t.Fatalf("%d runs succeeded: %v", len(runs), err)
 		}

@@ -22,8 +22,8 @@ import (
 	"github.com/natronhq/natron/cmd/cmdtest"
 )
 
-// patience bounds a wait that is expected to end at once. No test depends on speed.
-const patience = 90 * time.Second
+// maxWait bounds a wait that is expected to end at once. No test depends on speed.
+const maxWait = 90 * time.Second
 
 func TestMain(m *testing.M) {
 	run := func() {
@@ -205,7 +205,7 @@ func on(ts *testscript.TestScript, wantFailure bool, args []string) {
 
 func await(ts *testscript.TestScript, _ bool, args []string) {
 	want := regexp.MustCompile("(?m)" + args[0])
-	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(maxWait); ; time.Sleep(100 * time.Millisecond) {
 		err := ts.Exec(args[1], args[2:]...)
 		if want.MatchString(ts.ReadFile("stdout")) {
 			return

@@ -68,7 +68,7 @@ func sendSaltEvent(ts *testscript.TestScript, wantFailure bool, args []string) {
 	}
 	channel := salttest.NewChannel(salttest.Options{ID: args[0], Key: salttest.Key(number), Masters: []string{"127.0.0.1:" + ts.Getenv("PORT")}})
 	defer channel.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), maxWait)
 	defer cancel()
 	if err = channel.SignIn(ctx); err == nil {
 		err = channel.Fire(ctx, args[2], data)
