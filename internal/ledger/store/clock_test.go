@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -31,8 +32,8 @@ func TestTakingOverContinuesTheLogsTime(t *testing.T) {
 		"a day stopped, with no reboot":       {last: -day, elapsed: day, sameBoot: true, cutoff: -time.Hour},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if c.sameBoot && clock.Boot() == "" {
-				t.Skip("this system has no boot id")
+			if c.sameBoot && runtime.GOOS != "linux" {
+				t.Skip("only Linux has a boot id")
 			}
 			synctest.Test(t, func(t *testing.T) {
 				at := func(d time.Duration) int64 { return time.Now().Add(d).UnixMicro() }
