@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -17,21 +18,32 @@ func Request[Request, Reply any](ctx context.Context, s *Server, method wire.Met
 	if s.options.Refusal != nil {
 		return reply, fmt.Errorf("%w: %w", s.options.Refusal, ErrUnavailable)
 	}
+	if t := s.term.Load(); t.role() == Leading {
+		if handle, ok := t.handlers[string(method)].typed.(func(context.Context, Peer, Request) (Reply, error)); ok {
+			return callHandler(ctx, t, handle, request)
+		}
+	}
 	message, err := encodeRequest(method, request)
 	if err != nil {
 		return reply, err
 	}
-	var answer []byte
-	if t := s.term.Load(); t.role() == Leading {
-		handlerCtx, cancel := context.WithCancel(t.ctx)
-		defer cancel()
-		defer context.AfterFunc(ctx, cancel)()
-		answer = t.answerIn(handlerCtx, Peer{}, message)
-	} else {
-		answer = s.answer(Peer{}, message, holdTime)
-	}
+	answer := s.answer(Peer{}, message, holdTime)
 	if answer == nil {
-		return reply, fmt.Errorf("no leader answers: %w", ErrUnavailable)
+		return reply, errNoLeader
 	}
 	return decodeReply[Reply](answer)
+}
+
+var errNoLeader = fmt.Errorf("no leader answers: %w", ErrUnavailable)
+
+// callHandler answers the leader's own request. Nothing is encoded, so the caller and the handler share the values.
+func callHandler[Request, Reply any](ctx context.Context, t *term, handle func(context.Context, Peer, Request) (Reply, error), request Request) (reply Reply, err error) {
+	handlerCtx, cancel := context.WithCancel(t.ctx)
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	defer panics.Recover(&err)
+	if reply, err = handle(handlerCtx, Peer{}, request); wire.CutShort(err) {
+		err = errNoLeader
+	}
+	return reply, err
 }

@@ -136,7 +136,7 @@ const latestMethod wire.Method[wire.Nothing, wire.Nothing] = "latest"
 func (s *Server) CatchUp(ctx context.Context) error {
 	request, _ := encodeRequest(latestMethod, wire.Nothing{}) // nothing always encodes
 	if s.answer(Peer{}, request, holdTime) == nil {
-		return fmt.Errorf("no leader answers: %w", ErrUnavailable)
+		return errNoLeader
 	}
 	return s.term.Load().gate.Reach(ctx, s.floor.Load())
 }

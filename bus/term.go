@@ -66,6 +66,8 @@ type Gate interface {
 type handler struct {
 	audience Audience
 	call     func(context.Context, Peer, []byte) (any, error)
+	// typed is the function that Handle was given.
+	typed any
 }
 
 // term is one fold's time as the source of a server's answers.
@@ -87,7 +89,7 @@ func Handle[Request, Reply any](s *Server, method wire.Method[Request, Reply], a
 		}
 		reply, err := f(ctx, peer, request)
 		return &reply, err
-	}}
+	}, f}
 }
 
 // Serve begins a term, which lasts until the context ends or the server closes.

@@ -18,6 +18,6 @@ func (p *process) newRequests(t *term, s *services) (*requests.Service, error) {
 }
 
 // answerSaltMinion is what the door for Salt's protocol calls with a minion's envelope.
-func (s *services) answerSaltMinion(ctx context.Context, envelope *value.Dict, remote netip.Addr, publishPort int) ([]byte, error) {
-	return s.requests.Handle(ctx, requests.Message{Envelope: envelope, Remote: remote, PublishPort: publishPort})
+func (s *services) answerSaltMinion(ctx context.Context, envelope *value.Dict, remote netip.AddrPort, publishPort int) ([]byte, error) {
+	return s.requests.Handle(ctx, requests.Message{Envelope: envelope, Remote: remote.Addr(), RemotePort: remote.Port(), PublishPort: publishPort})
 }

@@ -20,7 +20,7 @@ type connection struct {
 	door    *Door
 	conn    *zmtp.Conn
 	counted *counted
-	remote  netip.Addr
+	remote  netip.AddrPort
 	local   bool
 }
 
@@ -33,7 +33,7 @@ func (d *Door) serveRequests(raw net.Conn, counted *counted) error {
 	if err := conn.SetDeadline(time.Time{}); err != nil {
 		return err
 	}
-	c := &connection{door: d, conn: conn, counted: counted, remote: addressOf(raw.RemoteAddr()), local: isLocal(raw)}
+	c := &connection{door: d, conn: conn, counted: counted, remote: endpointOf(raw.RemoteAddr()), local: isLocal(raw)}
 	ctx, hangUp := context.WithCancel(d.ctx)
 	defer hangUp()
 	// Each request has a goroutine of its own. This one notices meanwhile if the peer leaves, and keeps a small stack.
@@ -150,11 +150,16 @@ func (c *connection) answer(ctx context.Context, body []byte) ([]byte, error) {
 	encrypted := envelope.Str("enc") == "aes"
 	ctx, cancel := context.WithTimeout(ctx, c.door.limits.requestTime)
 	defer cancel()
-	reply, err := c.door.leader.answer(ctx, request{Body: body, Remote: c.remote.String(), PublishPort: c.door.config.PublishPort})
+	reply, err := c.door.leader.answer(ctx, request{Body: body, Remote: c.remote, PublishPort: c.door.config.PublishPort, envelope: envelope})
 	if err == nil && encrypted && !bytes.Equal(reply, badLoad) {
 		c.door.connections.verify(c.counted)
 	}
 	return reply, err
+}
+
+func endpointOf(address net.Addr) netip.AddrPort {
+	tcp, _ := address.(*net.TCPAddr)
+	return netip.AddrPortFrom(addressOf(address), tcp.AddrPort().Port())
 }
 
 // isLocal reports whether a connection comes from this machine.

@@ -28,7 +28,7 @@ func (f fakeLeader) answer(ctx context.Context, r request) ([]byte, error) {
 	if f != nil {
 		return f(ctx, r)
 	}
-	return []byte("leader " + r.Remote), nil
+	return []byte("leader " + r.Remote.Addr().String()), nil
 }
 
 func (fakeLeader) recognizes(_ context.Context, start []byte) (bool, error) {
@@ -236,7 +236,7 @@ func TestStalledPeersAreClosed(t *testing.T) {
 
 func TestPanicClosesOneConnection(t *testing.T) {
 	d := newTestDoor(t, roomy, func(_ context.Context, r request) ([]byte, error) {
-		if r.Remote == remoteAddress {
+		if r.Remote.Addr().String() == remoteAddress {
 			panic("a bug")
 		}
 		return []byte("fine"), nil

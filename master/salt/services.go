@@ -15,10 +15,12 @@ import (
 
 // request is an envelope on its way from a door to the leader, which may be another member.
 type request struct {
-	Body   []byte `cbor:"1,keyasint"`
-	Remote string `cbor:"2,keyasint"`
+	Body   []byte         `cbor:"1,keyasint"`
+	Remote netip.AddrPort `cbor:"2,keyasint"`
 	// PublishPort is that of the member which was asked.
 	PublishPort int `cbor:"3,keyasint"`
+	// envelope is Body decoded, unless the request comes from another member.
+	envelope *value.Dict
 }
 
 const (
@@ -33,23 +35,20 @@ const retryPause = 200 * time.Millisecond
 type Services struct {
 	// Minions returns the body of the reply to an envelope that is not a client's. An error closes the connection. If the
 	// minion is connected to this member, the context ends when it leaves.
-	Minions func(ctx context.Context, envelope *value.Dict, remote netip.Addr, publishPort int) ([]byte, error)
+	Minions func(ctx context.Context, envelope *value.Dict, remote netip.AddrPort, publishPort int) ([]byte, error)
 	// Recognizes reports whether a ciphertext begins as one that an accepted minion has made.
 	Recognizes func(start []byte) bool
 }
 
 // Register has a server answer the doors in the term that it begins next.
 func Register(server *bus.Server, s Services) {
-	bus.Handle(server, requestMethod, bus.Members, func(ctx context.Context, _ bus.Peer, r request) ([]byte, error) {
-		envelope, err := pack.DecodeMap(r.Body, maxLocalValues)
-		if err != nil {
-			return nil, err
+	bus.Handle(server, requestMethod, bus.Members, func(ctx context.Context, _ bus.Peer, r request) (reply []byte, err error) {
+		if r.envelope == nil {
+			if r.envelope, err = pack.DecodeMap(r.Body, maxLocalValues); err != nil {
+				return nil, err
+			}
 		}
-		remote, err := netip.ParseAddr(r.Remote)
-		if err != nil {
-			return nil, err
-		}
-		reply, err := s.Minions(ctx, envelope, remote, r.PublishPort)
+		reply, err = s.Minions(ctx, r.envelope, r.Remote, r.PublishPort)
 		if err != nil && ctx.Err() != nil {
 			return nil, wire.ErrRetry
 		}

@@ -3,7 +3,6 @@ package requests
 import (
 	"crypto/aes"
 	"crypto/rsa"
-	"hash/maphash"
 	"net/netip"
 	"sync"
 	"sync/atomic"
@@ -29,17 +28,18 @@ type minion struct {
 	signIns *rate.Limiter
 	// usual is the environments that the minion is taken to be configured with, or nil.
 	usual atomic.Pointer[environments]
+	// lastFrom is where it was last found by trying every key. The mutex of minions guards it.
+	lastFrom netip.AddrPort
 }
 
 // minions holds the keys of the accepted ones, so that a request is opened without waiting for the store's writer.
 type minions struct {
 	mu   sync.RWMutex
 	byID map[string]*minion
-	// recent holds, by a hash of an address, who last sent from there.
-	recent [1 << 13]atomic.Pointer[minion]
+	// recent holds each minion by its lastFrom, and by that address with port 0. Some releases keep one connection, which tells
+	// minions behind one address apart, and others make a new one for each request.
+	recent map[netip.AddrPort]*minion
 }
-
-var addressSeed = maphash.MakeSeed()
 
 // Observe keeps the minions' keys in step with the log.
 func (s *Service) Observe(tx *store.Tx, r *record.Record) {
@@ -73,12 +73,15 @@ func (s *Service) loadKeys(state *store.State) {
 func (t *minions) update(secret []byte, id, public string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if old := t.byID[id]; old != nil {
+		t.forget(old)
+	}
 	if !wire.IsSaltKey(public) {
 		delete(t.byID, id)
 		return
 	}
 	if t.byID == nil {
-		t.byID = map[string]*minion{}
+		t.byID, t.recent = map[string]*minion{}, map[netip.AddrPort]*minion{}
 	}
 	t.byID[id] = &minion{
 		caller: wire.MinionCaller(id, public), keys: crypt.Derive(secret, id, public), signIns: rate.NewLimiter(minionRate, minionBurst),
@@ -100,7 +103,7 @@ func (t *minions) open(m Message, version int64) (*minion, *crypt.Key, []byte) {
 		if sender = t.get(m.Envelope.Str("id")); sender != nil {
 			key = sender.keys.Session
 		}
-	} else if sender = t.likelySender(sealed, m.Remote); sender != nil {
+	} else if sender = t.likelySender(sealed, netip.AddrPortFrom(m.Remote, m.RemotePort)); sender != nil {
 		key = sender.keys.AES
 	}
 	if sender == nil {
@@ -114,19 +117,57 @@ func (t *minions) open(m Message, version int64) (*minion, *crypt.Key, []byte) {
 }
 
 // likelySender returns the minion whose key fits the beginning of a request that names no sender.
-func (t *minions) likelySender(sealed []byte, remote netip.Addr) *minion {
+func (t *minions) likelySender(sealed []byte, from netip.AddrPort) *minion {
+	m := t.recentSender(sealed, from)
+	if m == nil {
+		if m = t.tryEveryKey(sealed); m != nil {
+			t.remember(m, from)
+		}
+	}
+	return m
+}
+
+func anyPort(from netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(from.Addr(), 0) }
+
+func (t *minions) recentSender(sealed []byte, from netip.AddrPort) *minion {
 	var scratch [aes.BlockSize]byte
-	recent := &t.recent[maphash.Comparable(addressSeed, remote)%uint64(len(t.recent))]
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	if m := recent.Load(); m != nil && t.byID[m.caller.Minion()] == m && m.keys.AES.MayOpen(sealed, &scratch) {
-		return m
-	}
-	for _, m := range t.byID {
-		if m.keys.AES.MayOpen(sealed, &scratch) {
-			recent.Store(m)
+	for _, place := range []netip.AddrPort{from, anyPort(from)} {
+		if m := t.recent[place]; m != nil && m.keys.AES.MayOpen(sealed, &scratch) {
 			return m
 		}
 	}
 	return nil
+}
+
+func (t *minions) tryEveryKey(sealed []byte) *minion {
+	var scratch [aes.BlockSize]byte
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	for _, m := range t.byID {
+		if m.keys.AES.MayOpen(sealed, &scratch) {
+			return m
+		}
+	}
+	return nil
+}
+
+func (t *minions) remember(m *minion, from netip.AddrPort) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.byID[m.caller.Minion()] != m { // its key was deleted just now
+		return
+	}
+	t.forget(m)
+	m.lastFrom = from
+	t.recent[from], t.recent[anyPort(from)] = m, m
+}
+
+func (t *minions) forget(m *minion) {
+	for _, place := range []netip.AddrPort{m.lastFrom, anyPort(m.lastFrom)} {
+		if t.recent[place] == m {
+			delete(t.recent, place)
+		}
+	}
 }

@@ -80,8 +80,9 @@ func New(cfg *config.Master, services Services, log *slog.Logger) (*Service, err
 
 // Message is a request as it came from the network.
 type Message struct {
-	Envelope *value.Dict
-	Remote   netip.Addr
+	Envelope   *value.Dict
+	Remote     netip.Addr
+	RemotePort uint16
 	// PublishPort is that of the member which the minion is connected to.
 	PublishPort int
 }

@@ -4,7 +4,6 @@ package zmtp
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -92,16 +91,26 @@ func (c *Conn) ReadMessage(limit int) (frames [][]byte, err error) {
 			return nil, fmt.Errorf("%w: a frame has %d bytes, and %d were left", ErrTooLarge, size, limit)
 		}
 		limit -= int(size)
-		frame := bytes.NewBuffer(make([]byte, 0, min(size, 64<<10)+bytes.MinRead))
-		if _, err := io.CopyN(frame, c.reader, int64(size)); err != nil {
+		frame, err := c.readFrame(int(size))
+		if err != nil {
 			return nil, err
 		}
-		frames = append(frames, frame.Bytes())
+		frames = append(frames, frame)
 		if flags&more == 0 {
 			return frames, nil
 		}
 	}
 	return nil, fmt.Errorf("%w: it has more than %d frames", ErrTooLarge, maxFrames)
+}
+
+func (c *Conn) readFrame(size int) (frame []byte, err error) {
+	const leastStep = 64 << 10
+	for have := 0; have < size && err == nil; have = len(frame) {
+		step := min(size-have, max(have, leastStep))
+		frame = slices.Grow(frame, step)[:have+step]
+		_, err = io.ReadFull(c.reader, frame[have:])
+	}
+	return frame, err
 }
 
 // Await waits until the next message begins to arrive.
@@ -154,7 +163,12 @@ func (c *Conn) readHeader() (flags byte, size uint64, err error) {
 
 // WriteMessage sends frames as one message. A request and its reply begin with an empty frame.
 func (c *Conn) WriteMessage(frames ...[]byte) error {
-	var message []byte
+	const longestHeader = 9
+	var size int
+	for _, frame := range frames {
+		size += longestHeader + len(frame)
+	}
+	message := make([]byte, 0, size)
 	for i, frame := range frames {
 		var flags byte
 		if i < len(frames)-1 {
