@@ -111,6 +111,7 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 	}
 	for _, d := range daemons {
 		c.options(ctx, d, trees)
+		c.saltMinions(d, request.SaltMinions)
 	}
 	if request.ConfigDir != "" {
 		c.cloud(request.ConfigDir)

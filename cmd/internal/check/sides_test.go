@@ -88,3 +88,30 @@ func TestSaltMinionsLeaveOnlyTheMastersSide(t *testing.T) {
 		}
 	}
 }
+
+func TestOptionsThatWouldCutOffSaltsMinions(t *testing.T) {
+	const harmful = "transport: tcp\norder_masters: True\nsigning_key_pass: x\nkeys.cache_driver: sqlalchemy\nmaster_sign_pubkey: True\n"
+	const all = "transport order_masters signing_key_pass keys.cache_driver"
+	for _, c := range []struct {
+		options string
+		flag    bool
+		want    string
+	}{
+		{harmful, true, all},
+		{harmful + "salt_protocol: True\n", false, all},
+		{harmful, false, ""},
+		{"transport: zeromq\norder_masters: False\nsigning_key_pass: x\nkeys.cache_driver: localfs_key\n", true, ""},
+	} {
+		dir := t.TempDir()
+		write(t, filepath.Join(dir, "master"), c.options+"file_roots: {}\npillar_roots: {}\n")
+		var errors []string
+		for _, f := range run(t, Request{ConfigDir: dir, SaltMinions: c.flag}).Findings {
+			if f.Level == Error || f.Level == Ignored && strings.Contains(c.want, f.Name) {
+				errors = append(errors, f.Name)
+			}
+		}
+		if got := strings.Join(errors, " "); got != c.want {
+			t.Errorf("with SaltMinions %v and\n%sthe errors are about %q, want %q", c.flag, c.options, got, c.want)
+		}
+	}
+}

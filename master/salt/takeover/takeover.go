@@ -70,10 +70,21 @@ func (s *Service) Read() error {
 	return nil
 }
 
+// KeyDriverOption says where Salt 3008 keeps its keys.
+const KeyDriverOption = "keys.cache_driver"
+
+// CheckKeyDriver refuses the options of a master whose keys are not in files.
+func CheckKeyDriver(opts *value.Dict) error {
+	if driver := opts.Get(KeyDriverOption); driver != nil && driver != "localfs_key" {
+		return fmt.Errorf("%s is %s, and only the files of localfs_key can be read", KeyDriverOption, value.Str(driver))
+	}
+	return nil
+}
+
 // readFleet reads the minions that belong to a key pair, which is nil if Salt has none.
 func (s *Service) readFleet(pki pki, identity *record.SaltIdentity) error {
-	if driver := s.config.Opts.Get("keys.cache_driver"); driver != nil && driver != "localfs_key" {
-		return fmt.Errorf("keys.cache_driver is %s, and only the files of localfs_key can be read", value.Str(driver))
+	if err := CheckKeyDriver(s.config.Opts); err != nil {
+		return err
 	}
 	keys, files, err := pki.readKeys(s.log)
 	if err != nil {
