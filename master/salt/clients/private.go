@@ -2,6 +2,7 @@ package clients
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,9 @@ import (
 
 // justConnected is the longest that a client is thought to take from connecting its reader to sending its request.
 const justConnected = 2 * time.Second
+
+// jobPrefixes begin the tags of the master's events about a job. A minion can send any other tag with a job's id in it.
+var jobPrefixes = []string{"salt/job", "salt/run", "salt/wheel", "natron/job"}
 
 // privateJob is what one reader has fetched of a job's results.
 type privateJob struct {
@@ -62,10 +66,10 @@ func (s *Service) callers() (callers []*reader) {
 // reveal gives the event of a return the result as the job's caller gets it, if the reader is that caller.
 func (s *Service) reveal(ctx context.Context, r *reader, event wire.Logged) {
 	jid, minion := event.Data.Str("jid"), event.Data.Str("id")
-	if jid == "" {
+	prefix, rest, _ := strings.Cut(event.Tag, "/"+jid+"/")
+	if !slices.Contains(jobPrefixes, prefix) {
 		return
 	}
-	_, rest, _ := strings.Cut(event.Tag, "/"+jid+"/")
 	s.private.Lock()
 	job := r.private[jid]
 	if rest == "ret" || event.Tag == "natron/job/"+jid+"/end" {
