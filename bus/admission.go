@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"context"
 	"encoding/base64"
 	"time"
 
@@ -61,7 +62,7 @@ func (a authenticator) judge(client server.ClientAuthentication, peer Peer) (adm
 	default:
 		defer a.signInLimiter.admissions.take(nil)()
 		request, _ := encodeRequest(admitMethod, peer) // two strings always encode
-		answer := a.answer(Peer{}, request, admitHold)
+		answer := a.answer(context.Background(), Peer{}, request, admitHold)
 		if answer == nil {
 			return false, false
 		}

@@ -21,12 +21,27 @@ import (
 const (
 	callPrefix   = "natron.call."
 	answerPrefix = "natron.answer."
+	// cancelCall, sent with the id of a call and on its subject so that it cannot overtake it, says that nobody waits any more.
+	cancelCall = "cancel"
 	// callTime bounds the wait for a member that goes on beating and does not answer.
 	callTime = 2 * time.Minute
 )
 
-// calls are those that wait for their answers.
-type calls struct{ waiting sync.Map }
+// calls are those under way.
+type calls struct {
+	// waiting holds, by id, the channel of each that this member has made.
+	waiting sync.Map
+	// running holds, by callID, what cancels each that another member has made for itself.
+	running sync.Map
+}
+
+type callID struct {
+	from string
+	id   uint64
+}
+
+// ownCall begins a call that a member makes for itself, and not for a client. Only such a call is ever cancelled.
+var ownCall = []byte(Peer{}.token() + " ")
 
 func (m *members) serveCalls() error {
 	conn := m.server.rpc
@@ -44,9 +59,7 @@ func (m *members) serveCalls() error {
 		return sub.SetPendingLimits(-1, 1<<30)
 	}
 	return errors.Join(
-		read(callPrefix, func(from string, id uint64, message []byte) {
-			go func() { _ = publish(conn, answerPrefix+from+"."+m.Self, id, m.answer(message)) }() // the caller asks again
-		}),
+		read(callPrefix, m.onCall),
 		read(answerPrefix, func(_ string, id uint64, message []byte) {
 			if waiter, ok := m.calls.waiting.LoadAndDelete(id); ok {
 				waiter.(chan []byte) <- message
@@ -54,23 +67,52 @@ func (m *members) serveCalls() error {
 		}))
 }
 
+// onCall begins to answer a call, or cancels one.
+func (m *members) onCall(from string, id uint64, message []byte) {
+	call := callID{from, id}
+	if string(message) == cancelCall {
+		m.calls.cancel(call)
+		return
+	}
+	ctx, own := context.Background(), bytes.HasPrefix(message, ownCall)
+	if own {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		m.calls.running.Store(call, cancel)
+	}
+	go func() {
+		_ = publish(m.server.rpc, answerPrefix+from+"."+m.Self, id, m.answer(ctx, message)) // the caller asks again
+		if own {
+			m.calls.cancel(call)
+		}
+	}()
+}
+
+func (c *calls) cancel(call callID) {
+	if cancel, running := c.running.LoadAndDelete(call); running {
+		cancel.(context.CancelFunc)()
+	}
+}
+
 // answer handles another member's call here, and never passes it on.
-func (m *members) answer(call []byte) []byte {
+func (m *members) answer(ctx context.Context, call []byte) []byte {
 	token, request, _ := bytes.Cut(call, []byte(" "))
 	peer, t := peerOf(string(token)), m.server.term.Load()
 	if t == nil || !t.canAnswer(t.handler(request)) || peer.Minion != "" && !t.gate.Accepted(peer) {
 		return make([]byte, 8)
 	}
-	reply := t.answer(peer, request)
+	reply := t.answerUntil(ctx, peer, request)
 	return append(binary.BigEndian.AppendUint64(make([]byte, 0, 8+len(reply)), t.gate.Latest()), reply...)
 }
 
-// call has another member answer a peer's request. It returns nil if there is no answer before abandon is closed.
+// call has another member answer a peer's request. It returns nil if there is no answer before abandon is closed or
+// the context ends.
 func (m *members) call(ctx context.Context, member string, peer Peer, request []byte, abandon <-chan struct{}) []byte {
 	id, waiter := rand.Uint64(), make(chan []byte, 1)
 	m.calls.waiting.Store(id, waiter)
 	defer m.calls.waiting.Delete(id)
-	if publish(m.server.rpc, callPrefix+member+"."+m.Self, id, append([]byte(peer.token()+" "), request...)) != nil {
+	subject := callPrefix + member + "." + m.Self
+	if publish(m.server.rpc, subject, id, append([]byte(peer.token()+" "), request...)) != nil {
 		return nil
 	}
 	select {
@@ -81,7 +123,9 @@ func (m *members) call(ctx context.Context, member string, peer Peer, request []
 		}
 	case <-abandon:
 	case <-time.After(callTime):
+	case <-m.server.ctx.Done():
 	case <-ctx.Done():
+		_ = publish(m.server.rpc, subject, id, []byte(cancelCall)) // if it is lost, the handler runs to its end
 	}
 	return nil
 }

@@ -59,7 +59,7 @@ func TestAMinorityRefusesCommandsAndKeepsSubscribersWaiting(t *testing.T) {
 	for method := range audiences {
 		request, err := encodeRequest(method, wire.Nothing{})
 		fatalIf(t, err)
-		reply := string(s.answer(Peer{Key: s.command}, request, time.Minute))
+		reply := string(s.answer(t.Context(), Peer{Key: s.command}, request, time.Minute))
 		if method == "write" && !strings.Contains(reply, "in a minority") || method != "write" && reply != "" {
 			t.Errorf("%s was answered with %q", method, reply)
 		}

@@ -9,8 +9,8 @@ import (
 )
 
 // Request makes a request as a member, of this master or of the leader as the method's audience says. It waits a while for one
-// that can answer. After an error that wraps ErrUnavailable, the request is to be made again. Only a handler on this master is
-// told when the context ends.
+// that can answer. After an error that wraps ErrUnavailable, the request is to be made again. When the context ends, so
+// does that of the handler, on whichever member it runs.
 func Request[Request, Reply any](ctx context.Context, s *Server, method wire.Method[Request, Reply], request Request) (reply Reply, err error) {
 	if err := ctx.Err(); err != nil {
 		return reply, err
@@ -27,7 +27,7 @@ func Request[Request, Reply any](ctx context.Context, s *Server, method wire.Met
 	if err != nil {
 		return reply, err
 	}
-	answer := s.answer(Peer{}, message, holdTime)
+	answer := s.answer(ctx, Peer{}, message, holdTime)
 	if answer == nil {
 		return reply, errNoLeader
 	}
@@ -38,9 +38,8 @@ var errNoLeader = fmt.Errorf("no leader answers: %w", ErrUnavailable)
 
 // callHandler answers the leader's own request. Nothing is encoded, so the caller and the handler share the values.
 func callHandler[Request, Reply any](ctx context.Context, t *term, handle func(context.Context, Peer, Request) (Reply, error), request Request) (reply Reply, err error) {
-	handlerCtx, cancel := context.WithCancel(t.ctx)
-	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
+	handlerCtx, release := t.until(ctx)
+	defer release()
 	defer panics.Recover(&err)
 	if reply, err = handle(handlerCtx, Peer{}, request); wire.CutShort(err) {
 		err = errNoLeader

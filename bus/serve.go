@@ -43,7 +43,7 @@ func (s *Server) readRequests() error {
 			release := slots.take(nil)
 			go func() {
 				defer release()
-				reply := s.answer(peer, request, holdTime)
+				reply := s.answer(context.Background(), peer, request, holdTime)
 				running.end(peer, id)
 				if reply != nil {
 					_ = publish(s.rpc, replyTo, id, reply) // a client that hears nothing asks again
@@ -58,13 +58,13 @@ func (s *Server) readRequests() error {
 }
 
 // answer has a request answered here or by the leader, across changes of either. It returns nil if the client is to
-// ask again.
-func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
+// ask again, or if the context has ended.
+func (s *Server) answer(ctx context.Context, peer Peer, request []byte, hold time.Duration) []byte {
 	if s.options.Refusal != nil {
 		return refusal(s.options.Refusal)
 	}
 	var tried, extended bool
-	for until := time.Now().Add(hold); s.ctx.Err() == nil; {
+	for until := time.Now().Add(hold); s.ctx.Err() == nil && ctx.Err() == nil; {
 		advanced, t := s.advanced.next(), s.term.Load()
 		var leaderChanged <-chan struct{}
 		var reply []byte
@@ -76,7 +76,7 @@ func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
 			return nil
 		case t.canAnswer(t.handler(request)):
 			if t.role() != Following || t.handler(request).audience&Always != 0 || s.reachFloor(t) {
-				reply, tried = t.answer(peer, request), true
+				reply, tried = t.answerUntil(ctx, peer, request), true
 			}
 		case s.members != nil && t.handler(request).audience&Always == 0:
 			var leader string
@@ -84,7 +84,7 @@ func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
 			if leader, leaderChanged, giveUp, leaderless = s.members.find(); giveUp {
 				until = time.Time{}
 			} else if leader != "" && leader != s.members.Self {
-				reply, tried = s.members.call(s.ctx, leader, peer, request, leaderChanged), true
+				reply, tried = s.members.call(ctx, leader, peer, request, leaderChanged), true
 			}
 		}
 		if tried && !extended { // a long poll has used up its time before it is cut short
@@ -104,6 +104,7 @@ func (s *Server) answer(peer Peer, request []byte, hold time.Duration) []byte {
 		select {
 		case <-advanced:
 		case <-leaderChanged:
+		case <-ctx.Done():
 		case <-time.After(retryTime):
 		}
 	}
@@ -135,7 +136,7 @@ const latestMethod wire.Method[wire.Nothing, wire.Nothing] = "latest"
 // CatchUp waits until this master has folded all that the leader had committed at the time of the call.
 func (s *Server) CatchUp(ctx context.Context) error {
 	request, _ := encodeRequest(latestMethod, wire.Nothing{}) // nothing always encodes
-	if s.answer(Peer{}, request, holdTime) == nil {
+	if s.answer(context.Background(), Peer{}, request, holdTime) == nil {
 		return errNoLeader
 	}
 	return s.term.Load().gate.Reach(ctx, s.floor.Load())

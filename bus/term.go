@@ -139,10 +139,27 @@ func (t *term) canAnswer(h handler) bool {
 	return role == Leading || role == Following && h.audience&Anywhere != 0 || h.audience&Always != 0 && t.ctx.Err() == nil
 }
 
-// answer runs a request's handler, and returns nil if that was cut short.
-func (t *term) answer(peer Peer, request []byte) []byte { return t.answerIn(t.ctx, peer, request) }
+// answerUntil is answerIn for a caller who may give up.
+func (t *term) answerUntil(caller context.Context, peer Peer, request []byte) []byte {
+	if caller.Done() == nil {
+		return t.answerIn(t.ctx, peer, request)
+	}
+	ctx, release := t.until(caller)
+	defer release()
+	return t.answerIn(ctx, peer, request)
+}
 
-// answerIn is answer with a context that may end before the term's.
+// until returns a context that ends with the term or with the caller's, whichever is first.
+func (t *term) until(caller context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancel(t.ctx)
+	stop := context.AfterFunc(caller, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+// answerIn runs a request's handler, and returns nil if that was cut short. The context ends no later than the term's.
 func (t *term) answerIn(ctx context.Context, peer Peer, request []byte) []byte {
 	method, body, _ := bytes.Cut(request, []byte(" "))
 	var reply any

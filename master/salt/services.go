@@ -33,8 +33,8 @@ const retryPause = 200 * time.Millisecond
 
 // Services are what the doors of all members lead to, on the leader.
 type Services struct {
-	// Minions returns the body of the reply to an envelope that is not a client's. An error closes the connection. If the
-	// minion is connected to this member, the context ends when it leaves.
+	// Minions returns the body of the reply to an envelope that is not a client's. An error closes the connection. The
+	// context ends when the minion leaves.
 	Minions func(ctx context.Context, envelope *value.Dict, remote netip.AddrPort, publishPort int) ([]byte, error)
 	// Recognizes reports whether a ciphertext begins as one that an accepted minion has made.
 	Recognizes func(start []byte) bool
