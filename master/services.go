@@ -24,6 +24,7 @@ import (
 	"github.com/natronhq/natron/master/retention"
 	"github.com/natronhq/natron/master/rpc"
 	"github.com/natronhq/natron/master/salt"
+	"github.com/natronhq/natron/master/salt/guards"
 	"github.com/natronhq/natron/master/salt/publisher"
 	"github.com/natronhq/natron/master/salt/requests"
 	"github.com/natronhq/natron/master/salt/takeover"
@@ -116,6 +117,7 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	}
 	if saltOptions.Enabled {
 		s.takeover = takeover.New(cfg, st, log)
+		s.jobs.Inspector = &guards.Inspector{Term: t.ctx, Store: st, Files: functions.Backends, Options: s.TreeOptions, Pillars: functions.Pillars}
 		functions.ParseSaltKey = takeover.StoredKey
 		if s.requests, err = p.newRequests(t, s); err != nil {
 			return nil, err

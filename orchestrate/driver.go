@@ -27,7 +27,7 @@ type Dispatcher interface {
 }
 
 // Driver drives the runs of one leader, inside the writer's loop. A step's end, the next step's start and that step's
-// job are therefore one commit, unless its target has a regular expression.
+// job are therefore one commit, unless the job has to be resolved first.
 type Driver struct {
 	Store *store.Store
 	Jobs  Dispatcher

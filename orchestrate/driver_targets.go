@@ -8,8 +8,8 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-// postpone reports whether a move must wait, because the target of one of its jobs has a regular expression that has yet
-// to be matched outside the writer's loop. Nothing of the move is stored until then, so a new leader makes it again.
+// postpone reports whether a move must wait, because one of its jobs has yet to be resolved outside the writer's loop, as for
+// a regular expression in its target. Nothing of the move is stored until then, so a new leader makes it again.
 func (d *Driver) postpone(tx *store.Tx, run *liveRun, move Move) bool {
 	if !slices.ContainsFunc(move.Jobs, func(spec wire.Spec) bool { return !d.Jobs.Resolved(tx.State, &spec) }) {
 		return false

@@ -132,7 +132,7 @@ func (*leader) Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner rec
 	return job, nil
 }
 
-func (*leader) HasRegexp(*wire.Spec) bool { return false }
+func (*leader) NeedsResolve(*wire.Spec) bool { return false }
 
 func (*leader) Commit(func(*store.Tx) error, ...*wire.Spec) error {
 	panic("no target here has a regular expression")

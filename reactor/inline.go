@@ -81,7 +81,7 @@ func (r *Reactor) renderWithoutEffects(ctx context.Context, reaction *store.Reac
 		return renderer
 	}
 	actions = site.Open().Render(ctx, &reaction.Match, &reaction.Event)
-	if ctx.Err() != nil || slices.ContainsFunc(actions, func(a Action) bool { return a.Err != nil }) || r.withRegexp(actions) != nil {
+	if ctx.Err() != nil || slices.ContainsFunc(actions, func(a Action) bool { return a.Err != nil }) || r.toResolve(actions) != nil {
 		return nil, false
 	}
 	for i := range actions {

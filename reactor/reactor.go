@@ -27,9 +27,9 @@ var errRestored = errors.New("its event is from a restored backup, and it may ha
 // Dispatcher starts the jobs of reactions.
 type Dispatcher interface {
 	Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner record.Owner) (*record.Job, error)
-	// HasRegexp reports whether a job can be started only from Commit.
-	HasRegexp(spec *wire.Spec) bool
-	// Commit is Store.Do for work that starts some jobs. It runs their targets' regular expressions first.
+	// NeedsResolve reports whether a job can be started only from Commit.
+	NeedsResolve(spec *wire.Spec) bool
+	// Commit is Store.Do for work that starts some jobs. It does their slow part first, such as a target's regular expressions.
 	Commit(f func(*store.Tx) error, specs ...*wire.Spec) error
 }
 

@@ -5,20 +5,20 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-// withRegexp returns the jobs whose targets must be resolved outside the writer's loop.
-func (r *Reactor) withRegexp(actions []Action) (specs []*wire.Spec) {
+// toResolve returns the jobs that must be resolved outside the writer's loop.
+func (r *Reactor) toResolve(actions []Action) (specs []*wire.Spec) {
 	for i := range actions {
-		if a := &actions[i]; a.Err == nil && r.Jobs.HasRegexp(&a.Spec) {
+		if a := &actions[i]; a.Err == nil && r.Jobs.NeedsResolve(&a.Spec) {
 			specs = append(specs, &a.Spec)
 		}
 	}
 	return specs
 }
 
-// propose hands a rendered reaction to the writer's loop. One whose targets may have to be resolved again is waited
+// propose hands a rendered reaction to the writer's loop. One whose jobs may have to be resolved again is waited
 // for, so that the rule's next reaction cannot pass it.
 func (r *Reactor) propose(done task, actions []Action) {
-	specs := r.withRegexp(actions)
+	specs := r.toResolve(actions)
 	if specs == nil {
 		r.Store.Go(func(tx *store.Tx) { r.finish(tx, done, actions) })
 		return

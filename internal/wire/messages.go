@@ -193,6 +193,15 @@ type Spec struct {
 	// Resolution holds what the leader has found a target with a regular expression to select. Only the job service
 	// reads it, and it is neither sent nor stored.
 	Resolution any `cbor:"-"`
+	// Inspection is set for a job whose guard had work to do before the writer's loop. It is neither sent nor stored.
+	Inspection *Inspection `cbor:"-"`
+}
+
+// Inspection is what the leader has found out about a job for its guard.
+type Inspection struct {
+	// Results holds, for each minion that was inspected, nil or the reason to refuse the job.
+	Results map[string]error
+	Rounds  int
 }
 
 // DefaultTTL is the TTL of a job that nobody waits for.

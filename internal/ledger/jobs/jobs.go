@@ -33,6 +33,8 @@ type Service struct {
 	Pillar func(s *store.State, minion string) *value.Dict
 	// Guard may refuse a job for minions once its targets are known. It may be nil.
 	Guard func(*store.State, *record.Job) error
+	// Inspector prepares some jobs for Guard. It may be nil.
+	Inspector Inspector
 
 	// These belong to the writer's loop.
 	offers map[string][]offer
@@ -49,7 +51,7 @@ type Service struct {
 	waiters   map[string]chan struct{}
 }
 
-// Plan returns the record of a job, for the caller to append at once. See Commit for a target with a regular expression.
+// Plan returns the record of a job, for the caller to append at once. A job that NeedsResolve is planned from Commit.
 func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 	if err := spec.Check(); err != nil {
 		return nil, err
@@ -78,6 +80,7 @@ func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 			return nil, err
 		}
 	}
+	job.Spec.Inspection = nil
 	if spec.Subset < 0 {
 		return nil, fmt.Errorf("the subset is %d, want a number above 0", spec.Subset)
 	}

@@ -25,9 +25,9 @@ func (s *Service) parse(spec *wire.Spec) (target.Target, error) {
 	return target.ParseDelimited(spec.Target.V, spec.TargetType, spec.Delimiter, s.Config.Opts.Dict("nodegroups"))
 }
 
-// HasRegexp reports whether a job's target has a regular expression. Such a job needs Resolve, since matching may take
+// hasRegexp reports whether a job's target has a regular expression. Such a job needs Resolve, since matching may take
 // seconds and so must not hold the store's lock.
-func (s *Service) HasRegexp(spec *wire.Spec) bool {
+func (s *Service) hasRegexp(spec *wire.Spec) bool {
 	if kind := spec.TargetType; kind == "" || kind == "glob" || kind == "list" {
 		return false
 	}
@@ -35,14 +35,19 @@ func (s *Service) HasRegexp(spec *wire.Spec) bool {
 	return err == nil && parsed.HasRegexp()
 }
 
-// Resolve runs a target's regular expressions, and leaves the answers or the error in the spec. It must not be called
-// from the writer's loop or a View.
+// Resolve runs a target's regular expressions and the Inspector, and leaves the answers or the error in the spec. It must
+// not be called from the writer's loop or a View.
 func (s *Service) Resolve(spec *wire.Spec) {
+	s.match(spec)
+	s.inspect(spec)
+}
+
+func (s *Service) match(spec *wire.Spec) {
 	if spec.Resolution == nil {
-		if !s.HasRegexp(spec) {
+		if !s.hasRegexp(spec) {
 			return
 		}
-		parsed, _ := s.parse(spec) // HasRegexp has read it
+		parsed, _ := s.parse(spec) // hasRegexp has read it
 		spec.Resolution = &target.Resolution{Target: parsed}
 	}
 	r := resolutionOf(spec)
@@ -58,9 +63,13 @@ func (s *Service) Resolve(spec *wire.Spec) {
 
 // Resolved reports whether a job can be planned on a state: it needs no Resolve, or the answer of that still holds.
 func (s *Service) Resolved(state *store.State, spec *wire.Spec) bool {
+	return s.matched(state, spec) && s.inspected(state, spec)
+}
+
+func (s *Service) matched(state *store.State, spec *wire.Spec) bool {
 	r := resolutionOf(spec)
 	if r == nil {
-		return !s.HasRegexp(spec)
+		return !s.hasRegexp(spec)
 	}
 	if r.Err != nil || r.Rounds >= maxRounds {
 		return true
@@ -81,7 +90,9 @@ func (s *Service) Commit(f func(*store.Tx) error, specs ...*wire.Spec) error {
 		}
 		stale := false
 		err := s.Store.Do(func(tx *store.Tx) error {
-			stale = slices.ContainsFunc(specs, func(spec *wire.Spec) bool { return spec.Resolution != nil && !s.Resolved(tx.State, spec) })
+			stale = slices.ContainsFunc(specs, func(spec *wire.Spec) bool {
+				return (spec.Resolution != nil || spec.Inspection != nil) && !s.Resolved(tx.State, spec)
+			})
 			if stale {
 				return nil
 			}

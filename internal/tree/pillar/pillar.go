@@ -54,6 +54,9 @@ type Options struct {
 	DecryptRenderers []string `arg:"decrypt_pillar_renderers" default:"[gpg]" doc:"The renderers that decrypt_pillar may use."`
 }
 
+// Merge lays inline pillar over a compiled one, by the configured strategy.
+func (c *Compiler) Merge(compiled, inline *value.Dict) { c.options.Merge(compiled, inline) }
+
 // Request says whose pillar is compiled.
 type Request struct {
 	// ID is the minion's verified id. It takes the place of the grain of that name.

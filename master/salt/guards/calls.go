@@ -42,6 +42,11 @@ var positions = map[string]string{
 	"slsutil.renderer":                "path string",
 	"state.template_str":              "tem",
 	"state.single":                    "fun name",
+	"state.apply":                     "mods",
+	"state.sls":                       "mods",
+	"state.test":                      "mods",
+	"pillar.get":                      "key default",
+	"grains.get":                      "key default",
 	"state.high":                      "data",
 	"state.low":                       "data",
 	"chroot.call":                     "root function",
@@ -55,6 +60,9 @@ var commandParams = []string{"cmd", "command", "onlyif", "unless", "check_cmd"}
 
 // alwaysRender are the functions that render an argument without being given "template".
 var alwaysRender = []string{"state.template_str", "slsutil.renderer", "cp.get_template"}
+
+// passedUnmarked is the danger of a function or state that has the master start a job.
+const passedUnmarked = "would be passed on to another job, which could not tell that it is event text"
 
 // arguments are a call's, by name as far as their positions are known.
 type arguments struct {
@@ -139,6 +147,8 @@ func (j *judge) call(function string, given fn.Args) error {
 		return j.passedOn(function, a, "name")
 	case "schedule.add", "schedule.modify":
 		return j.scheduled(a.named, "job_args", "job_kwargs")
+	case "saltutil.cmd", "saltutil.cmd_iter", "saltutil.runner", "saltutil.wheel":
+		return plainWords(a.except(), passedUnmarked)
 	case "archive.tar":
 		if err := j.commandLines(a.named.Get("options")); err != nil {
 			return err
@@ -155,7 +165,7 @@ func (j *judge) call(function string, given fn.Args) error {
 		return j.commandLines(a.except())
 	case "state", "chroot":
 		maps := slices.DeleteFunc(slices.Clone(a.rest), func(arg any) bool { _, isMap := arg.(*value.Dict); return !isMap })
-		for _, inline := range append(maps, a.named.Get("pillar")) {
+		for _, inline := range maps {
 			if err := j.pillar(inline); err != nil {
 				return err
 			}
@@ -171,6 +181,9 @@ func (j *judge) common(a arguments, renders bool) error {
 			return err
 		}
 	}
+	if err := j.pillar(a.named.Get("pillar")); err != nil {
+		return err
+	}
 	if renders || value.Truth(a.named.Get("template")) {
 		return plainWords(a.except("context", "defaults"), "would be rendered as a template")
 	}
@@ -179,14 +192,14 @@ func (j *judge) common(a arguments, renders bool) error {
 
 // program judges a function or state that runs a command, a script or code.
 func (j *judge) program(function string, a arguments) error {
-	shells := j.shells
+	defer func(usual shells) { j.shells = usual }(j.shells)
 	shell := strings.ToLower(a.named.Str("shell"))
 	if strings.Contains(function+shell, "powershell") || strings.Contains(shell, "pwsh") {
-		shells.windows = true
+		j.windows = true
 	}
 	lines := []string{"cmd", "args", "onlyif", "unless", "check_cmd"}
 	for _, name := range lines {
-		if err := (&judge{shells: shells}).conditions(a.named.Get(name)); err != nil {
+		if err := j.conditions(a.named.Get(name)); err != nil {
 			return err
 		}
 	}
@@ -235,7 +248,16 @@ func (j *judge) passedOn(outer string, a arguments, param string) error {
 	if err := eventargs.Authored("the function", function); err != nil {
 		return err
 	}
-	return j.listed(value.Str(function), fn.Args{Positional: a.rest, Keywords: keywords})
+	if err := j.listed(value.Str(function), fn.Args{Positional: a.rest, Keywords: keywords}); err != nil || outer == "mine.send" {
+		return err
+	}
+	// The others start salt-call, and give it the arguments as words.
+	for _, arg := range (arguments{named: keywords, rest: a.rest}).except() {
+		if err := staysText(arg); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // scheduled judges the function of a schedule, whose arguments are under two keys.
@@ -255,6 +277,11 @@ func (j *judge) scheduled(named *value.Dict, args, kwargs string) error {
 func (j *judge) pillar(inline any) error {
 	if d, ok := inline.(*value.Dict); ok {
 		j.inline = append(j.inline, d)
+		if j.inspected {
+			j.inspected = false // that holds for the job's own pillar alone
+			return noSlots(inline)
+		}
 	}
-	return cmp.Or(plainWords(inline, "is in inline pillar, where it could change the YAML or a command that the minion renders"), noSlots(inline))
+	return cmp.Or(plainWords(inline, "is in inline pillar, where it could change the YAML or a command that the minion renders "+
+		"(the master can tell only for state.apply, state.sls and state.test with the names of SLS files)"), noSlots(inline))
 }

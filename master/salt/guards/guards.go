@@ -23,15 +23,14 @@ func Check(state *store.State, job *record.Job) error {
 		if !wire.IsSaltKey(state.Accepted(id)) {
 			continue
 		}
-		var grains *value.Dict
-		if minion := state.Minions.Get(id); minion != nil {
-			grains = minion.Grains
-		}
 		var err error
-		kind := shellsOf(grains)
+		kind := shellsOf(grainsOf(state, id))
 		if judged[kind] == nil {
-			judged[kind] = &judge{shells: kind}
+			judged[kind] = &judge{shells: kind, inspected: job.Spec.Inspection != nil}
 			err = judged[kind].job(call)
+		}
+		if err == nil && job.Spec.Inspection != nil {
+			err = inspectionOf(job.Spec.Inspection, id)
 		}
 		if err == nil {
 			err = judged[kind].replacesPillar(pillars.Last(state, id))
@@ -39,6 +38,25 @@ func Check(state *store.State, job *record.Job) error {
 		if err != nil {
 			return fmt.Errorf("%s is not sent to %s, which runs Salt's minion: %w", call.Fun, id, err)
 		}
+	}
+	return nil
+}
+
+// inspectionOf returns the Inspector's refusal of a minion, if any.
+func inspectionOf(inspection *wire.Inspection, id string) error {
+	err, done := inspection.Results[id]
+	if !done {
+		err = errNotRendered
+	}
+	if err != nil {
+		return fmt.Errorf("the inline pillar has event text that is not a plain word, and %w", err)
+	}
+	return nil
+}
+
+func grainsOf(state *store.State, id string) *value.Dict {
+	if minion := state.Minions.Get(id); minion != nil {
+		return minion.Grains
 	}
 	return nil
 }
@@ -55,6 +73,10 @@ func shellsOf(grains *value.Dict) shells {
 // judge reads one job as a minion with some shells would.
 type judge struct {
 	shells
+	// inspected is set if the Inspector has judged the job's inline pillar by the SLS files that get it.
+	inspected bool
+	// inherited is set once a state of high data has shared its arguments with another.
+	inherited bool
 	// inline collects the job's inline pillar.
 	inline []*value.Dict
 }

@@ -59,10 +59,7 @@ func (s *Secrets) load(ctx context.Context, caller wire.Caller) (*known, error) 
 	}
 	var pillar, grains *value.Dict
 	err := s.store.View(func(state *store.State) {
-		pillar = pillars.Last(state, caller.Minion())
-		if minion := state.Minions.Get(caller.Minion()); minion != nil {
-			grains = minion.Grains
-		}
+		pillar, grains = pillars.Last(state, caller.Minion()), grainsOf(state, caller.Minion())
 	})
 	if err != nil {
 		return nil, err

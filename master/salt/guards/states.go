@@ -49,6 +49,9 @@ func (j *judge) high(data any) error {
 			return err
 		}
 	}
+	if j.inherited {
+		return plainWords(ids, "is among states that share arguments through use, such as template")
+	}
 	return nil
 }
 
@@ -68,12 +71,16 @@ func (j *judge) declared(id, body any) error {
 				function += "." + value.Str(item)
 			}
 		}
+		j.inherited = j.inherited || inherits(args)
 		if err := j.state(function, args); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// inherits reports whether a state takes arguments from another, or gives it its own.
+func inherits(args *value.Dict) bool { return args.Has("use") || args.Has("use_in") }
 
 // state judges one state, once for each of its names.
 func (j *judge) state(function any, args *value.Dict) error {
@@ -115,6 +122,10 @@ func (j *judge) named(function string, args *value.Dict) error {
 		return j.program(function, arguments{named: args})
 	case "module":
 		return cmp.Or(j.common(a, false), j.moduleRun(withoutRequisites(args)))
+	case "salt":
+		return cmp.Or(j.common(a, false), plainWords(withoutRequisites(args), passedUnmarked))
+	case "loop":
+		return cmp.Or(j.common(a, false), plainWords(withoutRequisites(args), "would be read as code, or passed to a function that is not judged"))
 	case "schedule":
 		return cmp.Or(j.common(a, false), j.scheduled(args, "job_args", "job_kwargs"))
 	case "at":

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/yaml"
 )
 
 func hasEvent(v any) bool { return value.Marks(v)&value.Event != 0 }
@@ -114,11 +115,20 @@ func staysPositional(arg any) error {
 	return nil
 }
 
+const slotPrefix = "__slot__:"
+
+// staysText refuses an argument with event text that salt-call would read as YAML, and so perhaps as keywords.
+func staysText(arg any) error {
+	if text, ok := arg.(*value.Text); ok && yaml.Argument(text.S) == any(text.S) && !strings.ContainsAny(text.S, "{[") {
+		return nil
+	}
+	return plainWords(arg, "would be read as YAML by salt-call")
+}
+
 // noSlots refuses event text that makes a slot, which is a call that a state's argument asks for, or adds to one.
 func noSlots(v any) error {
-	const prefix = "__slot__:"
 	return eachText(v, func(text *value.Text) error {
-		if !strings.HasPrefix(text.S, prefix) {
+		if !strings.HasPrefix(text.S, slotPrefix) {
 			return nil
 		}
 		for _, part := range eventParts(text) {
