@@ -36,17 +36,22 @@ func (d *Door) serveRequests(raw net.Conn, counted *counted) error {
 	c := &connection{door: d, conn: conn, counted: counted, remote: endpointOf(raw.RemoteAddr()), local: isLocal(raw)}
 	ctx, hangUp := context.WithCancel(d.ctx)
 	defer hangUp()
-	// Each request has a goroutine of its own. This one notices meanwhile if the peer leaves, and keeps a small stack.
-	received, answered := make(chan struct{}, 1), make(chan error, 1)
+	// A worker answers each request. This goroutine notices meanwhile if the peer leaves, and keeps a small stack.
+	answered := make(chan error, 1)
 	for err = conn.Await(); err == nil; {
-		go func() {
-			err := panics.Catch(func() error { return c.serveOne(ctx, received) })
+		body, release, unread := c.receive(ctx)
+		if unread != nil && !errors.Is(unread, errUnknownKey) {
+			release()
+			return unread
+		}
+		goWorker(func() {
+			err := panics.Catch(func() error { return c.reply(ctx, body, unread == nil) })
+			release()
 			if err != nil {
 				conn.Close()
 			}
 			answered <- err
-		}()
-		<-received
+		})
 		if err = conn.Await(); err != nil {
 			hangUp()
 		}
@@ -57,16 +62,13 @@ func (d *Door) serveRequests(raw net.Conn, counted *counted) error {
 	return err
 }
 
-// serveOne reads a request, signals that it reads no more, and sends the reply.
-func (c *connection) serveOne(ctx context.Context, received chan<- struct{}) error {
-	body, release, err := c.receive(ctx, received)
-	defer release()
+// reply answers a request. One that was not read gets badLoad.
+func (c *connection) reply(ctx context.Context, body []byte, wasRead bool) (err error) {
 	reply := badLoad
-	if err == nil {
-		reply, err = c.answer(ctx, body)
-	}
-	if err != nil && !errors.Is(err, errUnknownKey) {
-		return err
+	if wasRead {
+		if reply, err = c.answer(ctx, body); err != nil {
+			return err
+		}
 	}
 	if err := c.conn.SetWriteDeadline(time.Now().Add(c.door.limits.requestTime)); err != nil {
 		return err
@@ -78,11 +80,8 @@ func (c *connection) serveOne(ctx context.Context, received chan<- struct{}) err
 var errUnknownKey = errors.New("the request is not under the key of an accepted minion")
 
 // receive returns the body of a request, and what gives its memory back to the budget.
-func (c *connection) receive(ctx context.Context, received chan<- struct{}) (body []byte, release func(), err error) {
-	defer func() {
-		_ = c.conn.SetReadDeadline(time.Time{}) // it fails only on a closed connection
-		received <- struct{}{}
-	}()
+func (c *connection) receive(ctx context.Context) (body []byte, release func(), err error) {
+	defer func() { _ = c.conn.SetReadDeadline(time.Time{}) }() // it fails only on a closed connection
 	release = func() {}
 	deadline := time.Now().Add(c.door.limits.requestTime)
 	if err := c.conn.SetReadDeadline(deadline); err != nil {

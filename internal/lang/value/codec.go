@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 )
 
 // The binary form of a value is one of these bytes and then its content. It is stored: never renumber.
@@ -43,7 +44,9 @@ var (
 // Check refuses a value that is beyond the limits or is not data. It stops at the first fault, so its cost is bounded
 // even for a list that holds itself, or holds another list a billion times over.
 func (l Limits) Check(v any) error {
-	_, err := l.encode(make([]byte, 0, scratchSize), v, 0)
+	scratch := scratches.Get().(*[scratchSize]byte)
+	defer scratches.Put(scratch)
+	_, err := l.encode(scratch[:0], v, 0)
 	return err
 }
 
@@ -51,12 +54,16 @@ func (l Limits) tooDeep() error {
 	return fmt.Errorf("lists and dicts are nested more than %d deep", l.Depth)
 }
 
-// scratchSize is room on the stack, in which most values are encoded.
+// scratchSize is the room in which most values are encoded.
 const scratchSize = 512
+
+var scratches = sync.Pool{New: func() any { return new([scratchSize]byte) }}
 
 // MarshalBinary encodes the value with its order and marks.
 func (b Box) MarshalBinary() ([]byte, error) {
-	encoded, err := formatLimits.encode(make([]byte, 0, scratchSize), b.V, 0)
+	scratch := scratches.Get().(*[scratchSize]byte)
+	defer scratches.Put(scratch)
+	encoded, err := formatLimits.encode(scratch[:0], b.V, 0)
 	return bytes.Clone(encoded), err
 }
 

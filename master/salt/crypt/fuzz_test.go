@@ -35,7 +35,7 @@ func FuzzOpen(f *testing.F) {
 		forged := slices.Concat(make([]byte, aes.BlockSize), []byte(marker), data)
 		forged = forged[:len(forged)-len(forged)%aes.BlockSize]
 		cipher.NewCBCEncrypter(own.block, forged[:aes.BlockSize]).CryptBlocks(forged[aes.BlockSize:], forged[aes.BlockSize:])
-		if plain, _ := own.Open(append(forged, own.sum(forged)...)); len(plain) > len(data) {
+		if plain, _ := own.Open(own.appendSum(forged, forged)); len(plain) > len(data) {
 			t.Errorf("got %d bytes of %d", len(plain), len(data))
 		}
 	})

@@ -12,7 +12,9 @@ import (
 	"crypto/subtle"
 	"encoding/base64"
 	"errors"
+	"hash"
 	"slices"
+	"sync"
 )
 
 const (
@@ -29,11 +31,14 @@ var ErrNotAuthentic = errors.New("the message was not made with this key")
 type Key struct {
 	raw   []byte
 	block cipher.Block
+	// mac is made at its first use and kept, since that costs more than the sum of a short message.
+	mu  sync.Mutex
+	mac hash.Hash
 }
 
 func keyOf(raw []byte) *Key {
 	block, _ := aes.NewCipher(raw[:cipherKeyBytes]) // the length is valid
-	return &Key{raw, block}
+	return &Key{raw: raw, block: block}
 }
 
 // NewKey returns a random key.
@@ -66,10 +71,16 @@ func Derive(secret []byte, id, public string) MinionKeys {
 	return MinionKeys{keyOf(raw[:keyBytes]), keyOf(raw[keyBytes:])}
 }
 
-func (k *Key) sum(data []byte) []byte {
-	mac := hmac.New(sha256.New, k.raw[cipherKeyBytes:])
-	mac.Write(data)
-	return mac.Sum(nil)
+// appendSum appends the HMAC of data.
+func (k *Key) appendSum(b, data []byte) []byte {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.mac == nil {
+		k.mac = hmac.New(sha256.New, k.raw[cipherKeyBytes:])
+	}
+	k.mac.Reset()
+	k.mac.Write(data)
+	return k.mac.Sum(b)
 }
 
 // Seal encrypts MessagePack. A reply gives the nonce of its request, and any other message "".
@@ -81,7 +92,7 @@ func (k *Key) Seal(nonce string, packed []byte) []byte {
 	message = append(append(append(message, marker...), nonce...), packed...)
 	message = append(message, bytes.Repeat([]byte{byte(padding)}, padding)...)
 	cipher.NewCBCEncrypter(k.block, message[:aes.BlockSize]).CryptBlocks(message[aes.BlockSize:], message[aes.BlockSize:])
-	return append(message, k.sum(message)...)
+	return k.appendSum(message, message)
 }
 
 func wellFormed(message []byte) bool {
@@ -94,7 +105,7 @@ func (k *Key) Open(message []byte) ([]byte, error) {
 		return nil, ErrNotAuthentic
 	}
 	body, sum := message[:len(message)-sha256.Size], message[len(message)-sha256.Size:]
-	if !hmac.Equal(sum, k.sum(body)) {
+	if !hmac.Equal(sum, k.appendSum(nil, body)) {
 		return nil, ErrNotAuthentic
 	}
 	plain := slices.Clone(body[aes.BlockSize:])

@@ -179,25 +179,30 @@ func (c *Channel) unwrapKey(from *value.Dict, name string) (*crypt.Key, error) {
 // Request sends a load, such as {cmd: _mine_get, ...}, and returns the decrypted answer. It adds the minion's id, unless the
 // load has one, and the nonce and the token.
 func (c *Channel) Request(ctx context.Context, load *value.Dict) (any, error) {
-	return c.request(ctx, load, func(s *session, answer any, nonce string) (any, error) {
-		if !value.Truth(answer) {
-			return answer, nil
-		}
-		sealed, _ := value.String(answer)
-		plain, err := s.requests.Open([]byte(sealed))
-		if err != nil {
-			return nil, fmt.Errorf("the answer %.40q: %w", value.Show(answer), err)
-		}
-		packed, hasNonce := bytes.CutPrefix(plain, []byte(nonce))
-		if !hasNonce {
-			return nil, errors.New("the answer's nonce is wrong")
-		}
-		return pack.Decode(packed, unlimited)
-	})
+	return c.request(ctx, load, func() {}, readAnswer)
 }
 
+func readAnswer(s *session, answer any, nonce string) (any, error) {
+	if !value.Truth(answer) {
+		return answer, nil
+	}
+	sealed, _ := value.String(answer)
+	plain, err := s.requests.Open([]byte(sealed))
+	if err != nil {
+		return nil, fmt.Errorf("the answer %.40q: %w", value.Show(answer), err)
+	}
+	packed, hasNonce := bytes.CutPrefix(plain, []byte(nonce))
+	if !hasNonce {
+		return nil, errors.New("the answer's nonce is wrong")
+	}
+	return pack.Decode(packed, unlimited)
+}
+
+// answerReader decrypts the answer to a request with a nonce.
+type answerReader func(s *session, answer any, nonce string) (any, error)
+
 // request signs in again, once, if read finds that the answer is not under the session's key.
-func (c *Channel) request(ctx context.Context, load *value.Dict, read func(s *session, answer any, nonce string) (any, error)) (any, error) {
+func (c *Channel) request(ctx context.Context, load *value.Dict, beforeSending func(), read answerReader) (any, error) {
 	s, nonce := c.session.Load(), newNonce()
 	for isStale, isRepeated := s == nil, false; ; isStale, isRepeated = true, true {
 		var err error
@@ -210,6 +215,7 @@ func (c *Channel) request(ctx context.Context, load *value.Dict, read func(s *se
 		if err != nil {
 			return nil, err
 		}
+		beforeSending()
 		answer, err := c.socket.send(ctx, envelope)
 		if err != nil {
 			return nil, err
@@ -240,7 +246,7 @@ func (c *Channel) seal(s *session, given *value.Dict, nonce string) (*value.Dict
 // Pillar sends the minion's grains, and returns its pillar.
 func (c *Channel) Pillar(ctx context.Context) (*value.Dict, error) {
 	answer, err := c.request(ctx, value.NewDict("grains", c.options.Grains, "saltenv", nil, "pillarenv", nil,
-		"pillar_override", value.NewDict(), "extra_minion_data", value.NewDict(), "ver", "2", "cmd", "_pillar"), c.readPillar)
+		"pillar_override", value.NewDict(), "extra_minion_data", value.NewDict(), "ver", "2", "cmd", "_pillar"), func() {}, c.readPillar)
 	pillar, isDict := answer.(*value.Dict)
 	if err == nil && !isDict {
 		err = fmt.Errorf("the pillar is %s", value.Show(answer))
@@ -296,6 +302,6 @@ func (c *Channel) Return(ctx context.Context, job Job, result any, retcode int) 
 			load.Set(name, v)
 		}
 	}
-	_, err := c.Request(ctx, load)
+	_, err := c.request(ctx, load, func() { c.options.BeforeReturn(ctx, job) }, readAnswer)
 	return err
 }

@@ -31,6 +31,8 @@ type Options struct {
 	OnStart func()
 	// OnJob is told of each job that could be decrypted, before the checks of its serial, target and id.
 	OnJob func(job Job)
+	// BeforeReturn is called when a job's return is encrypted, and holds it back for as long as it takes.
+	BeforeReturn func(ctx context.Context, job Job)
 	// OnReturn is told when the master has acknowledged a return, or why the minion has dropped it.
 	OnReturn func(job Job, err error)
 	// OnError is told what a real minion would log.
@@ -52,6 +54,9 @@ func (o Options) withDefaults() Options {
 	}
 	if o.Dial == nil {
 		o.Dial = new(net.Dialer).DialContext
+	}
+	if o.BeforeReturn == nil {
+		o.BeforeReturn = func(context.Context, Job) {}
 	}
 	if o.OnError == nil {
 		o.OnError = func(error) {}
