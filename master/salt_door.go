@@ -12,7 +12,11 @@ func (p *process) openDoor() (closeDoor func(), err error) {
 		return func() {}, nil
 	}
 	options := p.busOptions()
-	door, err := salt.Listen(salt.Config{Options: p.salt, Host: options.Host, Port: options.Port, Bus: p.server.Load, Log: p.options.Log})
+	settings := salt.Config{Options: p.salt, Host: options.Host, Port: options.Port, Bus: p.server.Load, Log: p.options.Log}
+	if p.cluster != nil {
+		settings.Member = p.cluster.Self
+	}
+	door, err := salt.Listen(settings)
 	if err != nil {
 		return nil, err
 	}

@@ -2,9 +2,9 @@ package master
 
 import (
 	"context"
-	"net/netip"
 
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/master/salt"
 	"github.com/natronhq/natron/master/salt/guards"
 	"github.com/natronhq/natron/master/salt/requests"
 )
@@ -13,11 +13,14 @@ import (
 func (p *process) newRequests(t *term, s *services) (*requests.Service, error) {
 	return requests.New(p.config, requests.Services{
 		Intake: s.Intake, Keys: s.Keys, Pillars: s.Pillars, Mine: s.Mine, Files: s.Files, Peer: s.Peer,
-		Secrets: guards.NewSecrets(t.store, s.Pillars.Compile), Answered: s.publisher.Answered,
+		Secrets: guards.NewSecrets(t.store, s.Pillars.Compile), Answered: s.publisher.Answered, Members: s.publisher.Members,
 	}, p.options.Log)
 }
 
 // answerSaltMinion is what the door for Salt's protocol calls with a minion's envelope.
-func (s *services) answerSaltMinion(ctx context.Context, envelope *value.Dict, remote netip.AddrPort, publishPort int) ([]byte, error) {
-	return s.requests.Handle(ctx, requests.Message{Envelope: envelope, Remote: remote.Addr(), RemotePort: remote.Port(), PublishPort: publishPort})
+func (s *services) answerSaltMinion(ctx context.Context, envelope *value.Dict, from salt.Origin) ([]byte, error) {
+	return s.requests.Handle(ctx, requests.Message{
+		Envelope: envelope, Remote: from.Remote.Addr(), RemotePort: from.Remote.Port(),
+		Member: from.Member, PublishPort: from.PublishPort, Abandoned: from.Abandoned,
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/jobs"
@@ -25,11 +26,15 @@ type Service struct {
 	limiters sync.Map
 	// answering holds the attempts that SendUnnumbered has stored and not yet answered. It belongs to the writer's loop.
 	answering map[string]attempt
+	copies    copies
 }
 
 // New returns the service for one term.
 func New(st *store.Store, jobService *jobs.Service, eventRate int, log *slog.Logger) *Service {
-	return &Service{store: st, jobs: jobService, eventRate: eventRate, log: log, answering: map[string]attempt{}}
+	return &Service{
+		store: st, jobs: jobService, eventRate: eventRate, log: log,
+		answering: map[string]attempt{}, copies: copies{expected: map[copyKey][]time.Time{}},
+	}
 }
 
 // Send commits a batch from a minion or a command. An item that was committed before is dropped, and one that is

@@ -29,6 +29,9 @@ type Request struct {
 	// Unique is set if no other request has this content. Otherwise the minion may mean to send the same twice, and
 	// the second counts as a repeat only if the first went unanswered.
 	Unique bool
+	// Member is the member of a cluster that the request came through, and Others are those that get a copy of it.
+	Member string
+	Others []string
 }
 
 // attempt is one sending of a request.
@@ -73,6 +76,9 @@ func (s *Service) SendUnnumbered(ctx context.Context, caller wire.Caller, r Requ
 		if err := tx.CheckMinion(caller); err != nil {
 			return err
 		}
+		if s.copies.take(id, r.Member, time.Now()) {
+			return nil
+		}
 		if last := tx.Deliveries.Get(id); r.Content != "" && last != nil && last.Until > tx.Now {
 			// A request whose sender has gone may have been overtaken by its next attempt.
 			if err := ctx.Err(); err != nil || s.repeats(r, last) {
@@ -90,6 +96,7 @@ func (s *Service) SendUnnumbered(ctx context.Context, caller wire.Caller, r Requ
 		}
 		if r.Content != "" {
 			remember(tx, id, r.Attempt)
+			s.copies.expect(id, r.Others, time.Now())
 		}
 		if noteAnswer {
 			s.answering[r.Attempt] = this

@@ -30,6 +30,8 @@ type Config struct {
 	// Host and Port are interface and ret_port.
 	Host string
 	Port int
+	// Member is the name of this member of a cluster, or empty.
+	Member string
 	// Bus returns the server that runs now, which was started with Proxied, or nil between two servers.
 	Bus func() *bus.Server
 	Log *slog.Logger
@@ -62,9 +64,10 @@ func Listen(config Config) (*Door, error) {
 		return nil, fmt.Errorf("cannot serve on %s: %w", address, err)
 	}
 	d := &Door{
-		config: config, limits: defaultLimits, listener: listener, log: newLimitedLog(config.Log), leader: overBus(config.Bus),
+		config: config, limits: defaultLimits, listener: listener, log: newLimitedLog(config.Log),
 		connections: newConnections(config.Options), budget: newBudget(),
 	}
+	d.leader = &forwarder{leader: overBus(config.Bus), door: d}
 	d.ctx, d.stop = context.WithCancel(context.Background())
 	return d, nil
 }

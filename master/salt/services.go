@@ -18,9 +18,21 @@ type request struct {
 	Body   []byte         `cbor:"1,keyasint"`
 	Remote netip.AddrPort `cbor:"2,keyasint"`
 	// PublishPort is that of the member which was asked.
-	PublishPort int `cbor:"3,keyasint"`
+	PublishPort int    `cbor:"3,keyasint"`
+	Member      string `cbor:"4,keyasint,omitempty"`
+	Abandoned   bool   `cbor:"5,keyasint,omitempty"`
 	// envelope is Body decoded, unless the request comes from another member.
 	envelope *value.Dict
+}
+
+// Origin is how an envelope has come.
+type Origin struct {
+	Remote netip.AddrPort
+	// Member names the member which was asked, and is empty for a lone master. PublishPort is that member's.
+	Member      string
+	PublishPort int
+	// Abandoned is set if the sender left before its request was answered, and this is the second try.
+	Abandoned bool
 }
 
 const (
@@ -35,7 +47,7 @@ const retryPause = 200 * time.Millisecond
 type Services struct {
 	// Minions returns the body of the reply to an envelope that is not a client's. An error closes the connection. The
 	// context ends when the minion leaves.
-	Minions func(ctx context.Context, envelope *value.Dict, remote netip.AddrPort, publishPort int) ([]byte, error)
+	Minions func(ctx context.Context, envelope *value.Dict, from Origin) ([]byte, error)
 	// Recognizes reports whether a ciphertext begins as one that an accepted minion has made.
 	Recognizes func(start []byte) bool
 }
@@ -48,7 +60,7 @@ func Register(server *bus.Server, s Services) {
 				return nil, err
 			}
 		}
-		reply, err = s.Minions(ctx, r.envelope, r.Remote, r.PublishPort)
+		reply, err = s.Minions(ctx, r.envelope, Origin{Remote: r.Remote, Member: r.Member, PublishPort: r.PublishPort, Abandoned: r.Abandoned})
 		if err != nil && ctx.Err() != nil {
 			return nil, wire.ErrRetry
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/netip"
 	"sync/atomic"
 	"testing"
 
@@ -47,7 +46,7 @@ func TestRequestOutlivesTermsAndServers(t *testing.T) {
 	shortTerm := func(server *bus.Server) {
 		ctx, end := context.WithCancel(t.Context())
 		defer end()
-		Register(server, Services{Recognizes: recognizes, Minions: func(ctx context.Context, _ *value.Dict, _ netip.AddrPort, _ int) ([]byte, error) {
+		Register(server, Services{Recognizes: recognizes, Minions: func(ctx context.Context, _ *value.Dict, _ Origin) ([]byte, error) {
 			end()
 			return nil, errors.New("the store is closed: " + ctx.Err().Error())
 		}})
@@ -62,8 +61,8 @@ func TestRequestOutlivesTermsAndServers(t *testing.T) {
 
 	server = startServer()
 	defer server.Close()
-	Register(server, Services{Recognizes: recognizes, Minions: func(_ context.Context, e *value.Dict, from netip.AddrPort, port int) ([]byte, error) {
-		return fmt.Append(nil, e.Str("enc"), " ", from.Addr(), port), nil
+	Register(server, Services{Recognizes: recognizes, Minions: func(_ context.Context, e *value.Dict, from Origin) ([]byte, error) {
+		return fmt.Append(nil, e.Str("enc"), " ", from.Remote.Addr(), from.PublishPort), nil
 	}})
 	server.Serve(t.Context(), unusedGate{}, bus.Leading)
 	if got, want := <-reply, "aes 127.0.0.1 7"; got != want {

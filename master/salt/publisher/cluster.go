@@ -72,6 +72,7 @@ type history struct {
 
 // Join shares presence with the other members, and relays through them. It is called before Serve and before the bus's term begins.
 func (p *Publisher) Join(server *bus.Server, cluster *bus.Cluster) {
+	p.self = cluster.Self
 	p.history = &history{position: position{Term: rand.Uint64()}, last: map[wire.Minion]uint64{}, next: make(chan struct{})}
 	bus.Handle(server, presenceMethod, bus.Members|bus.Always, p.changesAfter)
 	bus.Handle(server, relayMethod, bus.Members|bus.Always, p.takeRelayed)

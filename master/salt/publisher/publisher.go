@@ -52,7 +52,8 @@ type Publisher struct {
 	probes map[string]probe
 	// proved holds each minion's connections to this member. The last is the newest, and gets the jobs.
 	proved map[wire.Minion][]*subscriber
-	// members and history are nil for a lone master.
+	// self, members and history are zero for a lone master.
+	self    string
 	members []*member
 	history *history
 }
@@ -103,6 +104,22 @@ func (p *Publisher) Connected(minion wire.Minion) bool {
 	defer p.mu.Unlock()
 	newest, _ := p.locate(minion)
 	return newest.Since != 0
+}
+
+// Members returns the names of the members to which a minion has proved a connection.
+func (p *Publisher) Members(caller wire.Caller) (names []string) {
+	minion := minionOf(caller)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.newest(minion) != nil {
+		names = append(names, p.self)
+	}
+	for _, m := range p.members {
+		if _, present := m.minions[minion]; present {
+			names = append(names, m.name)
+		}
+	}
+	return names
 }
 
 // Push sends jobs on one connection of a minion, in order, and does not wait. A job that has only an id becomes a probe.

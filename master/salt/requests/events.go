@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
+	"slices"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -19,6 +20,7 @@ func (s *Service) events(ctx context.Context, r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	sent.Member, sent.Others = r.member, s.otherMembers(r)
 	list, isList := value.Items(r.load.Get("events"))
 	if !isList {
 		// The event is the whole request, with the sender's data under "data".
@@ -44,6 +46,20 @@ func (s *Service) events(ctx context.Context, r *request) (any, error) {
 		sent.Items = append(sent.Items, wire.Item{Event: &wire.Event{Tag: tag, Data: value.Box{V: data}, Flat: flat}})
 	}
 	return true, s.commit(ctx, r, sent)
+}
+
+// otherMembers returns the members that get a copy of an event: a minion sends one to each of its masters. One that has moved
+// on to another member, or whose requests a load balancer spreads, sends none.
+func (s *Service) otherMembers(r *request) []string {
+	if r.member == "" {
+		return nil
+	}
+	members := s.services.Members(r.caller)
+	at := slices.Index(members, r.member)
+	if at < 0 {
+		return nil
+	}
+	return slices.Delete(members, at, at+1)
 }
 
 // resendable returns a request without items that says how a repeat of r is known. A minion gives each attempt a new nonce, so

@@ -45,6 +45,8 @@ type Services struct {
 	Secrets *guards.Secrets
 	// Answered, if set, sees each job's return first, and reports whether it has taken it.
 	Answered func(caller wire.Caller, jid string, load *value.Dict) bool
+	// Members returns the members of a cluster to which a minion is connected for jobs. Only a Message with a Member needs it.
+	Members func(caller wire.Caller) []string
 }
 
 // Service answers Salt's minions on the leader. Its Observe must be among the store's observers.
@@ -83,14 +85,18 @@ type Message struct {
 	Envelope   *value.Dict
 	Remote     netip.Addr
 	RemotePort uint16
-	// PublishPort is that of the member which the minion is connected to.
+	// Member names the member which was asked, and is empty for a lone master. PublishPort is that member's.
+	Member      string
 	PublishPort int
+	// Abandoned is set if the minion has left without an answer.
+	Abandoned bool
 }
 
 // request is a message that an accepted minion's key has opened.
 type request struct {
 	minion   *minion
 	caller   wire.Caller
+	member   string
 	envelope *value.Dict
 	// load is without the fields that differ each time that it is sent.
 	load  *value.Dict
@@ -169,8 +175,11 @@ func (s *Service) handleEncrypted(ctx context.Context, m Message, version int64)
 	if err != nil {
 		return nil, fmt.Errorf("a request of %s: %w", sender.caller.Minion(), err)
 	}
-	r := &request{minion: sender, caller: sender.caller, envelope: m.Envelope, load: load, nonce: load.Str("nonce")}
+	r := &request{minion: sender, caller: sender.caller, member: m.Member, envelope: m.Envelope, load: load, nonce: load.Str("nonce")}
 	command := load.Str("cmd")
+	if m.Abandoned && !isJobsReturn(load) {
+		return nil, errors.New("the minion no longer waits for an answer")
+	}
 	if err := s.check(r, version); err != nil {
 		s.refuse(r, err)
 		return badLoad()

@@ -13,10 +13,7 @@ import (
 
 // returns commits one return, or a list of them.
 func (s *Service) returns(ctx context.Context, r *request) (any, error) {
-	loads, isList := value.Items(r.load.Get("load"))
-	if !isList {
-		loads = []any{r.load}
-	}
+	loads := returnsIn(r.load)
 	var sent intake.Request
 	// A job of the master's takes one return from a minion, so only a minion's own jobs can be stored twice.
 	if slices.ContainsFunc(loads, isOwnJob) {
@@ -41,6 +38,18 @@ func (s *Service) returns(ctx context.Context, r *request) (any, error) {
 		}
 	}
 	return true, s.commit(ctx, r, sent)
+}
+
+func returnsIn(load *value.Dict) []any {
+	if loads, isList := value.Items(load.Get("load")); isList {
+		return loads
+	}
+	return []any{load}
+}
+
+// isJobsReturn reports whether a request has only returns of the master's jobs, which can be committed any number of times.
+func isJobsReturn(load *value.Dict) bool {
+	return load.Str("cmd") == "_return" && !slices.ContainsFunc(returnsIn(load), isOwnJob)
 }
 
 func (r *request) checkReturn(load *value.Dict) error {
