@@ -96,10 +96,10 @@ func (s *State) foldAPI(r *record.Record) {
 				break
 			}
 			s.expiries.delete(key)
-			if due.Delivery {
-				s.Deliveries.delete(due.Key)
-			} else {
+			if !due.Delivery {
 				s.forgetCredential(due.Key)
+			} else if last := s.Deliveries.Get(due.Key); last != nil && last.Until <= r.Time {
+				s.Deliveries.delete(due.Key)
 			}
 		}
 	}

@@ -39,3 +39,15 @@ func TestCredentialsAndDeliveriesExpire(t *testing.T) {
 		t.Errorf("after %d slices the wrong credentials are left", slices)
 	}
 }
+
+func TestADeliveryThatIsStoredAgainStaysUntilItsLaterTime(t *testing.T) {
+	s := &replayed(t, t.TempDir(), &sliceLog{}).state
+	s.foldAPI(&record.Record{Time: 1, Body: &record.Delivery{ID: "again", Until: 10}})
+	s.foldAPI(&record.Record{Time: 9, Body: &record.Delivery{ID: "again", Until: 19}})
+	for _, now := range []int64{10, 19} {
+		s.foldAPI(&record.Record{Time: now, Body: &record.APIExpire{}})
+		if kept := s.Deliveries.Get("again") != nil; kept != (now < 19) {
+			t.Errorf("at %d, kept is %t", now, kept)
+		}
+	}
+}
