@@ -46,10 +46,13 @@ func find(options []string, name string) (accepted string, found bool) {
 	return "", false
 }
 
-// Remark returns what there is to say about an option, or "". Refused is set if Natron lacks it; else it has no effect,
+// Remark returns what there is to say about one of the options, or "". Refused is set if Natron lacks it; else it has no effect,
 // or looks misspelt. Any other name is the site's own, for config.get.
-func Remark(name string, v any) (remark string, refused bool) {
-	options := optionsBySupport()
+func Remark(opts *value.Dict, name string) (remark string, refused bool) {
+	options, v := optionsBySupport(), opts.Get(name)
+	if remark := protocolRemark(opts, name); remark != "" {
+		return remark, false
+	}
 	if slices.Contains(options[Honoured], name) {
 		return "", false
 	}
@@ -65,15 +68,36 @@ func Remark(name string, v any) (remark string, refused bool) {
 	return "", false
 }
 
+// The options that only Salt's protocol reads, and those with which Salt's master tells one minion's returns from another's.
+var (
+	protocolOptions = []string{
+		"file_recv", "master_sign_pubkey", "master_use_pubkey_signature", "sign_pub_messages", "minimum_auth_version", "request_server_ttl",
+	}
+	signatureOptions = []string{"minion_sign_messages", "require_minion_sign_messages", "drop_messages_signature_fail"}
+)
+
+// protocolRemark returns why an option of Salt's protocol that is turned on does nothing, or "".
+func protocolRemark(opts *value.Dict, name string) string {
+	switch {
+	case !value.Truth(opts.Get(name)):
+		return ""
+	case slices.Contains(signatureOptions, name):
+		return name + " has no effect in Natron: it checks no such signature, since every message must come under its own minion's key"
+	case slices.Contains(protocolOptions, name) && !value.Truth(opts.Get("salt_protocol")):
+		return name + " has no effect in Natron, except on a master with salt_protocol: True, for Salt's minions"
+	}
+	return ""
+}
+
 var optionsBySupport = sync.OnceValue(func() map[Support][]string {
 	return map[Support][]string{Honoured: Options(Honoured), Ignored: Options(Ignored), Lacking: Options(Lacking)}
 })
 
 // review refuses the options that Natron lacks, and warns of the others that have a remark.
 func (f *Files) review() error {
-	for key, v := range f.Opts.All() {
+	for key := range f.Opts.All() {
 		name := value.Str(key)
-		if remark, refused := Remark(name, v); refused {
+		if remark, refused := Remark(f.Opts, name); refused {
 			return f.Errorf(name, "%s", remark)
 		} else if remark != "" {
 			f.warn(f.Errorf(name, "%s", remark))

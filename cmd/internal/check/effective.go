@@ -69,7 +69,7 @@ func Effective(dir, role string) ([]Setting, error) {
 		if err := faults[s.Name]; err != nil {
 			_, s.Remark = refusal(files, s.Name, err)
 		} else if s.From != nil {
-			s.Remark, _ = config.Remark(s.Name, files.Opts.Get(s.Name))
+			s.Remark, _ = config.Remark(files.Opts, s.Name)
 		}
 		if s.Name == "id" && s.From == nil && role == "minion" {
 			if saved := files.Dir + "/minion_id"; config.Version(saved) != "" {

@@ -91,7 +91,7 @@ func (c *checker) machine(at Place, options []*node) {
 		case option.key == "minion", option.key == "master":
 			for _, setting := range option.all(entry) {
 				if v, certain := setting.data(); certain {
-					c.option(at.at(setting.line), setting.key, v)
+					c.option(at.at(setting.line), value.NewDict(setting.key, v), setting.key)
 				}
 			}
 		}

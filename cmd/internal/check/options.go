@@ -58,8 +58,8 @@ func (c *checker) loadDaemon(dir, role string) *daemon {
 			c.minionFiles[layer.Path] = true
 		}
 	}
-	for key, v := range files.Opts.All() {
-		c.option(optionPlace(files, value.Str(key)), value.Str(key), v)
+	for key := range files.Opts.All() {
+		c.option(optionPlace(files, value.Str(key)), files.Opts, value.Str(key))
 	}
 	settled, faults := files.Settle(role)
 	c.refused(files, faults)
@@ -70,8 +70,8 @@ func (c *checker) loadDaemon(dir, role string) *daemon {
 }
 
 // option notes an option that Natron lacks or ignores.
-func (c *checker) option(at Place, name string, v any) {
-	if remark, refused := config.Remark(name, v); refused {
+func (c *checker) option(at Place, opts *value.Dict, name string) {
+	if remark, refused := config.Remark(opts, name); refused {
 		c.add(Error, at, Subject{"option", name}, "%s", remark)
 	} else if remark != "" {
 		c.add(Ignored, at, Subject{"option", name}, "%s", remark)
