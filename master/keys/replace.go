@@ -2,6 +2,7 @@ package keys
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/natronhq/natron/master/salt/crypt"
 )
 
-// voucherLifetime is how long a key that a minion has vouched for may take the place of its own.
+// voucherLifetime is how long a voucher may be sent, and then how long its key may take the place of the minion's own.
 const voucherLifetime = time.Hour
 
 // noteNextKey stores the key that a minion vouches for in the event salt/minion/ID/next_key. The voucher is signed, since
@@ -36,6 +37,10 @@ func vouchedKey(state *store.State, id, text string) (string, error) {
 	voucher, err := bus.ParseVoucher(text)
 	if err != nil {
 		return "", err
+	}
+	if time.Since(voucher.Made).Abs() > voucherLifetime {
+		return "", fmt.Errorf("the voucher is dated %s, more than an hour from now; make a new one, and check the minion's clock",
+			voucher.Made.UTC().Format(time.RFC3339))
 	}
 	current := state.Accepted(id)
 	if wire.IsSaltKey(current) {

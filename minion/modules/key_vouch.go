@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/minion/runtime"
@@ -33,14 +34,14 @@ func keyVouch(_ context.Context, env *runtime.Env, a vouchArgs) (string, error) 
 		return "", err
 	}
 	if a.To == "natron" {
-		voucher, err := bus.VouchRSA(saltKey, env.Config.ID, key.Public())
+		voucher, err := bus.VouchRSA(saltKey, env.Config.ID, key.Public(), time.Now())
 		return voucher.String(), err
 	}
 	der, err := x509.MarshalPKIXPublicKey(&saltKey.PublicKey)
 	if err != nil {
 		return "", err
 	}
-	voucher, err := key.Vouch(env.Config.ID, string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der})))
+	voucher, err := key.Vouch(env.Config.ID, string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der})), time.Now())
 	return voucher.String(), err
 }
 
