@@ -24,8 +24,8 @@ type Service struct {
 	log       *slog.Logger
 	// limiters holds a *rate.Limiter for the events of each minion.
 	limiters sync.Map
-	// answering holds the attempts that SendUnnumbered has stored and not yet answered. It belongs to the writer's loop.
-	answering map[string]attempt
+	// answering holds the attempts that are stored and not yet answered. It belongs to the writer's loop.
+	answering map[string]waiter
 	copies    copies
 }
 
@@ -33,7 +33,7 @@ type Service struct {
 func New(st *store.Store, jobService *jobs.Service, eventRate int, log *slog.Logger) *Service {
 	return &Service{
 		store: st, jobs: jobService, eventRate: eventRate, log: log,
-		answering: map[string]attempt{}, copies: copies{expected: map[copyKey][]time.Time{}},
+		answering: map[string]waiter{}, copies: copies{expected: map[copyKey][]time.Time{}},
 	}
 }
 

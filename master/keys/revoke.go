@@ -16,16 +16,24 @@ const revokeGrace = time.Second
 
 // Revoke deletes the key of the minion that asks.
 func (s *Service) Revoke(_ context.Context, caller wire.Caller, _ wire.Nothing) (wire.Nothing, error) {
+	return wire.Nothing{}, s.RevokeIf(caller, func(*store.Tx) error { return nil })
+}
+
+// RevokeIf is Revoke with a check in the same commit, whose error keeps the key.
+func (s *Service) RevokeIf(caller wire.Caller, check func(*store.Tx) error) error {
 	if !s.options.AllowRevoke {
-		return wire.Nothing{}, errors.New("the master keeps the key, because it has allow_minion_key_revoke: False")
+		return errors.New("the master keeps the key, because it has allow_minion_key_revoke: False")
 	}
-	return store.Decide(s.store, func(tx *store.Tx) (wire.Nothing, error) {
+	return s.store.Do(func(tx *store.Tx) error {
 		if err := tx.CheckMinion(caller); err != nil {
-			return wire.Nothing{}, err
+			return err
+		}
+		if err := check(tx); err != nil {
+			return err
 		}
 		key := &record.Key{ID: caller.Minion(), Public: caller.Key(), State: record.Deleted}
 		s.revoked = key
 		tx.Append(record.Cause{}, key)
-		return wire.Nothing{}, nil
+		return nil
 	})
 }

@@ -30,13 +30,21 @@ func (r refusals) due(id, act string, now int64) bool {
 }
 
 // Admit decides on a minion that has proved its key, and records the sign-in.
-func (s *Service) Admit(ctx context.Context, minion wire.Caller) (bool, error) {
-	act, err := s.SignIn(ctx, minion)
+func (s *Service) Admit(_ context.Context, minion wire.Caller) (bool, error) {
+	act, err := s.decide(minion, true)
 	return act == "accept", err
 }
 
-// SignIn is Admit with Salt's word for the outcome: accept, pend, reject, denied or full.
+// Vouched is the outcome of a sign-in with a key that may replace the accepted one, once the minion has proved that it has it.
+const Vouched = "vouched"
+
+// SignIn is Admit for a minion that has only named its key. It returns Vouched, or Salt's word for the outcome: accept, pend,
+// reject, denied or full.
 func (s *Service) SignIn(_ context.Context, minion wire.Caller) (string, error) {
+	return s.decide(minion, false)
+}
+
+func (s *Service) decide(minion wire.Caller, proved bool) (string, error) {
 	if !minion.IsMinion() {
 		return "", wire.ErrNotAllowed
 	}
@@ -45,6 +53,9 @@ func (s *Service) SignIn(_ context.Context, minion wire.Caller) (string, error) 
 		policy = s.keyPolicy(minion.Minion())
 	}
 	return store.Decide(s.store, func(tx *store.Tx) (string, error) {
+		if !proved && isNextKey(tx, minion) {
+			return Vouched, nil
+		}
 		act, subject := s.signIn(tx, minion, policy), minion.Minion()
 		if act == "full" {
 			subject = ""

@@ -189,18 +189,26 @@ func (s *Service) answer(readerID string, query runtime.MineQuery) (*value.Dict,
 
 // Change commits a minion's change, unless it changes nothing.
 func (s *Service) Change(_ context.Context, caller wire.Caller, change record.Mine) (wire.Nothing, error) {
+	return wire.Nothing{}, s.ChangeIf(caller, change, func(*store.Tx) error { return nil })
+}
+
+// ChangeIf is Change with a check in the same commit, whose error leaves the mine as it is.
+func (s *Service) ChangeIf(caller wire.Caller, change record.Mine, check func(*store.Tx) error) error {
 	for name, entry := range change.Set {
 		if err := wire.CheckValue(fmt.Sprintf("the entry %.80q", name), value.Tuple{entry.Value.V, entry.Readers.V}, maxMine); err != nil {
-			return wire.Nothing{}, err
+			return err
 		}
 		if entry.Readers.V != nil {
 			if _, err := target.Parse(entry.Readers.V, entry.ReadersType, s.config.Opts.Dict("nodegroups")); err != nil {
-				return wire.Nothing{}, fmt.Errorf("allow_tgt of the entry %.80q: %w", name, err)
+				return fmt.Errorf("allow_tgt of the entry %.80q: %w", name, err)
 			}
 		}
 	}
-	return wire.Nothing{}, s.store.Do(func(tx *store.Tx) error {
+	return s.store.Do(func(tx *store.Tx) error {
 		if err := tx.CheckMinion(caller); err != nil {
+			return err
+		}
+		if err := check(tx); err != nil {
 			return err
 		}
 		before := tx.Mine(caller.Minion())

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -62,13 +63,22 @@ func (s *Service) otherMembers(r *request) []string {
 	return slices.Delete(members, at, at+1)
 }
 
+// attempt returns what tells this sending of a request from a recording of it.
+func (r *request) attempt() intake.Attempt {
+	a := intake.Attempt{Caller: r.caller, Nonce: r.nonce}
+	if r.sent != 0 {
+		a.Sent = time.Unix(r.sent, 0)
+	}
+	return a
+}
+
 // resendable returns a request without items that says how a repeat of r is known. A minion gives each attempt a new nonce, so
 // only the content is the same. That has a time in it if it came through the minion's own event bus.
 func (r *request) resendable() (intake.Request, error) {
 	packed, err := pack.Encode(r.load)
 	digest := sha256.Sum256(packed)
 	content := base64.RawStdEncoding.EncodeToString(digest[:18])
-	return intake.Request{Content: content, Attempt: r.nonce, Unique: r.load.Has("_stamp")}, err
+	return intake.Request{Content: content, Attempt: r.attempt(), Unique: r.load.Has("_stamp")}, err
 }
 
 // commit commits what a request holds, with its secrets marked, and logs the items that are refused.

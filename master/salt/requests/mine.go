@@ -10,6 +10,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/master/intake"
 	"github.com/natronhq/natron/minion/runtime"
 )
 
@@ -53,8 +54,8 @@ func (s *Service) changeMine(ctx context.Context, r *request, change record.Mine
 	if err := s.services.Secrets.MaskMine(ctx, r.caller, change); err != nil {
 		return nil, err
 	}
-	_, err := s.services.Mine.Change(ctx, r.caller, change)
-	return s.answerOr(r, true, false, err)
+	err := s.services.Mine.ChangeIf(r.caller, change, r.attempt().Once)
+	return s.answerOr(r, true, errors.Is(err, intake.ErrRepeated), err)
 }
 
 func (s *Service) mineGet(ctx context.Context, r *request) (any, error) {

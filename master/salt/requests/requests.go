@@ -62,6 +62,8 @@ type Service struct {
 	identity atomic.Pointer[identity]
 	minions  minions
 	limits   signInLimits
+	// challenged holds the minions whose keys are vouched for and not yet proved.
+	challenged minions
 	// signPublicKey is nil without master_sign_pubkey.
 	signPublicKey publicKeySigner
 }
@@ -101,6 +103,8 @@ type request struct {
 	// load is without the fields that differ each time that it is sent.
 	load  *value.Dict
 	nonce string
+	// sent is in Unix seconds by the minion's clock, and 0 in version 2.
+	sent int64
 }
 
 // handler returns the value to answer with. Its error closes the connection, and the minion then sends the request again.
@@ -130,9 +134,9 @@ var handlers = map[string]handler{
 	"_file_envs":           (*Service).fileEnvs,
 	"_file_recv":           (*Service).receiveFile,
 	"_register_resources":  (*Service).registerResources,
-	"minion_pub":           (*Service).publish,
-	"minion_publish":       (*Service).publishAndWait,
-	"minion_runner":        (*Service).callRunner,
+	"minion_pub":           ordering((*Service).publish),
+	"minion_publish":       ordering((*Service).publishAndWait),
+	"minion_runner":        ordering((*Service).callRunner),
 	"pub_ret":              (*Service).publishedReturns,
 	"revoke_auth":          (*Service).revoke,
 	"verify_minion":        (*Service).verifyMinion,
@@ -169,13 +173,14 @@ func (s *Service) Handle(ctx context.Context, m Message) (_ []byte, err error) {
 func (s *Service) handleEncrypted(ctx context.Context, m Message, version int64) ([]byte, error) {
 	sender, key, plain := s.minions.open(m, version)
 	if sender == nil {
-		return badLoad()
+		return s.answerUnknown(ctx, m, version)
 	}
 	load, err := pack.DecodeMap(plain, maxValues)
 	if err != nil {
 		return nil, fmt.Errorf("a request of %s: %w", sender.caller.Minion(), err)
 	}
 	r := &request{minion: sender, caller: sender.caller, member: m.Member, envelope: m.Envelope, load: load, nonce: load.Str("nonce")}
+	r.sent, _ = load.Get("ts").(int64)
 	command := load.Str("cmd")
 	if m.Abandoned && !isJobsReturn(load) {
 		return nil, errors.New("the minion no longer waits for an answer")
@@ -279,7 +284,8 @@ func (s *Service) registerResources(_ context.Context, r *request) (any, error) 
 // verifyMinion has nothing left to do: the request's key has proved who sent it.
 func (*Service) verifyMinion(context.Context, *request) (any, error) { return true, nil }
 
-func (s *Service) revoke(ctx context.Context, r *request) (any, error) {
-	_, err := s.services.Keys.Revoke(ctx, r.caller, wire.Nothing{})
-	return s.answerOr(r, true, false, err)
+func (s *Service) revoke(_ context.Context, r *request) (any, error) {
+	attempt := r.attempt()
+	attempt.Lasting = true // the same key may be accepted again
+	return s.answerOr(r, true, false, s.services.Keys.RevokeIf(r.caller, attempt.Once))
 }

@@ -7,6 +7,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash/maphash"
+	"net/netip"
 	"runtime"
 	"strings"
 
@@ -15,15 +17,18 @@ import (
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master/keys"
 	"github.com/natronhq/natron/master/salt/crypt"
 	"github.com/natronhq/natron/master/salt/pack"
 )
 
 // Sign-ins a second, and at once. A sign-in proves nothing, so each accepted key has a rate too. What goes beyond that, and
-// every sign-in with another key, waits for the one rate that all strangers share.
+// every sign-in with another key, waits for the one rate that all strangers share, at which addresses take turns.
 const (
 	minionRate, minionBurst     = 1, 20
 	strangerRate, strangerBurst = 200, 1000
+	// addressGroups is how many groups addresses are hashed into, so that memory does not grow with their number.
+	addressGroups = 1 << 12
 )
 
 // signInLimits bound the RSA work of sign-ins. Those who wait are served in order, and a connection has one request at a time.
@@ -32,20 +37,38 @@ type signInLimits struct {
 	// strangerQueue lets one at a time wait for that rate. A limiter gives back only the last of its reservations, so
 	// strangers who left while they waited would hold up all that come later.
 	strangerQueue *semaphore.Weighted
+	// addressQueues lets one sign-in of each address into strangerQueue. Whoever uses up the rate of a minion's public key, and
+	// sends thousands more, thus delays that minion by one turn.
+	addressQueues []*semaphore.Weighted
+	seed          maphash.Seed
 	// Strangers have turns of their own, so an accepted minion never waits behind one.
 	acceptedTurns, strangerTurns *semaphore.Weighted
 }
 
 func newSignInLimits() signInLimits {
 	processors := int64(runtime.GOMAXPROCS(0))
+	queues := make([]*semaphore.Weighted, addressGroups)
+	for i := range queues {
+		queues[i] = semaphore.NewWeighted(1)
+	}
 	return signInLimits{
+		addressQueues: queues, seed: maphash.MakeSeed(),
 		strangers: rate.NewLimiter(strangerRate, strangerBurst), strangerQueue: semaphore.NewWeighted(1),
 		acceptedTurns: semaphore.NewWeighted(processors), strangerTurns: semaphore.NewWeighted(max(processors/2, 1)),
 	}
 }
 
+func (l signInLimits) queueOf(address netip.Addr) *semaphore.Weighted {
+	return l.addressQueues[maphash.Comparable(l.seed, address)%addressGroups]
+}
+
 // waitAsStranger returns once the rate that strangers share allows a sign-in.
-func (l signInLimits) waitAsStranger(ctx context.Context) error {
+func (l signInLimits) waitAsStranger(ctx context.Context, from netip.Addr) error {
+	own := l.queueOf(from)
+	if err := own.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer own.Release(1)
 	if err := l.strangerQueue.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -96,7 +119,7 @@ func (s *Service) signIn(ctx context.Context, m Message) ([]byte, error) {
 	turns := s.limits.acceptedTurns
 	if known := s.minions.get(r.caller.Minion()); known == nil || known.caller != r.caller || !known.signIns.Allow() {
 		turns = s.limits.strangerTurns
-		if err := s.limits.waitAsStranger(ctx); err != nil {
+		if err := s.limits.waitAsStranger(ctx, m.Remote); err != nil {
 			return nil, fmt.Errorf("too many sign-ins with keys that are not accepted: %w", err)
 		}
 	}
@@ -122,9 +145,12 @@ func (s *Service) signInAnswer(r signInRequest, outcome string, publishPort int)
 	case "full":
 		answer.Set("ret", "full")
 	case "accept":
-		if answer, err = s.credentials(r, publishPort); err != nil {
-			return nil, err
-		}
+		answer, err = s.credentials(r, s.minions.get(r.caller.Minion()), publishPort)
+	case keys.Vouched:
+		answer, err = s.credentials(r, s.challenge(r.caller), publishPort)
+	}
+	if err != nil {
+		return nil, err
 	}
 	answer.Set("nonce", r.nonce)
 	packed, signature, err := s.sign(answer, r.algorithms)
@@ -144,8 +170,8 @@ func (s *Service) sign(v any, algorithms crypt.Algorithms) (packed, signature pa
 }
 
 // credentials returns what an accepted minion is told. Only the holder of its private key can read the keys in it.
-func (s *Service) credentials(r signInRequest, publishPort int) (*value.Dict, error) {
-	master, accepted := s.identity.Load(), s.minions.get(r.caller.Minion())
+func (s *Service) credentials(r signInRequest, accepted *minion, publishPort int) (*value.Dict, error) {
+	master := s.identity.Load()
 	if accepted == nil || accepted.caller != r.caller {
 		return nil, wire.ErrRefused
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto"
 	"encoding/base64"
+	"net/netip"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -72,10 +73,10 @@ func TestStrangersWhoLeaveHoldUpNobody(t *testing.T) {
 		limits := newSignInLimits()
 		limits.strangers.AllowN(time.Now(), strangerBurst)
 		var departures []context.CancelFunc
-		for range 100 {
+		for i := range 100 {
 			ctx, leave := context.WithCancel(t.Context())
 			departures = append(departures, leave)
-			go func() { _ = limits.waitAsStranger(ctx) }()
+			go func() { _ = limits.waitAsStranger(ctx, netip.AddrFrom4([4]byte{127, 0, 0, byte(i)})) }()
 			synctest.Wait()
 		}
 		for _, leave := range departures {
@@ -83,11 +84,32 @@ func TestStrangersWhoLeaveHoldUpNobody(t *testing.T) {
 			synctest.Wait()
 		}
 		began := time.Now()
-		if err := limits.waitAsStranger(t.Context()); err != nil {
+		if err := limits.waitAsStranger(t.Context(), netip.IPv6Loopback()); err != nil {
 			t.Fatal(err)
 		}
 		if waited, limit := time.Since(began), 2*time.Second/strangerRate; waited > limit {
 			t.Errorf("the next sign-in waited %v, want at most %v", waited, limit)
+		}
+	})
+}
+
+func TestAFloodOfSignInsDelaysAnotherAddressByOneTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limits := newSignInLimits()
+		limits.strangers.AllowN(time.Now(), strangerBurst)
+		flooder := netip.MustParseAddr("127.0.0.1")
+		for range 10 * strangerRate {
+			go func() { _ = limits.waitAsStranger(t.Context(), flooder) }()
+		}
+		synctest.Wait()
+		minion := flooder
+		for limits.queueOf(minion) == limits.queueOf(flooder) {
+			minion = minion.Next()
+		}
+		began := time.Now()
+		must(0, limits.waitAsStranger(t.Context(), minion))
+		if waited, limit := time.Since(began), 3*time.Second/strangerRate; waited > limit {
+			t.Errorf("the minion waited %v, want at most %v", waited, limit)
 		}
 	})
 }

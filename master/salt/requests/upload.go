@@ -36,6 +36,9 @@ func (s *Service) storePart(r *request) error {
 	case size > limit || offset > limit-int64(len(data)):
 		return fmt.Errorf("the file %.80q is larger than file_recv_max_size, %d MiB", name, s.options.FileRecvMiB)
 	}
+	if err := s.services.Intake.Once(r.attempt()); err != nil {
+		return err
+	}
 	dir := filepath.Join(s.config.SaltDir("cachedir"), "minions", r.caller.Minion(), "files")
 	return writePart(dir, name, data, offset)
 }
