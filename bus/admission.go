@@ -39,6 +39,9 @@ func (a authenticator) check(client server.ClientAuthentication) bool {
 		return true
 	}
 	admitted, judged := a.judge(client, peer)
+	if admitted {
+		a.reportSignIn(client.RemoteAddress())
+	}
 	if !judged {
 		// A connection that just ends is tried again soon, and a refusal would say that the key is not accepted.
 		_ = a.nats.DisconnectClientByID(client.GetID())

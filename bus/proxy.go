@@ -3,6 +3,7 @@ package bus
 import (
 	"fmt"
 	"net"
+	"net/netip"
 	"sync"
 )
 
@@ -10,8 +11,9 @@ import (
 const proxiedHost = "127.0.0.1"
 
 // Proxy joins a client to a server that was started with Proxied, and returns when either has closed. First holds the bytes
-// that were already read from the client. The caller closes the client's connection.
-func (s *Server) Proxy(client net.Conn, first []byte) error {
+// that were already read from the client. SignedIn is called once the client has shown a key that is let in. The caller closes
+// the client's connection.
+func (s *Server) Proxy(client net.Conn, first []byte, signedIn func()) error {
 	address := s.nats.Addr()
 	if address == nil {
 		return ErrUnavailable
@@ -21,6 +23,9 @@ func (s *Server) Proxy(client net.Conn, first []byte) error {
 		return err
 	}
 	defer server.Close()
+	from := proxiedAddress(client.RemoteAddr())
+	s.signingIn.Store(from, &signedIn)
+	defer s.signingIn.CompareAndDelete(from, &signedIn)
 	if _, err := server.Write(append(proxyHeader(client), first...)); err != nil {
 		return err
 	}
@@ -30,6 +35,22 @@ func (s *Server) Proxy(client net.Conn, first []byte) error {
 	}()
 	copyAll(client, server)
 	return nil
+}
+
+// reportSignIn tells the caller of Proxy, if the client has come that way, that it was let in.
+func (s *Server) reportSignIn(client net.Addr) {
+	if client == nil {
+		return // it has gone already
+	}
+	if signedIn, proxied := s.signingIn.LoadAndDelete(proxiedAddress(client)); proxied {
+		(*signedIn.(*func()))()
+	}
+}
+
+// proxiedAddress returns as much of an address as the server is told, which is all but its zone.
+func proxiedAddress(address net.Addr) netip.AddrPort {
+	parsed, _ := netip.ParseAddrPort(address.String()) // one that is not TCP's is the zero value
+	return netip.AddrPortFrom(parsed.Addr().WithZone(""), parsed.Port())
 }
 
 // proxyHeader tells the server a client's address, in version 1 of the PROXY protocol.

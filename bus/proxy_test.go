@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -27,15 +28,22 @@ func TestProxiedMinionKeepsItsAddress(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	fatalIf(t, err)
 	defer listener.Close()
+	var signIns atomic.Int64
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go func() {
 				defer conn.Close()
-				_ = s.Proxy(labelled{conn, net.ParseIP(from)}, nil)
+				_ = s.Proxy(labelled{conn, net.ParseIP(from)}, nil, func() { signIns.Add(1) })
 			}()
 		}
 	}()
 
+	if stranger, err := Dial(ClientOptions{Addresses: []string{listener.Addr().String()}, Minion: "web", Key: NewKey(), Trust: Pin(s.Fingerprint())}); err == nil {
+		stranger.Close()
+	}
+	if got := signIns.Load(); got != 0 {
+		t.Errorf("a key that is not accepted made %d sign-ins", got)
+	}
 	client, err := Dial(ClientOptions{Addresses: []string{listener.Addr().String()}, Minion: "web", Key: w.keys["web"], Trust: Pin(s.Fingerprint())})
 	fatalIf(t, err)
 	defer client.Close()
@@ -45,5 +53,8 @@ func TestProxiedMinionKeepsItsAddress(t *testing.T) {
 	}
 	if addresses, err := s.Addresses(); err != nil || addresses[w.peer("web")] != from {
 		t.Errorf("got %v, %v", addresses, err)
+	}
+	if got := signIns.Load(); got != 1 {
+		t.Errorf("%d sign-ins were reported, want 1", got)
 	}
 }

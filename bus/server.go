@@ -57,6 +57,9 @@ type Server struct {
 	ctx           context.Context
 	stop          context.CancelFunc
 
+	// signingIn holds a *func() for the address of each proxied client that has not been let in yet.
+	signingIn sync.Map
+
 	// handlers are those of the next term.
 	handlers map[string]handler
 	term     atomic.Pointer[term]

@@ -23,6 +23,7 @@ import (
 	"github.com/natronhq/natron/master/cluster"
 	"github.com/natronhq/natron/master/metrics"
 	"github.com/natronhq/natron/master/salt"
+	"github.com/natronhq/natron/master/salt/connlimit"
 )
 
 // Options are what a master needs beside its configuration.
@@ -44,6 +45,8 @@ type process struct {
 	options Options
 	fleet   FleetOptions
 	salt    salt.Options
+	// saltPorts is empty without salt_protocol.
+	saltPorts salt.Ports
 	// cluster is nil for a lone master.
 	cluster *bus.Cluster
 	metrics *metrics.Registry
@@ -65,6 +68,9 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	}
 	if p.salt, err = salt.ReadOptions(cfg); err != nil {
 		return err
+	}
+	if p.salt.Enabled {
+		p.saltPorts = salt.NewPorts(p.salt, connlimit.MaxOpenFiles())
 	}
 	if p.cluster, err = cluster.Of(cfg); err != nil {
 		return err

@@ -25,7 +25,7 @@ func (p *process) newLink(t *term, jobs *jobs.Service) (publisher.Link, *publish
 	if err != nil {
 		return nil, nil, err
 	}
-	pub, err := publisher.New(options, t.store, jobs, t.tasks, t.log)
+	pub, err := publisher.New(options, p.saltPorts.Publish, t.store, jobs, t.tasks, t.log)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -12,7 +12,7 @@ func (p *process) openDoor() (closeDoor func(), err error) {
 		return func() {}, nil
 	}
 	options := p.busOptions()
-	settings := salt.Config{Options: p.salt, Host: options.Host, Port: options.Port, Bus: p.server.Load, Log: p.options.Log}
+	settings := salt.Config{Options: p.salt, Host: options.Host, Port: options.Port, Bus: p.server.Load, Connections: p.saltPorts.Ret, Log: p.options.Log}
 	if p.cluster != nil {
 		settings.Member = p.cluster.Self
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/panics"
+	"github.com/natronhq/natron/master/salt/connlimit"
 	"github.com/natronhq/natron/master/salt/pack"
 	"github.com/natronhq/natron/master/salt/zmtp"
 )
@@ -19,13 +20,13 @@ import (
 type connection struct {
 	door    *Door
 	conn    *zmtp.Conn
-	counted *counted
+	counted *connlimit.Entry
 	remote  netip.AddrPort
 	local   bool
 }
 
 // serveRequests answers a REQ socket, one request at a time. Between requests it may be idle for any time.
-func (d *Door) serveRequests(raw net.Conn, counted *counted) error {
+func (d *Door) serveRequests(raw net.Conn, counted *connlimit.Entry) error {
 	conn, err := zmtp.Greet(raw, zmtp.Router, "")
 	if err != nil {
 		return err
@@ -33,7 +34,7 @@ func (d *Door) serveRequests(raw net.Conn, counted *counted) error {
 	if err := conn.SetDeadline(time.Time{}); err != nil {
 		return err
 	}
-	c := &connection{door: d, conn: conn, counted: counted, remote: endpointOf(raw.RemoteAddr()), local: isLocal(raw)}
+	c := &connection{door: d, conn: conn, counted: counted, remote: endpointOf(raw), local: connlimit.IsLocal(raw)}
 	ctx, hangUp := context.WithCancel(d.ctx)
 	defer hangUp()
 	// A worker answers each request. This goroutine notices meanwhile if the peer leaves, and keeps a small stack.
@@ -45,8 +46,7 @@ func (d *Door) serveRequests(raw net.Conn, counted *counted) error {
 			return unread
 		}
 		goWorker(func() {
-			err := panics.Catch(func() error { return c.reply(ctx, body, unread == nil) })
-			release()
+			err := panics.Catch(func() error { return c.reply(ctx, body, release, unread == nil) })
 			if err != nil {
 				conn.Close()
 			}
@@ -62,13 +62,18 @@ func (d *Door) serveRequests(raw net.Conn, counted *counted) error {
 	return err
 }
 
-// reply answers a request. One that was not read gets badLoad.
-func (c *connection) reply(ctx context.Context, body []byte, wasRead bool) (err error) {
-	reply := badLoad
-	if wasRead {
-		if reply, err = c.answer(ctx, body); err != nil {
-			return err
+// reply answers a request. One that was not read gets badLoad. The request's memory is released before the peer, which may be
+// slow, takes the reply.
+func (c *connection) reply(ctx context.Context, body []byte, release func(), wasRead bool) error {
+	reply, err := func() ([]byte, error) {
+		defer release()
+		if !wasRead {
+			return badLoad, nil
 		}
+		return c.answer(ctx, body)
+	}()
+	if err != nil {
+		return err
 	}
 	if err := c.conn.SetWriteDeadline(time.Now().Add(c.door.limits.requestTime)); err != nil {
 		return err
@@ -101,14 +106,13 @@ func (c *connection) receive(ctx context.Context) (body []byte, release func(), 
 	if err := c.checkSender(ctx, start, size); err != nil {
 		return nil, release, err
 	}
-	part := c.door.budget.partFor(size)
-	if part.Acquire(ctx, int64(size)) != nil {
-		return nil, release, fmt.Errorf("its request of %d bytes has waited too long for memory", size)
+	held, err := c.door.budget.reserve(ctx, c.remote.Addr(), size)
+	if err != nil {
+		return nil, release, err
 	}
 	body = make([]byte, size)
 	copy(body, start)
-	_, err = io.ReadFull(c.conn, body[len(start):])
-	return body, func() { part.Release(int64(size)) }, err
+	return body, held.release, c.readRest(body[len(start):], held, deadline)
 }
 
 // checkSender decides by the start of a request that is not small whether the rest is worth memory.
@@ -151,18 +155,12 @@ func (c *connection) answer(ctx context.Context, body []byte) ([]byte, error) {
 	defer cancel()
 	reply, err := c.door.leader.answer(ctx, request{Body: body, Remote: c.remote, PublishPort: c.door.config.PublishPort, envelope: envelope})
 	if err == nil && encrypted && !bytes.Equal(reply, badLoad) {
-		c.door.connections.verify(c.counted)
+		c.door.connections.Verify(c.counted)
 	}
 	return reply, err
 }
 
-func endpointOf(address net.Addr) netip.AddrPort {
-	tcp, _ := address.(*net.TCPAddr)
-	return netip.AddrPortFrom(addressOf(address), tcp.AddrPort().Port())
-}
-
-// isLocal reports whether a connection comes from this machine.
-func isLocal(conn net.Conn) bool {
-	remote := addressOf(conn.RemoteAddr())
-	return remote.IsLoopback() || remote == addressOf(conn.LocalAddr())
+func endpointOf(conn net.Conn) netip.AddrPort {
+	tcp, _ := conn.RemoteAddr().(*net.TCPAddr)
+	return netip.AddrPortFrom(connlimit.RemoteAddress(conn), tcp.AddrPort().Port())
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/netip"
 	"strconv"
 	"sync"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
+	"github.com/natronhq/natron/master/salt/connlimit"
 	"github.com/natronhq/natron/master/salt/zmtp"
 )
 
@@ -34,7 +34,9 @@ type Config struct {
 	Member string
 	// Bus returns the server that runs now, which was started with Proxied, or nil between two servers.
 	Bus func() *bus.Server
-	Log *slog.Logger
+	// Connections is Ports.Ret.
+	Connections *connlimit.Limiter
+	Log         *slog.Logger
 }
 
 // Door listens on ret_port for as long as the process runs. It answers ZeroMQ, and passes TLS on to the bus.
@@ -45,7 +47,7 @@ type Door struct {
 	log         *limitedLog
 	leader      leader
 	clients     Clients
-	connections *connections
+	connections *connlimit.Limiter
 	budget      budget
 
 	ctx     context.Context
@@ -65,7 +67,7 @@ func Listen(config Config) (*Door, error) {
 	}
 	d := &Door{
 		config: config, limits: defaultLimits, listener: listener, log: newLimitedLog(config.Log),
-		connections: newConnections(config.Options), budget: newBudget(),
+		connections: config.Connections, budget: newBudget(),
 	}
 	d.leader = &forwarder{leader: overBus(config.Bus), door: d}
 	d.ctx, d.stop = context.WithCancel(context.Background())
@@ -103,11 +105,8 @@ func (d *Door) accept() {
 
 // admit serves a connection if there is room for it.
 func (d *Door) admit(conn net.Conn) {
-	from := addressOf(conn.RemoteAddr())
-	counted, reached := d.connections.add(conn, from, isLocal(conn))
-	if reached != nil {
-		d.log.warn("ret_port is at its limit of connections", "from", from, "cause", reached)
-	}
+	counted, reached := d.connections.Add(conn)
+	d.warnOfLimit(conn, reached)
 	if counted == nil {
 		conn.Close()
 		return
@@ -115,19 +114,31 @@ func (d *Door) admit(conn net.Conn) {
 	d.running.Go(func() { d.serve(conn, counted) })
 }
 
+// warnOfLimit logs the limit that a connection has reached, if any.
+func (d *Door) warnOfLimit(conn net.Conn, reached error) {
+	if reached == nil {
+		return
+	}
+	see := "salt_max_connections, and the limit on open files"
+	if errors.Is(reached, connlimit.ErrAddressFull) {
+		see = "salt_max_connections_per_address"
+	}
+	d.log.warn("ret_port is at its limit of connections", "from", connlimit.RemoteAddress(conn), "cause", reached, "see", see)
+}
+
 // serve deals with one connection until it ends.
-func (d *Door) serve(conn net.Conn, counted *counted) {
+func (d *Door) serve(conn net.Conn, counted *connlimit.Entry) {
 	defer conn.Close()
-	defer d.connections.remove(counted)
+	defer d.connections.Remove(counted)
 	defer context.AfterFunc(d.ctx, func() { conn.Close() })()
 	err := panics.Catch(func() error { return d.route(conn, counted) })
 	if err != nil && !hungUp(err) && d.ctx.Err() == nil {
-		d.log.warn("the master closed a connection on ret_port", "from", addressOf(conn.RemoteAddr()), "cause", err)
+		d.log.warn("the master closed a connection on ret_port", "from", connlimit.RemoteAddress(conn), "cause", err)
 	}
 }
 
 // route tells a connection's protocol by its first byte.
-func (d *Door) route(conn net.Conn, counted *counted) error {
+func (d *Door) route(conn net.Conn, counted *connlimit.Entry) error {
 	if err := conn.SetDeadline(time.Now().Add(d.limits.greetingTime)); err != nil {
 		return err
 	}
@@ -139,14 +150,13 @@ func (d *Door) route(conn net.Conn, counted *counted) error {
 	case zmtp.FirstByte:
 		return d.serveRequests(&peeked{conn, first}, counted)
 	case tlsFirstByte:
-		d.connections.remove(counted) // the bus has limits of its own
-		return d.proxy(conn, first)
+		return d.proxy(conn, first, counted)
 	}
 	return otherProtocol(first[0])
 }
 
-// proxy passes a connection of Natron's own on. Its client tries again if there is no server.
-func (d *Door) proxy(conn net.Conn, first []byte) error {
+// proxy passes a connection of Natron's own on, and counts it until it has signed in. Its client tries again if there is no server.
+func (d *Door) proxy(conn net.Conn, first []byte, counted *connlimit.Entry) error {
 	server := d.config.Bus()
 	if server == nil {
 		return nil
@@ -154,7 +164,8 @@ func (d *Door) proxy(conn net.Conn, first []byte) error {
 	if err := conn.SetDeadline(time.Time{}); err != nil {
 		return err
 	}
-	return server.Proxy(conn, first)
+	d.warnOfLimit(conn, d.connections.Grow(counted, filesPerProxied-1))
+	return server.Proxy(conn, first, func() { d.connections.Remove(counted) })
 }
 
 // otherProtocol names what a connection that begins with a byte is likely to speak.
@@ -182,9 +193,4 @@ func (p *peeked) Read(b []byte) (int, error) {
 	n := copy(b, p.first)
 	p.first = p.first[n:]
 	return n, nil
-}
-
-func addressOf(address net.Addr) netip.Addr {
-	tcp, _ := address.(*net.TCPAddr)
-	return tcp.AddrPort().Addr().Unmap()
 }

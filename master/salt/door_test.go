@@ -64,7 +64,7 @@ var roomy = Options{MaxConnections: 100, MaxConnectionsPerAddress: 100}
 func newTestDoor(t *testing.T, options Options, leader fakeLeader) *testDoor {
 	d := &testDoor{t: t}
 	var err error
-	if d.Door, err = Listen(Config{Options: options, Host: "127.0.0.1", Log: slog.New(slog.NewTextHandler(&d.lines, nil))}); err != nil {
+	if d.Door, err = Listen(Config{Options: options, Connections: NewPorts(options, 1000).Ret, Host: "127.0.0.1", Log: slog.New(slog.NewTextHandler(&d.lines, nil))}); err != nil {
 		t.Fatal(err)
 	}
 	d.leader = leader
@@ -195,7 +195,7 @@ func TestWhoAnswers(t *testing.T) {
 				t.Error("another connection was closed")
 			}
 			d.Close()
-			if !d.budget.medium.TryAcquire(mediumBudget) || !d.budget.large.TryAcquire(largeBudget) || len(d.connections.byAddress) != 0 {
+			if !d.budget.medium.TryAcquire(mediumBudget) || !d.budget.large.TryAcquire(largeBudget) || d.connections.Counts().Open != 0 {
 				t.Error("memory or a connection is still counted")
 			}
 		})

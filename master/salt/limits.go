@@ -3,8 +3,6 @@ package salt
 import (
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -15,9 +13,11 @@ type limits struct {
 	// requestTime bounds each of three waits: for a request from its first byte on, for a master that can answer it, and for
 	// the reply to be taken. A minion has given up by then, and sent the request again.
 	requestTime time.Duration
+	// stepTime is what a request gets for each step of its body, while others wait for the memory that it holds.
+	stepTime time.Duration
 }
 
-var defaultLimits = limits{greetingTime: 30 * time.Second, requestTime: 2 * time.Minute}
+var defaultLimits = limits{greetingTime: 30 * time.Second, requestTime: 2 * time.Minute, stepTime: 5 * time.Second}
 
 const (
 	// maxSmallRequest is the most that is held of a sender who has shown no key. A sign-in has about 1 KiB.
@@ -30,6 +30,8 @@ const (
 	// The bytes of all medium and of all large requests that are being read or answered.
 	mediumBudget = 64 << 20
 	largeBudget  = 2 * maxRequest
+	// maxSteps is the most steps that a body is read in. A medium request is one step.
+	maxSteps = 10
 )
 
 // The values in an envelope. An encrypted request is one string in it, and a sign-in has a few grains. A client may list its targets.
@@ -37,18 +39,3 @@ const (
 	maxRemoteValues = 1_000
 	maxLocalValues  = 200_000
 )
-
-// budget is the memory for requests that are not small. It has two parts, so that a few large ones hold up no ordinary one.
-type budget struct{ medium, large *semaphore.Weighted }
-
-func newBudget() budget {
-	return budget{semaphore.NewWeighted(mediumBudget), semaphore.NewWeighted(largeBudget)}
-}
-
-// partFor returns the part that a request of a size is counted in.
-func (b budget) partFor(size int) *semaphore.Weighted {
-	if size <= maxMediumRequest {
-		return b.medium
-	}
-	return b.large
-}

@@ -13,7 +13,7 @@ type Options struct {
 	Enabled     bool `arg:"salt_protocol" default:"False" doc:"Also serve Salt's own minions and clients, on ret_port and publish_port."`
 	PublishPort int  `arg:"publish_port" default:"4505" doc:"Port from which Salt's minions get their jobs."`
 
-	MaxConnections           int `arg:"salt_max_connections" default:"50000" doc:"The most ZeroMQ connections on ret_port. A Salt minion has two or three."`
+	MaxConnections           int `arg:"salt_max_connections" default:"50000" doc:"The most connections on ret_port, apart from Natron's own that have signed in. A Salt minion has two or three."`
 	MaxConnectionsPerAddress int `arg:"salt_max_connections_per_address" default:"10000" doc:"The same for one address, other than the master's own."`
 }
 

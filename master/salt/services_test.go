@@ -11,6 +11,7 @@ import (
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/master/salt/connlimit"
 )
 
 // unusedGate stands in for the fold, which a lone master does not ask about its own requests.
@@ -19,7 +20,7 @@ type unusedGate struct{ bus.Gate }
 func TestRequestOutlivesTermsAndServers(t *testing.T) {
 	log, dir := slog.New(slog.DiscardHandler), t.TempDir()
 	var current atomic.Pointer[bus.Server]
-	door, err := Listen(Config{Options: Options{PublishPort: 7, MaxConnections: 1}, Host: "127.0.0.1", Bus: current.Load, Log: log})
+	door, err := Listen(Config{Options: Options{PublishPort: 7}, Connections: connlimit.New(1, 1), Host: "127.0.0.1", Bus: current.Load, Log: log})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,6 @@
 package publisher
 
 import (
-	"container/list"
 	"context"
 	"errors"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master/salt/connlimit"
 	"github.com/natronhq/natron/master/salt/crypt"
 	"github.com/natronhq/natron/master/salt/zmtp"
 )
@@ -18,8 +18,6 @@ const (
 	// greetTime is what a connection gets for its greeting and first subscription, and proofTime for all up to its proof.
 	greetTime = 30 * time.Second
 	proofTime = 5 * time.Minute
-	// maxUnproved bounds the connections that are nobody's. The oldest gives way, so that strangers cannot keep minions out.
-	maxUnproved = 10_000
 	// maxProved bounds the connections of one minion. It has several only if some are dead, or its machine was cloned.
 	maxProved = 4
 	// A minion subscribes to one or two topics, and sends nothing else.
@@ -37,7 +35,7 @@ type subscriber struct {
 	topic []byte
 
 	// waiting is its place among the unproved, and nil once it is proved or closed.
-	waiting *list.Element
+	waiting *connlimit.Entry
 	closed  bool
 	// timer sends the next probe, and probes are the ids of those so far.
 	timer  *time.Timer
@@ -75,21 +73,30 @@ func (p *Publisher) Serve(listener net.Listener) {
 				time.Sleep(acceptPause)
 				continue
 			}
-			sub := p.admit(socket)
-			p.tasks.Go("subscriber", func() { p.serve(sub) })
+			if sub := p.admit(socket); sub != nil {
+				p.tasks.Go("subscriber", func() { p.serve(sub) })
+			}
 		}
 	})
 }
 
+// admit returns nil if there is no room for a connection. One that is closed to make room is dropped by its own serve.
 func (p *Publisher) admit(socket net.Conn) *subscriber {
 	sub := &subscriber{socket: socket}
 	sub.address, _, _ = net.SplitHostPort(socket.RemoteAddr().String()) // that of TCP has a port
+	var reached error
+	if sub.waiting, reached = p.limiter.Add(socket); reached != nil {
+		p.warnOfLimit.Do(func() {
+			p.log.Warn("publish_port is at its limit of connections that have answered no probe", "from", sub.address, "cause", reached)
+		})
+	}
+	if sub.waiting == nil {
+		_ = socket.Close() // nothing depends on it
+		return nil
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.unproved.Len() >= maxUnproved {
-		p.drop(p.unproved.Front().Value.(*subscriber))
-	}
-	sub.waiting = p.unproved.PushBack(sub)
+	p.unproved[sub] = true
 	return sub
 }
 
@@ -143,8 +150,8 @@ func (p *Publisher) close(sub *subscriber) {
 func (p *Publisher) dropAll() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.unproved.Len() > 0 {
-		p.drop(p.unproved.Front().Value.(*subscriber))
+	for sub := range p.unproved {
+		p.drop(sub)
 	}
 	for _, sub := range slices.Concat(slices.Collect(maps.Values(p.proved))...) {
 		p.drop(sub)

@@ -97,7 +97,8 @@ func (p *Publisher) enqueueProbe(pr probe) {
 // stopProbing takes a connection from among the unproved. The caller holds the lock.
 func (p *Publisher) stopProbing(sub *subscriber) {
 	if sub.waiting != nil {
-		p.unproved.Remove(sub.waiting)
+		p.limiter.Remove(sub.waiting)
+		delete(p.unproved, sub)
 		sub.waiting = nil
 	}
 	if sub.timer != nil {

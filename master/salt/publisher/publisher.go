@@ -5,7 +5,6 @@
 package publisher
 
 import (
-	"container/list"
 	"crypto/rsa"
 	"fmt"
 	"iter"
@@ -13,12 +12,14 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/natronhq/natron/internal/host/tasks"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master/salt/connlimit"
 )
 
 // Options are the master's options for the jobs of Salt's minions.
@@ -41,13 +42,16 @@ type Publisher struct {
 	jobs    Jobs
 	tasks   *tasks.Group
 	log     *slog.Logger
+	// limiter counts the unproved connections.
+	limiter     *connlimit.Limiter
+	warnOfLimit rate.Sometimes
 	// signatures limits the RSA work for connections that have proved nothing.
 	signatures *rate.Limiter
 	signingKey func() (*rsa.PrivateKey, error)
 
 	mu sync.Mutex
-	// unproved holds the connections that are nobody's yet, oldest first.
-	unproved list.List
+	// unproved holds the connections that are nobody's yet.
+	unproved map[*subscriber]bool
 	// probes holds the probes that were sent on open connections, by job id.
 	probes map[string]probe
 	// proved holds each minion's connections to this member. The last is the newest, and gets the jobs.
@@ -59,13 +63,14 @@ type Publisher struct {
 }
 
 // New returns a publisher that has no subscribers. See Serve.
-func New(options Options, st *store.Store, jobs Jobs, group *tasks.Group, log *slog.Logger) (*Publisher, error) {
+func New(options Options, limiter *connlimit.Limiter, st *store.Store, jobs Jobs, group *tasks.Group, log *slog.Logger) (*Publisher, error) {
 	if hashes[options.Algorithm] == 0 {
 		return nil, fmt.Errorf("publish_signing_algorithm is %q, want PKCS1v15-SHA1 or PKCS1v15-SHA224", options.Algorithm)
 	}
 	p := &Publisher{
 		options: options, store: st, jobs: jobs, tasks: group, log: log, signatures: rate.NewLimiter(signaturesPerSecond, signaturesPerSecond),
-		probes: map[string]probe{}, proved: map[wire.Minion][]*subscriber{},
+		limiter: limiter, warnOfLimit: rate.Sometimes{Interval: time.Minute},
+		unproved: map[*subscriber]bool{}, probes: map[string]probe{}, proved: map[wire.Minion][]*subscriber{},
 	}
 	p.signingKey = sync.OnceValues(p.readSigningKey)
 	return p, nil

@@ -18,6 +18,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master/salt/connlimit"
 	"github.com/natronhq/natron/master/salt/crypt"
 	"github.com/natronhq/natron/master/salt/pack"
 	"github.com/natronhq/natron/master/salt/salttest"
@@ -29,6 +30,8 @@ var (
 	web    = wire.Minion{ID: "web", Key: "-----BEGIN web"}
 	db     = wire.Minion{ID: "db", Key: "-----BEGIN db"}
 )
+
+const maxStrangers = 8
 
 // discardLog is a store.Log that keeps nothing.
 type discardLog struct{ store.Log }
@@ -74,7 +77,7 @@ func withSite(t *testing.T, f func(*testing.T, *site)) {
 			return nil
 		}))
 		s := &site{t: t}
-		s.Publisher, err = New(Options{Algorithm: "PKCS1v15-SHA224"}, st, s, tasks.NewGroup(t.Context()), slog.New(slog.DiscardHandler))
+		s.Publisher, err = New(Options{Algorithm: "PKCS1v15-SHA224"}, connlimit.New(maxStrangers, maxStrangers), st, s, tasks.NewGroup(t.Context()), slog.New(slog.DiscardHandler))
 		must(t, err)
 		f(t, s)
 	})
@@ -283,8 +286,28 @@ func TestConnectionThatProvesNothingIsClosed(t *testing.T) {
 			}
 		}
 		synctest.Wait()
-		if s.unproved.Len() > 0 || len(s.probes) > 0 {
-			t.Errorf("%d connections and %d probes are left", s.unproved.Len(), len(s.probes))
+		if len(s.unproved) > 0 || s.limiter.Counts().Open > 0 || len(s.probes) > 0 {
+			t.Errorf("%d connections and %d probes are left", len(s.unproved), len(s.probes))
 		}
+	})
+}
+
+func TestOldestStrangerMakesRoom(t *testing.T) {
+	withSite(t, func(t *testing.T, s *site) {
+		minion := s.join(web, "")
+		var strangers []*client
+		for range maxStrangers + 1 {
+			strangers = append(strangers, s.subscribe(wire.Minion{ID: "stranger"}, ""))
+			synctest.Wait()
+		}
+		if _, err := strangers[0].ReadMessage(1 << 20); !errors.Is(err, io.EOF) {
+			t.Errorf("the oldest stranger read %v", err)
+		}
+		want := connlimit.Counts{Open: maxStrangers, Unverified: maxStrangers, Refused: 1}
+		if got := s.limiter.Counts(); got != want || len(s.unproved) != maxStrangers {
+			t.Errorf("got %+v and %d unproved, want %+v", got, len(s.unproved), want)
+		}
+		s.push(web, "test.ping")
+		minion.wantFun("test.ping")
 	})
 }

@@ -1,14 +1,14 @@
 //go:build unix
 
-package salt
+package connlimit
 
 import (
 	"math"
 	"syscall"
 )
 
-// maxOpenFiles returns how many file descriptors the process may have.
-func maxOpenFiles() int {
+// MaxOpenFiles returns how many file descriptors the process may have.
+func MaxOpenFiles() int {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
 		return math.MaxInt32
