@@ -71,6 +71,7 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	}
 	if p.salt.Enabled {
 		p.saltPorts = salt.NewPorts(p.salt, connlimit.MaxOpenFiles())
+		p.metrics.Salt = metrics.NewSalt(p.saltPorts.Ret, p.saltPorts.Publish)
 	}
 	if p.cluster, err = cluster.Of(cfg); err != nil {
 		return err

@@ -39,6 +39,8 @@ type Registry struct {
 	Repairs, Damage atomic.Int64
 	// UnreadRemoved counts what max_storage has taken from subscribers, once for each.
 	UnreadRemoved atomic.Uint64
+	// Salt is nil without salt_protocol. It is set before the first scrape.
+	Salt *Salt
 
 	mu sync.Mutex
 	// commits has a last bucket for what is beyond commitBounds.
@@ -117,10 +119,13 @@ func (p *Registry) Scrape(ctx context.Context, ruleStatus func() (value.Box, err
 	p.describeCounts(&e)
 	p.describeRemotes(&e)
 	p.describeDamage(&e)
+	if p.Salt != nil {
+		p.Salt.describe(&e)
+	}
 	if leader == nil {
 		return e.text, nil
 	}
-	if err := leader.describeState(&e); err != nil {
+	if err := leader.describeState(&e, p.Salt != nil); err != nil {
 		return nil, err
 	}
 	if err := leader.describeSubscribers(ctx, &e); err != nil {
@@ -164,17 +169,24 @@ func (p *Registry) describeCounts(e *exposition) {
 	e.counts("natron_runs_ended_total", "counter", "Orchestrations that ended.", "status", p.runs)
 }
 
-func (leader *Leader) describeState(e *exposition) error {
+func (leader *Leader) describeState(e *exposition, withSalt bool) error {
 	e.gauge("natron_store_limit_bytes", "The option max_storage.", float64(leader.MaxStorage))
 	e.gauge("natron_store_full", "Whether new events are refused for lack of space.", oneIf(leader.Store.Full() != nil))
 	return leader.Store.View(func(s *store.State) {
 		keys, connected := map[string]int{string(record.Accepted): 0, string(record.Pending): 0, string(record.Rejected): 0}, 0.0
+		saltConnected := 0.0
 		for id, key := range s.Keys.All() {
 			keys[string(key.State)]++
-			connected += oneIf(key.State == record.Accepted && leader.Jobs.Connected(s, id))
+			if key.State == record.Accepted && leader.Jobs.Connected(s, id) {
+				connected++
+				saltConnected += oneIf(wire.IsSaltKey(s.Accepted(id)))
+			}
 		}
 		e.counts("natron_minion_keys", "gauge", "Keys of minions.", "state", keys)
 		e.gauge("natron_minions_connected", "Accepted minions that are connected.", connected)
+		if withSalt {
+			e.gauge("natron_salt_minions_connected", "Those of the connected minions that are Salt's.", saltConnected)
+		}
 		e.gauge("natron_clock_offset_seconds", "Sum of the steps of the wall clock.", float64(s.Clock.Offset())/1e6)
 		e.gauge("natron_jobs_active", "Jobs that have not ended.", float64(s.Jobs.Len()))
 		runs := map[string]int{record.Running: 0, record.Waiting: 0, record.Paused: 0}

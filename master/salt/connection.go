@@ -124,7 +124,7 @@ func (c *connection) checkSender(ctx context.Context, start []byte, size int) er
 	if ciphertext == nil {
 		return fmt.Errorf("it sends %d bytes that are not encrypted, and the limit is %d", size, maxSmallRequest)
 	}
-	known, err := c.door.leader.recognizes(ctx, ciphertext)
+	known, err := c.door.leader.recognizes(ctx, ciphertext, c.remote)
 	if err != nil || known {
 		return err
 	}

@@ -31,7 +31,7 @@ func (f fakeLeader) answer(ctx context.Context, r request) ([]byte, error) {
 	return []byte("leader " + r.Remote.Addr().String()), nil
 }
 
-func (fakeLeader) recognizes(_ context.Context, start []byte) (bool, error) {
+func (fakeLeader) recognizes(_ context.Context, start []byte, _ netip.AddrPort) (bool, error) {
 	return bytes.HasPrefix(start, []byte(knownCiphertext)), nil
 }
 

@@ -37,7 +37,7 @@ type Origin struct {
 
 const (
 	requestMethod   wire.Method[request, []byte] = "salt.request"
-	recognizeMethod wire.Method[[]byte, bool]    = "salt.recognize"
+	recognizeMethod wire.Method[request, bool]   = "salt.recognize"
 )
 
 // retryPause is the time between two tries to find a master that can answer.
@@ -49,7 +49,7 @@ type Services struct {
 	// context ends when the minion leaves.
 	Minions func(ctx context.Context, envelope *value.Dict, from Origin) ([]byte, error)
 	// Recognizes reports whether a ciphertext begins as one that an accepted minion has made.
-	Recognizes func(start []byte) bool
+	Recognizes func(ctx context.Context, start []byte, remote netip.AddrPort) (bool, error)
 }
 
 // Register has a server answer the doors in the term that it begins next.
@@ -66,15 +66,15 @@ func Register(server *bus.Server, s Services) {
 		}
 		return reply, err
 	})
-	bus.Handle(server, recognizeMethod, bus.Members, func(_ context.Context, _ bus.Peer, start []byte) (bool, error) {
-		return s.Recognizes(start), nil
+	bus.Handle(server, recognizeMethod, bus.Members, func(ctx context.Context, _ bus.Peer, r request) (bool, error) {
+		return s.Recognizes(ctx, r.Body, r.Remote)
 	})
 }
 
 // leader is Services as a door reaches them.
 type leader interface {
 	answer(ctx context.Context, r request) ([]byte, error)
-	recognizes(ctx context.Context, start []byte) (bool, error)
+	recognizes(ctx context.Context, start []byte, remote netip.AddrPort) (bool, error)
 }
 
 // overBus reaches the leader through the server that runs at the time, which is nil between two.
@@ -84,8 +84,8 @@ func (b overBus) answer(ctx context.Context, r request) ([]byte, error) {
 	return ask(ctx, b, requestMethod, r)
 }
 
-func (b overBus) recognizes(ctx context.Context, start []byte) (bool, error) {
-	return ask(ctx, b, recognizeMethod, start)
+func (b overBus) recognizes(ctx context.Context, start []byte, remote netip.AddrPort) (bool, error) {
+	return ask(ctx, b, recognizeMethod, request{Body: start, Remote: remote})
 }
 
 // ask makes a request until a leader has answered it, across terms and servers.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"sync/atomic"
 	"testing"
 
@@ -42,7 +43,7 @@ func TestRequestOutlivesTermsAndServers(t *testing.T) {
 		current.Store(server)
 		return server
 	}
-	recognizes := func([]byte) bool { return true }
+	recognizes := func(context.Context, []byte, netip.AddrPort) (bool, error) { return true, nil }
 	// shortTerm ends as soon as it has the request.
 	shortTerm := func(server *bus.Server) {
 		ctx, end := context.WithCancel(t.Context())

@@ -1,6 +1,7 @@
 package requests
 
 import (
+	"context"
 	"crypto/aes"
 	"crypto/rsa"
 	"net/netip"
@@ -38,7 +39,8 @@ type minions struct {
 	byID map[string]*minion
 	// recent holds each minion by its lastFrom, and by that address with port 0. Some releases keep one connection, which tells
 	// minions behind one address apart, and others make a new one for each request.
-	recent map[netip.AddrPort]*minion
+	recent   map[netip.AddrPort]*minion
+	searches *searchLimit
 }
 
 // Observe keeps the minions' keys in step with the log.
@@ -95,58 +97,83 @@ func (t *minions) get(id string) *minion {
 }
 
 // open returns the minion whose key opens a request, that key and the plain text, or else nothing.
-func (t *minions) open(m Message, version int64) (*minion, *crypt.Key, []byte) {
+func (t *minions) open(ctx context.Context, m Message, version int64) (sender *minion, key *crypt.Key, plain []byte, err error) {
 	sealed := []byte(m.Envelope.Str("load"))
-	var sender *minion
-	var key *crypt.Key
 	if version >= sessionVersion {
 		if sender = t.get(m.Envelope.Str("id")); sender != nil {
 			key = sender.keys.Session
 		}
-	} else if sender = t.likelySender(sealed, netip.AddrPortFrom(m.Remote, m.RemotePort)); sender != nil {
+	} else if sender, err = t.likelySender(ctx, trial{sealed: sealed}, netip.AddrPortFrom(m.Remote, m.RemotePort)); sender != nil {
 		key = sender.keys.AES
 	}
 	if sender == nil {
-		return nil, nil, nil
+		return nil, nil, nil, err
 	}
-	plain, err := key.Open(sealed)
-	if err != nil {
-		return nil, nil, nil
+	if plain, err = key.Open(sealed); err != nil {
+		t.searches.noteFailure(m.Remote) // a beginning that fits may have been copied
+		return nil, nil, nil, nil
 	}
-	return sender, key, plain
+	return sender, key, plain, nil
 }
 
-// likelySender returns the minion whose key fits the beginning of a request that names no sender.
-func (t *minions) likelySender(sealed []byte, from netip.AddrPort) *minion {
-	m := t.recentSender(sealed, from)
-	if m == nil {
-		if m = t.tryEveryKey(sealed); m != nil {
-			t.remember(m, from)
-		}
+// trial is a ciphertext on which keys are tried.
+type trial struct {
+	sealed []byte
+	// session is set if it may also be under a session key.
+	session bool
+}
+
+func (t trial) fits(m *minion, scratch *[aes.BlockSize]byte) bool {
+	return m.keys.AES.MayOpen(t.sealed, scratch) || t.session && m.keys.Session.MayOpen(t.sealed, scratch)
+}
+
+// likelySender returns the minion whose key fits the beginning of a request that names no sender, or nil.
+func (t *minions) likelySender(ctx context.Context, request trial, from netip.AddrPort) (*minion, error) {
+	if m := t.recentSender(request, from); m != nil {
+		return m, nil
 	}
-	return m
+	keys := t.count()
+	if keys == 0 {
+		return nil, nil
+	}
+	if err := t.searches.wait(ctx, from.Addr(), keys); err != nil {
+		return nil, err
+	}
+	m := t.tryEveryKey(request)
+	if m == nil {
+		t.searches.noteFailure(from.Addr())
+	} else {
+		t.remember(m, from)
+	}
+	return m, nil
+}
+
+func (t *minions) count() int {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return len(t.byID)
 }
 
 func anyPort(from netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(from.Addr(), 0) }
 
-func (t *minions) recentSender(sealed []byte, from netip.AddrPort) *minion {
+func (t *minions) recentSender(request trial, from netip.AddrPort) *minion {
 	var scratch [aes.BlockSize]byte
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	for _, place := range []netip.AddrPort{from, anyPort(from)} {
-		if m := t.recent[place]; m != nil && m.keys.AES.MayOpen(sealed, &scratch) {
+		if m := t.recent[place]; m != nil && request.fits(m, &scratch) {
 			return m
 		}
 	}
 	return nil
 }
 
-func (t *minions) tryEveryKey(sealed []byte) *minion {
+func (t *minions) tryEveryKey(request trial) *minion {
 	var scratch [aes.BlockSize]byte
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	for _, m := range t.byID {
-		if m.keys.AES.MayOpen(sealed, &scratch) {
+		if request.fits(m, &scratch) {
 			return m
 		}
 	}

@@ -19,7 +19,11 @@ func (s *Service) challenge(caller wire.Caller) *minion {
 // answerUnknown answers a request that no accepted minion's key opens, so that its sender signs in again. If it is under the keys
 // of a challenge, that minion's key is accepted by then.
 func (s *Service) answerUnknown(ctx context.Context, m Message, version int64) ([]byte, error) {
-	if sender, _, _ := s.challenged.open(m, version); sender != nil {
+	sender, _, _, err := s.challenged.open(ctx, m, version)
+	if err != nil {
+		return nil, err
+	}
+	if sender != nil {
 		if _, err := s.services.Keys.Admit(ctx, sender.caller); err != nil {
 			return nil, err
 		}

@@ -1,21 +1,17 @@
 package requests
 
-import "crypto/aes"
+import (
+	"context"
+	"net/netip"
+)
 
 // Recognizes reports whether a ciphertext begins as one that an accepted minion has made. It proves nothing about the rest, but
 // lets the door keep strangers from taking the memory for a large request.
-func (s *Service) Recognizes(start []byte) bool {
-	return s.minions.mayOpen(start) || s.challenged.mayOpen(start)
-}
-
-func (t *minions) mayOpen(start []byte) bool {
-	var scratch [aes.BlockSize]byte
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	for _, m := range t.byID {
-		if m.keys.Session.MayOpen(start, &scratch) || m.keys.AES.MayOpen(start, &scratch) {
-			return true
-		}
+func (s *Service) Recognizes(ctx context.Context, start []byte, from netip.AddrPort) (bool, error) {
+	request := trial{sealed: start, session: true}
+	sender, err := s.minions.likelySender(ctx, request, from)
+	if sender == nil && err == nil {
+		sender, err = s.challenged.likelySender(ctx, request, from)
 	}
-	return false
+	return sender != nil, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"testing"
@@ -141,7 +142,7 @@ func TestAVouchedKeyIsAcceptedOnlyOnceItIsProved(t *testing.T) {
 			return must(crypt.ParseKey(string(must(sha1.Decrypt(c.key, []byte(answer.Str(field)))))))
 		}
 		c.keys = crypt.MinionKeys{AES: keyIn("aes"), Session: keyIn("session")}
-		m.want(m.Recognizes([]byte(c.envelope("verify_minion").Str("load"))), "True")
+		m.want(must(m.Recognizes(t.Context(), []byte(c.envelope("verify_minion").Str("load")), netip.AddrPort{})), "True")
 		m.want(c.ask("verify_minion"), "'bad load'")
 		wantCount[*record.Key](m, "the proof", 2)
 		answer = c.signIn(sha1)

@@ -43,6 +43,8 @@ type Services struct {
 	Files   fileserver.Service
 	Peer    *peer.Service
 	Secrets *guards.Secrets
+	// SignedIn, if set, is told the outcome of each sign-in.
+	SignedIn func(outcome string)
 	// Answered, if set, sees each job's return first, and reports whether it has taken it.
 	Answered func(caller wire.Caller, jid string, load *value.Dict) bool
 	// Members returns the members of a cluster to which a minion is connected for jobs. Only a Message with a Member needs it.
@@ -75,6 +77,8 @@ func New(cfg *config.Master, services Services, log *slog.Logger) (*Service, err
 		return nil, err
 	}
 	s := &Service{services: services, config: cfg, options: options, log: log, warnings: rate.NewLimiter(5, 100), limits: newSignInLimits()}
+	s.minions.searches = newSearchLimit()
+	s.challenged.searches = s.minions.searches
 	if s.merging, err = config.Section[pillar.Merging](cfg.Files); err != nil {
 		return nil, err
 	}
@@ -171,7 +175,10 @@ func (s *Service) Handle(ctx context.Context, m Message) (_ []byte, err error) {
 }
 
 func (s *Service) handleEncrypted(ctx context.Context, m Message, version int64) ([]byte, error) {
-	sender, key, plain := s.minions.open(m, version)
+	sender, key, plain, err := s.minions.open(ctx, m, version)
+	if err != nil {
+		return nil, err
+	}
 	if sender == nil {
 		return s.answerUnknown(ctx, m, version)
 	}

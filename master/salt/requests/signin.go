@@ -69,11 +69,16 @@ func (l signInLimits) waitAsStranger(ctx context.Context, from netip.Addr) error
 		return err
 	}
 	defer own.Release(1)
-	if err := l.strangerQueue.Acquire(ctx, 1); err != nil {
+	return waitInOrder(ctx, l.strangerQueue, l.strangers, 1)
+}
+
+// waitInOrder takes tokens from a limiter, for which the queue lets one at a time wait.
+func waitInOrder(ctx context.Context, queue *semaphore.Weighted, limiter *rate.Limiter, tokens int) error {
+	if err := queue.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer l.strangerQueue.Release(1)
-	return l.strangers.Wait(ctx)
+	defer queue.Release(1)
+	return limiter.WaitN(ctx, tokens)
 }
 
 // signInRequest is the load of "_auth".
@@ -108,6 +113,7 @@ func (s *Service) signIn(ctx context.Context, m Message) ([]byte, error) {
 	}
 	if invalid != nil {
 		s.warn("a Salt minion cannot sign in", "address", m.Remote, "id", shorten(load.Str("id")), "cause", invalid)
+		s.countSignIn("reject")
 	}
 	switch {
 	case errors.Is(invalid, crypt.ErrEncryptionAlgorithm):
@@ -129,12 +135,19 @@ func (s *Service) signIn(ctx context.Context, m Message) ([]byte, error) {
 		if outcome, err = s.services.Keys.SignIn(ctx, r.caller); err != nil {
 			return nil, err
 		}
+		s.countSignIn(outcome)
 	}
 	if err := turns.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer turns.Release(1)
 	return s.signInAnswer(r, outcome, m.PublishPort)
+}
+
+func (s *Service) countSignIn(outcome string) {
+	if s.services.SignedIn != nil {
+		s.services.SignedIn(outcome)
+	}
 }
 
 func (s *Service) signInAnswer(r signInRequest, outcome string, publishPort int) (_ []byte, err error) {
