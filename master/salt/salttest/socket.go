@@ -74,15 +74,19 @@ func (s *requestSocket) send(ctx context.Context, envelope *value.Dict) (any, er
 }
 
 func (s *requestSocket) exchange(ctx context.Context, message []byte) (_ []byte, err error) {
-	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
-	defer cancel()
+	deadline := time.Now().Add(s.options.Timeout)
 	if s.conn == nil {
+		ctx, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
 		if s.conn, err = s.options.connect(ctx, s.address, zmtp.Req, ""); err != nil {
 			return nil, err
 		}
 	}
 	conn := s.conn
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	if err := conn.SetDeadline(deadline); err != nil {
+		return nil, err
+	}
 	if err := conn.WriteMessage(nil, message); err != nil {
 		return nil, err
 	}
