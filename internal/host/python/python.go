@@ -37,6 +37,7 @@ var kinds = map[string]string{
 	"modules": "module_dirs", "states": "states_dirs", "runners": "runner_dirs", "wheel": "wheel_dirs", "grains": "grains_dirs",
 	"pillar": "pillar_dirs", "returners": "returner_dirs", "fileserver": "fileserver_dirs", "beacons": "beacons_dirs",
 	"renderers": "render_dirs", "engines": "engines_dirs", "sdb": "sdb_dirs", "utils": "utils_dirs",
+	"auth": "auth_dirs", "tops": "top_dirs",
 }
 
 // Loads reports whether modules of a kind are ever loaded.

@@ -45,7 +45,9 @@ def call(kind: str, path: str, attribute: str, args: list[Any], kwargs: dict[str
     if kind == "renderers" and attribute == "render" and isinstance(args[0], str):
         args[0] = io.StringIO(args[0])
     try:
-        return function(*args, **kwargs)
+        result = function(*args, **kwargs)
+        # A back end may answer with any object, such as a connection, and only Python knows whether that is true.
+        return bool(result) if (kind, attribute) == ("auth", "auth") else result
     except TypeError as error:
         if error.__traceback__ and not error.__traceback__.tb_next:
             raise SaltInvocationError(f"the arguments do not fit: {error}") from None
