@@ -112,8 +112,8 @@ func (c *checker) treesOf(d *daemon) []*tree {
 		trees[0].ignored = ignored
 	}
 	engines, _ := minion.ReadEngines(d.Files)
-	if options, err := config.Section[thorium.Options](d.Files); err == nil &&
-		slices.ContainsFunc(engines, func(e minion.Engine) bool { return e.Module == "thorium" }) {
+	runsThorium := slices.ContainsFunc(engines, func(e minion.Engine) bool { return e.Module == "thorium" })
+	if options, err := config.Section[thorium.Options](d.Files); err == nil && (runsThorium || d.written.Opts.Has("thorium_roots")) {
 		trees = append(trees, of(thoriumTree, "thorium_roots", options.Roots))
 	}
 	return trees

@@ -32,15 +32,21 @@ type customModule struct {
 
 // findModules reads the custom modules of the state trees and of the folders that options name.
 func (c *checker) findModules(trees []*tree, daemons []*daemon) (found []customModule) {
+	seen := map[[3]string]bool{} // through links or options, one file may be a module of several kinds
 	add := func(kind, name, path string) {
 		if !strings.HasSuffix(name, ".py") {
 			return
 		}
 		stem, _, _ := strings.Cut(strings.TrimSuffix(name, ".py"), "/")
-		if text, ok := c.text(path); ok && python.Loads(kind) {
+		text, resolved, ok := c.contents(path)
+		if !ok || seen[[3]string{kind, stem, resolved}] {
+			return
+		}
+		seen[[3]string{kind, stem, resolved}] = true
+		if python.Loads(kind) {
 			m := customModule{kind, path, text, python.Names(stem, text)}
 			c.custom[kind], found = append(c.custom[kind], m), append(found, m)
-		} else if ok && stem != "__init__" {
+		} else if stem != "__init__" {
 			c.lacks(Place{File: path}, "kind of module", "_"+kind, "")
 		}
 	}
@@ -127,8 +133,7 @@ func (c *checker) customHas(kind, name string, surely bool) bool {
 	return slices.ContainsFunc(c.custom[kind], func(m customModule) bool { return slices.Contains(m.names, module) && defines.MatchString(m.text) })
 }
 
-var pythonPatterns = sync.OnceValue(func() (p struct{ prose, imports, dotted, table, dunder, hook *regexp.Regexp }) {
-	p.prose = regexp.MustCompile(`(?s)"""(?:\\.|.)*?"""|'''(?:\\.|.)*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#[^\n]*`)
+var pythonPatterns = sync.OnceValue(func() (p struct{ imports, dotted, table, dunder, hook *regexp.Regexp }) {
 	p.imports = regexp.MustCompile(`(?m)^([ \t]*)(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|(?:\\\n|[^\n;])+)`)
 	p.dotted = regexp.MustCompile(`[\w.]*\w\.\w+`)
 	p.table = regexp.MustCompile(`\b(?:__)?(salt|states__|runners__|utils__)(?:__)?\[\s*(?:['"](\w+\.\w+)['"]\s*\]|\S)`)
@@ -137,74 +142,25 @@ var pythonPatterns = sync.OnceValue(func() (p struct{ prose, imports, dotted, ta
 	return p
 })
 
-// script is Python source in two forms, both with every offset unchanged.
-type script struct {
-	file string
-	// code has no comments or long strings, and bare has no strings at all.
-	code, bare string
-	breaks     []int
-}
-
-func newScript(file, text string) *script {
-	code, bare := []byte(text), []byte(text)
-	for _, span := range pythonPatterns().prose.FindAllStringIndex(text, -1) {
-		found := text[span[0]:span[1]]
-		long := found[0] == '#' || strings.HasPrefix(found, `"""`) || strings.HasPrefix(found, `'''`)
-		for i := span[0]; i < span[1]; i++ {
-			bare[i] = ' '
-			if long {
-				code[i] = ' '
-			}
-		}
-	}
-	s := &script{file: file, code: string(code), bare: string(bare)}
-	for i := range len(text) {
-		if text[i] == '\n' {
-			s.breaks = append(s.breaks, i)
-		}
-	}
-	return s
-}
-
-func (s *script) place(offset int) Place {
-	line, _ := slices.BinarySearch(s.breaks, offset)
-	return Place{s.file, line + 1}
-}
-
-// tried reports whether the statement at an offset, which is so far indented, is directly inside a try or an except.
-func (s *script) tried(offset, indent int) bool {
-	for before := s.bare[:offset]; indent > 0 && before != ""; {
-		start := strings.LastIndexByte(before[:len(before)-1], '\n') + 1
-		line := before[start:]
-		if code := strings.TrimLeft(line, " \t\n"); code != "" && len(line)-len(code) < indent {
-			return strings.HasPrefix(code, "try") || strings.HasPrefix(code, "except")
-		}
-		before = before[:start]
-	}
-	return false
-}
-
 // python checks the imports of a module of some kind, and the functions that it calls by name.
 func (c *checker) python(file, kind, text string) {
 	s, p := newScript(file, text), pythonPatterns()
 	c.imports(s)
 	asked := askedFor(s.code)
-	families := map[string]family{"salt": execution, "states": stateFunction, "runners": runner}
-	if kind == "runners" {
-		families["salt"] = runner
-	}
+	families := map[string]family{"states": stateFunction, "runners": runner}
+	bindings := s.bindings()
 	for _, m := range p.table.FindAllStringSubmatchIndex(s.code, -1) {
 		at, table, name := s.place(m[0]), strings.Trim(s.code[m[2]:m[3]], "_"), hole
 		if m[4] >= 0 {
 			name = s.code[m[4]:m[5]]
 		}
+		families["salt"] = c.saltTable(kind, bindings, m[0], name)
 		switch f := families[table]; {
 		case s.bare[m[0]] == ' ', s.bare[m[0]] != '_' && !strings.HasSuffix(file, ".sls"): // only a template has plain salt
 		case table == "utils":
 			if !computed(name) && !c.customHas("utils", name, false) && python.Lacks("salt.utils."+name) != "" {
 				c.lacks(at, "utility", name, "")
 			}
-		case (kind == "utils" || kind == "engines") && c.has(runner, name): // the master may be where these run
 		case !c.has(f, name) && asked[name]:
 			c.add(Unjudged, at, Subject{f.noun, name}, "Natron lacks %s, and the module asks whether it is there", name)
 		default:
@@ -217,6 +173,33 @@ func (c *checker) python(file, kind, text string) {
 	for _, m := range p.hook.FindAllStringSubmatchIndex(s.bare, -1) {
 		c.add(Ignored, s.place(m[0]), Subject{"hook", s.bare[m[2]:m[3]]}, "Natron does not call %s", s.bare[m[2]:m[3]])
 	}
+}
+
+// saltTable returns what __salt__ holds at an offset in a module of some kind. Where that may be execution functions or
+// runners, it is whichever has the name.
+func (c *checker) saltTable(kind string, bindings []binding, offset int, name string) family {
+	usual := execution
+	if kind == "runners" {
+		usual = runner
+	}
+	holds := usual
+	if kind == "utils" || kind == "engines" { // the master may be where these run
+		holds = family{}
+	}
+	for _, b := range bindings {
+		if b.start <= offset && offset < b.end {
+			holds = b.holds
+		}
+	}
+	if holds != (family{}) {
+		return holds
+	}
+	for _, f := range []family{execution, runner} {
+		if c.has(f, name) {
+			return f
+		}
+	}
+	return usual
 }
 
 // imports checks what a script imports, and what it then reads from the package salt.

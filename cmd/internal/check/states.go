@@ -93,6 +93,21 @@ func (c *checker) states(at Place, root *node, f family) bool {
 	return true
 }
 
+// isThorium reports whether a file of the state tree is Thorium's: it calls some function that only Thorium has, and
+// none that only states have.
+func (c *checker) isThorium(root *node) (found bool) {
+	for _, id := range except(root.all(entry), "include", "exclude", "extend") {
+		for _, d := range c.declarations(id, thoriumFunction) {
+			isThorium, isState := c.has(thoriumFunction, d.function), c.has(stateFunction, d.function)
+			if isState && !isThorium {
+				return false
+			}
+			found = found || isThorium && !isState
+		}
+	}
+	return found
+}
+
 // fragment checks what a macro evidently declares. Its ids may be written elsewhere.
 func (c *checker) fragment(at Place, root *node) {
 	all := c.declarations(root, stateFunction)

@@ -37,6 +37,8 @@ func (c *checker) rendered(file, text, usual string) (root *node, fragments []*n
 	if templated {
 		c.template(file, text)
 	}
+	// What is decrypted before it is parsed need not be valid as it is written.
+	decrypted := slices.Contains(stages[:max(slices.Index(stages, "yaml"), 0)], "gpg") && strings.Contains(text, "BEGIN PGP MESSAGE")
 	stages = slices.DeleteFunc(stages, func(name string) bool { return name == "jinja" || name == "gpg" })
 	switch {
 	case slices.Contains(stages, "py"):
@@ -46,7 +48,7 @@ func (c *checker) rendered(file, text, usual string) (root *node, fragments []*n
 	case len(stages) > 1 || stages[0] != "yaml" && (stages[0] != "json" || templated):
 		pipe := strings.Join(stages, "|")
 		c.add(Unjudged, at, Subject{"renderer", pipe}, "what %s makes of this file is not seen", pipe)
-	case templated:
+	case templated || decrypted:
 		return outline(text)
 	default:
 		parse := map[string]func(string, any) (any, error){"yaml": yaml.Parse, "json": yaml.ParseJSON}[stages[0]]

@@ -118,23 +118,37 @@ func (c *checker) unread(path string, err error) {
 
 // text returns a file's text, unless the file was read before or is none.
 func (c *checker) text(file string) (text string, ok bool) {
-	resolved, err := filepath.EvalSymlinks(file)
-	if err == nil {
-		resolved, err = filepath.Abs(resolved)
+	if resolved, err := resolve(file); err == nil && c.read[resolved] {
+		return "", false
 	}
+	text, _, ok = c.contents(file)
+	return text, ok
+}
+
+func resolve(file string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(file)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(resolved)
+}
+
+// contents returns a file's text, and its path without links.
+func (c *checker) contents(file string) (text, resolved string, ok bool) {
+	resolved, err := resolve(file)
 	var info fs.FileInfo
 	if err == nil {
 		info, err = os.Stat(resolved)
 	}
 	c.unread(file, err)
-	if err != nil || c.read[resolved] || !info.Mode().IsRegular() {
-		return "", false
+	if err != nil || !info.Mode().IsRegular() {
+		return "", "", false
 	}
-	passOver := func(why string) (string, bool) {
+	passOver := func(why string) (string, string, bool) {
 		if slices.Contains([]string{".sls", ".jinja", ".py"}, path.Ext(file)) {
 			c.add(Unjudged, Place{File: file}, Subject{Kind: "file"}, "it %s, and was not read", why)
 		}
-		return "", false
+		return "", "", false
 	}
 	if info.Size() > maxText {
 		return passOver(fmt.Sprintf("is larger than %d MiB", maxText>>20))
@@ -142,7 +156,7 @@ func (c *checker) text(file string) (text string, ok bool) {
 	data, err := os.ReadFile(resolved)
 	c.unread(file, err)
 	if err != nil {
-		return "", false
+		return "", "", false
 	}
 	text = source.Decode(data)
 	if strings.Contains(text, "\x00") {
@@ -151,7 +165,7 @@ func (c *checker) text(file string) (text string, ok bool) {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
 	c.read[resolved] = true
-	return text, true
+	return text, resolved, true
 }
 
 // checkFiles checks the files of the trees. SLS files come first, since they say which of the others are templates.
@@ -179,7 +193,11 @@ func (c *checker) checkFiles(ctx context.Context, trees []*tree) error {
 func (c *checker) sls(f treeFile, text string) {
 	at, opts := Place{File: f.path}, f.tree.opts
 	root, fragments := c.rendered(f.path, text, cmp.Or(opts.Str("renderer"), "jinja|yaml"))
-	top, _, _ := fileserver.ParseURL(cmp.Or(opts.Str("state_top"), "top.sls"), "")
+	topOption := "state_top"
+	if f.tree.kind == thoriumTree {
+		topOption = "thorium_top"
+	}
+	top, _, _ := fileserver.ParseURL(cmp.Or(opts.Str(topOption), "top.sls"), "")
 	switch {
 	case root == nil:
 	case f.name == top:
@@ -192,7 +210,8 @@ func (c *checker) sls(f treeFile, text string) {
 			c.backgroundJobs(at, root.all(entry), execution)
 			c.settings(at, append(root.all(entry), inside(named(root.all(entry), "master"))...))
 		})
-	case f.tree.kind == thoriumTree:
+	case f.tree.kind == thoriumTree || c.isThorium(root):
+		c.masterFiles[f.path] = true
 		c.states(at, root, thoriumFunction)
 	default:
 		c.noteSLS(f.path, named(root.all(entry), "include"))
