@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -15,13 +16,31 @@ import (
 	"github.com/natronhq/natron/internal/ledger/jobs"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/tree/pillar"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/orchestrate"
 )
 
-var pythonRunners = modules.SDBFunctions(func(env *Env) *runtime.Env { return env.Host.Env(env.JID, env.User) })
+var pythonRunners = append(modules.SDBFunctions(func(env *Env) *runtime.Env { return env.Host.Env(env.JID, env.User) }),
+	fn.New("doc.runner", "Return the documentation of runners, those in Python too.", docRunner, fn.ReadOnly))
+
+type docArgs struct {
+	Patterns []any `arg:"*" doc:"Modules, functions or globs. None means all."`
+}
+
+func docRunner(ctx context.Context, env *Env, a docArgs) (*value.Dict, error) {
+	all := maps.Clone(env.Functions[wire.Runner])
+	scope := env.Host.Env(env.JID, env.User).PythonScope()
+	defer scope.Session.End()
+	for _, custom := range env.Host.Python.Functions(ctx, scope, "runners") {
+		if f, err := env.find(ctx, wire.Runner, custom.Name); err == nil {
+			all[custom.Name] = f
+		}
+	}
+	return modules.Documentation(all, a.Patterns), nil
+}
 
 // customKinds names the folder of the custom functions of each kind of job.
 var customKinds = map[wire.Kind]string{wire.Local: "modules", wire.Runner: "runners", wire.Wheel: "wheel"}
@@ -78,8 +97,22 @@ func (m *Master) PythonTables(env *runtime.Env, name string) *python.Table {
 var clientFunctions = sync.OnceValue(func() fn.Table[*Env] {
 	return fn.NewTable([]*Func{
 		fn.New("publish", "", clientPublish), fn.New("events", "", clientEvents, fn.ReadOnly), fn.New("targets", "", clientTargets, fn.ReadOnly),
+		fn.New("pillar", "", clientPillar, fn.ReadOnly),
 	})
 })
+
+type clientPillarArgs struct {
+	Minion    string      `arg:"minion,required"`
+	Grains    *value.Dict `arg:"grains"`
+	Saltenv   string      `arg:"saltenv"`
+	Pillarenv string      `arg:"pillarenv"`
+}
+
+// clientPillar compiles the pillar of a minion that has the given grains and no others.
+func clientPillar(ctx context.Context, env *Env, a clientPillarArgs) (*value.Dict, error) {
+	request := pillar.Request{ID: a.Minion, Grains: a.Grains.Clone(), Saltenv: a.Saltenv, Pillarenv: a.Pillarenv, KeepShields: true}
+	return env.Pillars.Compile(ctx, request)
+}
 
 type clientTargetsArgs struct {
 	Target     any    `arg:"tgt,required"`

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/natronhq/natron/bus/client"
 	"github.com/natronhq/natron/cmd/internal/output"
+	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
@@ -26,11 +28,11 @@ func (a *app) runCommand() *cobra.Command {
 	printer := a.printer(command)
 	async := command.Flags().Bool("async", false, "print the job's id and do not wait")
 	command.Flags().VarP(seconds{new(time.Duration)}, "timeout", "t", "accepted for Salt's sake; a runner has no time limit")
-	doc := command.Flags().BoolP("doc", "d", false, "print the documentation of the built-in runners that are named, or of all")
+	doc := command.Flags().BoolP("doc", "d", false, "print the documentation of the runners that are named, or of all")
 	unparsed := noParseFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if *doc {
-			return printer.Print(modules.Documentation(runners.Tables()[wire.Runner], value.Strings(args).Items))
+			return a.printRunnerDocs(command.Context(), printer, value.Strings(args).Items)
 		} else if err := needs(1)(command, args); err != nil {
 			return err
 		}
@@ -55,6 +57,24 @@ func (a *app) runCommand() *cobra.Command {
 		})
 	}
 	return command
+}
+
+// printRunnerDocs asks the master, which knows the runners in Python too. Without one it prints the built-in ones.
+func (a *app) printRunnerDocs(ctx context.Context, printer *output.Printer, patterns []any) error {
+	reached := false
+	err := a.withClient(func(c *client.Client) error {
+		reached = true
+		started, err := c.Submit(ctx, wire.Spec{Kind: wire.Runner, Call: wire.CallOf("doc.runner", fn.Call(patterns...))})
+		if err != nil {
+			return err
+		}
+		return a.await(ctx, c, started.JID, func(ret wire.Return) error { return printResult(printer, ret) })
+	})
+	if reached {
+		return err
+	}
+	fmt.Fprintf(a.stderr, "These are only the built-in runners: %v\n", err)
+	return printer.Print(modules.Documentation(runners.Tables()[wire.Runner], patterns))
 }
 
 // printResult prints what a function on the master returned, and ends with its exit code.

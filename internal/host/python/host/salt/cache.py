@@ -15,6 +15,8 @@ from natron_host.link import link
 from natron_host.loader import tables
 from salt.exceptions import SaltCacheError
 
+from .client import Client
+
 # These have a key for each minion, as in Salt 3008. Before that, each minion had the bank minions/ID.
 _VIEWS = ("grains", "pillar", "mine")
 
@@ -36,7 +38,7 @@ def _view(name: str, minion: str) -> Any:
     return tables["runners"]["cache." + name](_accepted(minion), link.literal("list")).get(minion, {})
 
 
-class Cache:
+class Cache(Client):
     def __init__(self, opts: Any, cachedir: str | None = None, **kwargs: Any) -> None:
         self.opts = opts
         self.cachedir = cachedir or opts["cachedir"]
@@ -72,6 +74,9 @@ class Cache:
         return ["data", "mine"] if name == "minions" and _accepted(minion) else []
 
     ls = list
+
+    def list_all(self, bank: str, include_data: bool = False) -> dict[str, Any]:
+        return {key: self.fetch(bank, key) if include_data else {} for key in self.list(bank)}
 
     def store(self, bank: str, key: str, data: Any) -> None:
         path = self._path(bank, key)

@@ -23,6 +23,9 @@ class Client:
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.opts = dunders.opts
 
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"Natron's {type(self).__name__} lacks {name}")
+
     def destroy(self) -> None:
         """There is no connection to close."""
 
@@ -63,6 +66,11 @@ class LocalClient(Client):
     ) -> Any:
         job = _job(options.get("timeout"), tgt_type, ret, kwarg, options)
         return link.invoke("client", "publish", tgt, fun, arg, **job) or 0
+
+    def run_job(self, tgt: Any, fun: str, arg: Any = (), tgt_type: str = "glob", ret: str = "", **options: Any) -> Any:
+        """Starts a job, and returns its id and its targets, or {} if there are none."""
+        jid = self.cmd_async(tgt, fun, arg, tgt_type, ret, **options)
+        return {"jid": jid, "minions": link.invoke("runners", "jobs.list_job", jid)["Minions"]} if jid else {}
 
     def cmd_full_return(self, *args: Any, **kwargs: Any) -> Any:
         return self.cmd(*args, **{**kwargs, "full_return": True})

@@ -8,6 +8,8 @@ from typing import Any, Dict, List
 from natron_host.link import link
 from natron_host.loader import tables
 
+from .client import Client
+
 Listing = Dict[str, List[str]]
 
 
@@ -15,7 +17,7 @@ def _call(function: str, **kwargs: Any) -> Any:
     return tables["wheel"]["key." + function](**kwargs)
 
 
-class Key:
+class Key(Client):
     ACC = "minions"
     PEND = "minions_pre"
     REJ = "minions_rejected"
@@ -23,12 +25,6 @@ class Key:
 
     def __init__(self, opts: Any, io_loop: Any = None) -> None:
         self.opts = opts
-
-    def __enter__(self) -> Key:
-        return self
-
-    def __exit__(self, *args: object) -> None:
-        pass
 
     def list_keys(self) -> Listing:
         return dict(_call("list_all"))

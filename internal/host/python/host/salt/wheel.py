@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from natron_host.loader import tables
-from salt.runner import RunnerClient
+from salt.exceptions import SaltClientError
+
+from .runner import RunnerClient
 
 
 class WheelClient(RunnerClient):
@@ -13,6 +15,9 @@ class WheelClient(RunnerClient):
 
     def call_func(self, fun: str, /, **kwargs: Any) -> Any:
         return self.functions[fun](**kwargs)
+
+    def get_docs(self, arg: str | None = None) -> Any:
+        raise SaltClientError("Natron's WheelClient lacks get_docs; its manual lists the wheel functions")
 
 
 Wheel = WheelClient

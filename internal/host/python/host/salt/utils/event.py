@@ -9,7 +9,12 @@ from typing import Any, Iterator
 
 from natron_host import dunders
 from natron_host.link import link
-from salt.client import Client
+from salt.exceptions import SaltClientError
+
+from ..client import Client
+
+# The tags with which Salt's own daemons answer a module's request.
+_ANSWERS = ("/salt/minion/minion_", "salt/reactors/manage/")
 
 
 class SaltEvent(Client):
@@ -25,6 +30,8 @@ class SaltEvent(Client):
     def fire_event(self, data: Any, tag: str, timeout: Any = None) -> Any:
         if self._on_master:
             return link.invoke("runners", "event.send", tag, data)
+        if tag == "fire_master":
+            return self.fire_master(data["data"], data["tag"])
         return link.invoke("modules", "event.fire", data, tag)
 
     def fire_master(self, data: Any, tag: str, timeout: Any = None) -> Any:
@@ -40,6 +47,8 @@ class SaltEvent(Client):
         **options: Any,
     ) -> Any:
         """Returns the next event of a tag, or None after the wait. A wait of 0 has no end."""
+        if tag.startswith(_ANSWERS):
+            raise SaltClientError(f"this waits for {tag}, which only Salt's own daemon sends")
         if self._after is None:
             self._after = link.invoke(self._source, "events")[0]
         end = time.monotonic() + (0.01 if no_block else wait or float("inf"))
@@ -52,6 +61,12 @@ class SaltEvent(Client):
                 return None
             self._after, events = link.invoke(self._source, "events", self._after, min(max(left, 0.001), 5))
             self._unread.extend(events)
+
+    def get_event_block(self) -> Any:
+        return self.get_event(0, full=True)
+
+    def get_event_noblock(self) -> Any:
+        return self.get_event(full=True, no_block=True)
 
     def iter_events(self, tag: str = "", full: bool = False, match_type: str | None = None, **options: Any) -> Iterator[Any]:
         while True:

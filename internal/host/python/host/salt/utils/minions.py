@@ -6,15 +6,19 @@ from typing import Any
 
 from natron_host.link import link
 from natron_host.loader import tables
-from salt.cache import Cache
+
+from ..cache import Cache
+from ..client import Client
 
 
-class CkMinions:
+class CkMinions(Client):
     def __init__(self, opts: Any) -> None:
         self.opts = opts
         self.cache = Cache(opts)
 
-    def check_minions(self, expr: Any, tgt_type: str = "glob", delimiter: str = ":", greedy: bool = True) -> dict[str, Any]:
+    def check_minions(
+        self, expr: Any, tgt_type: str = "glob", delimiter: str = ":", greedy: bool = True, fun: Any = None
+    ) -> dict[str, Any]:
         """Returns the minions that a job would go to. Whatever greedy is, a minion with no grains matches no grain."""
         kind = link.literal("glob") if tgt_type == "glob" else tgt_type
         minions = list(link.invoke("client", "targets", expr, kind, link.literal(":") if delimiter == ":" else delimiter))
