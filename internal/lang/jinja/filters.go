@@ -24,6 +24,7 @@ var standard = sync.OnceValue(func() *library {
 	filters := basicFilters()
 	for _, more := range []map[string]filter{
 		textFilters(), webFilters(), listFilters(), setFilters(), dataFilters(), serialFilters(), hashFilters(), addressFilters(),
+		subnetFilters(), recordFilters(), machineFilters(),
 	} {
 		maps.Copy(filters, more)
 	}

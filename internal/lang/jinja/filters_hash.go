@@ -9,13 +9,9 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
-	"io"
-	"os"
-	"os/exec"
 	"strings"
 
 	"github.com/natronhq/natron/internal/lang/hashes"
-	"github.com/natronhq/natron/internal/lang/value"
 )
 
 // uuidNamespace is the namespace in which Salt makes the UUID of a name.
@@ -68,26 +64,5 @@ func hashFilters() map[string]filter {
 		"gen_mac": rewriting("", func(prefix string, _ *call) string {
 			return prefix + strings.ReplaceAll(fmt.Sprintf(" % X", randomBytes(3)), " ", ":")
 		}),
-		"file_hashsum": {"form", func(v any, c *call) any {
-			h := must(hashes.New(asString(c.or(0, "sha256"))))
-			if info, err := os.Stat(asString(v)); err != nil || !info.Mode().IsRegular() {
-				fail("%s is not a file", value.Show(v))
-			}
-			file, err := os.Open(asString(v))
-			must(0, scrubbed(err, v))
-			defer file.Close()
-			_, err = io.Copy(h, file)
-			return must(hex.EncodeToString(h.Sum(nil)), scrubbed(err, v))
-		}},
-		"is_empty": simply(func(v any) bool {
-			info, err := os.Stat(asString(v))
-			return err == nil && info.Size() == 0
-		}),
-		"which": {"", func(v any, _ *call) any {
-			if found, err := exec.LookPath(asString(v)); err == nil {
-				return derive(found, v)
-			}
-			return nil
-		}},
 	}
 }

@@ -42,7 +42,7 @@ func render(ctx context.Context, text string, vars map[string]any) (any, error) 
 	return out.Text, err
 }
 
-// TestTemplates reads testdata/templates.txt, whose results are those of Salt 3006.
+// TestTemplates reads testdata/templates.txt, whose results are those of Salt 3006, or of 3008 for its new filters.
 func TestTemplates(t *testing.T) {
 	for _, c := range cases(t) {
 		if got, err := render(t.Context(), c[0], nil); err != nil || strings.ReplaceAll(value.Str(got), "\n", "⏎") != c[1] {

@@ -21,7 +21,7 @@ func operations() []string {
 		"'%%s %%r' %% (%s, [%s])", "'{!r:>30}{}'.format(%s, %s)",
 	}
 	for name := range standard().filters {
-		if name != "safe" {
+		if name != "safe" && name != "dns_check" { // the one drops marks, and the other would ask a name server
 			all = append(all, "%s | "+name+"(%s)")
 		}
 	}

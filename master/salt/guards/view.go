@@ -98,7 +98,7 @@ func (f checkedFiles) Read(ctx context.Context, env, path string) ([]byte, error
 		if applied, ok := use.Applied(); ok {
 			use = applied
 		}
-		if use.Kind == jinja.UsesFilter && (use.Name == "which" || use.Name == "file_hashsum" || strings.HasPrefix(use.Name, "rand")) {
+		if use.Kind == jinja.UsesFilter && (jinja.DependsOnMachine(use.Name) || strings.HasPrefix(use.Name, "rand")) {
 			return nil, f.view.lacks("the filter " + use.Name)
 		}
 	}
