@@ -68,6 +68,12 @@ func declareCustom(f *python.Function) *Func {
 	})
 }
 
+// FindSalt returns Salt's execution function of a name, even if the site or Natron has one. If there is none, the error
+// wraps fn.ErrUnknown and says why.
+func (e *Env) FindSalt(ctx context.Context, name string) (*Func, error) {
+	return e.functions(ctx).Salt.Find(name)
+}
+
 // HasCustom reports whether a custom module of a kind, such as "beacons" or "engines", has a function, which is named
 // as in "disk.beacon".
 func (e *Env) HasCustom(ctx context.Context, kind, name string) bool {
@@ -92,7 +98,7 @@ func (e *Env) CallCustom(ctx context.Context, kind, name string, args fn.Args) (
 func (e *Env) findCustom(ctx context.Context, kind, name string) (*Func, error) {
 	f, err := e.Python.Find(ctx, e.PythonScope(), kind, name)
 	if err != nil {
-		if !e.Python.Claims(kind, name) {
+		if !e.Python.Claims(kind, name) && !e.Python.SaltClaims(kind, name) {
 			err = fmt.Errorf("%w saltutil.sync_%s brings the modules of salt://_%[2]s", err, kind)
 		}
 		return nil, err

@@ -17,12 +17,18 @@ const (
 	NotFound Origin = iota
 	SiteModule
 	BuiltIn
+	SaltModule
 )
 
 // Modules are Python modules of one kind. The runtime loads them, and natron check reads their source.
 type Modules[F any] interface {
 	// Override returns the function that takes the place of a built-in one.
 	Override(name string) (f F, found bool)
+	Supplier[F]
+}
+
+// Supplier is the modules that are asked for a function that is not built in.
+type Supplier[F any] interface {
 	// MayHave reports whether Find is worth a try. It starts no Python.
 	MayHave(name string) bool
 	// Find returns a function that is not built in, or an error that says why there is none.
@@ -33,10 +39,12 @@ type Modules[F any] interface {
 type Chain[F any] struct {
 	Site    Modules[F]
 	BuiltIn map[string]F
+	// Salt is the modules of Salt and its extensions, or nil.
+	Salt Supplier[F]
 }
 
-// Resolve returns the function of the site's own module, or else the built-in one. The error for a name that no link
-// has wraps fn.ErrUnknown.
+// Resolve returns the function of the site's own module, or else the built-in one, or else Salt's. The error for a
+// name that no link has wraps fn.ErrUnknown.
 func (c Chain[F]) Resolve(name string) (F, Origin, error) {
 	f, origin, err := c.lookup(name)
 	if origin == NotFound && err == nil {
@@ -67,6 +75,11 @@ func (c Chain[F]) lookup(name string) (f F, origin Origin, err error) {
 			return f, SiteModule, nil
 		}
 	}
+	if c.Salt != nil && c.Salt.MayHave(name) {
+		if f, err = c.Salt.Find(name); err == nil {
+			return f, SaltModule, nil
+		}
+	}
 	return f, NotFound, err
 }
 
@@ -94,7 +107,19 @@ type Loader[E any] struct {
 
 // Chain returns the chain of these modules and a table. The end of ctx stops the loading of a module.
 func (l Loader[E]) Chain(ctx context.Context, builtIn fn.Table[E]) Chain[*fn.Func[E]] {
-	return Chain[*fn.Func[E]]{Site: siteModules[E]{l, ctx}, BuiltIn: builtIn}
+	return Chain[*fn.Func[E]]{Site: siteModules[E]{l, ctx}, BuiltIn: builtIn, Salt: saltModules[E]{l, ctx}}
+}
+
+type saltModules[E any] siteModules[E]
+
+func (s saltModules[E]) MayHave(name string) bool { return s.Python.SaltClaims(s.Kind, name) }
+
+func (s saltModules[E]) Find(name string) (*fn.Func[E], error) {
+	f, err := s.Python.FindSalt(s.ctx, s.Scope(), s.Kind, name)
+	if err != nil {
+		return nil, err
+	}
+	return s.Declare(f), nil
 }
 
 type siteModules[E any] struct {
@@ -121,7 +146,7 @@ func (s siteModules[E]) MayHave(name string) bool {
 }
 
 func (s siteModules[E]) Find(name string) (*fn.Func[E], error) {
-	f, err := s.Python.Find(s.ctx, s.Scope(), s.Kind, name)
+	f, err := s.Python.FindCustom(s.ctx, s.Scope(), s.Kind, name)
 	if err != nil {
 		return nil, err
 	}

@@ -172,7 +172,7 @@ func (p *process) answer(ctx context.Context, scope *Scope, question message) (a
 		if builtin != nil {
 			names = builtin.Names()
 		}
-		for _, f := range p.library.functions(ctx, scope, kind) {
+		for _, f := range functionsOf(ctx, scope, slices.Concat(p.library.of(kind), p.library.saltModules(kind, nil))) {
 			names = append(names, f.Name)
 		}
 		slices.Sort(names)
@@ -185,16 +185,16 @@ func (p *process) answer(ctx context.Context, scope *Scope, question message) (a
 	return fn.Tolerate(builtin.Call(ctx, name, fn.Args{Positional: question.list(3), Keywords: keywords}))
 }
 
-// locate returns a custom function's file and attribute, True for a built-in one, or why there is neither.
+// locate returns a Python function's module, True for a built-in one, or why there is neither.
 func (l *library) locate(ctx context.Context, scope *Scope, builtin *Table, kind, name string) any {
 	f := l.override(ctx, scope, kind, name)
 	if f == nil && builtin != nil && builtin.Has(name) {
 		return true
 	} else if f == nil {
 		var err error
-		if f, err = l.find(ctx, scope, kind, name); err != nil {
+		if f, err = l.findAny(ctx, scope, kind, name); err != nil {
 			return err.Error()
 		}
 	}
-	return value.Tuple{f.module.path, f.attribute}
+	return f.module.place()
 }

@@ -18,8 +18,10 @@ import (
 
 // module is one file or package. Each is loaded by a call of its own, so one that hangs or crashes harms no other.
 type module struct {
-	library          *library
-	kind, stem, path string
+	moduleFile
+	library  *library
+	kind     string
+	fromSalt bool
 	// virtual is set if it may give itself another name, and aliases holds those that can be told from its text.
 	virtual bool
 	aliases []string
@@ -38,7 +40,6 @@ type Function struct {
 	Name, Doc string
 	Params    []fn.Param
 	module    *module
-	attribute string
 }
 
 // Takes reports whether the function has a parameter, which may be "*" or "**".
@@ -48,7 +49,7 @@ func (f *Function) Takes(name string) bool {
 
 // Call calls the function. The end of ctx kills it.
 func (f *Function) Call(ctx context.Context, scope *Scope, args fn.Args) (any, error) {
-	return f.module.library.call(ctx, scope, "call", f.module.kind, f.module.path, f.attribute, value.Tuple(args.Positional), args.Keywords)
+	return f.module.library.call(ctx, scope, "call", f.module.place(), f.Name, value.Tuple(args.Positional), args.Keywords)
 }
 
 // Declare returns a custom function as one of a table.
@@ -56,11 +57,16 @@ func Declare[E any](f *Function, call func(context.Context, E, fn.Args) (any, er
 	return fn.Dynamic(f.Name, f.Doc, call, f.Params...)
 }
 
-func (l *library) scan(kind string) (modules []*module) {
-	for _, folder := range l.runtime.folders(kind) {
+// moduleFile is a module's file, or the __init__.py of its folder.
+type moduleFile struct{ stem, path string }
+
+// moduleFiles lists the modules in some folders. Of those with one name it keeps the first.
+func moduleFiles(folders []string) (files []moduleFile, failures error) {
+	seen := map[string]bool{}
+	for _, folder := range folders {
 		entries, err := os.ReadDir(folder)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			l.runtime.log.Warn("custom modules cannot be read", "cause", err)
+		if !errors.Is(err, fs.ErrNotExist) {
+			failures = errors.Join(failures, err)
 		}
 		for _, entry := range entries {
 			path := filepath.Join(folder, entry.Name())
@@ -68,20 +74,37 @@ func (l *library) scan(kind string) (modules []*module) {
 			if !isFile {
 				path = filepath.Join(path, "__init__.py")
 			}
-			if _, err := os.Stat(path); err != nil || strings.IndexAny(entry.Name(), "._") == 0 ||
-				slices.ContainsFunc(modules, func(m *module) bool { return m.stem == stem }) {
-				continue
+			if _, err := os.Stat(path); err == nil && strings.IndexAny(entry.Name(), "._") != 0 && !seen[stem] {
+				seen[stem] = true
+				files = append(files, moduleFile{stem, path})
 			}
-			m := &module{library: l, kind: kind, stem: stem, path: path, loaders: make(chan struct{}, 4)}
-			// A file that cannot be read says so when it is loaded.
-			if text, _ := os.ReadFile(path); strings.Contains(string(text), "__virtual") {
-				m.virtual, m.aliases = true, aliasesIn(string(text))
-			}
-			modules = append(modules, m)
 		}
+	}
+	return files, failures
+}
+
+func (l *library) newModule(kind string, file moduleFile) *module {
+	return &module{library: l, kind: kind, moduleFile: file, loaders: make(chan struct{}, 4)}
+}
+
+func (l *library) scan(kind string) (modules []*module) {
+	files, err := moduleFiles(l.runtime.folders(kind))
+	if err != nil {
+		l.runtime.log.Warn("custom modules cannot be read", "cause", err)
+	}
+	for _, file := range files {
+		m := l.newModule(kind, file)
+		// A file that cannot be read says so when it is loaded.
+		if text, _ := os.ReadFile(file.path); strings.Contains(string(text), "__virtual") {
+			m.virtual, m.aliases = true, aliasesIn(string(text))
+		}
+		modules = append(modules, m)
 	}
 	return modules
 }
+
+// place is how the host is told which module is meant.
+func (m *module) place() value.Tuple { return value.Tuple{m.kind, m.path, m.fromSalt} }
 
 // claims reports whether the module has the name of a function's module, or may take it.
 func (m *module) claims(function string) bool {
@@ -130,11 +153,11 @@ func (m *module) describe(ctx context.Context, scope *Scope, again bool) *descri
 		return meanwhile
 	}
 	// Those who wait for the module may hold every slot.
-	answer, err := m.library.call(slots.Reserved(bounded), scope, "describe", m.kind, m.path)
+	answer, err := m.library.call(slots.Reserved(bounded), scope, "describe", m.place())
 	d := &description{err: err}
 	if reason, declined := value.String(answer); declined {
 		d.err = errors.New(reason)
-	} else if err != nil && known == nil && ctx.Err() == nil {
+	} else if err != nil && known == nil && !m.fromSalt && ctx.Err() == nil {
 		m.library.runtime.log.Warn("a custom module does not load", "file", m.library.treeNames(m.path), "cause", err)
 	}
 	rows, _ := value.Items(answer)
@@ -148,8 +171,8 @@ func (m *module) describe(ctx context.Context, scope *Scope, again bool) *descri
 }
 
 func (m *module) function(row message) *Function {
-	f := &Function{Name: row.text(0), attribute: row.text(1), Doc: row.text(2), module: m}
-	params := row.list(3)
+	f := &Function{Name: row.text(0), Doc: row.text(1), module: m}
+	params := row.list(2)
 	for i := range params {
 		p := params.list(i)
 		f.Params = append(f.Params, fn.Param{Name: p.text(0), Required: p.at(1) == true, Keyword: p.at(2) == true, Default: p.text(3)})
@@ -217,9 +240,9 @@ func (l *library) find(ctx context.Context, scope *Scope, kind, name string) (*F
 	return nil, fn.Unknown(name, names)
 }
 
-func (l *library) functions(ctx context.Context, scope *Scope, kind string) (all []*Function) {
+func functionsOf(ctx context.Context, scope *Scope, modules []*module) (all []*Function) {
 	seen := map[string]bool{}
-	for _, m := range l.of(kind) {
+	for _, m := range modules {
 		for _, f := range m.describe(ctx, scope, false).functions {
 			if !seen[f.Name] {
 				all, seen[f.Name] = append(all, f), true

@@ -86,7 +86,12 @@ func start(l *library) (*process, error) {
 		return nil, errors.Join(err, in.Close(), to.Close())
 	}
 	p := &process{library: l, to: to, from: from, reader: bufio.NewReader(from), exited: make(chan struct{}), sent: map[string]*value.Dict{}}
+	option := "python_executable"
 	p.cmd = exec.Command(l.options.Executable, "-B", "-c", boot)
+	if l.options.Salt != "" {
+		option = "salt_modules"
+		p.cmd = exec.Command(l.options.Salt, "-B", "-c", boot, "salt")
+	}
 	p.cmd.ExtraFiles, p.cmd.Stderr, p.cmd.WaitDelay = []*os.File{in, out}, &p.lastWords, time.Second
 	p.cmd.SysProcAttr = platform.Grouped()
 	started := make(chan error)
@@ -101,7 +106,7 @@ func start(l *library) (*process, error) {
 	}()
 	if err := <-started; err != nil {
 		p.close()
-		return nil, fmt.Errorf("this needs Python, which cannot be started (see the option python_executable): %w", err)
+		return nil, fmt.Errorf("this needs Python, which cannot be started (see the option %s): %w", option, err)
 	}
 	if _, err = to.Write(sources); err == nil {
 		err = p.send(l.settings())

@@ -23,6 +23,7 @@ import (
 // Options are those of a master or a minion.
 type Options struct {
 	Executable  string        `arg:"python_executable" default:"python3" doc:"The Python that runs custom modules, 3.8 or later."`
+	Salt        string        `arg:"salt_modules" doc:"A Python that can import Salt. Salt's modules then run where Natron has none, and custom modules run in this Python."`
 	LoadTimeout time.Duration `arg:"python_load_timeout" default:"60s" doc:"How long a custom module may take to load, or to give its grains."`
 	Extensions  string        `arg:"extension_modules" doc:"Folder with a folder of custom modules for each kind, such as pillar."`
 	ModuleDirs  []string      `arg:"module_dirs" doc:"More such folders, or folders of execution modules."`
@@ -37,7 +38,7 @@ var kinds = map[string]string{
 	"modules": "module_dirs", "states": "states_dirs", "runners": "runner_dirs", "wheel": "wheel_dirs", "grains": "grains_dirs",
 	"pillar": "pillar_dirs", "returners": "returner_dirs", "fileserver": "fileserver_dirs", "beacons": "beacons_dirs",
 	"renderers": "render_dirs", "engines": "engines_dirs", "sdb": "sdb_dirs", "utils": "utils_dirs",
-	"auth": "auth_dirs", "tops": "top_dirs",
+	"serializers": "serializers_dirs", "auth": "auth_dirs", "tops": "top_dirs",
 }
 
 // Loads reports whether modules of a kind are ever loaded.
@@ -46,13 +47,14 @@ func Loads(kind string) bool { return kinds[kind] != "" }
 // Runtime is the custom modules of one master or minion. It is safe for concurrent use. A nil one has no modules.
 type Runtime struct {
 	Options
-	config  *config.Common
-	log     *slog.Logger
-	current atomic.Pointer[library]
-	syncing sync.Mutex
+	config    *config.Common
+	log       *slog.Logger
+	current   atomic.Pointer[library]
+	syncing   sync.Mutex
+	installed atomic.Pointer[Installation]
 }
 
-// New reads the configuration, and nothing else yet.
+// New reads the configuration, and makes sure that the Python of salt_modules can import Salt.
 func New(cfg *config.Common, log *slog.Logger) (*Runtime, error) {
 	options, err := config.Section[Options](cfg.Files)
 	if err != nil {
@@ -62,7 +64,10 @@ func New(cfg *config.Common, log *slog.Logger) (*Runtime, error) {
 		options.Extensions = filepath.Join(cfg.RootDir, options.Extensions)
 	}
 	r := &Runtime{Options: options, config: cfg, log: log}
-	r.Reload(nil)
+	if err := r.findSalt(); err != nil {
+		return nil, err
+	}
+	r.renew()
 	return r, nil
 }
 
@@ -74,9 +79,19 @@ func (r *Runtime) Reload(asking *Session) {
 	} else if asking != nil {
 		asking.library.Store(nil)
 	}
-	l := &library{options: r.Options, runtime: r, modules: make(map[string]func() []*module, len(kinds))}
+	if err := r.findSalt(); err != nil {
+		r.log.Error("Salt's modules cannot be listed again", "cause", err)
+	}
+	r.renew()
+}
+
+func (r *Runtime) renew() {
+	l := &library{options: r.Options, runtime: r, modules: make(map[string]func() []*module, len(kinds)), salt: map[string]func() saltIndex{}}
 	for kind := range kinds {
 		l.modules[kind] = sync.OnceValue(func() []*module { return l.scan(kind) })
+		if r.HasSalt() {
+			l.salt[kind] = sync.OnceValue(func() saltIndex { return l.indexSalt(kind) })
+		}
 	}
 	if old := r.current.Swap(l); old != nil {
 		old.retire()
@@ -94,6 +109,9 @@ func (r *Runtime) library(scope *Scope) *library {
 
 // synced is the folder that a sync fills. It has the tree's layout.
 func (r *Runtime) synced() string { return filepath.Join(r.config.DataDir, "extmods") }
+
+// cache is the folder that modules know as cachedir.
+func (r *Runtime) cache() string { return filepath.Join(r.config.DataDir, "cache") }
 
 // folders returns where the modules of a kind are, the strongest first.
 func (r *Runtime) folders(kind string) []string {
@@ -120,7 +138,7 @@ func (r *Runtime) Any(kind string) bool { return len(r.modules(kind)) > 0 }
 
 // Claims reports whether a function, or a module, may be a custom one. It starts no Python.
 func (r *Runtime) Claims(kind, name string) bool {
-	return slices.ContainsFunc(r.modules(kind), func(m *module) bool { return m.claims(name) })
+	return r != nil && r.current.Load().claims(kind, name)
 }
 
 // Override returns the custom function that takes the place of a built-in one, or nil.
@@ -128,21 +146,29 @@ func (r *Runtime) Override(ctx context.Context, scope *Scope, kind, name string)
 	return r.library(scope).override(ctx, scope, kind, name)
 }
 
-// Find returns a custom function, named as in "shop.price". If there is none, the error wraps fn.ErrUnknown, and says
-// why its module did not load or suggests a spelling.
+// Find returns a custom function, named as in "shop.price", or else Salt's. If there is none, the error wraps
+// fn.ErrUnknown, and says why its module did not load or suggests a spelling.
 func (r *Runtime) Find(ctx context.Context, scope *Scope, kind, name string) (*Function, error) {
+	if r == nil {
+		return nil, fn.Unknown(name, nil)
+	}
+	return r.library(scope).findAny(ctx, scope, kind, name)
+}
+
+// FindCustom is Find without Salt's functions.
+func (r *Runtime) FindCustom(ctx context.Context, scope *Scope, kind, name string) (*Function, error) {
 	if r == nil {
 		return nil, fn.Unknown(name, nil)
 	}
 	return r.library(scope).find(ctx, scope, kind, name)
 }
 
-// Functions returns every function of a kind, in the order of the files and then of their names.
+// Functions returns every custom function of a kind, in the order of the files and then of their names.
 func (r *Runtime) Functions(ctx context.Context, scope *Scope, kind string) []*Function {
 	if r == nil {
 		return nil
 	}
-	return r.library(scope).functions(ctx, scope, kind)
+	return functionsOf(ctx, scope, r.library(scope).of(kind))
 }
 
 // Render runs the text of a Python template with some more globals, and returns what its run() does.
@@ -159,6 +185,12 @@ type library struct {
 	options Options
 	runtime *Runtime
 	modules map[string]func() []*module
+	// salt is empty without the option salt_modules.
+	salt map[string]func() saltIndex
+}
+
+func (l *library) claims(kind, name string) bool {
+	return slices.ContainsFunc(l.of(kind), func(m *module) bool { return m.claims(name) })
 }
 
 func (l *library) of(kind string) []*module {
@@ -171,10 +203,11 @@ func (l *library) of(kind string) []*module {
 // settings is a process's first message.
 func (l *library) settings() *value.Dict {
 	r := l.runtime
-	defaults := value.NewDict("cachedir", filepath.Join(r.config.DataDir, "cache"), "config_dir", r.config.Dir, "hash_type", "sha256",
+	defaults := value.NewDict("cachedir", r.cache(), "config_dir", r.config.Dir, "hash_type", "sha256",
 		"conf_file", filepath.Join(r.config.Dir, r.config.Opts.Str("__role")), "sock_dir", r.config.DataDir, "transport", "nats",
 		"extension_modules", r.synced(), "saltenv", nil, "pillarenv", nil)
-	return value.NewDict("utils", r.folders("utils"), "opts", defaults, "debug", r.log.Enabled(context.Background(), slog.LevelDebug))
+	return value.NewDict("utils", r.folders("utils"), "opts", defaults, "role", r.config.Opts.Str("__role"),
+		"debug", r.log.Enabled(context.Background(), slog.LevelDebug))
 }
 
 // treeNames calls the synced files in a message by their names in the tree.

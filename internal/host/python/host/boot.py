@@ -14,9 +14,15 @@ def boot() -> None:
         sys.exit("Natron needs Python 3.8 or later, and this is " + sys.version.split()[0])
     requests = open(3, "rb", closefd=False)
     sources = json.loads(requests.readline().decode())
+    if "salt" in sys.argv[1:]:
+        sources = {("natron_" + file if file.startswith("salt/") else file): text for file, text in sources.items()}
+        try:
+            __import__("salt.exceptions")
+        except Exception as error:
+            sys.exit(f"{type(error).__name__}: {error}")
 
     class Embedded:
-        """Imports the host, and its package salt in the place of any that is installed."""
+        """Imports the host, and its package salt: as natron_salt for salt_modules, or else in the place of any other."""
 
         def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
             stem = name.replace(".", "/")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import collections
 import functools
 import importlib
 import linecache
@@ -12,10 +13,10 @@ import sys
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Callable, Iterator, Mapping
 
-from natron_host import dunders
+from natron_host import dunders, installed
 from natron_host.link import link
 
-PREFIX = "salt.loaded.ext."
+PREFIX = "salt.loaded."
 
 
 class Declined(Exception):
@@ -44,10 +45,11 @@ class Functions(Mapping[str, Callable[..., Any]]):
             return self._own_utility(name, place)
         function: Callable[..., Any]
         # While a module loads, the built-in functions that it is to replace are still there.
-        if place is True or place[0] in _loading:
+        if place is True or place[1] in _loading:
             function = functools.partial(call_state if self._kind == "states" else link.invoke, self._kind, name)
+            vars(function).update(__module__=__name__, __name__=name.partition(".")[2])
         else:
-            function = getattr(load(self._kind, place[0]), place[1])
+            function = load(*place)[name]
         if not _loading:
             self._found[name] = function
         return function
@@ -76,6 +78,13 @@ class Functions(Mapping[str, Callable[..., Any]]):
     def __bool__(self) -> bool:
         return True
 
+    def value(self) -> Functions:
+        return self
+
+    def missing_fun_string(self, name: str) -> str:
+        reason = link.ask(("find", self._kind, name))
+        return reason if isinstance(reason, str) else ""
+
 
 class Namespace:
     """The "cmd" of __salt__.cmd.run."""
@@ -95,8 +104,8 @@ def call_state(kind: str, function: str, /, *args: Any, **kwargs: Any) -> Any:
     return link.invoke(kind, function, bool(dunders.opts.get("test")), *args, **kwargs)
 
 
-tables = {kind: Functions(kind) for kind in ("modules", "states", "runners", "wheel", "utils", "returners")}
-common = {
+tables = {kind: Functions(kind) for kind in ("modules", "states", "runners", "wheel", "utils", "returners", "serializers")}
+common: dict[str, Any] = {
     "__salt__": tables["modules"],
     "__states__": tables["states"],
     "__runners__": tables["runners"],
@@ -107,46 +116,80 @@ common = {
     "__pillar__": dunders.pillar,
     "__context__": dunders.context,
 }
-_modules: dict[str, ModuleType] = {}
+_functions: dict[str, dict[str, Callable[..., Any]]] = {}
 _loading: set[str] = set()
-_names: dict[str, str] = {}
 _code: dict[str, CodeType] = {}
 
 
 def prepare() -> None:
     """Makes _utils importable, and gives the dunders to what is imported in the ordinary way."""
+    if installed.active:
+        common.update(__proxy__={}, __serializers__=tables["serializers"])
+        vars(builtins).update(__running__={}, __lowstate__=[], __instance_id__=str(link.pid))
+        installed.prepare(common)
     sys.path += link.settings["utils"]
     vars(builtins).update(common)
+    globals().update(common)  # Salt's states look for the dunders in the module of a function, which may be built in
 
 
-def load(kind: str, path: str) -> ModuleType:
-    if path in _modules:
-        return _modules[path]
+def load(kind: str, path: str, from_salt: bool = False) -> dict[str, Callable[..., Any]]:
+    """Returns a module's functions by their full names."""
+    if path in _functions:
+        return _functions[path]
     folder, stem = os.path.split(path[: -len(".py")])
     package = [folder] if stem == "__init__" else []
     if package:
         folder, stem = os.path.split(folder)
-    module = ModuleType(f"{PREFIX}{kind}.{stem}")
-    vars(module).update(common, __file__=path, __salt__=tables["runners" if kind == "runners" else "modules"])
+    module = ModuleType(f"{PREFIX}{'int' if from_salt else 'ext'}.{kind}.{stem}")
+    own_dunders = {**common, "__salt__": tables["runners" if kind == "runners" else "modules"]}
+    vars(module).update(own_dunders, __file__=path)
     if package:
         vars(module).update(__path__=package, __package__=module.__name__)
     importlib.invalidate_caches()  # what it failed to import may have been installed since
-    _modules[path] = sys.modules[module.__name__] = module
-    sys.path.append(folder)
+    sys.modules[module.__name__] = module
+    # Beside Salt's modules lie many that are named as libraries are, and would be imported in their place.
+    neighbours = [] if from_salt else [folder]
+    sys.path += neighbours
     _loading.add(path)
     try:
-        _code[path] = compile_file(path)
+        _code[path] = installed.compile_file(path) if from_salt else compile_file(path)
         exec(_code[path], vars(module))
-        if "__init__" in vars(module):
+        if installed.active:
+            restore_dunders(module, own_dunders)
+        if isinstance(vars(module).get("__init__"), FunctionType):
             vars(module)["__init__"](dunders.opts)
-        _names[path] = virtual_name(module, stem)
+        functions = exported(module, virtual_name(module, stem), from_salt)
+        if installed.active:
+            installed.enforce_depends(functions, kind, stem)
     except BaseException:
-        del _modules[path], sys.modules[module.__name__]
+        sys.modules.pop(module.__name__, None)
         raise
     finally:
-        _loading.remove(path)
-        sys.path.remove(folder)
-    return module
+        _loading.discard(path)
+        for neighbour in neighbours:
+            sys.path.remove(neighbour)
+    _functions[path] = functions
+    return functions
+
+
+def restore_dunders(module: ModuleType, own: dict[str, Any]) -> None:
+    """Replaces the dunders that a module has assigned or imported. Its own __opts__ holds defaults."""
+    defaults = vars(module).get("__opts__")
+    vars(module).update(own)
+    if isinstance(defaults, dict) and defaults:
+        vars(module)["__opts__"] = collections.ChainMap(dunders.opts, defaults)
+
+
+def exported(module: ModuleType, name: str, from_salt: bool) -> dict[str, Callable[..., Any]]:
+    members, functions = vars(module), {}
+    listed = members.get("__load__", members.get("__all__")) if from_salt else None
+    for attribute in sorted(members if listed is None else listed):
+        function = members.get(attribute)
+        own = isinstance(function, FunctionType) and (function.__module__ or "").startswith(PREFIX)
+        if not attribute.startswith("_") and (own or isinstance(function, functools.partial)):
+            for prefix in (name, *members.get("__virtual_aliases__", ())):
+                functions[f"{prefix}.{members.get('__func_alias__', {}).get(attribute, attribute)}"] = members[attribute]
+    return functions
 
 
 def compile_file(path: str) -> CodeType:
@@ -155,7 +198,7 @@ def compile_file(path: str) -> CodeType:
 
 
 def virtual_name(module: ModuleType, stem: str) -> str:
-    if not hasattr(module, "__virtual__"):
+    if "__virtual__" not in vars(module):
         return stem
     verdict, reason = module.__virtual__(), None
     if isinstance(verdict, tuple):
@@ -165,19 +208,16 @@ def virtual_name(module: ModuleType, stem: str) -> str:
     return verdict if isinstance(verdict, str) else getattr(module, "__virtualname__", stem)
 
 
-def describe(kind: str, path: str) -> list[Any] | str:
-    """Returns the name, attribute, documentation and parameters of each function, or why the module declines to load."""
+def describe(place: list[Any]) -> list[Any] | str:
+    """Returns the name, documentation and parameters of each function, or why the module declines to load."""
     try:
-        module = load(kind, path)
+        functions = load(*place)
     except Declined as reason:
         return str(reason)
-    aliases, rows = getattr(module, "__func_alias__", {}), []
-    for attribute, function in sorted(vars(module).items()):
-        own = isinstance(function, FunctionType) and (function.__module__ or "").startswith(PREFIX)
-        if not attribute.startswith("_") and (own or isinstance(function, functools.partial)):
-            doc = "\n".join(line.strip() for line in (function.__doc__ or "").strip().splitlines())
-            for name in (_names[path], *getattr(module, "__virtual_aliases__", ())):
-                rows.append([f"{name}.{aliases.get(attribute, attribute)}", attribute, doc, parameters(function)])
+    rows = []
+    for name, function in functions.items():
+        doc = "\n".join(line.strip() for line in (function.__doc__ or "").strip().splitlines())
+        rows.append([name, doc, parameters(function)])
     return rows
 
 

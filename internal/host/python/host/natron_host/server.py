@@ -30,7 +30,7 @@ import time
 import traceback
 from typing import Any, BinaryIO, Callable
 
-from natron_host import codec, loader
+from natron_host import codec, installed, loader
 from natron_host.link import REPLIES, Call, Session, link
 from natron_host.marks import Ledger
 from salt.exceptions import SaltException, SaltInvocationError
@@ -40,21 +40,26 @@ REQUESTS = 3
 MAX_NESTING = 500
 
 
-def call(kind: str, path: str, attribute: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
-    function = getattr(loader.load(kind, path), attribute)
-    if kind == "renderers" and attribute == "render" and isinstance(args[0], str):
+def call(place: list[Any], name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    function = loader.load(*place)[name]
+    if place[0] == "renderers" and name.endswith(".render") and isinstance(args[0], str):
         args[0] = io.StringIO(args[0])
     try:
         result = function(*args, **kwargs)
         # A back end may answer with any object, such as a connection, and only Python knows whether that is true.
-        return bool(result) if (kind, attribute) == ("auth", "auth") else result
+        return bool(result) if place[0] == "auth" and name.endswith(".auth") else result
     except TypeError as error:
         if error.__traceback__ and not error.__traceback__.tb_next:
             raise SaltInvocationError(f"the arguments do not fit: {error}") from None
         raise
 
 
-OPERATIONS: dict[str, Callable[..., Any]] = {"call": call, "describe": loader.describe, "render": loader.render}
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    "call": call,
+    "describe": loader.describe,
+    "render": loader.render,
+    "survey": installed.survey,
+}
 
 
 def explain(error: BaseException) -> tuple[str, str, int]:
@@ -70,7 +75,7 @@ def explain(error: BaseException) -> tuple[str, str, int]:
         return f"it called sys.exit({error.code!r})", file, line
     message = f"{type(error).__name__}: {error}"
     if isinstance(error, ImportError):
-        if (error.name or "").split(".")[0] == "salt":
+        if (error.name or "").split(".")[0] == "salt" and not installed.active:
             message += "; Natron has only a part of the package salt"
     elif frames:
         message += "\nTraceback (most recent call last):\n" + "".join(traceback.format_list(frames[-30:])).rstrip()
@@ -160,9 +165,8 @@ def take_output() -> None:
     faulthandler.enable(crashes, all_threads=False)
     os.dup2(1, 2)
     sys.stdout = sys.stderr = io.TextIOWrapper(io.BufferedWriter(Printed()), "utf-8", "replace", line_buffering=True)
-    logging.basicConfig(
-        handlers=[Logged()], format="%(name)s: %(message)s", level=logging.DEBUG if link.settings["debug"] else logging.INFO
-    )
+    level = logging.DEBUG if link.settings["debug"] else logging.INFO
+    logging.basicConfig(handlers=[Logged()], format="%(name)s: %(message)s", level=level, force=True)
     logging.Logger.trace = logging.Logger.garbage = logging.Logger.debug  # type: ignore[attr-defined]
 
     def let_go() -> None:

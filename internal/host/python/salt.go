@@ -1,0 +1,146 @@
+package python
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/natronhq/natron/internal/fn"
+)
+
+// HasSalt reports whether the option salt_modules is set.
+func (r *Runtime) HasSalt() bool { return r != nil && r.Salt != "" }
+
+// Installation returns the Salt of the option salt_modules, or nil.
+func (r *Runtime) Installation() *Installation {
+	if r == nil {
+		return nil
+	}
+	return r.installed.Load()
+}
+
+// SaltClaims reports whether Salt or an extension may have a function, or a module. It starts no Python.
+func (r *Runtime) SaltClaims(kind, name string) bool {
+	return r.HasSalt() && len(r.current.Load().saltClaimants(kind, name)) > 0
+}
+
+// FindSalt returns the function of Salt or an extension, even if the site or Natron has one of that name. If there is
+// none, the error wraps fn.ErrUnknown and says why.
+func (r *Runtime) FindSalt(ctx context.Context, scope *Scope, kind, name string) (*Function, error) {
+	if !r.HasSalt() {
+		return nil, fn.Unknown(name, nil)
+	}
+	return r.library(scope).findSalt(ctx, scope, kind, name)
+}
+
+// SaltFunctions returns the functions of a kind that Salt has on this machine. That loads each module, which takes
+// seconds. If there is a filter, only the modules that may have a name which it accepts are loaded.
+func (r *Runtime) SaltFunctions(ctx context.Context, scope *Scope, kind string, filter func(module string) bool) []*Function {
+	if !r.HasSalt() {
+		return nil
+	}
+	return functionsOf(ctx, scope, r.library(scope).saltModules(kind, filter))
+}
+
+// FromSalt reports whether the function is Salt's or an extension's, and not the site's.
+func (f *Function) FromSalt() bool { return f.module.fromSalt }
+
+// saltIndex is Salt's modules of one kind.
+type saltIndex struct {
+	all []*module
+	// byName has the modules that may load under a name. That of the file of this name is first, as in Salt.
+	byName map[string][]*module
+}
+
+func (l *library) indexSalt(kind string) saltIndex {
+	index := saltIndex{byName: map[string][]*module{}}
+	for _, file := range l.runtime.installed.Load().Modules(kind) {
+		m := l.newModule(kind, moduleFile{file.Names[0], file.Path})
+		m.fromSalt, m.aliases = true, file.Names[1:]
+		index.all = append(index.all, m)
+		index.byName[m.stem] = []*module{m}
+	}
+	for _, m := range index.all {
+		for _, name := range m.aliases {
+			if others := index.byName[name]; name != m.stem && (len(others) == 0 || others[len(others)-1] != m) {
+				index.byName[name] = append(others, m)
+			}
+		}
+	}
+	return index
+}
+
+func (l *library) saltClaimants(kind, name string) []*module {
+	if index := l.salt[kind]; index != nil {
+		module, _, _ := strings.Cut(name, ".")
+		return index().byName[module]
+	}
+	return nil
+}
+
+func (l *library) saltModules(kind string, filter func(string) bool) (modules []*module) {
+	if l.salt[kind] == nil {
+		return nil
+	}
+	for _, m := range l.salt[kind]().all {
+		wanted := filter == nil || filter(m.stem)
+		for _, name := range m.aliases {
+			wanted = wanted || filter(name)
+		}
+		if wanted {
+			modules = append(modules, m)
+		}
+	}
+	return modules
+}
+
+// maxReasons is how many modules of one name say why they did not load. Salt has some twenty for pkg.
+const maxReasons = 4
+
+func (l *library) findSalt(ctx context.Context, scope *Scope, kind, name string) (*Function, error) {
+	claimants := l.saltClaimants(kind, name)
+	earlier := make([]bool, len(claimants))
+	var names []string
+	for i, m := range claimants {
+		earlier[i] = m.loaded.Load() != nil
+		d := m.describe(ctx, scope, false)
+		if f := d.function(name); f != nil {
+			return f, nil
+		}
+		for _, f := range d.functions {
+			names = append(names, f.Name)
+		}
+	}
+	if len(names) > 0 || len(claimants) == 0 {
+		return nil, fn.Unknown(name, names)
+	}
+	var reasons []error
+	for i, m := range claimants { // what one needs may have been installed since
+		d := m.describe(ctx, scope, earlier[i])
+		if f := d.function(name); f != nil {
+			return f, nil
+		} else if d.err != nil {
+			reasons = append(reasons, fmt.Errorf("Salt's module %s did not load: %s", m.stem, d.err.Error())) //nolint:staticcheck // a name
+		}
+	}
+	if more := len(reasons) - maxReasons; more > 0 {
+		reasons = append(reasons[:maxReasons], fmt.Errorf("nor did %d more", more))
+	} else if len(reasons) == 0 {
+		return nil, fn.Unknown(name, nil)
+	}
+	return nil, fmt.Errorf("%w %w", fn.Unknown(name, nil), errors.Join(reasons...))
+}
+
+// findAny returns the site's function, or else Salt's.
+func (l *library) findAny(ctx context.Context, scope *Scope, kind, name string) (*Function, error) {
+	f, err := l.find(ctx, scope, kind, name)
+	if err == nil || len(l.saltClaimants(kind, name)) == 0 {
+		return f, err
+	}
+	f, saltErr := l.findSalt(ctx, scope, kind, name)
+	if saltErr != nil && l.claims(kind, name) {
+		return nil, err
+	}
+	return f, saltErr
+}
