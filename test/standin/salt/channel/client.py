@@ -1,0 +1,4 @@
+class ReqChannel:
+    @staticmethod
+    def factory(opts):
+        return "connected"

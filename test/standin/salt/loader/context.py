@@ -1,0 +1,3 @@
+import contextvars
+
+loader_ctxvar = contextvars.ContextVar("loader")

@@ -1,0 +1,2 @@
+def ping():
+    return "Salt's ping"

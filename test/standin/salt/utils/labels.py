@@ -1,0 +1,2 @@
+def command(text):
+    return "echo " + text + " | tr a-z A-Z"
