@@ -9,7 +9,7 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var accountFunctions = []*runtime.Func{
+var accountFunctions = append([]*runtime.Func{
 	machineFunction("user.info", "Describe a user, or return an empty map.", func(m system.Machine, ctx context.Context, a accountArgs) (any, error) {
 		return m.UserInfo(ctx, a.Name)
 	}, fn.ReadOnly),
@@ -33,13 +33,16 @@ var accountFunctions = []*runtime.Func{
 		return m.Crontab(ctx, a.User)
 	}, fn.ReadOnly),
 	cronListTab, cronListTab.Alias("cron.ls"),
-}
+}, userFunctions...)
 
 var cronListTab = machineFunction("cron.list_tab", "Return the jobs and variables of a user's crontab.", cronList, fn.ReadOnly)
 
 type accountArgs struct {
 	Name system.Account `arg:"name,required" doc:"Its name."`
+	_    fn.Lacks       `arg:"root"`
 }
+
+func (a accountArgs) account() system.Account { return a.Name }
 
 type shadowPasswordArgs struct {
 	accountArgs
@@ -64,7 +67,7 @@ func userPrimaryGroup(m system.Machine, ctx context.Context, a accountArgs) (any
 	return g.Info().Get("name"), err
 }
 
-func groupList(m system.Machine, ctx context.Context, _ none) ([]any, error) {
+func groupList(m system.Machine, ctx context.Context, _ getentArgs) ([]any, error) {
 	groups, err := m.Groups(ctx)
 	var infos []any
 	for _, g := range groups {

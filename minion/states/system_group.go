@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/system"
@@ -18,12 +16,12 @@ type groupNameArgs struct {
 
 type groupArgs struct {
 	groupNameArgs
-	GID       *int        `arg:"gid" doc:"Its number."`
-	System    bool        `arg:"system" doc:"Take a new gid from the range for system groups."`
-	AddUsers  accountList `arg:"addusers" doc:"Users that are among its members."`
-	DelUsers  accountList `arg:"delusers" doc:"Users that are not."`
-	Members   accountList `arg:"members" doc:"All of its members."`
-	NonUnique bool        `arg:"non_unique" doc:"Allow a gid that another group has."`
+	GID       *int            `arg:"gid" doc:"Its number."`
+	System    bool            `arg:"system" doc:"Take a new gid from the range for system groups."`
+	AddUsers  system.Accounts `arg:"addusers" doc:"Users that are among its members."`
+	DelUsers  system.Accounts `arg:"delusers" doc:"Users that are not."`
+	Members   system.Accounts `arg:"members" doc:"All of its members."`
+	NonUnique bool            `arg:"non_unique" doc:"Allow a gid that another group has."`
 }
 
 // members returns the members that a group should have.
@@ -52,32 +50,21 @@ func groupPresent(ctx context.Context, env *Env, a groupArgs) (Plan, error) {
 		return Plan{}, err
 	}
 	var steps systemSteps
-	tool := func(name string, options []string, changes ...any) {
-		steps.add(func(ctx context.Context) error { return m.RunAccountTool(ctx, name, a.Name, options...) }, changes...)
-	}
-	var options, current []string
-	if a.GID != nil {
-		options = []string{"-g", strconv.Itoa(*a.GID)}
-		if a.NonUnique {
-			options = append(options, "-o")
-		}
-	}
+	var current []string
 	what := "changed"
 	if g == nil {
 		what = "created"
-		if a.System {
-			options = append(options, "-r")
-		}
-		tool("groupadd", options, "name", string(a.Name))
+		steps.add(func(ctx context.Context) error { return m.AddGroup(ctx, a.Name, a.GID, a.NonUnique, a.System) }, "name", string(a.Name))
 	} else {
 		current = g.Members
 		if a.GID != nil && *a.GID != g.GID {
-			tool("groupmod", options, "gid", *a.GID)
+			options := system.IDOptions("-g", a.GID, a.NonUnique)
+			steps.add(func(ctx context.Context) error { return m.RunAccountTool(ctx, "groupmod", a.Name, options...) }, "gid", *a.GID)
 		}
 	}
 	members, err := a.members(current)
 	if !slices.Equal(system.Set(members), system.Set(current)) {
-		tool("gpasswd", []string{"-M", strings.Join(members, ",")}, "members", members)
+		steps.add(func(ctx context.Context) error { return m.SetMembers(ctx, a.Name, members) }, "members", members)
 	}
 	plan := steps.plan(systemSubject(env, "group"), what, "as it should be")
 	if apply := plan.Apply; apply != nil {

@@ -24,9 +24,10 @@ var pkgrepoStates = []*Func{
 
 type pkgrepoArgs struct {
 	Name    system.Operand `arg:"name,required" doc:"For apt a line of sources.list, and for dnf the repository's id."`
-	File    system.Path    `arg:"file" doc:"File to add it to."`
+	File    system.Path    `arg:"file" doc:"File to add it to. For apt, one that ends in .sources is in the deb822 format."`
 	Basedir system.Path    `arg:"basedir" default:"/etc/yum.repos.d" doc:"Folder of the .repo files (dnf)."`
-	_       fn.Lacks       `arg:"ppa,ppa_auth,keyid_ppa,copr,consolidate"`
+	PPA     system.Word    `arg:"ppa,keyword" doc:"An archive on Launchpad, as owner/name, in place of the name (apt)."`
+	_       fn.Lacks       `arg:"ppa_auth,copr,consolidate"`
 }
 
 type pkgrepoManagedArgs struct {
@@ -53,23 +54,56 @@ type pkgrepoManagedArgs struct {
 
 func (a pkgrepoManagedArgs) disabled() bool { return a.Disabled || a.Enabled != nil && !*a.Enabled }
 
-// aptSources returns the source that is named, apt's folder and its lists. The first list is where a new line goes.
-func (a pkgrepoArgs) aptSources(ctx context.Context, env *Env) (s system.AptSource, dir string, tables []*system.Table, err error) {
+// aptRepo is the source that a state names, and apt's files.
+type aptRepo struct {
+	source system.AptSource
+	// ppa is nil for a repository that is not named as one.
+	ppa *system.PPA
+	dir string
+	// tables are apt's lists. A new source goes in the first.
+	tables []*system.Table
+}
+
+// aptRepo reads apt's lists. A dist that is not empty takes the place of the source's own.
+func (a pkgrepoArgs) aptRepo(ctx context.Context, env *Env, dist system.Word) (r aptRepo, err error) {
+	if r.ppa, err = a.archive(); err != nil {
+		return r, err
+	}
+	if r.source, err = a.aptSource(env, r.ppa, string(dist)); err != nil {
+		return r, err
+	}
+	if r.dir, err = env.Machine().AptDir(ctx); err != nil {
+		return r, err
+	}
+	main := filepath.Join(r.dir, "sources.list")
+	first := main
+	if r.ppa != nil {
+		first = filepath.Join(main+".d", r.ppa.FileName()+"-"+filepath.Base(r.source.Dist)+".list")
+	}
+	r.tables, err = system.ReadTables(cmp.Or(string(a.File), first), main, main+".d/*.list", main+".d/*.sources")
+	return r, err
+}
+
+func (a pkgrepoArgs) aptSource(env *Env, ppa *system.PPA, dist string) (s system.AptSource, err error) {
+	if ppa != nil {
+		if dist == "" {
+			dist, err = ubuntuRelease(env)
+		}
+		return ppa.Source(dist), err
+	}
 	s, ok := system.ParseAptSource(string(a.Name))
 	if !ok {
-		return s, "", nil, errors.New(`the name is not a line such as "deb https://example.org/debian stable main"`)
-	} else if filepath.Ext(string(a.File)) == ".sources" {
-		return s, "", nil, errors.New("Natron lacks the format of .sources files: name a .list file, or use file.managed")
+		return s, errors.New(`the name is not a line such as "deb https://example.org/debian stable main"`)
 	}
-	if dir, err = env.Machine().AptDir(ctx); err == nil {
-		main := filepath.Join(dir, "sources.list")
-		tables, err = system.ReadTables(cmp.Or(string(a.File), main), main, main+".d/*.list")
-	}
-	return s, dir, tables, err
+	s.Dist = cmp.Or(dist, s.Dist)
+	return s, nil
 }
 
 // dnfTable returns the file that has the repository, or is to have it.
 func (a pkgrepoArgs) dnfTable() (*system.Table, error) {
+	if a.PPA != "" {
+		return nil, errors.New("a PPA is for apt, and this machine has dnf")
+	}
 	if a.Name == "" || strings.ContainsAny(string(a.Name), "/[] \t") {
 		return nil, errors.New("the name is not a repository's id")
 	}
@@ -107,11 +141,18 @@ func pkgrepoChanged(ctx context.Context, env *Env, p system.Packages, refresh bo
 }
 
 func (a pkgrepoManagedArgs) aptSteps(ctx context.Context, env *Env) (systemSteps, error) {
-	s, dir, tables, err := a.aptSources(ctx, env)
+	r, err := a.aptRepo(ctx, env, a.Dist)
 	if err != nil {
 		return nil, err
 	}
-	s.Dist = cmp.Or(string(a.Dist), s.Dist)
+	s, tables := r.source, r.tables
+	if r.ppa != nil {
+		s.Options["signed-by"] = ppaKeyring(r.dir, r.ppa)
+		// One that another program has added keeps its address and its key.
+		if t, found := s.Find(tables); t != nil {
+			s.URI, s.Options = found.URI, found.Options
+		}
+	}
 	s.Disabled = s.Disabled || a.disabled()
 	if len(a.Comps) > 0 {
 		s.Comps = system.Strings(a.Comps)
@@ -125,7 +166,7 @@ func (a pkgrepoManagedArgs) aptSteps(ctx context.Context, env *Env) (systemSteps
 	}
 	if a.CleanFile && a.File != "" {
 		tables = tables[:1]
-		if len(tables[0].Lines) != 1 || !s.Matches(tables[0].Lines[0]) {
+		if !s.Alone(tables[0]) {
 			tables[0].Lines = nil
 		}
 	}
@@ -133,16 +174,16 @@ func (a pkgrepoManagedArgs) aptSteps(ctx context.Context, env *Env) (systemSteps
 
 	var steps systemSteps
 	keyring := s.Options["signed-by"]
-	if a.KeyURL != "" || a.KeyText != "" || len(a.KeyID) > 0 {
+	if a.KeyURL != "" || a.KeyText != "" || len(a.KeyID) > 0 || r.ppa != nil && keyring == ppaKeyring(r.dir, r.ppa) {
 		missing := filepath.IsAbs(keyring) && !system.Exists(keyring)
 		if !filepath.IsAbs(keyring) {
 			if !a.AptKey {
 				return nil, errors.New("with aptkey False the line needs signed-by, the file that is to hold the key")
 			}
-			keyring = trustedKeyring(dir, s)
+			keyring = trustedKeyring(r.dir, s)
 		}
 		if changed != nil || missing {
-			steps.add(func(ctx context.Context) error { return a.saveKey(ctx, env, keyring) }, "repo", env.Chunk.Name())
+			steps.add(func(ctx context.Context) error { return a.saveKey(ctx, env, r.ppa, keyring) }, "repo", env.Chunk.Name())
 		}
 	}
 	was, _ := system.ParseAptSource(old)
@@ -163,7 +204,7 @@ func trustedKeyring(aptDir string, s system.AptSource) string {
 	return filepath.Join(aptDir, "trusted.gpg.d", fmt.Sprintf("natron-%.8x.gpg", sha256.Sum256([]byte(s.URI))))
 }
 
-func (a pkgrepoManagedArgs) key(ctx context.Context, env *Env) ([]byte, error) {
+func (a pkgrepoManagedArgs) key(ctx context.Context, env *Env, ppa *system.PPA) ([]byte, error) {
 	switch {
 	case a.KeyText != "":
 		return []byte(a.KeyText), nil
@@ -173,14 +214,16 @@ func (a pkgrepoManagedArgs) key(ctx context.Context, env *Env) ([]byte, error) {
 			return nil, err
 		}
 		return fetched.Bytes()
+	case ppa != nil && (len(a.KeyID) == 0 || a.Keyserver == ""):
+		return a.launchpadKey(ctx, env, ppa)
 	case a.Keyserver == "":
 		return nil, errors.New("keyid needs keyserver")
 	}
 	return env.Machine().ReceiveKeys(ctx, a.Keyserver, a.KeyID)
 }
 
-func (a pkgrepoManagedArgs) saveKey(ctx context.Context, env *Env, path string) error {
-	key, err := a.key(ctx, env)
+func (a pkgrepoManagedArgs) saveKey(ctx context.Context, env *Env, ppa *system.PPA, path string) error {
+	key, err := a.key(ctx, env, ppa)
 	if err == nil {
 		key, err = system.Keyring(path, key)
 	}
@@ -253,21 +296,31 @@ func (a pkgrepoManagedArgs) dnfSteps() (systemSteps, error) {
 
 type pkgrepoAbsentArgs struct {
 	pkgrepoArgs
-	KeyID system.Words `arg:"keyid" doc:"With any id, the key that pkgrepo.managed put in trusted.gpg.d for it goes too (apt)."`
+	KeyID    system.Words `arg:"keyid" doc:"With any id, the key that pkgrepo.managed put in trusted.gpg.d for it goes too (apt)."`
+	KeyIDPPA bool         `arg:"keyid_ppa,keyword" doc:"The key that pkgrepo.managed fetched for the PPA goes too."`
+	Dist     system.Word  `arg:"dist,keyword" doc:"Suite, in place of the line's or this machine's (apt)."`
 }
 
 func pkgrepoAbsent(ctx context.Context, env *Env, p system.Packages, a pkgrepoAbsentArgs) (Plan, error) {
 	var changed []*system.Table
 	var steps systemSteps
 	if p.Apt() {
-		s, dir, tables, err := a.aptSources(ctx, env)
+		r, err := a.aptRepo(ctx, env, a.Dist)
 		if err != nil {
 			return Plan{}, err
 		}
-		if keyring := trustedKeyring(dir, s); len(a.KeyID) > 0 && system.Exists(keyring) {
+		if keyring := trustedKeyring(r.dir, r.source); len(a.KeyID) > 0 && system.Exists(keyring) {
 			steps.add(func(context.Context) error { return os.Remove(keyring) }, "keyid", system.Join(a.KeyID, ","))
 		}
-		changed = slices.DeleteFunc(tables, func(t *system.Table) bool { return !s.Drop(t) })
+		if r.ppa != nil && a.KeyIDPPA && system.Exists(ppaKeyring(r.dir, r.ppa)) {
+			steps.add(func(context.Context) error { return os.Remove(ppaKeyring(r.dir, r.ppa)) }, "keyid_ppa", true)
+		}
+		sources := r.source
+		sources.Type = "deb-src" // which add-apt-repository adds to a PPA
+		changed = slices.DeleteFunc(r.tables, func(t *system.Table) bool {
+			dropped := r.ppa != nil && sources.Drop(t)
+			return !r.source.Drop(t) && !dropped
+		})
 	} else {
 		t, err := a.dnfTable()
 		if err != nil {

@@ -26,53 +26,39 @@ var accountStates = []*Func{
 // passwordRedacted is what Salt shows in the place of a password hash.
 const passwordRedacted = "XXX-REDACTED-XXX"
 
-// accountList is users or groups. It is nil unless it was given.
-type accountList []string
-
-// SetArg takes a list, or text with commas.
-func (l *accountList) SetArg(e value.Entry) error {
-	var names fn.Names
-	err := names.SetArg(e)
-	if err == nil {
-		_, err = fn.Convert[[]system.Account](value.Strings(names))
-	}
-	*l = append(accountList{}, names...)
-	return err
-}
-
 type userArgs struct {
-	Name            system.Account `arg:"name,required" doc:"The user."`
-	UID             *int           `arg:"uid" doc:"Its number."`
-	GID             system.Account `arg:"gid" doc:"Its primary group, by name or number."`
-	Usergroup       *bool          `arg:"usergroup" doc:"Whether a new user gets a group of its own name."`
-	Groups          accountList    `arg:"groups" doc:"Its other groups. Without these or optional_groups, they stay as they are."`
-	OptionalGroups  accountList    `arg:"optional_groups" doc:"Groups that it is in if they exist."`
-	RemoveGroups    bool           `arg:"remove_groups" default:"true" doc:"False leaves it in groups that are not named."`
-	Home            system.Path    `arg:"home" doc:"Its home folder."`
-	CreateHome      bool           `arg:"createhome" default:"true" doc:"Make the home folder if it is missing."`
-	Password        any            `arg:"password" doc:"Hash of its password."`
-	HashPassword    bool           `arg:"hash_password" doc:"The password is plain text, and is to be hashed."`
-	EnforcePassword bool           `arg:"enforce_password" default:"true" doc:"False keeps a password that the user has."`
-	EmptyPassword   bool           `arg:"empty_password" doc:"Let it log in with no password."`
-	PasswordLock    *bool          `arg:"password_lock" doc:"Whether its password is locked."`
-	Shell           system.Operand `arg:"shell" doc:"Its login shell."`
-	Unique          bool           `arg:"unique" default:"true" doc:"False allows a uid that another user has."`
-	System          bool           `arg:"system" doc:"Take a new uid from the range for system accounts."`
-	Fullname        *system.Line   `arg:"fullname" doc:"Its full name."`
-	Roomnumber      *system.Line   `arg:"roomnumber" doc:"Its room."`
-	Workphone       *system.Line   `arg:"workphone" doc:"Its telephone at work."`
-	Homephone       *system.Line   `arg:"homephone" doc:"Its telephone at home."`
-	Other           *system.Line   `arg:"other" doc:"The rest of its comment."`
-	Date            *int           `arg:"date" doc:"Day of the last change of password, counted from 1970."`
-	Mindays         *int           `arg:"mindays" doc:"Fewest days between changes of password."`
-	Maxdays         *int           `arg:"maxdays" doc:"Most days between changes of password."`
-	Warndays        *int           `arg:"warndays" doc:"Days of warning before the password expires."`
-	Inactdays       *int           `arg:"inactdays" doc:"Days after that until the account is locked."`
-	Expire          *int           `arg:"expire" doc:"Day on which the account expires, counted from 1970, or -1."`
-	NoLogInit       bool           `arg:"nologinit" doc:"Keep a new user out of lastlog and faillog."`
-	AllowUIDChange  bool           `arg:"allow_uid_change" doc:"Change the uid of a user that exists."`
-	AllowGIDChange  bool           `arg:"allow_gid_change" doc:"Change the primary group of a user that exists."`
-	_               fn.Ignores     `arg:"loginclass,gid_from_name,win_homedrive,win_profile,win_logonscript,win_description"`
+	Name            system.Account  `arg:"name,required" doc:"The user."`
+	UID             *int            `arg:"uid" doc:"Its number."`
+	GID             system.Account  `arg:"gid" doc:"Its primary group, by name or number."`
+	Usergroup       *bool           `arg:"usergroup" doc:"Whether a new user gets a group of its own name."`
+	Groups          system.Accounts `arg:"groups" doc:"Its other groups. Without these or optional_groups, they stay as they are."`
+	OptionalGroups  system.Accounts `arg:"optional_groups" doc:"Groups that it is in if they exist."`
+	RemoveGroups    bool            `arg:"remove_groups" default:"true" doc:"False leaves it in groups that are not named."`
+	Home            system.Path     `arg:"home" doc:"Its home folder."`
+	CreateHome      bool            `arg:"createhome" default:"true" doc:"Make the home folder if it is missing."`
+	Password        any             `arg:"password" doc:"Hash of its password."`
+	HashPassword    bool            `arg:"hash_password" doc:"The password is plain text, and is to be hashed."`
+	EnforcePassword bool            `arg:"enforce_password" default:"true" doc:"False keeps a password that the user has."`
+	EmptyPassword   bool            `arg:"empty_password" doc:"Let it log in with no password."`
+	PasswordLock    *bool           `arg:"password_lock" doc:"Whether its password is locked."`
+	Shell           system.Operand  `arg:"shell" doc:"Its login shell."`
+	Unique          bool            `arg:"unique" default:"true" doc:"False allows a uid that another user has."`
+	System          bool            `arg:"system" doc:"Take a new uid from the range for system accounts."`
+	Fullname        *system.Line    `arg:"fullname" doc:"Its full name."`
+	Roomnumber      *system.Line    `arg:"roomnumber" doc:"Its room."`
+	Workphone       *system.Line    `arg:"workphone" doc:"Its telephone at work."`
+	Homephone       *system.Line    `arg:"homephone" doc:"Its telephone at home."`
+	Other           *system.Line    `arg:"other" doc:"The rest of its comment."`
+	Date            *int            `arg:"date" doc:"Day of the last change of password, counted from 1970."`
+	Mindays         *int            `arg:"mindays" doc:"Fewest days between changes of password."`
+	Maxdays         *int            `arg:"maxdays" doc:"Most days between changes of password."`
+	Warndays        *int            `arg:"warndays" doc:"Days of warning before the password expires."`
+	Inactdays       *int            `arg:"inactdays" doc:"Days after that until the account is locked."`
+	Expire          *int            `arg:"expire" doc:"Day on which the account expires, counted from 1970, or -1."`
+	NoLogInit       bool            `arg:"nologinit" doc:"Keep a new user out of lastlog and faillog."`
+	AllowUIDChange  bool            `arg:"allow_uid_change" doc:"Change the uid of a user that exists."`
+	AllowGIDChange  bool            `arg:"allow_gid_change" doc:"Change the primary group of a user that exists."`
+	_               fn.Ignores      `arg:"loginclass,gid_from_name,win_homedrive,win_profile,win_logonscript,win_description"`
 }
 
 // userEdit gathers the steps that bring a user to what is wanted.
@@ -100,7 +86,7 @@ func userPresent(ctx context.Context, env *Env, a userArgs) (Plan, error) {
 		return systemPending(fmt.Errorf("these groups do not exist: %s", strings.Join(missing, ", "))), nil
 	}
 	if u == nil {
-		err = e.create(ctx, primary, groups)
+		err = e.create(primary, groups)
 	} else {
 		err = e.update(ctx, u, primary, groups)
 	}
@@ -144,53 +130,20 @@ func (e *userEdit) resolveGroups(ctx context.Context) (primary *system.Group, gr
 
 // gecos returns the user's comment with the wanted parts in it, and those that differ.
 func (e *userEdit) gecos(parts [5]string) (comment string, changes []any, err error) {
-	for i, want := range []*system.Line{e.Fullname, e.Roomnumber, e.Workphone, e.Homephone, e.Other} {
-		if want == nil || string(*want) == parts[i] {
-			continue
-		}
-		parts[i] = string(*want)
-		if strings.Contains(parts[i], ":") || i < 4 && strings.Contains(parts[i], ",") {
-			return "", nil, fmt.Errorf("%s has a colon or a comma, which separate the fields of /etc/passwd", system.GecosFields[i])
-		}
-		changes = append(changes, system.GecosFields[i], parts[i])
-	}
-	return strings.TrimRight(strings.Join(parts[:], ","), ","), changes, nil
+	return system.EditGecos(parts, [5]*system.Line{e.Fullname, e.Roomnumber, e.Workphone, e.Homephone, e.Other})
 }
 
-func (e *userEdit) create(ctx context.Context, primary *system.Group, groups []string) error {
+func (e *userEdit) create(primary *system.Group, groups []string) error {
 	comment, _, err := e.gecos([5]string{})
-	if err != nil {
-		return err
-	}
-	if primary == nil && *cmp.Or(e.Usergroup, new(true)) {
-		// useradd refuses to make a user's own group if it is there already.
-		if primary, err = e.m.Group(ctx, e.Name); err != nil {
-			return err
-		}
-	}
-	words := []string{"useradd", map[bool]string{true: "-m", false: "-M"}[e.CreateHome]}
-	with := func(condition bool, more ...string) {
-		if condition {
-			words = append(words, more...)
-		}
-	}
-	if e.UID != nil {
-		words = append(words, "-u", strconv.Itoa(*e.UID))
-		with(!e.Unique, "-o")
+	u := system.NewUser{
+		Name: e.Name, UID: e.UID, Usergroup: e.Usergroup, Groups: groups, Home: e.Home, Shell: e.Shell, Comment: comment,
+		CreateHome: e.CreateHome, NonUnique: !e.Unique, System: e.System, NoLogInit: e.NoLogInit,
 	}
 	if primary != nil {
-		words = append(words, "-g", strconv.Itoa(primary.GID))
-	} else if e.Usergroup != nil {
-		words = append(words, map[bool]string{true: "-U", false: "-N"}[*e.Usergroup])
+		u.Primary = system.Account(strconv.Itoa(primary.GID))
 	}
-	with(groups != nil, "-G", strings.Join(groups, ","))
-	with(e.Home != "", "-d", string(e.Home))
-	with(e.Shell != "", "-s", string(e.Shell))
-	with(comment != "", "-c", comment)
-	with(e.System, "-r")
-	with(e.NoLogInit, "-l")
-	e.tool(words, "name", string(e.Name))
-	return nil
+	e.steps.add(func(ctx context.Context) error { return e.m.AddUser(ctx, u) }, "name", string(e.Name))
+	return err
 }
 
 func (e *userEdit) update(ctx context.Context, u *system.User, primary *system.Group, groups []string) error {
@@ -198,12 +151,8 @@ func (e *userEdit) update(ctx context.Context, u *system.User, primary *system.G
 		if !e.AllowUIDChange {
 			return fmt.Errorf("the uid is %d: to make it %d, which leaves files outside its home with the old one, set allow_uid_change", u.UID, *e.UID)
 		}
-		words := []string{"usermod", "-u", strconv.Itoa(*e.UID)}
 		u.UID = *e.UID
-		if !e.Unique {
-			words = append(words, "-o")
-		}
-		e.tool(words, "uid", u.UID)
+		e.tool(append([]string{"usermod"}, system.IDOptions("-u", e.UID, !e.Unique)...), "uid", u.UID)
 	}
 	if primary != nil && primary.GID != u.GID {
 		if !e.AllowGIDChange {
@@ -317,18 +266,11 @@ func userAbsent(ctx context.Context, env *Env, a userAbsentArgs) (Plan, error) {
 	if u == nil {
 		return systemUnchanged(subject, "absent"), err
 	}
-	var options []string
-	if a.Purge {
-		options = append(options, "-r")
-	}
-	if a.Force {
-		options = append(options, "-f")
-	}
 	changes := value.NewDict(env.Chunk.Name(), "removed")
 	return systemChange(subject, "removed", changes.Clone(), func(ctx context.Context) (*value.Dict, error) {
 		before, err := m.Group(ctx, a.Name)
 		if err == nil {
-			err = m.RunAccountTool(ctx, "userdel", a.Name, options...)
+			err = m.DeleteUser(ctx, a.Name, a.Purge, a.Force)
 		}
 		if err != nil {
 			return nil, err

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 )
 
@@ -22,6 +23,20 @@ func (a *Account) SetArg(e value.Entry) error {
 		}
 		return checkOperand(s)
 	})
+}
+
+// Accounts is users or groups. It is nil unless it was given.
+type Accounts []string
+
+// SetArg takes a list, or text with commas.
+func (l *Accounts) SetArg(e value.Entry) error {
+	var names fn.Names
+	err := names.SetArg(e)
+	if err == nil {
+		_, err = fn.Convert[[]Account](value.Strings(names))
+	}
+	*l = append(Accounts{}, names...)
+	return err
 }
 
 // User is an entry of the passwd database.
@@ -144,11 +159,36 @@ func (m Machine) UserInfo(ctx context.Context, name Account) (*value.Dict, error
 		return value.NewDict(), err
 	}
 	groups, _, err := m.Memberships(ctx, u)
+	return u.info(groups), err
+}
+
+// UserInfos returns what Salt's user.getent does.
+func (m Machine) UserInfos(ctx context.Context) ([]any, error) {
+	users, err := m.Users(ctx)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := m.Groups(ctx)
+	byGID, byMember := map[int][]string{}, map[string][]string{}
+	for _, g := range groups {
+		byGID[g.GID] = append(byGID[g.GID], g.Name)
+		for _, member := range g.Members {
+			byMember[member] = append(byMember[member], g.Name)
+		}
+	}
+	infos := make([]any, len(users))
+	for i, u := range users {
+		infos[i] = u.info(Set(slices.Concat(byGID[u.GID], byMember[u.Name])))
+	}
+	return infos, err
+}
+
+func (u *User) info(groups []string) *value.Dict {
 	info := value.NewDict("gid", u.GID, "groups", groups, "home", u.Home, "name", u.Name, "passwd", u.Passwd, "shell", u.Shell, "uid", u.UID)
 	for i, field := range GecosFields {
 		info.Set(field, u.Gecos[i])
 	}
-	return info, err
+	return info
 }
 
 // Info returns what Salt's group.info does. The group may be nil.

@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-// AptSource is a line of sources.list.
+// AptSource is a line of sources.list, or one of the sources of a stanza in a .sources file.
 type AptSource struct {
 	Type, URI, Dist string
 	Comps           []string
@@ -53,36 +53,101 @@ func (s AptSource) String() string {
 // Matches reports whether a line is for the same suite of the same repository, and shares a component.
 func (s AptSource) Matches(line string) bool {
 	o, ok := ParseAptSource(line)
-	return ok && o.Type == s.Type && strings.TrimRight(o.URI, "/") == strings.TrimRight(s.URI, "/") && o.Dist == s.Dist &&
+	return ok && s.overlaps(o)
+}
+
+func (s AptSource) overlaps(o AptSource) bool {
+	return o.Type == s.Type && sameURI(o.URI, s.URI) && o.Dist == s.Dist &&
 		(len(s.Comps) == 0 || slices.ContainsFunc(o.Comps, func(c string) bool { return slices.Contains(s.Comps, c) }))
 }
 
-func (s AptSource) same(line string) bool {
-	o, _ := ParseAptSource(line)
-	return s.Matches(line) && o.Disabled == s.Disabled && maps.Equal(o.Options, s.Options) && slices.Equal(Set(o.Comps), Set(s.Comps))
+func (s AptSource) equal(o AptSource) bool {
+	return s.overlaps(o) && o.Disabled == s.Disabled && maps.Equal(o.Options, s.Options) && slices.Equal(Set(o.Comps), Set(s.Comps))
 }
 
-// Put sets the source in the first table that has it in use, or else has it commented out, or else in the first of
-// all. It returns the table if it has changed, and the line that was there.
-func (s AptSource) Put(tables []*Table) (changed *Table, old string) {
-	inUse := func(line string) bool { return s.Matches(line) && !strings.HasPrefix(strings.TrimSpace(line), "#") }
-	for _, matches := range []func(string) bool{inUse, s.Matches} {
+// matchesIn returns the sources of a table that are for the same suite of the same repository, and share a component.
+func (s AptSource) matchesIn(t *Table) []AptSource {
+	var matches []AptSource
+	if t.hasStanzas() {
+		for _, st := range t.stanzas() {
+			if o, ok := st.find(s); ok {
+				matches = append(matches, o)
+			}
+		}
+		return matches
+	}
+	for _, line := range t.Lines {
+		if o, ok := ParseAptSource(line); ok && s.overlaps(o) {
+			matches = append(matches, o)
+		}
+	}
+	return matches
+}
+
+// Find returns the first table that has the source in use, or else has it disabled, and the source as it is there.
+func (s AptSource) Find(tables []*Table) (*Table, AptSource) {
+	for _, disabled := range []bool{false, true} {
 		for _, t := range tables {
-			if at := slices.IndexFunc(t.Lines, matches); at >= 0 {
-				old = t.Lines[at]
-				if t.put(s.String(), matches, s.same) == "" {
-					return nil, old
+			for _, o := range s.matchesIn(t) {
+				if o.Disabled == disabled {
+					return t, o
 				}
-				return t, old
 			}
 		}
 	}
-	tables[0].Lines = append(tables[0].Lines, s.String())
-	return tables[0], ""
+	return nil, AptSource{}
 }
 
-// Drop takes the source's components out of a table's lines, and with the last of them the line.
+// Alone reports whether a table has the source and no other.
+func (s AptSource) Alone(t *Table) bool {
+	if !t.hasStanzas() {
+		return len(t.Lines) == 1 && s.Matches(t.Lines[0])
+	}
+	all := t.stanzas()
+	if len(all) != 1 {
+		return false
+	}
+	found, ok := all[0].find(s)
+	return ok && all[0].without(found, nil) == nil
+}
+
+// Put sets the source where Find finds it, or else in the first table. It returns the table if it has changed, and the
+// source that was there, as a line.
+func (s AptSource) Put(tables []*Table) (changed *Table, old string) {
+	t, was := s.Find(tables)
+	switch {
+	case t == nil && tables[0].hasStanzas():
+		tables[0].setStanzas(append(tables[0].stanzas(), stanza{}.rewritten(AptSource{}, s)))
+		return tables[0], ""
+	case t == nil:
+		tables[0].Lines = append(tables[0].Lines, s.String())
+		return tables[0], ""
+	case t.hasStanzas():
+		if !s.putStanza(t, was, t == tables[0]) {
+			t = nil
+		}
+		return t, was.String()
+	}
+	matches := func(line string) bool {
+		o, ok := ParseAptSource(line)
+		return ok && s.overlaps(o) && o.Disabled == was.Disabled
+	}
+	same := func(line string) bool {
+		o, _ := ParseAptSource(line)
+		return s.equal(o)
+	}
+	old = t.Lines[slices.IndexFunc(t.Lines, matches)]
+	if t.put(s.String(), matches, same) == "" {
+		return nil, old
+	}
+	return t, old
+}
+
+// Drop takes the source's components out of a table's lines or stanzas, and with the last of them the source.
 func (s AptSource) Drop(t *Table) (changed bool) {
+	if t.hasStanzas() {
+		return s.dropStanzas(t)
+	}
 	var kept []string
 	for _, line := range t.Lines {
 		o, _ := ParseAptSource(line)
