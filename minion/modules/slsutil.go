@@ -16,7 +16,6 @@ import (
 	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/minion/runtime"
@@ -24,8 +23,8 @@ import (
 
 var slsutilFunctions = []*runtime.Func{
 	fn.New("slsutil.renderer", "Render a file or a text, and return the result.", slsutilRenderer),
-	fn.New("slsutil.serialize", "Write a value as YAML or JSON.", slsutilSerialize, fn.ReadOnly),
-	fn.New("slsutil.deserialize", "Read YAML or JSON.", slsutilDeserialize, fn.ReadOnly),
+	fn.New("slsutil.serialize", "Write a value as YAML, JSON, TOML or INI.", slsutilSerialize, fn.ReadOnly),
+	fn.New("slsutil.deserialize", "Read YAML, JSON, TOML or INI.", slsutilDeserialize, fn.ReadOnly),
 	fn.New("slsutil.boolstr", "Return one of two words, by the truth of a value.", slsutilBoolstr, fn.ReadOnly),
 	fn.New("slsutil.banner", "Return a boxed comment for the top of a managed file.", slsutilBanner, fn.ReadOnly),
 	fn.New("slsutil.file_exists", "Report whether the state tree has a file.", treeHas(true, false), fn.ReadOnly),
@@ -69,71 +68,6 @@ func slsutilRenderer(ctx context.Context, env *runtime.Env, a rendererArgs) (any
 		file.Vars[value.Str(name)] = value.Copy(v)
 	}
 	return renderer.Render(ctx, file)
-}
-
-type slsutilSerializeArgs struct {
-	Serializer string `arg:"serializer,required" doc:"yaml or json."`
-	Value      any    `arg:"obj" doc:"What to write."`
-	Layout
-}
-
-// Layout is how a serializer writes.
-type Layout struct {
-	Indent       int      `arg:"indent,keyword" doc:"Spaces for each level."`
-	SortKeys     *bool    `arg:"sort_keys,keyword" doc:"Sort the keys of maps. YAML does by default."`
-	Flow         *bool    `arg:"default_flow_style,keyword" doc:"YAML: brackets everywhere, or nowhere. By default only the innermost lists and maps have them."`
-	Width        int      `arg:"width,keyword" doc:"YAML: the column after which lines fold."`
-	AllowUnicode bool     `arg:"allow_unicode,keyword" default:"False" doc:"YAML: do not escape letters beyond ASCII."`
-	Start        bool     `arg:"explicit_start,keyword" default:"False" doc:"YAML: begin with three dashes."`
-	EnsureASCII  bool     `arg:"ensure_ascii,keyword" default:"False" doc:"JSON: escape letters beyond ASCII."`
-	Separators   []string `arg:"separators,keyword" doc:"JSON: a comma and a colon, to have no spaces after them."`
-}
-
-// CheckSerializer refuses one that Natron lacks.
-func CheckSerializer(name string) error {
-	if name != "yaml" && name != "json" {
-		return fmt.Errorf("Natron lacks the serializer %q", name)
-	}
-	return nil
-}
-
-func slsutilSerialize(_ context.Context, _ *runtime.Env, a slsutilSerializeArgs) (any, error) {
-	return a.Serialize(a.Serializer, a.Value)
-}
-
-// Serialize returns a value as the text of yaml or json.
-func (l Layout) Serialize(serializer string, v any) (any, error) {
-	if err := CheckSerializer(serializer); err != nil {
-		return nil, err
-	}
-	if serializer == "json" {
-		compact := slices.Equal(l.Separators, []string{",", ":"})
-		layout := value.JSON{Indent: min(l.Indent, 16), SortKeys: l.SortKeys != nil && *l.SortKeys, ASCII: l.EnsureASCII, Compact: compact}
-		return value.Printed(layout.Format(v), value.Copy(v)), nil
-	}
-	text, err := yaml.Style{
-		Flow: l.Flow != nil && *l.Flow, FlowLeaves: l.Flow == nil, SortKeys: l.SortKeys == nil || *l.SortKeys,
-		ASCII: !l.AllowUnicode, Indent: l.Indent, Width: l.Width,
-	}.Text(v)
-	if value.Marks(v)&value.Event != 0 {
-		text = value.Printed(value.Str(text), value.Copy(v))
-	}
-	if l.Start {
-		text = value.Concat("---\n", text)
-	}
-	return text, err
-}
-
-type slsutilDeserializeArgs struct {
-	Serializer string  `arg:"serializer,required" doc:"yaml or json."`
-	Text       fn.Text `arg:"stream_or_string,required" doc:"What to read."`
-}
-
-func slsutilDeserialize(ctx context.Context, _ *runtime.Env, a slsutilDeserializeArgs) (any, error) {
-	if err := CheckSerializer(a.Serializer); err != nil {
-		return nil, err
-	}
-	return jinja.Filter(ctx, "load_"+a.Serializer, a.Text.V)
 }
 
 type boolstrArgs struct {

@@ -10,9 +10,10 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/configparser"
 	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/internal/lang/toml"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/minion/modules"
 )
 
@@ -20,12 +21,12 @@ type fileSerializeArgs struct {
 	fileNameArg
 	Dataset    any    `arg:"dataset" doc:"The data."`
 	Pillar     string `arg:"dataset_pillar" doc:"Pillar key that holds the data."`
-	Serializer string `arg:"serializer" doc:"yaml, which is the default, or json."`
+	Serializer string `arg:"serializer" doc:"yaml, which is the default, json, toml or configparser."`
 	Formatter  string `arg:"formatter" doc:"Another name for serializer."`
 	wholeFileArgs
-	Merge   bool        `arg:"merge_if_exists" doc:"Merge the data into what the file has."`
-	Options *value.Dict `arg:"serializer_opts" doc:"sort_keys; indent and ensure_ascii for JSON; default_flow_style and explicit_start for YAML."`
-	_       fn.Lacks    `arg:"deserializer_opts"`
+	Merge       bool        `arg:"merge_if_exists" doc:"Merge the data into what the file has."`
+	Options     *value.Dict `arg:"serializer_opts" doc:"sort_keys; indent and ensure_ascii for JSON; default_flow_style and explicit_start for YAML; defaults and allow_no_value for configparser."`
+	ReadOptions *value.Dict `arg:"deserializer_opts" doc:"For merge_if_exists with configparser: defaults and allow_no_value."`
 }
 
 func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, error) {
@@ -39,20 +40,27 @@ func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, er
 			return Plan{}, fmt.Errorf("the pillar key %q does not exist", a.Pillar)
 		}
 	}
-	serializer, parse := strings.ToLower(cmp.Or(a.Serializer, a.Formatter, "yaml")), yaml.Parse
+	serializer := strings.ToLower(cmp.Or(a.Serializer, a.Formatter, "yaml"))
 	if err := modules.CheckSerializer(serializer); err != nil {
 		return Plan{}, err
-	} else if serializer == "json" {
-		parse = yaml.ParseJSON
 	}
-	return a.plan(ctx, env, a.path(), func(w *wantedFile, old fs.FileInfo) error {
+	reading, err := fn.Bind[modules.INIOptions](fn.Args{Keywords: a.ReadOptions})
+	if err != nil {
+		return Plan{}, fmt.Errorf("deserializer_opts: %w", err)
+	}
+	if serializer == "configparser" { // so that it compares with what the file has
+		if data, err = configparser.Normalize(data); err != nil {
+			return Plan{}, err
+		}
+	}
+	plan, err := a.plan(ctx, env, a.path(), func(w *wantedFile, old fs.FileInfo) error {
 		var diff any
 		if a.Merge && old != nil && old.Size() > 0 {
 			raw, err := os.ReadFile(w.path)
 			if err != nil {
 				return err
 			}
-			existing, err := parse(w.path, source.Decode(raw))
+			existing, err := reading.ParseForMerge(serializer, w.path, source.Decode(raw))
 			if err != nil {
 				return err
 			}
@@ -67,16 +75,20 @@ func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, er
 				return nil
 			}
 			data = merged
-			diff = mergeDiff(had, more)
+			diff = toml.DatesAsText(mergeDiff(had, more))
 		}
 		text, err := serializeFile(serializer, data, a.Options)
 		if err != nil {
-			return fmt.Errorf("serializer_opts: %w", err)
+			return err
 		}
-		w.content = textContent(value.Marked(text, value.Marks(data)))
+		w.content = textContent(value.Marked(text, value.Marks(value.Tuple{data, a.Options})))
 		w.content.diff = diff
 		return nil
 	})
+	if a.ReadOptions.Len() > 0 && !a.Merge {
+		plan.Warnings = append(plan.Warnings, "deserializer_opts has no effect without merge_if_exists.")
+	}
+	return plan, err
 }
 
 // mergeDiff returns the old and new value of each key that a merge changes. What a secret replaces is secret too.
@@ -106,7 +118,7 @@ func serializeFile(serializer string, data any, options *value.Dict) (string, er
 	given.Update(options)
 	layout, err := fn.Bind[modules.Layout](fn.Args{Keywords: given})
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("serializer_opts: %w", err)
 	}
 	text, err := layout.Serialize(serializer, data)
 	return value.Str(text) + "\n", err

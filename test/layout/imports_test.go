@@ -38,7 +38,7 @@ var layers = []layer{
 	{"internal/config": "."},
 	{"internal/wire": "."},
 	{"internal/fn": "."},
-	{"internal/lang": "value yaml jinja pyre glob source condition textdiff hashes"},
+	{"internal/lang": "value yaml toml configparser jinja pyre glob source condition textdiff hashes"},
 	{"internal/batch": ".", "internal/panics": ".", "internal/version": "."},
 }
 
