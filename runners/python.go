@@ -34,10 +34,11 @@ func docRunner(ctx context.Context, env *Env, a docArgs) (*value.Dict, error) {
 	all := maps.Clone(env.Functions[wire.Runner])
 	scope := env.Host.Env(env.JID, env.User).PythonScope()
 	defer scope.Session.End()
-	for _, custom := range env.Host.Python.Functions(ctx, scope, "runners") {
-		if f, err := env.find(ctx, wire.Runner, custom.Name); err == nil {
-			all[custom.Name] = f
-		}
+	for _, f := range env.Host.Python.SaltFunctions(ctx, scope, "runners", nil) {
+		all[f.Name] = cmp.Or(all[f.Name], declareCustom(f))
+	}
+	for _, f := range env.Host.Python.Functions(ctx, scope, "runners") {
+		all[f.Name] = declareCustom(f)
 	}
 	return modules.Documentation(all, a.Patterns), nil
 }
@@ -45,9 +46,9 @@ func docRunner(ctx context.Context, env *Env, a docArgs) (*value.Dict, error) {
 // customKinds names the folder of the custom functions of each kind of job.
 var customKinds = map[wire.Kind]string{wire.Local: "modules", wire.Runner: "runners", wire.Wheel: "wheel"}
 
-// MayBeCustom reports whether a module that the master has may hold a function. It starts no Python.
+// MayBeCustom reports whether a function may be the site's own, or one that only Salt has. It starts no Python.
 func (m *Master) MayBeCustom(kind wire.Kind, name string) bool {
-	return m.Host.Python.Claims(customKinds[kind], name)
+	return m.Host.Python.Claims(customKinds[kind], name) || m.Functions[kind][name] == nil && m.Host.Python.SaltClaims(customKinds[kind], name)
 }
 
 // BuiltIn is runtime.FindBuiltIn for runners and wheel functions.

@@ -61,8 +61,8 @@ func DrySite(cfg *config.Master, log *slog.Logger, dry Dry) (*reactor.Site, erro
 
 func (d Dry) withoutPython(r *render.Renderer) *render.Renderer {
 	r.Functions, r.Stages["py"] = builtinOnly{r.Functions, d}, refusePython
-	r.Custom = func(_ context.Context, name, _ string, _ bool) (render.Stage, error) {
-		if d.custom.Claims("renderers", name+".render") {
+	r.Custom = func(_ context.Context, name, _ string, builtin bool) (render.Stage, error) {
+		if d.custom.Claims("renderers", name+".render") || !builtin && d.custom.SaltClaims("renderers", name) {
 			return refusePython, nil
 		}
 		return nil, nil

@@ -51,17 +51,22 @@ func (e *Env) pythonStage(ctx context.Context, r *render.Renderer, file render.F
 	return result, err
 }
 
-// customStage returns the renderer of a name that _renderers has, or nil.
+// customStage returns the renderer of a name that _renderers has, or else Salt if it is not built in, or nil.
 func (e *Env) customStage(ctx context.Context, name, argline string, builtin bool) (render.Stage, error) {
-	name += ".render"
-	if !e.Python.Any("renderers") || builtin && e.Python.Override(ctx, e.PythonScope(), "renderers", name) == nil {
+	if !e.Python.Any("renderers") && (builtin || !e.Python.SaltClaims("renderers", name)) {
+		return nil, nil
+	} else if builtin && e.Python.Override(ctx, e.PythonScope(), "renderers", name+".render") == nil {
 		return nil, nil
 	}
-	f, err := e.Python.Find(ctx, e.PythonScope(), "renderers", name)
+	f, err := e.Python.Find(ctx, e.PythonScope(), "renderers", name+".render")
 	if err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context, r *render.Renderer, file render.File, input any) (any, error) {
+		if _, isText := value.String(input); isText && f.FromSalt() && value.Marks(input)&value.Event != 0 {
+			return nil, source.Errorf(file.Name, 1,
+				"Salt's renderer %s would read event text as code or structure; let the file read it from data or pillar by itself", name)
+		}
 		env, variables := e.forRenderer(r, file), fileVariables(file)
 		args := fn.Args{Positional: []any{input, env.Saltenv, variables.Str("sls")}}
 		variables.Delete("sls")

@@ -9,6 +9,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/render"
 )
 
@@ -27,6 +28,18 @@ type hostDumpArgs struct {
 	Indent int   `arg:"indent"`
 	Width  int   `arg:"width"`
 	Sort   bool  `arg:"sort"`
+}
+
+type hostStatArgs struct {
+	Path    string `arg:"path,required"`
+	Saltenv string `arg:"saltenv,required"`
+}
+
+// hostStatFile returns the mode, as stat(2) has it, and the size of a file of the tree.
+func hostStatFile(ctx context.Context, env *Env, a hostStatArgs) ([]any, error) {
+	const regularFile = 0o100000
+	info, err := fileserver.Stat(ctx, env.Files, a.Saltenv, a.Path)
+	return []any{regularFile | int64(info.Mode.Perm()), info.Size}, err
 }
 
 // saltPackageFunctions do for the Python host what Natron already knows how to.
@@ -55,6 +68,7 @@ func saltPackageFunctions() fn.Table[*Env] {
 			}
 			return files.Opts, nil
 		}),
+		fn.New("stat_file", "", hostStatFile, fn.ReadOnly),
 		fn.New("events", "", localEvents, fn.ReadOnly),
 		fn.New("render", "", func(ctx context.Context, env *Env, a hostRenderArgs) (any, error) {
 			return env.RenderTemplate(ctx, render.File{Name: "the template", Text: a.Value}, a.Templating)

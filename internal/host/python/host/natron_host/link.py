@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import threading
-from typing import Any, BinaryIO, Callable
+from typing import Any, BinaryIO, Callable, NoReturn
 
 from natron_host import codec
 from natron_host.marks import Ledger
-from salt.exceptions import CommandExecutionError
+from salt.exceptions import CommandExecutionError, SaltClientError
 
 REPLIES = 4
 
@@ -98,3 +98,12 @@ class Link:
 
 
 link = Link()
+
+
+def refusal(name: str, action: str) -> Callable[..., NoReturn]:
+    """Returns what takes the place of a function of Salt's that cannot reach Natron."""
+
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        raise SaltClientError(f"{name} cannot be used with Natron: it would {action}")
+
+    return refuse

@@ -18,6 +18,8 @@ MEMORY = 50_000
 
 # Finds a character that means something to a shell.
 active = re.compile(r"[^A-Za-z0-9_@%+=:,./-]").search
+# Finds the start of a tag or an expression of Jinja, Mako and their like.
+templated = re.compile(r"\{[{%#]|\$\{|<%|^\s*%", re.MULTILINE).search
 
 
 class Text(NamedTuple):
@@ -94,6 +96,14 @@ class Ledger:
         marker = self.marker()
         marked = marker(text) if marker else None
         return marked is not None and any(mark & EVENT for _, mark in marked.parts)
+
+    def was_given(self, text: str) -> bool:
+        """Reports whether this very string came with marks."""
+        return id(text) in self._given
+
+    def has_template_syntax(self, text: str) -> bool:
+        """Reports whether a text holds event text that a template engine would act on."""
+        return any(templated(part) and part in text for part in (*self._hostile, *self._quoted))
 
     def scrub(self, message: str) -> str:
         for secret in sorted(self._secrets, key=len, reverse=True):

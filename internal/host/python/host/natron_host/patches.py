@@ -1,24 +1,92 @@
-"""What Natron changes in an installed Salt. Importing this registers each change with installed.after_import."""
+"""What Natron changes in an installed Salt. Importing this registers each change with installed.after_import.
+
+What would talk to Salt's daemons or read their folders reaches Natron, by the code of Natron's own package salt, or fails
+and says why.
+"""
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+import functools
+import importlib
+from typing import Any, Callable
 
+from natron_host import fileclient
 from natron_host.installed import after_import
-from salt.exceptions import CommandExecutionError
+from natron_host.link import link, refusal
+from salt.exceptions import SaltRenderError
+
+# The names that are taken from Natron's own module of the same name.
+REPLACED = {
+    "cache": "Cache factory",
+    "client": "Caller LocalClient get_local_client",
+    "key": "Key get_key",
+    "loader": "grains minion_mods returners runner serializers states utils wheels",
+    "minion": "MasterMinion SMinion",
+    "pillar": "Pillar RemotePillar get_pillar",
+    "runner": "Runner RunnerClient",
+    "utils.event": "MasterEvent MinionEvent SaltEvent get_event get_master_event",
+    "utils.master": "MasterPillarUtil",
+    "utils.minions": "CkMinions get_minion_data mine_get",
+    "wheel": "Wheel WheelClient",
+}
+
+# What cannot work, and what it would do.
+REFUSED = {
+    "auth": ("LoadAuth.mk_token Resolver.__init__", "use the tokens of Salt's master"),
+    "channel.client": (
+        "AsyncPubChannel.factory AsyncPullChannel.factory AsyncPushChannel.factory AsyncReqChannel.factory "
+        "PullChannel.factory PushChannel.factory ReqChannel.factory",
+        "connect to a Salt master",
+    ),
+    "client": ("ProxyCaller.__init__", "start a proxy minion"),
+    "crypt": ("AsyncAuth.__new__ MasterKeys.__init__ SAuth.__new__", "use the keys of Salt's master or minion"),
+    "daemons.masterapi": ("LocalFuncs.__init__ RemoteFuncs.__init__", "act as Salt's master"),
+    "fileserver": ("Fileserver.__init__", "start the file server of Salt's master"),
+    "minion": ("Minion.__init__", "connect to a Salt master"),
+    "pillar": ("PillarCache.__init__ get_async_pillar", "use the pillar cache of Salt's master"),
+    "state": ("BaseHighState.__init__ HighState.__init__ State.__init__", "run states apart from Natron"),
+    "utils.extmods": ("sync", "write to Salt's folder of synced modules"),
+    "utils.master": ("get_master_key get_running_jobs", "read the folders of Salt's master"),
+    "utils.minion": ("running", "read the folders of Salt's minion"),
+}
 
 
-def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-    raise CommandExecutionError("this function would connect to a Salt master, which is not possible under Natron")
+def replace(name: str, module: Any) -> None:
+    own = importlib.import_module("natron_salt." + name)
+    for attribute in REPLACED[name].split():
+        setattr(module, attribute, getattr(own, attribute))
 
 
-@after_import("salt.channel.client")
-def close_channels(module: Any) -> None:
-    for channel in list(vars(module).values()):
-        if isinstance(channel, type) and channel.__module__ == module.__name__ and hasattr(channel, "factory"):
-            channel.factory = staticmethod(refuse)
+def refuse(name: str, module: Any) -> None:
+    paths, action = REFUSED[name]
+    for path in paths.split():
+        holder, _, method = path.partition(".")
+        function = refusal(f"salt.{name}.{holder}", action)
+        if not method:
+            setattr(module, holder, function)
+        elif hasattr(module, holder):  # that depends on the release
+            setattr(getattr(module, holder), method, staticmethod(function))
 
 
-@after_import("salt.crypt")
-def never_sign_in(module: Any) -> None:
-    module.AsyncAuth.__new__ = module.SAuth.__new__ = staticmethod(refuse)
+def guarded(render: Callable[..., Any]) -> Callable[..., Any]:
+    def checked(text: str, *args: Any, **kwargs: Any) -> Any:
+        if link.calls and link.call.session.ledger.has_template_syntax(text):
+            raise SaltRenderError("event text would be run as a template; give it to the template as a variable")
+        return render(text, *args, **kwargs)
+
+    return checked
+
+
+@after_import("salt.utils.templates")
+def guard_templates(module: Any) -> None:
+    """Salt's functions render texts by themselves, with engines that know nothing of marks."""
+    for name, engine in list(module.TEMPLATE_REGISTRY.items()):
+        if hasattr(engine, "render_str"):
+            module.TEMPLATE_REGISTRY[name] = module.wrap_tmpl_func(guarded(engine.render_str))
+            setattr(module, name.upper(), module.TEMPLATE_REGISTRY[name])
+
+
+after_import("salt.fileclient")(fileclient.patch)
+for patch, table in ((replace, REPLACED), (refuse, REFUSED)):
+    for name in table:
+        after_import("salt." + name)(functools.partial(patch, name))

@@ -42,8 +42,13 @@ MAX_NESTING = 500
 
 def call(place: list[Any], name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
     function = loader.load(*place)[name]
-    if place[0] == "renderers" and name.endswith(".render") and isinstance(args[0], str):
-        args[0] = io.StringIO(args[0])
+    if place[0] == "renderers" and name.endswith(".render"):
+        if place[2]:
+            from natron_host import salt_renderers
+
+            return salt_renderers.render(name, function, args[0], args[1], args[2], kwargs)
+        if isinstance(args[0], str):
+            args[0] = io.StringIO(args[0])
     try:
         result = function(*args, **kwargs)
         # A back end may answer with any object, such as a connection, and only Python knows whether that is true.

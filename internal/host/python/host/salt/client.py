@@ -14,7 +14,8 @@ def _job(timeout: float | None, tgt_type: str, ret: str, kwarg: Any, options: di
     if ret:
         raise SaltClientError("Natron's LocalClient lacks the argument ret")
     known = {key: options[key] for key in ("batch", "subset", "full_return") if options.get(key)}
-    return {"timeout": timeout, "tgt_type": options.get("expr_form", tgt_type), "kwarg": kwarg, **known}
+    kind = options.get("expr_form", tgt_type)
+    return {"timeout": timeout, "tgt_type": link.literal("glob") if kind == "glob" else kind, "kwarg": kwarg, **known}
 
 
 class Client:

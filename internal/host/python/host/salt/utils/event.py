@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import fnmatch
+import functools
 import time
 from typing import Any, Iterator
 
@@ -20,9 +21,11 @@ _ANSWERS = ("/salt/minion/minion_", "salt/reactors/manage/")
 class SaltEvent(Client):
     """Reads the events that come after it was made."""
 
-    def __init__(self, *args: Any, listen: bool = True, **kwargs: Any) -> None:
+    def __init__(self, node: Any = None, *args: Any, listen: bool = True, **kwargs: Any) -> None:
         super().__init__()
         self._on_master = dunders.opts["__role"] == "master"
+        if node == "master" and not self._on_master:
+            raise SaltClientError("the master's events cannot be opened on a minion; event.send sends one there")
         self._source = "client" if self._on_master else "host"
         self._after: int | None = link.invoke(self._source, "events")[0] if listen else None
         self._unread: collections.deque[dict[str, Any]] = collections.deque()
@@ -73,7 +76,8 @@ class SaltEvent(Client):
             yield self.get_event(0, tag, full, match_type)
 
 
-get_event = get_master_event = MasterEvent = MinionEvent = SaltEvent
+get_event = MinionEvent = SaltEvent
+get_master_event = MasterEvent = functools.partial(SaltEvent, "master")
 
 
 def tagify(suffix: Any = "", prefix: str = "", base: str = "salt") -> str:
