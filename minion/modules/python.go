@@ -24,7 +24,8 @@ func sysReloadModules(_ context.Context, env *runtime.Env, _ none) (bool, error)
 func listCustom(name, kind string, builtin ...string) *runtime.Func {
 	return fn.New(name, "List the names of "+kind+".", func(ctx context.Context, env *runtime.Env, a sysArgs) ([]string, error) {
 		names := slices.Clone(builtin)
-		for _, f := range env.Python.Functions(ctx, env.PythonScope(), kind) {
+		scope := env.PythonScope()
+		for _, f := range slices.Concat(env.Python.Functions(ctx, scope, kind), env.Python.SaltFunctions(ctx, scope, kind, MayChoose(a.Patterns))) {
 			module, _, _ := strings.Cut(f.Name, ".")
 			names = append(names, module)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/python"
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
@@ -24,7 +25,31 @@ type sysArgs struct {
 }
 
 func sysListFunctions(ctx context.Context, env *runtime.Env, a sysArgs) ([]string, error) {
-	return ChooseNames(env.AllFunctions(ctx).Names(), a.Patterns), nil
+	return ChooseNames(describable(ctx, env, a.Patterns).Names(), a.Patterns), nil
+}
+
+// describable returns all functions, but of Salt's only those that the patterns may select. They cannot be called.
+func describable(ctx context.Context, env *runtime.Env, patterns []any) fn.Table[*runtime.Env] {
+	all := env.AllFunctions(ctx)
+	for _, f := range env.Python.SaltFunctions(ctx, env.PythonScope(), "modules", MayChoose(patterns)) {
+		if all[f.Name] == nil {
+			all[f.Name] = python.Declare[*runtime.Env](f, nil)
+		}
+	}
+	return all
+}
+
+// MayChoose returns a test of whether ChooseNames may keep a function of a module.
+func MayChoose(patterns []any) func(module string) bool {
+	return func(module string) bool {
+		return len(patterns) == 0 || slices.ContainsFunc(patterns, func(v any) bool {
+			fixed := value.Str(v) + "."
+			if wildcard := strings.IndexAny(fixed, "*?["); wildcard >= 0 {
+				fixed = fixed[:wildcard]
+			}
+			return fixed == "." || strings.HasPrefix(fixed, module+".") || strings.HasPrefix(module+".", fixed)
+		})
+	}
 }
 
 // ChooseNames keeps the names that some modules, functions or globs select, or all if there are none.
@@ -51,7 +76,7 @@ func ModulesOf(names []string) []string {
 }
 
 func sysDoc(ctx context.Context, env *runtime.Env, a sysArgs) (*value.Dict, error) {
-	return Documentation(env.AllFunctions(ctx), a.Patterns), nil
+	return Documentation(describable(ctx, env, a.Patterns), a.Patterns), nil
 }
 
 // Documentation describes the functions that ChooseNames selects.
@@ -75,7 +100,7 @@ type sysArgspecArgs struct {
 }
 
 func sysArgspec(ctx context.Context, env *runtime.Env, a sysArgspecArgs) (*value.Dict, error) {
-	specs, all := value.NewDict(), env.AllFunctions(ctx)
+	specs, all := value.NewDict(), describable(ctx, env, []any{a.Pattern})
 	for _, name := range ChooseNames(all.Names(), []any{a.Pattern}) {
 		spec := value.NewDict("args", nil, "defaults", nil, "varargs", nil, "kwargs", nil)
 		add := func(key string, v any) {

@@ -110,6 +110,11 @@ func (l Loader[E]) Chain(ctx context.Context, builtIn fn.Table[E]) Chain[*fn.Fun
 	return Chain[*fn.Func[E]]{Site: siteModules[E]{l, ctx}, BuiltIn: builtIn, Salt: saltModules[E]{l, ctx}}
 }
 
+// WhyMissing says why the module of an execution function did not load, or is nil.
+func (e *Env) WhyMissing(name string) error {
+	return e.Python.Failures(e.PythonScope(), "modules", name)
+}
+
 type saltModules[E any] siteModules[E]
 
 func (s saltModules[E]) MayHave(name string) bool { return s.Python.SaltClaims(s.Kind, name) }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
@@ -22,6 +23,8 @@ type run struct {
 	machine *requisite.Machine
 	log     *checkpoints
 	ended   int
+	// initialized has the names of the Python modules whose mod_init is done.
+	initialized sync.Map
 }
 
 // ending is a step's result, or nil if the step is left to a later start of the minion.
@@ -91,6 +94,7 @@ func (r *run) prepare(d requisite.Decision) func(context.Context) ending {
 	inner := *r.env
 	inner.Test = inner.Test || step.Role == requisite.Probe
 	env := &Env{Env: &inner, Chunk: &step.Chunk, Watched: d.Watched, Run: r.plan, Required: r.plan.Required(step)}
+	env.initialized = &r.initialized
 	env.resumes = r.log.journal != nil && d.Index < len(r.plan)-1
 	for _, need := range step.Needs {
 		for _, on := range need.On {

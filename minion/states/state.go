@@ -6,6 +6,7 @@ package states
 
 import (
 	"context"
+	"sync"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
@@ -39,6 +40,8 @@ type Env struct {
 
 	// resumes is set if steps come after this one, which the minion's next process would take up.
 	resumes bool
+	// initialized is that of the run, or nil.
+	initialized *sync.Map
 	// applying, if set, stands between a plan and its Apply.
 	applying func(ctx context.Context, f *Func, plan Plan) (Report, error)
 }

@@ -37,14 +37,21 @@ type description struct {
 
 // Function is a function of a custom module.
 type Function struct {
-	Name, Doc string
-	Params    []fn.Param
-	module    *module
+	Name, Doc   string
+	Params      []fn.Param
+	module      *module
+	description *description
 }
 
 // Takes reports whether the function has a parameter, which may be "*" or "**".
 func (f *Function) Takes(name string) bool {
 	return slices.ContainsFunc(f.Params, func(p fn.Param) bool { return p.Name == name })
+}
+
+// Sibling returns another function of the same file, such as "mod_watch", or nil.
+func (f *Function) Sibling(name string) *Function {
+	module, _, _ := strings.Cut(f.Name, ".")
+	return f.description.function(module + "." + name)
 }
 
 // Call calls the function. The end of ctx kills it.
@@ -162,7 +169,7 @@ func (m *module) describe(ctx context.Context, scope *Scope, again bool) *descri
 	}
 	rows, _ := value.Items(answer)
 	for i := range rows {
-		d.functions = append(d.functions, m.function(message(rows).list(i)))
+		d.functions = append(d.functions, m.function(d, message(rows).list(i)))
 	}
 	if ctx.Err() == nil {
 		m.loaded.Store(d)
@@ -170,8 +177,12 @@ func (m *module) describe(ctx context.Context, scope *Scope, again bool) *descri
 	return d
 }
 
-func (m *module) function(row message) *Function {
-	f := &Function{Name: row.text(0), Doc: row.text(1), module: m}
+func (m *module) failure(d *description) error {
+	return fmt.Errorf("%s did not load: %s", m.library.treeNames(m.path), d.err.Error())
+}
+
+func (m *module) function(d *description, row message) *Function {
+	f := &Function{Name: row.text(0), Doc: row.text(1), module: m, description: d}
 	params := row.list(2)
 	for i := range params {
 		p := params.list(i)
@@ -215,7 +226,7 @@ func (l *library) find(ctx context.Context, scope *Scope, kind, name string) (*F
 			if f := d.function(name); f != nil {
 				return f, nil
 			} else if d.err != nil {
-				reasons = errors.Join(reasons, fmt.Errorf("%s did not load: %s", l.treeNames(m.path), d.err.Error()))
+				reasons = errors.Join(reasons, m.failure(d))
 			}
 		}
 	}

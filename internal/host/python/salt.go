@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
@@ -108,28 +109,59 @@ func (l *library) findSalt(ctx context.Context, scope *Scope, kind, name string)
 		if f := d.function(name); f != nil {
 			return f, nil
 		}
-		for _, f := range d.functions {
-			names = append(names, f.Name)
+		if d.hasModuleOf(name) {
+			for _, f := range d.functions {
+				names = append(names, f.Name)
+			}
 		}
 	}
-	if len(names) > 0 || len(claimants) == 0 {
-		return nil, fn.Unknown(name, names)
-	}
-	var reasons []error
-	for i, m := range claimants { // what one needs may have been installed since
-		d := m.describe(ctx, scope, earlier[i])
-		if f := d.function(name); f != nil {
-			return f, nil
-		} else if d.err != nil {
-			reasons = append(reasons, fmt.Errorf("Salt's module %s did not load: %s", m.stem, d.err.Error())) //nolint:staticcheck // a name
+	for i, m := range claimants {
+		if len(names) == 0 && earlier[i] { // what it needs may have been installed since
+			if f := m.describe(ctx, scope, true).function(name); f != nil {
+				return f, nil
+			}
 		}
 	}
-	if more := len(reasons) - maxReasons; more > 0 {
-		reasons = append(reasons[:maxReasons], fmt.Errorf("nor did %d more", more))
-	} else if len(reasons) == 0 {
-		return nil, fn.Unknown(name, nil)
+	if builtin := scope.Builtin(kind); builtin != nil {
+		names = append(names, builtin.Names()...)
 	}
-	return nil, fmt.Errorf("%w %w", fn.Unknown(name, nil), errors.Join(reasons...))
+	if reasons := l.failures(kind, name); reasons != nil {
+		return nil, fmt.Errorf("%w %w", fn.Unknown(name, nil), reasons)
+	}
+	return nil, fn.Unknown(name, names)
+}
+
+// Failures says why the modules that might have had a function did not load, or is nil. It starts no Python.
+func (r *Runtime) Failures(scope *Scope, kind, name string) error {
+	if r == nil {
+		return nil
+	}
+	return r.library(scope).failures(kind, name)
+}
+
+func (l *library) failures(kind, name string) error {
+	var custom, ofSalt []error
+	for _, m := range l.of(kind) {
+		if d := m.loaded.Load(); d != nil && d.err != nil && m.claims(name) {
+			custom = append(custom, m.failure(d))
+		}
+	}
+	for _, m := range l.saltClaimants(kind, name) {
+		if d := m.loaded.Load(); d != nil && d.err != nil {
+			ofSalt = append(ofSalt, m.failure(d))
+		} else if d != nil && d.hasModuleOf(name) { // the others are for other machines
+			return errors.Join(custom...)
+		}
+	}
+	if more := len(ofSalt) - maxReasons; more > 0 {
+		ofSalt = append(ofSalt[:maxReasons], fmt.Errorf("nor did %d more", more))
+	}
+	return errors.Join(append(custom, ofSalt...)...)
+}
+
+func (d *description) hasModuleOf(function string) bool {
+	module, _, _ := strings.Cut(function, ".")
+	return slices.ContainsFunc(d.functions, func(f *Function) bool { return strings.HasPrefix(f.Name, module+".") })
 }
 
 // findAny returns the site's function, or else Salt's.
@@ -138,9 +170,5 @@ func (l *library) findAny(ctx context.Context, scope *Scope, kind, name string) 
 	if err == nil || len(l.saltClaimants(kind, name)) == 0 {
 		return f, err
 	}
-	f, saltErr := l.findSalt(ctx, scope, kind, name)
-	if saltErr != nil && l.claims(kind, name) {
-		return nil, err
-	}
-	return f, saltErr
+	return l.findSalt(ctx, scope, kind, name)
 }

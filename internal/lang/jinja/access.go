@@ -36,7 +36,13 @@ func (r *run) item(v, key any) any {
 }
 
 func missing(v, key any) undefined {
-	return undefined{"the " + value.TypeName(v) + " has no " + value.Show(key)}
+	fault := "the " + value.TypeName(v) + " has no " + value.Show(key)
+	if object, ok := v.(Explainer); ok {
+		if reason := object.WhyMissing(value.Str(key)); reason != nil {
+			fault += ": " + reason.Error()
+		}
+	}
+	return undefined{fault}
 }
 
 // element returns what a value holds under a key or at an index.

@@ -30,6 +30,11 @@ type Object interface {
 	Attr(name string) (any, bool)
 }
 
+// Explainer may know why it lacks a name.
+type Explainer interface {
+	WhyMissing(name string) error
+}
+
 // Env is what a render can see.
 type Env struct {
 	// Vars are the variables. A render may change the map, and the lists and dicts in it.

@@ -79,6 +79,8 @@ func compile(ids *value.Dict, origin sls.Origin) ([]sls.Chunk, error) {
 // cancellable are a template's functions, whose calls end with their context even if the function does not.
 type cancellable struct{ render.Functions }
 
+func (c cancellable) WhyMissing(name string) error { return render.WhyMissing(c.Functions, name) }
+
 func (c cancellable) Call(ctx context.Context, name string, args fn.Args) (any, error) {
 	var result any
 	done := make(chan error, 1)

@@ -41,6 +41,22 @@ func (f functions) Attr(name string) (any, bool) {
 	}), true
 }
 
+// WhyMissing says why a function's module did not load.
+func (f functions) WhyMissing(name string) error {
+	if f.module != "" {
+		name = f.module + "." + name
+	}
+	return WhyMissing(f.table, name)
+}
+
+// WhyMissing asks a table why it lacks a function, if it is one that can tell.
+func WhyMissing(table Functions, name string) error {
+	if explainer, ok := table.(jinja.Explainer); ok {
+		return explainer.WhyMissing(name)
+	}
+	return nil
+}
+
 // get is the method of a dict: it returns a function, or else the default.
 func (f functions) get(args []any, kwargs *value.Dict) (any, error) {
 	a, err := fn.Bind[struct {

@@ -69,6 +69,7 @@ def prepare(dunders: dict[str, Any]) -> None:
     defaults = config.DEFAULT_MINION_OPTS.copy()
     if link.settings["role"] == "master":
         defaults.update(config.DEFAULT_MASTER_OPTS.copy())
+    defaults["pki_dir"] = os.path.join(ours["cachedir"], "pki")  # saltutil.regen_keys, for one, empties it
     link.settings["opts"] = {**defaults, "grains": dunders["__grains__"], "pillar": dunders["__pillar__"], **ours}
     # Some modules import their dunders from salt.loader.dunder, which looks them up in the current loader.
     pack = {"__file_client__": None, **dunders}
