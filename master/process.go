@@ -24,6 +24,7 @@ import (
 	"github.com/natronhq/natron/master/metrics"
 	"github.com/natronhq/natron/master/salt"
 	"github.com/natronhq/natron/master/salt/connlimit"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 // Options are what a master needs beside its configuration.
@@ -54,7 +55,9 @@ type process struct {
 	listen func() error
 	ready  func()
 	server atomic.Pointer[bus.Server]
-	terms  int
+	// host is that of the current term, once its services are built.
+	host  atomic.Pointer[runtime.Host]
+	terms int
 }
 
 // Run is a master's daemon. It returns when the context ends, or at an error that waiting does not fix.
@@ -80,12 +83,15 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := web.CheckModules(); err != nil {
+		return err
+	}
 	var closeDoor, stopAPI func()
 	p.listen = sync.OnceValue(func() (err error) {
 		if closeDoor, err = p.openDoor(); err != nil {
 			return err
 		}
-		stopAPI, err = api.Start(web, api.Process{Log: options.Log, Ready: p.readiness, Metrics: p.scrape})
+		stopAPI, err = api.Start(web, api.Process{Log: options.Log, Ready: p.readiness, Metrics: p.scrape, Host: p.host.Load})
 		return err
 	})
 	defer func() {

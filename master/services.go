@@ -76,6 +76,7 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	// The members fetch git remotes at different moments, and only the leader's copy is sure to follow fileserver.update.
 	s.FilesFromLeader = slices.Contains(functions.Backends.Names, "gitfs")
 	s.TreeOptions = runtime.SharedTreeOptions(cfg.Files)
+	s.Tops = host.ServeTops
 	s.Pillars = pillars.New(functions.Pillars, st)
 	s.Submit = submit.New(st, s.jobs, functions, t.CatchUp)
 	s.Events = events.New(st, t)

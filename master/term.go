@@ -72,6 +72,8 @@ func (p *process) runTerm(ctx context.Context, server *bus.Server, st *store.Sto
 	if t.services, err = p.newServices(t, host); err != nil {
 		return nil, err
 	}
+	p.host.Store(host)
+	defer p.host.Store(nil)
 	rpc.Register(server, &t.services.Services)
 	gate := rpc.Gate{Keys: t.services.Keys, Store: st, Reporter: t.report}
 	if p.cluster == nil {

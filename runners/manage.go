@@ -39,7 +39,7 @@ var manageRunners = append([]*Func{
 
 // syncedOnMaster are the kinds of custom module that the saltutil runners know.
 var syncedOnMaster = strings.Fields(`clouds modules states grains renderers returners output proxymodules runners wheel engines
-	thorium queues pillar utils sdb cache fileserver tops tokens serializers executors roster`)
+	thorium queues pillar utils sdb cache fileserver tops tokens serializers executors roster auth`)
 
 type pingArgs struct {
 	Target     any           `arg:"tgt" doc:"The minions to ask; all by default."`

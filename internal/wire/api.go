@@ -49,6 +49,10 @@ type Credential struct {
 	Remaining time.Duration `cbor:"9,keyasint,omitempty"`
 	// Suspended is set for an API token from a restored backup, which may have been revoked since.
 	Suspended bool `cbor:"10,keyasint,omitempty"`
+	// Groups are those that a Python back end gave the user at the login.
+	Groups []string `cbor:"11,keyasint,omitempty"`
+	// OwnPermissions is set if it also gave Permissions, which then take the place of the configuration's.
+	OwnPermissions bool `cbor:"12,keyasint,omitempty"`
 }
 
 // ValidAt reports whether there is a credential, and it has not expired by a time.

@@ -42,6 +42,13 @@ type backend struct {
 	grants []grant
 	// groups holds the members of each group.
 	groups map[string][]string
+	// asking holds a place for each password that its Python module is checking.
+	asking chan struct{}
+}
+
+// names reports whether a user has an entry under that very name.
+func (b *backend) names(user string) bool {
+	return b != nil && slices.ContainsFunc(b.grants, func(g grant) bool { return g.to == user })
 }
 
 // grant is the permissions of a user, of the users that a glob matches, or of a group whose name is followed by "%".
@@ -50,15 +57,16 @@ type grant struct {
 	list acl.List
 }
 
-// permissions returns a user's list. The entry "*" is for those whom no other entry names, as in Salt.
-func (b *backend) permissions(user string) (list acl.List) {
+// permissions returns the list of a user who is in some groups beside those of ^groups. The entry "*" is for those whom
+// no other entry names, as in Salt.
+func (b *backend) permissions(user string, groups []string) (list acl.List) {
 	var named bool
 	var others acl.List
 	for _, g := range b.grants {
 		switch group, isGroup := strings.CutSuffix(g.to, "%"); {
 		case g.to == "*":
 			others = g.list
-		case isGroup && slices.Contains(b.groups[group], user):
+		case isGroup && (slices.Contains(b.groups[group], user) || slices.Contains(groups, group)):
 			list = append(list, g.list...)
 		case !isGroup && glob.Match(g.to, user):
 			list, named = append(list, g.list...), true
@@ -88,14 +96,12 @@ func (c *Config) readBackends() error {
 }
 
 func (c *Config) readBackend(name string, written any) (*backend, error) {
-	if name != "sharedsecret" && name != "file" {
-		return nil, errors.New("Natron lacks this back end; it has sharedsecret and file, and API tokens")
-	}
+	builtIn := name == "sharedsecret" || name == "file"
 	entries, ok := written.(*value.Dict)
-	if !ok {
+	if !ok && (builtIn || written != nil) {
 		return nil, errors.New("want a map from each user to a list of permissions")
 	}
-	b, settings := &backend{groups: map[string][]string{}}, value.NewDict()
+	b, settings := &backend{groups: map[string][]string{}, asking: make(chan struct{}, moduleChecks)}, value.NewDict()
 	for _, e := range entries.Entries() {
 		if to := value.Str(e.Key); strings.HasPrefix(to, "^") {
 			settings.Put(value.Entry{Key: to[1:], Value: e.Value, Raw: e.Raw})
@@ -108,6 +114,10 @@ func (c *Config) readBackend(name string, written any) (*backend, error) {
 	groups, _ := settings.Delete("groups")
 	if err := b.readGroups(groups); err != nil {
 		return nil, err
+	}
+	if !builtIn { // its module reads the other settings from __opts__
+		b.passwords = noPasswords{}
+		return b, c.checkModuleWithoutSalt(name)
 	}
 	for _, g := range b.grants {
 		if group, isGroup := strings.CutSuffix(g.to, "%"); isGroup && b.groups[group] == nil {

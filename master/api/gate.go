@@ -164,8 +164,8 @@ func (x *exchange) identify(token string) (*caller, error) {
 	if err := x.checkSeal(c); err != nil {
 		return nil, err
 	}
-	if c.Eauth != "" {
-		c.may = x.config.backends[c.Eauth].permissions(c.Name)
+	if c.Eauth != "" && !c.OwnPermissions {
+		c.may = x.config.backends[c.Eauth].permissions(c.Name, c.Groups)
 	} else if c.may, err = acl.Parse(c.Permissions, x.config.nodegroups()); err != nil {
 		return nil, refuse(http.StatusUnauthorized, "the token no longer fits the configuration: %v", err)
 	}

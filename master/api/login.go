@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,9 +45,13 @@ func (x *exchange) checkPassword(given *value.Dict) (c *caller, stored string, e
 		account = eauth // every name guesses at the same password
 	}
 	counted := suspects(hashOf(eauth+":"+user), hashOf(account), from)
+	usesModule, checking := x.usesModule(eauth), x.checking
+	if usesModule {
+		checking = b.asking
+	}
 	select {
-	case x.checking <- struct{}{}:
-		defer func() { <-x.checking }()
+	case checking <- struct{}{}:
+		defer func() { <-checking }()
 	case <-x.r.Context().Done():
 		return nil, "", x.r.Context().Err()
 	}
@@ -56,23 +59,30 @@ func (x *exchange) checkPassword(given *value.Dict) (c *caller, stored string, e
 		x.w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 		return nil, "", refuse(http.StatusTooManyRequests, "too many wrong passwords; try again later")
 	}
-	proved := false
+	c = &caller{Credential: wire.Credential{Name: user, Eauth: eauth}, byPassword: true}
+	proved, logged := false, user
+	if !b.names(user) {
+		logged = "" // it may be a password in the wrong field
+	}
 	if b != nil && usableName(user) && password != "" && x.mayLogInFrom(user) {
 		if stored, err = b.stored(user); err != nil {
 			return nil, "", err
 		}
-		if proved, err = b.matches(stored, password); err != nil {
-			x.process.Log.Error("cannot check a password", "user", user, "cause", err)
+		if usesModule {
+			proved, err = x.askModule(c, password)
+		} else {
+			proved, err = b.matches(stored, password)
+			c.may = b.permissions(user, nil)
+		}
+		if err != nil {
+			x.process.Log.Error("cannot check a password", "eauth", eauth, "user", logged, "cause", err)
 		}
 	}
 	if proved {
-		return &caller{Credential: wire.Credential{Name: user, Eauth: eauth}, byPassword: true, may: b.permissions(user)}, stored, nil
+		return c, stored, nil
 	}
 	x.throttle.fail(counted)
-	if b == nil || !slices.ContainsFunc(b.grants, func(g grant) bool { return g.to == user }) {
-		user = "" // it may be a password in the wrong field
-	}
-	x.process.Log.Warn("a login to the API was refused", "user", user, "address", from)
+	x.process.Log.Warn("a login to the API was refused", "user", logged, "address", from)
 	return nil, "", errWrongPassword
 }
 

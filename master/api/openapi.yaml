@@ -543,7 +543,7 @@ components:
       type: object
       required: [eauth, username, password]
       properties:
-        eauth: {type: string, enum: [sharedsecret, file]}
+        eauth: {type: string, description: A back end that external_auth names.}
         username: {type: string}
         password: {type: string, format: password}
         token_expire: {type: number, description: "Seconds, if token_expire_user_override lets the user choose."}

@@ -24,7 +24,8 @@ const largestBody = 16 << 20
 type Options struct {
 	Server         any           `arg:"rest_cherrypy" doc:"The HTTP API's own options. Without them it is off."`
 	Clients        []string      `arg:"netapi_enable_clients" doc:"Client types that the API accepts: local, local_async, local_batch, local_subset, runner, runner_async, wheel, wheel_async."`
-	ExternalAuth   any           `arg:"external_auth" doc:"Permission lists by back end (sharedsecret, file) and user."`
+	ExternalAuth   any           `arg:"external_auth" doc:"Permission lists by back end (sharedsecret, file, or a Python module) and user."`
+	ModuleTimeout  time.Duration `arg:"eauth_timeout" default:"30s" doc:"How long a Python back end may take over a login, which is then refused."`
 	SharedSecret   any           `arg:"sharedsecret" doc:"The password of the sharedsecret back end."`
 	TokenExpire    time.Duration `arg:"token_expire" default:"43200" doc:"How long a login lasts."`
 	ExpireOverride any           `arg:"token_expire_user_override" doc:"True, or lists of users by back end: who may choose token_expire when logging in."`
@@ -85,6 +86,9 @@ func LoadConfig(master *config.Master) (*Config, error) {
 	}
 	if c.TokenExpire <= 0 {
 		return nil, master.Errorf("token_expire", "token_expire is 0, want a time such as 12h")
+	}
+	if c.ModuleTimeout <= 0 {
+		return nil, master.Errorf("eauth_timeout", "eauth_timeout is 0, want a time such as 30s")
 	}
 	for _, name := range c.Clients {
 		if name == "ssh" {

@@ -19,6 +19,7 @@ import (
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/bus/client"
 	"github.com/natronhq/natron/internal/host/logfile"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 const (
@@ -35,6 +36,8 @@ type Process struct {
 	Ready func() error
 	// Metrics returns the metrics in Prometheus' text format. It may ask the master through the client.
 	Metrics func(context.Context, *bus.Client) ([]byte, error)
+	// Host returns where this master runs Python back ends, or nil while it starts or stops. It may itself be nil.
+	Host func() *runtime.Host
 }
 
 // Server serves the API.
@@ -56,6 +59,9 @@ type Server struct {
 func Start(cfg *Config, process Process) (stop func(), err error) {
 	if cfg == nil {
 		return func() {}, nil
+	}
+	if process.Host == nil {
+		process.Host = func() *runtime.Host { return nil }
 	}
 	for _, warning := range cfg.Warnings {
 		process.Log.Warn(warning)

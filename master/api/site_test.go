@@ -148,6 +148,9 @@ func (s *site) spawnMaster() (ready chan struct{}, ended chan error) {
 }
 
 func (s *site) write(name, text string) {
+	if err := os.MkdirAll(filepath.Dir(filepath.Join(s.tree, name)), 0o700); err != nil {
+		s.Fatal(err)
+	}
 	if err := os.WriteFile(filepath.Join(s.tree, name), []byte(text), 0o600); err != nil {
 		s.Fatal(err)
 	}

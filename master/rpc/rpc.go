@@ -7,6 +7,7 @@ import (
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/top"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/backup"
 	"github.com/natronhq/natron/master/credentials"
@@ -40,6 +41,8 @@ type Services struct {
 	Status      func(context.Context) (wire.ClusterStatus, error)
 	// TreeOptions are the master's options that minions render with.
 	TreeOptions *value.Dict
+	// Tops returns what master_tops give a minion.
+	Tops func(context.Context, wire.Caller, runtime.TopsOrder) ([]top.Selection, error)
 	// FilesFromLeader has only the leader serve files.
 	FilesFromLeader bool
 }
@@ -62,6 +65,7 @@ func Register(server *bus.Server, s *Services) {
 	bus.Handle(server, fileserver.DescribeMethod, fileAudience, forAudience(s.Files.Describe))
 	bus.Handle(server, fileserver.ChunkMethod, fileAudience, forAudience(s.Files.Chunk))
 	bus.Handle(server, runtime.TreeOptionsMethod, bus.Minions, constant(s.TreeOptions))
+	bus.Handle(server, runtime.TopsMethod, bus.Minions, withCaller(s.Tops))
 	bus.Handle(server, runtime.PillarMethod, bus.Minions, withCaller(s.Pillars.Compile))
 	bus.Handle(server, runtime.MineGetMethod, bus.Minions, withCaller(s.Mine.Read))
 	bus.Handle(server, runtime.MinePutMethod, bus.Minions, withCaller(s.Mine.Change))

@@ -15,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/top"
 	"github.com/natronhq/natron/internal/version"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion"
@@ -81,6 +82,10 @@ func (a *agent) host(job jobMessage) (*runtime.Host, error) {
 		r, err := a.ask(request{Pillar: &order})
 		return r.Pillar.Clone(), err
 	})
+	host.RemoteTops = func(_ context.Context, order runtime.TopsOrder) ([]top.Selection, error) {
+		r, err := a.ask(request{Tops: &order})
+		return r.Tops, err
+	}
 	host.Functions = maps.Clone(host.Functions)
 	for name, f := range host.Functions {
 		if strings.HasPrefix(name, "mine.") {

@@ -164,6 +164,10 @@ func (c Caller) answer(ctx context.Context, host Host, r request) (answer reply,
 		}
 		grains.Update(host.Opts.Dict("grains").DeepCopy())
 		answer.Pillar, err = c.Master.Own.Pillar.Compile(ctx, pillar.Request{ID: host.ID, Grains: grains, Pillarenv: r.Pillar.Pillarenv, Saltenv: r.Pillar.Saltenv})
+	case r.Tops != nil:
+		r.Tops.Grains = r.Tops.Grains.Clone()
+		r.Tops.Grains.Update(host.Opts.Dict("grains").DeepCopy())
+		answer.Tops, err = c.Master.TopsFor(ctx, host.ID, *r.Tops)
 	default:
 		err = errors.New("the request is empty")
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/top"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/runtime"
 )
@@ -35,6 +36,7 @@ type request struct {
 	Stat    *fileRef             `cbor:",omitempty"`
 	Read    *fileRef             `cbor:",omitempty"`
 	Pillar  *runtime.PillarOrder `cbor:",omitempty"`
+	Tops    *runtime.TopsOrder   `cbor:",omitempty"`
 	Log     string               `cbor:",omitempty"`
 	Return  *wire.Return         `cbor:",omitempty"`
 }
@@ -51,8 +53,9 @@ type reply struct {
 	Entries []fileserver.Entry `cbor:",omitempty"`
 	// Info also comes with a file's first piece.
 	Info   fileserver.Info
-	Data   []byte      `cbor:",omitempty"`
-	Pillar *value.Dict `cbor:",omitempty"`
+	Data   []byte          `cbor:",omitempty"`
+	Pillar *value.Dict     `cbor:",omitempty"`
+	Tops   []top.Selection `cbor:",omitempty"`
 }
 
 const (

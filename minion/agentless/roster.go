@@ -186,6 +186,9 @@ func (c Caller) minionOpts(id string, e Entry) *value.Dict {
 			opts.Put(set)
 		}
 	}
+	if set, ok := master.Opts.Entry("master_tops_first"); ok {
+		opts.Put(set)
+	}
 	opts.Update(c.Options.MinionOpts)
 	opts.Update(e.MinionOpts)
 	opts.Update(runtime.SharedTreeOptions(master))

@@ -23,7 +23,11 @@ import (
 // Functions are the execution functions and custom modules that a beacon can reach.
 type Functions interface {
 	Call(ctx context.Context, name string, args fn.Args) (any, error)
+	// HasCustom counts Salt's modules too, and HasOverride only the site's.
 	HasCustom(ctx context.Context, kind, name string) bool
+	HasOverride(ctx context.Context, kind, name string) bool
+	// CheckCustom returns why there is no such custom function, or nil.
+	CheckCustom(ctx context.Context, kind, name string) error
 	CallCustom(ctx context.Context, kind, name string, args fn.Args) (any, error)
 }
 
@@ -136,11 +140,12 @@ func Check(ctx context.Context, functions Functions, name string, written any) e
 	if err != nil {
 		return err
 	}
-	if own := (custom{b}); own.exists(ctx, functions) {
-		return own.validate(ctx, functions)
+	own := custom{b}
+	_, fault := b.builtIn(func(string) {})
+	if replaces, err := own.replaces(ctx, functions, fault); !replaces {
+		return err
 	}
-	_, err = b.builtIn(func(string) {})
-	return err
+	return own.validate(ctx, functions)
 }
 
 // Set is the beacons that are running. Without any, it has no goroutine and no timer.
@@ -222,9 +227,9 @@ func (b *beacon) run(ctx context.Context, builtIn probe, fault error) {
 	}()
 	for ctx.Err() == nil {
 		if time.Since(chosen) >= customPoll {
-			var err error
-			if !own.exists(ctx, functions) {
-				p, err = builtIn, fault
+			replaces, err := own.replaces(ctx, functions, fault)
+			if !replaces {
+				p = builtIn
 			} else if p != own {
 				p = own
 				err = own.validate(ctx, functions)

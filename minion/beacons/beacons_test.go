@@ -33,6 +33,12 @@ func (m machine) Call(context.Context, string, fn.Args) (any, error) {
 
 func (machine) HasCustom(_ context.Context, _, name string) bool { return name == "own.beacon" }
 
+func (m machine) HasOverride(ctx context.Context, kind, name string) bool {
+	return m.HasCustom(ctx, kind, name)
+}
+
+func (machine) CheckCustom(_ context.Context, _, name string) error { return fn.Unknown(name, nil) }
+
 func (machine) CallCustom(_ context.Context, _, _ string, args fn.Args) (any, error) {
 	return value.NewList(value.NewDict("tag", "a\nb", "given", args.Positional[0])), nil
 }
@@ -178,6 +184,32 @@ type syncing struct{ machine }
 func (m syncing) HasCustom(_ context.Context, _, name string) bool {
 	age := time.Since(m.began)
 	return name != "service.close" && age > 5*time.Second && age < 25*time.Second
+}
+
+func (m syncing) HasOverride(ctx context.Context, kind, name string) bool {
+	return m.HasCustom(ctx, kind, name)
+}
+
+// withSalt is a machine whose Salt has every beacon, and refuses every configuration.
+type withSalt struct{ machine }
+
+func (withSalt) HasCustom(context.Context, string, string) bool    { return true }
+func (withSalt) CheckCustom(context.Context, string, string) error { return nil }
+
+func (withSalt) CallCustom(context.Context, string, string, fn.Args) (any, error) { return false, nil }
+
+func TestSaltsBeaconRunsOnlyWhereTheBuiltInOneCannot(t *testing.T) {
+	for _, c := range []struct {
+		name, options string
+		bySalt        bool
+	}{
+		{"status", "[time: [all]]", false}, {"status", "[nonsense: 1]", false}, {"status", "[nproc: [all]]", true}, {"swapusage", "[percent: 1]", true},
+	} {
+		err := Check(t.Context(), withSalt{}, c.name, written(t, c.options))
+		if bySalt := err != nil && strings.Contains(err.Error(), "validate refuses"); bySalt != c.bySalt {
+			t.Errorf("%s %s: the error is %v", c.name, c.options, err)
+		}
+	}
 }
 
 func (m syncing) CallCustom(_ context.Context, _, name string, _ fn.Args) (any, error) {

@@ -2,6 +2,7 @@ package beacons
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -16,15 +17,29 @@ const (
 	closeTime = 2 * time.Second
 )
 
-// custom is a beacon of a site's own _beacons.
+// custom is a beacon of a site's own _beacons, or of Salt's.
 type custom struct{ *beacon }
 
 func (c custom) has(ctx context.Context, functions Functions, name string) bool {
 	return functions.HasCustom(ctx, "beacons", c.Module+"."+name)
 }
 
-func (c custom) exists(ctx context.Context, functions Functions) bool {
-	return c.has(ctx, functions, "beacon")
+// replaces reports whether a Python module is to run, given the fault of the built-in beacon. Salt's runs only if there
+// is none built in, or if that lacks an option. Otherwise the error is why the built-in one cannot run.
+func (c custom) replaces(ctx context.Context, functions Functions, fault error) (bool, error) {
+	name := c.Module + ".beacon"
+	switch {
+	case functions.HasOverride(ctx, "beacons", name):
+		return true, nil
+	case errors.Is(fault, fn.ErrUnknown):
+		if err := functions.CheckCustom(ctx, "beacons", name); err != nil {
+			return false, fmt.Errorf("%w %w", fault, err)
+		}
+		return true, nil
+	case errors.Is(fault, fn.ErrUnsupportedArg) && functions.HasCustom(ctx, "beacons", name):
+		return true, nil
+	}
+	return false, fault
 }
 
 // call gives a function the beacon's own options, as a list of maps unless they were written as one map.

@@ -37,6 +37,11 @@ func beaconsAvailable(ctx context.Context, env *runtime.Env, a beaconsAvailableA
 			kinds = append(kinds, kind)
 		}
 	}
+	for _, f := range env.Python.SaltFunctions(ctx, env.PythonScope(), "beacons", nil) {
+		if kind, ok := strings.CutSuffix(f.Name, ".beacon"); ok {
+			kinds = append(kinds, kind)
+		}
+	}
 	slices.Sort(kinds)
 	return entryListing("beacons", value.Strings(slices.Compact(kinds)), a.AsYAML)
 }

@@ -19,7 +19,10 @@ import (
 
 // syncedOnMinion are the kinds of custom module that a minion's saltutil functions know.
 var syncedOnMinion = strings.Fields(`clouds beacons modules states sdb grains renderers returners output utils log_handlers
-	executors proxymodules engines thorium serializers matchers pillar`)
+	executors proxymodules engines thorium serializers matchers pillar tops`)
+
+// listedIfChanged are the kinds that the result of Salt's sync_all lacks, by role.
+var listedIfChanged = map[string]string{"master": "auth", "minion": "tops"}
 
 type syncArgs struct {
 	Saltenv   fn.Names `arg:"saltenv" doc:"Environments to look in. By default those that the top file gives this minion, or else base."`
@@ -33,6 +36,9 @@ func SyncFunctions[E any](kinds []string, envOf func(E) *runtime.Env) []*fn.Func
 	all := func(ctx context.Context, env E, a syncArgs) (*value.Dict, error) {
 		e := envOf(env)
 		synced, _, err := a.sync(ctx, e, syncable(e, kinds))
+		if kind := listedIfChanged[e.Config.Opts.Str("__role")]; synced.Has(kind) && !value.Truth(synced.Get(kind)) {
+			synced.Delete(kind)
+		}
 		return synced, err
 	}
 	functions := []*fn.Func[E]{fn.New("saltutil.sync_all", "Bring the tree's custom modules, and list those that changed.", all, fn.Repeatable, fn.Everywhere)}
@@ -51,7 +57,9 @@ func SyncFunctions[E any](kinds []string, envOf func(E) *runtime.Env) []*fn.Func
 }
 
 func syncable(env *runtime.Env, kinds []string) []string {
-	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == "pillar" && env.Config.FileClient != "local" })
+	return slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool {
+		return (kind == "pillar" || kind == "tops") && env.Config.FileClient != "local"
+	})
 }
 
 // SyncModules brings the custom modules of some environments for a state run, and reports whether any changed. With no

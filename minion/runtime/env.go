@@ -17,6 +17,7 @@ import (
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/pillar"
+	"github.com/natronhq/natron/internal/tree/top"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/grains"
 )
@@ -43,6 +44,8 @@ type Host struct {
 	Daemon func(ctx context.Context, job wire.Job) (any, error)
 	// Own is the file server and pillar of a master or a masterless minion. It is nil where a master provides them.
 	Own *OwnTree
+	// RemoteTops, set over SSH, asks the caller for what its master_tops give.
+	RemoteTops func(ctx context.Context, order TopsOrder) ([]top.Selection, error)
 	// Mine is where the minions' shared data is kept.
 	Mine Mine
 	// GPG is the renderer of that name.

@@ -52,6 +52,9 @@ type OwnTree struct {
 
 // UseOwnTree has the host serve its own files, pillar and mine.
 func (h *Host) UseOwnTree() error {
+	if err := h.checkTops(); err != nil {
+		return err
+	}
 	files, err := fileserver.NewBackends(&h.Config.Common, h.customFiles, h.Log)
 	if err != nil {
 		return err

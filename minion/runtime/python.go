@@ -3,7 +3,6 @@ package runtime
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/python"
@@ -77,8 +76,7 @@ func (e *Env) FindSalt(ctx context.Context, name string) (*Func, error) {
 // HasCustom reports whether a custom module of a kind, such as "beacons" or "engines", has a function, which is named
 // as in "disk.beacon".
 func (e *Env) HasCustom(ctx context.Context, kind, name string) bool {
-	_, err := e.findCustom(ctx, kind, name)
-	return err == nil
+	return e.CheckCustom(ctx, kind, name) == nil
 }
 
 // CallCustom calls a function of a custom module. Its __context__ lasts as long as the Env. The error for a function
@@ -88,20 +86,9 @@ func (e *Env) CallCustom(ctx context.Context, kind, name string, args fn.Args) (
 	if kind == "engines" { // one would hold its slot for ever
 		ctx = slots.Reserved(ctx)
 	}
-	f, err := e.findCustom(ctx, kind, name)
+	f, err := e.FindPython(ctx, kind, name)
 	if err != nil {
 		return nil, err
 	}
-	return f.Call(ctx, e, args)
-}
-
-func (e *Env) findCustom(ctx context.Context, kind, name string) (*Func, error) {
-	f, err := e.Python.Find(ctx, e.PythonScope(), kind, name)
-	if err != nil {
-		if !e.Python.Claims(kind, name) && !e.Python.SaltClaims(kind, name) {
-			err = fmt.Errorf("%w saltutil.sync_%s brings the modules of salt://_%[2]s", err, kind)
-		}
-		return nil, err
-	}
-	return declareCustom(f), nil
+	return declareCustom(f).Call(ctx, e, args)
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,57 +14,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/pillar"
-	"github.com/natronhq/natron/minion/grains"
 )
-
-// CustomGrains returns what the modules of _grains add to the core grains. One that fails is logged and left out.
-func (h *Host) CustomGrains(core *value.Dict) *value.Dict {
-	if !h.Python.Any("grains") {
-		return nil
-	}
-	host, found := *h, value.NewDict()
-	host.Grains = grains.Fixed(h.Config, core)
-	host.Held = &HeldPillar{compiling: true}
-	host.Daemon = nil
-	host.Held.value.Store(value.NewDict())
-	env := host.Env("", "")
-	defer env.session.End()
-	for _, f := range h.Python.Functions(context.Background(), env.PythonScope(), "grains") {
-		var args fn.Args
-		if f.Takes("grains") {
-			sofar := core.Clone()
-			sofar.Update(found)
-			args = args.With("grains", sofar)
-		}
-		if f.Takes("proxy") {
-			args = args.With("proxy", nil)
-		}
-		ctx, cancel := context.WithTimeoutCause(context.Background(), h.Python.LoadTimeout, errors.New("it took longer than python_load_timeout"))
-		result, err := fn.Tolerate(f.Call(ctx, env.PythonScope(), args))
-		cancel()
-		if err != nil {
-			h.Log.Error("a custom grain fails", "function", f.Name, "cause", err)
-		}
-		more, _ := result.(*value.Dict)
-		found.Update(more)
-	}
-	return found
-}
-
-// maySync reports whether a module that the configuration names is there, or can still be synced from the tree.
-func (h *Host) maySync(kind, name string) bool {
-	if h.Python.Claims(kind, name) || value.Truth(h.Config.Opts.Get("gitfs_remotes")) {
-		return true
-	}
-	for _, dirs := range h.Config.FileRoots.Dirs {
-		for _, dir := range dirs {
-			if _, err := os.Stat(filepath.Join(dir, "_"+kind)); err == nil {
-				return true
-			}
-		}
-	}
-	return false
-}
 
 // customPillar is an ext_pillar of _pillar.
 type customPillar struct {
@@ -76,7 +24,7 @@ type customPillar struct {
 }
 
 func (h *Host) customPillar(name string, args any, builtin bool) pillar.Ext {
-	if builtin && !h.Python.Claims("pillar", name) || !h.maySync("pillar", name) {
+	if builtin && !h.Python.Claims("pillar", name) || CheckModule(&h.Config.Common, h.Python, "pillar", name) != nil {
 		return nil
 	}
 	return customPillar{h, name, args}
@@ -110,7 +58,7 @@ type customFiles struct {
 }
 
 func (h *Host) customFiles(name string) fileserver.Source {
-	if !h.maySync("fileserver", name) {
+	if !maySync(&h.Config.Common, h.Python, "fileserver", name) {
 		return nil
 	}
 	return customFiles{h, name, new(sync.Once)}

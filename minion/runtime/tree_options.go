@@ -37,5 +37,8 @@ func SharedTreeOptions(master *config.Files) *value.Dict {
 			shared.Put(e)
 		}
 	}
+	if value.Truth(master.Opts.Get("master_tops")) {
+		shared.Set(hasTopsOption, true)
+	}
 	return shared
 }

@@ -69,7 +69,9 @@ type session struct {
 	// saltenv is the environment that was asked for, or "".
 	saltenv string
 	// tree holds the options of whoever serves the state tree.
-	tree     treeOptions
+	tree treeOptions
+	// treeOpts holds them as they are written.
+	treeOpts *value.Dict
 	failhard *bool
 	// testGiven is set if the caller said whether this is a dry run.
 	testGiven bool
@@ -118,6 +120,7 @@ func (s *session) load(ctx context.Context) (code int, err error) {
 	if err != nil {
 		return codeRefused, err
 	}
+	s.treeOpts = opts
 	s.failhard = cmp.Or(s.failhard, new(s.tree.Failhard || s.env.Config.Failhard))
 	env, err := s.env.WithPillar(ctx, s.pillar)
 	if err != nil {
@@ -145,7 +148,7 @@ func (s *session) renderer(ctx context.Context) *render.Renderer {
 	return r
 }
 
-// top returns what the top file, or if one is named another, gives this minion.
+// top returns what the top file, or if one is named another, and master_tops give this minion.
 func (s *session) top(ctx context.Context, file string) ([]top.Selection, error) {
 	options := s.tree.Options
 	options.File = cmp.Or(file, options.File)
@@ -153,7 +156,11 @@ func (s *session) top(ctx context.Context, file string) ([]top.Selection, error)
 	if err != nil {
 		return nil, err
 	}
-	return merged.Select(s.env.Self(ctx), s.saltenv)
+	selected, err := merged.Select(s.env.Self(ctx), s.saltenv)
+	if err != nil {
+		return nil, err
+	}
+	return s.env.AddMasterTops(ctx, s.treeOpts, selected)
 }
 
 func (s *session) render(ctx context.Context, request sls.Request) (*sls.High, error) {

@@ -142,7 +142,11 @@ func (c *Compiler) addExt(name string, args any, custom CustomExt) (err error) {
 	case name == "git":
 		ext, err = newGit(args, c.config.Opts, c.Mirrors)
 	default:
-		err = fmt.Errorf("Natron lacks this source, and no custom module has its name%s", source.Suggest(name, []string{"file_tree", "git"}))
+		hint := "; the option salt_modules adds Salt's sources"
+		if value.Truth(c.config.Opts.Get("salt_modules")) {
+			hint = ", nor has one of Salt's"
+		}
+		err = fmt.Errorf("Natron lacks this source, and no custom module has its name%s", cmp.Or(source.Suggest(name, []string{"file_tree", "git"}), hint))
 	}
 	c.exts = append(c.exts, namedExt{ext, name})
 	return err

@@ -41,8 +41,20 @@ func (s *Service) masterOptions(ctx context.Context, _ *request) (any, error) {
 	return options, err
 }
 
-// masterTops adds nothing to the top file: a master with the option master_tops does not start.
-func (*Service) masterTops(context.Context, *request) (any, error) { return value.NewDict(), nil }
+// masterTops returns what the option master_tops adds to the top file. The protocol has no answer for a failure, and
+// any map would be taken for a whole top. A text makes the minion's job fail before it syncs or applies anything.
+func (s *Service) masterTops(ctx context.Context, r *request) (any, error) {
+	byEnv := value.NewDict()
+	if !value.Truth(s.config.Opts.Get("master_tops")) {
+		return byEnv, nil
+	}
+	opts := r.load.Dict("opts")
+	selected, err := s.services.Tops(ctx, r.caller, runtime.TopsOrder{Opts: opts, Grains: opts.Dict("grains")})
+	for _, selection := range selected {
+		byEnv.Set(selection.Env, value.Strings(selection.SLS))
+	}
+	return s.answerOr(r, byEnv, "master_tops fails; the master's log has the cause", err)
+}
 
 func (s *Service) fileEnvs(ctx context.Context, _ *request) (any, error) {
 	envs, err := s.services.Files.Envs(ctx, wire.Nothing{})

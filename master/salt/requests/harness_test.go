@@ -113,6 +113,7 @@ func newMaster(t *testing.T, options string, files ...string) *master {
 		Intake: intake.New(st, m.jobs, 0, log), Pillars: compiler, Mine: must(mine.New(cfg, st, m.jobs, log)),
 		Keys:  keys.New(st, keys.Options{AllowRevoke: true, MaxPendingKeys: 3}, func(wire.Caller) error { return nil }, tasks.NewGroup(t.Context()), log),
 		Files: fileserver.Service{Source: host.Own.Files}, Peer: must(peer.New(m.jobs, log)), Secrets: guards.NewSecrets(st, compiler.Compile),
+		Tops: host.ServeTops,
 	}, log))
 	stopped := make(chan error)
 	go func() {

@@ -17,6 +17,7 @@ import (
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/pillar"
+	"github.com/natronhq/natron/internal/tree/top"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/intake"
 	"github.com/natronhq/natron/master/keys"
@@ -25,6 +26,7 @@ import (
 	"github.com/natronhq/natron/master/pillars"
 	"github.com/natronhq/natron/master/salt/guards"
 	"github.com/natronhq/natron/master/salt/pack"
+	"github.com/natronhq/natron/minion/runtime"
 )
 
 const (
@@ -43,6 +45,8 @@ type Services struct {
 	Files   fileserver.Service
 	Peer    *peer.Service
 	Secrets *guards.Secrets
+	// Tops is needed only with the option master_tops.
+	Tops func(context.Context, wire.Caller, runtime.TopsOrder) ([]top.Selection, error)
 	// SignedIn, if set, is told the outcome of each sign-in.
 	SignedIn func(outcome string)
 	// Answered, if set, sees each job's return first, and reports whether it has taken it.
