@@ -3,6 +3,7 @@ package master
 import (
 	"fmt"
 	"net"
+	"path/filepath"
 	"strconv"
 
 	"github.com/natronhq/natron/internal/config"
@@ -37,6 +38,7 @@ func (p *process) newLink(t *term, jobs *jobs.Service) (publisher.Link, *publish
 	if p.cluster != nil {
 		pub.Join(t.bus, p.cluster)
 	}
+	pub.KeepAddresses(filepath.Join(p.config.DataDir, "salt.addresses"))
 	pub.Serve(listener)
 	return pub.Beside(link), pub, nil
 }

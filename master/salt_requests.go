@@ -13,7 +13,8 @@ import (
 func (p *process) newRequests(t *term, s *services) (*requests.Service, error) {
 	return requests.New(p.config, requests.Services{
 		Intake: s.Intake, Keys: s.Keys, Pillars: s.Pillars, Mine: s.Mine, Files: s.Files, Peer: s.Peer, Tops: s.Tops,
-		Secrets: guards.NewSecrets(t.store, s.Pillars.Compile), Answered: s.publisher.Answered, SignedIn: p.metrics.Salt.CountSignIn, Members: s.publisher.Members,
+		Secrets: guards.NewSecrets(t.store, s.Pillars.Compile), Answered: s.publisher.Answered, SignedIn: p.metrics.Salt.CountSignIn,
+		Members: s.publisher.Members, Admitted: s.publisher.SignedIn,
 	}, p.options.Log)
 }
 

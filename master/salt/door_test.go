@@ -203,13 +203,16 @@ func TestWhoAnswers(t *testing.T) {
 }
 
 func TestBadBytesAreNamed(t *testing.T) {
-	const greeting = "\xff\x00\x00\x00\x00\x00\x00\x00\x01\x7f\x01\x03\x00\x00"
+	greeting := string(zmtp.Greeting(zmtp.Req, ""))
 	for sent, want := range map[string]string{
-		"\x82\xa4head":                 "transport: tcp",
-		"GET /ws HTTP/1.1":             "transport: ws",
-		"SSH-2.0":                      "neither ZeroMQ nor TLS",
-		greeting[:11] + "\x02\x00\x00": "has the type 2",
-		greeting + "\x00\x01x":         "not an empty frame and a body",
+		"\x82\xa4head":         "transport: tcp",
+		"GET /ws HTTP/1.1":     "transport: ws",
+		"SSH-2.0":              "neither ZeroMQ nor TLS",
+		greeting[:10] + "\x01": "in version 3 or later",
+		strings.Replace(greeting, "NULL\x00", "CURVE", 1):         "security mechanism",
+		strings.Replace(greeting, "READY", "ERROR", 1):            "not followed by its socket type",
+		strings.Replace(greeting, "REQ", "SUB", 1):                "has the type",
+		greeting + "\x00\x01x":                                    "not an empty frame and a body",
 		greeting + "\x01\x00\x02\xff\xff\xff\xff\xff\xff\xff\xff": "too large",
 	} {
 		d := newTestDoor(t, roomy, nil)

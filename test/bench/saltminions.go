@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"regexp"
 	"runtime"
 	"runtime/debug"
@@ -112,6 +113,7 @@ func (f *saltFleet) join(adjust func(number int, options *salttest.Options)) err
 		options := salttest.Options{
 			ID: fmt.Sprintf("host%05d.example.com", i), Masters: []string{fmt.Sprint("127.0.0.1:", f.ports[0])},
 			Key: salttest.Key(i % sharedKeys), Pause: 500 * time.Millisecond, Run: runHeld, BeforeReturn: f.hold, OnReturn: f.countReturn,
+			Dial: dialerOf(i).DialContext,
 			OnStart: func() {
 				if process := f.restarts.Load() + 1; counted.Swap(process) != process {
 					f.signal(f.started)
@@ -122,6 +124,12 @@ func (f *saltFleet) join(adjust func(number int, options *salttest.Options)) err
 		context.AfterFunc(f.ctx, salttest.Start(options).Stop)
 	}
 	return await(f.ctx, f.started, f.size, "minions have not joined")
+}
+
+// dialerOf gives a minion a loopback address of its own, as each machine of a fleet has one.
+func dialerOf(number int) *net.Dialer {
+	const perByte = 250
+	return &net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 1, byte(number/perByte), byte(1+number%perByte))}}
 }
 
 func (f *saltFleet) signal(to chan<- struct{}) {
@@ -216,6 +224,9 @@ func measureSaltSpeed(ctx context.Context, p product, size int, shortest time.Du
 		// Salt 3006.0 has only version 2. Pillar has no part in what is timed.
 		err := f.join(func(_ int, options *salttest.Options) { options.Version, options.SkipPillar = 2, true })
 		if err != nil {
+			return err
+		}
+		if err := f.ping(); err != nil {
 			return err
 		}
 		if speed.signedIn, speed.answered, err = f.restart(); err != nil {

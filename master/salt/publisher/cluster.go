@@ -45,11 +45,13 @@ type presence struct {
 	Since   int64
 }
 
-// relayed is what the leader has for a minion's connection to another member: jobs, or the id of a probe that was answered.
+// relayed is what the leader has for a minion's connection to another member: jobs, the id of a probe that was answered, or the
+// address of a sign-in.
 type relayed struct {
-	Minion wire.Minion
-	Jobs   []wire.Job
-	Proof  string
+	Minion       wire.Minion
+	Jobs         []wire.Job
+	Proof        string
+	SignedInFrom string
 }
 
 // member is another member. The publisher's lock guards what changes.
@@ -203,26 +205,29 @@ func (p *Publisher) relayTo(server *bus.Server, m *member) {
 
 func (p *Publisher) takeRelayed(_ context.Context, _ bus.Peer, all []relayed) (wire.Nothing, error) {
 	for _, r := range all {
-		if r.Proof != "" {
+		switch {
+		case r.Proof != "":
 			p.prove(r.Minion, r.Proof)
-			continue
+		case r.SignedInFrom != "":
+			p.noteSignIn(signIn{Minion: r.Minion, Address: r.SignedInFrom})
+		default:
+			p.mu.Lock()
+			if sub := p.newest(r.Minion); sub != nil {
+				p.enqueue(sub, r.Jobs)
+			}
+			p.mu.Unlock()
 		}
-		p.mu.Lock()
-		if sub := p.newest(r.Minion); sub != nil {
-			p.enqueue(sub, r.Jobs)
-		}
-		p.mu.Unlock()
 	}
 	return wire.Nothing{}, nil
 }
 
-// relayProof tells the other members that a probe was answered, which one of them may have sent.
-func (p *Publisher) relayProof(minion wire.Minion, jid string) {
+// relayToAll tells the other members of something that concerns whichever has the minion's connection.
+func (p *Publisher) relayToAll(r relayed) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, m := range p.members {
 		if m.reachable {
-			m.relay(relayed{Minion: minion, Proof: jid})
+			m.relay(r)
 		}
 	}
 }

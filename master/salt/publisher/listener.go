@@ -28,18 +28,23 @@ const (
 
 // subscriber is a connection to publish_port. The publisher's lock guards what changes after its greeting.
 type subscriber struct {
-	socket  net.Conn
-	address string
-	conn    *zmtp.Conn
+	socket net.Conn
+	// origin has its idLength from the greeting on.
+	origin    origin
+	connected time.Time
+	conn      *zmtp.Conn
 	// topic is the first that it subscribed to. It is empty unless the minion has zmq_filtering.
 	topic []byte
 
 	// waiting is its place among the unproved, and nil once it is proved or closed.
 	waiting *connlimit.Entry
 	closed  bool
-	// timer sends the next probe, and probes are the ids of those so far.
-	timer  *time.Timer
-	probes []string
+	// timer begins or ends an attempt, and attempts counts those that have ended.
+	timer    *time.Timer
+	attempts int
+	// tried holds the ids of the minions that the latest attempt has probed for, and probes the job ids of all probes.
+	attemptBegan  time.Time
+	tried, probes []string
 
 	// minion, key and since are set by the proof. Signed is set while the minion has answered no probe without a signature.
 	minion wire.Minion
@@ -82,12 +87,11 @@ func (p *Publisher) Serve(listener net.Listener) {
 
 // admit returns nil if there is no room for a connection. One that is closed to make room is dropped by its own serve.
 func (p *Publisher) admit(socket net.Conn) *subscriber {
-	sub := &subscriber{socket: socket}
-	sub.address, _, _ = net.SplitHostPort(socket.RemoteAddr().String()) // that of TCP has a port
+	sub := &subscriber{socket: socket, origin: origin{address: connlimit.RemoteAddress(socket).String()}, connected: time.Now()}
 	var reached error
 	if sub.waiting, reached = p.limiter.Add(socket); reached != nil {
 		p.warnOfLimit.Do(func() {
-			p.log.Warn("publish_port is at its limit of connections that have answered no probe", "from", sub.address, "cause", reached)
+			p.log.Warn("publish_port is at its limit of connections that have answered no probe", "from", sub.origin.address, "cause", reached)
 		})
 	}
 	if sub.waiting == nil {
@@ -105,10 +109,13 @@ func (p *Publisher) serve(sub *subscriber) {
 	defer p.close(sub)
 	defer context.AfterFunc(p.tasks.Context(), func() { p.close(sub) })()
 	if err := sub.greet(); err != nil {
-		p.log.Debug("a connection to publish_port is not a Salt minion's", "address", sub.address, "cause", err)
+		p.log.Debug("a connection to publish_port is not a Salt minion's", "address", sub.origin.address, "cause", err)
 		return
 	}
-	p.scheduleProbe(sub, 0, attempts{began: time.Now()})
+	p.mu.Lock()
+	sub.origin.idLength = sub.conn.IdentityLength
+	p.mu.Unlock()
+	p.awaitTurn(sub)
 	for range maxSubscriptions {
 		if _, err := sub.readSubscription(); err != nil {
 			return

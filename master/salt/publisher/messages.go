@@ -32,7 +32,9 @@ var jobOptions = []string{"ret", "ret_config", "ret_kwargs", "metadata", "module
 
 // message is a job that waits to be written.
 type message struct {
-	job    wire.Job
+	job wire.Job
+	// to is the id of the minion whose key it is under.
+	to     string
 	key    *crypt.Key
 	signed bool
 	// unproved is set if the connection may be a stranger's.
@@ -50,7 +52,7 @@ func (p *Publisher) enqueue(sub *subscriber, jobs []wire.Job) {
 		default:
 			job, sub.asked = probeJob(askPrefix), time.Now()
 		}
-		p.send(sub, message{job: job, key: sub.key, signed: sub.signed})
+		p.send(sub, message{job: job, to: sub.minion.ID, key: sub.key, signed: sub.signed})
 	}
 }
 
@@ -81,7 +83,7 @@ func (p *Publisher) flush(sub *subscriber) {
 		}
 		for _, m := range queue {
 			if err := p.write(sub, m); err != nil {
-				p.log.Debug("cannot send a job", "id", sub.conn.Identity, "address", sub.address, "cause", err)
+				p.log.Debug("cannot send a job", "id", m.to, "address", sub.origin.address, "cause", err)
 				p.close(sub)
 				return
 			}
@@ -96,9 +98,9 @@ func (p *Publisher) write(sub *subscriber, m message) error {
 	// A minion ignores a serial that is not above its last. The log's time rises across restarts and members; where a member's
 	// idea of it lags, the connection is not proved before that has caught up.
 	sub.serial = max(sub.serial+1, p.store.Now())
-	load, err := pack.Encode(loadOf(m.job, sub.conn.Identity, sub.serial))
+	load, err := pack.Encode(loadOf(m.job, m.to, sub.serial))
 	if err != nil {
-		p.log.Error("cannot send a job", "id", sub.conn.Identity, "jid", m.job.JID, "cause", err)
+		p.log.Error("cannot send a job", "id", m.to, "jid", m.job.JID, "cause", err)
 		p.jobs.Unsendable(sub.minion, m.job.JID, err)
 		return nil
 	}

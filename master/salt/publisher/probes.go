@@ -3,6 +3,7 @@ package publisher
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,9 +19,6 @@ const (
 	proofPrefix = "0000"
 	askPrefix   = "0001"
 	jidDigits   = 20
-	// The pause after a probe doubles from firstPause to lastPause.
-	firstPause = 3 * time.Second
-	lastPause  = 30 * time.Second
 )
 
 // probe is a job that was sent to prove a connection.
@@ -31,67 +29,39 @@ type probe struct {
 	signed bool
 }
 
-// attempts is what has been tried to prove a connection.
-type attempts struct {
-	began  time.Time
-	probes int
-	// toldToSignIn is set once a minion that has no key here was sent something that it cannot read.
-	toldToSignIn bool
-}
-
 // probeJob returns a job that changes nothing, and whose return lists the jobs that the minion runs.
 func probeJob(prefix string) wire.Job {
 	return wire.Job{JID: fmt.Sprintf("%s%016d", prefix, rand.Int64N(1e16)), Call: wire.Call{Fun: "saltutil.running"}}
 }
 
-func (p *Publisher) scheduleProbe(sub *subscriber, pause time.Duration, tried attempts) {
+// sendProbe sends a probe that only one minion can decrypt, or none if the id is not that of an accepted Salt minion.
+func (p *Publisher) sendProbe(sub *subscriber, id string, signed bool) {
+	pr := probe{sub: sub, minion: wire.Minion{ID: id}, signed: signed}
+	var secret []byte
+	err := p.store.View(func(state *store.State) {
+		if identity := state.SaltIdentity(); identity != nil {
+			secret, pr.minion.Key = identity.Secret, state.Accepted(id)
+		}
+	})
+	if err != nil || secret == nil {
+		return // a later attempt takes its place
+	}
+	if pr.key = crypt.NewKey(); wire.IsSaltKey(pr.minion.Key) {
+		pr.key = crypt.Derive(secret, id, pr.minion.Key).AES
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if sub.waiting != nil {
-		sub.timer = time.AfterFunc(pause, func() { p.sendProbe(sub, tried) })
+		p.enqueueProbe(pr)
 	}
 }
 
-// sendProbe makes one attempt to prove a connection, and schedules the next.
-func (p *Publisher) sendProbe(sub *subscriber, tried attempts) {
-	minion := wire.Minion{ID: sub.conn.Identity}
-	var secret []byte
-	var known bool
-	err := p.store.View(func(state *store.State) {
-		if identity := state.SaltIdentity(); identity != nil {
-			secret, minion.Key, known = identity.Secret, state.Accepted(minion.ID), state.Keys.Get(minion.ID) != nil
-		}
-	})
-	if err != nil || time.Since(tried.began) > proofTime {
-		p.close(sub)
-		return
-	}
-	pause := firstPause
-	switch {
-	case wire.IsSaltKey(minion.Key):
-		// A signature costs far more than the rest of a job, and few minions demand one. Those ignore the first probe.
-		signed := p.options.Sign || tried.probes > 0
-		p.enqueueProbe(probe{sub, minion, crypt.Derive(secret, minion.ID, minion.Key).AES, signed})
-		pause = min(firstPause<<tried.probes, lastPause)
-		tried.probes++
-	case secret != nil && !known && !tried.toldToSignIn && time.Since(tried.began) >= firstPause:
-		// Nothing else makes a minion whose key was deleted offer it again.
-		p.enqueueProbe(probe{sub, minion, crypt.NewKey(), true})
-		tried.toldToSignIn = true
-	}
-	p.scheduleProbe(sub, pause, tried)
-}
-
+// enqueueProbe has a probe written. The caller holds the lock.
 func (p *Publisher) enqueueProbe(pr probe) {
 	job := probeJob(proofPrefix)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if pr.sub.waiting == nil {
-		return
-	}
 	p.probes[job.JID] = pr
 	pr.sub.probes = append(pr.sub.probes, job.JID)
-	p.send(pr.sub, message{job: job, key: pr.key, signed: pr.signed, unproved: true})
+	p.send(pr.sub, message{job: job, to: pr.minion.ID, key: pr.key, signed: pr.signed, unproved: true})
 }
 
 // stopProbing takes a connection from among the unproved. The caller holds the lock.
@@ -100,6 +70,7 @@ func (p *Publisher) stopProbing(sub *subscriber) {
 		p.limiter.Remove(sub.waiting)
 		delete(p.unproved, sub)
 		sub.waiting = nil
+		p.endTurn(sub)
 	}
 	if sub.timer != nil {
 		sub.timer.Stop()
@@ -118,7 +89,7 @@ func (p *Publisher) Answered(caller wire.Caller, jid string, load *value.Dict) b
 		p.jobs.Running(minion, running)
 	}
 	if proves && !p.prove(minion, jid) {
-		p.relayProof(minion, jid)
+		p.relayToAll(relayed{Minion: minion, Proof: jid})
 	}
 	return true
 }
@@ -162,4 +133,11 @@ func (p *Publisher) adopt(pr probe, now int64) {
 	pr.sub.minion, pr.sub.key, pr.sub.since, pr.sub.signed = pr.minion, pr.key, now, pr.signed
 	p.proved[pr.minion] = append(p.proved[pr.minion], pr.sub)
 	p.history.note(pr.minion)
+	p.addresses.note(pr.minion.ID, pr.sub.origin.address, time.Now())
+	// The attempt without signatures may have been for another minion.
+	wasUnsigned := func(jid string) bool { return p.probes[jid].minion == pr.minion && !p.probes[jid].signed }
+	if !p.options.Sign && !slices.ContainsFunc(pr.sub.probes, wasUnsigned) {
+		pr.signed = false
+		p.enqueueProbe(pr)
+	}
 }

@@ -1,6 +1,6 @@
 // Package publisher sends jobs to Salt's minions, which subscribe on publish_port, and knows which of them are present.
 //
-// A socket's identity is only a claim. A connection counts as a minion's once that minion has returned a job, called a probe,
+// A connection counts as a minion's once that minion has returned a job, called a probe,
 // which was sent on that connection alone.
 package publisher
 
@@ -56,6 +56,10 @@ type Publisher struct {
 	probes map[string]probe
 	// proved holds each minion's connections to this member. The last is the newest, and gets the jobs.
 	proved map[wire.Minion][]*subscriber
+	// turns, addresses and signIns serve to find out whose a connection is.
+	turns     map[origin]*turns
+	addresses addressBook
+	signIns   []signIn
 	// self, members and history are zero for a lone master.
 	self    string
 	members []*member
@@ -71,6 +75,7 @@ func New(options Options, limiter *connlimit.Limiter, st *store.Store, jobs Jobs
 		options: options, store: st, jobs: jobs, tasks: group, log: log, signatures: rate.NewLimiter(signaturesPerSecond, signaturesPerSecond),
 		limiter: limiter, warnOfLimit: rate.Sometimes{Interval: time.Minute},
 		unproved: map[*subscriber]bool{}, probes: map[string]probe{}, proved: map[wire.Minion][]*subscriber{},
+		turns: map[origin]*turns{}, addresses: addressBook{byID: map[string]string{}, byOrigin: map[origin]map[string]time.Time{}},
 	}
 	p.signingKey = sync.OnceValues(p.readSigningKey)
 	return p, nil
@@ -87,7 +92,7 @@ func (p *Publisher) newest(minion wire.Minion) *subscriber {
 // presenceHere describes a minion's newest connection to this member. The caller holds the lock.
 func (p *Publisher) presenceHere(minion wire.Minion) presence {
 	if sub := p.newest(minion); sub != nil {
-		return presence{minion, sub.address, sub.since}
+		return presence{minion, sub.origin.address, sub.since}
 	}
 	return presence{Minion: minion}
 }
@@ -149,6 +154,7 @@ func (p *Publisher) Disconnect(minion wire.Caller) error {
 	for _, sub := range slices.Clone(p.proved[minionOf(minion)]) {
 		p.drop(sub)
 	}
+	p.addresses.forget(minion.Minion())
 	return nil
 }
 

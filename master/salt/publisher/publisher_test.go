@@ -8,7 +8,9 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/netip"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -45,11 +47,16 @@ func (discardLog) Trim(context.Context, uint64) error { return nil }
 // site is a publisher with the minions web and db. It notes what the job service is told.
 type site struct {
 	*Publisher
-	t    *testing.T
-	told []string
+	t       *testing.T
+	telling sync.Mutex
+	told    []string
 }
 
-func (s *site) Appeared(minion wire.Minion) { s.told = append(s.told, minion.ID+" appeared") }
+func (s *site) Appeared(minion wire.Minion) {
+	s.telling.Lock()
+	defer s.telling.Unlock()
+	s.told = append(s.told, minion.ID+" appeared")
+}
 
 func (s *site) Running(minion wire.Minion, jids []string) {
 	s.told = append(s.told, minion.ID+" runs "+strings.Join(jids, " "))
@@ -111,9 +118,26 @@ func (d buffered) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
+// subscribe signs a minion in first, as a real one does when it starts.
 func (s *site) subscribe(minion wire.Minion, topic string) *client {
+	s.signIn(minion, home)
+	return s.connect(minion, topic)
+}
+
+func (s *site) signIn(minion wire.Minion, from netip.Addr) {
+	s.SignedIn(wire.MinionCaller(minion.ID, minion.Key), from)
+}
+
+// home is the address of every connection.
+var home = netip.MustParseAddr("192.0.2.1")
+
+type fromHome struct{ net.Conn }
+
+func (fromHome) RemoteAddr() net.Addr { return net.TCPAddrFromAddrPort(netip.AddrPortFrom(home, 1)) }
+
+func (s *site) connect(minion wire.Minion, topic string) *client {
 	ours, theirs := net.Pipe()
-	go s.serve(s.admit(theirs))
+	go s.serve(s.admit(fromHome{theirs}))
 	socket := buffered{ours, make(chan []byte, 2)}
 	go func() {
 		for b := range socket.out {
@@ -129,6 +153,16 @@ func (s *site) subscribe(minion wire.Minion, topic string) *client {
 
 func (c *client) next() *value.Dict {
 	c.t.Helper()
+	load := c.nextIfReadable()
+	if load == nil {
+		c.t.Fatalf("%s cannot decrypt what it was sent", c.minion.ID)
+	}
+	return load
+}
+
+// nextIfReadable returns nil for a message under another key.
+func (c *client) nextIfReadable() *value.Dict {
+	c.t.Helper()
 	frames, err := c.ReadMessage(1 << 20)
 	must(c.t, err)
 	if len(frames) == 2 {
@@ -137,7 +171,9 @@ func (c *client) next() *value.Dict {
 	c.envelope, err = pack.DecodeMap(frames[len(frames)-1], 100)
 	must(c.t, err)
 	plain, err := crypt.Derive(secret, c.minion.ID, c.minion.Key).AES.Open([]byte(c.envelope.Str("load")))
-	must(c.t, err)
+	if err != nil {
+		return nil
+	}
 	load, err := pack.DecodeMap(plain, 100)
 	must(c.t, err)
 	return load

@@ -49,6 +49,8 @@ type Services struct {
 	Tops func(context.Context, wire.Caller, runtime.TopsOrder) ([]top.Selection, error)
 	// SignedIn, if set, is told the outcome of each sign-in.
 	SignedIn func(outcome string)
+	// Admitted, if set, is told of each minion that signs in with its accepted key.
+	Admitted func(caller wire.Caller, from netip.Addr)
 	// Answered, if set, sees each job's return first, and reports whether it has taken it.
 	Answered func(caller wire.Caller, jid string, load *value.Dict) bool
 	// Members returns the members of a cluster to which a minion is connected for jobs. Only a Message with a Member needs it.

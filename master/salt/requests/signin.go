@@ -141,6 +141,9 @@ func (s *Service) signIn(ctx context.Context, m Message) ([]byte, error) {
 		return nil, err
 	}
 	defer turns.Release(1)
+	if outcome == "accept" && s.services.Admitted != nil {
+		s.services.Admitted(r.caller, m.Remote)
+	}
 	return s.signInAnswer(r, outcome, m.PublishPort)
 }
 

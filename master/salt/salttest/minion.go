@@ -118,7 +118,7 @@ func (l *link) listen(ctx context.Context, conn *zmtp.Conn, isFirst bool) error 
 	}
 }
 
-// announce sends the start event, which a real minion also does whenever its SUB socket has connected again.
+// announce sends the start event. Unlike a real minion it does so on every connection, which shows when it is signed in again.
 func (l *link) announce(ctx context.Context, isFirst bool) {
 	text := fmt.Sprintf("Minion %s started at %s", l.options.ID, time.Now().Format(time.ANSIC))
 	if isFirst {

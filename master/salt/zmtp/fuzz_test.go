@@ -20,14 +20,15 @@ type recorded struct {
 func (r *recorded) Read(b []byte) (int, error)  { return r.said.Read(b) }
 func (r *recorded) Write(b []byte) (int, error) { return r.sent.Write(b) }
 
-// reqGreeting is what libzmq's REQ socket, named "me", says to a peer of version 2.0.
-const reqGreeting = "\xff\x00\x00\x00\x00\x00\x00\x00\x03\x7f\x03\x03\x00\x02me"
+// reqGreeting is what libzmq's REQ socket says if it is named "me".
+var reqGreeting = "\xff\x00\x00\x00\x00\x00\x00\x00\x03\x7f\x03\x01NULL" + strings.Repeat("\x00", 48) +
+	"\x04\x28\x05READY\x0bSocket-Type\x00\x00\x00\x03REQ\x08Identity\x00\x00\x00\x02me"
 
 func greeted(t *testing.T, rest string) (*Conn, *recorded) {
 	t.Helper()
 	peer := &recorded{said: strings.NewReader(reqGreeting + rest)}
 	conn, err := Greet(peer, Router, "")
-	if err != nil || conn.Identity != "me" {
+	if err != nil || conn.IdentityLength != len("me") {
 		t.Fatalf("got %+v, %v", conn, err)
 	}
 	peer.sent.Reset()

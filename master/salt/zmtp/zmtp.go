@@ -1,5 +1,7 @@
-// Package zmtp speaks ZeroMQ's wire protocol in its version 2.0. libzmq follows a peer that greets with that version, and
-// a SUB socket then gives its identity, which later versions leave out.
+// Package zmtp speaks ZeroMQ's wire protocol in its version 3.0, without security or heartbeats.
+//
+// In version 2.0 a SUB socket would give its identity. But libzmq 4.3.4, which Salt's packages have, closes every such connection
+// after 30 seconds, since it never stops the timer of the handshake.
 package zmtp
 
 import (
@@ -12,35 +14,16 @@ import (
 	"slices"
 )
 
-// SocketType is the role of one end of a connection.
-type SocketType byte
-
-// The socket types, numbered as in the greeting.
 const (
-	Pub    SocketType = 1
-	Sub    SocketType = 2
-	Req    SocketType = 3
-	Router SocketType = 6
-)
-
-// FirstByte begins every greeting. A TLS hello begins with another.
-const FirstByte = 0xff
-
-const (
-	revision = 1
 	// The flags of a frame.
-	more = 1
-	long = 2
+	more    = 1
+	long    = 2
+	command = 4
 	// maxFrames bounds the frames of one message. A request has two, and a job one or two.
 	maxFrames = 4
 	// readSize is small because a master holds a buffer for each of thousands of idle connections.
 	readSize = 512
 )
-
-var signature = []byte{FirstByte, 0, 0, 0, 0, 0, 0, 0, 1, 0x7f}
-
-// peers holds the one socket type that each may talk to.
-var peers = map[SocketType]SocketType{Pub: Sub, Sub: Pub, Req: Router, Router: Req}
 
 // ErrTooLarge is wrapped by the error for a message beyond its reader's limit.
 var ErrTooLarge = errors.New("the message is too large")
@@ -48,35 +31,9 @@ var ErrTooLarge = errors.New("the message is too large")
 // Conn is a connection after its greeting. One goroutine may read while another writes.
 type Conn struct {
 	net.Conn
-	// Identity is what the peer calls itself. It is only a claim.
-	Identity string
-	reader   *bufio.Reader
-}
-
-// Greet exchanges greetings and identities. The caller sets the connection's deadline, and closes it after an error.
-func Greet(conn net.Conn, own SocketType, identity string) (*Conn, error) {
-	c := &Conn{Conn: conn, reader: bufio.NewReaderSize(conn, readSize)}
-	greeting := append(slices.Clone(signature), revision, byte(own))
-	if _, err := conn.Write(appendFrame(greeting, 0, []byte(identity))); err != nil {
-		return nil, err
-	}
-	theirs := make([]byte, len(greeting))
-	if _, err := io.ReadFull(c.reader, theirs); err != nil {
-		return nil, err
-	}
-	if theirs[0] != FirstByte || theirs[9]&1 == 0 || theirs[10] < revision {
-		return nil, errors.New("the peer does not speak ZeroMQ 2.0 or later")
-	}
-	if got := SocketType(theirs[11]); got != peers[own] {
-		return nil, fmt.Errorf("the peer's socket has the type %d, want %d", got, peers[own])
-	}
-	const maxIdentity = 255
-	frames, err := c.ReadMessage(maxIdentity)
-	if err != nil {
-		return nil, err
-	}
-	c.Identity = string(frames[0])
-	return c, nil
+	// IdentityLength is the length of what the peer calls itself, which libzmq puts in its greeting. It is only a claim.
+	IdentityLength int
+	reader         *bufio.Reader
 }
 
 // ReadMessage returns the frames of the next message, which together have at most limit bytes. It takes memory as bytes
@@ -146,11 +103,19 @@ var errNoRequest = errors.New("a request is not an empty frame and a body")
 // Read returns the next bytes of a frame.
 func (c *Conn) Read(b []byte) (int, error) { return c.reader.Read(b) }
 
+// readHeader reads the header of a message's frame.
 func (c *Conn) readHeader() (flags byte, size uint64, err error) {
+	if flags, size, err = c.readAnyHeader(); err == nil && flags&command != 0 {
+		err = errors.New("the peer sends a command, such as a heartbeat, which Salt's minions do not")
+	}
+	return flags, size, err
+}
+
+func (c *Conn) readAnyHeader() (flags byte, size uint64, err error) {
 	if flags, err = c.reader.ReadByte(); err != nil {
 		return 0, 0, err
 	}
-	if flags&^(more|long) != 0 {
+	if flags&^(more|long|command) != 0 {
 		return 0, 0, fmt.Errorf("a frame has the unknown flags %#x", flags)
 	}
 	if flags&long == 0 {
