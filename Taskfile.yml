@@ -24,11 +24,14 @@ tasks:
       - printf '%s\n' test/conformance/cases/* | xargs -P4 -n1 test/conformance/run bin/natron -v
 
   test:salt:
-    desc: Run the conformance cases of mixed.txt with Salt's own minions; SALT names the folder of Salt's commands
+    desc: Run the conformance cases of mixed.txt with Salt's own minions, and those of salt-modules; SALT names the folder of Salt's commands
     requires: {vars: [SALT]}
     deps: [build]
     cmds:
       - sed 's|^|test/conformance/|' test/conformance/mixed.txt | xargs test/conformance/run bin/natron -v --minions '{{.SALT}}'
+      - >-
+        PYTHONPATH=$('{{.SALT_PYTHON | default (print .SALT "/python")}}' -c 'import sys; print(":".join(filter(None, sys.path)))')
+        test/conformance/run bin/natron -v test/conformance/salt-modules
 
   chaos:
     desc: Inject FAULTS faults, chosen by SEED, into a cluster under load (needs Linux, iproute2 and nftables)

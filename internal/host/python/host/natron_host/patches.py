@@ -86,6 +86,20 @@ def guard_templates(module: Any) -> None:
             setattr(module, name.upper(), module.TEMPLATE_REGISTRY[name])
 
 
+@after_import("salt.modules.cmdmod")
+def guard_commands(module: Any) -> None:
+    """Without a shell, cmdmod splits a line into words by itself, so event text could add arguments."""
+    unguarded = module._run
+
+    @functools.wraps(unguarded)
+    def run(cmd: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(cmd, str) and link.calls and link.call.session.ledger.has_events:
+            link.invoke("host", "check_command", cmd)
+        return unguarded(cmd, *args, **kwargs)
+
+    module._run = run
+
+
 after_import("salt.fileclient")(fileclient.patch)
 for patch, table in ((replace, REPLACED), (refuse, REFUSED)):
     for name in table:
