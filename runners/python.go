@@ -48,7 +48,8 @@ var customKinds = map[wire.Kind]string{wire.Local: "modules", wire.Runner: "runn
 
 // MayBeCustom reports whether a function may be the site's own, or one that only Salt has. It starts no Python.
 func (m *Master) MayBeCustom(kind wire.Kind, name string) bool {
-	return m.Host.Python.Claims(customKinds[kind], name) || m.Functions[kind][name] == nil && m.Host.Python.SaltClaims(customKinds[kind], name)
+	builtIn := m.Functions[kind][name] != nil || kind == wire.Local && m.Host.Functions[name] != nil
+	return m.Host.Python.Claims(customKinds[kind], name) || !builtIn && m.Host.Python.SaltClaims(customKinds[kind], name)
 }
 
 // BuiltIn is runtime.FindBuiltIn for runners and wheel functions.

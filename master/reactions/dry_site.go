@@ -74,18 +74,22 @@ func refusePython(_ context.Context, _ *render.Renderer, file render.File, _ any
 	return nil, source.Errorf(file.Name, 1, "a file that Python renders may have effects, and is tried only by natron rules test --run-python")
 }
 
-// builtinOnly notes a template's call of a custom function as an effect, and does not make it.
+// builtinOnly notes a template's call of a custom function, or one of Salt's, as an effect, and does not make it.
 type builtinOnly struct {
 	render.Functions
 	dry Dry
 }
 
 func (b builtinOnly) Has(name string) bool {
-	return b.Functions.Has(name) || b.dry.custom.Claims("modules", name)
+	return b.Functions.Has(name) || b.inPython(name)
+}
+
+func (b builtinOnly) inPython(name string) bool {
+	return b.dry.custom.Claims("modules", name) || !b.Functions.Has(name) && b.dry.custom.SaltClaims("modules", name)
 }
 
 func (b builtinOnly) Call(ctx context.Context, name string, args fn.Args) (any, error) {
-	if b.dry.custom.Claims("modules", name) {
+	if b.inPython(name) {
 		b.dry.Effect(wire.CallOf(name, args))
 		return "", nil
 	}
