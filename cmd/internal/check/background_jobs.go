@@ -51,7 +51,7 @@ func (c *checker) beaconKind(at Place, kind string) {
 	if computed(kind) {
 		c.add(Unjudged, at, Subject{Kind: "beacon"}, "the name of the beacon is computed")
 	} else if !slices.Contains(beacons.Kinds(), kind) && !c.hasCustom("beacons", kind) {
-		c.lacks(at, "beacon", kind, "")
+		c.lacksModule(at, "beacon", "beacons", kind)
 	}
 }
 
@@ -62,7 +62,7 @@ func (c *checker) returners(at Place, n *node) {
 			name = strings.TrimSpace(name)
 			c.noteModule(at.File, "returners", name)
 			if name != "" && !computed(name) && !c.hasCustom("returners", name) {
-				c.lacks(at.at(word.line), "returner", name, "")
+				c.lacksModule(at.at(word.line), "returner", "returners", name)
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion"
+	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states"
 	"github.com/natronhq/natron/orchestrate"
@@ -67,9 +68,9 @@ func signatures[E any](table fn.Table[E]) map[string]signature {
 	return all
 }
 
-// functions returns the chain that the runtime resolves names by, with the site's modules read and not loaded.
+// functions returns the chain that the runtime resolves names by, with the modules read and not loaded.
 func (c *checker) functions(f family) runtime.Chain[signature] {
-	return runtime.Chain[signature]{Site: moduleSources{c, f.folder}, BuiltIn: builtin()[f]}
+	return runtime.Chain[signature]{Site: moduleSources{c, f.folder}, BuiltIn: builtin()[f], Salt: saltFunctions{&c.salt, f.folder}}
 }
 
 // hasModule reports whether Natron or the site has any function of a module.
@@ -82,29 +83,43 @@ func (c *checker) hasModule(f family, module string) bool {
 	return c.hasCustom(f.folder, module)
 }
 
-// has reports whether Natron or the site has a function.
+// has reports whether Natron, the site or an installed Salt has a function.
 func (c *checker) has(f family, name string) bool {
 	return c.functions(f).Has(name)
 }
 
-// find returns the built-in function of a name, and nil for any other. It notes one that is missing or computed.
+// find returns the built-in function of a name or Salt's, and nil for any other. It notes one that Natron lacks, or
+// that is computed.
 func (c *checker) find(at Place, f family, name string) signature {
 	module, _, _ := strings.Cut(name, ".")
 	c.noteModule(at.File, f.folder, module)
 	found, origin, _ := c.functions(f).Resolve(name) // the findings below say more than the error
 	switch {
-	case computed(name) && (computed(module) || c.hasModule(f, module)):
+	case computed(name) && (computed(module) || c.hasModule(f, module) || c.salt.claimants(f.folder, module) != nil):
 		c.add(Unjudged, at, Subject{f.noun, name}, "the name of the %s %s is computed", f.noun, name)
-	case origin == runtime.SiteModule:
 		return nil
-	case found == nil && c.hasCustom(f.folder, module):
-		c.add(Error, at, Subject{f.noun, name}, "neither Natron nor your module %s has the %s %s", module, f.noun, name)
-	case found == nil && c.hasModule(f, module):
-		c.lacks(at, f.noun, name, "")
-	case found == nil:
-		c.lacks(at, f.noun, name, ", and all of "+module)
+	case origin == runtime.NotFound, origin == runtime.SaltModule:
+		c.lacksFunction(at, f, name)
 	}
 	return found
+}
+
+// lacksFunction notes a function that neither Natron nor the site has.
+func (c *checker) lacksFunction(at Place, f family, name string) {
+	module, _, _ := strings.Cut(name, ".")
+	supplied := c.salt.has(f.folder, name)
+	switch {
+	case !supplied && c.salt.function(f.folder, name) != nil:
+		c.lacks(at, f.noun, name, "; Salt's needs Salt's own master or minion")
+	case c.hasCustom(f.folder, module):
+		c.inSalt(supplied, func() {
+			c.add(Error, at, Subject{f.noun, name}, "neither Natron nor your module %s has the %s %s", module, f.noun, name)
+		})
+	case c.hasModule(f, module) || !supplied && c.salt.hasModule(f.folder, module):
+		c.lacksUnlessSalt(supplied, at, f.noun, name, "")
+	default:
+		c.lacksUnlessSalt(supplied, at, f.noun, name, ", and all of "+module)
+	}
 }
 
 // call checks a call whose unknown arguments are errors.
@@ -126,7 +141,9 @@ func (c *checker) arguments(at Place, function string, s signature, keywords []*
 			if err := valueError(*p, k); err != nil {
 				c.add(Error, at, about, "%s: %v", function, err)
 			}
-			c.choice(at, function, k)
+			if _, fromSalt := s.(*saltFunction); !fromSalt {
+				c.choice(at, k)
+			}
 			continue
 		}
 		unknown := ""
@@ -168,7 +185,7 @@ func valueError(p fn.Param, n *node) error {
 }
 
 // choice checks the values that choose among several implementations, which a function looks at only when it runs.
-func (c *checker) choice(at Place, function string, k *node) {
+func (c *checker) choice(at Place, k *node) {
 	for _, word := range k.words() {
 		text := word.text()
 		if scheme, _, _ := strings.Cut(text, "://"); k.key == "source" && slices.Contains([]string{"ftp", "s3", "swift"}, scheme) {
@@ -178,13 +195,11 @@ func (c *checker) choice(at Place, function string, k *node) {
 		case computed(text) || strings.HasPrefix(text, "__slot__:"):
 		case k.key == "template" && text != "False" && text != "None":
 			c.pipe(at, text)
-		case (k.key == "serializer" || k.key == "formatter") && !slices.Contains([]string{"yaml", "json"}, strings.ToLower(text)):
+		case (k.key == "serializer" || k.key == "formatter") && modules.CheckSerializer(strings.ToLower(text)) != nil:
 			c.lacks(at, "serializer", text, "")
 		case k.key == "archive_format" && !strings.HasPrefix(text, "tar") && text != "zip",
 			k.key == "strategy" && text == "aggregate":
 			c.lacks(at, k.key, text, "")
-		case function == "pkgrepo.managed" && k.key == "file" && strings.HasSuffix(text, ".sources"):
-			c.lacks(at, "format", ".sources", "")
 		}
 	}
 }

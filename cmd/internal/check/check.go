@@ -1,5 +1,5 @@
 // Package check reads a Salt site, and lists what Natron would refuse or ignore there. It writes nothing, and runs no
-// template, function, Python or git.
+// template, function, module or git. The Python of the option salt_modules is asked where its Salt is.
 package check
 
 import (
@@ -54,6 +54,8 @@ type Finding struct {
 	Message string
 	// OnMinions is set if it does not matter with Salt's own minions.
 	OnMinions bool
+	// InSalt is set if a module of Salt's supplies it. Without an installation to read, that is a guess.
+	InSalt bool
 }
 
 // Request says what to read.
@@ -64,6 +66,8 @@ type Request struct {
 	FileRoots, PillarRoots []string
 	// SaltMinions leaves out the findings about what minions do.
 	SaltMinions bool
+	// SaltModules is a Python that counts as the option salt_modules of the master and of the minions.
+	SaltModules string
 }
 
 // checker is one check.
@@ -78,10 +82,11 @@ type checker struct {
 	templates map[string]bool
 	// hasGit is set if a part of the state tree cannot be seen.
 	hasGit bool
+	salt   salt
 	sides
 }
 
-// Run makes a check. It fails only if there is nothing to read.
+// Run makes a check. It fails only if there is nothing to read, or if the request names a Python that has no Salt.
 func Run(ctx context.Context, request Request) (*Report, error) {
 	c := &checker{known: map[Finding]bool{}, read: map[string]bool{}, custom: map[string][]customModule{}, templates: map[string]bool{}}
 	c.sides = newSides()
@@ -101,6 +106,9 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 			return nil, err
 		}
 		trees = append(trees, given)
+	}
+	if err := c.findSalt(ctx, request.SaltModules, daemons); err != nil {
+		return nil, err
 	}
 	for _, t := range trees {
 		c.list(t)
@@ -124,11 +132,25 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 		return nil, err
 	}
 	c.settleSides(trees, modules)
-	if request.SaltMinions {
-		c.findings = slices.DeleteFunc(c.findings, func(f Finding) bool { return f.OnMinions })
-	}
+	return c.report(request.SaltMinions), nil
+}
+
+func (c *checker) report(saltMinions bool) *Report {
 	slices.SortStableFunc(c.findings, func(a, b Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
-	return &Report{Findings: c.findings, Files: len(c.read)}, nil
+	r := &Report{Files: len(c.read)}
+	if c.salt.installed != nil {
+		r.Salt = c.salt.installed.Version
+	}
+	for _, f := range c.findings {
+		switch {
+		case saltMinions && f.OnMinions:
+		case c.salt.supplies(f):
+			r.Supplied = append(r.Supplied, f)
+		default:
+			r.Findings = append(r.Findings, f)
+		}
+	}
+	return r
 }
 
 // add notes a finding, unless the same was said of that place.

@@ -170,9 +170,15 @@ func (c *checker) api(d *daemon) {
 	for _, layer := range d.written.LayersWith("external_auth") {
 		for _, e := range layer.Opts.Dict("external_auth").Entries() {
 			merged := value.NewDict(e.Key, d.Opts.Dict("external_auth").Get(e.Key))
-			if _, faults := try("external_auth", merged, "rest_cherrypy", nil); faults["external_auth"] != nil {
-				_, message := refusal(d.written, "external_auth", faults["external_auth"])
-				c.add(Error, Place{layer.Path, e.Line}, Subject{"external_auth", value.Str(e.Key)}, "%s", message)
+			refused := func(salt any) error {
+				_, faults := try("external_auth", merged, "rest_cherrypy", nil, saltOption, salt)
+				return faults["external_auth"]
+			}
+			if name, err := value.Str(e.Key), refused(nil); err != nil {
+				_, message := refusal(d.written, "external_auth", err)
+				c.inSalt(c.salt.hasModule("auth", name) && refused("python3") == nil, func() {
+					c.add(Error, Place{layer.Path, e.Line}, Subject{"external_auth", name}, "%s", message)
+				})
 			}
 		}
 	}
@@ -234,7 +240,7 @@ func (c *checker) setting(at Place, d *daemon, n *node) {
 		c.fault(Error, at, Subject{"option", n.key}, err)
 		for _, e := range engines {
 			if e.Module != "reactor" && (e.Module != "thorium" || d.role != "master") && !c.hasCustom("engines", e.Module) {
-				c.lacks(lineOf(at, n, e.Name), "engine", e.Module, "")
+				c.lacksModule(lineOf(at, n, e.Name), "engine", "engines", e.Module)
 			}
 		}
 	}
@@ -258,6 +264,7 @@ type (
 // of their lists is tried alone, so that one does not hide the next.
 func (c *checker) sources(d *daemon) {
 	quiet := slog.New(slog.DiscardHandler)
+	fromSalt := map[string]bool{}
 	try := func(pairs ...any) map[string]error {
 		cfg := *d.Common
 		cfg.Files = d.Clone()
@@ -273,7 +280,8 @@ func (c *checker) sources(d *daemon) {
 			if err != nil {
 				return err
 			}
-			_, err = pillar.New(&cfg, nil, func(name string, _ any, _ bool) pillar.Ext {
+			_, err = pillar.New(&cfg, nil, func(name string, _ any, builtIn bool) pillar.Ext {
+				fromSalt[name] = !builtIn && c.salt.hasModule("pillar", name)
 				if c.hasCustom("pillar", name) {
 					return ownExt{}
 				}
@@ -298,7 +306,9 @@ func (c *checker) sources(d *daemon) {
 				about := Subject{option, maskURLs(name)}
 				if err := try("fileserver_backend", []string{"gitfs"}, option, value.NewList(one))[option]; err != nil && (c.hasGit || option != "gitfs_remotes") {
 					_, message := refusal(d.written, option, err)
-					c.add(Error, at, about, "%s", strings.Replace(message, ", item 1:", " "+name+":", 1))
+					c.inSalt(option == "ext_pillar" && fromSalt[name], func() {
+						c.add(Error, at, about, "%s", strings.Replace(message, ", item 1:", " "+name+":", 1))
+					})
 				} else if option == "gitfs_remotes" && c.hasGit {
 					c.add(Unjudged, at, about, "%s was not fetched; name a clone of it to have its files and modules checked", name)
 				} else if option == "ext_pillar" && name == "git" {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	_ "embed"
 	"io/fs"
 	"os"
@@ -159,7 +160,7 @@ func (c *checker) python(file, kind, text string) {
 		case s.bare[m[0]] == ' ', s.bare[m[0]] != '_' && !strings.HasSuffix(file, ".sls"): // only a template has plain salt
 		case table == "utils":
 			if !computed(name) && !c.customHas("utils", name, false) && python.Lacks("salt.utils."+name) != "" {
-				c.lacks(at, "utility", name, "")
+				c.lacksUnlessSalt(c.salt.has("utils", name), at, "utility", name, "")
 			}
 		case !c.has(f, name) && asked[name]:
 			c.add(Unjudged, at, Subject{f.noun, name}, "Natron lacks %s, and the module asks whether it is there", name)
@@ -202,28 +203,35 @@ func (c *checker) saltTable(kind string, bindings []binding, offset int, name st
 	return usual
 }
 
+// imported checks a dotted name that a script imports, or reads from the package salt. Said has what was noted before.
+func (c *checker) imported(at Place, dotted string, tried bool, said map[string]bool) {
+	top, _, _ := strings.Cut(dotted, ".")
+	if top != "salt" {
+		if !said[top] && !slices.Contains(strings.Fields(standardLibrary), top) && !c.hasCustom("utils", top) && !hasNeighbour(at.File, top) {
+			c.add(Unjudged, at, Subject{"Python import", top}, "%s has to be installed for %s", top, c.salt.interpreter())
+		}
+		said[top] = true
+		return
+	}
+	ours, theirs := python.Lacks(dotted), c.salt.lacksImport(dotted)
+	missing := cmp.Or(theirs, ours)
+	switch about := (Subject{"Python import", missing}); {
+	case missing == "" || said[missing]:
+	case tried && (theirs != "" || c.salt.installed == nil):
+		c.add(Unjudged, at, about, "Natron lacks %s, and the module is prepared for that import to fail", missing)
+	case tried:
+	case ours == "":
+		c.add(Error, at, about, "with salt_modules the package salt is that of Salt %s, which lacks %s", c.salt.installed.Version, missing)
+	default:
+		c.lacksUnlessSalt(theirs == "", at, about.Kind, missing, "")
+	}
+	said[missing] = true
+}
+
 // imports checks what a script imports, and what it then reads from the package salt.
 func (c *checker) imports(s *script) {
 	said, bound := map[string]bool{}, map[string]string{}
-	judge := func(offset int, dotted string, tried bool) {
-		top, _, _ := strings.Cut(dotted, ".")
-		missing := top
-		if top == "salt" {
-			missing = python.Lacks(dotted)
-		} else if slices.Contains(strings.Fields(standardLibrary), top) || c.hasCustom("utils", top) || hasNeighbour(s.file, top) {
-			return
-		}
-		switch at, about := s.place(offset), (Subject{"Python import", missing}); {
-		case missing == "" || said[missing]:
-		case top != "salt":
-			c.add(Unjudged, at, about, "%s has to be installed for the machine's own python3", top)
-		case tried:
-			c.add(Unjudged, at, about, "Natron lacks %s, and the module is prepared for that import to fail", missing)
-		default:
-			c.lacks(at, about.Kind, missing, "")
-		}
-		said[missing] = true
-	}
+	judge := func(offset int, dotted string, tried bool) { c.imported(s.place(offset), dotted, tried, said) }
 	for _, m := range pythonPatterns().imports.FindAllStringSubmatchIndex(s.bare, -1) {
 		from := ""
 		if m[4] >= 0 {

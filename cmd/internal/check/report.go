@@ -13,28 +13,52 @@ import (
 type Report struct {
 	// Findings are in the order of their files and lines.
 	Findings []Finding
+	// Supplied is what would be errors without the option salt_modules.
+	Supplied []Finding
+	// Salt is the version of the installation that was read, or "".
+	Salt string
 	// Files counts those that were read.
 	Files int
 }
 
 // Count returns the number of findings of a level.
-func (r *Report) Count(level Level) (n int) {
+func (r *Report) Count(level Level) int {
+	return r.count(func(f Finding) bool { return f.Level == level })
+}
+
+func (r *Report) count(wanted func(Finding) bool) (n int) {
 	for _, f := range r.Findings {
-		if f.Level == level {
+		if wanted(f) {
 			n++
 		}
 	}
 	return n
 }
 
-// minionErrors returns the number of errors that do not matter with Salt's own minions.
-func (r *Report) minionErrors() (n int) {
-	for _, f := range r.Findings {
-		if f.Level == Error && f.OnMinions {
-			n++
-		}
+// writeSalt says what Salt supplies, and what it would.
+func (r *Report) writeSalt(b *strings.Builder) {
+	if len(r.Supplied) > 0 {
+		fmt.Fprintf(b, "Supplied by Salt %s: %d. They need salt_modules where they run, and what their modules need; --out json lists them.\n\n",
+			r.Salt, len(r.Supplied))
 	}
-	return n
+	n := r.count(func(f Finding) bool { return f.InSalt })
+	switch {
+	case n > 0 && r.Salt == "":
+		fmt.Fprintf(b, "Errors that Salt's modules would probably supply, marked %s: %d. Set salt_modules to a Python that can import Salt;\n"+
+			"natron check --salt-modules /opt/saltstack/salt/bin/python3 shows what is left then.\n\n", saltMark, n)
+	case n > 0:
+		fmt.Fprintf(b, "Errors that Salt %s would supply, marked %s: %d. Set salt_modules on both the master and the minions.\n\n", r.Salt, saltMark, n)
+	}
+}
+
+const saltMark = "(in Salt)"
+
+func (f Finding) String() string {
+	line := fmt.Sprintf("%s: %s: %s", f.Place, f.Level, f.Message)
+	if f.InSalt {
+		return line + " " + saltMark
+	}
+	return line
 }
 
 type tally struct {
@@ -65,7 +89,7 @@ func (r *Report) Text() string {
 	for _, level := range []Level{Ignored, Unjudged, Warning, Error} {
 		for _, f := range r.Findings {
 			if f.Level == level {
-				fmt.Fprintf(&b, "%s: %s: %s\n", f.Place, f.Level, f.Message)
+				fmt.Fprintln(&b, f)
 			}
 		}
 		if r.Count(level) > 0 {
@@ -79,7 +103,8 @@ func (r *Report) Text() string {
 		}
 		b.WriteString("\n")
 	}
-	if n := r.minionErrors(); n > 0 {
+	r.writeSalt(&b)
+	if n := r.count(func(f Finding) bool { return f.Level == Error && f.OnMinions }); n > 0 {
 		fmt.Fprintf(&b, "Errors on the minions' side: %d. Salt's own minions can stay; natron check --salt-minions judges only the master.\n\n", n)
 	}
 	fmt.Fprintf(&b, "Files read: %d. Errors: %d. Ignored: %d. Not judged: %d. Warnings: %d.\n", r.Files, r.Count(Error), r.Count(Ignored), r.Count(Unjudged), r.Count(Warning))
@@ -88,14 +113,19 @@ func (r *Report) Text() string {
 
 // Data returns the report for programs.
 func (r *Report) Data() *value.Dict {
-	findings := value.NewList()
+	findings, supplied := value.NewList(), value.NewList()
 	for _, f := range r.Findings {
-		findings.Items = append(findings.Items,
-			value.NewDict("level", string(f.Level), "file", f.File, "line", f.Line, "kind", f.Kind, "name", f.Name, "message", f.Message))
+		findings.Items = append(findings.Items, value.NewDict("level", string(f.Level), "file", f.File, "line", f.Line,
+			"kind", f.Kind, "name", f.Name, "message", f.Message, "in_salt", f.InSalt))
+	}
+	for _, f := range r.Supplied {
+		supplied.Items = append(supplied.Items, value.NewDict("file", f.File, "line", f.Line, "kind", f.Kind, "name", f.Name))
 	}
 	totals := value.NewDict("files", r.Files)
 	for _, level := range []Level{Error, Warning, Ignored, Unjudged} {
 		totals.Set(string(level), int64(r.Count(level)))
 	}
-	return value.NewDict("findings", findings, "totals", totals)
+	totals.Set("in_salt", int64(r.count(func(f Finding) bool { return f.InSalt })))
+	totals.Set("supplied", int64(len(r.Supplied)))
+	return value.NewDict("findings", findings, "supplied", supplied, "totals", totals)
 }

@@ -17,7 +17,7 @@ func (c *checker) pipe(at Place, pipe string) (names []string) {
 	for stage := range strings.SplitSeq(pipe, "|") {
 		name, _, _ := strings.Cut(strings.TrimSpace(stage), " ")
 		if !slices.Contains([]string{"jinja", "yaml", "json", "text", "gpg", "py"}, name) && !c.hasCustom("renderers", name) {
-			c.lacks(at, "renderer", name, "")
+			c.lacksModule(at, "renderer", "renderers", name)
 		}
 		c.noteModule(at.File, "renderers", name)
 		names = append(names, name)

@@ -26,9 +26,10 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	pillarRoots := command.Flags().StringArray("pillar-root", nil, "also read this folder, as pillar")
 	saltMinions := command.Flags().Bool("salt-minions", false, "judge only what the master must do, for a fleet that keeps Salt's minions")
+	saltModules := command.Flags().String("salt-modules", "", "judge as if the option salt_modules named this Python, on the master and the minions")
 	p := a.printer(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		request := check.Request{FileRoots: args, PillarRoots: *pillarRoots, SaltMinions: *saltMinions}
+		request := check.Request{FileRoots: args, PillarRoots: *pillarRoots, SaltMinions: *saltMinions, SaltModules: *saltModules}
 		if len(args)+len(*pillarRoots) == 0 || a.configDir != "" || os.Getenv("SALT_CONFIG_DIR") != "" {
 			request.ConfigDir = config.Dir(a.configDir)
 		}

@@ -21,15 +21,21 @@ func Names(stem, text string) []string {
 // Lacks returns the start of a dotted name, such as salt.utils.files.fopen, that Natron's package salt does not have,
 // or "" if it has the name. It runs no Python, and looks no further than a module's top level.
 func Lacks(dotted string) string {
+	host, _ := fs.Sub(hostFiles, "host") // the name is valid
+	return LacksIn(host, dotted)
+}
+
+// LacksIn is Lacks for the packages in a folder.
+func LacksIn(folder fs.FS, dotted string) string {
 	steps := strings.Split(dotted, ".")
 	var text []byte
 	for i := range steps {
-		path := "host/" + strings.Join(steps[:i+1], "/")
-		if module, err := fs.ReadFile(hostFiles, path+".py"); err == nil {
+		path := strings.Join(steps[:i+1], "/")
+		if module, err := fs.ReadFile(folder, path+".py"); err == nil {
 			text = module
-		} else if folder, err := fs.ReadFile(hostFiles, path+"/__init__.py"); err == nil {
-			text = folder
-		} else if defines(text, steps[i]) {
+		} else if init, err := fs.ReadFile(folder, path+"/__init__.py"); err == nil {
+			text = init
+		} else if defines(text, steps[i]) || importsAll(folder, text, steps[i]) {
 			return ""
 		} else {
 			return strings.Join(steps[:i+1], ".")
@@ -38,11 +44,21 @@ func Lacks(dotted string) string {
 	return ""
 }
 
+// importsAll reports whether a module gets a name by "import *" from another in the folder.
+func importsAll(folder fs.FS, text []byte, name string) bool {
+	for _, m := range regexp.MustCompile(`(?m)^from ([\w.]+) import \*`).FindAllSubmatch(text, -1) {
+		if other, err := fs.ReadFile(folder, strings.ReplaceAll(string(m[1]), ".", "/")+".py"); err == nil && defines(other, name) {
+			return true
+		}
+	}
+	return false
+}
+
 // defines reports whether a module has a name: by def, class, import or assignment, or as a key of a table of names.
 func defines(text []byte, name string) bool {
 	name = regexp.QuoteMeta(name)
 	return slices.ContainsFunc([]string{
-		`(?m)^(?:def|class) ` + name + `\b`, `(?m)^(?:from \S+ )?import .*\b` + name + `\b`,
+		`(?m)^(?:    )?(?:def|class) ` + name + `\b`, `(?m)^(?:    )?(?:from \S+ )?import (?:\([^)]*|.*)\b` + name + `\b`,
 		`(?m)^(?:[\w, =]*[ ,])?` + name + `\b[\w, ]*(?::.*)? = `, `(?m)^    "` + name + `": "\w+",$`,
 	}, func(pattern string) bool { return regexp.MustCompile(pattern).Match(text) })
 }
