@@ -22,18 +22,27 @@ type INIOptions struct {
 	AllowNoValue bool        `arg:"allow_no_value,keyword" default:"False" doc:"configparser: an option may be only a name."`
 }
 
+// checkWhole refuses a document of which only a part is event text.
+func checkWhole(text any) error {
+	if value.Marks(text)&value.Event == 0 {
+		return nil
+	}
+	for part, span := range text.(*value.Text).Parts() {
+		if span.Mark&value.Event == 0 && strings.TrimSpace(part) != "" {
+			return errors.New("event text inside the document could change its structure; read the document first, and then set the value")
+		}
+	}
+	return nil
+}
+
 // parseWhole reads TOML or INI. All of the result has the marks of the text.
 func (o INIOptions) parseWhole(serializer string, text any) (any, error) {
 	mark := value.Marks(text) &^ value.Quoted
-	if mark&value.Event != 0 {
-		for part, span := range text.(*value.Text).Parts() {
-			if span.Mark&value.Event == 0 && strings.TrimSpace(part) != "" {
-				return nil, errors.New("event text inside the document could change its structure; read the document first, and then set the value")
-			}
-		}
+	err := checkWhole(text)
+	if err != nil {
+		return nil, err
 	}
 	var data *value.Dict
-	var err error
 	if serializer == "toml" {
 		data, err = toml.Parse("the text", value.Str(text))
 	} else if data, err = configparser.Dialect(o).Parse("the text", value.Str(text)); err == nil {
@@ -77,9 +86,9 @@ func (o INIOptions) ParseForMerge(serializer, path, text string) (any, error) {
 }
 
 type slsutilSerializeArgs struct {
-	Serializer string `arg:"serializer,required" doc:"yaml, json, toml or configparser."`
-	Value      any    `arg:"obj" doc:"What to write."`
-	Layout
+	Serializer string      `arg:"serializer,required" doc:"yaml, json, toml, configparser, or one in Python."`
+	Value      any         `arg:"obj" doc:"What to write."`
+	Options    *value.Dict `arg:"**" doc:"The serializer's options. YAML and JSON: indent and sort_keys. YAML: default_flow_style, width, allow_unicode and explicit_start. JSON: ensure_ascii and separators. configparser: defaults and allow_no_value."`
 }
 
 // Layout is how a serializer writes.
@@ -103,8 +112,17 @@ func CheckSerializer(name string) error {
 	return nil
 }
 
-func slsutilSerialize(_ context.Context, _ *runtime.Env, a slsutilSerializeArgs) (any, error) {
-	return a.Serialize(a.Serializer, a.Value)
+func slsutilSerialize(ctx context.Context, env *runtime.Env, a slsutilSerializeArgs) (any, error) {
+	if other, err := FindPythonSerializer(env, a.Serializer); err != nil {
+		return nil, err
+	} else if other != nil {
+		return other.Serialize(ctx, a.Value, a.Options)
+	}
+	layout, err := fn.Bind[Layout](fn.Args{Keywords: a.Options})
+	if err != nil {
+		return nil, err
+	}
+	return layout.Serialize(a.Serializer, a.Value)
 }
 
 // Serialize returns a value as the text of a serializer.
@@ -138,17 +156,23 @@ func (l Layout) Serialize(serializer string, v any) (any, error) {
 }
 
 type slsutilDeserializeArgs struct {
-	Serializer string  `arg:"serializer,required" doc:"yaml, json, toml or configparser."`
-	Text       fn.Text `arg:"stream_or_string,required" doc:"What to read."`
-	INIOptions
+	Serializer string      `arg:"serializer,required" doc:"yaml, json, toml, configparser, or one in Python."`
+	Text       fn.Text     `arg:"stream_or_string,required" doc:"What to read."`
+	Options    *value.Dict `arg:"**" doc:"The serializer's options. configparser: defaults and allow_no_value."`
 }
 
-func slsutilDeserialize(ctx context.Context, _ *runtime.Env, a slsutilDeserializeArgs) (any, error) {
-	if err := CheckSerializer(a.Serializer); err != nil {
+func slsutilDeserialize(ctx context.Context, env *runtime.Env, a slsutilDeserializeArgs) (any, error) {
+	if other, err := FindPythonSerializer(env, a.Serializer); err != nil {
+		return nil, err
+	} else if other != nil {
+		return other.Deserialize(ctx, a.Text.V, a.Options)
+	}
+	options, err := fn.Bind[INIOptions](fn.Args{Keywords: a.Options})
+	if err != nil {
 		return nil, err
 	}
 	if a.Serializer == "toml" || a.Serializer == "configparser" {
-		return a.parseWhole(a.Serializer, a.Text.V)
+		return options.parseWhole(a.Serializer, a.Text.V)
 	}
 	return jinja.Filter(ctx, "load_"+a.Serializer, a.Text.V)
 }

@@ -21,12 +21,46 @@ type fileSerializeArgs struct {
 	fileNameArg
 	Dataset    any    `arg:"dataset" doc:"The data."`
 	Pillar     string `arg:"dataset_pillar" doc:"Pillar key that holds the data."`
-	Serializer string `arg:"serializer" doc:"yaml, which is the default, json, toml or configparser."`
+	Serializer string `arg:"serializer" doc:"yaml, which is the default, json, toml, configparser, or one in Python."`
 	Formatter  string `arg:"formatter" doc:"Another name for serializer."`
 	wholeFileArgs
 	Merge       bool        `arg:"merge_if_exists" doc:"Merge the data into what the file has."`
 	Options     *value.Dict `arg:"serializer_opts" doc:"sort_keys; indent and ensure_ascii for JSON; default_flow_style and explicit_start for YAML; defaults and allow_no_value for configparser."`
 	ReadOptions *value.Dict `arg:"deserializer_opts" doc:"For merge_if_exists with configparser: defaults and allow_no_value."`
+}
+
+// fileFormat reads and writes the files of one serializer.
+type fileFormat struct {
+	read  func(path string, raw []byte) (any, error)
+	write func(data any) (string, error)
+}
+
+func (a fileSerializeArgs) format(ctx context.Context, env *Env, serializer string) (fileFormat, error) {
+	other, err := modules.FindPythonSerializer(env.Env, serializer)
+	if err != nil {
+		return fileFormat{}, err
+	} else if other != nil {
+		return fileFormat{
+			read: func(_ string, raw []byte) (any, error) { return other.Deserialize(ctx, string(raw), a.ReadOptions) },
+			write: func(data any) (string, error) {
+				text, err := other.Serialize(ctx, data, a.Options)
+				if other.Binary() {
+					return value.Str(text), err
+				}
+				return value.Str(text) + "\n", err
+			},
+		}, nil
+	}
+	reading, err := fn.Bind[modules.INIOptions](fn.Args{Keywords: a.ReadOptions})
+	if err != nil {
+		return fileFormat{}, fmt.Errorf("deserializer_opts: %w", err)
+	}
+	return fileFormat{
+		read: func(path string, raw []byte) (any, error) {
+			return reading.ParseForMerge(serializer, path, source.Decode(raw))
+		},
+		write: func(data any) (string, error) { return serializeFile(serializer, data, a.Options) },
+	}, nil
 }
 
 func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, error) {
@@ -41,12 +75,9 @@ func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, er
 		}
 	}
 	serializer := strings.ToLower(cmp.Or(a.Serializer, a.Formatter, "yaml"))
-	if err := modules.CheckSerializer(serializer); err != nil {
-		return Plan{}, err
-	}
-	reading, err := fn.Bind[modules.INIOptions](fn.Args{Keywords: a.ReadOptions})
+	format, err := a.format(ctx, env, serializer)
 	if err != nil {
-		return Plan{}, fmt.Errorf("deserializer_opts: %w", err)
+		return Plan{}, err
 	}
 	if serializer == "configparser" { // so that it compares with what the file has
 		if data, err = configparser.Normalize(data); err != nil {
@@ -60,7 +91,7 @@ func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, er
 			if err != nil {
 				return err
 			}
-			existing, err := reading.ParseForMerge(serializer, w.path, source.Decode(raw))
+			existing, err := format.read(w.path, raw)
 			if err != nil {
 				return err
 			}
@@ -77,7 +108,7 @@ func fileSerialize(ctx context.Context, env *Env, a fileSerializeArgs) (Plan, er
 			data = merged
 			diff = toml.DatesAsText(mergeDiff(had, more))
 		}
-		text, err := serializeFile(serializer, data, a.Options)
+		text, err := format.write(data)
 		if err != nil {
 			return err
 		}

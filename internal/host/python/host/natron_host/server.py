@@ -49,6 +49,8 @@ def call(place: list[Any], name: str, args: list[Any], kwargs: dict[str, Any]) -
             return salt_renderers.render(name, function, args[0], args[1], args[2], kwargs)
         if isinstance(args[0], str):
             args[0] = io.StringIO(args[0])
+    elif place[0] == "serializers" and name in ("msgpack.deserialize", "plist.deserialize"):
+        args[0] = codec.to_bytes(args[0])
     try:
         result = function(*args, **kwargs)
         # A back end may answer with any object, such as a connection, and only Python knows whether that is true.
