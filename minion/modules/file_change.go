@@ -59,20 +59,6 @@ func fileMakedirs(_ context.Context, _ *runtime.Env, a struct {
 	return nil, a.make(filepath.Dir(string(a.Path)))
 }
 
-func fileRmdir(_ context.Context, _ *runtime.Env, a struct {
-	Path AbsPath  `arg:"path,required" doc:"The folder."`
-	_    fn.Lacks `arg:"recurse,verbose,older_than"`
-}) (bool, error) {
-	if info, err := os.Lstat(string(a.Path)); err == nil && !info.IsDir() {
-		return false, fmt.Errorf("%s is not a folder", a.Path)
-	}
-	err := os.Remove(string(a.Path))
-	if errors.Is(err, fs.ErrExist) { // it is not empty
-		return false, nil
-	}
-	return err == nil, err
-}
-
 type filePairArgs struct {
 	Src AbsPath `arg:"src,required" doc:"Where it is."`
 	Dst AbsPath `arg:"dst,required" doc:"Where it is to be."`

@@ -24,6 +24,7 @@ var wholeFileStates = []*Func{
 	New("file.directory", "Make a folder, and give it and what is in it a mode and owner.", fileDirectory, fn.Repeatable),
 	New("file.recurse", "Copy a folder of the state tree.", fileRecurse, fn.Repeatable),
 	New("file.absent", "Remove a file, a link or a whole folder.", fileAbsent, fn.Repeatable),
+	New("file.pruned", "Remove a folder if it is empty, or the empty folders of a tree.", filePruned, fn.Repeatable),
 	New("file.tidied", "Remove what is old or large from a folder.", fileTidied, fn.Repeatable),
 	New("file.symlink", "Make a symbolic link.", fileSymlink, fn.Repeatable),
 	New("file.copy", "Copy a file or folder of this machine.", fileCopy, fn.Repeatable),
