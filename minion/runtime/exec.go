@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"os/user"
@@ -59,18 +60,14 @@ func (e *Env) Exec(ctx context.Context, p Process) (Output, error) {
 		ctx, cancel = context.WithTimeoutCause(ctx, p.Timeout, fmt.Errorf("the command %w after %v", ErrTimeout, p.Timeout))
 		defer cancel()
 	}
-	cmd, err := e.command(ctx, p)
-	if err != nil {
-		return Output{}, err
-	}
 	var stdout, stderr capture
-	if !p.Background {
-		cmd.Stdout, cmd.Stderr = &stdout, &stderr
-		if p.MergeStderr {
-			cmd.Stderr = &stdout
+	cmd, err := e.start(ctx, p, &stdout, &stderr)
+	if errors.Is(err, fs.ErrPermission) && p.Dir != "" {
+		if second := e.startInOpenFolder(ctx, p, &stdout, &stderr); second != nil {
+			cmd, err = second, nil
 		}
 	}
-	if err := cmd.Start(); err != nil {
+	if err != nil {
 		return Output{}, err
 	}
 	if p.Background {
@@ -89,6 +86,36 @@ func (e *Env) Exec(ctx context.Context, p Process) (Output, error) {
 		return Output{}, fmt.Errorf("the command exited with %d, and printed more than the limit of %d MiB", out.Code, wire.MaxReturn>>20)
 	}
 	return out, nil
+}
+
+func (e *Env) start(ctx context.Context, p Process, stdout, stderr *capture) (*exec.Cmd, error) {
+	cmd, err := e.command(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	if !p.Background {
+		cmd.Stdout, cmd.Stderr = stdout, stderr
+		if p.MergeStderr {
+			cmd.Stderr = stdout
+		}
+	}
+	return cmd, cmd.Start()
+}
+
+// startInOpenFolder starts a program whose user may enter its working folder, but not one above that, or returns nil.
+// Salt enters the folder before it changes user, and Go after, so on Linux the child goes there by a descriptor.
+func (e *Env) startInOpenFolder(ctx context.Context, p Process, stdout, stderr *capture) *exec.Cmd {
+	dir, err := os.Open(p.Dir)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	p.Dir = fmt.Sprintf("/proc/self/fd/%d", dir.Fd())
+	cmd, err := e.start(ctx, p, stdout, stderr)
+	if err != nil {
+		return nil
+	}
+	return cmd
 }
 
 func (e *Env) command(ctx context.Context, p Process) (*exec.Cmd, error) {
