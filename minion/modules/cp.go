@@ -193,6 +193,13 @@ func CacheFile(env *runtime.Env, f *Fetched) (string, error) {
 	return to, f.Save(safefile.Host, to, safefile.Attrs{})
 }
 
+// UncacheTreeFile removes the copy that CacheFile made of a file of the state tree, if there is one.
+func UncacheTreeFile(env *runtime.Env, f *Fetched) {
+	if f.Path == "" && f.file != "" {
+		_ = os.Remove(treeCachePath(env, f.saltenv, f.file)) // it is only a cache
+	}
+}
+
 type cpCacheArgs struct {
 	cpFileArgs
 	Hash      any  `arg:"source_hash" doc:"Digest that it must have."`

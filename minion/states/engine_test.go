@@ -43,6 +43,9 @@ func TestGuardsAndChecks(t *testing.T) {
 	for args, want := range map[string]requisite.Status{
 		"onlyif: [exit 0, true]":                                  requisite.Succeeded,
 		"onlyif: [exit 0, exit 1]":                                requisite.Skipped,
+		"onlyif: [{}]":                                            requisite.Succeeded,
+		"unless: [{}]":                                            requisite.Succeeded,
+		"unless: [{}, exit 0]":                                    requisite.Skipped,
 		"onlyif: false":                                           requisite.Skipped,
 		"unless: [exit 0, exit 1]":                                requisite.Succeeded,
 		"unless: exit 3, success_retcodes: [3]":                   requisite.Skipped,
@@ -210,6 +213,11 @@ copy: {file.managed: [name: $WORK/out/file, source: 'salt://file', saltenv: dev,
 	wantDigest(t, outcome, "waits=True+ third=True+ copy=True+ 0")
 	if m.Read("out/tries") != "\n\n\n" || m.Read("out/file") != "from dev" || !strings.Contains(value.Repr(outcome.Result), "Attempt 2 gave False") {
 		t.Errorf("got %s", value.Repr(outcome.Result))
+	}
+	for _, e := range outcome.Result.(*value.Dict).Entries() {
+		if result := e.Value.(*value.Dict); result.Has("__parallel__") != (result.Str("__id__") == "waits") {
+			t.Errorf("only the parallel state should have __parallel__: %s", value.Repr(result))
+		}
 	}
 }
 

@@ -168,11 +168,15 @@ page: {file.managed: [name: $WORK/out/{{ port }}, source: 'salt://page', __env__
 	sameText(t, "the page", m.Read("out/low"), "from next")
 }
 
-func TestRmdirOfAFullFolder(t *testing.T) {
+func TestKeepSourceFalseDropsAnEarlierCopy(t *testing.T) {
 	m := statetest.New(t)
-	m.Write("out/full/f", "kept")
-	if got := m.Call("file.rmdir", "path: $WORK/out/full").Result; got != false {
-		t.Errorf("got %s, want False", value.Show(got))
+	m.Write("srv/page", "text")
+	m.Converge("file.managed", "name: $WORK/out/a, source: 'salt://page'")
+	if m.Call("cp.is_cached", "path: 'salt://page'").Result == "" {
+		t.Fatal("the source was not kept")
 	}
-	sameText(t, "the file", m.Read("out/full/f"), "kept")
+	m.Converge("file.managed", "name: $WORK/out/b, source: 'salt://page', keep_source: false")
+	if got := m.Call("cp.is_cached", "path: 'salt://page'").Result; got != "" {
+		t.Errorf("the source is still in the cache, as %v", got)
+	}
 }

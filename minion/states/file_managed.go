@@ -146,6 +146,8 @@ func fileManaged(ctx context.Context, env *Env, a fileManagedArgs) (Plan, error)
 			if _, err := modules.CacheFile(env.Env, fetched); err != nil {
 				env.Log.Warn("cannot keep a source in the cache", "source", fetched.Name, "error", err)
 			}
+		} else if fetched != nil {
+			modules.UncacheTreeFile(env.Env, fetched)
 		}
 		return apply(ctx)
 	}

@@ -33,7 +33,7 @@ func Guard(ctx context.Context, env *Env) *requisite.Result {
 		}
 	}
 	for _, name := range []string{"onlyif", "unless"} {
-		conditions := sls.Listed(args.Get(name))
+		conditions := slices.DeleteFunc(slices.Clone(sls.Listed(args.Get(name))), isEmptyMap)
 		if len(conditions) == 0 {
 			continue
 		}
@@ -50,6 +50,11 @@ func Guard(ctx context.Context, env *Env) *requisite.Result {
 		}
 	}
 	return nil
+}
+
+func isEmptyMap(condition any) bool {
+	d, ok := condition.(*value.Dict)
+	return ok && d.Len() == 0
 }
 
 func guarded(comment string) *requisite.Result {

@@ -67,6 +67,9 @@ func (s *Step) Entry(r *Result, number int) *value.Dict {
 	}
 	entry := r.Dict()
 	entry.Update(value.NewDict("name", s.Chunk.Name(), "__id__", s.Chunk.ID.V, "__sls__", file, "__run_num__", number))
+	if s.Parallel && r.Status != Skipped && r.Status != Blocked {
+		entry.Set("__parallel__", true)
+	}
 	return entry
 }
 
