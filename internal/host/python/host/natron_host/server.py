@@ -222,7 +222,7 @@ def main(requests: BinaryIO) -> None:
     link.settings = (link.receive() or sys.exit())[0]
     sys.setrecursionlimit(12 * MAX_NESTING)
     threading.Thread(target=end_with_natron, daemon=True).start()
+    guard_shells()  # before Salt's modules take shlex.quote for their own
     loader.prepare()
     take_output()
-    guard_shells()
     server.run()
