@@ -93,8 +93,10 @@ func (h *Host) Env(jid, user string) *Env {
 }
 
 // functions returns the chain that resolves the names of execution functions.
-func (e *Env) functions(ctx context.Context) Chain[*Func] {
-	return Loader[*Env]{Python: e.Python, Kind: "modules", Scope: e.PythonScope, Declare: declareCustom}.Chain(ctx, e.Functions)
+func (e *Env) functions(ctx context.Context) Chain[*Func] { return e.loader().Chain(ctx, e.Functions) }
+
+func (e *Env) loader() Loader[*Env] {
+	return Loader[*Env]{Python: e.Python, Kind: "modules", Scope: e.PythonScope, Declare: declareCustom}
 }
 
 // BuiltIn is FindBuiltIn for execution functions.
@@ -127,13 +129,17 @@ func (e *Env) Call(ctx context.Context, name string, args fn.Args) (_ any, err e
 }
 
 func (e *Env) call(ctx context.Context, f *Func, args fn.Args) (any, error) {
+	return e.callFrom(ctx, f, args, false)
+}
+
+func (e *Env) callFrom(ctx context.Context, f *Func, args fn.Args, bySalt bool) (any, error) {
 	if f.Is(fn.InDaemon) && e.Daemon != nil {
 		result, err := e.Daemon(ctx, wire.Job{JID: e.JID, User: e.User, Call: wire.CallOf(f.Name, args)})
 		if !errors.Is(err, ErrNoDaemon) {
 			return result, err
 		}
 	}
-	return f.Call(ctx, e, args)
+	return e.callChosen(ctx, f, args, bySalt)
 }
 
 // Run calls the function of a job. As in Salt, a result whose "result" or "success" is false is a failure.

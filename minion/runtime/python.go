@@ -35,6 +35,8 @@ func (e *Env) pythonTable(kind string) *python.Table {
 	switch {
 	case kind == "modules":
 		return python.TableOf(e.Functions, e.call)
+	case kind == "modules_for_salt":
+		return python.TableOf(e.Functions, e.callForSalt)
 	case kind == "host":
 		return python.TableOf(saltPackageFunctions(), e.call)
 	case e.MasterTables != nil:

@@ -104,12 +104,17 @@ func ownArguments(f *Func, args *value.Dict) *value.Dict {
 
 func call(ctx context.Context, env *Env, f *Func, args *value.Dict) *requisite.Result {
 	var warnings []string
+	name := f.Name
+	f, bound, err := env.choose(ctx, f, fn.Args{Keywords: args, Warn: func(message string) {
+		warnings = append(warnings, env.Chunk.Origin.Errorf("%s: %s", name, message).Error())
+	}})
+	if err != nil {
+		return failure(env, err)
+	}
 	if runas := env.Chunk.Args.Get("runas"); value.Truth(runas) && !declares(f, "runas") {
 		env.RunAs = value.Str(runas)
 	}
-	planned, err := f.Call(ctx, env, fn.Args{Keywords: args, Warn: func(message string) {
-		warnings = append(warnings, env.Chunk.Origin.Errorf("%s: %s", f.Name, message).Error())
-	}})
+	planned, err := f.Call(ctx, env, bound)
 	plan, _ := planned.(Plan)
 	given := value.Tuple{args, env.Chunk.Args}
 	plan.Report = plan.withSecretsOf(given) // a checkpoint may keep it as the result
@@ -126,7 +131,7 @@ func call(ctx context.Context, env *Env, f *Func, args *value.Dict) *requisite.R
 		report, err = plan.run(ctx)
 	}
 	if err != nil {
-		report.Failed, report.Comment = true, failure(env, err).Comment.V
+		report.Failed, report.Comment = true, failure(env, env.handoff().Advise(ctx, f, bound, err)).Comment.V
 	}
 	if checked && !errors.Is(err, fn.ErrUnquoted) && !errors.Is(err, errSuspended) {
 		report = check(ctx, env, report)

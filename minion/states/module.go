@@ -120,7 +120,7 @@ func moduleCalls(ctx context.Context, env *Env, a moduleArgs, warnings *[]string
 		if a.RunAs != "" && !c.args.Keywords.Has("runas") && slices.ContainsFunc(f.Params(), func(p fn.Param) bool { return p.Name == "runas" }) {
 			c.args = c.args.With("runas", a.RunAs)
 		}
-		if err := f.Check(c.args); err != nil {
+		if err := env.Check(ctx, f, c.args); err != nil {
 			return nil, err
 		}
 		if older {

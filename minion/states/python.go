@@ -69,6 +69,9 @@ func (e *Env) runCustom(ctx context.Context, f *python.Function, args fn.Args) (
 	var watch *python.Function
 	if e.Watched {
 		watch = e.Python.Override(ctx, e.pythonScope(), "states", e.Chunk.State+".mod_watch")
+		if watch == nil && f.FromSalt() {
+			watch, _ = e.Python.FindSalt(ctx, e.pythonScope(), "states", e.Chunk.State+".mod_watch") // many modules have none
+		}
 	}
 	if watch == nil || !e.listens() {
 		result, err := e.callCustom(ctx, f, args)

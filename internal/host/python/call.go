@@ -167,6 +167,8 @@ func (p *process) answer(ctx context.Context, scope *Scope, question message) (a
 	switch question.text(0) {
 	case "find":
 		return p.library.locate(ctx, scope, builtin, kind, name), nil
+	case "find_in_salt":
+		return p.library.locateInSalt(ctx, scope, builtin, kind, name), nil
 	case "names":
 		var names []string
 		if builtin != nil {

@@ -122,7 +122,7 @@ func (l *library) findSalt(ctx context.Context, scope *Scope, kind, name string)
 			}
 		}
 	}
-	if builtin := scope.Builtin(kind); builtin != nil {
+	if builtin := scope.Builtin(kind); builtin != nil && !builtin.Has(name) {
 		names = append(names, builtin.Names()...)
 	}
 	if reasons := l.failures(kind, name); reasons != nil {

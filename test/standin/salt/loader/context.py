@@ -1,3 +1,8 @@
+import abc
 import contextvars
 
 loader_ctxvar = contextvars.ContextVar("loader")
+
+
+class NamedLoaderContext(abc.ABC):
+    pass

@@ -81,6 +81,9 @@ class Functions(Mapping[str, Callable[..., Any]]):
     def value(self) -> Functions:
         return self
 
+    def _load_all(self) -> None:
+        """Does nothing: Salt's modules call this before they look for a function, which here loads what it needs."""
+
     def missing_fun_string(self, name: str) -> str:
         reason = link.ask(("find", self._kind, name))
         return reason if isinstance(reason, str) else ""
@@ -134,6 +137,8 @@ def prepare() -> None:
 
 def load(kind: str, path: str, from_salt: bool = False) -> dict[str, Callable[..., Any]]:
     """Returns a module's functions by their full names."""
+    if from_salt:
+        forget_machine()
     if path in _functions:
         return _functions[path]
     folder, stem = os.path.split(path[: -len(".py")])
@@ -142,6 +147,10 @@ def load(kind: str, path: str, from_salt: bool = False) -> dict[str, Callable[..
         folder, stem = os.path.split(folder)
     module = ModuleType(f"{PREFIX}{'int' if from_salt else 'ext'}.{kind}.{stem}")
     own_dunders = {**common, "__salt__": tables["runners" if kind == "runners" else "modules"]}
+    if from_salt and kind != "runners":
+        from natron_host.providers import SaltFunctions
+
+        own_dunders["__salt__"] = SaltFunctions(path, stem, vars(module))
     vars(module).update(own_dunders, __file__=path)
     if package:
         vars(module).update(__path__=package, __package__=module.__name__)
@@ -170,6 +179,13 @@ def load(kind: str, path: str, from_salt: bool = False) -> dict[str, Callable[..
             sys.path.remove(neighbour)
     _functions[path] = functions
     return functions
+
+
+def forget_machine() -> None:
+    """Drops what Salt's functions remember of the machine, which a built-in function may have changed since."""
+    for key in dunders.context:
+        if isinstance(key, str) and key.startswith(("pkg.list_pkgs", "pkg._avail", "user.getent", "systemd._systemctl_status")):
+            del dunders.context[key]
 
 
 def restore_dunders(module: ModuleType, own: dict[str, Any]) -> None:

@@ -1,0 +1,2 @@
+def get_zone(**kwargs):
+    return "Salt's zone"
