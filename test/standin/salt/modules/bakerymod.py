@@ -41,6 +41,11 @@ def ask_master():
     return salt.channel.client.ReqChannel.factory(__opts__)
 
 
+def remember():
+    __context__.value()["loaves"] = 2
+    return __salt__["cmd.run"](f"echo {__context__['loaves']} loaves", log_callback=str.strip)
+
+
 def label(text):
     return __salt__["cmd.shell"](salt.utils.labels.command(text))
 

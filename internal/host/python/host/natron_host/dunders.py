@@ -51,7 +51,13 @@ class Proxy(MutableMapping[Any, Any]):
     def copy(self) -> dict[Any, Any]:
         return dict(self)
 
-    value = __copy__ = copy
+    __copy__ = copy
+
+    def value(self) -> dict[Any, Any]:
+        """Returns the dict itself, for Salt's code to read and write."""
+        for key in self:
+            self[key]  # reading admits it
+        return self.entries()
 
 
 class Shared(Proxy):

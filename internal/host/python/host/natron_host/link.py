@@ -89,7 +89,8 @@ class Link:
 
     def invoke(self, kind: str, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Calls a function that is written in Go."""
-        own = {key: value for key, value in kwargs.items() if not key.startswith("__")}
+        # log_callback is a function that edits what Salt's cmd.run logs, and cannot be sent.
+        own = {key: value for key, value in kwargs.items() if not key.startswith("__") and key != "log_callback"}
         return self.call.session.ledger.admit(self.ask(("call", kind, name), args, own))
 
     def literal(self, text: str) -> str:
