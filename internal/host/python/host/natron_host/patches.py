@@ -6,8 +6,11 @@ and says why.
 
 from __future__ import annotations
 
+import builtins
 import functools
 import importlib
+import logging
+import os
 from typing import Any, Callable
 
 from natron_host import fileclient
@@ -100,6 +103,27 @@ def guard_commands(module: Any) -> None:
     module._run = run
 
 
+@after_import("salt.loader")
+def make_queue_folder(module: Any) -> None:
+    """Salt's master would have made it at its start."""
+    load = getattr(module, "queues", None)
+
+    def queues(opts: Any, *args: Any, **kwargs: Any) -> Any:
+        if opts.get("sqlite_queue_dir"):
+            os.makedirs(opts["sqlite_queue_dir"], mode=0o700, exist_ok=True)
+        return load and load(opts, *args, **kwargs)
+
+    module.queues = queues
+
+
+class Progress:
+    """A runner's __jid_event__. What Salt would print while the runner works goes to the log."""
+
+    def fire_event(self, data: dict[str, Any], tag: str) -> None:
+        logging.getLogger("salt.runners").info("%s: %s", tag, data.get("message", data))
+
+
+vars(builtins)["__jid_event__"] = Progress()
 after_import("salt.fileclient")(fileclient.patch)
 for patch, table in ((replace, REPLACED), (refuse, REFUSED)):
     for name in table:
