@@ -150,9 +150,9 @@ func (c *checker) arguments(at Place, function string, s signature, keywords []*
 		v, _ := k.data()
 		switch {
 		case refuses(s, k.key, v, func(message string) { unknown = message }):
-			c.lacks(at, about.Kind, about.Name, "")
+			c.inSalt(c.salt.takesOver(function, s, k.key, true), func() { c.lacks(at, about.Kind, about.Name, "") })
 		case unknown != "" && unknownLevel != "":
-			c.add(unknownLevel, at, about, "%s: %s", function, unknown)
+			c.inSalt(c.salt.takesOver(function, s, k.key, false), func() { c.add(unknownLevel, at, about, "%s: %s", function, unknown) })
 		case unknown == "" && param(s, "**") == nil && !refuses(s, k.key, true, nil):
 			c.add(Ignored, at, about, "%s: %s has no effect in Natron", function, k.key)
 		}

@@ -159,7 +159,7 @@ func (c *checker) options(ctx context.Context, d *daemon, trees []*tree) {
 func (c *checker) api(d *daemon) {
 	try := func(pairs ...any) (loaded *api.Config, faults map[string]error) {
 		cfg := config.Master{Common: *d.Common}
-		cfg.Files = d.Clone()
+		cfg.Files, cfg.FileRoots = d.Clone(), config.Roots{} // the API would take any module to be in the tree's _auth
 		cfg.Opts.Update(value.NewDict(pairs...))
 		faults = cfg.ReadLeniently(func() (err error) {
 			loaded, err = api.LoadConfig(&cfg)
@@ -170,15 +170,16 @@ func (c *checker) api(d *daemon) {
 	for _, layer := range d.written.LayersWith("external_auth") {
 		for _, e := range layer.Opts.Dict("external_auth").Entries() {
 			merged := value.NewDict(e.Key, d.Opts.Dict("external_auth").Get(e.Key))
-			refused := func(salt any) error {
-				_, faults := try("external_auth", merged, "rest_cherrypy", nil, saltOption, salt)
+			refused := func(salt any) error { // with the option, the API does not look for the module
+				_, faults := try("external_auth", merged, "rest_cherrypy", nil, "gitfs_remotes", nil, saltOption, salt)
 				return faults["external_auth"]
 			}
-			if name, err := value.Str(e.Key), refused(nil); err != nil {
+			at, name := Place{layer.Path, e.Line}, value.Str(e.Key)
+			if err := refused("python3"); err != nil {
 				_, message := refusal(d.written, "external_auth", err)
-				c.inSalt(c.salt.hasModule("auth", name) && refused("python3") == nil, func() {
-					c.add(Error, Place{layer.Path, e.Line}, Subject{"external_auth", name}, "%s", message)
-				})
+				c.add(Error, at, Subject{"external_auth", name}, "%s", message)
+			} else if refused(nil) != nil && !c.hasCustom("auth", name) {
+				c.lacksModule(at, "login back end", "auth", name)
 			}
 		}
 	}
@@ -228,6 +229,12 @@ func (c *checker) setting(at Place, d *daemon, n *node) {
 		for _, setting := range n.all(entry) {
 			v, _ := setting.data()
 			c.fault(Error, at.at(setting.line), Subject{"option", n.key}, render.CheckSyntax(value.NewDict(n.key, value.NewDict(setting.key, v))))
+		}
+	case "master_tops":
+		for _, module := range n.all(entry) {
+			if !c.hasCustom("tops", module.key) {
+				c.lacksModule(at.at(module.line), "master_tops module", "tops", module.key)
+			}
 		}
 	case "nodegroups":
 		for _, group := range n.all(entry) {

@@ -169,7 +169,11 @@ func (c *checker) python(file, kind, text string) {
 		}
 	}
 	for _, span := range p.dunder.FindAllStringIndex(s.bare, -1) {
-		c.lacks(s.place(span[0]), "Python global", s.bare[span[0]:span[1]], "")
+		if at, name := s.place(span[0]), s.bare[span[0]:span[1]]; c.salt.installed == nil {
+			c.lacks(at, "Python global", name, "")
+		} else {
+			c.add(Ignored, at, Subject{"Python global", name}, "%s is always empty in Natron", name)
+		}
 	}
 	for _, m := range p.hook.FindAllStringSubmatchIndex(s.bare, -1) {
 		c.add(Ignored, s.place(m[0]), Subject{"hook", s.bare[m[2]:m[3]]}, "Natron does not call %s", s.bare[m[2]:m[3]])

@@ -13,7 +13,7 @@ import (
 type Report struct {
 	// Findings are in the order of their files and lines.
 	Findings []Finding
-	// Supplied is what would be errors without the option salt_modules.
+	// Supplied is what would be findings without the option salt_modules.
 	Supplied []Finding
 	// Salt is the version of the installation that was read, or "".
 	Salt string
@@ -35,13 +35,17 @@ func (r *Report) count(wanted func(Finding) bool) (n int) {
 	return n
 }
 
+func (r *Report) errorsInSalt() int {
+	return r.count(func(f Finding) bool { return f.Level == Error && f.InSalt })
+}
+
 // writeSalt says what Salt supplies, and what it would.
 func (r *Report) writeSalt(b *strings.Builder) {
 	if len(r.Supplied) > 0 {
 		fmt.Fprintf(b, "Supplied by Salt %s: %d. They need salt_modules where they run, and what their modules need; --out json lists them.\n\n",
 			r.Salt, len(r.Supplied))
 	}
-	n := r.count(func(f Finding) bool { return f.InSalt })
+	n := r.errorsInSalt()
 	switch {
 	case n > 0 && r.Salt == "":
 		fmt.Fprintf(b, "Errors that Salt's modules would probably supply, marked %s: %d. Set salt_modules to a Python that can import Salt;\n"+
@@ -125,7 +129,7 @@ func (r *Report) Data() *value.Dict {
 	for _, level := range []Level{Error, Warning, Ignored, Unjudged} {
 		totals.Set(string(level), int64(r.Count(level)))
 	}
-	totals.Set("in_salt", int64(r.count(func(f Finding) bool { return f.InSalt })))
+	totals.Set("in_salt", int64(r.errorsInSalt()))
 	totals.Set("supplied", int64(len(r.Supplied)))
 	return value.NewDict("findings", findings, "supplied", supplied, "totals", totals)
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/python"
+	"github.com/natronhq/natron/minion/states"
 )
 
 // saltOption names the Python whose Salt supplies what Natron lacks.
@@ -116,13 +116,23 @@ func (s *salt) function(kind, name string) (merged *saltFunction) {
 	return merged
 }
 
-// takes reports whether Salt's function of a name has an argument, or probably has.
-func (s *salt) takes(kind, name, argument string) bool {
-	if !s.has(kind, name) {
+// takesOver reports whether a built-in function hands a call to Salt's because of an argument for which it has no
+// parameter, or probably does. Declared is set if it lists the argument as one of Salt's.
+func (s *salt) takesOver(name string, builtIn signature, argument string, declared bool) bool {
+	kind := execution.folder
+	if state := states.Builtin[name]; state != nil && builtIn == signature(state) {
+		kind = stateFunction.folder
+	} else if builtIn != builtin()[execution][name] {
 		return false
 	}
-	f := s.function(kind, name)
-	return f == nil || slices.ContainsFunc(f.params, func(p fn.Param) bool { return p.Name == argument || p.Name == "**" })
+	if !python.MayHandOff(name) || !s.has(kind, name) {
+		return false
+	}
+	theirs := s.function(kind, name)
+	if theirs == nil {
+		return declared
+	}
+	return param(theirs, argument) != nil || declared && param(theirs, "**") != nil
 }
 
 // lacksImport returns the start of a dotted name that the installed package salt does not have, or "" if it has the name

@@ -21,6 +21,8 @@ func standIn(t *testing.T) string {
 		"states/win_only.py":  "def present(name): pass\n",
 		"states/pkg.py":       "def installed(name, **kwargs): pass\n",
 		"states/host.py":      "def present(name, ip, flavour=None): pass\n",
+		"auth/badge.py":       "def auth(username, password): pass\n",
+		"tops/menu.py":        "def top(**kwargs): pass\n",
 		"beacons/smoke.py":    "def beacon(config): pass\n",
 		"pillar/pantry.py":    "def ext_pillar(minion_id, pillar): pass\n",
 		"utils/all_labels.py": "from salt.utils.labels import *\n",
