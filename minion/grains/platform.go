@@ -1,9 +1,6 @@
 package grains
 
 import (
-	"encoding/binary"
-	"encoding/hex"
-	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,25 +51,18 @@ func (m machine) policies() *value.Dict {
 
 // gateways gives the next hop of each default route: an address, True if it has none, or False without such a route.
 func (m machine) gateways() *value.Dict {
-	hop := func(digits string) any {
-		raw, _ := hex.DecodeString(digits)
-		if len(raw) == 4 { // printed as a number of this machine
-			binary.NativeEndian.PutUint32(raw, binary.BigEndian.Uint32(raw))
-		}
-		if address, ok := netip.AddrFromSlice(raw); ok && !address.IsUnspecified() {
-			return address.String()
-		}
-		return true
-	}
 	var v4, v6 any = false, false
-	for _, route := range wordsByLine(m.read("proc/net/route")) {
-		if v4 == false && len(route) > 7 && route[1] == "00000000" && route[7] == "00000000" {
-			v4 = hop(route[2])
+	for _, route := range ParseRoutes(m.read("proc/net/route"), m.read("proc/net/ipv6_route")) {
+		var hop any = true
+		if route.Gateway.IsValid() && !route.Gateway.IsUnspecified() {
+			hop = route.Gateway.String()
 		}
-	}
-	for _, route := range wordsByLine(m.read("proc/net/ipv6_route")) {
-		if v6 == false && len(route) > 9 && route[1] == "00" && route[9] != "lo" {
-			v6 = hop(route[4])
+		switch is4 := route.Destination.Addr().Is4(); {
+		case route.Destination.Bits() != 0:
+		case is4 && v4 == false:
+			v4 = hop
+		case !is4 && v6 == false && route.Interface != "lo":
+			v6 = hop
 		}
 	}
 	return value.NewDict("ip4_gw", v4, "ip6_gw", v6, "ip_gw", v4 != false || v6 != false)

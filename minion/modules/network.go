@@ -7,10 +7,12 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/glob"
+	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/grains"
 	"github.com/natronhq/natron/minion/runtime"
@@ -25,7 +27,12 @@ var networkFunctions = []*runtime.Func{
 	fn.New("network.interfaces", "Describe the network interfaces.", networkInterfaces, fn.ReadOnly),
 	fn.New("network.interface_ip", "Return an interface's first IPv4 address.", networkInterfaceIP, fn.ReadOnly),
 	fn.New("network.hw_addr", "Return an interface's hardware address.", networkHardware, fn.ReadOnly),
-	fn.New("network.subnets", "Return the IPv4 subnets that this machine is in.", networkSubnets, fn.ReadOnly),
+	fn.New("network.subnets", "Return the IPv4 subnets that this machine is in.", networkSubnets(false), fn.ReadOnly),
+	fn.New("network.subnets6", "Return the IPv6 subnets that this machine is in.", networkSubnets(true), fn.ReadOnly),
+	fn.New("network.ip_networks", "Return the IPv4 subnets of some interfaces.", networkNetworks(false), fn.ReadOnly),
+	fn.New("network.ip_networks6", "Return the IPv6 subnets of some interfaces.", networkNetworks(true), fn.ReadOnly),
+	fn.New("network.ifacestartswith", "Return the interfaces with an IPv4 address that begins with a text.", networkStartsWith, fn.ReadOnly),
+	fn.New("network.hwaddr", "The same as network.hw_addr.", networkHardware, fn.ReadOnly),
 	fn.New("network.in_subnet", "Report whether this machine has an address in a subnet.", networkInSubnet, fn.ReadOnly),
 	fn.New("network.ip_in_subnet", "Report whether an address is in a subnet.", networkIPInSubnet, fn.ReadOnly),
 	fn.New("network.connect", "Report whether a TCP port accepts a connection.", networkConnect, fn.ReadOnly),
@@ -90,14 +97,12 @@ func networkInterfaces(context.Context, *runtime.Env, none) (*value.Dict, error)
 	for _, link := range grains.Interfaces() {
 		entry := value.NewDict("up", link.Up, "hwaddr", link.Hardware)
 		for _, prefix := range link.Addresses {
-			family, address := "inet6", value.NewDict("address", prefix.Addr().String(), "prefixlen", fmt.Sprint(prefix.Bits()))
+			family := "inet6"
 			if prefix.Addr().Is4() {
-				mask := net.IP(net.CIDRMask(prefix.Bits(), 32)).String()
 				family = "inet"
-				address = value.NewDict("address", prefix.Addr().String(), "netmask", mask, "label", link.Name)
 			}
 			earlier, _ := value.Items(entry.Get(family))
-			entry.Set(family, value.NewList(append(earlier, address)...))
+			entry.Set(family, value.NewList(append(earlier, describeAddress(link.Name, prefix))...))
 		}
 		all.Set(link.Name, entry)
 	}
@@ -136,15 +141,61 @@ type subnetsArgs struct {
 	Interfaces fn.Names `arg:"interfaces" doc:"Globs of the interfaces to look at."`
 }
 
-func networkSubnets(_ context.Context, _ *runtime.Env, a subnetsArgs) ([]string, error) {
-	var subnets []string
-	for _, prefix := range (addressesArgs{Interfaces: a.Interfaces}).prefixes() {
-		if prefix.Addr().Is4() {
-			subnets = append(subnets, prefix.Masked().String())
+// subnets returns those of one family in order, each once.
+func (a addressesArgs) subnets(v6 bool) (subnets []netip.Prefix) {
+	for _, prefix := range a.prefixes() {
+		if prefix.Addr().Is6() == v6 {
+			subnets = append(subnets, prefix.Masked())
 		}
 	}
-	slices.Sort(subnets)
-	return slices.Compact(subnets), nil
+	slices.SortFunc(subnets, netip.Prefix.Compare)
+	return slices.Compact(subnets)
+}
+
+func networkSubnets(v6 bool) func(context.Context, *runtime.Env, subnetsArgs) (any, error) {
+	return func(ctx context.Context, env *runtime.Env, a subnetsArgs) (any, error) {
+		return networkNetworks(v6)(ctx, env, networksArgs{Interfaces: a.Interfaces})
+	}
+}
+
+type networksArgs struct {
+	Interfaces fn.Names `arg:"interface" doc:"Globs of the interfaces to look at."`
+	Loopback   bool     `arg:"include_loopback" doc:"Include loopback subnets."`
+	Verbose    bool     `arg:"verbose" doc:"Return a map that describes each."`
+}
+
+func networkNetworks(v6 bool) func(context.Context, *runtime.Env, networksArgs) (any, error) {
+	return func(ctx context.Context, _ *runtime.Env, a networksArgs) (any, error) {
+		described := value.NewDict()
+		for _, subnet := range (addressesArgs{Interfaces: a.Interfaces, Loopback: a.Loopback}).subnets(v6) {
+			size, err := jinja.Filter(ctx, "network_subnets", subnet.String(), int64(subnet.Addr().BitLen()))
+			if err != nil {
+				return nil, err
+			}
+			described.Set(subnet.String(), value.NewDict("address", subnet.Addr().String(), "netmask", netmask(subnet).String(),
+				"num_addresses", size, "prefixlen", subnet.Bits()))
+		}
+		if a.Verbose {
+			return described, nil
+		}
+		return value.NewList(described.Keys()...), nil
+	}
+}
+
+type startsWithArgs struct {
+	Start fn.Text `arg:"cidr,required" doc:"The beginning of an address, such as 10.0."`
+}
+
+func networkStartsWith(_ context.Context, _ *runtime.Env, a startsWithArgs) (*value.List, error) {
+	names := value.NewList()
+	for _, link := range grains.Interfaces() {
+		for _, prefix := range link.Addresses {
+			if prefix.Addr().Is4() && strings.HasPrefix(prefix.Addr().String(), a.Start.String()) {
+				names.Items = append(names.Items, link.Name)
+			}
+		}
+	}
+	return names, nil
 }
 
 type inSubnetArgs struct {
