@@ -38,6 +38,11 @@ func LoadScript(ctx context.Context, env *runtime.Env, source any, o ScriptOptio
 
 // RunScript runs a script from a file that only the user who runs it can read.
 func RunScript(ctx context.Context, env *runtime.Env, script any, o ScriptOptions) (CommandResult, error) {
+	return runScriptWith(ctx, env, "", script, o)
+}
+
+// runScriptWith is RunScript with the words that come before the file on the command line.
+func runScriptWith(ctx context.Context, env *runtime.Env, interpreter, script any, o ScriptOptions) (CommandResult, error) {
 	dir, err := os.MkdirTemp("", "natron-script")
 	if err != nil {
 		return CommandResult{}, err
@@ -56,7 +61,7 @@ func RunScript(ctx context.Context, env *runtime.Env, script any, o ScriptOption
 	if err != nil {
 		return CommandResult{}, err
 	}
-	line := any(word)
+	line := value.Concat(interpreter, word)
 	if o.Args.V != nil {
 		line = value.Concat(line, " ", o.Args.V)
 	}
