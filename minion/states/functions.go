@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/tree/requisite"
@@ -17,7 +20,7 @@ import (
 
 // Functions returns the execution functions that compile and run states.
 func Functions() []*runtime.Func {
-	return slices.Concat(runFunctions, showFunctions, listFunctions, disableFunctions)
+	return slices.Concat(runFunctions, showFunctions, listFunctions, disableFunctions, requestFunctions)
 }
 
 var runFunctions = []*runtime.Func{
@@ -31,6 +34,9 @@ var runFunctions = []*runtime.Func{
 	fn.New("state.high", "Apply high data.", stateHigh),
 	fn.New("state.low", "Apply one chunk of low data, and return its result.", stateLow),
 	fn.New("state.template_str", "Apply an SLS that is given as text.", stateTemplate),
+	fn.New("state.template", "Apply an SLS that is a file of this machine.", stateTemplateFile),
+	fn.New("state.request", "Report what state.apply would change, and keep its arguments for state.run_request.", stateRequest),
+	fn.New("state.run_request", "Apply what state.request has kept, and forget it.", runRequest),
 }
 
 // Runs reports whether a function applies states. A minion resumes such a job after a restart.
@@ -204,10 +210,36 @@ type templateArgs struct {
 
 func stateTemplate(ctx context.Context, env *runtime.Env, a templateArgs) (any, error) {
 	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
-		data, err := s.renderer(ctx).Render(ctx, render.File{Name: "the template", Env: s.env.Saltenv, Text: a.Text.V})
+		return s.planText(ctx, "the template", a.Text.V)
+	})
+}
+
+func (s *session) planText(ctx context.Context, name string, text any) (requisite.Plan, error) {
+	data, err := s.renderer(ctx).Render(ctx, render.File{Name: name, Env: s.env.Saltenv, Text: text})
+	if err != nil {
+		return nil, err
+	}
+	return s.plan(ctx, sls.Request{Data: data})
+}
+
+type templateFileArgs struct {
+	Path fn.Text `arg:"tem,required" doc:"Path of the file. The ending .sls may be left out."`
+	runArgs
+}
+
+func stateTemplateFile(ctx context.Context, env *runtime.Env, a templateFileArgs) (any, error) {
+	return runStates(ctx, env, a.runArgs, func(ctx context.Context, s *session) (requisite.Plan, error) {
+		if value.Marks(a.Path.V)&value.Event != 0 { // it could name a file that any user has written
+			return nil, fmt.Errorf("the path %s %w", value.Show(a.Path.V), value.ErrEventNamed)
+		}
+		path, err := filepath.Abs(strings.TrimSuffix(a.Path.String(), ".sls") + ".sls")
 		if err != nil {
 			return nil, err
 		}
-		return s.plan(ctx, sls.Request{Data: data})
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		return s.planText(ctx, path, source.Decode(text))
 	})
 }

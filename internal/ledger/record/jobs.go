@@ -136,7 +136,8 @@ func (r *Return) Data(*Record) *value.Dict {
 // it.
 func Outputter(function string) string {
 	switch function {
-	case "state.apply", "state.highstate", "state.single", "state.sls", "state.sls_id", "state.template_str", "state.test", "state.top":
+	case "state.apply", "state.highstate", "state.single", "state.sls", "state.sls_id", "state.template_str", "state.test", "state.top",
+		"state.template", "state.request", "state.run_request":
 		return "highstate"
 	}
 	return ""
