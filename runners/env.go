@@ -22,7 +22,7 @@ type Func = fn.Func[*Env]
 var Tables = sync.OnceValue(func() map[wire.Kind]fn.Table[*Env] {
 	return map[wire.Kind]fn.Table[*Env]{
 		wire.Runner: fn.NewTable(
-			cacheRunners, cloudRunners, eventRunners, jobsRunners, localRunners, manageRunners, pythonRunners, reactorRunners,
+			cacheRunners, cloudRunners, eventRunners, jobsRunners, localRunners, manageRunners, matchRunners, pythonRunners, reactorRunners,
 			saltRunners, stateRunners, steeringRunners, testRunners, treeRunners, scheduleRunners, thoriumRunners, []*Func{sshRunner},
 		),
 		wire.Wheel: fn.NewTable(keyFunctions),

@@ -3,7 +3,6 @@ package states
 import (
 	"cmp"
 	"context"
-	"crypto"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
@@ -127,24 +126,6 @@ func x509PrivateKey(_ context.Context, _ *Env, a privateKeyArgs) (Plan, error) {
 	return a.plan(true, generate, "new", "New private key generated")
 }
 
-// pemText returns PEM that is given as text or as a path, read by a function. Errors name the argument and never quote it.
-func pemText[T any](argument, given string, read func(string) (T, error)) (result T, err error) {
-	if !strings.Contains(given, "-----BEGIN") {
-		if !filepath.IsAbs(given) {
-			return result, fmt.Errorf("%s is neither PEM text nor an absolute path", argument)
-		}
-		data, err := os.ReadFile(given)
-		if err != nil {
-			return result, fmt.Errorf("%s: %w", argument, err)
-		}
-		given = string(data)
-	}
-	if result, err = read(given); err != nil {
-		err = fmt.Errorf("%s: %w", argument, err)
-	}
-	return result, err
-}
-
 // normalizePEM returns a text's PEM blocks in their usual form.
 func normalizePEM(text string) (string, error) {
 	blocks, err := pki.Blocks(text)
@@ -157,51 +138,27 @@ func normalizePEM(text string) (string, error) {
 
 type certificateArgs struct {
 	pemFile
-	SigningKey           string   `arg:"signing_private_key" doc:"Key that signs it, as a path or PEM text."`
-	SigningKeyPassphrase string   `arg:"signing_private_key_passphrase" doc:"That key's passphrase."`
-	SigningCert          string   `arg:"signing_cert" doc:"The issuer's certificate. With none, it is self-signed."`
+	CAServer             string   `arg:"ca_server" doc:"The minion that signs it, which the master's peer must let this one ask."`
+	Policy               string   `arg:"signing_policy" doc:"One of the signer's x509_signing_policies. What it sets overrides the state."`
 	PublicKey            string   `arg:"public_key" doc:"The subject's key: a public or private key, or a certificate."`
 	PublicKeyPassphrase  string   `arg:"public_key_passphrase" doc:"That key's passphrase."`
 	PrivateKey           string   `arg:"private_key" doc:"The same as public_key."`
 	PrivateKeyPassphrase string   `arg:"private_key_passphrase" doc:"That key's passphrase."`
 	DaysRemaining        *int     `arg:"days_remaining" doc:"Renew it when fewer days are left. By default 90, or a third of days_valid if that is less. 0 never renews."`
 	AppendCerts          []string `arg:"append_certs" doc:"Certificates to put after it in the file."`
-	pki.Profile
-	_ fn.Lacks `arg:"ca_server,signing_policy,csr,managed_private_key,copypath,prepend_cn"`
+	pki.Terms
+	_ fn.Lacks `arg:"csr,managed_private_key"`
 }
 
-// issue makes the certificate in memory, and returns the key that verifies it.
-func (a certificateArgs) issue() (*x509.Certificate, crypto.PublicKey, error) {
-	signer, err := pemText("signing_private_key", a.SigningKey, func(text string) (crypto.Signer, error) { return pki.PrivateKey(text, a.SigningKeyPassphrase) })
-	if err != nil {
-		return nil, nil, err
-	}
-	key := signer.Public()
-	if given := cmp.Or(a.PublicKey, a.PrivateKey); given != "" {
-		key, err = pemText("public_key", given, func(text string) (crypto.PublicKey, error) {
-			return pki.PublicKey(text, cmp.Or(a.PublicKeyPassphrase, a.PrivateKeyPassphrase))
-		})
-	}
-	var issuer *x509.Certificate
-	if err == nil && a.SigningCert != "" {
-		issuer, err = pemText("signing_cert", a.SigningCert, pki.Certificate)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	c, err := a.Issue(key, issuer, signer)
-	return c, signer.Public(), err
-}
-
-func x509Certificate(_ context.Context, _ *Env, a certificateArgs) (Plan, error) {
+func x509Certificate(ctx context.Context, env *Env, a certificateArgs) (Plan, error) {
 	text, err := a.read()
 	if err != nil {
 		return Plan{}, err
 	}
-	c, signer, err := a.issue()
+	fresh, err := a.prepare(ctx, env.Env)
 	chain := ""
 	for _, given := range a.AppendCerts {
-		more, failure := pemText("append_certs", given, normalizePEM)
+		more, failure := pki.Load("append_certs", given, normalizePEM)
 		chain = chain + more
 		err = cmp.Or(err, failure)
 	}
@@ -212,27 +169,34 @@ func x509Certificate(_ context.Context, _ *Env, a certificateArgs) (Plan, error)
 	} else if strings.Contains(text, "PRIVATE KEY-----") && !strings.Contains(chain, "PRIVATE KEY-----") {
 		return Plan{}, fmt.Errorf("%s holds a private key, which the certificate would replace", a.Name)
 	}
-	encode := func(c *x509.Certificate) string {
-		return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Raw})) + chain
-	}
 	private, status := strings.Contains(chain, "PRIVATE KEY-----"), "There was no certificate."
 	var described any
 	if old, err := pki.Certificate(text); err == nil {
 		described = pki.Describe(old)
-		days := *cmp.Or(a.DaysRemaining, new(min(90, max(1, a.DaysValid/3))))
-		if aspect := pki.Differs(old, c, signer); aspect != "" {
+		days := *cmp.Or(a.DaysRemaining, new(min(90, max(1, fresh.daysValid/3))))
+		if aspect := pki.Differs(old, fresh.draft, fresh.signer); aspect != "" {
 			status = "Its " + aspect + " differed."
 		} else if days > 0 && old.NotAfter.Before(time.Now().AddDate(0, 0, days)) {
 			status = fmt.Sprintf("It had less than %d days left.", days)
-		} else if tidy, _ := normalizePEM(text); tidy != encode(old) {
-			c, status = old, "The certificates after it differed."
+		} else if tidy, _ := normalizePEM(text); tidy != pki.Encode(old)+chain {
+			status = "The certificates after it differed."
+			fresh.draft, fresh.issue = old, func() (*x509.Certificate, error) { return old, nil }
 		} else {
 			return a.plan(private, nil)
 		}
 	}
-	return a.plan(private, func() ([]byte, error) { return []byte(encode(c)), nil },
+	final := pki.Describe(fresh.draft)
+	content := func() ([]byte, error) {
+		c, err := fresh.issue()
+		if err != nil {
+			return nil, err
+		}
+		final.Update(pki.Describe(c)) // a ca_server chooses the serial number only now
+		return []byte(pki.Encode(c) + chain), nil
+	}
+	return a.plan(private, content,
 		"Status", value.NewDict("Old", status, "New", "The certificate is valid and up to date."),
-		"Certificate", value.NewDict("Old", described, "New", pki.Describe(c)))
+		"Certificate", value.NewDict("Old", described, "New", final))
 }
 
 type pemArgs struct {
@@ -241,7 +205,7 @@ type pemArgs struct {
 }
 
 func x509PEM(_ context.Context, _ *Env, a pemArgs) (Plan, error) {
-	want, err := pemText("text", a.Text, normalizePEM)
+	want, err := pki.Load("text", a.Text, normalizePEM)
 	if err != nil {
 		return Plan{}, err
 	}

@@ -133,19 +133,27 @@ func (p Profile) name(c *x509.Certificate) error {
 	return nil
 }
 
+func (p Profile) signatureAlgorithm(signer crypto.PublicKey) (x509.SignatureAlgorithm, error) {
+	hash := slices.Index([]string{"sha256", "sha384", "sha512"}, cmp.Or(p.Digest, p.Algorithm))
+	if hash < 0 || p.DaysValid < 1 {
+		return 0, errors.New("want an algorithm of sha256, sha384 or sha512, and days_valid above 0")
+	}
+	switch algorithm, _ := Kind(signer); algorithm {
+	case "rsa":
+		return x509.SHA256WithRSA + x509.SignatureAlgorithm(hash), nil
+	case "ec":
+		return x509.ECDSAWithSHA256 + x509.SignatureAlgorithm(hash), nil
+	}
+	return x509.PureEd25519, nil
+}
+
 // Issue makes a certificate for a key. With no issuer it is its own.
 func (p Profile) Issue(key crypto.PublicKey, issuer *x509.Certificate, signer crypto.Signer) (*x509.Certificate, error) {
 	now := time.Now()
 	c := &x509.Certificate{Subject: p.subject(), NotBefore: now, NotAfter: now.AddDate(0, 0, p.DaysValid)}
-	hash := slices.Index([]string{"sha256", "sha384", "sha512"}, cmp.Or(p.Digest, p.Algorithm))
-	if hash < 0 || p.DaysValid < 1 {
-		return nil, errors.New("want an algorithm of sha256, sha384 or sha512, and days_valid above 0")
-	}
-	switch algorithm, _ := Kind(signer.Public()); algorithm {
-	case "rsa":
-		c.SignatureAlgorithm = x509.SHA256WithRSA + x509.SignatureAlgorithm(hash)
-	case "ec":
-		c.SignatureAlgorithm = x509.ECDSAWithSHA256 + x509.SignatureAlgorithm(hash)
+	var err error
+	if c.SignatureAlgorithm, err = p.signatureAlgorithm(signer.Public()); err != nil {
+		return nil, err
 	}
 	public, err := x509.MarshalPKIXPublicKey(key)
 	if err = cmp.Or(err, p.constrain(c), p.name(c)); err != nil {
