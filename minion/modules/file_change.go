@@ -64,10 +64,24 @@ type filePairArgs struct {
 	Dst AbsPath `arg:"dst,required" doc:"Where it is to be."`
 }
 
+// copyRecurse is a bool for which a path means false. As a check_cmd that makes a backup, "salt-call file.copy SRC DST"
+// is given the new file as a third argument.
+type copyRecurse bool
+
+// SetArg takes a bool or an absolute path.
+func (r *copyRecurse) SetArg(e value.Entry) error {
+	if path, _ := value.String(e.Value); filepath.IsAbs(path) {
+		return nil
+	}
+	recurse, err := fn.Convert[bool](e.Value)
+	*r = copyRecurse(recurse)
+	return err
+}
+
 func fileCopy(_ context.Context, _ *runtime.Env, a struct {
 	filePairArgs
-	Recurse        bool `arg:"recurse" doc:"Copy a folder's entries into dst."`
-	RemoveExisting bool `arg:"remove_existing" doc:"With recurse, leave nothing else in dst."`
+	Recurse        copyRecurse `arg:"recurse" doc:"Copy a folder's entries into dst."`
+	RemoveExisting bool        `arg:"remove_existing" doc:"With recurse, leave nothing else in dst."`
 }) (bool, error) {
 	src, dst := string(a.Src), string(a.Dst)
 	info, err := os.Stat(src)
