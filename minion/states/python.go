@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/python"
@@ -66,6 +67,9 @@ func declareCustom(f *python.Function) *Func {
 
 // runCustom calls a state, and its module's mod_watch where that is due. Pending is true for a result of None.
 func (e *Env) runCustom(ctx context.Context, f *python.Function, args fn.Args) (report Report, pending bool, err error) {
+	if err := e.initModule(ctx, f); err != nil {
+		return Report{}, false, err
+	}
 	var watch *python.Function
 	if e.Watched {
 		watch = e.Python.Override(ctx, e.pythonScope(), "states", e.Chunk.State+".mod_watch")
@@ -92,6 +96,21 @@ func (e *Env) runCustom(ctx context.Context, f *python.Function, args fn.Args) (
 		return Report{}, false, err
 	}
 	return reportOf(result)
+}
+
+// initModule calls mod_init before each state of a module, until it has once returned true in this run.
+func (e *Env) initModule(ctx context.Context, f *python.Function) error {
+	hook, done := f.Sibling("mod_init"), cmp.Or(e.initialized, new(sync.Map))
+	if _, called := done.Load(e.Chunk.State); called || hook == nil || !e.Python.HasSalt() {
+		return nil
+	}
+	result, err := fn.Tolerate(hook.Call(ctx, e.pythonScope(), fn.Call(e.Chunk.Dict())))
+	if err != nil {
+		return fmt.Errorf("%s: %w", hook.Name, err)
+	} else if value.Truth(result) {
+		done.Store(e.Chunk.State, true)
+	}
+	return nil
 }
 
 // listens reports whether the chunk is the one that listen adds to the end of a run.
@@ -230,7 +249,9 @@ type listStatesArgs struct {
 
 func listStateFunctions(ctx context.Context, env *runtime.Env, a listStatesArgs) ([]string, error) {
 	names := slices.Collect(maps.Keys(Builtin))
-	for _, f := range env.Python.Functions(ctx, env.PythonScope(), "states") {
+	scope := env.PythonScope()
+	ofSalt := env.Python.SaltFunctions(ctx, scope, "states", modules.MayChoose(a.Patterns))
+	for _, f := range slices.Concat(env.Python.Functions(ctx, scope, "states"), ofSalt) {
 		names = append(names, f.Name)
 	}
 	slices.Sort(names)

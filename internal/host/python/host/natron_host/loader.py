@@ -10,6 +10,7 @@ import linecache
 import os
 import re
 import sys
+import traceback
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Callable, Iterator, Mapping
 
@@ -121,7 +122,10 @@ common: dict[str, Any] = {
 }
 _functions: dict[str, dict[str, Callable[..., Any]]] = {}
 _loading: set[str] = set()
-_code: dict[str, CodeType] = {}
+# For written: the strings that it has found, the code that it has yet to read, and the imported modules that it has seen.
+_written: set[str] = set()
+_unread: dict[str, CodeType] = {}
+_searched: set[str] = set()
 
 
 def prepare() -> None:
@@ -130,6 +134,7 @@ def prepare() -> None:
         common.update(__proxy__={}, __serializers__=tables["serializers"])
         vars(builtins).update(__running__={}, __lowstate__=[], __instance_id__=str(link.pid))
         installed.prepare(common)
+        _searched.update(name for name in sys.modules if not name.startswith("salt.modules."))  # these count while they run
     sys.path += link.settings["utils"]
     vars(builtins).update(common)
     globals().update(common)  # Salt's states look for the dunders in the module of a function, which may be built in
@@ -161,8 +166,9 @@ def load(kind: str, path: str, from_salt: bool = False) -> dict[str, Callable[..
     sys.path += neighbours
     _loading.add(path)
     try:
-        _code[path] = installed.compile_file(path) if from_salt else compile_file(path)
-        exec(_code[path], vars(module))
+        code = installed.compile_file(path) if from_salt else compile_file(path)
+        _unread[path] = code
+        exec(code, vars(module))
         if installed.active:
             restore_dunders(module, own_dunders)
         if isinstance(vars(module).get("__init__"), FunctionType):
@@ -280,13 +286,22 @@ def literals(constant: object) -> frozenset[str]:
 
 
 def written() -> Iterator[str]:
-    """Yields the strings that are written in the site's code."""
+    """Yields the strings that are written in the site's code, and in what modules have brought in of Salt's."""
     utilities = tuple(folder + os.sep for folder in link.settings["utils"])
-    for module in list(sys.modules.values()):
-        path = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(path, str) and path not in _code and path.startswith(utilities) and path.endswith(".py"):
-            _code[path] = compile_file(path)
-    for code in _code.values():
-        yield from literals(code)
+    for name in sys.modules.keys() - _searched:
+        _searched.add(name)
+        path = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+        if not isinstance(path, str) or name.startswith(PREFIX) or not path.endswith(".py"):
+            continue
+        if path.startswith(utilities):
+            _unread[path] = compile_file(path)
+        elif installed.active and name.startswith(("salt.", "saltext.")):
+            _unread[path] = installed.compile_file(path)
+    for frame, _ in traceback.walk_stack(sys._getframe()) if installed.active else ():
+        if frame.f_globals.get("__name__", "").startswith("salt.utils."):
+            _written.update(literals(frame.f_code))
+    while _unread:
+        _written.update(literals.__wrapped__(_unread.popitem()[1]))
+    yield from _written
     for call in link.calls:
         yield from call.written
