@@ -139,7 +139,7 @@ var pythonPatterns = sync.OnceValue(func() (p struct{ imports, dotted, table, du
 	p.dotted = regexp.MustCompile(`[\w.]*\w\.\w+`)
 	p.table = regexp.MustCompile(`\b(?:__)?(salt|states__|runners__|utils__)(?:__)?\[\s*(?:['"](\w+\.\w+)['"]\s*\]|\S)`)
 	p.dunder = regexp.MustCompile(`\b__(?:running|lowstate|proxy)__`)
-	p.hook = regexp.MustCompile(`(?m)^def (mod_init|mod_aggregate|mod_beacon)\b`)
+	p.hook = regexp.MustCompile(`(?m)^def (mod_aggregate|mod_beacon)\b`)
 	return p
 })
 
