@@ -139,7 +139,7 @@ var pythonPatterns = sync.OnceValue(func() (p struct{ imports, dotted, table, du
 	p.dotted = regexp.MustCompile(`[\w.]*\w\.\w+`)
 	p.table = regexp.MustCompile(`\b(?:__)?(salt|states__|runners__|utils__)(?:__)?\[\s*(?:['"](\w+\.\w+)['"]\s*\]|\S)`)
 	p.dunder = regexp.MustCompile(`\b__(?:running|lowstate|proxy)__`)
-	p.hook = regexp.MustCompile(`(?m)^def (mod_aggregate|mod_beacon)\b`)
+	p.hook = regexp.MustCompile(`(?m)^def (mod_init|mod_aggregate|mod_beacon)\b`)
 	return p
 })
 
@@ -176,7 +176,9 @@ func (c *checker) python(file, kind, text string) {
 		}
 	}
 	for _, m := range p.hook.FindAllStringSubmatchIndex(s.bare, -1) {
-		c.add(Ignored, s.place(m[0]), Subject{"hook", s.bare[m[2]:m[3]]}, "Natron does not call %s", s.bare[m[2]:m[3]])
+		if hook := s.bare[m[2]:m[3]]; hook != "mod_init" || c.salt.installed == nil {
+			c.add(Ignored, s.place(m[0]), Subject{"hook", hook}, "Natron does not call %s", hook)
+		}
 	}
 }
 
