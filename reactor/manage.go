@@ -52,7 +52,7 @@ func (r *Reactor) Status(tx *store.Tx) *value.List {
 		}
 		counts, l := cmp.Or(tx.RuleCounts.Get(name), &store.RuleCounts{}), loads[name]
 		rows.Set(name, value.NewDict("rule", name, "tags", tags, "react", files, "fired", counts.Fired, "failed", counts.Failed,
-			"waiting", l.waiting, "running", l.busy, "lag", float64(l.lag/1000)/1000, "keys", counts.Keys))
+			"waiting", l.waiting, "running", l.busy, "lag", float64(l.lag/1000)/1000, "keys", counts.Keys, "decisions", reasonCounts(counts)))
 	}
 	for _, rule := range r.engine.Set.All() {
 		add(rule.Name, rule.Tags, rule.Files)
@@ -121,6 +121,7 @@ func (r *Reactor) Retry(tx *store.Tx, asked wire.ReactionRetry) (uint64, error) 
 		l.reaction = r.react(tx, l.cause, &match)
 	} else if rule := r.engine.Set.Named(match.Rule); rule != nil {
 		r.engine.Apply(l, rule, reaction.Event.Tag)
+		l.flush()
 		r.arm()
 	} else {
 		return 0, fmt.Errorf("the rule %q, which could not decide on the event, is gone", match.Rule)

@@ -73,11 +73,14 @@ func (r *Reactor) Observe(tx *store.Tx, rec *record.Record) {
 	case *record.ReactionFailed:
 		except = body.Rule
 		if !mayReactToFailure(rec.Cause) {
+			r.explainLoop(tx, rec)
 			return
 		}
 	}
 	if tag := rec.Tag(); tag != "" {
-		r.engine.Event(&ruleState{reactor: r, tx: tx, record: rec, cause: rec.Effect()}, tag, except)
+		l := &ruleState{reactor: r, tx: tx, record: rec, cause: rec.Effect()}
+		r.engine.Event(l, tag, except)
+		l.flush()
 		r.arm()
 	}
 }
@@ -129,6 +132,8 @@ type ruleState struct {
 	cause  record.Cause
 	// reaction is the id of the latest reaction or failure that was decided on.
 	reaction uint64
+	// decisions are those about the event that are not recorded yet.
+	decisions []record.Decision
 }
 
 func (l *ruleState) Now() int64                           { return l.tx.Now }
@@ -172,6 +177,7 @@ func (l *ruleState) Decide(d rules.Decision) {
 			}
 		}
 	}
+	l.explainDecision(cause, &d)
 	if d.Change != nil {
 		if d.Change.Hold {
 			d.Change.Event = carried

@@ -42,6 +42,15 @@ type Decision struct {
 	Match *record.Match
 	Err   error
 	Why   string
+	// Reason is set with Why, and is recorded with Until and Detail. See record.Decision.
+	Reason record.Reason
+	Until  int64
+	Detail string
+	// Displaces is set if the window gives up the event that it holds for this one, and says why.
+	Displaces record.Reason
+	// Item is what the decision is about, if the rule has for_each. Items is set instead if it is about so many.
+	Item  *record.Item
+	Items int
 	// Change is nil if the window stays as it is.
 	Change *record.Window
 }
@@ -58,6 +67,8 @@ func (e *Engine) Event(state State, tag, except string) {
 	for _, rule := range e.Set.Match(tag) {
 		switch {
 		case rule.Name == except:
+			const why = "a rule is not given its own failure"
+			state.Decide(Decision{Rule: rule.Name, Reason: record.ReasonLoop, Why: why, Detail: why})
 		case rule.Short:
 			state.Decide(rule.decideShort(named))
 			named = append(named, rule.Files...)
@@ -83,7 +94,8 @@ func (r *Rule) decideShort(named []string) Decision {
 		}
 	}
 	if len(match.Files) == 0 {
-		return Decision{Rule: r.Name, Why: "it names no file that an earlier rule has not named"}
+		const why = "it names no file that an earlier rule has not named"
+		return Decision{Rule: r.Name, Reason: record.ReasonDuplicate, Why: why, Detail: why}
 	}
 	return Decision{Rule: r.Name, Match: match}
 }
@@ -105,7 +117,7 @@ func (e *Engine) Apply(state State, r *Rule, tag string) {
 		}
 	}
 	if !starts && !follows {
-		state.Decide(Decision{Rule: r.Name, Why: why})
+		state.Decide(Decision{Rule: r.Name, Reason: record.ReasonConditionFalse, Why: why})
 		return
 	}
 	key, err := r.keyOf(state)
@@ -197,8 +209,9 @@ func (e *Engine) Wake(state State) bool {
 }
 
 func (e *Engine) wake(state State, id string) {
+	const gone = "the rule is gone"
 	name, key, _ := strings.Cut(id, "\x00")
-	d := Decision{Rule: name, Key: key, Why: "the rule is gone", Change: &record.Window{Rule: name, Key: key}}
+	d := Decision{Rule: name, Key: key, Reason: record.ReasonDropped, Why: gone, Detail: gone, Change: &record.Window{Rule: name, Key: key}}
 	if r := e.Set.Named(name); r != nil {
 		w := open(r, key, state.Window(id), state.Now())
 		w.changed = true

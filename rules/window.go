@@ -38,10 +38,16 @@ func (w *window) past(began int64, length time.Duration) bool {
 	return began+length.Microseconds() <= w.now
 }
 
+// decline says why the rule does not react now.
+func (w *window) decline(reason record.Reason, why string) {
+	w.decision.Reason, w.decision.Why, w.decision.Detail, w.decision.Until = reason, why, why, 0
+}
+
 func (w *window) follow() {
-	w.decision.Why = "nothing waits for this event"
+	w.decline(record.ReasonFollowUp, "nothing waits for this event")
 	if w.next.Due != 0 {
-		w.next.Due, w.changed, w.decision.Why = 0, true, "it came in time, and ends the wait"
+		w.next.Due, w.changed, w.decision.Displaces = 0, true, record.ReasonCancelled
+		w.decline(record.ReasonFollowUp, "it came in time, and ends the wait")
 	}
 }
 
@@ -62,7 +68,8 @@ func (w *window) joined(tag string) bool {
 	}
 	w.next.Seen, w.changed = nil, true
 	if missing != nil {
-		w.next.Seen, w.decision.Why = seen, "all_of still waits for "+strings.Join(missing, ", ")
+		w.next.Seen = seen
+		w.decline(record.ReasonIncomplete, "all_of still waits for "+strings.Join(missing, ", "))
 	}
 	return missing == nil
 }
@@ -76,7 +83,8 @@ func (w *window) counted() bool {
 		w.next.Forget++
 	}
 	if count := len(w.times) - w.next.Forget + 1; count < t.Count {
-		w.next.Count, w.decision.Why = true, fmt.Sprintf("threshold has %d of %d events within %v", count, t.Count, t.Within)
+		w.next.Count = true
+		w.decline(record.ReasonBelowThreshold, fmt.Sprintf("threshold has %d of %d events within %v", count, t.Count, t.Within))
 		return false
 	}
 	w.next.Forget = len(w.times)
@@ -86,16 +94,22 @@ func (w *window) counted() bool {
 func (w *window) delayed() bool {
 	switch r := w.rule; {
 	case r.debounce > 0:
+		if w.next.Due != 0 {
+			w.decision.Displaces = record.ReasonSuperseded
+		}
 		w.hold(r.debounce, 0)
-		w.decision.Why = fmt.Sprintf("debounce waits for %v without a further event", r.debounce)
+		w.decline(record.ReasonHeld, fmt.Sprintf("debounce waits for %v without a further event", r.debounce))
 	case r.absence.Tag != "":
+		reason := record.ReasonDuplicate
 		if w.next.Due == 0 { // a repeat does not put the deadline off
+			reason = record.ReasonHeld
 			w.hold(r.absence.Within, min(r.absence.Within, maxGrace))
 		}
-		w.decision.Why = fmt.Sprintf("it waits up to %v for %s", r.absence.Within, r.absence.Tag)
+		w.decline(reason, fmt.Sprintf("it waits up to %v for %s", r.absence.Within, r.absence.Tag))
 	default:
 		return false
 	}
+	w.decision.Until = w.next.Due
 	return true
 }
 
@@ -106,13 +120,15 @@ func (w *window) hold(wait, grace time.Duration) {
 func (w *window) fire() {
 	r := w.rule
 	if w.next.Fired != 0 && !w.past(w.next.Fired, r.throttle) {
-		w.decision.Why = fmt.Sprintf("throttle allows one reaction in %v", r.throttle)
+		w.decision.Why, w.decision.Detail = fmt.Sprintf("throttle allows one reaction in %v", r.throttle), ""
+		w.decision.Reason, w.decision.Until = record.ReasonThrottled, w.next.Fired+r.throttle.Microseconds()
 		return
 	}
 	if r.throttle > 0 {
 		w.next.Fired, w.changed = w.now, true
 	}
-	w.decision.Why, w.decision.Match = "", &record.Match{Rule: r.Name, Files: r.Files, TTL: r.TTL, Limit: r.Concurrency}
+	w.decline("", "")
+	w.decision.Match = &record.Match{Rule: r.Name, Files: r.Files, TTL: r.TTL, Limit: r.Concurrency}
 	if r.Concurrency > 0 {
 		w.decision.Match.Key = w.next.Key
 	}

@@ -98,10 +98,12 @@ type Subscriber struct {
 type Link struct {
 	Seq  uint64
 	Time int64
-	// Kind is event, rule, job, return, run, step, or "omitted" for what is gone or too much to show.
+	// Kind is event, rule, decision, job, return, run, step, or "omitted" for what is gone or too much to show.
 	Kind  string
 	Text  string
 	Depth int
+	// Fields are further ones for programs, or nil.
+	Fields *value.Dict
 }
 
 // Size returns about how many bytes a value takes when it is encoded.

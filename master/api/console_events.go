@@ -36,6 +36,7 @@ func (x *exchange) showCauses() error {
 	list := value.NewList()
 	for _, link := range links {
 		row := value.NewDict("seq", link.Seq, "time", nil, "kind", link.Kind, "text", link.Text, "depth", link.Depth)
+		row.Update(link.Fields)
 		if link.Time != 0 {
 			row.Set("time", wire.Stamp(link.Time))
 		}

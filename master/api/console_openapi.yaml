@@ -133,6 +133,15 @@ paths:
                         kind: {type: string}
                         text: {type: string}
                         depth: {type: integer}
+                        rule: {type: string}
+                        reason: {type: string, description: "Why the rule of a decision does not act."}
+                        key: {type: string}
+                        item: {type: integer}
+                        items: {type: integer}
+                        until: {type: string}
+                        user: {type: string}
+                        by: {type: integer, description: "The seq of the event that superseded or cancelled it."}
+                        detail: {type: string}
         '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
         '404': {$ref: 'openapi.yaml#/components/responses/NotFound'}
@@ -274,6 +283,9 @@ paths:
                         running: {type: integer}
                         lag: {type: number}
                         keys: {type: integer}
+                        decisions: {type: object, additionalProperties: {type: integer}, description: "How often it did not act, by reason."}
+                        shadow: {type: boolean}
+                        last_shadowed: {type: string, description: "The last job that a shadow rule would have dispatched."}
         '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
         '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}

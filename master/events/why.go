@@ -142,7 +142,19 @@ func (t *causeTree) add(r *record.Record) {
 	link := wire.Link{Seq: r.Seq, Time: r.Wall()}
 	switch body := r.Body.(type) {
 	case *record.Match:
-		link.Kind, link.Text = "rule", body.Rule
+		link.Kind, link.Text, link.Fields = "rule", body.Rule, value.NewDict("rule", body.Rule)
+		if body.Item != nil {
+			link.Text += fmt.Sprint(", item ", body.Item.Number)
+			link.Fields.Set("item", int64(body.Item.Number))
+		}
+	case *record.ReactionFailed:
+		link.Kind, link.Text, link.Fields = "event", r.Tag()+" of the rule "+body.Rule, value.NewDict("rule", body.Rule)
+	case *record.Decided:
+		for _, d := range body.Decisions {
+			link.Kind, link.Text, link.Fields = "decision", d.Text(r.Offset), d.Fields(r.Offset)
+			t.bySeq[r.Seq] = parent.add(link)
+		}
+		return
 	case *record.Job:
 		link.Kind, link.Text = "job", body.JID+" "+string(body.Spec.Kind)+"."+body.Spec.Call.Fun
 		if body.Spec.Kind == wire.Local {

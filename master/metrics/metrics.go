@@ -212,6 +212,14 @@ func describeRules(e *exposition, status any) {
 			e.labelled("", "rule", row.Str("rule"), number)
 		}
 	}
+	e.family("natron_rule_decisions_total", "counter", "Times that a rule whose tag matched did not act, or not at once.")
+	for _, item := range rows {
+		row, _ := item.(*value.Dict)
+		for reason, count := range row.Dict("decisions").All() {
+			number, _ := value.Number(count)
+			e.sample("{"+labelPair("rule", row.Str("rule"))+","+labelPair("reason", value.Str(reason))+"}", number)
+		}
+	}
 }
 
 func (leader *Leader) describeSubscribers(ctx context.Context, e *exposition) error {

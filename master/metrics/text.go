@@ -26,8 +26,11 @@ func (e *exposition) sample(suffix string, v float64) {
 }
 
 func (e *exposition) labelled(suffix, label, text string, v float64) {
-	text = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(strings.ToValidUTF8(text, "\uFFFD"))
-	e.sample(suffix+"{"+label+`="`+text+`"}`, v)
+	e.sample(suffix+"{"+labelPair(label, text)+"}", v)
+}
+
+func labelPair(label, text string) string {
+	return label + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(strings.ToValidUTF8(text, "\uFFFD")) + `"`
 }
 
 func (e *exposition) gauge(name, help string, v float64) {

@@ -173,6 +173,7 @@ func (a *app) eventWhyCommand() *cobra.Command {
 			for _, l := range links {
 				if *asJSON {
 					document := value.NewDict("seq", l.Seq, "depth", l.Depth, "kind", l.Kind, "text", l.Text, "time", wire.Stamp(l.Time))
+					document.Update(l.Fields)
 					lines = append(value.JSON{Compact: true}.Append(lines, document), '\n')
 				} else {
 					lines = fmt.Appendf(lines, "%s%s %s (seq %d)\n", strings.Repeat("  ", l.Depth), l.Kind, output.Printable(l.Text), l.Seq)

@@ -10,7 +10,7 @@ import (
 )
 
 var reactionKinds = []func() Body{
-	kind[Match], kind[Reacted], kind[ReactionFailed], kind[ReactionRetried], kind[Window], kind[RuleChange],
+	kind[Match], kind[Reacted], kind[ReactionFailed], kind[ReactionRetried], kind[Window], kind[RuleChange], kind[Decided],
 }
 
 // RuleKey names what one rule keeps for one value of its key.
@@ -31,6 +31,10 @@ type Match struct {
 	TTL time.Duration `cbor:"7,keyasint,omitempty"`
 	// Only is set in a retry. Nothing else is dispatched.
 	Only []ReactionPart `cbor:"8,keyasint,omitempty"`
+	// Item is set if the rule has for_each.
+	Item *Item `cbor:"20,keyasint,omitempty"`
+	// Shadow is set if the jobs are only to be described.
+	Shadow bool `cbor:"21,keyasint,omitempty"`
 }
 
 // ReactionPart is one file of a reaction, one id in it, or one call of that id.
@@ -64,6 +68,8 @@ type ReactionFailed struct {
 	Key     string `cbor:"9,keyasint,omitempty"`
 	// Event is set if a rule could not decide, and the event is not in the same frame.
 	Event *wire.Logged `cbor:"10,keyasint,omitempty"`
+	// Item is set if a rule could not decide on one item.
+	Item *Item `cbor:"20,keyasint,omitempty"`
 }
 
 // ReactionRetried says that a failure has had its one retry.
@@ -108,6 +114,8 @@ type Window struct {
 	// Hold keeps the event that is this record's cause. Event is nil if that is in the same frame.
 	Hold  bool         `cbor:"10,keyasint,omitempty"`
 	Event *wire.Logged `cbor:"11,keyasint,omitempty"`
+	// Item is the item that is held with the event.
+	Item *Item `cbor:"20,keyasint,omitempty"`
 }
 
 // Apply returns the state that takes the place of an old one. Nil is the state of a key with nothing to remember.

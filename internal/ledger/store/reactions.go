@@ -74,6 +74,7 @@ type FailedReaction struct {
 type HeldEvent struct {
 	Event  wire.Logged  `cbor:"1,keyasint"`
 	Effect record.Cause `cbor:"2,keyasint"`
+	Item   *record.Item `cbor:"20,keyasint,omitempty"`
 }
 
 // RuleCounts says what a rule has done.
@@ -84,6 +85,9 @@ type RuleCounts struct {
 	Last   int64 `cbor:"3,keyasint,omitempty"`
 	// Keys is the number of its windows.
 	Keys int `cbor:"4,keyasint,omitempty"`
+	// Reasons counts its other decisions. Shadowed is the last job that it would have dispatched.
+	Reasons  map[record.Reason]int `cbor:"20,keyasint,omitempty"`
+	Shadowed string                `cbor:"21,keyasint,omitempty"`
 }
 
 // ChangedRule is a rule that was added or deleted while a master ran.
@@ -147,6 +151,8 @@ func (s *State) foldReactions(r *record.Record) {
 		failed := *s.FailedReactions.Get(SeqKey(body.Reaction))
 		failed.Retried = body
 		s.FailedReactions.put(SeqKey(body.Reaction), &failed)
+	case *record.Decided:
+		s.foldDecided(r, body)
 	case *record.Window:
 		s.foldWindow(r, body)
 	case *record.RuleChange:
@@ -233,7 +239,7 @@ func (s *State) foldReactionFailed(r *record.Record, failure *record.ReactionFai
 	}
 	if failure.Reaction == r.Seq {
 		event := s.causingEvent(r, failure.Event)
-		failed.Reaction = &Reaction{ID: r.Seq, Match: record.Match{Rule: failure.Rule}, Time: r.Time, Event: event, Effect: r.Cause}
+		failed.Reaction = &Reaction{ID: r.Seq, Match: record.Match{Rule: failure.Rule, Item: failure.Item}, Time: r.Time, Event: event, Effect: r.Cause}
 	} else if failed.Reaction == nil {
 		failed.Reaction = s.WaitingReaction(record.RuleKey(failure.Rule, failure.Key), 0)
 	}
@@ -253,7 +259,7 @@ func (s *State) foldWindow(r *record.Record, change *record.Window) {
 		s.Windows.put(id, state)
 	}
 	if change.Hold {
-		s.HeldEvents.put(id, &HeldEvent{Event: s.causingEvent(r, change.Event), Effect: r.Cause})
+		s.HeldEvents.put(id, &HeldEvent{Event: s.causingEvent(r, change.Event), Effect: r.Cause, Item: change.Item})
 	} else if change.Due == 0 && old != nil && old.Due != 0 {
 		s.HeldEvents.delete(id)
 	}
