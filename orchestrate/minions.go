@@ -14,6 +14,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/tree/requisite"
+	"github.com/natronhq/natron/internal/tree/target"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -25,6 +26,7 @@ type fleetArgs struct {
 	Batch         string        `arg:"batch" doc:"Run on so many minions at a time, or on a percentage."`
 	BatchWait     time.Duration `arg:"batch_wait" doc:"Pause before the next minion of a batch."`
 	Subset        int           `arg:"subset" doc:"Run on so many of the targets, picked at random."`
+	MaxTargets    target.Max    `arg:"max_targets" doc:"Start nothing if more minions match."`
 	ExpectMinions bool          `arg:"expect_minions" default:"True" doc:"With False, a minion that does not answer is no failure."`
 	FailMinions   fn.Names      `arg:"fail_minions" doc:"Minions whose failure does not count."`
 	AllowFail     int           `arg:"allow_fail" doc:"How many other minions may fail."`
@@ -40,7 +42,7 @@ type fleetArgs struct {
 func (a *fleetArgs) action(s *stepContext, kind string, name any, call wire.Call) action {
 	spec := wire.Spec{
 		Kind: wire.Local, Call: call, Target: value.Box{V: a.Target}, TargetType: a.TargetType, TTL: a.Timeout,
-		Batch: a.Batch, BatchWait: a.BatchWait, Subset: a.Subset, Failhard: s.planned.Failhard && a.Batch != "",
+		MaxTargets: int(a.MaxTargets), Batch: a.Batch, BatchWait: a.BatchWait, Subset: a.Subset, Failhard: s.planned.Failhard && a.Batch != "",
 	}
 	for name, v := range value.NewDict("ret", a.Ret, "ret_config", a.RetConfig, "ret_kwargs", a.RetKwargs).All() {
 		if value.Truth(v) && !s.test && !a.Test {

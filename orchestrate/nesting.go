@@ -57,13 +57,17 @@ func CheckDepth(s *store.State, jid string) error {
 }
 
 // Inherit gives a run what it takes from the step that nests it, if one does: a dry run, its environments unless it
-// names its own, and the parent's inline pillar below its own.
+// names its own, and the parent's inline pillar below its own. It also notes the rule and key that began the run.
 func Inherit(s *store.State, run *record.Run) {
+	if job := s.Jobs.Get(run.JID); job != nil {
+		run.Rule, run.Key = job.Record.Owner.Rule, job.Record.Owner.Key
+	}
 	stored, i := Parent(s, run.JID)
 	if stored == nil {
 		return
 	}
 	parent := stored.Record
+	run.Rule, run.Key = parent.Rule, parent.Key
 	run.Test = run.Test || isDry(parent, i)
 	if run.Env == "" {
 		run.Env = parent.Plan[i].Chunk.Origin.Env
@@ -91,7 +95,9 @@ func rendering(s *store.State, jid string) *store.Run {
 	}
 	written := firstArgument(job.Record.Spec.Call, "mods")
 	mods, _ := fn.Convert[fn.Names](value.Mask(written)) // the runner reports what does not convert
-	return &store.Run{Record: &record.Run{JID: jid, Mods: mods, User: job.Record.Spec.User}, Time: job.Time, Effect: job.Effect, Job: jid}
+	owner := job.Record.Owner
+	run := &record.Run{JID: jid, Mods: mods, User: job.Record.Spec.User, Rule: owner.Rule, Key: owner.Key}
+	return &store.Run{Record: run, Time: job.Time, Effect: job.Effect, Job: jid}
 }
 
 // Abort ends a live job. If it is that of a run, the run is cancelled, even one that is still being rendered.

@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/tree/requisite"
+	"github.com/natronhq/natron/internal/tree/target"
 )
 
 // options are what any step may say beside the arguments of its function.
@@ -131,6 +132,9 @@ func (s *parsedPlan) read(i int, o *options) (argument string, err error) {
 	}
 	if step.Chunk.Function() == "natron.approval" && o.args.Has("check_cmd") {
 		return "check_cmd", errors.New("an approval takes no check_cmd")
+	}
+	if err := target.CheckMax(o.args); err != nil && step.Chunk.State == "salt" {
+		return "max_targets", err
 	}
 	retry, _ := o.args.Delete("retry")
 	if o.retry, err = requisite.ParseRetry(retry); err != nil {

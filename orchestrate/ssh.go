@@ -34,6 +34,7 @@ func (a *fleetArgs) route(act action) (action, error) {
 	for name, v := range value.NewDict(
 		"arg", value.NewList(spec.Call.Arguments().Positional...), "kwarg", spec.Call.Kwargs.Clone(), "tgt_type", a.TargetType, "roster", a.Roster,
 		"timeout", a.Timeout.Seconds(), "batch", a.Batch, "batch_wait", a.BatchWait.Seconds(), "subset", int64(a.Subset), "failhard", spec.Failhard,
+		"max_targets", int64(a.MaxTargets),
 	).All() {
 		if value.Truth(v) {
 			args.Keywords.Set(name, v)

@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/reactions"
 	"github.com/natronhq/natron/internal/tree/sls"
+	"github.com/natronhq/natron/internal/tree/target"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -31,6 +32,7 @@ type localArgs struct {
 	BatchWait  time.Duration `arg:"batch_wait"`
 	Failhard   bool          `arg:"failhard"`
 	Subset     int           `arg:"subset"`
+	MaxTargets target.Max    `arg:"max_targets"`
 	_          fn.Lacks      `arg:"module_executors,executor_opts,jid"`
 	reactions.CallArgs
 }
@@ -50,12 +52,13 @@ func (a *Action) read(chunk sls.Chunk, functions Functions) error {
 
 func (a *Action) readLocal(chunk sls.Chunk, functions Functions) error {
 	args, err := fn.Bind[localArgs](fn.Args{Keywords: chunk.Args})
-	if err != nil {
+	if err = cmp.Or(err, target.CheckMax(chunk.Args)); err != nil {
 		return err
 	}
 	a.Spec = wire.Spec{
 		Kind: wire.Local, User: reactions.User, Target: value.Box{V: args.Target}, TargetType: cmp.Or(args.TargetType, args.ExprForm),
 		TTL: args.TTL, Batch: args.Batch, BatchWait: args.BatchWait, Failhard: args.Failhard, Subset: args.Subset,
+		MaxTargets: int(args.MaxTargets),
 	}
 	if args.Name != chunk.ID.V {
 		args.Rest.Set("name", args.Name)
@@ -91,6 +94,8 @@ func (a *Action) readOnMaster(chunk sls.Chunk, functions Functions) error {
 	plain := value.NewDict()
 	for _, e := range args.Rest.Entries() {
 		switch key := value.Str(e.Key); {
+		case key == "max_targets" && (args.Args != nil || !takes(key)): // a limit is never ignored
+			return errors.New("max_targets is a key of a local reaction; for an orchestration, put it on the steps")
 		case args.Args != nil:
 			a.Ignore(key, "beside args, it belongs under args")
 		case params != nil && (key == "name" || slices.Contains(IgnoredKeys, key)) && !takes(key) && !takes("**"):

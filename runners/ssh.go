@@ -9,6 +9,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
+	"github.com/natronhq/natron/internal/tree/target"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/agentless"
 	"github.com/natronhq/natron/orchestrate"
@@ -29,6 +30,7 @@ type sshCmdArgs struct {
 	Batch      string        `arg:"batch,keyword" doc:"Run on so many hosts at a time, or on a percentage."`
 	BatchWait  time.Duration `arg:"batch_wait,keyword" doc:"Pause before the next host of a batch."`
 	Subset     int           `arg:"subset,keyword" doc:"Run on so many of the hosts, picked at random."`
+	MaxTargets target.Max    `arg:"max_targets,keyword" doc:"Start nothing if more hosts match."`
 	Failhard   bool          `arg:"failhard,keyword" doc:"Start on no further host after a failure."`
 }
 
@@ -41,6 +43,9 @@ func sshCmd(ctx context.Context, env *Env, a sshCmdArgs) (any, error) {
 	caller := agentless.Caller{Master: env.Host, Options: options}
 	hosts, err := caller.Select(ctx, a.Target, a.TargetType)
 	if err != nil {
+		return nil, err
+	}
+	if err := a.MaxTargets.Check(a.Target, len(hosts), "hosts"); err != nil {
 		return nil, err
 	}
 	hosts = batch.Subset(hosts, a.Subset, nil)

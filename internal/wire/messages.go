@@ -190,6 +190,8 @@ type Spec struct {
 	Options *value.Dict `cbor:"11,keyasint,omitempty"`
 	// Delimiter, if not ":", parts the keys of a grain or pillar target.
 	Delimiter string `cbor:"12,keyasint,omitempty"`
+	// MaxTargets, if not 0, refuses the job if its target matches more minions.
+	MaxTargets int `cbor:"19,keyasint,omitempty"`
 	// Resolution holds what the leader has found a target with a regular expression to select. Only the job service
 	// reads it, and it is neither sent nor stored.
 	Resolution any `cbor:"-"`

@@ -14,6 +14,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/panics"
+	"github.com/natronhq/natron/internal/tree/reactions"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/orchestrate"
@@ -57,10 +58,13 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 		if body.Where != wire.Local {
 			s.slots.forget(tx.Job(body.JID))
 		}
+	case *record.JobCancel:
+		orchestrate.Abort(tx, s, body.JID, reactions.User)
 	case *record.RunEnd:
 		delete(s.pillars, body.JID)
 	case *record.Lead:
 		s.resume(tx)
+		s.abortCancelled(tx)
 	}
 }
 

@@ -15,11 +15,18 @@ import (
 // AbortGrace is how long a job that was told to stop has to answer.
 const AbortGrace = 5 * time.Second
 
-// AbortOnMinions ends a cancelled run's job on minions: it starts nowhere else, and is killed where it runs. The verdict
+// WhyAborted says what the job that is aborted was cancelled with.
+func WhyAborted(job *store.Job) string {
+	if job.Cancelled {
+		return "its reaction was cancelled"
+	}
+	return "its run was cancelled"
+}
+
+// AbortOnMinions ends a cancelled job on minions: it starts nowhere else, and is killed where it runs. The verdict
 // of a minion that runs it waits up to AbortGrace for it to stop, so that a lock is not passed on before that.
 func (s *Service) AbortOnMinions(tx *store.Tx, job *store.Job) {
-	const why = "its run was cancelled"
-	jid := job.Record.JID
+	jid, why := job.Record.JID, WhyAborted(job)
 	for len(job.Queue) > 0 {
 		s.GiveUp(tx, job, job.Queue[0], why)
 	}

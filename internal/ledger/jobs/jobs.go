@@ -15,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/tree/target"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -69,6 +70,9 @@ func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 	}
 	if len(minions) == 0 {
 		return nil, fmt.Errorf("the target %s %w", value.Show(spec.Target.V), ErrNoMatch)
+	}
+	if err := target.Max(spec.MaxTargets).Check(spec.Target.V, len(minions), "minions"); err != nil {
+		return nil, err
 	}
 	if spec.TargetType == "list" {
 		names, _ := fn.Convert[fn.Names](spec.Target.V) // Targets has read it

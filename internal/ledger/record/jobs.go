@@ -5,7 +5,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-var jobKinds = []func() Body{kind[Job], kind[Return], kind[JobEnd], kind[JobWait], kind[JobHold], kind[JobSent]}
+var jobKinds = []func() Body{kind[Job], kind[Return], kind[JobEnd], kind[JobWait], kind[JobHold], kind[JobSent], kind[JobCancel]}
 
 // Job is the decision to run a function.
 type Job struct {
@@ -26,6 +26,9 @@ type Owner struct {
 	Run      string `cbor:"1,keyasint,omitempty"`
 	Step     int    `cbor:"2,keyasint,omitempty"`
 	Reaction uint64 `cbor:"3,keyasint,omitempty"`
+	// Rule is the reaction's rule, and Key the value of that rule's key.
+	Rule string `cbor:"4,keyasint,omitempty"`
+	Key  string `cbor:"5,keyasint,omitempty"`
 }
 
 // Return is a verdict. It repeats the job's call, so that its event can be read without the job.
@@ -68,6 +71,13 @@ type JobHold struct {
 	JID  string `cbor:"1,keyasint"`
 	Held bool   `cbor:"2,keyasint,omitempty"`
 }
+
+// JobCancel says that a rule has cancelled a live job of one of its reactions, or the run that the job has begun.
+type JobCancel struct {
+	JID string `cbor:"1,keyasint"`
+}
+
+func (*JobCancel) Kind() string { return "job.cancel" }
 
 func (*JobHold) Kind() string { return "job.hold" }
 func (*Job) Kind() string     { return "job" }

@@ -32,6 +32,10 @@ type Run struct {
 	Bare bool `cbor:"11,keyasint,omitempty"`
 	// Warnings say what the plan of a dry run may lack.
 	Warnings []string `cbor:"12,keyasint,omitempty"`
+	// Rule is the rule whose reaction began the run, or the run that nests it. Key is the value of that rule's key, which
+	// is event text.
+	Rule string `cbor:"20,keyasint,omitempty"`
+	Key  string `cbor:"21,keyasint,omitempty"`
 }
 
 // Phase is what a step that has not ended is doing.

@@ -34,6 +34,8 @@ type Job struct {
 	Waiting bool `cbor:"10,keyasint,omitempty"`
 	// Sent holds the Salt minions that may have the job and have no verdict yet.
 	Sent map[string]bool `cbor:"13,keyasint,omitempty"`
+	// Cancelled is set once the rule that started the job has cancelled it.
+	Cancelled bool `cbor:"20,keyasint,omitempty"`
 }
 
 // Job returns a live or ended job, or nil.
@@ -87,6 +89,11 @@ func (s *State) foldJobs(r *record.Record) {
 	case *record.JobSent:
 		if job := s.Jobs.Get(body.JID); job != nil {
 			job.markSent(body.Minions)
+			s.Jobs.put(body.JID, job)
+		}
+	case *record.JobCancel:
+		if job := s.Jobs.Get(body.JID); job != nil {
+			job.Cancelled = true
 			s.Jobs.put(body.JID, job)
 		}
 	case *record.JobHold:

@@ -97,6 +97,8 @@ type RunHead struct {
 	Status string   `cbor:"4,keyasint"`
 	Began  int64    `cbor:"5,keyasint"`
 	Ended  int64    `cbor:"6,keyasint"`
+	Rule   string   `cbor:"20,keyasint,omitempty"`
+	Key    string   `cbor:"21,keyasint,omitempty"`
 }
 
 // EndedRun is a run and what became of its steps.
@@ -107,7 +109,10 @@ type EndedRun struct {
 
 // Head returns the head of a run with a status and, unless that is 0, an end.
 func (r *Run) Head(status string, ended int64) *RunHead {
-	return &RunHead{Mods: r.Record.Mods, User: r.Record.User, Test: r.Record.Test, Status: status, Began: r.Time, Ended: ended}
+	return &RunHead{
+		Mods: r.Record.Mods, User: r.Record.User, Test: r.Record.Test, Status: status, Began: r.Time, Ended: ended,
+		Rule: r.Record.Rule, Key: r.Record.Key,
+	}
 }
 
 func stepKey(jid string, index int) string { return jid + "/" + strconv.Itoa(index) }
