@@ -74,6 +74,17 @@ type StepView struct {
 	Needs []StepNeed
 	// Result is in Salt's shape, and nil until the step has ended.
 	Result *value.Dict
+	// A step with for_each has ItemCount children, of which ItemsEnded have ended. Items holds them, except in a brief view.
+	ItemCount, ItemsEnded int
+	Items                 []StepView
+	// Item is set in such a child.
+	Item *ItemView
+}
+
+// ItemView is the item for which a child runs.
+type ItemView struct {
+	Index int
+	Value value.Box
 }
 
 // StepNeed is one edge of a run's graph.

@@ -43,6 +43,12 @@ func stepsDocument(views []StepView) *value.List {
 		if step.WaitsFor != "" {
 			entry.Set("waits_for", step.WaitsFor)
 		}
+		if step.ItemCount > 0 {
+			entry.Update(value.NewDict("item_count", step.ItemCount, "items_ended", step.ItemsEnded, "items", stepsDocument(step.Items)))
+		}
+		if step.Item != nil {
+			entry.Update(value.NewDict("item", step.Item.Value.V, "index", step.Item.Index))
+		}
 		steps.Items = append(steps.Items, entry)
 	}
 	return steps

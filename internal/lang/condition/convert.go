@@ -20,6 +20,8 @@ func (c *converter) toGo(v any, depth int) any {
 	switch v := v.(type) {
 	case int64:
 		return int(v)
+	case *Shared:
+		return c.sharedToGo(v)
 	case *value.Text:
 		for _, span := range v.Spans {
 			c.marks |= span.Mark

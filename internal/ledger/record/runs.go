@@ -2,6 +2,7 @@ package record
 
 import (
 	"math"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -50,6 +51,8 @@ const (
 	Working   Phase = "working"
 	// Judging is the job on the master that calls fail_function.
 	Judging Phase = "judging"
+	// FanningOut is a step with for_each whose children do the work.
+	FanningOut Phase = "items"
 	// Checking is the job on the master that runs check_cmd.
 	Checking    Phase = "checking"
 	ForLock     Phase = "lock"
@@ -99,6 +102,11 @@ type Step struct {
 	Calls []string `cbor:"16,keyasint,omitempty"`
 	// Unchecked is the result of this attempt while check_cmd runs.
 	Unchecked *requisite.Result `cbor:"17,keyasint,omitempty"`
+	// Items is the list of a step with for_each. The child for each is a step too, with an Index from FirstChild on, which
+	// lies past the end of the plan, and with Child set. All three outlast a Rerun.
+	Items      *value.List `cbor:"30,keyasint,omitempty"`
+	FirstChild int         `cbor:"31,keyasint,omitempty"`
+	Child      *Child      `cbor:"32,keyasint,omitempty"`
 }
 
 // Seen adds to the ids that a wait has seen.
@@ -136,7 +144,7 @@ type Rerun struct {
 	Job string `cbor:"2,keyasint"`
 	// Keep holds the steps whose results stand.
 	Keep []int `cbor:"3,keyasint,omitempty"`
-	// Fresh holds the steps that make their calls anew, where the others retry their nested runs.
+	// Fresh holds the steps that make their calls and their lists anew, where the others retry their nested runs and children.
 	Fresh []int `cbor:"4,keyasint,omitempty"`
 	// Confirmed is set if the user chose what to keep, so that a nested run's rollback refuses nothing.
 	Confirmed bool   `cbor:"5,keyasint,omitempty"`
@@ -190,7 +198,7 @@ func (s *Step) Status() string {
 		return Cancelled
 	case s.Result != nil:
 		return string(s.Result.Status)
-	case s.Phase == Preparing || s.Phase == Working || s.Phase == Judging || s.Phase == Checking:
+	case s.Phase == Preparing || s.Phase == Working || s.Phase == Judging || s.Phase == Checking || s.Phase == FanningOut:
 		return Running
 	}
 	return Waiting
@@ -208,6 +216,9 @@ func (s *Step) Tag() string {
 		}
 		return r
 	}, strings.ToValidUTF8(id[:min(len(id), longest)], ""))
+	if s.Child != nil {
+		id += "/" + strconv.Itoa(s.Child.Index)
+	}
 	return RunTag(s.Run) + "step/" + id + "/" + s.Status()
 }
 
@@ -218,6 +229,9 @@ func (s *Step) Data(*Record) *value.Dict {
 		data.Update(s.Result.Dict())
 	} else if s.Status() == Waiting {
 		data.Set("waits_for", string(s.Phase))
+	}
+	if s.Child != nil {
+		data.Update(value.NewDict("item", s.Child.Item.V, "index", s.Child.Index))
 	}
 	if s.LostOn != nil {
 		data.Set("may_still_run_on", value.Strings(s.LostOn))

@@ -69,6 +69,8 @@ type Run struct {
 	// Confirmed is that of the last record.Rerun, and Earlier holds the attempts before it.
 	Confirmed bool      `cbor:"8,keyasint,omitempty"`
 	Earlier   []Attempt `cbor:"9,keyasint,omitempty"`
+	// Children says where the children of each step with for_each are.
+	Children []record.Children `cbor:"30,keyasint,omitempty"`
 }
 
 // maxAttempts is how many earlier attempts a run keeps.
@@ -85,7 +87,7 @@ type Attempt struct {
 
 func withoutChanges(step *record.Step) *record.Step {
 	short, result := *step, *step.Result
-	result.Changes, short.Result = nil, &result
+	result.Changes, short.Result, short.Items = nil, &result, nil
 	return &short
 }
 
@@ -117,9 +119,10 @@ func (r *Run) Head(status string, ended int64) *RunHead {
 
 func stepKey(jid string, index int) string { return jid + "/" + strconv.Itoa(index) }
 
-// Steps returns the state of each step of a live run, or nil where it has none.
+// Steps returns the state of each step of a live run, or nil where it has none. The children of steps with for_each
+// follow those of the plan, so it may be longer than that.
 func (t *RunTables) Steps(run *Run) []*record.Step {
-	steps := make([]*record.Step, len(run.Record.Plan))
+	steps := make([]*record.Step, run.stepCount())
 	for i := range steps {
 		steps[i] = t.Step(run.Record.JID, i)
 	}
@@ -150,7 +153,7 @@ func (s *State) foldRuns(r *record.Record) {
 	case *record.Run:
 		s.Runs.put(body.JID, &Run{Record: body, Time: r.Time, Effect: r.Effect(), Job: body.JID})
 	case *record.Step:
-		s.steps.put(stepKey(body.Run, body.Index), body)
+		s.putStep(body)
 	case *record.Seen:
 		s.seen.put(stepKey(body.Run, body.Index), value.NewList(append(s.Seen(body.Run, body.Index), body.IDs.Items...)...))
 	case *record.Steer:
@@ -162,7 +165,7 @@ func (s *State) foldRuns(r *record.Record) {
 		run.Error = body.Error
 		s.EndedRuns.put(body.JID, &EndedRun{Run: run, Steps: s.Steps(run)})
 		s.RunHeads.put(body.JID, run.Head(body.Status, r.Time))
-		for i := range run.Record.Plan {
+		for i := range run.stepCount() {
 			key := stepKey(body.JID, i)
 			s.steps.delete(key)
 			if s.seen.Get(key) != nil {
@@ -191,19 +194,22 @@ func (s *State) foldSteer(command *record.Steer) {
 func (s *State) foldRerun(r *record.Record, again *record.Rerun) {
 	ended, head := s.EndedRuns.Get(again.JID), s.RunHeads.Get(again.JID)
 	attempt := Attempt{Status: head.Status, Ended: head.Ended, RetriedBy: again.User}
+	var carried []*record.Step
 	for i, step := range ended.Steps {
 		if step == nil {
 			continue
 		}
 		if _, kept := slices.BinarySearch(again.Keep, i); kept {
-			s.steps.put(stepKey(again.JID, i), step)
+			carried = append(carried, step)
 			continue
 		}
 		if step.Result != nil {
 			attempt.Steps = append(attempt.Steps, withoutChanges(step))
 		}
-		if _, fresh := slices.BinarySearch(again.Fresh, i); step.Calls != nil && !fresh {
-			s.steps.put(stepKey(again.JID, i), &record.Step{Run: step.Run, Index: i, ID: step.ID, Calls: step.Calls})
+		if _, fresh := slices.BinarySearch(again.Fresh, i); (step.Calls != nil || step.Items != nil) && !fresh {
+			carried = append(carried, &record.Step{
+				Run: step.Run, Index: i, ID: step.ID, Calls: step.Calls, Items: step.Items, FirstChild: step.FirstChild, Child: step.Child,
+			})
 		}
 	}
 	earlier := append(slices.Clip(ended.Run.Earlier), attempt)
@@ -211,6 +217,9 @@ func (s *State) foldRerun(r *record.Record, again *record.Rerun) {
 		Record: ended.Run.Record, Time: ended.Run.Time, Effect: r.Effect(), Job: again.Job, Confirmed: again.Confirmed,
 		Earlier: earlier[max(0, len(earlier)-maxAttempts):],
 	})
+	for _, step := range carried {
+		s.putStep(step)
+	}
 	s.EndedRuns.delete(again.JID)
 	s.RunHeads.delete(again.JID)
 }
