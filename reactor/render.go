@@ -93,6 +93,7 @@ func (t *Tree) fileActions(ctx context.Context, name string, match *record.Match
 			a.fail(cmp.Or(a.CheckPositions(t.Functions, event), t.Functions.Check(a.Spec)))
 		}
 	}
+	t.refuseEventLimits(ctx, name, actions)
 	return actions
 }
 
