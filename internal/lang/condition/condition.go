@@ -1,6 +1,6 @@
 // Package condition evaluates expr-lang expressions over values of the value model.
 //
-// A missing key reads as nil at any depth. An expression has no clock and does no I/O. Its size, the memory that it
+// A missing key reads as nil at any depth. An expression reads no clock and does no I/O. Its size, the memory that it
 // takes and the turns of its loops count against expr's budgets, and its work on large values against one more, so it
 // always ends soon.
 package condition
@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
@@ -34,10 +35,15 @@ func Compile(source string, variables ...string) (*Expr, error) {
 	for _, name := range variables {
 		env[name] = types.Any
 	}
+	hasNow := slices.Contains(variables, Now)
+	if hasNow {
+		env[Now] = types.TypeOf(time.Time{})
+	}
 	e := &Expr{source: source}
 	var work metering
 	options := slices.Concat(meterFunctions(), operandFunctions(), []expr.Option{
-		expr.Env(env), expr.DisableBuiltin("now"), expr.Patch(&patcher{e, variables}), expr.Patch(&work), expr.Patch(operands{}),
+		expr.Env(env), expr.DisableBuiltin("now"), stampFunction(),
+		expr.Patch(times{hasNow}), expr.Patch(&patcher{e, variables}), expr.Patch(&work), expr.Patch(operands{}),
 	})
 	program, err := expr.Compile(source, options...)
 	if work.err != nil {
@@ -98,22 +104,32 @@ func (e *Expr) Value(variables *value.Dict) (any, error) {
 
 func (e *Expr) run(variables *value.Dict) (any, value.Mark, error) {
 	var c converter
+	result, err := e.evaluate(variables, &c)
+	return result, c.marks &^ value.Quoted, err
+}
+
+func (e *Expr) evaluate(variables *value.Dict, c *converter) (any, error) {
+	var machine vm.VM
+	work := new(meter)
+	shared, _ := variables.Get(seriesName).(*series)
+	if shared != nil {
+		work, machine.MemoryBudget = &shared.work, shared.budget
+	}
 	env := make(map[string]any, len(e.used))
 	for _, name := range e.used {
 		env[name] = c.toGo(variables.Get(name), 0)
 	}
-	work := new(meter)
 	if e.metered {
 		env[meterName] = work
 	}
-	result, err := expr.Run(e.program, env)
+	result, err := machine.Run(e.program, env)
 	if err == nil {
 		err = work.read(result, 1) // it has yet to be converted
 	}
 	if err != nil {
-		return nil, 0, e.fault(err, c.marks&value.Secret != 0)
+		return nil, e.fault(err, c.marks&value.Secret != 0)
 	}
-	return result, c.marks &^ value.Quoted, nil
+	return result, nil
 }
 
 // fault words one of expr's errors on one line. Its messages quote operands, so they are withheld if one may be secret.

@@ -11,7 +11,12 @@ import (
 )
 
 // converter turns values into the Go types that expr works on, and notes the marks that it drops.
-type converter struct{ marks value.Mark }
+type converter struct {
+	marks value.Mark
+	// origins, unless nil, has what each list and map was converted from. Made keeps those alive, so that no address is used again.
+	origins map[origin]any
+	made    []any
+}
 
 func (c *converter) toGo(v any, depth int) any {
 	if depth > value.MaxDepth {
@@ -32,14 +37,14 @@ func (c *converter) toGo(v any, depth int) any {
 		for _, e := range v.Entries() {
 			m[value.Str(e.Key)] = c.toGo(e.Value, depth+1)
 		}
-		return m
+		return c.remember(m, v)
 	case *value.List, value.Tuple:
 		items, _ := value.Items(v)
 		list := make([]any, len(items))
 		for i, item := range items {
 			list[i] = c.toGo(item, depth+1)
 		}
-		return list
+		return c.remember(list, v)
 	}
 	return v
 }

@@ -14,11 +14,12 @@ type ReactionTables struct {
 	// Lanes and Windows are by record.RuleKey, as are the events that windows hold.
 	Lanes      Live[Lane]
 	Windows    Live[record.WindowState]
-	HeldEvents Archive[HeldEvent]
-	waiting    Archive[Reaction]
+	HeldEvents EventArchive[HeldEvent, *HeldEvent]
+	waiting    EventArchive[Reaction, *Reaction]
+	itemEvents itemEvents
 	// BusyReactions and FailedReactions are by the SeqKey of the reaction.
 	BusyReactions   Live[BusyReaction]
-	FailedReactions Archive[FailedReaction]
+	FailedReactions EventArchive[FailedReaction, *FailedReaction]
 	recurrences     Archive[recurrences]
 	// These are by the rule's name.
 	RuleCounts              Live[RuleCounts]
@@ -27,10 +28,11 @@ type ReactionTables struct {
 
 func (t *ReactionTables) tables() map[string]table {
 	return map[string]table{
-		"reactions.lanes": &t.Lanes, "reactions.waiting": &t.waiting, "reactions.busy": &t.BusyReactions,
-		"reactions.failed": &t.FailedReactions, "reactions.recurrences": &t.recurrences,
-		"rules.windows": &t.Windows, "rules.held": &t.HeldEvents, "rules.counts": &t.RuleCounts,
+		"reactions.lanes": &t.Lanes, "reactions.waiting": &t.waiting.rows, "reactions.busy": &t.BusyReactions,
+		"reactions.failed": &t.FailedReactions.rows, "reactions.recurrences": &t.recurrences,
+		"rules.windows": &t.Windows, "rules.held": &t.HeldEvents.rows, "rules.counts": &t.RuleCounts,
 		"rules.added": &t.AddedRules, "rules.hidden": &t.HiddenRules,
+		"rules.items.events": &t.itemEvents.events, "rules.items.uses": &t.itemEvents.uses,
 	}
 }
 
@@ -171,14 +173,6 @@ func (s *State) foldReactions(r *record.Record) {
 	}
 }
 
-// causingEvent returns the event that a record carries, or else its cause in the same frame.
-func (s *State) causingEvent(r *record.Record, carried *wire.Logged) wire.Logged {
-	if carried != nil {
-		return *carried
-	}
-	return s.frame.Records[r.Cause.Seq-s.frame.First].Event()
-}
-
 // ruleCounts returns a rule's row, for the caller to change.
 func (s *State) ruleCounts(rule string) *RuleCounts {
 	counts := s.RuleCounts.Get(rule)
@@ -198,7 +192,7 @@ func (s *State) putLane(id string, lane *Lane) {
 }
 
 func (s *State) foldMatch(r *record.Record, match *record.Match) {
-	reaction := &Reaction{ID: r.Seq, Match: *match, Time: r.Time, Event: s.causingEvent(r, match.Event), Effect: r.Effect()}
+	reaction := &Reaction{ID: r.Seq, Match: *match, Time: r.Time, Event: s.causingEvent(r, match.Event, match.Item), Effect: r.Effect()}
 	reaction.Match.Event = nil
 	id := record.RuleKey(match.Rule, match.Key)
 	lane := s.Lanes.Get(id)
@@ -238,7 +232,7 @@ func (s *State) foldReactionFailed(r *record.Record, failure *record.ReactionFai
 		counts.Failed, counts.Last = counts.Failed+1, r.Time
 	}
 	if failure.Reaction == r.Seq {
-		event := s.causingEvent(r, failure.Event)
+		event := s.causingEvent(r, failure.Event, failure.Item)
 		failed.Reaction = &Reaction{ID: r.Seq, Match: record.Match{Rule: failure.Rule, Item: failure.Item}, Time: r.Time, Event: event, Effect: r.Cause}
 	} else if failed.Reaction == nil {
 		failed.Reaction = s.WaitingReaction(record.RuleKey(failure.Rule, failure.Key), 0)
@@ -259,9 +253,9 @@ func (s *State) foldWindow(r *record.Record, change *record.Window) {
 		s.Windows.put(id, state)
 	}
 	if change.Hold {
-		s.HeldEvents.put(id, &HeldEvent{Event: s.causingEvent(r, change.Event), Effect: r.Cause, Item: change.Item})
+		s.HeldEvents.put(id, &HeldEvent{Event: s.causingEvent(r, change.Event, change.Item), Effect: r.Cause, Item: change.Item})
 	} else if change.Due == 0 && old != nil && old.Due != 0 {
-		s.HeldEvents.delete(id)
+		s.releaseHeld(id)
 	}
 }
 
@@ -279,7 +273,7 @@ func (s *State) resumeRules(now int64) {
 }
 
 func (s *State) expireReactions(before int64) {
-	for key, failed := range s.FailedReactions.Scan("", false) {
+	for key, failed := range s.FailedReactions.rows.Scan("", false) {
 		if failed.Reaction.Time >= before {
 			break
 		}

@@ -105,6 +105,7 @@ func (s *Store) Reopen() (*Store, error) {
 }
 
 func (s *Store) load(tx *boltfile.Tx) error {
+	s.state.shareItemEvents()
 	for name, t := range s.state.tables() {
 		if err := t.open(name, s.db, tx); err != nil {
 			return fmt.Errorf("table %s: %w", name, err)

@@ -123,7 +123,7 @@ func (j *Job) readTimes(whens *value.Dict) error {
 	j.interval = time.Duration(seconds * float64(time.Second))
 	j.timing = fmt.Sprint(j.interval, j.Cron, j.Splay)
 	if j.Cron != "" {
-		parsed, err := parseCron(j.Cron)
+		parsed, err := ParseCron(j.Cron)
 		j.times = append(j.times, parsed)
 		return err
 	}

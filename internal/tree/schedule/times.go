@@ -16,8 +16,8 @@ import (
 // times says when something is next due after a time. The zero time means never.
 type times = cron.Schedule
 
-// parseCron reads a crontab's five fields. As in Salt, a sixth is the second.
-func parseCron(text string) (times, error) {
+// ParseCron reads a crontab's five fields. As in Salt, a sixth is the second.
+func ParseCron(text string) (cron.Schedule, error) {
 	fields := strings.Fields(text)
 	if len(fields) == 5 {
 		fields = append(fields, "0")
