@@ -73,12 +73,12 @@ type approval struct {
 // approvals returns the steps of a run, and of those nested in it, that wait for approval.
 func approvals(s *store.State, run *store.Run) (waiting []approval) {
 	parsed := newParsedPlan(run.Record.Plan)
-	for i, step := range s.Steps(run) {
+	for _, step := range s.Steps(run) {
 		if step == nil || step.Result != nil {
 			continue
 		}
 		if step.Phase == record.ForApproval {
-			waiting = append(waiting, approval{step, shown(step.ID.V), shown(parsed.plan[i].Chunk.Name()), parsed.address(i)})
+			waiting = append(waiting, approval{step, shown(step.ID.V), shown(parsed.plan[step.PlanIndex()].Chunk.Name()), parsed.addressOf(step)})
 		}
 		for _, jid := range step.Calls {
 			if nested := s.Runs.Get(jid); nested != nil {

@@ -29,7 +29,7 @@ func ShowStep(s *store.State, query wire.StepQuery) (wire.StepDetail, error) {
 		if planned := &run.Record.Plan[i]; planned.Role != requisite.Probe {
 			before--
 			if before == -1 {
-				return stepDetail(s, stepView(s, newParsedPlan(run.Record.Plan), i, steps[i], &head, false)), nil
+				return stepDetail(s, viewOf(s, newParsedPlan(run.Record.Plan), i, steps, &head, false)), nil
 			}
 		}
 	}

@@ -73,7 +73,7 @@ func (d *Driver) checkJob(spec wire.Spec) (wire.Spec, error) {
 // collect moves a step on if all of its jobs have ended.
 func (d *Driver) collect(tx *store.Tx, run *liveRun, i int) {
 	step := run.machine.Step(i)
-	if step.Status() != record.Running || slices.ContainsFunc(step.Jobs, func(jid string) bool { return tx.Jobs.Get(jid) != nil }) {
+	if step.Status() != record.Running || step.FansOut() || slices.ContainsFunc(step.Jobs, func(jid string) bool { return tx.Jobs.Get(jid) != nil }) {
 		return
 	}
 	returns := make([][]*wire.Return, len(step.Jobs))

@@ -25,8 +25,10 @@ type claim struct {
 func (c claim) queue(s *store.State) string {
 	run, step := c.run.stored, c.step
 	for inside := false; run != nil; inside = true {
-		if inside && s.Step(run.Record.JID, step).Lock == c.name {
-			return c.name + "\x00" + run.Record.JID + "/" + strconv.Itoa(step)
+		for _, holder := range []int{step, run.PlanIndex(step)} { // a child, and then its parent
+			if inside && s.Step(run.Record.JID, holder).Lock == c.name {
+				return c.name + "\x00" + run.Record.JID + "/" + strconv.Itoa(holder)
+			}
 		}
 		if (inside || step != wholeRun) && run.Record.Lock == c.name {
 			return c.name + "\x00" + run.Record.JID

@@ -3,6 +3,7 @@ package orchestrate
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,6 +28,8 @@ type expression struct {
 	everyStep bool
 	// fields are what it reads of those steps.
 	fields []string
+	// readsItem is set if it reads the item or the index of a step with for_each.
+	readsItem bool
 }
 
 // term is part of an expression. The parts that only pass values on are evaluated here, and not by expr, so that the
@@ -37,7 +40,11 @@ type term func(variables *value.Dict) (any, error)
 var errAbsent = errors.New("is not there; to allow that, add ?? and a default")
 
 func compileCondition(source string) (*condition.Expr, error) {
-	return condition.Compile(source, "steps", "pillar")
+	variables := []string{"steps", "pillar"}
+	if tree, err := parser.Parse(source); err == nil {
+		variables = append(variables, itemVariablesIn(&tree.Node)...)
+	}
+	return condition.Compile(source, variables...)
 }
 
 // compileExpression compiles a slot's expression, or with test set one of which only the truth counts.
@@ -54,6 +61,7 @@ func compileExpression(written any, test bool) (*expression, error) {
 	var names stepNames
 	ast.Walk(&tree.Node, &names)
 	e := &expression{ids: names.ids, fields: names.fields, everyStep: names.uses > len(names.ids)}
+	e.readsItem = len(itemVariablesIn(&tree.Node)) > 0
 	if test {
 		e.eval, err = truthTerm(source)
 	} else {
@@ -87,7 +95,7 @@ func (s *stepNames) Visit(node *ast.Node) {
 func pathOf(node ast.Node) []string {
 	switch n := node.(type) {
 	case *ast.IdentifierNode:
-		if n.Value == "steps" || n.Value == "pillar" {
+		if n.Value == "steps" || n.Value == "pillar" || n.Value == "item" {
 			return []string{n.Value}
 		}
 	case *ast.MemberNode:
@@ -101,6 +109,33 @@ func pathOf(node ast.Node) []string {
 	return nil
 }
 
+// lookUp returns the value at a path, whose first key is a variable.
+func lookUp(variables *value.Dict, path []string) (any, bool) {
+	v := variables.Get(path[0])
+	if shared, ok := v.(*condition.Shared); ok {
+		v = shared.Value
+	}
+	if len(path) == 1 {
+		return v, true
+	}
+	return value.Traverse(v, strings.Join(path[1:], "\x00"), "\x00")
+}
+
+// itemVariablesIn returns which of item and index an expression reads, and does not itself declare with let.
+func itemVariablesIn(tree *ast.Node) []string {
+	return slices.DeleteFunc([]string{"item", "index"}, func(name string) bool {
+		read := ast.Find(*tree, func(node ast.Node) bool {
+			n, ok := node.(*ast.IdentifierNode)
+			return ok && n.Value == name
+		})
+		declared := ast.Find(*tree, func(node ast.Node) bool {
+			n, ok := node.(*ast.VariableDeclaratorNode)
+			return ok && n.Name == name
+		})
+		return read == nil || declared != nil
+	})
+}
+
 func truthTerm(source string) (term, error) {
 	compiled, err := compileCondition(source)
 	return func(variables *value.Dict) (any, error) { return compiled.Bool(variables) }, err
@@ -109,7 +144,7 @@ func truthTerm(source string) (term, error) {
 func compileTerm(node ast.Node) (term, error) {
 	if path := pathOf(node); path != nil {
 		return func(variables *value.Dict) (any, error) {
-			if v, ok := value.Traverse(variables, strings.Join(path, "\x00"), "\x00"); ok {
+			if v, ok := lookUp(variables, path); ok {
 				return v, nil
 			}
 			return nil, fmt.Errorf("%s %w", node, errAbsent)

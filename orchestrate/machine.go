@@ -34,6 +34,8 @@ type Machine struct {
 	waits map[int]*listener
 	// skippedApprovals holds, for each step that did not run because an approval was skipped, that approval.
 	skippedApprovals map[int]int
+	waitIndex        waitIndex
+	fanOuts
 }
 
 // NewMachine returns a run's machine in the state that its stored steps describe. Seen returns the ids that a wait
@@ -42,6 +44,7 @@ func NewMachine(run *record.Run, stored []*record.Step, seen func(step int) []an
 	m := &Machine{
 		parsedPlan: newParsedPlan(run.Plan), run: run, steps: make([]*record.Step, len(run.Plan)), order: run.Plan.Start(),
 		held: map[int][]requisite.Decision{}, waits: map[int]*listener{}, skippedApprovals: map[int]int{},
+		fanOuts: fanOuts{fanOutOf: map[int]*fanOut{}},
 	}
 	for _, step := range stored {
 		if step != nil {
@@ -50,6 +53,9 @@ func NewMachine(run *record.Run, stored []*record.Step, seen func(step int) []an
 	}
 	for i := range m.waits {
 		m.See(i, seen(i))
+	}
+	for i := range m.waits {
+		m.inheritSeen(i)
 	}
 	return m
 }
@@ -61,6 +67,13 @@ func (m *Machine) Step(i int) *record.Step { return m.steps[i] }
 func (m *Machine) Apply(step *record.Step) {
 	i := step.Index
 	m.steps[i] = step
+	if m.isChild(i) {
+		m.applyChild(step)
+		return
+	}
+	if step.Items != nil {
+		m.applyParent(step)
+	}
 	if step.Result == nil {
 		if step.Started != 0 {
 			m.order.Resume(i)
@@ -92,14 +105,14 @@ func (m *Machine) halt() {
 // copyStep returns a copy of a step's state, for a move to change.
 func (m *Machine) copyStep(i int) *record.Step {
 	if m.steps[i] == nil {
-		return &record.Step{Run: m.run.JID, Index: i, ID: m.plan[i].Chunk.ID}
+		return &record.Step{Run: m.run.JID, Index: i, ID: m.plan[i].Chunk.ID, Child: m.childRecord(i)}
 	}
 	step := *m.steps[i]
 	return &step
 }
 
 // dry reports whether a step is to change nothing.
-func (m *Machine) dry(i int) bool { return isDry(m.run, i) }
+func (m *Machine) dry(i int) bool { return isDry(m.run, m.planIndex(i)) }
 
 func isDry(run *record.Run, i int) bool { return run.Test || run.Plan[i].Role == requisite.Probe }
 
@@ -117,15 +130,18 @@ func halted() *requisite.Result {
 	return requisite.Resultf(requisite.Blocked, "Not run, because the run was halted.")
 }
 
-// Next returns the beginning of a step whose turn has come.
+// Next returns the beginning of a step or a child whose turn has come, or the end of a step whose children have ended.
 func (m *Machine) Next(now int64) (Move, bool) {
+	if move, ok := m.EndFanOut(now); ok {
+		return move, true
+	}
 	for {
 		var d requisite.Decision
 		ok := len(m.released) > 0
 		if ok {
 			d, m.released = m.released[0], m.released[1:]
 		} else if d, ok = m.order.Next(); !ok {
-			return Move{}, false
+			return m.nextChild(now)
 		}
 		o, err := m.optionsOf(d.Index)
 		lacks := slices.IndexFunc(o.reads, func(on int) bool { return m.order.Results()[on] == nil })
@@ -151,11 +167,14 @@ func (m *Machine) begin(d requisite.Decision, o *options, now int64) Move {
 	if d.Result == nil {
 		d.Result = m.checkWhen(d.Index, o)
 	}
-	switch {
-	case d.Result != nil:
+	if d.Result != nil {
 		return end(step, d.Result, now)
-	case o.lock != "" && !m.dry(d.Index):
-		step.Phase, step.Lock = record.ForLock, o.lock
+	}
+	switch lock, err := m.lockOf(d.Index, o); {
+	case err != nil:
+		return end(step, m.failure(d.Index, err), now)
+	case lock != "" && !m.dry(d.Index):
+		step.Phase, step.Lock = record.ForLock, lock
 		return Move{Step: step}
 	}
 	return m.attempt(step, now)
@@ -171,7 +190,7 @@ func (m *Machine) checkWhen(i int, o *options) *requisite.Result {
 	if o.when == nil {
 		return nil
 	}
-	switch holds, err := o.when.eval(o.variables(m.run, m.steps)); {
+	switch holds, err := o.when.eval(m.variables(i, o)); {
 	case err != nil:
 		return m.failure(i, fmt.Errorf("when: %w", err))
 	case holds == false:
@@ -182,7 +201,7 @@ func (m *Machine) checkWhen(i int, o *options) *requisite.Result {
 
 // Proceed returns the next attempt of a step that has got its lock, or whose pause is over.
 func (m *Machine) Proceed(i int, now int64) Move {
-	if m.halted && m.steps[i].Attempt == 0 {
+	if m.isHalted(i) && m.steps[i].Attempt == 0 {
 		return end(m.copyStep(i), halted(), now)
 	}
 	return m.attempt(m.copyStep(i), now)
@@ -197,10 +216,13 @@ func (m *Machine) arguments(step *record.Step) (*value.Dict, error) {
 	if err != nil || o.slots == nil {
 		return o.args, err
 	}
-	return o.fill(o.variables(m.run, m.steps))
+	return o.fill(m.variables(step.Index, o))
 }
 
 func (m *Machine) attempt(step *record.Step, now int64) Move {
+	if o, _ := m.optionsOf(step.Index); o.forEach != nil {
+		return m.fanOut(step, o, now)
+	}
 	step.Attempt++
 	step.Args, step.Jobs, step.Deadline, step.Unchecked = nil, nil, 0, nil
 	args, err := m.arguments(step)

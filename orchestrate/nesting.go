@@ -67,6 +67,7 @@ func Inherit(s *store.State, run *record.Run) {
 		return
 	}
 	parent := stored.Record
+	i = stored.PlanIndex(i)
 	run.Rule, run.Key = parent.Rule, parent.Key
 	run.Test = run.Test || isDry(parent, i)
 	if run.Env == "" {

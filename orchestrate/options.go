@@ -21,6 +21,9 @@ type options struct {
 	slots map[string]*expression
 	lock  string
 	retry requisite.Retry
+	// forEach is nil unless the step fans out. Each of its children may have a lockSlot in place of a lock.
+	forEach  *forEach
+	lockSlot *expression
 	// reads holds the earlier steps whose results the expressions read.
 	reads []int
 	// undoes holds the earlier steps whose work this one takes back. It is nil if the step does not say.
@@ -74,7 +77,7 @@ func (s *parsedPlan) checkNames(i int, o *options) error {
 	if o.when != nil {
 		expressions = append(expressions, o.when)
 	}
-	for _, e := range expressions {
+	for _, e := range append(expressions, o.forEach.expressions()...) {
 		for _, field := range e.fields {
 			if !slices.Contains(resultFields, field) {
 				return s.errorAt(i, "", fmt.Errorf("a step has no field %q%s; its fields are %s",
@@ -140,8 +143,11 @@ func (s *parsedPlan) read(i int, o *options) (argument string, err error) {
 	if o.retry, err = requisite.ParseRetry(retry); err != nil {
 		return "retry", err
 	}
+	if argument, err := s.readForEach(i, o); err != nil {
+		return argument, err
+	}
 	lock, _ := o.args.Delete("lock")
-	if o.lock, err = LockName(lock); err != nil {
+	if err := s.readLock(i, o, lock); err != nil {
 		return "lock", err
 	}
 	// The "when" of a schedule is a time.
@@ -169,6 +175,7 @@ func (s *parsedPlan) read(i int, o *options) (argument string, err error) {
 	}
 	slices.Sort(o.reads)
 	o.reads = slices.Compact(o.reads)
+	o.splitChild()
 	return "", nil
 }
 
@@ -230,6 +237,9 @@ func (s *parsedPlan) compile(i int, o *options, written any, test bool) (*expres
 	if err != nil {
 		return nil, err
 	}
+	if e.readsItem && o.forEach == nil {
+		return nil, errors.New("only a step with for_each has an item and an index")
+	}
 	for _, id := range e.ids {
 		named, err := s.earlier(i, id)
 		if err != nil {
@@ -246,7 +256,7 @@ func (s *parsedPlan) compile(i int, o *options, written any, test bool) (*expres
 }
 
 // resultFields are what an expression can read of a step.
-var resultFields = []string{"result", "status", "changes", "comment", "warnings", "start_time", "duration", "__jid__"}
+var resultFields = []string{"result", "status", "changes", "comment", "warnings", "start_time", "duration", "__jid__", "items"}
 
 // variables returns what the expressions of a step can read. Of several steps with one id, the first that failed
 // stands for all, or else the last.
@@ -256,6 +266,9 @@ func (o *options) variables(run *record.Run, steps []*record.Step) *value.Dict {
 		if id := value.Str(steps[i].ID.V); results.Dict(id).Get("result") != false {
 			entry := steps[i].Result.Dict()
 			entry.Set("status", steps[i].Status())
+			if run.Plan[i].Chunk.Args.Has("for_each") {
+				entry.Set("items", itemResults(steps[i], steps))
+			}
 			results.Set(id, value.MarkAll(entry, value.Event))
 		}
 	}

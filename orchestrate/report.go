@@ -26,7 +26,7 @@ func (m *Machine) ResultEvent(i int, masterID string) *record.Event {
 // Report returns the status of a run that has ended, and the outcome of its job. The notes stand in for the results if no
 // step has one.
 func (m *Machine) Report(masterID string, cancelled bool, notes []string) (status string, outcome fn.Outcome) {
-	results, ok := m.plan.Report(m.order.Results())
+	results, ok := m.reportWithChildren()
 	status, code := record.RunSucceeded, 0
 	switch {
 	case cancelled:

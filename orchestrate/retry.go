@@ -65,7 +65,7 @@ func Retry(tx *store.Tx, cause record.Cause, request RetryRequest) error {
 		if live := slices.IndexFunc(step.Calls, func(call string) bool { return tx.Runs.Get(call) != nil }); live >= 0 {
 			return fmt.Errorf("the nested run %s is being retried by itself; wait for its end", step.Calls[live])
 		}
-		if step.Calls != nil && plan.fresh[i] {
+		if (step.Calls != nil || step.Items != nil) && plan.fresh[i] {
 			rerun.Fresh = append(rerun.Fresh, i)
 		}
 	}
@@ -95,7 +95,7 @@ func planRetry(s *store.State, ended *store.EndedRun, from string, failedOnly bo
 		return nil, err
 	}
 	repeated := make([]bool, count)
-	for i := range p.steps {
+	for i := range p.plan {
 		p.classify(i)
 		if o, _ := p.optionsOf(i); ran(p.steps[i]) && !failedOnly {
 			for _, undone := range o.undoes {
@@ -104,10 +104,11 @@ func planRetry(s *store.State, ended *store.EndedRun, from string, failedOnly bo
 		}
 	}
 	for i, step := range p.steps {
-		repeated[i] = repeated[i] || i >= first || p.reactsTo(i, repeated)
+		repeated[i] = i < len(p.plan) && (repeated[i] || i >= first || p.reactsTo(i, repeated))
 		p.kept[i] = succeeded(step) && !p.handlers[i] && !repeated[i]
 		p.fresh[i] = repeated[i] || succeeded(step) || failedAfterItsRun(s, step)
 	}
+	p.planChildren()
 	return p, nil
 }
 
@@ -223,16 +224,16 @@ func (c *rollbackCheck) addRun(p *retryPlan, outer string) {
 		if !ran(step) {
 			continue
 		}
-		v := minionWork{cmp.Or(outer, p.address(i)), step.Started}
+		v := minionWork{cmp.Or(outer, p.address(step.PlanIndex())), step.Started}
 		switch {
 		case p.kept[i]:
-			for _, minion := range c.minions(&p.plan[i], step, true) {
+			for _, minion := range c.minions(&p.plan[step.PlanIndex()], step, true) {
 				if earlier, ok := c.changed[minion]; !ok || v.started < earlier.started {
 					c.changed[minion] = v
 				}
 			}
 		case p.handlers[i] && !p.declared[i]:
-			for _, minion := range c.minions(&p.plan[i], step, false) {
+			for _, minion := range c.minions(&p.plan[step.PlanIndex()], step, false) {
 				if v.started >= c.handled[minion].started {
 					c.handled[minion] = v
 				}
@@ -258,9 +259,9 @@ func (c *rollbackCheck) nested(step *record.Step) (runs []*store.EndedRun) {
 // minions returns those on which a step ran something that can make changes, or only those that it may have changed.
 func (c *rollbackCheck) minions(planned *requisite.Step, step *record.Step, changedOnly bool) (minions []string) {
 	for _, run := range c.nested(step) {
-		for i, inner := range run.Steps {
+		for _, inner := range run.Steps {
 			if ran(inner) {
-				minions = append(minions, c.minions(&run.Run.Record.Plan[i], inner, changedOnly)...)
+				minions = append(minions, c.minions(&run.Run.Record.Plan[inner.PlanIndex()], inner, changedOnly)...)
 			}
 		}
 	}

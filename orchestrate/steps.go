@@ -120,7 +120,7 @@ func (a action) warn(result *requisite.Result) *requisite.Result {
 // stateOnMaster is the action of an ordinary state.
 func (m *Machine) stateOnMaster(step *record.Step, args *value.Dict) action {
 	var changed []any
-	for _, on := range m.order.ChangedWatches(step.Index) {
+	for _, on := range m.order.ChangedWatches(step.PlanIndex()) {
 		changed = append(changed, int64(on))
 	}
 	return action{
@@ -128,7 +128,7 @@ func (m *Machine) stateOnMaster(step *record.Step, args *value.Dict) action {
 		judge: func(returns [][]*wire.Return) *requisite.Result {
 			result := unpackResult(returns[0][0])
 			// The repetition finds nothing to do if the first try got that far, and what watches it is still to act.
-			if packed, _ := returns[0][0].Value.V.(*value.Dict); packed.Get("again") == true && !result.Changed() && m.order.TriggersOthers(step.Index) {
+			if packed, _ := returns[0][0].Value.V.(*value.Dict); packed.Get("again") == true && !result.Changed() && m.order.TriggersOthers(step.PlanIndex()) {
 				result.Changes = value.NewDict("unknown", "The master stopped while this state ran, and it may have made changes by then.")
 			}
 			return result

@@ -48,7 +48,8 @@ func TaskOf(s *store.State, job *record.Job) *Task {
 	if run == nil {
 		return nil
 	}
-	t := &Task{Run: run.Record, step: &run.Record.Plan[job.Owner.Step], call: job.Spec.Call, dry: isDry(run.Record, job.Owner.Step)}
+	i := run.PlanIndex(job.Owner.Step)
+	t := &Task{Run: run.Record, step: &run.Record.Plan[i], call: job.Spec.Call, dry: isDry(run.Record, i)}
 	stored := s.Jobs.Get(job.JID)
 	t.again = s.Inherited(stored) && !stored.Waiting
 	if t.call.Fun == failFunction {

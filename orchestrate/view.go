@@ -28,6 +28,9 @@ func status(s *store.State, run *store.Run) string {
 
 // liveStatus returns how a step of a live run stands. One whose nested runs all wait does so too.
 func liveStatus(s *store.State, step *record.Step) string {
+	if step.FansOut() {
+		return record.Waiting // its children are at work, if anything is
+	}
 	if own := step.Status(); own != record.Running || step.Phase != record.Working || len(step.Calls) != len(step.Jobs) {
 		return own
 	}
@@ -105,7 +108,7 @@ func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 			continue
 		}
 		places[i] = len(view.Steps)
-		view.Steps = append(view.Steps, stepView(s, parsed, i, steps[i], &view, query.Brief))
+		view.Steps = append(view.Steps, viewOf(s, parsed, i, steps, &view, query.Brief))
 		byKey[value.Str(plan[i].Chunk.Key())] = places[i]
 	}
 	if !query.Brief {
@@ -130,8 +133,8 @@ func attemptViews(s *store.State, parsed *parsedPlan, attempts []store.Attempt, 
 	for _, attempt := range attempts {
 		view := wire.AttemptView{Status: attempt.Status, RetriedBy: attempt.RetriedBy, Ended: s.Clock.Wall(attempt.Ended)}
 		for _, step := range attempt.Steps {
-			if parsed.plan[step.Index].Role != requisite.Probe {
-				view.Steps = append(view.Steps, stepView(s, parsed, step.Index, step, run, false))
+			if parsed.plan[step.PlanIndex()].Role != requisite.Probe {
+				view.Steps = append(view.Steps, storedView(s, parsed, step, run))
 			}
 		}
 		views = append(views, view)

@@ -62,9 +62,15 @@ func (m *Machine) listen(i int) {
 	}
 	w.waitArgs, _ = fn.Bind[waitArgs](fn.Args{Keywords: args, Warn: func(string) {}}) // an error fails the step in its turn
 	w.wanted, w.missing = nil, 0
-	if slotsIn(args.Get("id_list"), slotPrefix) != nil {
-		return
+	if slotsIn(args.Get("id_list"), slotPrefix) == nil {
+		w.want()
 	}
+	m.indexWait(i)
+	m.inheritSeen(i)
+}
+
+// want takes the ids of a wait, once they are known.
+func (w *listener) want() {
 	w.wanted = value.NewDict()
 	for _, id := range w.IDs {
 		if !w.wanted.Has(id) && !w.seen.Has(id) {
@@ -77,13 +83,16 @@ func (m *Machine) listen(i int) {
 // Arm returns the waits that begin to listen because step i has begun: the one after it, and those that need it. For
 // the run's own beginning, i is -1.
 func (m *Machine) Arm(i int) (armed []*record.Step) {
+	if m.isChild(i) {
+		return nil
+	}
 	candidates := []int{i + 1}
 	if i >= 0 {
 		candidates = append(candidates, m.order.Dependents(i)...)
 	}
 	slices.Sort(candidates)
 	for _, next := range slices.Compact(candidates) {
-		if next < len(m.steps) && m.steps[next] == nil && m.isWait(next) {
+		if next < len(m.run.Plan) && m.isWait(next) && m.waits[next] == nil && m.steps[next].Status() == record.NotStarted {
 			step := m.copyStep(next)
 			step.Phase = record.Listening
 			armed = append(armed, step)
@@ -107,9 +116,11 @@ func argsTag(jid string) string { return "salt/run/" + jid + "/args" }
 // Match returns what an event with a tag adds to each wait, in no order. A run does not see the events about itself.
 func (m *Machine) Match(r *record.Record, tag string) (matches []*record.Seen) {
 	jid := m.run.JID
-	for i, w := range m.waits {
-		ids := w.unseenIDs(r, tag)
-		if len(ids) > 0 && !strings.HasPrefix(tag, record.RunTag(jid)) && tag != argsTag(jid) {
+	if strings.HasPrefix(tag, record.RunTag(jid)) || tag == argsTag(jid) {
+		return nil
+	}
+	for _, i := range m.waitsFor(r, tag) {
+		if ids := m.waits[i].unseenIDs(r, tag); len(ids) > 0 {
 			matches = append(matches, &record.Seen{Run: jid, Index: i, IDs: value.NewList(ids...)})
 		}
 	}
@@ -121,17 +132,8 @@ func (w *listener) unseenIDs(r *record.Record, tag string) (ids []any) {
 	if w.Tag == "" || !glob.Match(w.Tag, tag) {
 		return nil
 	}
-	data := r.Event().Data
-	found := data.Get(w.Field)
-	if found == nil {
-		found = data.Dict("data").Get(w.Field)
-	}
-	named, isList := value.Items(found)
-	if !isList && found != nil {
-		named = []any{found}
-	}
 	fresh := value.NewDict()
-	for _, id := range named {
+	for _, id := range idsIn(r, w.Field) {
 		if !w.seen.Has(id) && (w.wanted.Has(id) || w.wanted == nil && w.seen.Len() < maxUnlisted) {
 			fresh.Set(id, true)
 		}
@@ -139,11 +141,25 @@ func (w *listener) unseenIDs(r *record.Record, tag string) (ids []any) {
 	return fresh.Keys()
 }
 
+// idsIn returns the ids that an event has under a key of its data.
+func idsIn(r *record.Record, field string) []any {
+	data := r.Event().Data
+	found := data.Get(field)
+	if found == nil {
+		found = data.Dict("data").Get(field)
+	}
+	named, isList := value.Items(found)
+	if !isList && found != nil {
+		named = []any{found}
+	}
+	return named
+}
+
 // See takes the ids that a wait has seen, once they are in the log.
 func (m *Machine) See(i int, ids []any) {
 	w := m.waits[i]
 	for _, id := range ids {
-		if w.wanted.Has(id) {
+		if w.wanted.Has(id) && !w.seen.Has(id) {
 			w.missing--
 		}
 		w.seen.Set(id, true)

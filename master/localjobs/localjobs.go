@@ -219,7 +219,7 @@ func (s *Service) stepWork(jid string, step *orchestrate.Task) func(context.Cont
 // ReloadPillar has a run's pillar compiled again after a step that asks for that.
 func (s *Service) ReloadPillar(tx *store.Tx, r *record.Record) {
 	if step, ok := r.Body.(*record.Step); ok && step.Result != nil && !step.Result.Failed() {
-		if run := tx.Runs.Get(step.Run); run != nil && value.Truth(run.Record.Plan[step.Index].Chunk.Args.Get("reload_pillar")) {
+		if run := tx.Runs.Get(step.Run); run != nil && value.Truth(run.Record.Plan[step.PlanIndex()].Chunk.Args.Get("reload_pillar")) {
 			delete(s.pillars, step.Run)
 		}
 	}
