@@ -326,6 +326,9 @@ paths:
                         reactions: {type: array, items: {type: object}}
                         key: {}
                         why: {type: string}
+                        item: {type: integer, description: "The number of an item of for_each."}
+                        items: {type: integer, description: "How many items the row stands for."}
+                        shadow: {type: boolean}
                         delay: {type: number}
                         errors: {type: array, items: {type: string}}
                         warnings: {type: array, items: {type: string}}

@@ -41,6 +41,9 @@
 
 /**
  * @typedef {object} TrialRow
+ * @property {number} [item]
+ * @property {number} [items]
+ * @property {boolean} [shadow]
  * @property {string} rule
  * @property {Reaction[]} reactions
  * @property {string} [why]

@@ -68,7 +68,7 @@ function report(rows) {
 }
 
 /** @param {TrialRow} row */
-function verdict({ rule, why, delay, reactions, errors = [], warnings = [], effects = [] }) {
+function verdict({ rule, item, items, shadow, why, delay, reactions, errors = [], warnings = [], effects = [] }) {
   let [status, words] = ["ok", delay ? `reacts after ${duration(delay * 1000)}` : "reacts"];
   if (errors.length) {
     [status, words] = ["failed", reactions.length ? "fails in part" : "fails"];
@@ -77,6 +77,9 @@ function verdict({ rule, why, delay, reactions, errors = [], warnings = [], effe
   } else if (!reactions.length) {
     [status, words] = ["skipped", "matches, and its files ask for nothing"];
   }
+  if (shadow) words += ", as a shadow that dispatches nothing";
+  if (item) words = `item ${item} ${words}`;
+  if (items) words += ` to ${plural(items, "item")}`;
   return h(
     "div",
     "verdict",
