@@ -111,7 +111,9 @@ func (n *causeNode) flatten(links []wire.Link, depth int) []wire.Link {
 }
 
 type causeTree struct {
-	root causeNode
+	// children says, by run, where the children of its steps with for_each are.
+	children map[string][]record.Children
+	root     causeNode
 	// bySeq holds the node under which each record's effects go.
 	bySeq map[uint64]*causeNode
 	steps map[record.Owner]*causeNode
@@ -167,6 +169,7 @@ func (t *causeTree) add(r *record.Record) {
 		t.runs[body.JID] = r
 		link.Kind, link.Text = "run", strings.Join(body.Mods, ",")
 	case *record.Step:
+		t.noteChildren(body)
 		t.bySeq[r.Seq] = cmp.Or(t.step(parent, r, body.Run, body.Index, body.Status()), parent)
 		return
 	default:
@@ -191,7 +194,7 @@ func (t *causeTree) step(parent *causeNode, r *record.Record, jid string, index 
 	}
 	run, key := t.runs[jid].Body.(*record.Run), record.Owner{Run: jid, Step: index}
 	if index >= len(run.Plan) {
-		return nil
+		return t.child(r, key, status)
 	}
 	if t.steps[key] == nil {
 		t.steps[key] = parent.add(wire.Link{Seq: r.Seq, Time: r.Wall(), Kind: "step"})

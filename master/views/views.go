@@ -55,7 +55,7 @@ func (s *Service) ShowStep(_ context.Context, query wire.StepQuery) (step wire.S
 func (s *Service) OutlineRun(_ context.Context, jid string) (run wire.RunView, err error) {
 	stopped := s.store.View(func(state *store.State) { run, err = orchestrate.Show(state, wire.RunQuery{JID: jid}) })
 	for i := range run.Steps {
-		run.Steps[i].Result = nil
+		run.Steps[i].Result, run.Steps[i].Items = nil, nil
 	}
 	return run, errors.Join(stopped, err)
 }

@@ -90,7 +90,7 @@ func runHeading(run wire.RunView) string {
 func stepTable(steps []wire.StepView) []string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, step := range steps {
+	for _, step := range withItems(steps) {
 		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", step.Status, runCell(step.Address), runCell(step.Function), runSpan(step.Started, step.Elapsed), stepDetail(step))
 	}
 	_ = table.Flush() // a Builder takes everything
@@ -102,7 +102,7 @@ func stepTable(steps []wire.StepView) []string {
 }
 
 func stepDetail(step wire.StepView) string {
-	var details []string
+	details := itemDetails(step)
 	if step.WaitsFor != "" {
 		details = append(details, "for "+step.WaitsFor)
 	} else if step.Status == record.Running && step.Targets > 0 {
@@ -152,6 +152,14 @@ func runAsMermaid(run wire.RunView) string {
 			fmt.Fprintf(&b, "  style s%d fill:%s,color:#000\n", i, fill)
 		}
 	}
+	for i, step := range run.Steps {
+		for j, child := range step.Items {
+			fmt.Fprintf(&b, "  s%d --- s%[1]d_%d([\"%s<br>%s\"])\n", i, j, escape.Replace(itemText(child)), child.Status)
+			if fill := stepFills[child.Status]; fill != "" {
+				fmt.Fprintf(&b, "  style s%d_%d fill:%s,color:#000\n", i, j, fill)
+			}
+		}
+	}
 	runEdges(run, func(from, to int, kind string) {
 		if kind == "" {
 			fmt.Fprintf(&b, "  s%d -.-> s%d\n", from, to)
@@ -168,6 +176,10 @@ func runAsDOT(run wire.RunView) string {
 	b.WriteString("digraph run {\n  node [shape=box, style=filled];\n")
 	for i, step := range run.Steps {
 		fmt.Fprintf(&b, "  s%d [label=\"%s\\n%s\", fillcolor=%q];\n", i, escape.Replace(runCell(step.ID)), step.Status, cmp.Or(stepFills[step.Status], "white"))
+		for j, child := range step.Items {
+			fmt.Fprintf(&b, "  s%d_%d [shape=oval, label=\"%s\\n%s\", fillcolor=%q];\n  s%[1]d -> s%[1]d_%[2]d [arrowhead=none];\n",
+				i, j, escape.Replace(itemText(child)), child.Status, cmp.Or(stepFills[child.Status], "white"))
+		}
 	}
 	runEdges(run, func(from, to int, kind string) {
 		if kind == "" {
