@@ -24,7 +24,7 @@ tasks:
       - printf '%s\n' test/conformance/cases/* | xargs -P4 -n1 test/conformance/run bin/natron -v
 
   test:salt:
-    desc: Run the conformance cases of mixed.txt with Salt's own minions, and those of salt-modules; SALT names the folder of Salt's commands
+    desc: Run the conformance cases of mixed.txt with Salt's own minions, those of salt-modules, and on Salt 3006 those of salt-3006; SALT names the folder of Salt's commands
     requires: {vars: [SALT]}
     deps: [build]
     cmds:
@@ -32,6 +32,7 @@ tasks:
       - >-
         PYTHONPATH=$('{{.SALT_PYTHON | default (print .SALT "/python")}}' -c 'import sys; print(":".join(filter(None, sys.path)))')
         test/conformance/run bin/natron -v test/conformance/salt-modules
+        $('{{.SALT}}/salt' --version | grep -q ' 3006' && echo test/conformance/salt-3006)
 
   chaos:
     desc: Inject FAULTS faults, chosen by SEED, into a cluster under load (needs Linux, iproute2 and nftables)
