@@ -3,6 +3,7 @@ package runtime
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/jinja"
@@ -81,6 +82,38 @@ func (e *Env) customStage(ctx context.Context, name, argline string, builtin boo
 		if err != nil {
 			return nil, &source.Error{File: file.Name, Err: err}
 		}
+		if slices.Contains(decryptingRenderers, name) {
+			return markDecrypted(input, result), nil
+		}
 		return result, nil
 	}, nil
+}
+
+// decryptingRenderers replace strings by the secrets that they stand for, and leave the rest as it is.
+var decryptingRenderers = []string{"aws_kms", "gpg", "nacl", "pass"}
+
+// markDecrypted marks as secret what such a renderer has changed. As with the built-in gpg, event text stays as it
+// came, so that a sender cannot choose the secret.
+func markDecrypted(before, after any) any {
+	switch now := after.(type) {
+	case *value.Dict:
+		if old, ok := before.(*value.Dict); ok {
+			for _, e := range now.Entries() {
+				e.Value = markDecrypted(old.Get(e.Key), e.Value)
+				now.Put(e)
+			}
+			return now
+		}
+	case *value.List:
+		if old, ok := value.Items(before); ok && len(old) == len(now.Items) {
+			for i, item := range now.Items {
+				now.Items[i] = markDecrypted(old[i], item)
+			}
+			return now
+		}
+	}
+	if value.Equal(before, after) || value.Marks(before)&value.Event != 0 {
+		return before
+	}
+	return value.MarkAll(after, value.Secret)
 }
