@@ -12,7 +12,7 @@ import (
 // newRequests returns the service that answers Salt's minions with the others of a term.
 func (p *process) newRequests(t *term, s *services) (*requests.Service, error) {
 	return requests.New(p.config, requests.Services{
-		Intake: s.Intake, Keys: s.Keys, Pillars: s.Pillars, Mine: s.Mine, Files: s.Files, Peer: s.Peer, Tops: s.Tops,
+		Intake: s.Intake, Keys: s.Keys, Pillars: s.Pillars, Mine: s.Mine, Files: s.Files, Peer: s.Peer, Tops: s.Tops, Uploads: s.Uploads,
 		Secrets: guards.NewSecrets(t.store, s.Pillars.Compile), Answered: s.publisher.Answered, SignedIn: p.metrics.Salt.CountSignIn,
 		Members: s.publisher.Members, Admitted: s.publisher.SignedIn,
 	}, p.options.Log)

@@ -30,6 +30,7 @@ import (
 	"github.com/natronhq/natron/master/salt/takeover"
 	"github.com/natronhq/natron/master/schedules"
 	"github.com/natronhq/natron/master/submit"
+	"github.com/natronhq/natron/master/uploads"
 	"github.com/natronhq/natron/master/views"
 	"github.com/natronhq/natron/minion"
 	"github.com/natronhq/natron/minion/runtime"
@@ -102,6 +103,9 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 		return nil, err
 	}
 	host.Mine = s.Mine
+	if s.Uploads, err = uploads.New(cfg); err != nil {
+		return nil, err
+	}
 	if s.Peer, err = peer.New(s.jobs, log); err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ type sshCmdArgs struct {
 	Timeout    time.Duration `arg:"timeout" doc:"Time for connecting to a host whose entry gives none."`
 	TargetType string        `arg:"tgt_type" doc:"glob, list, pcre or nodegroup."`
 	Kwarg      *value.Dict   `arg:"kwarg" doc:"Keyword arguments."`
-	Roster     string        `arg:"roster,keyword" doc:"Kind of roster. Only flat exists."`
+	Roster     string        `arg:"roster,keyword" doc:"Kind of roster: flat, or the name of a roster module."`
 	Batch      string        `arg:"batch,keyword" doc:"Run on so many hosts at a time, or on a percentage."`
 	BatchWait  time.Duration `arg:"batch_wait,keyword" doc:"Pause before the next host of a batch."`
 	Subset     int           `arg:"subset,keyword" doc:"Run on so many of the hosts, picked at random."`

@@ -71,7 +71,7 @@ func Remark(opts *value.Dict, name string) (remark string, refused bool) {
 // The options that only Salt's protocol reads, and those with which Salt's master tells one minion's returns from another's.
 var (
 	protocolOptions = []string{
-		"file_recv", "master_sign_pubkey", "master_use_pubkey_signature", "sign_pub_messages", "minimum_auth_version", "request_server_ttl",
+		"master_sign_pubkey", "master_use_pubkey_signature", "sign_pub_messages", "minimum_auth_version", "request_server_ttl",
 	}
 	signatureOptions = []string{"minion_sign_messages", "require_minion_sign_messages", "drop_messages_signature_fail"}
 )

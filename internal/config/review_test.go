@@ -13,9 +13,9 @@ func TestOptionsOfSaltsProtocolThatDoNothingAreRemarkedOn(t *testing.T) {
 		on, protocol bool
 		want         string
 	}{
-		{"file_recv", true, false, "salt_protocol: True"},
 		{"master_sign_pubkey", true, false, "salt_protocol: True"},
-		{"file_recv", false, false, ""},
+		{"master_sign_pubkey", false, false, ""},
+		{"file_recv", true, false, ""},
 		{"master_sign_pubkey", true, true, ""},
 		{"minion_sign_messages", true, false, "checks no such signature"},
 		{"require_minion_sign_messages", true, true, "checks no such signature"},

@@ -19,6 +19,7 @@ import (
 	"github.com/natronhq/natron/master/pillars"
 	"github.com/natronhq/natron/master/reactions"
 	"github.com/natronhq/natron/master/submit"
+	"github.com/natronhq/natron/master/uploads"
 	"github.com/natronhq/natron/master/views"
 	"github.com/natronhq/natron/minion/modules"
 	"github.com/natronhq/natron/minion/runtime"
@@ -32,6 +33,7 @@ type Services struct {
 	Pillars     *pillars.Service
 	Mine        *mine.Service
 	Peer        *peer.Service
+	Uploads     *uploads.Service
 	Submit      *submit.Service
 	Events      *events.Service
 	Reactions   *reactions.Service
@@ -69,6 +71,7 @@ func Register(server *bus.Server, s *Services) {
 	bus.Handle(server, runtime.PillarMethod, bus.Minions, withCaller(s.Pillars.Compile))
 	bus.Handle(server, runtime.MineGetMethod, bus.Minions, withCaller(s.Mine.Read))
 	bus.Handle(server, runtime.MinePutMethod, bus.Minions, withCaller(s.Mine.Change))
+	bus.Handle(server, modules.PushMethod, bus.Minions, withCaller(s.Uploads.Store))
 	bus.Handle(server, wire.Publish, bus.Minions, withCaller(s.Peer.Publish))
 	bus.Handle(server, wire.AwaitPublished, bus.Minions, withCaller(s.Peer.Await))
 

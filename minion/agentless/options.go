@@ -21,7 +21,7 @@ import (
 // Options are the master's options for salt-ssh. What a roster says of a host comes before them.
 type Options struct {
 	ssh.Options
-	Roster         string        `arg:"roster" default:"flat" doc:"Kind of roster. Only flat exists."`
+	Roster         string        `arg:"roster" default:"flat" doc:"Kind of roster: flat, or the name of a roster module."`
 	RosterFile     string        `arg:"roster_file" doc:"The roster. The default is the file roster in the configuration folder."`
 	Defaults       *value.Dict   `arg:"roster_defaults" doc:"Settings for each host of the roster that lacks them."`
 	Nodegroups     *value.Dict   `arg:"ssh_list_nodegroups" doc:"Lists of roster ids, by name."`
@@ -53,6 +53,11 @@ func LoadOptions(cfg *config.Files) (Options, error) {
 	options, err := config.Section[Options](cfg)
 	options.RosterFile = cmp.Or(options.RosterFile, filepath.Join(cfg.Dir, "roster"))
 	return options, err
+}
+
+// forModules returns what a roster module reads from __opts__, and a flag may have set.
+func (o Options) forModules() *value.Dict {
+	return value.NewDict("roster", o.Roster, "roster_file", inHome(o.RosterFile))
 }
 
 // inHome expands a leading "~/". A master that systemd starts has no HOME.

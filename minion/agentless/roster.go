@@ -68,6 +68,9 @@ func (c Caller) Select(ctx context.Context, tgt any, kind string) ([]Host, error
 	default:
 		return nil, fmt.Errorf("the type of target is %q; a roster takes glob, list, pcre or nodegroup", kind)
 	}
+	if c.Options.Roster != "flat" {
+		return c.selectByModule(ctx, tgt, cmp.Or(kind, "glob"))
+	}
 	parsed, err := target.Parse(tgt, kind, nil)
 	if err != nil {
 		return nil, err
@@ -77,7 +80,6 @@ func (c Caller) Select(ctx context.Context, tgt any, kind string) ([]Host, error
 		return nil, err
 	}
 	var hosts []Host
-	found := map[string]bool{}
 	for _, e := range roster.Entries() {
 		id := value.Str(e.Key)
 		matched, err := parsed.Match(target.Minion{ID: id})
@@ -90,23 +92,61 @@ func (c Caller) Select(ctx context.Context, tgt any, kind string) ([]Host, error
 				host.Err = source.Errorf(c.Options.RosterFile, e.Line, "%w", host.Err)
 			}
 			hosts = append(hosts, host)
-			found[id] = true
 		}
 	}
-	for _, id := range parsed.Names {
+	return completed(hosts, parsed.Names, kind), nil
+}
+
+// completed sorts the hosts, and adds the ids of a list that are not among them.
+func completed(hosts []Host, ids []string, kind string) []Host {
+	found := map[string]bool{}
+	for _, host := range hosts {
+		found[host.ID] = true
+	}
+	for _, id := range ids {
 		if kind == "list" && !found[id] {
 			hosts = append(hosts, Host{ID: id, Err: errors.New("the roster has no such host")})
 			found[id] = true
 		}
 	}
 	slices.SortFunc(hosts, func(a, b Host) int { return strings.Compare(a.ID, b.ID) })
-	return hosts, nil
+	return hosts
+}
+
+// selectByModule asks a roster of _roster, or one of Salt's, which matches the target by itself.
+func (c Caller) selectByModule(ctx context.Context, tgt any, kind string) ([]Host, error) {
+	name := c.Options.Roster
+	if value.Marks(tgt)&value.Event != 0 { // some take the target for an address, which would be sent the password
+		return nil, fmt.Errorf("the target is event text, and the roster %s could take it for any host; add | safe if the sender is trusted", name)
+	}
+	if !c.Master.Python.Claims("roster", name) && !c.Master.Python.SaltClaims("roster", name) {
+		return nil, fmt.Errorf("Natron lacks the roster %q; it has flat, what saltutil.sync_roster brings, and Salt's with salt_modules", name)
+	}
+	var ids []string
+	if kind == "list" {
+		parsed, err := target.Parse(tgt, kind, nil)
+		if err != nil {
+			return nil, err
+		}
+		ids, tgt = parsed.Names, value.From(parsed.Names)
+	}
+	args := fn.Args{Positional: []any{tgt, kind}}
+	result, err := fn.Tolerate(c.Master.Env("", "").CallOnce(ctx, "roster", name+".targets", args, c.Options.forModules()))
+	if err != nil {
+		return nil, fmt.Errorf("the roster %s: %w", name, err)
+	}
+	entries, ok := result.(*value.Dict)
+	if !ok && result != nil {
+		return nil, fmt.Errorf("the roster %s gave a %s, want a map from each id to its host", name, value.TypeName(result))
+	}
+	var hosts []Host
+	for id, entry := range entries.All() {
+		hosts = append(hosts, c.Describe(value.Str(id), entry))
+	}
+	return completed(hosts, ids, kind), nil
 }
 
 func (c Caller) readRoster(ctx context.Context) (*value.Dict, error) {
-	if c.Options.Roster != "flat" {
-		return nil, fmt.Errorf("Natron lacks the roster %q; it has flat", c.Options.Roster)
-	}
 	file := inHome(c.Options.RosterFile)
 	data, err := os.ReadFile(file)
 	if err != nil {

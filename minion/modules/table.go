@@ -18,7 +18,7 @@ func Builtin() []*runtime.Func {
 		hashutilFunctions, hostsFunctions, httpFunctions, iniFunctions, masterStatusFunctions, matchFunctions, mergingFunctions,
 		mineFunctions, networkFunctions, pillarFunctions, pkgFunctions, publishFunctions, pythonFunctions, randomFunctions, receiveFunctions,
 		saltutilFunctions, scheduleFunctions, serviceFunctions, settingFunctions, slsutilFunctions, statusFunctions,
-		addressFunctions, codeFunctions, routeFunctions, x509Functions,
+		addressFunctions, codeFunctions, pushFunctions, routeFunctions, x509Functions,
 		sysFunctions, logFunctions, testFunctions, toolFunctions,
 	)
 }

@@ -1,11 +1,11 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -39,14 +39,13 @@ func (h Handoff[E]) Choose(ctx context.Context, f *fn.Func[E], args fn.Args) (*f
 	if err != nil {
 		return f, context.Cause(ctx) // if f fails, Advise says why
 	}
-	misspelt := slices.DeleteFunc(slices.Clone(gaps.unknown), func(name string) bool {
-		return theirs.Takes(name) || theirs.Takes("**") && (h.BySalt || documents(theirs, name))
-	})
-	if !noProvider && len(gaps.lacking) == 0 && len(misspelt) == len(gaps.unknown) && !gaps.positional {
+	rule := HandoffRule{BuiltIn: f, Salt: theirs, NoProvider: noProvider, BySalt: h.BySalt}
+	if !rule.Applies(args) {
 		return f, nil
 	}
-	if err := checkHandoff(f, theirs, args, misspelt, noProvider); err != nil {
-		return nil, fmt.Errorf("%s: %s", f.Name, value.Scrub(err.Error(), value.Tuple{value.Tuple(args.Positional), args.Keywords}))
+	given := value.Tuple{value.Tuple(args.Positional), args.Keywords}
+	if err := cmp.Or(rule.Check(args), checkValues(f.Params(), args), checkEventText(given, noProvider)); err != nil {
+		return nil, fmt.Errorf("%s: %s", f.Name, value.Scrub(err.Error(), given))
 	}
 	return h.Declare(theirs), nil
 }
@@ -80,101 +79,6 @@ func (h Handoff[E]) lacksProvider(f *fn.Func[E], args fn.Args) bool {
 	}
 	text, _ := value.String(name)
 	return lacks(h.Machine(), text)
-}
-
-// gaps are the arguments of a call for which a built-in function has no parameter.
-type gaps struct {
-	// lacking are the keywords that it declares as Salt's, and unknown those that it has never heard of.
-	lacking, unknown []string
-	// positional is set if there are more positional arguments than it takes.
-	positional bool
-}
-
-func (g gaps) any() bool { return g.positional || len(g.lacking)+len(g.unknown) > 0 }
-
-func gapsOf[E any](f *fn.Func[E], args fn.Args) (g gaps) {
-	params := f.Params()
-	g.positional = !takesPositional(params, len(args.Positional))
-	for _, e := range args.Keywords.Entries() {
-		name := value.Str(e.Key)
-		if paramNamed(params, name) != nil {
-			continue
-		}
-		alone := fn.Args{Keywords: value.NewDict(name, e.Value), Warn: func(string) { g.unknown = append(g.unknown, name) }}
-		if errors.Is(f.Check(alone), fn.ErrUnsupportedArg) {
-			g.lacking = append(g.lacking, name)
-		}
-	}
-	return g
-}
-
-func paramNamed(params []fn.Param, name string) *fn.Param {
-	for i := range params {
-		if params[i].Name == name {
-			return &params[i]
-		}
-	}
-	return nil
-}
-
-func takesPositional(params []fn.Param, count int) bool {
-	for i := range params {
-		if params[i].Name == "*" {
-			return true
-		} else if !params[i].Keyword && params[i].Name != "**" {
-			count--
-		}
-	}
-	return count <= 0
-}
-
-// documents reports whether a function's documentation has an entry for an argument. Nothing else tells which keywords
-// a function with **kwargs looks at.
-func documents(f *python.Function, name string) bool {
-	for line := range strings.Lines(f.Doc) {
-		heading, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), ":param"), ":")
-		heading, _, _ = strings.Cut(heading, "(")
-		words := strings.Fields(heading)
-		if len(words) > 0 && words[len(words)-1] == name && (len(words) == 1 || strings.HasPrefix(line, ":param")) {
-			return true
-		}
-	}
-	return false
-}
-
-// checkHandoff refuses a call that Salt's function would take wrongly, or that the built-in one refuses on purpose.
-func checkHandoff[E any](f *fn.Func[E], theirs *python.Function, args fn.Args, misspelt []string, noProvider bool) error {
-	for _, name := range misspelt {
-		if args.Warn == nil {
-			return fmt.Errorf("there is no argument %q, in Natron or in Salt", name)
-		}
-	}
-	if !takesPositional(theirs.Params, len(args.Positional)) {
-		return fmt.Errorf("%d arguments were given, which is too many for Salt's function too", len(args.Positional))
-	}
-	for _, e := range args.Keywords.Entries() {
-		name := value.Str(e.Key)
-		if !theirs.Takes(name) && !theirs.Takes("**") && name != "name" && !slices.Contains(misspelt, name) {
-			return fmt.Errorf("Natron cannot make this call, and Salt's function has no argument %q", name)
-		}
-	}
-	if err := checkValues(f.Params(), args); err != nil {
-		return err
-	}
-	if err := checkEventText(value.Tuple{value.Tuple(args.Positional), args.Keywords}, noProvider); err != nil {
-		return err
-	}
-	if !value.Truth(args.Keywords.Get("skip_verify")) && args.Keywords.Get("source_hash") == nil {
-		for _, name := range []string{"sources", "key_url"} {
-			if strings.Contains(value.Repr(args.Keywords.Get(name)), "'http://") {
-				return fmt.Errorf("an http:// address in %s cannot be verified: use https, or set skip_verify", name)
-			}
-		}
-	}
-	for _, name := range misspelt {
-		args.Warn(fmt.Sprintf("there is no argument %q, in Natron or in Salt", name))
-	}
-	return nil
 }
 
 // checkValues holds the arguments that a built-in function does have to the types of its parameters.

@@ -94,3 +94,12 @@ func (e *Env) CallCustom(ctx context.Context, kind, name string, args fn.Args) (
 	}
 	return declareCustom(f).Call(ctx, e, args)
 }
+
+// CallOnce is CallCustom with a __context__ that ends with the call, and with some more entries in __opts__.
+func (e *Env) CallOnce(ctx context.Context, kind, name string, args fn.Args, opts *value.Dict) (any, error) {
+	env := *e
+	env.session, env.opts = &python.Session{}, e.Config.Opts.Clone()
+	defer env.session.End()
+	env.opts.Update(opts)
+	return env.CallCustom(ctx, kind, name, args)
+}

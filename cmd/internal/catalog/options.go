@@ -22,6 +22,7 @@ import (
 	"github.com/natronhq/natron/master/salt"
 	"github.com/natronhq/natron/master/salt/publisher"
 	"github.com/natronhq/natron/master/salt/requests"
+	"github.com/natronhq/natron/master/uploads"
 	"github.com/natronhq/natron/minion"
 	"github.com/natronhq/natron/minion/agentless"
 	"github.com/natronhq/natron/minion/modules"
@@ -51,7 +52,8 @@ func Options() []OptionGroup {
 		{"States", slices.Concat(fn.Params[states.Options](), fn.Params[top.Options](), fn.Params[states.FileOptions](),
 			fn.Params[output.StateOptions]())},
 		{"Also from grains and pillar", runtime.SettingParams()},
-		{"File server", slices.Concat(fn.Params[fileserver.Options](), prefixed("gitfs_", fn.Params[fileserver.GitOptions]()))},
+		{"File server", slices.Concat(fn.Params[fileserver.Options](), fn.Params[uploads.Options](),
+			prefixed("gitfs_", fn.Params[fileserver.GitOptions]()))},
 		{"Pillar", slices.Concat(fn.Params[pillar.Options](), fn.Params[runtime.PillarOptions](), fn.Params[pillar.GPGOptions](),
 			prefixed("git_pillar_", fn.Params[pillar.GitOptions]()))},
 		{"SSH", fn.Params[agentless.Options]()},

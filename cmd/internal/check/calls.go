@@ -21,10 +21,7 @@ import (
 )
 
 // signature is anything that takes named arguments.
-type signature interface {
-	Params() []fn.Param
-	Check(fn.Args) error
-}
+type signature = runtime.Signature
 
 // fields is the signature of an argument struct.
 type fields[A any] struct{}
@@ -131,6 +128,8 @@ func (c *checker) call(at Place, f family, name string, keywords []*node) {
 
 // arguments checks each keyword by itself. UnknownLevel is the level of one that the function does not know, or "" for none.
 func (c *checker) arguments(at Place, function string, s signature, keywords []*node, unknownLevel Level) {
+	c.handedOver(at, function, s, keywords)
+	c.serializerOptions(at, function, s, keywords)
 	for _, k := range keywords {
 		at, about := at.at(k.line), Subject{"argument", k.key + " of " + function}
 		if computed(k.key) {
@@ -148,14 +147,34 @@ func (c *checker) arguments(at Place, function string, s signature, keywords []*
 		}
 		unknown := ""
 		v, _ := k.data()
+		alone := fn.Args{Keywords: value.NewDict(k.key, v)}
 		switch {
 		case refuses(s, k.key, v, func(message string) { unknown = message }):
-			c.inSalt(c.salt.takesOver(function, s, k.key, true), func() { c.lacks(at, about.Kind, about.Name, "") })
+			c.inSalt(c.salt.takesOver(function, s, alone), func() { c.lacks(at, about.Kind, about.Name, "") })
 		case unknown != "" && unknownLevel != "":
-			c.inSalt(c.salt.takesOver(function, s, k.key, false), func() { c.add(unknownLevel, at, about, "%s: %s", function, unknown) })
+			c.inSalt(c.salt.takesOver(function, s, alone), func() { c.add(unknownLevel, at, about, "%s: %s", function, unknown) })
 		case unknown == "" && param(s, "**") == nil && !refuses(s, k.key, true, nil):
 			c.add(Ignored, at, about, "%s: %s has no effect in Natron", function, k.key)
 		}
+	}
+}
+
+// serializerOptions checks the keywords that slsutil passes on, if the serializer is built in.
+func (c *checker) serializerOptions(at Place, function string, s signature, keywords []*node) {
+	var options signature
+	switch {
+	case s != builtin()[execution][function]:
+		return
+	case function == "slsutil.serialize":
+		options = fields[modules.Layout]{}
+	case function == "slsutil.deserialize":
+		options = fields[modules.INIOptions]{}
+	default:
+		return
+	}
+	if names := named(keywords, "serializer"); len(names) == 1 && modules.CheckSerializer(names[0].text()) == nil {
+		rest := slices.DeleteFunc(slices.Clone(keywords), func(k *node) bool { return param(s, k.key) != nil })
+		c.arguments(at, function, options, rest, Error)
 	}
 }
 
@@ -196,7 +215,9 @@ func (c *checker) choice(at Place, k *node) {
 		case k.key == "template" && text != "False" && text != "None":
 			c.pipe(at, text)
 		case (k.key == "serializer" || k.key == "formatter") && modules.CheckSerializer(strings.ToLower(text)) != nil:
-			c.lacks(at, "serializer", text, "")
+			if name := strings.ToLower(text); !c.hasCustom("serializers", name) {
+				c.lacksModule(at, "serializer", "serializers", name)
+			}
 		case k.key == "archive_format" && !strings.HasPrefix(text, "tar") && text != "zip",
 			k.key == "strategy" && text == "aggregate":
 			c.lacks(at, k.key, text, "")

@@ -220,8 +220,8 @@ func (c *checker) setting(at Place, d *daemon, n *node) {
 	case "return", "event_return":
 		c.returners(at, n)
 	case "roster":
-		if n.text() != "flat" {
-			c.lacks(at, "roster", n.text(), "")
+		if n.text() != "flat" && !c.hasCustom("roster", n.text()) {
+			c.lacksModule(at, "roster", "roster", n.text())
 		}
 	case "roster_defaults":
 		c.arguments(at, "the roster", fields[agentless.Entry]{}, n.entries(), Ignored)

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	_ "embed"
 	"io/fs"
 	"os"
@@ -219,15 +218,17 @@ func (c *checker) imported(at Place, dotted string, tried bool, said map[string]
 		said[top] = true
 		return
 	}
-	ours, theirs := python.Lacks(dotted), c.salt.lacksImport(dotted)
-	missing := cmp.Or(theirs, ours)
+	ours := python.Lacks(dotted)
+	if ours == "" { // it fills in where an installed Salt has dropped a name
+		return
+	}
+	theirs := c.salt.lacksImport(dotted)
+	missing := max(theirs, ours) // the longer, since both begin the name
 	switch about := (Subject{"Python import", missing}); {
-	case missing == "" || said[missing]:
+	case said[missing]:
 	case tried && (theirs != "" || c.salt.installed == nil):
 		c.add(Unjudged, at, about, "Natron lacks %s, and the module is prepared for that import to fail", missing)
 	case tried:
-	case ours == "":
-		c.add(Error, at, about, "with salt_modules the package salt is that of Salt %s, which lacks %s", c.salt.installed.Version, missing)
 	default:
 		c.lacksUnlessSalt(theirs == "", at, about.Kind, missing, "")
 	}

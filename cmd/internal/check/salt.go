@@ -3,13 +3,17 @@ package check
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/python"
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/minion/states"
 )
 
@@ -110,29 +114,65 @@ func (s *salt) function(kind, name string) (merged *saltFunction) {
 		if f := s.files[path].function(attribute); f != nil && merged == nil {
 			merged = f
 		} else if f != nil {
-			merged = &saltFunction{slices.Concat(merged.params, f.params), merged.connects && f.connects}
+			merged = &saltFunction{slices.Concat(merged.params, f.params), merged.doc + "\n" + f.doc, merged.connects && f.connects}
 		}
 	}
 	return merged
 }
 
-// takesOver reports whether a built-in function hands a call to Salt's because of an argument for which it has no
-// parameter, or probably does. Declared is set if it lists the argument as one of Salt's.
-func (s *salt) takesOver(name string, builtIn signature, argument string, declared bool) bool {
+// counterpart returns the kind of a built-in function that may hand a call to Salt's of the same name, or "".
+func (s *salt) counterpart(name string, builtIn signature) string {
 	kind := execution.folder
 	if state := states.Builtin[name]; state != nil && builtIn == signature(state) {
 		kind = stateFunction.folder
 	} else if builtIn != builtin()[execution][name] {
-		return false
+		return ""
 	}
 	if !python.MayHandOff(name) || !s.has(kind, name) {
-		return false
+		return ""
+	}
+	return kind
+}
+
+// handoff returns the rule by which a built-in function hands calls to the installation's, or nil if it never does.
+func (s *salt) handoff(name string, builtIn signature) *runtime.HandoffRule {
+	kind := s.counterpart(name, builtIn)
+	if kind == "" || s.installed == nil {
+		return nil
 	}
 	theirs := s.function(kind, name)
-	if theirs == nil {
-		return declared
+	return &runtime.HandoffRule{BuiltIn: builtIn, Salt: &python.Function{Params: theirs.params, Doc: theirs.doc}}
+}
+
+// takesOver reports whether Salt's function would make a call that a built-in one cannot, or probably would.
+func (s *salt) takesOver(name string, builtIn signature, args fn.Args) bool {
+	if rule := s.handoff(name, builtIn); rule != nil {
+		return rule.Applies(args) && rule.Check(args) == nil
 	}
-	return param(theirs, argument) != nil || declared && param(theirs, "**") != nil
+	return s.counterpart(name, builtIn) != "" && errors.Is(builtIn.Check(args), fn.ErrUnsupportedArg)
+}
+
+// handedOver notes why a call that goes to Salt's function would be refused, beyond what each argument shows by itself.
+func (c *checker) handedOver(at Place, name string, builtIn signature, keywords []*node) {
+	if c.salt.installed == nil {
+		return
+	}
+	args, supplied := fn.Args{Keywords: value.NewDict(), Warn: func(string) {}}, false
+	for _, k := range keywords {
+		v, _ := k.data()
+		if param(builtIn, k.key) != nil {
+			args.Keywords.Set(k.key, v)
+		} else if c.salt.takesOver(name, builtIn, fn.Args{Keywords: value.NewDict(k.key, v)}) {
+			args.Keywords.Set(k.key, v)
+			supplied = true
+		}
+	}
+	if !supplied {
+		return
+	}
+	if err := c.salt.handoff(name, builtIn).Check(args); err != nil {
+		c.add(Error, at, Subject{"argument", "handoff of " + name}, "%s: %v", name, err)
+	}
 }
 
 // lacksImport returns the start of a dotted name that the installed package salt does not have, or "" if it has the name

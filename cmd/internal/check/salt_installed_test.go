@@ -17,15 +17,17 @@ func standIn(t *testing.T) string {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
-		"states/elsewhere.py": "def __virtual__():\n    return False\ndef present(name, size=1): pass\n",
-		"states/win_only.py":  "def present(name): pass\n",
-		"states/pkg.py":       "def installed(name, **kwargs): pass\n",
-		"states/host.py":      "def present(name, ip, flavour=None): pass\n",
-		"auth/badge.py":       "def auth(username, password): pass\n",
-		"tops/menu.py":        "def top(**kwargs): pass\n",
-		"beacons/smoke.py":    "def beacon(config): pass\n",
-		"pillar/pantry.py":    "def ext_pillar(minion_id, pillar): pass\n",
-		"utils/all_labels.py": "from salt.utils.labels import *\n",
+		"states/elsewhere.py":  "def __virtual__():\n    return False\ndef present(name, size=1): pass\n",
+		"states/win_only.py":   "def present(name): pass\n",
+		"states/pkg.py":        "def installed(name, **kwargs):\n    \"\"\"\n    :param bool gently:\n    \"\"\"\n",
+		"modules/timezone.py":  "def get_zone(clock=None): pass\n",
+		"serializers/runes.py": "def serialize(obj, **options): pass\n",
+		"states/host.py":       "def present(name, ip, flavour=None): pass\n",
+		"auth/badge.py":        "def auth(username, password): pass\n",
+		"tops/menu.py":         "def top(**kwargs): pass\n",
+		"beacons/smoke.py":     "def beacon(config): pass\n",
+		"pillar/pantry.py":     "def ext_pillar(minion_id, pillar): pass\n",
+		"utils/all_labels.py":  "from salt.utils.labels import *\n",
 	} {
 		write(t, filepath.Join(dir, "salt", name), text)
 	}

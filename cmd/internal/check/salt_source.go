@@ -10,17 +10,18 @@ import (
 	"sync"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/python"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 )
 
-var saltPatterns = sync.OnceValue(func() (p struct{ def, alias, renames, rename, dynamic, connects *regexp.Regexp }) {
+var saltPatterns = sync.OnceValue(func() (p struct{ def, alias, renames, rename, dynamic, doc *regexp.Regexp }) {
 	p.def = regexp.MustCompile(`(?m)^def (\w+)\(`)
 	p.alias = regexp.MustCompile(`(?m)^(?:([a-zA-Z]\w*) = (\w+)\s*$|[ \t]*([a-zA-Z]\w*) = [\w.]*(?:alias|namespaced)_function\(\s*([\w.]+))`)
 	p.renames = regexp.MustCompile(`(?m)^__func_alias__ = \{[^}]*`)
 	p.rename = regexp.MustCompile(`['"](\w+)['"]\s*:\s*['"](\w+)['"]`)
 	p.dynamic = regexp.MustCompile(`globals\(\)(?:\[[^\n]*\] = |\.update\()|setattr\(\s*sys\.modules`)
-	p.connects = regexp.MustCompile(`Channel\.factory\(|\b(?:SAuth|HighState|state\.State|Fileserver|extmods\.sync|minion\.running)\(`)
+	p.doc = regexp.MustCompile(`(?s)""".*?"""`)
 	return p
 })
 
@@ -34,6 +35,7 @@ type saltFile struct {
 // saltFunction is the signature of a function in a saltFile.
 type saltFunction struct {
 	params []fn.Param
+	doc    string
 	// connects is set if it uses a part of Salt's master or minion, which the host refuses.
 	connects bool
 }
@@ -61,7 +63,7 @@ func readSaltFile(path string) *saltFile {
 	text, _ := os.ReadFile(path) // what cannot be read supplies nothing
 	s, p := newScript(path, string(text)), saltPatterns()
 	file := &saltFile{functions: map[string]*saltFunction{}, dynamic: p.dynamic.MatchString(s.bare)}
-	bodies := map[string]string{}
+	bodies, refused := map[string]string{}, python.RefusedCalls(s.bare)
 	defs := p.def.FindAllStringSubmatchIndex(s.bare, -1)
 	for i, m := range defs {
 		name, end := s.bare[m[2]:m[3]], len(s.bare)
@@ -69,7 +71,10 @@ func readSaltFile(path string) *saltFile {
 			end = defs[i+1][0]
 		}
 		bodies[name] = s.bare[m[1]:end]
-		file.functions[name] = &saltFunction{params: parameters(bodies[name]), connects: p.connects.MatchString(bodies[name])}
+		file.functions[name] = &saltFunction{
+			params: parameters(bodies[name]), doc: strings.Trim(string(p.doc.Find(text[m[1]:end])), `"`),
+			connects: slices.ContainsFunc(refused, func(call string) bool { return strings.Contains(bodies[name], call) }),
+		}
 	}
 	file.spreadConnects(bodies)
 	for _, m := range p.alias.FindAllStringSubmatch(s.bare, -1) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
@@ -165,7 +166,9 @@ func (c *checker) templateCall(at Place, use jinja.Use) {
 	}
 	count := len(use.Args.Positional)
 	if len(given) > 0 {
-		c.add(Error, at, Subject{"argument", "count of " + use.Name}, "%s: %d arguments are given, and it takes at most %d", use.Name, count, count-len(given))
+		c.inSalt(c.salt.takesOver(use.Name, s, fn.Args{Positional: use.Args.Positional}), func() {
+			c.add(Error, at, Subject{"argument", "count of " + use.Name}, "%s: %d arguments are given, and it takes at most %d", use.Name, count, count-len(given))
+		})
 	}
 	c.arguments(at, use.Name, s, keywords, Error)
 	if f, ok := onMaster[strings.TrimPrefix(use.Name, "saltutil.")]; ok {

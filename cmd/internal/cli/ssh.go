@@ -60,7 +60,7 @@ func (a *app) sshCommand() *cobra.Command {
 	flags.BoolVarP(&s.raw, "raw", "r", false, "run a command line in the login user's shell, and install nothing")
 	flags.BoolVar(&s.raw, "raw-shell", false, "the same as --raw")
 	flags.BoolVarP(&s.static, "static", "s", false, "print all answers as one document at the end")
-	flags.StringVar(&given.Roster, "roster", "", "kind of roster; only flat exists")
+	flags.StringVar(&given.Roster, "roster", "", "kind of roster: flat, or the name of a roster module")
 	flags.StringVar(&given.RosterFile, "roster-file", "", "the roster (default: roster in the configuration folder)")
 	flags.StringVar(&given.User, "user", "", "user to sign in as, where the roster names none")
 	flags.StringVar(&given.Key, "priv", "", "file of the private key, where the roster names none")

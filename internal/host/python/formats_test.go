@@ -47,3 +47,22 @@ func TestSaltsFileClientReadsTheTree(t *testing.T) {
 	shows(t, job(t.Context(), m, "reader.read", "salt://files/note"), `['kept\n', 5, ['files/note']]`)
 	shows(t, job(t.Context(), m, "reader.read", "salt://files/none"), "False")
 }
+
+func TestWhatARendererDecryptsIsSecret(t *testing.T) {
+	m := withSaltsFormats(t)
+	text := value.Concat("#!yaml|pass\n{keys: [pass:sesame, plain], port: 22, sent: '", value.Marked("pass:other", value.Event), "'}")
+	data, _ := job(t.Context(), m, "slsutil.renderer", nil, text).Result.(*value.Dict)
+	keys, _ := value.Items(data.Get("keys"))
+	if len(keys) != 2 || value.Str(keys[0]) != "SESAME" || value.Marks(keys[0])&value.Secret == 0 || value.Marks(keys[1]) != 0 {
+		t.Errorf("keys is %#v, want a secret and a plain text", keys)
+	}
+	if data.Get("port") != int64(22) || data.Str("sent") != "pass:other" {
+		t.Errorf("got %s, want the number and the event text as they were", value.Repr(data))
+	}
+}
+
+func TestOwnPackageFillsInWhatSaltLacks(t *testing.T) {
+	m := withSaltsFormats(t)
+	shows(t, job(t.Context(), m, "dated.run"), "[[['a', 1]], True, 'a%20b', False, True]")
+	shows(t, job(t.Context(), m, "bakery.option", "saltpath"), "standin/salt")
+}

@@ -38,7 +38,7 @@ var kinds = map[string]string{
 	"modules": "module_dirs", "states": "states_dirs", "runners": "runner_dirs", "wheel": "wheel_dirs", "grains": "grains_dirs",
 	"pillar": "pillar_dirs", "returners": "returner_dirs", "fileserver": "fileserver_dirs", "beacons": "beacons_dirs",
 	"renderers": "render_dirs", "engines": "engines_dirs", "sdb": "sdb_dirs", "utils": "utils_dirs",
-	"serializers": "serializers_dirs", "auth": "auth_dirs", "tops": "top_dirs",
+	"serializers": "serializers_dirs", "auth": "auth_dirs", "tops": "top_dirs", "roster": "roster_dirs",
 }
 
 // Loads reports whether modules of a kind are ever loaded.
@@ -207,7 +207,7 @@ func (l *library) settings() *value.Dict {
 		"conf_file", filepath.Join(r.config.Dir, r.config.Opts.Str("__role")), "sock_dir", r.config.DataDir, "transport", "nats",
 		"extension_modules", r.synced(), "saltenv", nil, "pillarenv", nil)
 	return value.NewDict("utils", r.folders("utils"), "opts", defaults, "role", r.config.Opts.Str("__role"),
-		"debug", r.log.Enabled(context.Background(), slog.LevelDebug))
+		"refused", refusedSetting(), "debug", r.log.Enabled(context.Background(), slog.LevelDebug))
 }
 
 // treeNames calls the synced files in a message by their names in the tree.

@@ -34,6 +34,7 @@ import (
 	"github.com/natronhq/natron/master/salt/guards"
 	"github.com/natronhq/natron/master/salt/pack"
 	"github.com/natronhq/natron/master/salt/salttest"
+	"github.com/natronhq/natron/master/uploads"
 	agent "github.com/natronhq/natron/minion"
 )
 
@@ -113,7 +114,7 @@ func newMaster(t *testing.T, options string, files ...string) *master {
 		Intake: intake.New(st, m.jobs, 0, log), Pillars: compiler, Mine: must(mine.New(cfg, st, m.jobs, log)),
 		Keys:  keys.New(st, keys.Options{AllowRevoke: true, MaxPendingKeys: 3}, func(wire.Caller) error { return nil }, tasks.NewGroup(t.Context()), log),
 		Files: fileserver.Service{Source: host.Own.Files}, Peer: must(peer.New(m.jobs, log)), Secrets: guards.NewSecrets(st, compiler.Compile),
-		Tops: host.ServeTops,
+		Tops: host.ServeTops, Uploads: must(uploads.New(cfg)),
 	}, log))
 	stopped := make(chan error)
 	go func() {

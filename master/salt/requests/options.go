@@ -22,8 +22,6 @@ type Options struct {
 	SigningKey     string        `arg:"master_sign_key_name" default:"master_sign" doc:"The key in pki_dir that makes that signature, without .pem."`
 	UseSignature   bool          `arg:"master_use_pubkey_signature" default:"False" doc:"Read that signature from a file, and need no signing key."`
 	SignatureFile  string        `arg:"master_pubkey_signature" default:"master_pubkey_signature" doc:"That file, in pki_dir."`
-	FileRecv       bool          `arg:"file_recv" default:"False" doc:"Let Salt's minions send files with cp.push."`
-	FileRecvMiB    int           `arg:"file_recv_max_size" default:"100" doc:"Largest such file, in MiB."`
 	HashType       string        `arg:"hash_type" default:"sha256" doc:"The hash by which Salt's minions compare files."`
 }
 

@@ -26,6 +26,7 @@ import (
 	"github.com/natronhq/natron/master/pillars"
 	"github.com/natronhq/natron/master/salt/guards"
 	"github.com/natronhq/natron/master/salt/pack"
+	"github.com/natronhq/natron/master/uploads"
 	"github.com/natronhq/natron/minion/runtime"
 )
 
@@ -44,6 +45,7 @@ type Services struct {
 	Mine    *mine.Service
 	Files   fileserver.Service
 	Peer    *peer.Service
+	Uploads *uploads.Service
 	Secrets *guards.Secrets
 	// Tops is needed only with the option master_tops.
 	Tops func(context.Context, wire.Caller, runtime.TopsOrder) ([]top.Selection, error)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import json
 import os
@@ -31,11 +32,36 @@ def after_import(name: str) -> Callable[[Patch], Patch]:
     return register
 
 
+def own_spec(name: str) -> ModuleSpec | None:
+    """Finds Natron's own module in the place of one of Salt's, without importing it."""
+    embedded: Any = sys.modules[__name__].__loader__
+    found: ModuleSpec | None = embedded.find_spec("natron_" + name) if name.split(".")[0] == "salt" else None
+    return found and ModuleSpec(name, embedded, origin=found.origin, is_package=found.submodule_search_locations is not None)
+
+
+def fill_in(module: ModuleType) -> None:
+    """Gives a module of Salt's the names that only Natron's own has, on which a site's code may have come to rely."""
+    earlier = vars(module).get("__getattr__")
+
+    def find(name: str) -> Any:
+        if not name.startswith("_"):
+            if own_spec(f"{module.__name__}.{name}"):
+                return importlib.import_module(f"{module.__name__}.{name}")
+            with contextlib.suppress(AttributeError):
+                return getattr(importlib.import_module("natron_" + module.__name__), name)
+        if earlier:
+            return earlier(name)
+        raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+
+    vars(module)["__getattr__"] = find
+
+
 class Patcher:
-    """Applies the patches of after_import."""
+    """Applies the patches of after_import, and fills in from Natron's own package what Salt's lacks."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name not in _patches:
+        own = own_spec(name)
+        if name not in _patches and not own:
             return None
         finders = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
@@ -46,9 +72,11 @@ class Patcher:
                 execute(module)
                 for patch in _patches.get(module.__name__, ()):
                     patch(module)
+                if own_spec(module.__name__):
+                    fill_in(module)
 
             spec.loader.exec_module = exec_module  # type: ignore[method-assign]
-        return spec
+        return spec or own
 
 
 def salt_module(name: str) -> Any:
@@ -59,6 +87,8 @@ def salt_module(name: str) -> Any:
 def prepare(dunders: dict[str, Any]) -> None:
     """Moves Salt's folders into Natron's, and gives Salt's code the options and dunders that its loader would."""
     sys.meta_path.insert(0, Patcher())
+    for name in filter(own_spec, list(sys.modules)):
+        fill_in(sys.modules[name])
     ours = link.settings["opts"]
     paths = salt_module("syspaths")
     paths.CONFIG_DIR = ours["config_dir"]
@@ -69,6 +99,7 @@ def prepare(dunders: dict[str, Any]) -> None:
     defaults = config.DEFAULT_MINION_OPTS.copy()
     if link.settings["role"] == "master":
         defaults.update(config.DEFAULT_MASTER_OPTS.copy())
+    defaults["saltpath"] = sys.modules["salt"].__path__[0]
     defaults["pki_dir"] = os.path.join(ours["cachedir"], "pki")  # saltutil.regen_keys, for one, empties it
     link.settings["opts"] = {**defaults, "grains": dunders["__grains__"], "pillar": dunders["__pillar__"], **ours}
     # Some modules import their dunders from salt.loader.dunder, which looks them up in the current loader.

@@ -113,6 +113,7 @@ common: dict[str, Any] = {
     "__salt__": tables["modules"],
     "__states__": tables["states"],
     "__runners__": tables["runners"],
+    "__runner__": tables["runners"],  # as rosters name it
     "__utils__": tables["utils"],
     "__ret__": tables["returners"],
     "__opts__": dunders.opts,

@@ -33,25 +33,8 @@ REPLACED = {
     "wheel": "Wheel WheelClient",
 }
 
-# What cannot work, and what it would do.
-REFUSED = {
-    "auth": ("LoadAuth.mk_token Resolver.__init__", "use the tokens of Salt's master"),
-    "channel.client": (
-        "AsyncPubChannel.factory AsyncPullChannel.factory AsyncPushChannel.factory AsyncReqChannel.factory "
-        "PullChannel.factory PushChannel.factory ReqChannel.factory",
-        "connect to a Salt master",
-    ),
-    "client": ("ProxyCaller.__init__", "start a proxy minion"),
-    "crypt": ("AsyncAuth.__new__ MasterKeys.__init__ SAuth.__new__", "use the keys of Salt's master or minion"),
-    "daemons.masterapi": ("LocalFuncs.__init__ RemoteFuncs.__init__", "act as Salt's master"),
-    "fileserver": ("Fileserver.__init__", "start the file server of Salt's master"),
-    "minion": ("Minion.__init__", "connect to a Salt master"),
-    "pillar": ("PillarCache.__init__ get_async_pillar", "use the pillar cache of Salt's master"),
-    "state": ("BaseHighState.__init__ HighState.__init__ State.__init__", "run states apart from Natron"),
-    "utils.extmods": ("sync", "write to Salt's folder of synced modules"),
-    "utils.master": ("get_master_key get_running_jobs", "read the folders of Salt's master"),
-    "utils.minion": ("running", "read the folders of Salt's minion"),
-}
+# What cannot work, and what it would do. natron check reads the same table, in refused.go.
+REFUSED = link.settings["refused"]
 
 
 def replace(name: str, module: Any) -> None:
