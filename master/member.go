@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/bus"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/disk"
+	"github.com/natronhq/natron/reactor"
 )
 
 // CatchUp waits until this member has folded all that the leader has committed.
@@ -69,5 +71,8 @@ func (t *term) status(ctx context.Context, keepEvents time.Duration) wire.Cluste
 	status.Warnings = append(status.Warnings, t.services.Events.Warnings(ctx, keepEvents)...)
 	status.Warnings = append(status.Warnings, t.damageWarnings(ctx)...)
 	status.Warnings = append(status.Warnings, t.clockWarnings()...)
+	_ = t.store.View(func(state *store.State) { // a store that is stopping has nothing to report
+		status.Pauses = reactor.Pauses(state, reactor.Scope{})
+	})
 	return status
 }

@@ -18,7 +18,7 @@ func (t *term) pauseRestored(tx *store.Tx) {
 	for _, jid := range tx.Runs.Keys() {
 		run := tx.Runs.Get(jid)
 		handedOver[run.Job] = true
-		if !run.Paused {
+		if !run.Paused || run.WithMaster {
 			tx.Append(run.Effect, &record.Steer{JID: jid, Verb: record.Pause, User: "restore"})
 		}
 	}

@@ -85,6 +85,10 @@ func (d *Driver) Observe(tx *store.Tx, r *record.Record) {
 		if run := d.runs[body.JID]; run != nil {
 			d.isolate(tx, body.JID, func() { d.steer(tx, run, body) })
 		}
+	case *record.PauseBegin:
+		d.followMaster(tx, body.Rule)
+	case *record.PauseEnd:
+		d.followMaster(tx, body.Rule)
 	case *record.Job:
 		holdBatch(tx, body.JID)
 	case *record.JobEnd:

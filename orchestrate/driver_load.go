@@ -39,9 +39,7 @@ func (d *Driver) admit(tx *store.Tx, jid string) {
 	for _, c := range d.load(tx, stored) {
 		d.enqueue(tx, c)
 	}
-	if parent, _ := Parent(tx.State, stored.Job); parent != nil && parent.Paused {
-		tx.Append(stored.Effect, &record.Steer{JID: jid, Verb: record.Pause, User: stored.Record.User})
-	}
+	inheritPause(tx, stored)
 }
 
 // load takes up a run where its stored steps leave it, and returns its claims to locks.

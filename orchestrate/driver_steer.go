@@ -16,12 +16,15 @@ func (d *Driver) steer(tx *store.Tx, run *liveRun, command *record.Steer) {
 			d.commit(tx, run, move)
 		}
 	case record.Pause, record.Resume:
+		if command.WithMaster { // the run is new, and has no job yet
+			return
+		}
 		for _, jid := range tx.Jobs.Keys() {
 			holdBatch(tx, jid)
 		}
 		for _, i := range run.activeSteps() {
 			for _, jid := range run.machine.Step(i).Calls {
-				if nested := tx.Runs.Get(jid); nested != nil && nested.Paused != run.stored.Paused {
+				if nested := tx.Runs.Get(jid); nested != nil && (nested.Paused != run.stored.Paused || nested.WithMaster) {
 					tx.Append(run.stored.Effect, &record.Steer{JID: jid, Verb: command.Verb, User: command.User})
 				}
 			}
@@ -45,13 +48,13 @@ func (d *Driver) cancel(tx *store.Tx, run *liveRun) {
 	}
 }
 
-// holdBatch lets a batch give further minions their turn only while its run is not paused.
+// holdBatch lets a batch give further minions their turn only while no pause holds it.
 func holdBatch(tx *store.Tx, jid string) {
 	job := tx.Jobs.Get(jid)
 	if job == nil || job.Record.AtOnce >= len(job.Record.Minions) {
 		return
 	}
-	if run, _ := Parent(tx.State, jid); run != nil && run.Paused != job.Held {
-		tx.Append(job.Effect, &record.JobHold{JID: jid, Held: run.Paused})
+	if hold := mustHold(tx.State, job); hold != job.Held {
+		tx.Append(job.Effect, &record.JobHold{JID: jid, Held: hold})
 	}
 }

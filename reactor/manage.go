@@ -60,6 +60,7 @@ func (r *Reactor) Status(tx *store.Tx) *value.List {
 	for _, id := range tx.Lanes.Keys() {
 		add(tx.Lanes.Get(id).Rule, nil, nil)
 	}
+	addPauses(tx.State, rows, func(rule string) { add(rule, nil, nil) })
 	list := value.NewList()
 	for _, row := range rows.All() {
 		list.Items = append(list.Items, row)
@@ -108,6 +109,9 @@ func (r *Reactor) Retry(tx *store.Tx, asked wire.ReactionRetry) (uint64, error) 
 		}
 	}
 	reaction := failed.Reaction
+	if pause := tx.RulePause(reaction.Match.Rule, keyOf(&reaction.Match)); pause != nil && pause.Mute {
+		return 0, fmt.Errorf("the rule %q is muted by %s; resume it first", pause.Rule, pause.User)
+	}
 	// The trail starts anew, or a reaction that was cut off would be cut off again.
 	l := &ruleState{reactor: r, tx: tx, event: &reaction.Event, cause: record.Cause{Seq: reaction.Event.Seq, Root: reaction.Effect.Root}}
 	if match := reaction.Match; match.Files != nil {

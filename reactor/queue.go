@@ -1,8 +1,10 @@
 package reactor
 
 import (
+	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/natronhq/natron/internal/host/slots"
@@ -31,6 +33,8 @@ type queue struct {
 	// handed counts, by lane, the reactions that the worker has and that have not ended.
 	handed       map[string]int
 	count, bytes int
+	// tasks holds those reactions by id. Count and bytes also include the recalled ones that the worker has yet to return.
+	tasks map[uint64]task
 	// Back-off for inline rendering: skip the next skip reactions, and nextSkip after another failure.
 	skip, nextSkip int
 }
@@ -38,12 +42,34 @@ type queue struct {
 type task struct {
 	*store.Reaction
 	bytes int
+	// recalled is set once the writer has taken the reaction back. It is then not rendered, or the result is not used.
+	recalled *atomic.Bool
+}
+
+// recall takes some reactions back from the worker. Of each lane they are the last ones handed over, or the caller removes
+// them from it.
+func (q *queue) recall(which func(*store.Reaction) bool) {
+	for _, t := range q.tasks {
+		if which(t.Reaction) {
+			t.recalled.Store(true)
+			q.forget(t)
+		}
+	}
+}
+
+func (q *queue) forget(t task) {
+	lane := record.RuleKey(t.Match.Rule, t.Match.Key)
+	delete(q.tasks, t.ID)
+	q.handed[lane]--
+	if q.handed[lane] == 0 {
+		delete(q.handed, lane)
+	}
 }
 
 func (r *Reactor) queueOf(rule string) *queue {
 	q := r.queues[rule]
 	if q == nil {
-		q = &queue{listed: map[string]bool{}, handed: map[string]int{}}
+		q = &queue{listed: map[string]bool{}, handed: map[string]int{}, tasks: map[uint64]task{}}
 		r.queues[rule] = q
 	}
 	return q
@@ -59,14 +85,15 @@ func (r *Reactor) advance(tx *store.Tx, lane string) {
 	for len(q.turns) > 0 && q.count < maxHanded && q.bytes < maxHandedBytes {
 		id := q.turns[0]
 		state, handed := tx.Lanes.Get(id), q.handed[id]
-		if state == nil || handed == state.Waiting || state.Limit > 0 && state.Busy+handed >= state.Limit {
+		if state == nil || handed == state.Waiting || state.Limit > 0 && state.Busy+handed >= state.Limit || pauseOfLane(tx.State, id) != nil {
 			delete(q.listed, id)
 			q.turns = dropFirst(q.turns)
 			continue
 		}
 		q.turns = append(dropFirst(q.turns), id)
-		next := task{Reaction: tx.WaitingReaction(id, handed)}
+		next := task{Reaction: tx.WaitingReaction(id, handed), recalled: new(atomic.Bool)}
 		next.bytes = value.Weight(next.Event.Data, maxHandedBytes)
+		q.tasks[next.ID] = next
 		q.handed[id], q.count, q.bytes = handed+1, q.count+1, q.bytes+next.bytes
 		tx.After(func() {
 			if r.workers.give(rule, next) {
@@ -86,11 +113,10 @@ func dropFirst(list []string) []string {
 
 // finish commits what a worker made of a task.
 func (r *Reactor) finish(tx *store.Tx, done task, actions []Action) {
-	r.commit(tx, done.Reaction, actions)
 	q, lane := r.queues[done.Match.Rule], record.RuleKey(done.Match.Rule, done.Match.Key)
-	q.handed[lane]--
-	if q.handed[lane] == 0 {
-		delete(q.handed, lane)
+	if !done.recalled.Load() {
+		r.commit(tx, done.Reaction, actions)
+		q.forget(done)
 	}
 	q.count, q.bytes = q.count-1, q.bytes-done.bytes
 	r.advance(tx, lane)
@@ -150,9 +176,10 @@ func (r *Reactor) serve(rule string) {
 			if tree == nil || time.Since(opened) > treeAge {
 				tree, opened = r.Site.Open(), time.Now()
 			}
-			// The jobs that its templates start count as one action of the rule.
-			ctx = store.WithCause(ctx, func(tx *store.Tx) (record.Cause, error) { return extend(tx, next.Reaction, &Action{}) })
-			actions := tree.Render(ctx, &next.Match, &next.Event)
+			var actions []Action
+			if !next.recalled.Load() {
+				actions = tree.Render(store.WithCause(ctx, next.cause), &next.Match, &next.Event)
+			}
 			release()
 			batch[i] = task{}
 			if r.Tasks.Context().Err() != nil {
@@ -164,6 +191,16 @@ func (r *Reactor) serve(rule string) {
 			r.propose(next, actions)
 		}
 	}
+}
+
+var errRecalled = errors.New("the reaction has been paused or dropped")
+
+// cause is that of the jobs and events that the task's templates start, which count as one action of the rule.
+func (t task) cause(tx *store.Tx) (record.Cause, error) {
+	if t.recalled.Load() {
+		return record.Cause{}, errRecalled
+	}
+	return extend(tx, t.Reaction, &Action{})
 }
 
 // warn logs the warnings that have not been logged yet.

@@ -58,6 +58,8 @@ type Reactor struct {
 	alarmAt int64
 	// inlineFrame is the last frame that has waited for a reaction.
 	inlineFrame *store.Tx
+	// pauseTimers end the pauses that have a time.
+	pauseTimers map[Scope]*time.Timer
 }
 
 // Observe matches events, and queues the reactions.
@@ -69,8 +71,10 @@ func (r *Reactor) Observe(tx *store.Tx, rec *record.Record) {
 	case *record.RuleChange:
 		r.index(tx)
 	case *record.JobEnd:
+		r.watchBreaker(tx, rec, body.Owner.Rule)
 		r.release(tx, body.Owner.Reaction)
 	case *record.ReactionFailed:
+		r.watchBreaker(tx, rec, body.Rule)
 		except = body.Rule
 		if !mayReactToFailure(rec.Cause) {
 			r.explainLoop(tx, rec)
@@ -91,9 +95,8 @@ func (r *Reactor) resume(tx *store.Tx) {
 	for reaction, busy := range tx.BusyReactions.All() {
 		r.busy[reaction] = busy.Lane
 	}
-	for _, lane := range tx.Lanes.Keys() {
-		r.advance(tx, lane)
-	}
+	r.resumePauses(tx)
+	r.advanceAll(tx, tx.Lanes.Keys())
 	for id, window := range tx.Windows.All() {
 		r.engine.Track(id, window)
 	}
@@ -178,6 +181,9 @@ func (l *ruleState) Decide(d rules.Decision) {
 		}
 	}
 	l.explainDecision(cause, &d)
+	if d.Match != nil && l.muted(cause, &d) {
+		d.Match = nil
+	}
 	if d.Change != nil {
 		if d.Change.Hold {
 			d.Change.Event = carried
@@ -196,11 +202,12 @@ func (l *ruleState) Decide(d rules.Decision) {
 
 // react queues a reaction and returns its id.
 func (r *Reactor) react(tx *store.Tx, cause record.Cause, match *record.Match) uint64 {
-	id := tx.Append(cause, match).Seq
-	if !r.renderInline(tx, match) {
+	chooseLane(tx, match)
+	queued := tx.Append(cause, match)
+	if !held(tx, queued, match) && !r.renderInline(tx, match) {
 		r.advance(tx, record.RuleKey(match.Rule, match.Key))
 	}
-	return id
+	return queued.Seq
 }
 
 // commit ends a reaction, with the jobs and failures that its rendering gave.
@@ -231,7 +238,7 @@ func (r *Reactor) dispatch(tx *store.Tx, reaction *store.Reaction, a *Action) er
 	if err != nil {
 		return err
 	}
-	_, err = r.Jobs.Start(tx, a.Spec, cause, record.Owner{Reaction: reaction.ID})
+	_, err = r.Jobs.Start(tx, a.Spec, cause, record.Owner{Reaction: reaction.ID, Rule: reaction.Match.Rule, Key: keyOf(&reaction.Match)})
 	return err
 }
 

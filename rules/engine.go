@@ -166,11 +166,18 @@ func (r *Rule) keyOf(state State) (string, error) {
 	if v == nil {
 		return "", fmt.Errorf("%q is nil for this event; give it a default with ??, or leave the event out with when", r.key)
 	}
-	key := value.Str(v)
+	return StoredKey(value.Str(v)), nil
+}
+
+// HasKey reports whether the rule has a key.
+func (r *Rule) HasKey() bool { return r.key != nil }
+
+// StoredKey returns the value of a rule's key as it is kept.
+func StoredKey(key string) string {
 	if len(key) > maxKeyBytes || strings.Contains(key, "\x00") {
-		key = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(key)))
+		return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(key)))
 	}
-	return key, nil
+	return key
 }
 
 func (e *Engine) decide(state State, id string, d Decision) {

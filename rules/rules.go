@@ -41,6 +41,7 @@ type Rule struct {
 	Files       []string
 	Concurrency int
 	TTL         time.Duration
+	Breaker     Breaker
 
 	when, key          *condition.Expr
 	throttle, debounce time.Duration
@@ -63,6 +64,7 @@ type longForm struct {
 	Unless      *value.Dict   `arg:"unless_followed_by" doc:"React if a tag does not follow within a time."`
 	Concurrency *int          `arg:"concurrency" doc:"Number of reactions whose jobs may run at once."`
 	TTL         time.Duration `arg:"ttl" doc:"Time within which a minion must start a job."`
+	Breaker     *value.Dict   `arg:"breaker" doc:"Pause the rule after so many failures within a time."`
 }
 
 type threshold struct {
@@ -155,6 +157,7 @@ func (r *Rule) parseLong() error {
 		bindWindow("threshold", form.Threshold, &r.threshold, &r.threshold.Within),
 		bindWindow("all_of", form.AllOf, &all, &all.Within),
 		bindWindow("unless_followed_by", form.Unless, &r.absence, &r.absence.Within),
+		r.Breaker.bind(form.Breaker),
 	} {
 		if err != nil {
 			return err

@@ -131,6 +131,8 @@ func (w *window) fire() {
 	w.decision.Match = &record.Match{Rule: r.Name, Files: r.Files, TTL: r.TTL, Limit: r.Concurrency}
 	if r.Concurrency > 0 {
 		w.decision.Match.Key = w.next.Key
+	} else {
+		w.decision.Match.KeyValue = w.next.Key
 	}
 }
 

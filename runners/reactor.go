@@ -8,6 +8,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/reactor"
 	"github.com/natronhq/natron/rules"
 )
 
@@ -15,6 +16,8 @@ import (
 type Reactions struct {
 	// Rules returns the rules in force.
 	Rules func() *rules.Set
+	// Reactor is for use in the writer's loop.
+	Reactor *reactor.Reactor
 }
 
 var reactorRunners = []*Func{

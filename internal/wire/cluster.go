@@ -26,6 +26,8 @@ type ClusterStatus struct {
 	// Warnings say what needs attention although work is taken.
 	Warnings []string
 	Members  []MemberStatus
+	// Pauses are those that this member knows of.
+	Pauses []Pause
 }
 
 // MemberStatus is what a member last told of itself.

@@ -35,6 +35,9 @@ var admitted = map[string]string{
 	"POST /hook": "operator intern runner hooks", "POST /hook/{path...}": "operator intern runner hooks",
 	"POST /runs/{jid}/approve": "runner orch", "POST /runs/{jid}/deny": "runner orch", "POST /runs/{jid}/pause": "runner orch",
 	"POST /runs/{jid}/resume": "runner orch", "POST /runs/{jid}/cancel": "runner orch", "POST /runs/{jid}/retry": "runner orch",
+	"GET /pauses": "runner natron", "POST /pause": "runner natron", "POST /resume": "runner natron",
+	"POST /rules/{name}/pause": "runner reactor", "POST /rules/{name}/mute": "runner reactor", "POST /rules/{name}/resume": "runner reactor",
+	"GET /rules/{name}/queue": "runner reactor", "POST /rules/{name}/drop": "runner reactor",
 	"GET /reactions/failed": "runner reactor", "POST /reactions/{id}/retry": "runner reactor",
 	"GET /console/api/position": "runner events", "GET /console/api/events/{seq}": "runner events", "GET /console/api/causes/{subject}": "runner events",
 	"GET /console/api/runs/{jid}": "runner jobs", "GET /console/api/runs/{jid}/steps/{position}": "runner jobs",
@@ -80,7 +83,7 @@ func crossers(s *site) []crosser {
 	for _, user := range []string{"admin", "operator", "intern", "nobody"} {
 		list = append(list, header(user, user, s.login(user)))
 	}
-	for _, scope := range strings.Fields("runner wheel jobs events hooks metrics orch reactor") {
+	for _, scope := range strings.Fields("runner wheel jobs events hooks metrics orch reactor natron") {
 		list = append(list, header(scope, scope, s.token(scope, "['@"+scope+"']", 0)))
 	}
 	return list

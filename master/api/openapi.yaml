@@ -386,6 +386,123 @@ paths:
         '404': {$ref: '#/components/responses/NotFound'}
         '409': {$ref: '#/components/responses/Conflict'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /pauses:
+    get:
+      operationId: listPauses
+      summary: List what is paused or muted.
+      responses:
+        '200': {$ref: '#/components/responses/Pauses'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /pause:
+    post:
+      operationId: pauseMaster
+      summary: Hold every reaction, scheduled job, Thorium action and run.
+      parameters:
+        - {$ref: '#/components/parameters/reason'}
+      responses:
+        '200': {$ref: '#/components/responses/PauseChanged'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /resume:
+    post:
+      operationId: resumeMaster
+      summary: End the pause of the master.
+      parameters:
+        - {$ref: '#/components/parameters/drop'}
+      responses:
+        '200': {$ref: '#/components/responses/PauseChanged'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /rules/{name}/pause:
+    post:
+      operationId: pauseRule
+      summary: Hold the reactions of a rule.
+      parameters:
+        - {$ref: '#/components/parameters/rule'}
+        - {$ref: '#/components/parameters/key'}
+        - {$ref: '#/components/parameters/for'}
+        - {$ref: '#/components/parameters/reason'}
+      responses:
+        '200': {$ref: '#/components/responses/PauseChanged'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /rules/{name}/mute:
+    post:
+      operationId: muteRule
+      summary: Drop the reactions of a rule, also those that wait.
+      parameters:
+        - {$ref: '#/components/parameters/rule'}
+        - {$ref: '#/components/parameters/key'}
+        - {$ref: '#/components/parameters/for'}
+        - {$ref: '#/components/parameters/reason'}
+      responses:
+        '200': {$ref: '#/components/responses/PauseChanged'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /rules/{name}/resume:
+    post:
+      operationId: resumeRule
+      summary: End the pauses and mutes of a rule.
+      parameters:
+        - {$ref: '#/components/parameters/rule'}
+        - {$ref: '#/components/parameters/key'}
+        - {$ref: '#/components/parameters/drop'}
+      responses:
+        '200': {$ref: '#/components/responses/PauseChanged'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /rules/{name}/queue:
+    get:
+      operationId: listQueue
+      summary: List the reactions of a rule that wait.
+      parameters:
+        - {$ref: '#/components/parameters/rule'}
+        - {$ref: '#/components/parameters/key'}
+        - {$ref: '#/components/parameters/earliest'}
+      responses:
+        '200': {$ref: '#/components/responses/Queue'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /rules/{name}/drop:
+    post:
+      operationId: dropQueue
+      summary: Drop the reactions of a rule that wait.
+      parameters:
+        - {$ref: '#/components/parameters/rule'}
+        - {$ref: '#/components/parameters/key'}
+      responses:
+        '200': {$ref: '#/components/responses/PauseChanged'}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /reactions/failed:
     get:
       operationId: listFailedReactions
@@ -463,6 +580,12 @@ components:
     jid: {name: jid, in: path, required: true, description: "The id of a job or a run.", schema: {type: string}}
     step: {name: step, in: query, description: "The step's address, if several wait.", schema: {type: string}}
     limit: {name: limit, in: query, description: "How many of the latest to list.", schema: {type: integer, minimum: 1, default: 100}}
+    rule: {name: name, in: path, required: true, description: "The rule's name, with %2F for a slash.", schema: {type: string}}
+    key: {name: key, in: query, description: "Only this value of the rule's key.", schema: {type: string}}
+    for: {name: for, in: query, description: "The time after which it ends, such as 30m.", schema: {type: string}}
+    reason: {name: reason, in: query, description: "Why, for whoever finds it so.", schema: {type: string}}
+    drop: {name: drop, in: query, description: "Drop what was held.", schema: {type: boolean, default: false}}
+    earliest: {name: limit, in: query, description: "How many of the earliest to list.", schema: {type: integer, minimum: 1, default: 1000}}
     signature: {name: X-Hub-Signature-256, in: header, description: "sha256= and the body's HMAC in hexadecimal, in place of a token.", schema: {type: string}}
     delivery: {name: X-GitHub-Delivery, in: header, description: "An id that is stored once. Idempotency-Key, X-Gitea-Delivery and X-Delivery-Id serve too.", schema: {type: string}}
   requestBodies:
@@ -503,6 +626,15 @@ components:
           description: 0 if everything succeeded, 1 if something failed or gave no answer, 2 if a target matched nobody.
           schema: {type: integer}
       content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: array, items: {}}}}}}
+    Pauses:
+      description: The pauses and mutes. The master's own has no rule.
+      content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: array, items: {$ref: '#/components/schemas/Pause'}}}}}}
+    PauseChanged:
+      description: The change is committed.
+      content: {application/json: {schema: {type: object, required: [return], properties: {return: {$ref: '#/components/schemas/PauseChange'}}}}}
+    Queue:
+      description: The reactions, the earliest first.
+      content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: array, items: {$ref: '#/components/schemas/WaitingReaction'}}}}}}
     Steered:
       description: The word is stored, as the runner job that is named.
       content: {application/json: {schema: {type: object, required: [return], properties: {return: {$ref: '#/components/schemas/Steering'}}}}}
@@ -668,6 +800,34 @@ components:
           type: array
           description: Requisites, each on the step at a position in the list.
           items: {type: object, required: [kind, 'on'], properties: {kind: {type: string}, 'on': {type: integer}}}
+    Pause:
+      type: object
+      required: [rule, key, state, user, reason, since, until, held, text]
+      properties:
+        rule: {type: string}
+        key: {type: string}
+        state: {type: string, enum: [paused, muted]}
+        user: {type: string}
+        reason: {type: string}
+        since: {type: string, format: date-time}
+        until: {type: string, description: "A time, or empty if it does not end by itself."}
+        held: {type: object, additionalProperties: {type: integer}}
+        text: {type: string}
+    PauseChange:
+      type: object
+      required: [changed, dropped, comment]
+      properties: {changed: {type: boolean}, dropped: {type: integer}, comment: {type: string}}
+    WaitingReaction:
+      type: object
+      required: [reaction, time, rule, key, tag, seq, waits_for]
+      properties:
+        reaction: {type: integer}
+        time: {type: string, format: date-time}
+        rule: {type: string}
+        key: {type: string}
+        tag: {type: string}
+        seq: {type: integer}
+        waits_for: {type: string, enum: [resume, turn]}
     Steering: {type: object, required: [jid, job], properties: {jid: {type: string}, job: {type: string}}}
     Failure:
       type: object

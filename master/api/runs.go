@@ -71,26 +71,37 @@ func (x *exchange) steerRun() error {
 	if _, err := ask(x, wire.ShowRun, wire.RunQuery{JID: jid, Brief: true}); err != nil {
 		return withStatus(http.StatusNotFound, err)
 	}
-	started, err := x.submit(c, false)
+	job, _, err := x.submitAtomic(c, http.StatusConflict)
 	if err != nil {
 		return err
-	}
-	// These runners run in the commit of their job. That of a retry then stays open, and the run's end answers it.
-	found, err := ask(x, wire.Consult, wire.Spec{Kind: wire.Runner, Call: wire.CallOf("jobs.list_job", fn.Call(started.JID))})
-	if err != nil {
-		return err
-	}
-	job, _ := found.V.(*value.Dict)
-	for _, e := range job.Dict("Result").Entries() {
-		if verdict := job.Dict("Result").Dict(e.Key); verdict.Get("success") == false && verdict.Dict("return") == nil {
-			return refuse(http.StatusConflict, "%s", verdict.Str("return"))
-		}
 	}
 	status := http.StatusOK
 	if c.spec.Call.Fun == orchestrate.RetryRunner {
 		status = http.StatusAccepted
 	}
-	return x.reply(status, value.NewDict("return", value.NewDict("jid", jid, "job", started.JID)))
+	return x.reply(status, value.NewDict("return", value.NewDict("jid", jid, "job", job)))
+}
+
+// submitAtomic calls a runner that runs in the commit of its job, and refuses with a status if it fails. There is no result
+// if the job stays open, as that of a retry does until the run's end.
+func (x *exchange) submitAtomic(c *command, status int) (jid string, result any, err error) {
+	started, err := x.submit(c, false)
+	if err != nil {
+		return "", nil, err
+	}
+	found, err := ask(x, wire.Consult, wire.Spec{Kind: wire.Runner, Call: wire.CallOf("jobs.list_job", fn.Call(started.JID))})
+	if err != nil {
+		return "", nil, err
+	}
+	job, _ := found.V.(*value.Dict)
+	for _, e := range job.Dict("Result").Entries() {
+		verdict := job.Dict("Result").Dict(e.Key)
+		if verdict.Get("success") == false && verdict.Dict("return") == nil {
+			return "", nil, refuse(status, "%s", verdict.Str("return"))
+		}
+		result = verdict.Get("return")
+	}
+	return started.JID, result, nil
 }
 
 func (x *exchange) listFailedReactions() error {

@@ -194,6 +194,7 @@ func (leader *Leader) describeState(e *exposition, withSalt bool) error {
 			runs[status] = len(orchestrate.List(s, wire.RunFilter{Status: status}))
 		}
 		e.counts("natron_runs", "gauge", "Orchestrations that have not ended.", "status", runs)
+		describePauses(e, s)
 	})
 }
 

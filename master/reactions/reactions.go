@@ -33,7 +33,8 @@ type Service struct {
 	stale bool
 }
 
-// New returns the service for one term. Stale says that the master may come to lead long after it loaded its configuration.
+// New returns the service for one term, and gives its reactor to the runners.
+// Stale says that the master may come to lead long after it loaded its configuration.
 func New(master *runners.Master, stale bool, group *tasks.Group, log *slog.Logger) (*Service, error) {
 	configured, err := reactor.ReadRules(master.Config.Files)
 	if err != nil {
@@ -46,6 +47,7 @@ func New(master *runners.Master, stale bool, group *tasks.Group, log *slog.Logge
 	r := &reactor.Reactor{
 		Tasks: group, Configured: configured, Site: site, Store: master.Store, Jobs: localjobs.NewDispatcher(master), Log: log,
 	}
+	master.Reactor = r
 	return &Service{reactor: r, config: master.Config, store: master.Store, host: master.Host, tasks: group, log: log, stale: stale}, nil
 }
 

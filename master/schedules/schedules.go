@@ -57,6 +57,8 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 	switch body := r.Body.(type) {
 	case *record.Lead:
 		s.resume(tx)
+	case *record.PauseEnd:
+		s.startHeld(tx)
 	case *record.ClockStep:
 		for _, timer := range s.timers {
 			timer.Reset(0)
@@ -108,13 +110,7 @@ func (s *Service) runIfDue(tx *store.Tx, job *schedule.Job, starting bool) {
 		place, run = job.Advance(place, now, rand.Float64())
 	}
 	if place != kept {
-		turn := tx.Append(record.Cause{}, &record.ScheduleTurn{Name: job.Name, Place: &place})
-		if run && countRunning(tx, job.Name) < job.MaxRunning {
-			spec := wire.Spec{Kind: wire.Runner, Call: job.Call(), User: wire.ScheduleUser, Options: job.Options()}
-			if _, err := s.jobs.Start(tx, spec, turn.Effect(), record.Owner{}); err != nil {
-				s.log.Error("a scheduled job cannot start", "job", job.Name, "cause", err)
-			}
-		}
+		s.takeTurn(tx, job, &place, run)
 	}
 	wait := time.Minute.Microseconds()
 	if place.At != 0 {
@@ -125,6 +121,30 @@ func (s *Service) runIfDue(tx *store.Tx, job *schedule.Job, starting bool) {
 	}
 	if s.tasks.Context().Err() == nil {
 		s.timers[job.Name] = s.store.At(tx.Now+wait, func(tx *store.Tx) { s.runIfDue(tx, job, false) })
+	}
+}
+
+// takeTurn moves a job to a place, and starts it if it is due or has been held. During a pause it is held, however often it
+// comes due.
+func (s *Service) takeTurn(tx *store.Tx, job *schedule.Job, place *schedule.Place, due bool) {
+	due = due || tx.HeldSchedules.Get(job.Name) != nil
+	paused := tx.MasterPause() != nil
+	turn := tx.Append(record.Cause{}, &record.ScheduleTurn{Name: job.Name, Place: place, Held: due && paused})
+	if !due || paused || countRunning(tx, job.Name) >= job.MaxRunning {
+		return
+	}
+	spec := wire.Spec{Kind: wire.Runner, Call: job.Call(), User: wire.ScheduleUser, Options: job.Options()}
+	if _, err := s.jobs.Start(tx, spec, turn.Effect(), record.Owner{}); err != nil {
+		s.log.Error("a scheduled job cannot start", "job", job.Name, "cause", err)
+	}
+}
+
+// startHeld starts the jobs that came due during a pause, if that has ended.
+func (s *Service) startHeld(tx *store.Tx) {
+	for _, job := range s.scheduled {
+		if tx.MasterPause() == nil && tx.HeldSchedules.Get(job.Name) != nil {
+			s.takeTurn(tx, job, tx.Places.Get(job.Name), true)
+		}
 	}
 }
 

@@ -130,6 +130,8 @@ func keyTimeout(_ context.Context, s *State, a timeoutArgs) (bool, error) {
 		switch {
 		case s.more: // its sign of life may be among the events that are still to be read
 			continue
+		case s.paused: // it may be back before a held job would start
+			continue
 		case a.Delete > 0 && silence > a.Delete:
 			call = wire.CallOf("key.delete", fn.Call(id))
 		case a.Reject > 0 && silence > a.Reject:

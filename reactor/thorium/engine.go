@@ -94,6 +94,9 @@ func Retire(tx *store.Tx) {
 
 func (e *Engine) run(ctx context.Context, cursor uint64) {
 	for again := true; ctx.Err() == nil; {
+		if err := panics.Catch(e.release); ctx.Err() == nil {
+			e.logError("the jobs that were held", err)
+		}
 		e.compile(ctx)
 		if e.program == nil { // the events wait in the log until the tree is fixed
 			pause(ctx, retryTime)
@@ -161,15 +164,15 @@ func (e *Engine) logError(subject string, err error) {
 }
 
 // gather returns the events after a seq that concern the program, and the last seq that it looked at. It waits for the
-// first, or for a clearing, until the timeout.
+// first, for a clearing or for the end of a pause, until the timeout.
 func (e *Engine) gather(ctx context.Context, after uint64, timeout time.Duration) (events []event, end uint64, err error) {
 	waiting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	end = after
-	for known, cleared := e.Store.Latest(), false; len(events) < maxBatch; {
+	for known, woken := e.Store.Latest(), false; len(events) < maxBatch; {
 		reading := ctx
 		if end >= known {
-			if len(events) > 0 || cleared || waiting.Err() != nil || end-after > cursorLag {
+			if len(events) > 0 || woken || waiting.Err() != nil || end-after > cursorLag {
 				break
 			}
 			reading = waiting
@@ -182,8 +185,11 @@ func (e *Engine) gather(ctx context.Context, after uint64, timeout time.Duration
 			return nil, after, err
 		}
 		for _, r := range records {
-			_, isClear := r.Body.(*record.ThoriumClear)
-			end, cleared = r.Seq, cleared || isClear
+			switch r.Body.(type) {
+			case *record.ThoriumClear, *record.PauseEnd:
+				woken = true
+			}
+			end = r.Seq
 			if e.program.concerns(r.Tag()) {
 				events = append(events, event{r.Event(), r.Effect()})
 			}
@@ -202,7 +208,7 @@ func (e *Engine) pass(ctx context.Context, b batch) (again bool, err error) {
 	p.more = b.more
 	err = e.Store.View(func(state *store.State) {
 		position, p.before = state.Thorium(), maps.Collect(state.Registers.All())
-		p.clock = state.Clock
+		p.clock, p.paused = state.Clock, state.MasterPause() != nil
 		if e.program.timed {
 			p.accepted = slices.DeleteFunc(state.Keys.Keys(), func(id string) bool { return state.Accepted(id) == "" })
 		}
@@ -241,11 +247,7 @@ func (e *Engine) commit(tx *store.Tx, pass *record.ThoriumPass, jobs []job) {
 		if job.cause.Seq == 0 {
 			job.cause = job.cause.Effect(seq)
 		}
-		err := tx.Try(func() error { // the pass is in the frame, so it must not be repeated
-			_, err := e.Jobs.Start(tx, job.spec, job.cause, record.Owner{})
-			return err
-		})
-		if err != nil {
+		if err := e.start(tx, job.spec, job.cause); err != nil {
 			failure := job.origin.Errorf("%w", err)
 			tx.After(func() { e.Log.Error("Thorium cannot start a job", "cause", failure) })
 		}

@@ -69,6 +69,8 @@ type pass struct {
 	events []event
 	// more is set if further events are known to wait in the log.
 	more bool
+	// paused is set while the master is.
+	paused bool
 	// now is the log's time, and clock relates it to the times of events.
 	now         time.Time
 	clock       store.ClockHistory

@@ -91,7 +91,7 @@ func (a *app) root() *cobra.Command {
 		a.masterCommand(), a.minionCommand(), a.execCommand(), a.runCommand(), a.callCommand(), a.keyCommand(),
 		a.eventCommand(), a.apiCommand(), a.devCommand(), a.demoCommand(),
 	)
-	root.AddCommand(slices.Concat(a.ruleCommands(), a.orchCommands(), a.cpCommands(), a.sshCommands(), a.cloudCommands(), a.clusterCommands())...)
+	root.AddCommand(slices.Concat(a.ruleCommands(), a.pauseCommands(), a.orchCommands(), a.cpCommands(), a.sshCommands(), a.cloudCommands(), a.clusterCommands())...)
 	root.AddCommand(a.checkCommand(), a.configCommand())
 	for _, command := range append(root.Commands(), root) {
 		command.Version = version.Natron()

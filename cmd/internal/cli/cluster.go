@@ -91,7 +91,7 @@ func (a *app) clusterJoin() *cobra.Command {
 
 func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "status", Short: "Show the members, the leader and their lag; the exit code is 1 if work is refused",
+		Use: "status", Short: "Show the members, the leader, their lag and what is paused; the exit code is 1 if work is refused",
 		Example: "  natron status\n  natron status --out json", Args: cobra.NoArgs,
 	}
 	printer := a.printer(command)
@@ -123,7 +123,7 @@ func printStatus(printer *output.Printer, status wire.ClusterStatus) error {
 				"role", m.Role, "seq", m.Seq, "lag", m.Lag, "connections", m.Connections, "low_disk", m.LowDisk))
 		}
 		return printer.Print(value.NewDict("member", status.Member, "leader", status.Leader, "problem", status.Problem,
-			"warnings", value.Strings(status.Warnings), "members", members))
+			"warnings", value.Strings(status.Warnings), "pauses", wire.PauseDocuments(status.Pauses), "members", members))
 	}
 	table := tabwriter.NewWriter(printer.Out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "MEMBER\tADDRESS\tROLE\tSEQ\tLAG\tCONNECTIONS\tDISK")
@@ -143,5 +143,9 @@ func printStatus(printer *output.Printer, status wire.ClusterStatus) error {
 	for _, warning := range status.Warnings {
 		fmt.Fprintf(table, "\nWarning: %s\n", warning)
 	}
-	return table.Flush()
+	var pauses []string
+	for _, pause := range status.Pauses {
+		pauses = append(pauses, pause.String())
+	}
+	return cmp.Or(table.Flush(), printPauses(printer, pauses))
 }

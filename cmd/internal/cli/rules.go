@@ -23,12 +23,13 @@ import (
 
 func (a *app) ruleCommands() []*cobra.Command {
 	command := &cobra.Command{
-		Use: "rules", Short: "List, check and try reactor rules, and retry what failed",
+		Use: "rules", Short: "List, check, try and pause reactor rules, and retry what failed",
 		Example: "  natron rules check\n  natron rules test deploy/start version=7",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(a.rulesListCommand(), a.rulesCheckCommand(), a.rulesTestCommand(), a.rulesFailedCommand(), a.rulesRetryCommand())
+	command.AddCommand(a.rulePauseCommands()...)
 	return []*cobra.Command{command}
 }
 
@@ -44,7 +45,11 @@ func (a *app) rulesListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printRuleTable(p, rows.V, "rule", "fired", "failed", "waiting", "running", "lag", "keys", "tags")
+			err = printRuleTable(p, rows.V, "rule", "fired", "failed", "waiting", "running", "lag", "keys", "state", "tags")
+			if err != nil || p.Format != "" {
+				return err
+			}
+			return printPauses(p, pausesOfRules(rows.V))
 		})
 	}
 	return command

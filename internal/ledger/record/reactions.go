@@ -31,6 +31,8 @@ type Match struct {
 	TTL time.Duration `cbor:"7,keyasint,omitempty"`
 	// Only is set in a retry. Nothing else is dispatched.
 	Only []ReactionPart `cbor:"8,keyasint,omitempty"`
+	// KeyValue is the value of the rule's key where Key is not, as the rule's keys then share a lane.
+	KeyValue string `cbor:"40,keyasint,omitempty"`
 	// Item is set if the rule has for_each.
 	Item *Item `cbor:"20,keyasint,omitempty"`
 	// Shadow is set if the jobs are only to be described.

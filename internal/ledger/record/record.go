@@ -97,7 +97,7 @@ func stampOf(micros int64) any {
 // kinds makes an empty body of each kind.
 var kinds = func() map[string]func() Body {
 	byName := map[string]func() Body{}
-	for _, empty := range slices.Concat(coreKinds, clockKinds, accessKinds, jobKinds, reactionKinds, runKinds, mineKinds, cloudKinds, scheduleKinds, thoriumKinds, apiKinds, saltKinds) {
+	for _, empty := range slices.Concat(coreKinds, clockKinds, accessKinds, jobKinds, reactionKinds, runKinds, mineKinds, cloudKinds, scheduleKinds, thoriumKinds, apiKinds, saltKinds, pauseKinds) {
 		byName[empty().Kind()] = empty
 	}
 	return byName

@@ -135,6 +135,8 @@ type Steer struct {
 	User string `cbor:"3,keyasint,omitempty"`
 	// Step is the one that is approved or denied.
 	Step int `cbor:"4,keyasint,omitempty"`
+	// WithMaster is set for a pause that ends with the master's.
+	WithMaster bool `cbor:"40,keyasint,omitempty"`
 }
 
 // Rerun makes an ended run live again, under its own id.

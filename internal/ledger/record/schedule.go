@@ -16,6 +16,8 @@ type ScheduleTurn struct {
 	Name string `cbor:"1,keyasint"`
 	// Place is nil for a job that has left the schedule.
 	Place *schedule.Place `cbor:"2,keyasint,omitempty"`
+	// Held is set while a run that came due waits for the end of a pause.
+	Held bool `cbor:"3,keyasint,omitempty"`
 }
 
 func (*OwnJob) Kind() string       { return "job.own" }

@@ -69,6 +69,8 @@ type Run struct {
 	// Confirmed is that of the last record.Rerun, and Earlier holds the attempts before it.
 	Confirmed bool      `cbor:"8,keyasint,omitempty"`
 	Earlier   []Attempt `cbor:"9,keyasint,omitempty"`
+	// WithMaster is set while the run is paused only because the master is.
+	WithMaster bool `cbor:"40,keyasint,omitempty"`
 	// Children says where the children of each step with for_each are.
 	Children []record.Children `cbor:"30,keyasint,omitempty"`
 }
@@ -182,7 +184,7 @@ func (s *State) foldSteer(command *record.Steer) {
 	run := s.Runs.Get(command.JID)
 	switch command.Verb {
 	case record.Pause, record.Resume:
-		run.Paused = command.Verb == record.Pause
+		run.Paused, run.WithMaster = command.Verb == record.Pause, command.WithMaster
 	case record.Cancel:
 		run.Cancel = command
 	default:

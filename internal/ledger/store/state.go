@@ -25,6 +25,7 @@ type State struct {
 	ThoriumTables
 	APITables
 	SaltTables
+	PauseTables
 	LossTables
 	// frame is the one being folded.
 	frame *record.Frame
@@ -82,6 +83,7 @@ func (s *State) tables() map[string]table {
 	maps.Copy(all, s.ThoriumTables.tables())
 	maps.Copy(all, s.APITables.tables())
 	maps.Copy(all, s.SaltTables.tables())
+	maps.Copy(all, s.PauseTables.tables())
 	maps.Copy(all, s.LossTables.tables())
 	return all
 }
@@ -127,6 +129,7 @@ func (s *State) fold(r *record.Record) {
 	s.foldThorium(r)
 	s.foldAPI(r)
 	s.foldSalt(r)
+	s.foldPauses(r)
 	s.foldLosses(r)
 	s.Seq, s.Time = r.Seq, r.Time
 }
