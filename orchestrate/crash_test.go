@@ -49,6 +49,8 @@ func randomGraph(random *rand.Rand, files map[string]string, name string, depth 
 			fmt.Fprintf(&text, "%s_send: {salt.runner: [{name: send}, {arg: [%[1]s, x]}]}\n", id)
 			fmt.Fprintf(&text, "%s: {salt.wait_for_event: [{name: %[1]s}, {id_list: [x, %s]}, {timeout: 5}, {%s}]}\n",
 				id, []string{"x", "y"}[random.IntN(2)], options)
+		case roll == 2 || roll == 3:
+			text.WriteString(randomFanOut(random, id, options))
 		default:
 			label := id
 			if len(ids) > 0 && chance(20) {
@@ -63,10 +65,32 @@ func randomGraph(random *rand.Rand, files map[string]string, name string, depth 
 	files[name] = text.String()
 }
 
+// randomFanOut returns a step with for_each, whose items work or begin nested runs of the SLS "item".
+func randomFanOut(random *rand.Rand, id, options string) string {
+	concurrency := 1 + random.IntN(3)
+	if strings.Contains(options, "failhard") {
+		concurrency = 1
+	}
+	options = fmt.Sprintf(`{for_each: 'map(1..%d, "%s-" + string(#))'}, {concurrency: %d}, {%s}`, random.IntN(5), id, concurrency, options)
+	if !strings.Contains(options, "lock:") && random.IntN(2) == 0 {
+		options += `, {lock: '__slot__:expr:"item" + string(index % 2)'}`
+	}
+	if random.IntN(4) == 0 {
+		return fmt.Sprintf("%s: {salt.runner: [{name: state.orch}, {arg: [item]}, {pillar: {label: '__slot__:expr:item'}}, %s]}\n", id, options)
+	}
+	return fmt.Sprintf("%s: {salt.function: [{name: work}, {tgt: 'web*'}, {arg: ['__slot__:expr:item']}, "+
+		"{kwarg: {seconds: %d, fails: '__slot__:expr:index %% %d'}}, {retry: {attempts: %d, interval: 2, splay: 1}}, %s]}\n",
+		id, random.IntN(3), 1+random.IntN(3), 1+random.IntN(2), options)
+}
+
 // outcome lists all that a run and its nested runs came to.
 func (s *site) outcome(run wire.RunView) (lines []string) {
 	lines = append(lines, run.Status)
+	steps := slices.Clone(run.Steps)
 	for _, step := range run.Steps {
+		steps = append(steps, step.Items...)
+	}
+	for _, step := range steps {
 		line := fmt.Sprint(step.ID, " ", step.Status, " ", step.Attempt, " ", step.Result.Str("comment"))
 		if step.Runs == nil {
 			line += value.Repr(step.Result.Get("changes"))
@@ -82,7 +106,7 @@ func (s *site) outcome(run wire.RunView) (lines []string) {
 func TestCrashesChangeNoResult(t *testing.T) {
 	crashes := 0
 	for seed := range uint64(40) {
-		files := map[string]string{}
+		files := map[string]string{"item": each("e", "'[pillar.label]'", "seconds: 1")}
 		random := rand.New(rand.NewPCG(seed, 5))
 		randomGraph(random, files, "g", 0)
 		var outcomes [2]string
