@@ -50,7 +50,7 @@ func TestRunsReactionsAndTheirMetrics(t *testing.T) {
 			t.Errorf("%s is not above 0 in:\n%s", name, metrics)
 		}
 	}
-	wellFormed := regexp.MustCompile(`^(# HELP \w+ .+|# TYPE \w+ (counter|gauge|histogram)|\w+(\{\w+="[^"]*"\})? [\d.]+)\n$`)
+	wellFormed := regexp.MustCompile(`^(# HELP \w+ .+|# TYPE \w+ (counter|gauge|histogram)|\w+(\{\w+="[^"]*"(,\w+="[^"]*")*\})? [\d.]+)\n$`)
 	for line := range strings.Lines(metrics) {
 		if !wellFormed.MatchString(line) {
 			t.Errorf("the line %q is malformed", line)

@@ -144,13 +144,12 @@ func (t *causeTree) add(r *record.Record) {
 	link := wire.Link{Seq: r.Seq, Time: r.Wall()}
 	switch body := r.Body.(type) {
 	case *record.Match:
-		link.Kind, link.Text, link.Fields = "rule", body.Rule, value.NewDict("rule", body.Rule)
-		if body.Item != nil {
-			link.Text += fmt.Sprint(", item ", body.Item.Number)
-			link.Fields.Set("item", int64(body.Item.Number))
-		}
+		link = ruleLink(link, body.Rule, body.Item)
 	case *record.ReactionFailed:
-		link.Kind, link.Text, link.Fields = "event", r.Tag()+" of the rule "+body.Rule, value.NewDict("rule", body.Rule)
+		if body.Reaction == r.Seq { // the rule could not decide, so no match names it
+			parent = parent.add(ruleLink(link, body.Rule, body.Item))
+		}
+		link.Kind, link.Text = "event", r.Tag()
 	case *record.Decided:
 		for _, d := range body.Decisions {
 			link.Kind, link.Text, link.Fields = "decision", d.Text(r.Offset), d.Fields(r.Offset)
@@ -185,6 +184,15 @@ func (t *causeTree) add(r *record.Record) {
 		return
 	}
 	t.bySeq[r.Seq] = parent.add(link)
+}
+
+func ruleLink(link wire.Link, rule string, item *record.Item) wire.Link {
+	link.Kind, link.Text, link.Fields = "rule", rule, value.NewDict("rule", rule)
+	if item != nil {
+		link.Text += fmt.Sprint(", item ", item.Number)
+		link.Fields.Set("item", int64(item.Number))
+	}
+	return link
 }
 
 // step returns the one node of a run's step, with its latest status, or nil if the run is not in the tree.
