@@ -114,6 +114,20 @@ func TestSaltsCommandLinesAreGuarded(t *testing.T) {
 	shows(t, job(t.Context(), m, "bakery.echo_directly", value.Marked("sesame", value.Secret)), "baked "+value.Masked)
 }
 
+func TestEventTextIsNoOptionOfSaltsCommands(t *testing.T) {
+	m := withSalt(t)
+	for _, c := range []struct{ function, text, want string }{
+		{"bakery.echo_words", "--exec=id", "would give echo the option --exec"},
+		{"bakery.echo_words", "rye -e", "would give echo the option -e"},
+		{"bakery.echo_words", "rye-bread - at -5", "rye-bread - at -5"},
+		{"bakery.echo_whole", "--exec=a b", "would give echo the option --exec"},
+		{"bakery.echo_whole", "use -n here", "use -n here"},
+	} {
+		shows(t, job(t.Context(), m, c.function, value.Marked(c.text, value.Event)), c.want)
+	}
+	shows(t, job(t.Context(), m, "bakery.echo_words", "rye --exec=id"), "rye --exec=id")
+}
+
 func TestSaltIsLookedForOnce(t *testing.T) {
 	dir := t.TempDir()
 	wrapper := filepath.Join(dir, "python")

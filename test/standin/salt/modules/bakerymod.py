@@ -58,6 +58,14 @@ def echo_directly(text):
     return salt.modules.cmdmod.run(f"echo baked {text}")
 
 
+def echo_words(text):
+    return __salt__["cmd.run"](["echo", "-n", *text.split()])
+
+
+def echo_whole(text):
+    return salt.modules.cmdmod.run(["echo", "-n", text])
+
+
 def wait(began):
     os.close(os.open(began, os.O_CREAT))
     time.sleep(600)

@@ -20,6 +20,8 @@ MEMORY = 50_000
 active = re.compile(r"[^A-Za-z0-9_@%+=:,./-]").search
 # Finds the start of a tag or an expression of Jinja, Mako and their like.
 templated = re.compile(r"\{[{%#]|\$\{|<%|^\s*%", re.MULTILINE).search
+# Finds the words that a program would take for options, up to their values.
+options_in = re.compile(r"(?<![\w-])--?[A-Za-z][\w-]*").findall
 
 
 class Text(NamedTuple):
@@ -54,6 +56,8 @@ class Ledger:
         # Event text that a shell would act on, and what shlex.quote has made.
         self._hostile: dict[str, None] = {}
         self._quoted: dict[str, None] = {}
+        # The options in each event text that has some.
+        self._options: dict[str, set[str]] = {}
 
     def admit(self, value: Any) -> Any:
         """Returns a copy of a decoded value for a module to have."""
@@ -79,6 +83,8 @@ class Ledger:
                 self._secrets[part.strip()] = self._secrets[repr(part.strip())[1:-1]] = None
             if mark & EVENT:
                 self.has_events = True
+                if "-" in part and (options := options_in(part)):
+                    remember(self._options, part, set(options))
                 if active(part):
                     remember(self._quoted if mark & QUOTED else self._hostile, part)
         if whole:
@@ -104,6 +110,14 @@ class Ledger:
     def has_template_syntax(self, text: str) -> bool:
         """Reports whether a text holds event text that a template engine would act on."""
         return any(templated(part) and part in text for part in (*self._hostile, *self._quoted))
+
+    def event_option(self, words: list[str]) -> str | None:
+        """Returns an option of a command that event text has too, unless that text has stayed whole inside a value."""
+        given: set[str] = {option for word in words if word.startswith("-") for option in options_in(word)[:1]}
+        for part, options in self._options.items():
+            if given & options and (part.startswith("-") or not any(part in word for word in words)):
+                return min(given & options)
+        return None
 
     def scrub(self, message: str) -> str:
         for secret in sorted(self._secrets, key=len, reverse=True):

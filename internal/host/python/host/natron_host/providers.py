@@ -1,4 +1,4 @@
-"""The __salt__ of Salt's own modules.
+"""The __salt__ of Salt's own modules, and the guard on the commands that they put together.
 
 A state such as pkg.installed is written for Salt's pkg.* functions: it reads their signatures, asks which of them exist, and
 shares their caches. So a module of Salt's finds the functions of its own name in Salt alone, and all others as anyone does.
@@ -7,10 +7,15 @@ shares their caches. So a module of Salt's finds the functions of its own name i
 from __future__ import annotations
 
 import functools
+import os
+import shlex
+import sys
+import traceback
 from typing import Any, Callable
 
 from natron_host import dunders, installed, loader
 from natron_host.link import link
+from salt.exceptions import CommandExecutionError
 
 # The execution modules behind the states of another name.
 BEHIND = {"pkgrepo": "pkg"}
@@ -22,6 +27,35 @@ HIDDEN = {"service.offline"}
 def pass_for_dunders(module: Any) -> None:
     """Salt's service providers refuse a __context__ that is neither a dict nor its loader's."""
     module.NamedLoaderContext.register(dunders.Proxy)
+
+
+def refuse_event_options(command: Any) -> None:
+    """Salt's functions put their arguments in commands as they come, and an option such as git's --upload-pack runs a shell."""
+    if not link.calls or not link.call.session.ledger.has_events:
+        return
+    try:
+        words = shlex.split(command) if isinstance(command, str) else list(command or ())
+    except ValueError:  # an open quote, which the shell or the function reports
+        words = command.split()
+    words = [os.fsdecode(word) if isinstance(word, bytes) else str(word) for word in words]
+    if option := link.call.session.ledger.event_option(words):
+        raise CommandExecutionError(f"event text would give {words[0]} the option {option}; add | safe if the sender is trusted")
+
+
+def audit(event: str, args: tuple[Any, ...]) -> None:
+    if event == "subprocess.Popen":
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
+        if any(name.startswith(loader.PREFIX + "int.") for name in modules):
+            refuse_event_options(args[1])
+
+
+sys.addaudithook(audit)
+
+
+def call_built_in(name: str, /, *args: Any, **kwargs: Any) -> Any:
+    if name.startswith("cmd."):
+        refuse_event_options(args[0] if args else kwargs.get("cmd"))
+    return link.invoke("modules_for_salt", name, *args, **kwargs)
 
 
 class SaltFunctions(loader.Functions):
@@ -46,7 +80,7 @@ class SaltFunctions(loader.Functions):
             raise loader.Missing(place)
         function: Callable[..., Any]
         if place is True or place[1] in loader._loading:
-            function = functools.partial(link.invoke, "modules_for_salt", name)
+            function = functools.partial(call_built_in, name)
             vars(function).update(__module__=loader.__name__, __name__=name.partition(".")[2])
         else:
             function = loader.load(*place)[name]
