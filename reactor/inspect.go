@@ -146,6 +146,7 @@ func (in *inspection) ids(ctx context.Context, file render.File, data any, open 
 			if err != nil && !in.custom(ctx, file.Env, a.Spec.Kind, a.Spec.Call.Fun) {
 				a.fail(err)
 			}
+			in.orchestration(ctx, a)
 		}
 		switch bad := new(fn.ArgError); {
 		case a.Err == nil:

@@ -39,9 +39,11 @@ type Site struct {
 type Tree struct {
 	*Site
 	files *reactions.Files
+	// Runs are the calls of state.orchestrate that Inspect has seen, and whose files exist.
+	Runs []wire.Call
 }
 
 // Open returns the files as they are from now on.
 func (s *Site) Open() *Tree {
-	return &Tree{s, reactions.Open(s.Files)}
+	return &Tree{Site: s, files: reactions.Open(s.Files)}
 }

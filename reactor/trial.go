@@ -29,7 +29,8 @@ func (e *Effects) Add(call wire.Call) {
 	e.calls = append(e.calls, describeCall(value.NewDict(), call))
 }
 
-func (e *Effects) take() (calls []any) {
+// Take returns the calls since it was last called.
+func (e *Effects) Take() (calls []any) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	calls, e.calls = e.calls, nil
@@ -131,7 +132,7 @@ func (t *Trial) row(ctx context.Context, o rules.Outcome) *value.Dict {
 	if o.Timed {
 		delay = float64(o.Time-o.Event.Time) / 1e6
 	}
-	for name, v := range value.NewDict("key", o.Key, "why", o.Why, "delay", delay, "errors", faults, "warnings", warnings, "effects", t.effects.take()).All() {
+	for name, v := range value.NewDict("key", o.Key, "why", o.Why, "delay", delay, "errors", faults, "warnings", warnings, "effects", t.effects.Take()).All() {
 		if value.Truth(v) {
 			row.Set(name, v)
 		}

@@ -75,6 +75,9 @@ func (e *Env) renderRun(ctx context.Context, run *record.Run, request sls.Reques
 	renderer, opts := templates.Renderer(ctx), templates.Config.Opts.Clone()
 	opts.Update(value.NewDict("test", run.Test, "saltenv", run.Env))
 	renderer.Vars["opts"], renderer.KeepTypes = opts, renderer.KeepTypes || value.Marks(run.Pillar)&value.Event != 0
+	if e.Restrict != nil {
+		e.Restrict(renderer)
+	}
 	request.Env = run.Env
 	return sls.Render(ctx, renderer, request)
 }
@@ -143,12 +146,7 @@ func errorMessages(err error) (messages []string) {
 }
 
 func stateOrchestrate(ctx context.Context, env *Env, a orchestrateArgs) (any, error) {
-	request := sls.Request{Mods: a.Mods, Exclude: sls.Listed(a.Exclude)}
-	if _, isText := value.String(a.Exclude); isText {
-		names, _ := fn.Convert[fn.Names](a.Exclude) // text always converts
-		request.Exclude = value.Strings(names).Items
-	}
-	return env.beginRun(ctx, a, request)
+	return env.beginRun(ctx, a, a.request())
 }
 
 type dataRunArgs struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/pillar"
+	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/modules"
 )
@@ -19,6 +20,8 @@ import (
 type Tree struct {
 	Backends *fileserver.Backends
 	Pillars  *pillar.Compiler
+	// Restrict, if set, changes the renderer of each run before it is used.
+	Restrict func(*render.Renderer)
 }
 
 var treeRunners = []*Func{

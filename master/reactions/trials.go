@@ -48,7 +48,7 @@ func (s *Service) Try(ctx context.Context, event wire.TrialEvent) (rows value.Bo
 
 // drySite returns a site that reads the master's own tree.
 func (s *Service) drySite() (*reactor.Site, error) {
-	site, err := DrySite(s.config, s.log, Dry{Effect: s.trials.effects.Add, custom: s.host.Python})
+	site, err := DrySite(s.config, s.log, Dry{Effect: s.trials.effects.Add, Live: s.host})
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ var layers = []layer{
 	{"examples": "."},
 	{"master": ". api api/acl api/console backup cluster rpc " +
 		"salt salt/connlimit salt/clients salt/salttest salt/zmtp salt/publisher salt/pack salt/crypt salt/guards salt/takeover salt/requests " +
-		"intake keys mine peer uploads pillars submit localjobs events credentials retention schedules extensions reactions refresh views metrics disk"},
+		"intake keys mine peer uploads pillars submit localjobs events credentials retention schedules extensions reactions simulation refresh views metrics disk"},
 	{"runners": ". cloud cloud/driver cloud/install cloud/saltify cloud/digitalocean cloud/digitalocean/dotest"},
 	{"orchestrate": ".", "reactor": ". thorium"},
 	{"minion": ". runtime modules states states/statetest system system/pki beacons sysstat grains outbox agentless"},

@@ -80,6 +80,8 @@ type checker struct {
 	custom map[string][]customModule
 	// templates has the paths in the tree that are known to be rendered as Jinja.
 	templates map[string]bool
+	// orchestrations has each file with a step in it.
+	orchestrations map[string]bool
 	// hasGit is set if a part of the state tree cannot be seen.
 	hasGit bool
 	salt   salt
@@ -89,7 +91,7 @@ type checker struct {
 // Run makes a check. It fails only if there is nothing to read, or if the request names a Python that has no Salt.
 func Run(ctx context.Context, request Request) (*Report, error) {
 	c := &checker{known: map[Finding]bool{}, read: map[string]bool{}, custom: map[string][]customModule{}, templates: map[string]bool{}}
-	c.sides = newSides()
+	c.sides, c.orchestrations = newSides(), map[string]bool{}
 	var daemons []*daemon
 	var trees []*tree
 	if request.ConfigDir != "" {
@@ -137,7 +139,7 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 
 func (c *checker) report(saltMinions bool) *Report {
 	slices.SortStableFunc(c.findings, func(a, b Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
-	r := &Report{Files: len(c.read)}
+	r := &Report{Files: len(c.read), orchestrations: c.orchestrations}
 	if c.salt.installed != nil {
 		r.Salt = c.salt.installed.Version
 	}

@@ -19,6 +19,8 @@ type Report struct {
 	Salt string
 	// Files counts those that were read.
 	Files int
+	// orchestrations has the path of each file with a step in it.
+	orchestrations map[string]bool
 }
 
 // Count returns the number of findings of a level.

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -63,6 +64,8 @@ func (c *checker) inspect(ctx context.Context, d *daemon, rule *rules.Rule, tree
 			if c.hasGit && inTree {
 				level, message = Unjudged, message+"; it may be in git"
 			}
+		case c.hasGit && errors.Is(finding.Err, fs.ErrNotExist):
+			level, message = Unjudged, message+"; it may be in git"
 		case finding.EventText:
 			level, about.Kind, message = Unjudged, "event text", "this fails for some events: "+message
 		case errors.Is(finding.Err, reactions.ErrNoEffect):

@@ -131,6 +131,7 @@ func (c *checker) declared(file Place, all []declaration, f family) {
 		return strings.HasPrefix(d.function, "salt.") || strings.HasPrefix(d.function, "natron.")
 	})
 	if orchestration {
+		c.orchestrations[file.File] = true
 		c.masterFiles[file.File] = true
 	}
 	for _, d := range all {

@@ -19,13 +19,13 @@ import (
 func (a *app) orchCommands() []*cobra.Command {
 	command := &cobra.Command{
 		Use:     "orch",
-		Short:   "List, watch and steer orchestrations",
+		Short:   "List, watch, steer, check and test orchestrations",
 		Example: "  natron orch list --status waiting\n  natron orch approve 20261231100000000000 gate",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(
-		a.orchList(), a.orchShow(), a.orchWatch(), a.orchGraph(), a.orchRetry(),
+		a.orchList(), a.orchShow(), a.orchWatch(), a.orchGraph(), a.orchRetry(), a.orchCheck(), a.orchTest(),
 		a.orchSteer(record.Approve, "approved", "JID [STEP]", "Approve a step that waits for it"),
 		a.orchSteer(record.Deny, "denied", "JID [STEP]", "Fail a step that waits for approval"),
 		a.orchSteer(record.Pause, "paused", "JID", "Let a run start no further step until it is resumed"),

@@ -16,10 +16,15 @@ type logClock struct {
 	byWallClock bool
 	// master is this master's name, once it has taken over.
 	master string
+	// simulated takes the place of all this in a Simulation, and is otherwise nil.
+	simulated *simulatedClock
 }
 
 // Now returns the log's time in microseconds. Position.Clock converts it to the wall clock's.
 func (s *Store) Now() int64 {
+	if s.clock.simulated != nil {
+		return s.clock.simulated.now.Load()
+	}
 	if steady := s.clock.leading.Load(); steady != nil {
 		return steady.Now()
 	}

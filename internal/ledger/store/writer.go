@@ -82,6 +82,9 @@ func Decide[T any](s *Store, f func(*Tx) (T, error)) (T, error) {
 
 // At proposes work at a time of the log.
 func (s *Store) At(when int64, propose func(*Tx)) *time.Timer {
+	if s.clock.simulated != nil {
+		return s.clock.simulated.at(when, propose)
+	}
 	return time.AfterFunc(time.Duration(when-s.Now())*time.Microsecond, func() { s.Go(propose) })
 }
 
