@@ -23,6 +23,7 @@ func (r *Reactor) index(tx *store.Tx) {
 	}
 	r.engine.Set = rules.NewSet(all)
 	r.current.Store(r.engine.Set)
+	r.findRunning(tx)
 }
 
 // Rules returns the rules in force. It is for use once the leader has begun.

@@ -1,6 +1,7 @@
 package reactor
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"sync"
@@ -44,6 +45,9 @@ type task struct {
 	bytes int
 	// recalled is set once the writer has taken the reaction back. It is then not rendered, or the result is not used.
 	recalled *atomic.Bool
+	// interrupt ends interrupted, and so the rendering. Both are nil unless the rule may cancel its reactions.
+	interrupted context.Context
+	interrupt   context.CancelFunc
 }
 
 // recall takes some reactions back from the worker. Of each lane they are the last ones handed over, or the caller removes
@@ -79,6 +83,7 @@ func (r *Reactor) queueOf(rule string) *queue {
 func (r *Reactor) advance(tx *store.Tx, lane string) {
 	rule, _, _ := strings.Cut(lane, "\x00")
 	q := r.queueOf(rule)
+	r.replaceRunning(tx, lane)
 	if !q.listed[lane] {
 		q.listed[lane], q.turns = true, append(q.turns, lane)
 	}
@@ -93,6 +98,9 @@ func (r *Reactor) advance(tx *store.Tx, lane string) {
 		q.turns = append(dropFirst(q.turns), id)
 		next := task{Reaction: tx.WaitingReaction(id, handed), recalled: new(atomic.Bool)}
 		next.bytes = value.Weight(next.Event.Data, maxHandedBytes)
+		if r.mayCancel(rule) {
+			next.interrupted, next.interrupt = context.WithCancel(context.Background())
+		}
 		q.tasks[next.ID] = next
 		q.handed[id], q.count, q.bytes = handed+1, q.count+1, q.bytes+next.bytes
 		tx.After(func() {
@@ -176,10 +184,7 @@ func (r *Reactor) serve(rule string) {
 			if tree == nil || time.Since(opened) > treeAge {
 				tree, opened = r.Site.Open(), time.Now()
 			}
-			var actions []Action
-			if !next.recalled.Load() {
-				actions = tree.Render(store.WithCause(ctx, next.cause), &next.Match, &next.Event)
-			}
+			actions := next.render(ctx, tree)
 			release()
 			batch[i] = task{}
 			if r.Tasks.Context().Err() != nil {
@@ -193,7 +198,7 @@ func (r *Reactor) serve(rule string) {
 	}
 }
 
-var errRecalled = errors.New("the reaction has been paused or dropped")
+var errRecalled = errors.New("the reaction has been paused, dropped or cancelled")
 
 // cause is that of the jobs and events that the task's templates start, which count as one action of the rule.
 func (t task) cause(tx *store.Tx) (record.Cause, error) {

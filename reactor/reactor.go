@@ -54,6 +54,7 @@ type Reactor struct {
 	queues map[string]*queue
 	// busy holds the lane of each reaction whose jobs count against a limit, by the reaction's key.
 	busy    map[string]string
+	running runningJobs
 	alarm   *time.Timer
 	alarmAt int64
 	// inlineFrame is the last frame that has waited for a reaction.
@@ -72,6 +73,7 @@ func (r *Reactor) Observe(tx *store.Tx, rec *record.Record) {
 		r.index(tx)
 	case *record.JobEnd:
 		r.watchBreaker(tx, rec, body.Owner.Rule)
+		r.running.remove(body.JID, body.Owner)
 		r.release(tx, body.Owner.Reaction)
 	case *record.ReactionFailed:
 		r.watchBreaker(tx, rec, body.Rule)
@@ -180,10 +182,11 @@ func (l *ruleState) Decide(d rules.Decision) {
 			}
 		}
 	}
-	l.explainDecision(cause, &d)
 	if d.Match != nil && l.muted(cause, &d) {
 		d.Match = nil
 	}
+	l.reactor.applyBusy(l.tx, &d, cause.Seq)
+	l.explainDecision(cause, &d)
 	if d.Change != nil {
 		if d.Change.Hold {
 			d.Change.Event = carried
@@ -238,7 +241,10 @@ func (r *Reactor) dispatch(tx *store.Tx, reaction *store.Reaction, a *Action) er
 	if err != nil {
 		return err
 	}
-	_, err = r.Jobs.Start(tx, a.Spec, cause, record.Owner{Reaction: reaction.ID, Rule: reaction.Match.Rule, Key: keyOf(&reaction.Match)})
+	job, err := r.Jobs.Start(tx, a.Spec, cause, record.Owner{Reaction: reaction.ID, Rule: reaction.Match.Rule, Key: keyOf(&reaction.Match)})
+	if err == nil {
+		r.noteRunning(job)
+	}
 	return err
 }
 

@@ -48,6 +48,8 @@ type Decision struct {
 	Detail string
 	// Displaces is set if the window gives up the event that it holds for this one, and says why.
 	Displaces record.Reason
+	// Cancels is set if the event cancels the waiting and running reactions of the key.
+	Cancels bool
 	// Item is what the decision is about, if the rule has for_each. Items is set instead if it is about so many.
 	Item  *record.Item
 	Items int
@@ -102,9 +104,15 @@ func (r *Rule) decideShort(named []string) Decision {
 
 // Apply has one long-form rule decide on the current event.
 func (e *Engine) Apply(state State, r *Rule, tag string) {
+	if e.cancels(state, r, tag) {
+		return
+	}
 	starts := slices.ContainsFunc(r.Tags, func(pattern string) bool { return glob.Match(pattern, tag) })
 	follows := r.absence.Tag != "" && glob.Match(r.absence.Tag, tag)
 	why := "the tag does not match"
+	if !starts && r.cancel.concerns(tag) {
+		why = "cancel_on: when is false: " + r.cancel.when.String()
+	}
 	if starts && r.when != nil {
 		var err error
 		if starts, err = r.when.Bool(variables(state, r.when)); err != nil {

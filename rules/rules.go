@@ -3,6 +3,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -40,6 +41,7 @@ type Rule struct {
 	// Files are salt:// URLs or absolute paths, or globs of either, with one spelling for each.
 	Files       []string
 	Concurrency int
+	WhenBusy    WhenBusy
 	TTL         time.Duration
 	Breaker     Breaker
 
@@ -49,6 +51,7 @@ type Rule struct {
 	// allWithin is not 0 if every one of the tags has to be seen.
 	allWithin time.Duration
 	absence   absence
+	cancel    cancellation
 }
 
 type longForm struct {
@@ -63,6 +66,8 @@ type longForm struct {
 	AllOf       *value.Dict   `arg:"all_of" doc:"React once each of some tags was seen within a time."`
 	Unless      *value.Dict   `arg:"unless_followed_by" doc:"React if a tag does not follow within a time."`
 	Concurrency *int          `arg:"concurrency" doc:"Number of reactions whose jobs may run at once."`
+	WhenBusy    string        `arg:"when_busy" doc:"What happens at that number: wait, latest, replace or drop."`
+	CancelOn    *value.Dict   `arg:"cancel_on" doc:"Tag and condition of the events that cancel the work of their key."`
 	TTL         time.Duration `arg:"ttl" doc:"Time within which a minion must start a job."`
 	Breaker     *value.Dict   `arg:"breaker" doc:"Pause the rule after so many failures within a time."`
 }
@@ -183,7 +188,7 @@ func (r *Rule) parseLong() error {
 	case form.Concurrency != nil && r.Concurrency < 1:
 		return fmt.Errorf("concurrency is %d, want 1 or more", r.Concurrency)
 	}
-	return CheckName(r.Name)
+	return cmp.Or(CheckName(r.Name), r.readWhenBusy(form.WhenBusy), r.readCancelOn(form.CancelOn))
 }
 
 func compile(option string, written any, into **condition.Expr) (err error) {

@@ -37,7 +37,7 @@ func NewSet(rules []*Rule) *Set {
 	s := &Set{rules: rules, byName: make(map[string]*Rule, len(rules))}
 	for i, rule := range rules {
 		s.byName[rule.Name] = rule
-		for _, tag := range rule.Tags {
+		for _, tag := range slices.Concat(rule.Tags, rule.cancel.tags) {
 			s.root.add(tag, i)
 		}
 		if rule.absence.Tag != "" {

@@ -129,7 +129,7 @@ func (w *window) fire() {
 	}
 	w.decline("", "")
 	w.decision.Match = &record.Match{Rule: r.Name, Files: r.Files, TTL: r.TTL, Limit: r.Concurrency}
-	if r.Concurrency > 0 {
+	if r.Concurrency > 0 || r.Cancels() {
 		w.decision.Match.Key = w.next.Key
 	} else {
 		w.decision.Match.KeyValue = w.next.Key

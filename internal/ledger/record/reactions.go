@@ -10,7 +10,7 @@ import (
 )
 
 var reactionKinds = []func() Body{
-	kind[Match], kind[Reacted], kind[ReactionFailed], kind[ReactionRetried], kind[Window], kind[RuleChange], kind[Decided],
+	kind[Match], kind[Reacted], kind[ReactionFailed], kind[ReactionRetried], kind[Window], kind[RuleChange], kind[Withdrawn], kind[Decided],
 }
 
 // RuleKey names what one rule keeps for one value of its key.
@@ -56,6 +56,14 @@ type Reacted struct {
 	Key      string `cbor:"3,keyasint,omitempty"`
 	// Jobs is the number of jobs whose end the rule's limit waits for.
 	Jobs int `cbor:"4,keyasint,omitempty"`
+}
+
+// Withdrawn ends the first or the last waiting reaction of a rule and key, which dispatches nothing.
+type Withdrawn struct {
+	Reaction uint64 `cbor:"1,keyasint"`
+	Rule     string `cbor:"2,keyasint"`
+	Key      string `cbor:"3,keyasint,omitempty"`
+	Last     bool   `cbor:"4,keyasint,omitempty"`
 }
 
 // ReactionFailed says that a part of a reaction dispatched nothing. If a rule could not even decide whether to react,
@@ -150,6 +158,7 @@ func (c Cause) Recurs() bool {
 }
 
 func (*Match) Kind() string           { return "match" }
+func (*Withdrawn) Kind() string       { return "reaction.withdrawn" }
 func (*Reacted) Kind() string         { return "reacted" }
 func (*ReactionFailed) Kind() string  { return "reaction.failed" }
 func (*ReactionRetried) Kind() string { return "reaction.retried" }

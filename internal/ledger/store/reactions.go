@@ -139,6 +139,8 @@ func (s *State) foldReactions(r *record.Record) {
 			s.BusyReactions.put(SeqKey(body.Reaction), &BusyReaction{Lane: id, Jobs: body.Jobs})
 		}
 		s.putLane(id, lane)
+	case *record.Withdrawn:
+		s.foldWithdrawn(body)
 	case *record.Job:
 		if body.Owner.Run == "" && r.Cause.Recurs() {
 			s.recurrences.put(SeqKey(r.Cause.Root), &recurrences{Count: s.Recurrences(r.Cause.Root) + 1, Last: r.Time})
@@ -205,6 +207,19 @@ func (s *State) foldMatch(r *record.Record, match *record.Match) {
 	s.putLane(id, lane)
 	counts := s.ruleCounts(match.Rule)
 	counts.Fired, counts.Last = counts.Fired+1, r.Time
+}
+
+func (s *State) foldWithdrawn(body *record.Withdrawn) {
+	id := record.RuleKey(body.Rule, body.Key)
+	lane := s.Lanes.Get(id)
+	lane.Waiting--
+	if body.Last {
+		s.waiting.delete(waitingKey(id, lane.First+lane.Waiting))
+	} else {
+		s.waiting.delete(waitingKey(id, lane.First))
+		lane.First++
+	}
+	s.putLane(id, lane)
 }
 
 func (s *State) releaseLane(reaction string) {
