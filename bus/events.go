@@ -56,7 +56,8 @@ func (c *Client) Send(ctx context.Context, tag string, data any) error {
 		return err
 	}
 	event := &wire.Event{Tag: tag, Data: value.Box{V: parsed}, JID: os.Getenv(wire.JIDVariable)}
-	receipt, err := Call(ctx, c, wire.Send, wire.Batch{First: wire.Number{Epoch: rand.Uint64(), Counter: 1}, Items: []wire.Item{{Event: event}}})
+	batch := wire.Batch{First: wire.Number{Epoch: rand.Uint64(), Counter: 1}, Items: []wire.Item{{Event: event}}, User: CommandUser()}
+	receipt, err := Call(ctx, c, wire.Send, batch)
 	if why := receipt.Refused[0]; why != "" {
 		return errors.New(why)
 	}
@@ -75,12 +76,18 @@ type Event struct {
 	Sender string
 	// Cause is the seq of what led to the event, or 0.
 	Cause uint64
+	// User is the person, token or webhook that the event came from, or empty.
+	User string
 }
 
 // Subscription says which events to follow. The zero value is all of them, from now on.
 type Subscription struct {
-	// Tag is a glob, and Where an expr-lang condition over tag, data, id and grains. The master applies both.
+	// Tag is a glob, and Where an expr-lang condition over tag, data, id, user and grains. The master applies both.
 	Tag, Where string
+	// User, if set, is a glob of the events' user.
+	User string
+	// Until, if set, ends the subscription after the events of that time.
+	Until time.Time
 	// After begins behind that seq, and Since at that time or with the oldest event that is kept.
 	After uint64
 	Since time.Time
@@ -120,7 +127,7 @@ func (c *Client) Subscribe(ctx context.Context, s Subscription, f func(Event) er
 				return i, err
 			}
 			data := value.JSON{Compact: true}.Append(nil, e.Data)
-			if err := f(Event{e.Seq, time.UnixMicro(e.Time), e.Tag, data, e.Sender, e.Cause}); err != nil {
+			if err := f(Event{e.Seq, time.UnixMicro(e.Time), e.Tag, data, e.Sender, e.Cause, e.User}); err != nil {
 				return i, err
 			}
 		}
@@ -131,7 +138,10 @@ func (c *Client) Subscribe(ctx context.Context, s Subscription, f func(Event) er
 // Follow is Subscribe for Natron's own commands. It calls f with each page, which may be empty, and with the first as
 // soon as the position is fixed. If f fails, it returns how many of the events it has handled.
 func Follow(ctx context.Context, c *Client, s Subscription, f func([]wire.Logged) (int, error)) error {
-	cursor := wire.Cursor{Tag: s.Tag, Where: s.Where, NoWait: s.NoWait}
+	cursor := wire.Cursor{Tag: s.Tag, Where: s.Where, User: s.User, NoWait: s.NoWait}
+	if !s.Until.IsZero() {
+		cursor.Until = max(s.Until.UnixMicro(), 1)
+	}
 	page, err := firstPage(ctx, c, s, cursor)
 	if err != nil {
 		return err
@@ -141,7 +151,7 @@ func Follow(ctx context.Context, c *Client, s Subscription, f func([]wire.Logged
 		if failure != nil && handled < len(page.Events) {
 			page.After = page.Events[handled].Seq - 1
 		}
-		if err := cmp.Or(remember(ctx, c, s.Name, page.After), failure); err != nil || s.NoWait && page.After >= end {
+		if err := cmp.Or(remember(ctx, c, s.Name, page.After), failure); err != nil || page.Ended || s.NoWait && page.After >= end {
 			return err
 		}
 		cursor.After = page.After

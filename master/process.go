@@ -42,10 +42,12 @@ type Options struct {
 
 // process is what outlives a master's terms. A term ends when a member stops leading, or when the disk is full.
 type process struct {
-	config  *config.Master
-	options Options
-	fleet   FleetOptions
-	salt    salt.Options
+	// runPages is where the console shows runs, or "".
+	runPages string
+	config   *config.Master
+	options  Options
+	fleet    FleetOptions
+	salt     salt.Options
 	// saltPorts is empty without salt_protocol.
 	saltPorts salt.Ports
 	// cluster is nil for a lone master.
@@ -86,6 +88,7 @@ func Run(ctx context.Context, cfg *config.Master, options Options) (err error) {
 	if err := web.CheckModules(); err != nil {
 		return err
 	}
+	p.runPages = web.RunPages()
 	var closeDoor, stopAPI func()
 	p.listen = sync.OnceValue(func() (err error) {
 		if closeDoor, err = p.openDoor(); err != nil {

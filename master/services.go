@@ -68,7 +68,7 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	// Runners and the master's own execution functions reach the services through functions and host.
 	functions := &runners.Master{
 		Config: cfg, Store: st, Jobs: s.jobs, Host: host, Tree: runners.Tree{Backends: host.Own.Files, Pillars: host.Own.Pillar},
-		Fingerprint: t.bus.Fingerprint(), Addresses: link.Addresses, Functions: runners.Tables(),
+		Fingerprint: t.bus.Fingerprint(), Addresses: link.Addresses, Functions: runners.Tables(), RunPages: p.runPages,
 	}
 
 	s.Intake = intake.New(st, s.jobs, p.fleet.EventRate, log)

@@ -40,6 +40,8 @@ type Master struct {
 	Reactions
 	CloudServices
 	ScheduleServices
+	// RunPages is what a run's id follows in the address of its page in the console, or "".
+	RunPages string
 	// Fingerprint is what minions pin.
 	Fingerprint string
 	// ParseSaltKey returns the text under which a key of Salt's minion is stored. It is nil without salt_protocol.
@@ -49,7 +51,7 @@ type Master struct {
 	// Refreshed is told of each successful call of a function that is fn.Everywhere.
 	Refreshed func(wire.Call) error
 	// SendEvent checks an event and appends it to a frame, or commits it if tx is nil.
-	SendEvent func(tx *store.Tx, event wire.Event, cause record.Cause) error
+	SendEvent func(tx *store.Tx, user string, event wire.Event, cause record.Cause) error
 	// Functions are the runners and wheel functions.
 	Functions map[wire.Kind]fn.Table[*Env]
 }

@@ -22,7 +22,7 @@ type sendArgs struct {
 }
 
 func eventSend(_ context.Context, env *Env, a sendArgs) (bool, error) {
-	err := env.SendEvent(env.Tx, wire.Event{Tag: string(a.Tag), Data: value.Box{V: a.Data.Clone()}}, env.Effect)
+	err := env.SendEvent(env.Tx, env.User, wire.Event{Tag: string(a.Tag), Data: value.Box{V: a.Data.Clone()}}, env.Effect)
 	return err == nil, err
 }
 

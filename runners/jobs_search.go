@@ -11,6 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/wire"
 )
 
 const (
@@ -34,10 +35,10 @@ func (m *timeArg) SetArg(e value.Entry) (err error) {
 
 // jobQuery selects jobs. What is not set matches all.
 type jobQuery struct {
-	metadata           *value.Dict
-	functions, targets []string
-	from, until        time.Time
-	without            string
+	metadata                  *value.Dict
+	functions, targets, users []string
+	from, until               time.Time
+	without                   string
 }
 
 func (q jobQuery) matches(started time.Time, entry *value.Dict) bool {
@@ -52,6 +53,7 @@ func (q jobQuery) matches(started time.Time, entry *value.Dict) bool {
 	return entry.Str("Function") != q.without && !started.Before(q.from) && (q.until.IsZero() || !started.After(q.until)) &&
 		(q.metadata.Len() == 0 || slices.ContainsFunc(q.metadata.Entries(), shared)) &&
 		(q.functions == nil || matchesAny(q.functions, entry.Str("Function"))) &&
+		(q.users == nil || slices.ContainsFunc(q.users, func(p string) bool { return wire.MatchUser(p, entry.Str("User")) })) &&
 		(q.targets == nil || slices.ContainsFunc(targets, func(t any) bool { return matchesAny(q.targets, value.Str(t)) }))
 }
 
@@ -103,6 +105,7 @@ type listArgs struct {
 	Metadata  *value.Dict `arg:"search_metadata,keyword" doc:"A map, one entry of which the job's metadata must have."`
 	Functions fn.Names    `arg:"search_function,keyword" doc:"Globs, one of which the function must match."`
 	Targets   fn.Names    `arg:"search_target,keyword" doc:"Globs, one of which the target must match."`
+	Users     fn.Names    `arg:"search_user,keyword" doc:"Globs, one of which the user must match."`
 	From      timeArg     `arg:"start_time,keyword" doc:"Only jobs that began at or after this time, in UTC."`
 	Until     timeArg     `arg:"end_time,keyword" doc:"Only jobs that began at or before this time, in UTC."`
 	Count     int         `arg:"count,keyword" doc:"List only so many of the latest."`
@@ -111,7 +114,7 @@ type listArgs struct {
 }
 
 func jobsList(ctx context.Context, env *Env, a listArgs) (*value.Dict, error) {
-	query := jobQuery{metadata: a.Metadata, functions: a.Functions, targets: a.Targets, from: a.From.Time, until: a.Until.Time}
+	query := jobQuery{metadata: a.Metadata, functions: a.Functions, targets: a.Targets, users: a.Users, from: a.From.Time, until: a.Until.Time}
 	entries, err := query.latest(ctx, env, a.Count)
 	found := value.NewDict()
 	for _, e := range entries {

@@ -30,7 +30,7 @@ func changeKeys(env *Env, selector keySelector, to record.KeyState, from map[str
 		}
 		for _, key := range keys {
 			if from[key.group] {
-				moveKey(tx, env.Effect, key, to)
+				moveKey(tx, env, key, to)
 			}
 		}
 		for _, key := range keys {
@@ -42,16 +42,17 @@ func changeKeys(env *Env, selector keySelector, to record.KeyState, from map[str
 }
 
 // moveKey gives a key a state. An id has one key, so accepting another first deletes that, and all that belongs to it.
-func moveKey(tx *store.Tx, cause record.Cause, key listedKey, to record.KeyState) {
+func moveKey(tx *store.Tx, env *Env, key listedKey, to record.KeyState) {
 	own := tx.Keys.Get(key.id)
 	if key.group == DeniedKeys && (to == record.Deleted || to == record.Rejected && own != nil) {
-		tx.Append(cause, &record.Denied{ID: key.id})
+		tx.Append(env.Effect, &record.Denied{ID: key.id})
+		tx.AppendChange(env.User, env.Effect, "natron/keys/denied/deleted", value.NewDict("id", key.id))
 		return
 	}
 	if own != nil && own.Public != key.public {
-		tx.Append(cause, &record.Key{ID: own.ID, Public: own.Public, State: record.Deleted})
+		tx.AppendBy(env.User, env.Effect, &record.Key{ID: own.ID, Public: own.Public, State: record.Deleted})
 	}
-	tx.Append(cause, &record.Key{ID: key.id, Public: key.public, State: to})
+	tx.AppendBy(env.User, env.Effect, &record.Key{ID: key.id, Public: key.public, State: to})
 }
 
 type acceptArgs[S keySelector] struct {
@@ -104,7 +105,7 @@ func keyPreseed(_ context.Context, env *Env, a preseedArgs) (*value.Dict, error)
 	return grouped([]listedKey{key}, nil), env.Commit(func(tx *store.Tx) error {
 		switch tx.Accepted(a.ID) {
 		case "":
-			moveKey(tx, env.Effect, key, record.Accepted)
+			moveKey(tx, env, key, record.Accepted)
 		case public:
 		default:
 			return fmt.Errorf("%s already has another accepted key; delete that first", a.ID)
@@ -138,7 +139,7 @@ func keyGenAccept(ctx context.Context, env *Env, a genAcceptArgs) (*value.Dict, 
 		if tx.Accepted(a.ID) != "" && !a.Force {
 			pair = value.NewDict()
 		} else {
-			moveKey(tx, env.Effect, listedKey{AcceptedKeys, a.ID, pair.Str("pub")}, record.Accepted)
+			moveKey(tx, env, listedKey{AcceptedKeys, a.ID, pair.Str("pub")}, record.Accepted)
 		}
 		return nil
 	})
@@ -168,6 +169,11 @@ type listenerAddArgs struct {
 	Public string `arg:"pub,required" doc:"Its public key."`
 }
 
+func changeListener(tx *store.Tx, env *Env, change string, listener *record.Listener) {
+	tx.Append(env.Effect, listener)
+	tx.AppendChange(env.User, env.Effect, "natron/listeners/"+change, value.NewDict("name", listener.Name))
+}
+
 func listenerAdd(_ context.Context, env *Env, a listenerAddArgs) (bool, error) {
 	if err := errors.Join(wire.CheckID(a.Name), bus.CheckPublic(a.Public)); err != nil {
 		return false, err
@@ -176,7 +182,7 @@ func listenerAdd(_ context.Context, env *Env, a listenerAddArgs) (bool, error) {
 		if known := tx.Listeners.Get(a.Name); known != nil && known.Public != a.Public {
 			return fmt.Errorf("there is already a listener %s; revoke it first", a.Name)
 		}
-		tx.Append(env.Effect, &record.Listener{Name: a.Name, Public: a.Public})
+		changeListener(tx, env, "added", &record.Listener{Name: a.Name, Public: a.Public})
 		return nil
 	})
 }
@@ -187,7 +193,7 @@ func listenerResume(_ context.Context, env *Env, a listenerArgs) (bool, error) {
 		if known == nil {
 			return fmt.Errorf("there is no listener %q", a.Name)
 		}
-		tx.Append(env.Effect, &record.Listener{Name: a.Name, Public: known.Public})
+		changeListener(tx, env, "resumed", &record.Listener{Name: a.Name, Public: known.Public})
 		return nil
 	})
 }
@@ -197,7 +203,7 @@ func listenerRevoke(_ context.Context, env *Env, a listenerArgs) (bool, error) {
 		if tx.Listeners.Get(a.Name) == nil {
 			return fmt.Errorf("there is no listener %q", a.Name)
 		}
-		tx.Append(env.Effect, &record.Listener{Name: a.Name})
+		changeListener(tx, env, "revoked", &record.Listener{Name: a.Name})
 		return nil
 	})
 }

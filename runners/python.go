@@ -182,8 +182,12 @@ func clientEvents(ctx context.Context, env *Env, a clientEventsArgs) ([]any, err
 	return []any{after, events}, nil
 }
 
-// EventForPython returns a record's event as a map of tag and data, marked, and with its secrets masked.
+// EventForPython returns a record's event as a map of tag, data, seq and any user, marked, and with its secrets masked.
 func EventForPython(r *record.Record) *value.Dict {
 	event := r.Event()
-	return value.NewDict("tag", value.Marked(event.Tag, value.Event), "data", value.MarkAll(value.Mask(event.Data), value.Event))
+	given := value.NewDict("tag", value.Marked(event.Tag, value.Event), "data", value.MarkAll(value.Mask(event.Data), value.Event), "seq", event.Seq)
+	if event.User != "" {
+		given.Set("user", value.Marked(event.User, value.Event))
+	}
+	return given
 }

@@ -72,6 +72,12 @@ func changeRule(env *Env, change *record.RuleChange, done, refusal string) (any,
 		changed = exists == (change.Files == nil)
 		if changed {
 			tx.Append(env.Effect, change)
+			tag, data := "natron/rules/deleted", value.NewDict("rule", change.Name)
+			if change.Files != nil {
+				tag = "natron/rules/added"
+				data.Set("react", value.Strings(change.Files))
+			}
+			tx.AppendChange(env.User, env.Effect, tag, data)
 		}
 		return nil
 	})

@@ -2,7 +2,11 @@ package runners
 
 import (
 	"errors"
+	"fmt"
 	"time"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 )
 
 // startTimeLayout is that of a job's StartTime.
@@ -18,4 +22,16 @@ func ParseTime(text string) (time.Time, error) {
 		}
 	}
 	return time.Time{}, errors.New("want a time such as 2026-05-01, 2026-05-01T12:00:00Z or \"2026, May 01 12:00\"")
+}
+
+// ParseAgoOrTime reads a time as ParseTime does, or a length of time that it lies back.
+func ParseAgoOrTime(text string) (time.Time, error) {
+	if ago, err := fn.Convert[time.Duration](text); err == nil {
+		return clock.Now().Add(-ago), nil
+	}
+	at, err := ParseTime(text)
+	if err != nil {
+		return at, fmt.Errorf("%w, or how long ago, such as 2h", err)
+	}
+	return at, nil
 }

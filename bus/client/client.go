@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
-	"os/user"
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/config"
@@ -42,20 +41,15 @@ func Dial(cfg *config.Master, onState func(error)) (*Client, error) {
 }
 
 // User returns who runs this command, as Salt names them.
-func User() string {
-	if name := os.Getenv("SUDO_USER"); name != "" {
-		return "sudo_" + name
-	}
-	if current, err := user.Current(); err == nil {
-		return current.Username
-	}
-	return fmt.Sprint("uid ", os.Getuid())
-}
+func User() string { return bus.CommandUser() }
 
 // Submit starts a job, once however often the request is repeated.
 func (c *Client) Submit(ctx context.Context, spec wire.Spec) (wire.Started, error) {
 	if spec.User == "" {
 		spec.User = User()
+		if spec.AnswersApproval() {
+			spec.Groups = bus.CommandGroups()
+		}
 	}
 	order := wire.Order{Number: wire.Number{Epoch: rand.Uint64(), Counter: 1}, Spec: spec, Parent: os.Getenv(wire.JIDVariable)}
 	return bus.Call(ctx, c.Client, wire.Submit, order)
@@ -116,7 +110,7 @@ func (c *Client) Sender() *Sender { return &Sender{c, wire.Number{Epoch: rand.Ui
 
 // Send returns once the events are committed.
 func (s *Sender) Send(ctx context.Context, events ...wire.Event) error {
-	batch := wire.Batch{First: s.next}
+	batch := wire.Batch{First: s.next, User: User()}
 	for _, event := range events {
 		event.JID = os.Getenv(wire.JIDVariable)
 		batch.Items = append(batch.Items, wire.Item{Event: &event})

@@ -62,18 +62,24 @@ func (c *Credential) ValidAt(now int64) bool { return c != nil && (c.Expire == 0
 type Granting struct {
 	Number     Number
 	Credential Credential
+	// By is the user who asks for an API token.
+	By string
 }
 
 // Revocation names what to revoke, by one of a credential's hash, an API token's name and the user of logins.
 type Revocation struct {
 	Number            Number
 	Hash, Token, User string
+	// By is the user who asks.
+	By string
 }
 
 // Resumption names a suspended API token.
 type Resumption struct {
 	Number Number
 	Token  string
+	// By is the user who asks.
+	By string
 }
 
 // LimitedOrder is the request for a job of a caller of the API.
@@ -110,8 +116,10 @@ type Delivery struct {
 	Digest string
 	// Credential is the hash of the sender's token, if it came with one.
 	Credential string
-	Tag        string
-	Data       *value.Dict
+	// Signed says that it came with a right signature instead.
+	Signed bool
+	Tag    string
+	Data   *value.Dict
 }
 
 // Delivered is what became of a delivery. The zero value means that it is committed.

@@ -26,7 +26,7 @@ const (
 // nothing, and is what an empty id, hash or name gives.
 type Caller struct {
 	kind callerKind
-	// id is a minion's id, a token's hash or a source's name.
+	// id is a minion's id, a token's hash, or the name of a source or an operator.
 	id string
 	// key is the public key that a minion has proved.
 	key string
@@ -34,6 +34,17 @@ type Caller struct {
 
 // Operator returns the caller for a command on the master, and for the master's own jobs.
 func Operator() Caller { return Caller{kind: operatorCaller} }
+
+// NamedOperator is Operator for a command or a job whose user is known.
+func NamedOperator(user string) Caller { return Caller{kind: operatorCaller, id: user} }
+
+// Name returns that of an operator or a source, and "" for any other caller.
+func (c Caller) Name() string {
+	if c.kind != operatorCaller && c.kind != sourceCaller {
+		return ""
+	}
+	return c.id
+}
 
 // MinionCaller returns the caller for a minion that has proved a key.
 func MinionCaller(id, key string) Caller { return named(minionCaller, id, key) }
@@ -117,9 +128,12 @@ func (c Caller) maySend(tag string) bool {
 }
 
 // WebhookCaller returns who sends a webhook: the holder of the token with a hash, or else a source that needs none.
-func WebhookCaller(hash string) Caller {
-	if hash == "" {
-		return SourceCaller("webhook")
+func WebhookCaller(hash string, signed bool) Caller {
+	switch {
+	case hash != "":
+		return TokenCaller(hash)
+	case signed:
+		return SourceCaller(SignedWebhook)
 	}
-	return TokenCaller(hash)
+	return SourceCaller(AnonymousWebhook)
 }

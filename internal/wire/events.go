@@ -32,8 +32,12 @@ type Cursor struct {
 	Latest bool
 	// NoWait returns at the log's end, even with no event.
 	NoWait bool
-	// Tag is a glob, and Where an expression over tag, data, id and grains. Empty ones match all.
+	// Tag is a glob, and Where an expression over tag, data, id, user and grains. Empty ones match all.
 	Tag, Where string
+	// User, if not empty, is a glob of the events' user.
+	User string
+	// Until, if not 0, is the time of the last events that are wanted, in Unix microseconds.
+	Until int64
 }
 
 // Page is events in order, and the position from which to go on.
@@ -46,6 +50,8 @@ type Page struct {
 	Gap bool
 	// Damaged says that the gap is due to damage, and not to retention.
 	Damaged bool
+	// Ended says that no further event lies before the cursor's Until.
+	Ended bool
 }
 
 // Logged is a committed event.
@@ -58,6 +64,8 @@ type Logged struct {
 	Sender string `cbor:"5,keyasint,omitempty"`
 	// Cause is the seq of the record that led to the event, or 0.
 	Cause uint64 `cbor:"6,keyasint,omitempty"`
+	// User is the person, token or webhook that the event came from, as the master found it, or empty.
+	User string `cbor:"50,keyasint,omitempty"`
 }
 
 // Stamp returns a time in Unix microseconds as programs are given it.
@@ -70,6 +78,9 @@ func (e Logged) Document() *value.Dict {
 	document := value.NewDict("seq", e.Seq, "tag", e.Tag, "data", e.Data, "time", Stamp(e.Time))
 	if e.Sender != "" {
 		document.Set("sender", e.Sender)
+	}
+	if e.User != "" {
+		document.Set("user", e.User)
 	}
 	if e.Cause != 0 {
 		document.Set("cause", int64(e.Cause))

@@ -44,6 +44,8 @@ type Number struct {
 type Batch struct {
 	First Number
 	Items []Item
+	// User is who runs a command. It is not read of a minion.
+	User string `cbor:",omitempty"`
 }
 
 // Item is one thing to commit. One of its first three fields is set. A minion's outbox stores it.
@@ -192,6 +194,10 @@ type Spec struct {
 	Delimiter string `cbor:"12,keyasint,omitempty"`
 	// MaxTargets, if not 0, refuses the job if its target matches more minions.
 	MaxTargets int `cbor:"19,keyasint,omitempty"`
+	// Groups are those of User, as the door found them. Only a job that answers an approval has them.
+	Groups []string `cbor:"50,keyasint,omitempty"`
+	// Requester is the user of the event to which a reaction's runner responds.
+	Requester string `cbor:"51,keyasint,omitempty"`
 	// Resolution holds what the leader has found a target with a regular expression to select. Only the job service
 	// reads it, and it is neither sent nor stored.
 	Resolution any `cbor:"-"`

@@ -63,19 +63,19 @@ func mint(ctx context.Context, c *client.Client, credential wire.Credential, lif
 		return "", err
 	}
 	token := newToken(&credential, lifetime)
-	_, err := bus.Call(ctx, c.Client, wire.Grant, wire.Granting{Number: newNumber(), Credential: credential})
+	_, err := bus.Call(ctx, c.Client, wire.Grant, wire.Granting{Number: newNumber(), Credential: credential, By: client.User()})
 	return token, err
 }
 
 // Revoke ends an API token, or a user's logins.
 func Revoke(ctx context.Context, c *client.Client, what wire.Revocation) error {
-	what.Number = newNumber()
+	what.Number, what.By = newNumber(), client.User()
 	_, err := bus.Call(ctx, c.Client, wire.Revoke, what)
 	return err
 }
 
 // ResumeToken lets an API token in again that a restore has suspended.
 func ResumeToken(ctx context.Context, c *client.Client, name string) error {
-	_, err := bus.Call(ctx, c.Client, wire.ResumeToken, wire.Resumption{Number: newNumber(), Token: name})
+	_, err := bus.Call(ctx, c.Client, wire.ResumeToken, wire.Resumption{Number: newNumber(), Token: name, By: client.User()})
 	return err
 }

@@ -51,6 +51,21 @@ func (b *backend) names(user string) bool {
 	return b != nil && slices.ContainsFunc(b.grants, func(g grant) bool { return g.to == user })
 }
 
+// groupsOf returns the groups that a module gave a user, and those of ^groups. The back end may be nil.
+func (b *backend) groupsOf(user string, given []string) []string {
+	if b == nil {
+		return nil
+	}
+	groups := slices.Clone(given)
+	for group, members := range b.groups {
+		if slices.Contains(members, user) {
+			groups = append(groups, group)
+		}
+	}
+	slices.Sort(groups)
+	return groups
+}
+
 // grant is the permissions of a user, of the users that a glob matches, or of a group whose name is followed by "%".
 type grant struct {
 	to   string

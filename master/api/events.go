@@ -30,7 +30,7 @@ func (x *exchange) streamEvents() error {
 	}
 	// A lone id is no event. It moves the place at which a client resumes, and keeps proxies from closing a quiet stream.
 	// Some of Salt's clients take it for one and fail on its empty data, so a request that could be theirs gets none.
-	loneIDs := cursor.Tag != "" || cursor.Where != "" || x.r.URL.Query().Has("after")
+	loneIDs := cursor.Tag != "" || cursor.Where != "" || cursor.User != "" || x.r.URL.Query().Has("after")
 	text := []byte("retry: 400\n")
 	if loneIDs {
 		text = fmt.Appendf(text, "id: %d\n\n", cursor.After)
@@ -59,7 +59,7 @@ func (x *exchange) streamEvents() error {
 // firstCursor finds where a stream begins, and has the master check its filter.
 func (x *exchange) firstCursor() (wire.Cursor, error) {
 	query := x.r.URL.Query()
-	cursor := wire.Cursor{Tag: query.Get("tag"), Where: cmp.Or(query.Get("where"), query.Get("expr")), Latest: true}
+	cursor := wire.Cursor{Tag: query.Get("tag"), Where: cmp.Or(query.Get("where"), query.Get("expr")), User: query.Get("user"), Latest: true}
 	now, err := ask(x, wire.Follow, cursor)
 	cursor.Latest, cursor.After = false, now.After
 	last := cmp.Or(x.r.Header.Get("Last-Event-ID"), query.Get("after"))

@@ -29,13 +29,10 @@ type caller struct {
 
 // name returns the user that jobs and logs record, or "" for a nil caller.
 func (c *caller) name() string {
-	switch {
-	case c == nil:
+	if c == nil {
 		return ""
-	case c.Token:
-		return "token:" + c.Name
 	}
-	return c.Name
+	return c.User()
 }
 
 // permission is what a route asks of its caller. The zero value admits nobody.
@@ -201,6 +198,9 @@ func (x *exchange) authorise(c *command) (err error) {
 		return refuse(http.StatusBadRequest, "the client %s is disabled; add it to netapi_enable_clients", c.client.name)
 	}
 	c.spec.User = c.caller.name()
+	if c.spec.AnswersApproval() {
+		c.spec.Groups = x.config.backends[c.caller.Eauth].groupsOf(c.caller.Name, c.caller.Groups)
+	}
 	if c.spec.Kind == wire.Local {
 		c.anywhere, c.within, err = c.caller.may.Minions(c.spec.Call)
 	} else {

@@ -97,6 +97,8 @@ func (x *exchange) receiveHook() error {
 	d := wire.Delivery{Number: newNumber(), Tag: strings.TrimSuffix("salt/netapi/hook/"+path, "/"), Data: data}
 	if x.caller != nil {
 		d.Credential = x.caller.Hash
+	} else {
+		d.Signed = len(x.hookSecrets()) > 0 // nothing else gets past the gate there
 	}
 	for _, name := range deliveryHeaders {
 		if id := x.r.Header.Get(name); id != "" && d.ID == "" {

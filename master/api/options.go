@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -42,6 +43,7 @@ type ServerOptions struct {
 	Chain          string      `arg:"ssl_chain" doc:"PEM file of intermediate certificates."`
 	DisableTLS     bool        `arg:"disable_ssl" default:"False" doc:"Serve plain HTTP."`
 	RootPrefix     string      `arg:"root_prefix" default:"/" doc:"Path below which every route lies."`
+	PublicURL      string      `arg:"public_url" doc:"Address of the API's root as a browser reaches it, for run.url. The default is the address that is listened on."`
 	MaxBody        int64       `arg:"max_request_body_size" default:"1048576" doc:"Most bytes in a request's body, up to 16 MiB."`
 	WebhookURL     string      `arg:"webhook_url" default:"/hook" doc:"Path below which webhooks are received."`
 	OpenWebhooks   bool        `arg:"webhook_disable_auth" default:"False" doc:"Take webhooks from anyone, on the paths that have no secret."`
@@ -98,7 +100,7 @@ func LoadConfig(master *config.Master) (*Config, error) {
 			return nil, master.Errorf("netapi_enable_clients", "there is no client %q%s", name, source.Suggest(name, clientNames()))
 		}
 	}
-	if err := c.readServer(); err != nil {
+	if err := cmp.Or(c.readServer(), c.checkPublicURL()); err != nil {
 		return nil, master.Errorf("rest_cherrypy", "rest_cherrypy: %w", err)
 	}
 	return c, nil

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
@@ -75,6 +76,13 @@ func (s *Service) Grant(_ context.Context, g wire.Granting) (wire.Nothing, error
 		}
 		g.Credential.Start = tx.Now
 		tx.AppendRecord(&record.Record{Number: g.Number, Body: &record.Granted{Credential: g.Credential}})
+		if c := byWallClock(tx.State, g.Credential, tx.Now); c.Token {
+			data := value.NewDict("name", c.Name, "allow", c.Permissions, "expires", nil)
+			if c.Expire != 0 {
+				data.Set("expires", wire.Stamp(c.Expire))
+			}
+			tx.AppendChange(g.By, record.Cause{}, "natron/tokens/added", data)
+		}
 		return nil
 	})
 }
@@ -107,10 +115,17 @@ func (s *Service) Revoke(_ context.Context, r wire.Revocation) (wire.Nothing, er
 			return nil
 		}
 		hashes, err := hashesToRevoke(tx, r)
-		if err == nil {
-			tx.AppendRecord(&record.Record{Number: r.Number, Body: &record.Revoked{Hashes: hashes}})
+		if err != nil {
+			return err
 		}
-		return err
+		tx.AppendRecord(&record.Record{Number: r.Number, Body: &record.Revoked{Hashes: hashes}})
+		switch {
+		case r.User != "":
+			tx.AppendChange(r.By, record.Cause{}, "natron/logins/revoked", value.NewDict("name", r.User))
+		case r.Token != "":
+			tx.AppendChange(r.By, record.Cause{}, "natron/tokens/revoked", value.NewDict("name", r.Token))
+		}
+		return nil
 	})
 }
 
@@ -127,6 +142,7 @@ func (s *Service) Resume(_ context.Context, r wire.Resumption) (wire.Nothing, er
 		resumed := &record.Granted{Credential: *token}
 		resumed.Credential.Suspended = false
 		tx.AppendRecord(&record.Record{Number: r.Number, Body: resumed})
+		tx.AppendChange(r.By, record.Cause{}, "natron/tokens/resumed", value.NewDict("name", r.Token))
 		return nil
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/condition"
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
@@ -68,7 +69,8 @@ func (s *Service) Next(ctx context.Context, cursor wire.Cursor) (page wire.Page,
 		}
 		cursor.NoWait = true
 	}
-	poll, cancel := context.WithTimeout(ctx, wire.PollTimeout)
+	timeout, passed := pollTimeout(cursor.Until)
+	poll, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if page.After > s.store.Latest() { // the cursor may come from a member that is further on
 		if err := s.replica.CatchUp(ctx); err != nil {
@@ -77,7 +79,8 @@ func (s *Service) Next(ctx context.Context, cursor wire.Cursor) (page wire.Page,
 	}
 	for size, began := 0, time.Now(); ; {
 		page.End = s.store.Latest()
-		if page.After == page.End && (size > 0 || cursor.NoWait) || size >= pageBytes || size > 0 && time.Since(began) > pageTimeout {
+		page.Ended = passed && page.After == page.End
+		if page.Ended || page.After == page.End && (size > 0 || cursor.NoWait) || size >= pageBytes || size > 0 && time.Since(began) > pageTimeout {
 			return page, nil
 		}
 		records, err := s.store.Read(poll, page.After)
@@ -97,6 +100,10 @@ func (s *Service) Next(ctx context.Context, cursor wire.Cursor) (page wire.Page,
 			return page, err
 		}
 		for _, r := range records {
+			if cursor.Until != 0 && r.Wall() > cursor.Until {
+				page.Ended = true
+				return page, nil
+			}
 			if event, ok := chosen(r); ok {
 				page.Events = append(page.Events, event)
 				size += len(event.Tag) + wire.Size(event.Data)
@@ -106,13 +113,22 @@ func (s *Service) Next(ctx context.Context, cursor wire.Cursor) (page wire.Page,
 	}
 }
 
+// pollTimeout returns how long a request may wait for events, and whether the time of the last that it wants has passed.
+func pollTimeout(until int64) (timeout time.Duration, passed bool) {
+	left := time.UnixMicro(until).Sub(clock.Now())
+	if until == 0 || left <= 0 {
+		return wire.PollTimeout, until != 0
+	}
+	return min(left, wire.PollTimeout), false
+}
+
 // eventFilter returns what picks a cursor's events. A condition sees them masked, so that it cannot probe a secret, and
 // an event for which it cannot be evaluated does not match.
 func (s *Service) eventFilter(cursor wire.Cursor) (func(*record.Record) (wire.Logged, bool), error) {
 	var where *condition.Expr
 	if cursor.Where != "" {
 		var err error
-		if where, err = condition.Compile(cursor.Where, "tag", "data", "id", "grains"); err != nil {
+		if where, err = condition.Compile(cursor.Where, "tag", "data", "id", "user", "grains"); err != nil {
 			return nil, fmt.Errorf("the condition %w", err)
 		}
 	}
@@ -120,12 +136,15 @@ func (s *Service) eventFilter(cursor wire.Cursor) (func(*record.Record) (wire.Lo
 		if tag := r.Tag(); tag == "" || cursor.Tag != "" && !glob.Match(cursor.Tag, tag) {
 			return event, false
 		}
+		if cursor.User != "" && !wire.MatchUser(cursor.User, r.By()) {
+			return event, false
+		}
 		event = r.Event()
 		event.Data = value.Mask(event.Data).(*value.Dict)
 		if where == nil {
 			return event, true
 		}
-		variables := value.NewDict("tag", event.Tag, "data", event.Data, "id", event.Sender)
+		variables := value.NewDict("tag", event.Tag, "data", event.Data, "id", event.Sender, "user", event.User)
 		if where.Uses("grains") {
 			_ = s.store.View(func(state *store.State) { // a master that is stopping answers no request
 				if known := state.Minions.Get(event.Sender); known != nil {

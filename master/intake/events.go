@@ -31,7 +31,9 @@ func appendEvent(tx *store.Tx, caller wire.Caller, event *wire.Event, cause reco
 	default:
 		data = value.NewDict("id", minion, "tag", event.Tag, "data", event.Data.V, "cmd", "_minion_event", "pretag", nil)
 	}
-	tx.AppendRecord(&record.Record{Sender: minion, Number: number, Cause: cause, Body: &record.Event{Name: event.Tag, Fields: data}})
+	tx.AppendRecord(&record.Record{
+		Sender: minion, User: tx.UserOf(caller), Number: number, Cause: cause, Body: &record.Event{Name: event.Tag, Fields: data},
+	})
 }
 
 // SendFromFunction commits an event that an execution function sends on the master.
@@ -47,13 +49,13 @@ func (s *Service) SendFromFunction(ctx context.Context, item wire.Item) error {
 		if cause.Seq == 0 {
 			cause = tx.CauseOf(wire.Operator(), item.Event.JID)
 		}
-		appendEvent(tx, wire.Operator(), item.Event, cause, wire.Number{})
+		appendEvent(tx, wire.NamedOperator(tx.UserOfJob(item.Event.JID)), item.Event, cause, wire.Number{})
 		return nil
 	})
 }
 
 // SendFromRunner commits an event that a runner sends. Tx is nil unless the runner is in the writer's loop.
-func (s *Service) SendFromRunner(tx *store.Tx, event wire.Event, cause record.Cause) error {
+func (s *Service) SendFromRunner(tx *store.Tx, user string, event wire.Event, cause record.Cause) error {
 	if err := checkEvent(wire.Operator(), &event); err != nil {
 		return err
 	}
@@ -62,16 +64,16 @@ func (s *Service) SendFromRunner(tx *store.Tx, event wire.Event, cause record.Ca
 		return full
 	}
 	if tx != nil {
-		appendEvent(tx, wire.Operator(), &event, cause, wire.Number{})
+		appendEvent(tx, wire.NamedOperator(user), &event, cause, wire.Number{})
 		return nil
 	}
-	return s.commitFromRunner(event, cause)
+	return s.commitFromRunner(user, event, cause)
 }
 
 // commitFromRunner is a function of its own so that only this path moves the event to the heap.
-func (s *Service) commitFromRunner(event wire.Event, cause record.Cause) error {
+func (s *Service) commitFromRunner(user string, event wire.Event, cause record.Cause) error {
 	return s.store.Do(func(tx *store.Tx) error {
-		appendEvent(tx, wire.Operator(), &event, cause, wire.Number{})
+		appendEvent(tx, wire.NamedOperator(user), &event, cause, wire.Number{})
 		return nil
 	})
 }

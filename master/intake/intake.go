@@ -43,6 +43,9 @@ func (s *Service) Send(ctx context.Context, caller wire.Caller, batch wire.Batch
 	if !caller.IsMinion() && !caller.IsOperator() {
 		return wire.Receipt{}, wire.ErrNotAllowed
 	}
+	if caller.IsOperator() {
+		caller = wire.NamedOperator(batch.User)
+	}
 	receipt := wire.Receipt{Refused: map[int]string{}}
 	for i, item := range batch.Items {
 		if err := checkItem(caller, item); err != nil {

@@ -36,6 +36,6 @@ func constant[Reply any](reply Reply) handler[wire.Nothing, Reply] {
 // deliveries makes the handler for webhooks, whose caller is not the peer: the HTTP API of some master passes them on.
 func deliveries(service *intake.Service) handler[wire.Delivery, wire.Delivered] {
 	return func(ctx context.Context, _ bus.Peer, d wire.Delivery) (wire.Delivered, error) {
-		return service.Deliver(ctx, wire.WebhookCaller(d.Credential), d)
+		return service.Deliver(ctx, wire.WebhookCaller(d.Credential, d.Signed), d)
 	}
 }

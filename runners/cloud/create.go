@@ -263,7 +263,7 @@ func (s *Service) begin(tx *store.Tx, caller Caller, spec *Spec, last *record.Ma
 			m.NodeID = last.NodeID
 		}
 		if last.Minion != m.Minion {
-			deleteKey(tx, m.Cause, last.Minion, last.Public)
+			deleteKey(tx, tx.UserOfJob(m.JID), m.Cause, last.Minion, last.Public)
 		}
 	} else {
 		key := bus.NewKey()

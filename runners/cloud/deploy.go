@@ -179,9 +179,9 @@ func (w *worker) deploy() error {
 		}
 		if w.Minion != "" && tx.Accepted(w.Minion) == "" {
 			if pending := tx.Keys.Get(w.Minion); pending != nil {
-				deleteKey(tx, w.Cause, pending.ID, pending.Public)
+				deleteKey(tx, tx.UserOfJob(w.JID), w.Cause, pending.ID, pending.Public)
 			}
-			tx.Append(w.Cause, &record.Key{ID: w.Minion, Public: w.Public, State: record.Accepted})
+			tx.AppendBy(tx.UserOfJob(w.JID), w.Cause, &record.Key{ID: w.Minion, Public: w.Public, State: record.Accepted})
 		}
 		announce(tx, &w.Machine, "deploying", "executing deploy script")
 		return nil

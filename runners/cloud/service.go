@@ -170,9 +170,9 @@ func keyIsFree(state *store.State, id, public string) error {
 }
 
 // deleteKey deletes an id's key if it is the one meant.
-func deleteKey(tx *store.Tx, cause record.Cause, id, public string) {
+func deleteKey(tx *store.Tx, user string, cause record.Cause, id, public string) {
 	if key := tx.Keys.Get(id); key != nil && key.Public == public {
-		tx.Append(cause, &record.Key{ID: id, Public: public, State: record.Deleted})
+		tx.AppendBy(user, cause, &record.Key{ID: id, Public: public, State: record.Deleted})
 	}
 }
 

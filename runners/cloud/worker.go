@@ -89,7 +89,7 @@ func (w *worker) run() {
 				w.Log.Warn("work on a cloud machine failed", "name", w.Name, "phase", w.Phase, "cause", w.Error)
 			})
 		case destroying:
-			deleteKey(tx, w.Cause, w.Minion, w.Public)
+			deleteKey(tx, tx.UserOfJob(w.JID), w.Cause, w.Minion, w.Public)
 			w.Phase, w.Options, w.Script, w.Seed, w.Public = record.MachineDestroyed, nil, value.Box{}, nil, ""
 			announce(tx, &w.Machine, "destroyed", "destroyed instance")
 		default:

@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/bus/client"
 	"github.com/natronhq/natron/cmd/internal/output"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/clock"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/runners"
@@ -82,7 +83,12 @@ func (a *app) eventTailCommand() *cobra.Command {
 	}
 	var s bus.Subscription
 	flags, asJSON := command.Flags(), jsonFlag(command)
-	flags.StringVar(&s.Where, "where", "", "print only events that meet a condition over tag, data, id and grains")
+	flags.StringVar(&s.Where, "where", "", "print only events that meet a condition over tag, data, id, user and grains")
+	flags.StringVar(&s.User, "user", "", "print only the events of a user who matches this `glob`, such as ada or 'token:*'")
+	flags.Func("until", "exit after the events of so long ago, or of a `time`; one in the past begins by default with the oldest event", func(text string) (err error) {
+		s.Until, err = runners.ParseAgoOrTime(text)
+		return err
+	})
 	flags.Func("since", "begin so long ago (90s, 2h, 7d), or at a `time` (2026-05-01T12:00:00Z)", func(text string) (err error) {
 		if ago, err := fn.Convert[time.Duration](text); err == nil {
 			s.Ago = max(ago, time.Microsecond)
@@ -99,7 +105,8 @@ func (a *app) eventTailCommand() *cobra.Command {
 	command.MarkFlagsMutuallyExclusive("since", "after")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		s.Tag = strings.Join(args, "")
-		if flags.Changed("after") && s.After == 0 {
+		endsInPast := flags.Changed("until") && s.Until.Before(clock.Now())
+		if (flags.Changed("after") || endsInPast && !flags.Changed("since")) && s.After == 0 {
 			s.Since = time.Unix(0, 0)
 		}
 		if *skipGaps {

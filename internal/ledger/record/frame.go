@@ -30,6 +30,7 @@ type envelope struct {
 	Sender  string      `cbor:"3,keyasint,omitempty"`
 	Number  wire.Number `cbor:"4,keyasint,omitzero"`
 	Cause   Cause       `cbor:"5,keyasint,omitzero"`
+	User    string      `cbor:"6,keyasint,omitempty"`
 }
 
 // Frame is the records of one commit.
@@ -59,7 +60,7 @@ func (f *Frame) Add(r *Record) error {
 func (f *Frame) encode(r *Record) (err error) {
 	defer panics.Recover(&err)
 	before := f.encoded.Len()
-	if err := wire.Encoding.MarshalToBuffer(&envelope{r.Body.Kind(), recordVersion, r.Sender, r.Number, r.Cause}, &f.encoded); err != nil {
+	if err := wire.Encoding.MarshalToBuffer(&envelope{r.Body.Kind(), recordVersion, r.Sender, r.Number, r.Cause, r.User}, &f.encoded); err != nil {
 		return err
 	}
 	if err := wire.Encoding.MarshalToBuffer(r.Body, &f.encoded); err != nil {
@@ -103,7 +104,7 @@ func Decode(data []byte) (*Frame, error) {
 		if empty == nil || e.Version > recordVersion {
 			return nil, fmt.Errorf("a record has the kind %q and version %d: %w", e.Kind, e.Version, ErrNewer)
 		}
-		r := &Record{Seq: f.Next(), Time: f.Time, Sender: e.Sender, Number: e.Number, Cause: e.Cause, Body: empty()}
+		r := &Record{Seq: f.Next(), Time: f.Time, Sender: e.Sender, User: e.User, Number: e.Number, Cause: e.Cause, Body: empty()}
 		if data, err = wire.Decoding.UnmarshalFirst(data, r.Body); err != nil {
 			return nil, err
 		}

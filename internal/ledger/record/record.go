@@ -21,6 +21,8 @@ type Record struct {
 	Offset int64
 	// Sender is the minion whose key the record came under, or empty.
 	Sender string
+	// User is the person, token or webhook that asked for it, where the body does not say so. See By.
+	User string
 	// Number is the sender's own number for it, or zero.
 	Number wire.Number
 	Cause  Cause
@@ -74,7 +76,24 @@ func (r *Record) Event() wire.Logged {
 	a := r.Body.(Announced)
 	data := a.Data(r)
 	data.Set("_stamp", stampOf(r.Wall()))
-	return wire.Logged{Seq: r.Seq, Time: r.Wall(), Tag: a.Tag(), Data: data, Sender: r.Sender, Cause: r.Cause.Seq}
+	return wire.Logged{Seq: r.Seq, Time: r.Wall(), Tag: a.Tag(), Data: data, Sender: r.Sender, Cause: r.Cause.Seq, User: r.By()}
+}
+
+// By returns who asked for what the record holds, or "".
+func (r *Record) By() string {
+	switch body := r.Body.(type) {
+	case *Job:
+		return body.Spec.User
+	case *Run:
+		return body.User
+	case *Steer:
+		return body.User
+	case *Rerun:
+		return body.User
+	case *ReactionRetried:
+		return body.User
+	}
+	return r.User
 }
 
 type stamp struct {

@@ -33,6 +33,12 @@ type Run struct {
 	Bare bool `cbor:"11,keyasint,omitempty"`
 	// Warnings say what the plan of a dry run may lack.
 	Warnings []string `cbor:"12,keyasint,omitempty"`
+	// URL is the run's page in the console.
+	URL string `cbor:"50,keyasint,omitempty"`
+	// Parent is the run that nests this one.
+	Parent string `cbor:"51,keyasint,omitempty"`
+	// Requester is that of the run's job.
+	Requester string `cbor:"52,keyasint,omitempty"`
 	// Rule is the rule whose reaction began the run, or the run that nests it. Key is the value of that rule's key, which
 	// is event text.
 	Rule string `cbor:"20,keyasint,omitempty"`
@@ -102,6 +108,10 @@ type Step struct {
 	Calls []string `cbor:"16,keyasint,omitempty"`
 	// Unchecked is the result of this attempt while check_cmd runs.
 	Unchecked *requisite.Result `cbor:"17,keyasint,omitempty"`
+	// Approval is set for an approval that not everybody may answer.
+	Approval *Approval `cbor:"50,keyasint,omitempty"`
+	// Tries are the latest of the attempts that have ended and been followed by another.
+	Tries []Try `cbor:"51,keyasint,omitempty"`
 	// Items is the list of a step with for_each. The child for each is a step too, with an Index from FirstChild on, which
 	// lies past the end of the plan, and with Child set. All three outlast a Rerun.
 	Items      *value.List `cbor:"30,keyasint,omitempty"`
@@ -135,6 +145,8 @@ type Steer struct {
 	User string `cbor:"3,keyasint,omitempty"`
 	// Step is the one that is approved or denied.
 	Step int `cbor:"4,keyasint,omitempty"`
+	// Comment is what the user gave with an approval or a denial.
+	Comment value.Box `cbor:"50,keyasint,omitzero"`
 	// WithMaster is set for a pause that ends with the master's.
 	WithMaster bool `cbor:"40,keyasint,omitempty"`
 }
@@ -179,7 +191,13 @@ func (r *Run) Data(*Record) *value.Dict {
 
 func (s *Steer) Tag() string { return RunTag(s.JID) + string(s.Verb) }
 
-func (s *Steer) Data(*Record) *value.Dict { return value.NewDict("jid", s.JID, "user", s.User) }
+func (s *Steer) Data(*Record) *value.Dict {
+	data := value.NewDict("jid", s.JID, "user", s.User)
+	if s.Comment.V != nil {
+		data.Set("comment", s.Comment.V)
+	}
+	return data
+}
 
 func (r *Rerun) Tag() string { return RunTag(r.JID) + "retry" }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -35,4 +36,35 @@ func (tx *Tx) CauseOf(caller wire.Caller, jid string) record.Cause {
 		return job.Effect
 	}
 	return record.Cause{}
+}
+
+// UserOf returns the name under which a caller's events are recorded. A minion has none: it is their sender.
+func (tx *Tx) UserOf(caller wire.Caller) string {
+	hash, ok := caller.Token()
+	if !ok {
+		return caller.Name()
+	}
+	if credential := tx.Credential(hash, tx.Now); credential != nil {
+		return credential.User()
+	}
+	return ""
+}
+
+// AppendBy is Append for a record that a user has asked for.
+func (tx *Tx) AppendBy(user string, cause record.Cause, body record.Body) {
+	tx.AppendRecord(&record.Record{User: user, Cause: cause, Body: body})
+}
+
+// AppendChange adds the event that tells of a user's change to a key, a token or a rule.
+func (tx *Tx) AppendChange(user string, cause record.Cause, tag string, data *value.Dict) {
+	data.Set("user", user)
+	tx.AppendBy(user, cause, &record.Event{Name: tag, Fields: data})
+}
+
+// UserOfJob returns the user of a job, or "" if it is not kept.
+func (s *State) UserOfJob(jid string) string {
+	if job := s.Job(jid); job != nil {
+		return job.Record.Spec.User
+	}
+	return ""
 }

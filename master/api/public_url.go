@@ -1,0 +1,45 @@
+package api
+
+import (
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+)
+
+func (c *Config) checkPublicURL() error {
+	if c.PublicURL == "" {
+		return nil
+	}
+	u, err := url.Parse(c.PublicURL)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(c.PublicURL, "?# ") {
+		return fmt.Errorf("public_url is %q, want an address such as https://salt.example.com", c.PublicURL)
+	}
+	return nil
+}
+
+// RunPages returns what a run's id follows in the address of its page in the console, or "" if the API is off.
+func (c *Config) RunPages() string {
+	if c == nil {
+		return ""
+	}
+	root := strings.TrimRight(c.PublicURL, "/")
+	if root == "" {
+		root = c.ownURL()
+	}
+	return root + "/console/#/runs/"
+}
+
+// ownURL returns the address at which the API listens, with the machine's name in place of a wildcard.
+func (c *Config) ownURL() string {
+	scheme, host := "https", strings.Trim(c.Host, "[]")
+	if c.DisableTLS {
+		scheme = "http"
+	}
+	if name, err := os.Hostname(); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		host = name
+	}
+	return scheme + "://" + net.JoinHostPort(host, strconv.Itoa(c.Port)) + c.RootPrefix
+}
