@@ -38,6 +38,9 @@ func ShowStep(s *store.State, query wire.StepQuery) (wire.StepDetail, error) {
 
 func stepDetail(s *store.State, view wire.StepView) wire.StepDetail {
 	detail := wire.StepDetail{StepView: view}
+	if len(view.Waves) > 1 && view.Result != nil {
+		return detail // no one job has the returns of all waves, and the result has
+	}
 	for _, jid := range append(slices.Clone(view.Jobs), view.Result.Str("__jid__")) {
 		if job := s.Job(jid); job != nil && job.Record.Spec.Kind == wire.Local {
 			detail.MinionJob = cmp.Or(detail.MinionJob, jid)

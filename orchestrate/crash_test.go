@@ -40,6 +40,9 @@ func randomGraph(random *rand.Rand, files map[string]string, name string, depth 
 		if chance(30) {
 			more = append(more, "lock: shared")
 		}
+		if chance(20) {
+			more = append(more, "always: True")
+		}
 		options := strings.Join(more, ", ")
 		switch roll := random.IntN(10); {
 		case roll == 0 && depth < 2:
@@ -56,9 +59,9 @@ func randomGraph(random *rand.Rand, files map[string]string, name string, depth 
 			if len(ids) > 0 && chance(20) {
 				label = fmt.Sprintf(`'__slot__:expr:"%s after " + steps.%s.status'`, id, ids[random.IntN(len(ids))])
 			}
-			fmt.Fprintf(&text, "%s: {salt.function: [{name: work}, {tgt: 'web*'}, {batch: %d}, {arg: [%s]}, {kwarg: {seconds: %d, fails: %d}}, "+
+			fmt.Fprintf(&text, "%s: {salt.function: [{name: work}, {tgt: 'web*'}, {%s: %d}, {arg: [%s]}, {kwarg: {seconds: %d, fails: %d}}, "+
 				"{retry: {attempts: %d, interval: 2, splay: 1}}, {%s}]}\n",
-				id, 1+random.IntN(3), label, random.IntN(3), max(0, random.IntN(6)-3), 1+random.IntN(2), options)
+				id, []string{"batch", "waves"}[random.IntN(2)], 1+random.IntN(3), label, random.IntN(3), max(0, random.IntN(6)-3), 1+random.IntN(2), options)
 		}
 		ids = append(ids, id)
 	}
@@ -103,17 +106,48 @@ func (s *site) outcome(run wire.RunView) (lines []string) {
 	return lines
 }
 
-func TestCrashesChangeNoResult(t *testing.T) {
+// randomDeadlines adds an SLS of steps in a row, and those that it nests, which deadlines cut short. Work takes whole seconds,
+// and each deadline ends in a fraction of its own, so that no two things are due at once.
+func randomDeadlines(random *rand.Rand, files map[string]string, name string, depth int) {
+	var text strings.Builder
+	for i := range 5 >> depth {
+		id := fmt.Sprint(name, "_", i)
+		options := fmt.Sprintf("always: %t, failhard: %t", random.IntN(3) == 0, random.IntN(4) == 0)
+		if random.IntN(2) == 0 {
+			options += fmt.Sprintf(", deadline: %dms", 1000*random.IntN(6)+1<<(5*depth+i))
+		}
+		switch roll := random.IntN(6); {
+		case roll == 0 && depth == 0:
+			randomDeadlines(random, files, id, depth+1)
+			fmt.Fprintf(&text, "%s: {salt.runner: [{name: state.orch}, {arg: [%[1]s]}, {%s}]}\n", id, options)
+		case roll == 1:
+			fmt.Fprintf(&text, "%s: {natron.approval: [{timeout: 3}, {%s}]}\n", id, options)
+		default:
+			fmt.Fprintf(&text, "%s: {salt.function: [{name: work}, {tgt: 'web*'}, {waves: [%d]}, {arg: [%[1]s, 1, %[3]d]}, {retry: {interval: 2}}, {%s}, {%s}]}\n",
+				id, 1+random.IntN(2), random.IntN(2), options, []string{"", "for_each: [a, b]"}[random.IntN(2)])
+		}
+	}
+	files[name] = text.String()
+}
+
+func TestCrashesChangeNoResult(t *testing.T) { compareWithCrashes(t, randomGraph) }
+
+func TestCrashesChangeNoDeadline(t *testing.T) {
+	compareWithCrashes(t, randomDeadlines, "deadline", "9500ms")
+}
+
+// compareWithCrashes runs random orchestrations, with some keywords, once without crashes and once with them.
+func compareWithCrashes(t *testing.T, generate func(*rand.Rand, map[string]string, string, int), keywords ...any) {
 	crashes := 0
 	for seed := range uint64(40) {
 		files := map[string]string{"item": each("e", "'[pillar.label]'", "seconds: 1")}
 		random := rand.New(rand.NewPCG(seed, 5))
-		randomGraph(random, files, "g", 0)
+		generate(random, files, "g", 0)
 		var outcomes [2]string
 		for pass := range outcomes {
 			synctest.Test(t, func(t *testing.T) {
 				s := newSite(t, files)
-				jid := s.begin("g")
+				jid := s.begin("g", keywords...)
 				if pass == 1 {
 					s.mustDo(func(*store.Tx) error {
 						s.log.crash = func() (before, after bool) { return random.IntN(8) == 0, random.IntN(8) == 0 }

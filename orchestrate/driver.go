@@ -20,6 +20,8 @@ type Dispatcher interface {
 	// Resolved reports whether a job can be started now. If not, Resolve must be called outside the writer's loop.
 	Resolved(state *store.State, spec *wire.Spec) bool
 	Resolve(spec *wire.Spec)
+	// Plan returns the job that Start would start.
+	Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error)
 	Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner record.Owner) (*record.Job, error)
 	Finish(tx *store.Tx, ret *wire.Return)
 	// Abort sees to it that a live job starts nowhere else, is killed where it runs, and soon ends.
@@ -54,13 +56,15 @@ type liveRun struct {
 	stored  *store.Run
 	// locked is set while the run waits for its lock.
 	locked bool
-	// due holds the steps that have got their lock, or whose pause is over.
+	// due holds the steps that have got their lock, whose pause is over, or whose next wave may begin.
 	due []int
 	// resolving holds the steps whose move is postponed, and resolved those moves that can now be made.
 	resolving []int
 	resolved  []Move
 	// active holds the steps that have begun and not ended, each with its timer or nil.
 	active map[int]*time.Timer
+	// deadline is the timer for the run's own deadline, or nil.
+	deadline *time.Timer
 	// since holds, for each wait, the last record from before it listened.
 	since map[int]uint64
 	// queues holds the key of the queue in which each claim of the run stands.
@@ -116,16 +120,19 @@ func (d *Driver) advanceRunnable(tx *store.Tx) {
 
 // advance starts every step of a run whose turn has come, and ends the run after its last.
 func (d *Driver) advance(tx *store.Tx, run *liveRun) {
-	cancelled := run.stored.Cancel != nil
-	for !cancelled && !run.locked && !run.stored.Paused {
+	run.noteStop()
+	for !run.locked && !run.stored.Paused {
 		move, ok := run.nextMove(tx.Now)
 		if !ok {
 			break
 		}
 		d.commit(tx, run, move)
 	}
+	for move, ok := run.machine.EndFanOut(tx.Now); ok; move, ok = run.machine.EndFanOut(tx.Now) {
+		d.commit(tx, run, move)
+	}
 	delete(d.listening, run.jid)
-	if run.machine.Done() || cancelled && len(run.active) == 0 {
+	if run.machine.Done() {
 		d.finish(tx, run)
 	} else if run.machine.Listening() {
 		d.listening[run.jid] = run
@@ -133,13 +140,17 @@ func (d *Driver) advance(tx *store.Tx, run *liveRun) {
 }
 
 func (run *liveRun) nextMove(now int64) (Move, bool) {
-	if len(run.resolved) > 0 {
-		return run.takeResolved(), true
+	for len(run.resolved) > 0 {
+		if move, ok := run.machine.Reconsider(run.takeResolved(), now); ok {
+			return move, true
+		}
 	}
-	if len(run.due) > 0 {
+	for len(run.due) > 0 {
 		i := run.due[0]
 		run.due = run.due[1:]
-		return run.machine.Proceed(i, now), true
+		if isActive(run.machine.Step(i)) { // it may have been interrupted meanwhile
+			return run.machine.Proceed(i, now), true
+		}
 	}
 	return run.machine.Next(now)
 }
@@ -148,6 +159,7 @@ func (run *liveRun) nextMove(now int64) (Move, bool) {
 func (d *Driver) finish(tx *store.Tx, run *liveRun) {
 	status, outcome := run.machine.Report(d.MasterID, run.stored.Cancel != nil, notesOf(run.stored))
 	delete(d.runs, run.jid)
+	run.stopTimer()
 	d.release(run, wholeRun)
 	tx.Append(run.stored.Effect, &record.RunEnd{JID: run.jid, Status: status})
 	d.Jobs.Finish(tx, wire.ReturnOf(run.stored.Job, outcome))

@@ -3,6 +3,7 @@ package orchestrate
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
@@ -65,7 +66,7 @@ func (d *Driver) storeStep(tx *store.Tx, run *liveRun, move Move) *record.Step {
 	if run.resultBytes+size > maxResultBytes {
 		err = fmt.Errorf("the step's result cannot be stored: a run's results are limited to %d MiB", maxResultBytes>>20)
 	} else {
-		err = tx.TryAppend(run.stored.Effect, step)
+		err = tx.TryAppend(run.stored.Effect, step.Since(run.machine.Step(step.Index)))
 	}
 	if err == nil {
 		run.resultBytes += size
@@ -79,19 +80,26 @@ func (d *Driver) storeStep(tx *store.Tx, run *liveRun, move Move) *record.Step {
 	return failed
 }
 
-// track notes whether a step is active, and sets the timer for its deadline.
+// track notes whether a step is active, sets the timer for its deadline, and queues its next wave.
 func (d *Driver) track(run *liveRun, step *record.Step) {
 	i := step.Index
 	if timer := run.active[i]; timer != nil {
 		timer.Stop()
 	}
-	switch {
-	case step.Result != nil:
+	if step.Result != nil {
 		delete(run.active, i)
-	case step.Deadline == 0:
-		run.active[i] = nil
-	default:
-		run.active[i] = d.Store.At(step.Deadline, func(tx *store.Tx) { d.deadlinePassed(tx, run, step) })
+		return
+	}
+	d.setTimer(run, step)
+	if step.Phase == record.ForWave {
+		run.due = append(run.due, i)
+	}
+}
+
+func (d *Driver) setTimer(run *liveRun, step *record.Step) {
+	run.active[step.Index] = nil
+	if due := run.machine.Due(step); due != 0 {
+		run.active[step.Index] = d.Store.At(due, func(tx *store.Tx) { d.deadlinePassed(tx, run, step) })
 	}
 }
 
@@ -99,10 +107,17 @@ func (d *Driver) deadlinePassed(tx *store.Tx, run *liveRun, step *record.Step) {
 	i := step.Index
 	switch {
 	case d.runs[run.jid] != run || run.machine.Step(i) != step:
-	case tx.Now < step.Deadline:
-		d.track(run, step) // the clock was set back
+	case tx.Now < run.machine.Due(step):
+		d.setTimer(run, step) // the clock was set back
+	case run.machine.Interrupted(step, tx.Now):
+		d.isolate(tx, run.jid, func() { d.interrupt(tx, run, step) })
 	case step.Phase == record.ForRetry:
-		run.due = append(run.due, i)
+		if !slices.Contains(run.due, i) {
+			run.due = append(run.due, i)
+		}
+		if limit := run.machine.limit(step); limit != 0 { // a pause may hold the attempt until after that
+			run.active[i] = d.Store.At(limit, func(tx *store.Tx) { d.deadlinePassed(tx, run, step) })
+		}
 	default:
 		d.isolate(tx, run.jid, func() { d.commit(tx, run, run.machine.Expire(i, tx.Now)) })
 	}

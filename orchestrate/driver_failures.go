@@ -27,6 +27,7 @@ func (d *Driver) forget(jid string) {
 	}
 	delete(d.runs, jid)
 	delete(d.listening, jid)
+	run.stopTimer()
 	for step := range run.queues {
 		d.release(run, step)
 	}

@@ -31,6 +31,13 @@ func (d *Driver) startJobs(tx *store.Tx, run *liveRun, move Move) ([]StartedJob,
 			return nil, err
 		}
 	}
+	if move.Selects {
+		job, err := d.Jobs.Plan(tx, specs[0])
+		if err != nil {
+			return nil, err
+		}
+		return []StartedJob{{Minions: job.Minions}}, nil
+	}
 	var started []StartedJob
 	for j, spec := range specs {
 		next := call{spec: spec}
@@ -81,11 +88,8 @@ func (d *Driver) collect(tx *store.Tx, run *liveRun, i int) {
 		returns[j] = returnsOf(tx.State, jid)
 	}
 	d.wake(run)
-	if run.stored.Cancel != nil {
-		d.commit(tx, run, run.machine.Cancel(i, returns, tx.Now))
-	} else {
-		d.commit(tx, run, run.machine.JobsEnded(i, returns, tx.Now))
-	}
+	run.noteStop()
+	d.commit(tx, run, run.machine.JobsEnded(i, returns, tx.Now))
 }
 
 // returnsOf returns the verdicts of an ended job, of which there is at least one.
@@ -101,5 +105,5 @@ func (d *Driver) abort(tx *store.Tx, run *liveRun, jid string) {
 	if run.stored.Cancel != nil {
 		user = run.stored.Cancel.User
 	}
-	Abort(tx, d.Jobs, jid, user)
+	abort(tx, d.Jobs, jid, user, run.stored.Forced)
 }

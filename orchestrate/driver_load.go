@@ -23,12 +23,11 @@ func (d *Driver) resume(tx *store.Tx) {
 		d.enqueue(tx, c)
 	}
 	for _, jid := range tx.Runs.Keys() {
-		switch run := d.runs[jid]; {
-		case run == nil:
-		case run.stored.Cancel != nil:
-			d.isolate(tx, jid, func() { d.cancel(tx, run) })
-		default:
-			d.isolate(tx, jid, func() { d.redoPostponed(tx, run) })
+		if run := d.runs[jid]; run != nil {
+			d.isolate(tx, jid, func() {
+				d.interruptSteps(tx, run)
+				d.redoPostponed(tx, run)
+			})
 		}
 	}
 }
@@ -67,6 +66,7 @@ func (d *Driver) load(tx *store.Tx, stored *store.Run) (claims []claim) {
 		}
 	}
 	d.armWaits(tx, run, -1)
+	d.watchDeadline(tx, run)
 	return claims
 }
 

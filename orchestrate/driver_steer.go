@@ -1,13 +1,11 @@
 package orchestrate
 
 import (
-	"slices"
-
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 )
 
-// steer carries out a stored command: approve, deny, pause, resume or cancel.
+// steer carries out a stored command: approve, deny, pause, resume, cancel, or the run's deadline.
 func (d *Driver) steer(tx *store.Tx, run *liveRun, command *record.Steer) {
 	d.wake(run)
 	switch command.Verb {
@@ -29,22 +27,8 @@ func (d *Driver) steer(tx *store.Tx, run *liveRun, command *record.Steer) {
 				}
 			}
 		}
-	case record.Cancel:
-		d.cancel(tx, run)
-	}
-}
-
-// cancel ends the steps that only wait, and aborts the jobs of the others, which end when those do.
-func (d *Driver) cancel(tx *store.Tx, run *liveRun) {
-	for _, i := range run.activeSteps() {
-		step := run.machine.Step(i)
-		if step.Status() != record.Running || slices.Contains(run.resolving, i) {
-			d.commit(tx, run, run.machine.Cancel(i, nil, tx.Now))
-			continue
-		}
-		for _, jid := range step.Jobs {
-			d.abort(tx, run, jid)
-		}
+	case record.Cancel, record.Overdue:
+		d.interruptSteps(tx, run)
 	}
 }
 

@@ -20,7 +20,7 @@ type fanOut struct {
 	// running holds the children that have begun and not ended.
 	running map[int]bool
 	// stopped is set once no further child is to begin.
-	stopped, cancelled bool
+	stopped bool
 	// shared holds what the expressions of every child read. It is filled when first needed.
 	shared *value.Dict
 }
@@ -135,7 +135,7 @@ func (m *Machine) hasMore(f *fanOut) bool {
 
 // isHalted reports whether a step that has made no attempt is to make none.
 func (m *Machine) isHalted(i int) bool {
-	return m.halted || m.isChild(i) && m.fanOutOf[i].stopped
+	return m.halted && !isAlways(&m.plan[i]) || m.isChild(i) && m.fanOutOf[i].stopped
 }
 
 // nextChild returns the beginning of a child for which its step's concurrency has room.
@@ -170,18 +170,26 @@ func (m *Machine) EndFanOut(now int64) (Move, bool) {
 }
 
 func (m *Machine) endIfDone(f *fanOut, now int64) (Move, bool) {
-	if !m.isFanningOut(f) || len(f.running) > 0 || m.hasMore(f) {
+	if !m.isFanningOut(f) {
+		return Move{}, false
+	}
+	interrupted := m.Interrupted(m.steps[f.Parent], now)
+	f.stopped = f.stopped || interrupted
+	if len(f.running) > 0 || m.hasMore(f) {
 		return Move{}, false
 	}
 	step, result := m.copyStep(f.Parent), m.resultOfChildren(f)
-	step.Cancelled = f.cancelled && result.Failed()
+	if interrupted && result.Failed() {
+		why, cancelled := m.interruption(step, now)
+		step.Cancelled, result.Comment.V = cancelled, value.Concat(why, " ", result.Comment.V)
+	}
 	return end(step, result, now), true
 }
 
 // CancelFanOut has a step with for_each begin no further child. The caller cancels those that have begun.
 func (m *Machine) CancelFanOut(i int) {
 	f := m.fanOutOf[i]
-	f.stopped, f.cancelled = true, true
+	f.stopped = true
 	for child := range f.running {
 		if !isActive(m.steps[child]) {
 			delete(f.running, child) // its first move was postponed

@@ -89,11 +89,11 @@ func itemResults(parent *record.Step, steps []*record.Step) *value.List {
 // reportWithChildren returns a run's results in Salt's shape, and whether none failed. The children of a step come before it.
 func (m *Machine) reportWithChildren() (*value.Dict, bool) {
 	if len(m.fanOutOf) == 0 {
-		return m.plan.Report(m.order.Results())
+		return m.plan.Report(m.results())
 	}
 	var plan requisite.Plan
 	var results []*requisite.Result
-	for i, result := range m.order.Results() {
+	for i, result := range m.results() {
 		if f := m.fanOutOf[i]; f != nil {
 			for _, child := range m.steps[f.First:f.End()] {
 				if child != nil && child.Result != nil {

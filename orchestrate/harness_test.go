@@ -62,7 +62,7 @@ func (*memoryLog) Trim(context.Context, uint64) error { return nil }
 // site is a master that restarts whenever it crashes, over the real store and job service, with the minions web1, web2
 // and web3 played by the test. A minion knows one function, work(label, seconds=0, fails=0, mute=False): it answers
 // with its label after so long, and fails the first so many times. The master knows the runners send(tag, id),
-// state.orch(name, lock=) and orch.retry(jid).
+// state.orch(name, lock=, deadline=) and orch.retry(jid).
 type site struct {
 	t     testing.TB
 	log   memoryLog
@@ -307,6 +307,7 @@ func (s *site) runRunner(tx *store.Tx, service *jobs.Service, r *record.Record) 
 		})
 	default:
 		run := &record.Run{JID: job.JID, Mods: []string{first}, Lock: args.Keywords.Str("lock"), Pillar: args.Keywords.Dict("pillar")}
+		run.Deadline, _ = orchestrate.ParseDeadline(args.Keywords.Get("deadline")) // the tests give right ones
 		if run.Plan, err = planOf(s.files[first]); err != nil {
 			s.t.Error(err)
 		} else {

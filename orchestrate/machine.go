@@ -3,6 +3,7 @@
 package orchestrate
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"math"
@@ -36,18 +37,28 @@ type Machine struct {
 	skippedApprovals map[int]int
 	waitIndex        waitIndex
 	fanOuts
+	// stop is set once the run is cancelled or has passed its deadline.
+	stop *Stop
+	// passedOver holds the steps that did not run after a halt, in a plan that hasAlways.
+	passedOver map[int]bool
+	hasAlways  bool
+	// begun is set once any step has. Active counts those that have not ended, and activeAlways those of them with "always".
+	begun                bool
+	active, activeAlways int
 }
 
 // NewMachine returns a run's machine in the state that its stored steps describe. Seen returns the ids that a wait
 // has seen so far.
 func NewMachine(run *record.Run, stored []*record.Step, seen func(step int) []any) *Machine {
 	m := &Machine{
-		parsedPlan: newParsedPlan(run.Plan), run: run, steps: make([]*record.Step, len(run.Plan)), order: run.Plan.Start(),
+		parsedPlan: newParsedPlan(run.Plan), run: run, steps: make([]*record.Step, len(run.Plan)),
 		held: map[int][]requisite.Decision{}, waits: map[int]*listener{}, skippedApprovals: map[int]int{},
-		fanOuts: fanOuts{fanOutOf: map[int]*fanOut{}},
+		fanOuts: fanOuts{fanOutOf: map[int]*fanOut{}}, passedOver: map[int]bool{},
 	}
+	m.order, m.hasAlways = startOrder(run.Plan)
 	for _, step := range stored {
 		if step != nil {
+			m.passOverFor(step)
 			m.Apply(step)
 		}
 	}
@@ -66,6 +77,7 @@ func (m *Machine) Step(i int) *record.Step { return m.steps[i] }
 // Apply takes a step's state, once that is in the log.
 func (m *Machine) Apply(step *record.Step) {
 	i := step.Index
+	m.countActive(step)
 	m.steps[i] = step
 	if m.isChild(i) {
 		m.applyChild(step)
@@ -91,14 +103,17 @@ func (m *Machine) Apply(step *record.Step) {
 	}
 }
 
-// halt starts no further step.
+// halt starts no further step but those with "always".
 func (m *Machine) halt() {
+	m.halted = true
+	if m.hasAlways {
+		return
+	}
 	m.order.Halt()
 	for _, held := range m.held {
 		m.released = append(m.released, held...)
 	}
 	slices.SortFunc(m.released, func(a, b requisite.Decision) int { return a.Index - b.Index })
-	m.halted = true
 	clear(m.held)
 }
 
@@ -135,6 +150,9 @@ func (m *Machine) Next(now int64) (Move, bool) {
 	if move, ok := m.EndFanOut(now); ok {
 		return move, true
 	}
+	if m.startsNoMore() || m.awaitsInterrupted() {
+		return Move{}, false
+	}
 	for {
 		var d requisite.Decision
 		ok := len(m.released) > 0
@@ -148,8 +166,11 @@ func (m *Machine) Next(now int64) (Move, bool) {
 		switch {
 		case err != nil:
 			d.Result = requisite.Resultf(requisite.Failed, "%v", err)
-		case m.halted:
+		case m.halted && !m.hasAlways:
 			d.Result = halted()
+		case m.halted && !isAlways(&m.plan[d.Index]):
+			m.passOver(d.Index, now)
+			continue
 		case d.Result == nil && lacks >= 0:
 			m.held[o.reads[lacks]] = append(m.held[o.reads[lacks]], d)
 			continue
@@ -162,7 +183,7 @@ func (m *Machine) begin(d requisite.Decision, o *options, now int64) Move {
 	step := m.copyStep(d.Index)
 	step.Started, step.Watched = now, d.Watched
 	if d.Result == nil {
-		d.Result = m.withoutApproval(d.Index)
+		d.Result = cmp.Or(m.withoutFailure(d.Index), m.withoutApproval(d.Index))
 	}
 	if d.Result == nil {
 		d.Result = m.checkWhen(d.Index, o)
@@ -199,12 +220,19 @@ func (m *Machine) checkWhen(i int, o *options) *requisite.Result {
 	return nil
 }
 
-// Proceed returns the next attempt of a step that has got its lock, or whose pause is over.
+// Proceed returns the next attempt of a step that has got its lock, or whose pause is over, or the next wave of a step
+// that waits for that.
 func (m *Machine) Proceed(i int, now int64) Move {
-	if m.isHalted(i) && m.steps[i].Attempt == 0 {
-		return end(m.copyStep(i), halted(), now)
+	step := m.copyStep(i)
+	switch {
+	case m.Interrupted(step, now):
+		return m.interrupt(step, nil, now)
+	case step.Phase == record.ForWave:
+		return m.beginWave(step)
+	case m.isHalted(i) && step.Attempt == 0:
+		return end(step, halted(), now)
 	}
-	return m.attempt(m.copyStep(i), now)
+	return m.attempt(step, now)
 }
 
 // arguments returns a step's arguments with their slots filled, as far as that has been done.
@@ -224,7 +252,7 @@ func (m *Machine) attempt(step *record.Step, now int64) Move {
 		return m.fanOut(step, o, now)
 	}
 	step.Attempt++
-	step.Args, step.Jobs, step.Deadline, step.Unchecked = nil, nil, 0, nil
+	step.Args, step.Jobs, step.Deadline, step.Unchecked, step.Waves = nil, nil, 0, nil, nil
 	args, err := m.arguments(step)
 	switch {
 	case err != nil:
@@ -245,12 +273,15 @@ func (m *Machine) work(step *record.Step, now int64) Move {
 	if act.timeout != nil {
 		step.Deadline = now + act.timeout.Microseconds()
 	}
-	return Move{Step: step, Jobs: act.jobs, Announce: act.announce, requests: act.requests}
+	return Move{Step: step, Jobs: act.jobs, Announce: act.announce, Selects: act.hasWaves(), requests: act.requests}
 }
 
 // JobsEnded returns what follows when a step's jobs have ended, given each job's verdicts.
 func (m *Machine) JobsEnded(i int, returns [][]*wire.Return, now int64) Move {
 	step := m.copyStep(i)
+	if m.Interrupted(step, now) {
+		return m.interrupt(step, returns, now)
+	}
 	if step.Phase == record.Preparing {
 		step.Args = unpackArgs(returns[0][0])
 		if step.Args != nil {
@@ -261,7 +292,7 @@ func (m *Machine) JobsEnded(i int, returns [][]*wire.Return, now int64) Move {
 	if step.Phase == record.Checking {
 		verdict, result := unpackResult(returns[len(returns)-1][0]), *step.Unchecked
 		result.Status, result.Comment.V = verdict.Status, value.Concat(result.Dict().Get("comment"), "\n", verdict.Comment.V)
-		return noteLost(m.conclude(step, &result, now), returns[0])
+		return noteLost(m.conclude(step, &result, now), slices.Concat(returns...))
 	}
 	act := m.action(step)
 	if act.result != nil {
@@ -270,6 +301,12 @@ func (m *Machine) JobsEnded(i int, returns [][]*wire.Return, now int64) Move {
 	if act.review != nil && step.Phase == record.Working {
 		step.Phase = record.Judging
 		return Move{Step: step, Jobs: []wire.Spec{act.review(returns[0])}}
+	}
+	if inWaves(step) {
+		return m.endWave(step, act, returns)
+	}
+	if step.Waves != nil {
+		return noteLost(m.check(step, act.warn(judgeWaves(step.Waves, act, returns)), now), slices.Concat(returns...))
 	}
 	return noteLost(m.check(step, act.warn(act.judge(returns)), now), returns[0])
 }
@@ -345,23 +382,10 @@ func (m *Machine) Answer(command *record.Steer, now int64) (Move, bool) {
 	return end(m.copyStep(command.Step), result, now), true
 }
 
-// Cancel returns the end of a step of a cancelled run, given the verdicts of its jobs if it has any. Work that was
-// done by then counts.
-func (m *Machine) Cancel(i int, returns [][]*wire.Return, now int64) Move {
-	step, result := m.copyStep(i), requisite.Resultf(requisite.Failed, "It was cancelled.")
-	if returns != nil && step.Phase == record.Working {
-		if act := m.action(step); act.result == nil && act.review == nil {
-			judged := act.judge(returns)
-			if !judged.Failed() {
-				return end(step, judged, now)
-			}
-			result.Changes, result.Extra = judged.Changes, judged.Extra
-			result.Comment.V = value.Concat("It was cancelled. ", judged.Dict().Get("comment"))
-		}
-	}
-	step.Cancelled = true
-	return end(step, result, now)
-}
-
 // Done reports whether the run has ended.
-func (m *Machine) Done() bool { return m.order.Done() }
+func (m *Machine) Done() bool {
+	if m.startsNoMore() {
+		return m.active == 0
+	}
+	return m.order.Done()
+}

@@ -25,6 +25,7 @@ type fleetArgs struct {
 	Timeout       time.Duration `arg:"timeout" doc:"Time within which a minion must start the job."`
 	Batch         string        `arg:"batch" doc:"Run on so many minions at a time, or on a percentage."`
 	BatchWait     time.Duration `arg:"batch_wait" doc:"Pause before the next minion of a batch."`
+	Waves         any           `arg:"waves" doc:"Sizes of whole waves, such as [1, 25%, 100%]. The last is repeated, and a failed wave ends the step."`
 	Subset        int           `arg:"subset" doc:"Run on so many of the targets, picked at random."`
 	MaxTargets    target.Max    `arg:"max_targets" doc:"Start nothing if more minions match."`
 	ExpectMinions bool          `arg:"expect_minions" default:"True" doc:"With False, a minion that does not answer is no failure."`
@@ -51,7 +52,7 @@ func (a *fleetArgs) action(s *stepContext, kind string, name any, call wire.Call
 		}
 	}
 	given := value.NewDict("arg", call.Args, "kwarg", call.Kwargs, "tgt_type", cmp.Or(a.TargetType, "glob"))
-	return action{phase: record.Working, jobs: []wire.Spec{spec}, announce: value.NewDict("type", kind, "tgt", a.Target, "name", name, "args", given)}
+	return action{phase: record.Working, jobs: []wire.Spec{spec}, fleet: a, announce: value.NewDict("type", kind, "tgt", a.Target, "name", name, "args", given)}
 }
 
 // summarize goes through a job's verdicts by minion, and returns the step's result without its changes. Failure is given each
@@ -66,7 +67,7 @@ func (a *fleetArgs) summarize(what string, returns []*wire.Return, failure func(
 		if !answered && a.ExpectMinions {
 			silent(minion)
 		}
-		if entry := minion + " (" + why + ")"; !answered && !a.ExpectMinions || slices.Contains(a.FailMinions, minion) {
+		if entry := minion + " (" + why + ")"; a.excuses(minion, answered) {
 			excused = append(excused, entry)
 		} else {
 			failed = append(failed, entry)
@@ -74,6 +75,9 @@ func (a *fleetArgs) summarize(what string, returns []*wire.Return, failure func(
 	}
 	for _, ret := range slices.SortedFunc(slices.Values(returns), func(a, b *wire.Return) int { return cmp.Compare(a.Minion, b.Minion) }) {
 		delete(unanswered, ret.Minion)
+		if ret.Verdict == notReached {
+			continue
+		}
 		if ret.Verdict != wire.Returned {
 			note(ret.Minion, strings.TrimSuffix(value.Str(value.Mask(ret.Value.V)), "."), false)
 		} else if why := failure(ret); why != "" {
@@ -96,6 +100,11 @@ func (a *fleetArgs) summarize(what string, returns []*wire.Return, failure func(
 		comment += " Tolerated: " + strings.Join(excused, ", ") + "."
 	}
 	return &requisite.Result{Status: status, Comment: value.Box{V: comment}, Extra: value.NewDict("__jid__", returns[0].JID)}
+}
+
+// excuses reports whether a minion's failure is tolerated without counting against allow_fail.
+func (a *fleetArgs) excuses(minion string, answered bool) bool {
+	return !answered && !a.ExpectMinions || slices.Contains(a.FailMinions, minion)
 }
 
 // listed returns the minions that the target names one by one, each of which is to answer.
@@ -153,6 +162,7 @@ func stateStep(_ context.Context, s *stepContext, a stateArgs) (action, error) {
 	}
 	act := a.action(s, "state", a.Name, wire.CallOf(function, args))
 	act.supportsDryRun, act.mayMatchNobody = true, !a.ExpectMinions
+	act.failure = func(ret *wire.Return, _ [][]*wire.Return) string { return surveyStates(ret).failure }
 	act.judge = func(returns [][]*wire.Return) *requisite.Result {
 		shown, pending := value.NewDict(), false
 		result := a.summarize("The state run", returns[0], func(ret *wire.Return) string {
@@ -236,6 +246,19 @@ func stepValue(call wire.Call, ret *wire.Return) any {
 	return ret.Value.V
 }
 
+// functionFailure says why a function's return is a failure, or "", given the verdicts of all of its step's jobs.
+func functionFailure(ret *wire.Return, returns [][]*wire.Return) string {
+	switch {
+	case ret.Code != 0:
+		return fmt.Sprint("exit code ", ret.Code)
+	case ret.Value.V == false:
+		return "it returned False"
+	case len(returns) > 1:
+		return failReason(returns[1][0], ret.Minion)
+	}
+	return ""
+}
+
 func functionStep(_ context.Context, s *stepContext, a functionArgs) (action, error) {
 	if a.Test {
 		return action{result: wouldRun(s.planned)}, nil
@@ -243,6 +266,7 @@ func functionStep(_ context.Context, s *stepContext, a functionArgs) (action, er
 	call, written := a.call()
 	act := a.action(s, "function", a.Name, call)
 	act.requests = []request{{act.jobs[0], written}}
+	act.failure = functionFailure
 	if a.FailFunction != "" {
 		act.review = func(returns []*wire.Return) wire.Spec {
 			return s.taskSpec(failFunction, []any{a.FailFunction, returns[0].JID}, nil)
@@ -252,15 +276,7 @@ func functionStep(_ context.Context, s *stepContext, a functionArgs) (action, er
 		byMinion, verdicts := value.NewDict(), returns[0]
 		result := a.summarize(a.Name, verdicts, func(ret *wire.Return) string {
 			byMinion.Set(ret.Minion, stepValue(call, ret))
-			switch {
-			case ret.Code != 0:
-				return fmt.Sprint("exit code ", ret.Code)
-			case ret.Value.V == false:
-				return "it returned False"
-			case len(returns) > 1:
-				return failReason(returns[1][0], ret.Minion)
-			}
-			return ""
+			return functionFailure(ret, returns)
 		}, func(minion string) { byMinion.Set(minion, false) })
 		if byMinion.Len() > 0 {
 			result.Changes = value.NewDict("ret", byMinion)

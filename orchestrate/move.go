@@ -16,6 +16,8 @@ type Move struct {
 	Jobs []wire.Spec
 	// Announce is the data of Salt's "args" event, or nil.
 	Announce *value.Dict
+	// Selects is set if the one job is not to be started, but only to have its target matched.
+	Selects  bool
 	requests []request
 }
 
@@ -24,12 +26,17 @@ type StartedJob struct {
 	JID string
 	// FirstJID is the job that first made the call. It differs from JID only in a retried run.
 	FirstJID string
+	// Minions is all that is set for a move that Selects: those that the target matches.
+	Minions []string
 }
 
 // Started returns a move whose step names its jobs, given those that were started, in order.
-func (*Machine) Started(move Move, jobs []StartedJob) Move {
+func (m *Machine) Started(move Move, jobs []StartedJob) Move {
 	if len(jobs) == 0 {
 		return move
+	}
+	if move.Selects {
+		return m.selected(move, jobs[0].Minions)
 	}
 	step := *move.Step
 	step.Jobs = slices.Clip(step.Jobs)
@@ -49,6 +56,9 @@ func (*Machine) Started(move Move, jobs []StartedJob) Move {
 // Refuse returns what takes the place of a move when one of its jobs cannot be started.
 func (m *Machine) Refuse(move Move, err error, noMatch bool, now int64) Move {
 	step := new(*move.Step)
+	if inWaves(step) {
+		return m.refuseWave(step, err.Error(), noMatch)
+	}
 	if noMatch && m.action(step).mayMatchNobody {
 		return m.conclude(step, requisite.Resultf(requisite.Succeeded, "Nothing was done: %v.", err), now)
 	}

@@ -101,8 +101,12 @@ func rendering(s *store.State, jid string) *store.Run {
 	return &store.Run{Record: run, Time: job.Time, Effect: job.Effect, Job: jid}
 }
 
-// Abort ends a live job. If it is that of a run, the run is cancelled, even one that is still being rendered.
-func Abort(tx *store.Tx, jobs Dispatcher, jid, user string) {
+// Abort ends a live job. If it is that of a run, the run is cancelled, even one that is still being rendered. A run
+// that is already stopping is left to its steps with "always".
+func Abort(tx *store.Tx, jobs Dispatcher, jid, user string) { abort(tx, jobs, jid, user, false) }
+
+// abort is Abort, and with force stops a run's steps with "always" too.
+func abort(tx *store.Tx, jobs Dispatcher, jid, user string, force bool) {
 	job := tx.Jobs.Get(jid)
 	if job == nil {
 		return
@@ -112,7 +116,9 @@ func Abort(tx *store.Tx, jobs Dispatcher, jid, user string) {
 		id = value.Str(firstArgument(spec.Call, "jid"))
 	}
 	if run := tx.Runs.Get(id); run != nil && run.Job == jid || rendering(tx.State, jid) != nil {
-		_ = Steer(tx, job.Effect, &record.Steer{JID: id, Verb: record.Cancel, User: user}, "") // such a run can be cancelled
+		if force || run == nil || !run.Stopping() {
+			_ = Steer(tx, job.Effect, &record.Steer{JID: id, Verb: record.Cancel, User: user, Force: force}, "") // such a run can be cancelled
+		}
 		return
 	}
 	jobs.Abort(tx, jid)

@@ -6,12 +6,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/tree/requisite"
+	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/tree/target"
 )
 
@@ -21,6 +23,8 @@ type options struct {
 	slots map[string]*expression
 	lock  string
 	retry requisite.Retry
+	// deadline is how long the step may take from its turn on, or 0.
+	deadline time.Duration
 	// forEach is nil unless the step fans out. Each of its children may have a lockSlot in place of a lock.
 	forEach  *forEach
 	lockSlot *expression
@@ -150,6 +154,9 @@ func (s *parsedPlan) read(i int, o *options) (argument string, err error) {
 	if err := s.readLock(i, o, lock); err != nil {
 		return "lock", err
 	}
+	if argument, err := o.readLimits(&step.Chunk); err != nil {
+		return argument, err
+	}
 	// The "when" of a schedule is a time.
 	if step.Chunk.State != "schedule" && o.args.Has("when") {
 		when, _ := o.args.Delete("when")
@@ -179,8 +186,20 @@ func (s *parsedPlan) read(i int, o *options) (argument string, err error) {
 	return "", nil
 }
 
+// readLimits reads "deadline" and "always", and checks "waves". With an error it returns the argument that is wrong.
+func (o *options) readLimits(chunk *sls.Chunk) (argument string, err error) {
+	deadline, _ := o.args.Delete("deadline")
+	if o.deadline, err = ParseDeadline(deadline); err != nil {
+		return "deadline", err
+	}
+	if always, _ := o.args.Delete("always"); always != nil && always != true && always != false {
+		return "always", fmt.Errorf("always is %s, want True or False", value.Show(always))
+	}
+	return "waves", checkWaves(chunk.Function(), o.args)
+}
+
 func (s *parsedPlan) readUndoes(i int, o *options, written any) error {
-	if s.plan[i].Role == requisite.Ordinary && o.when == nil && !hasOnfail(&s.plan[i]) {
+	if s.plan[i].Role == requisite.Ordinary && o.when == nil && !hasOnfail(&s.plan[i]) && !isAlways(&s.plan[i]) {
 		return errors.New("it is for a step that answers a failure; give the step an onfail")
 	}
 	ids, err := fn.Convert[[]string](written)
@@ -256,7 +275,7 @@ func (s *parsedPlan) compile(i int, o *options, written any, test bool) (*expres
 }
 
 // resultFields are what an expression can read of a step.
-var resultFields = []string{"result", "status", "changes", "comment", "warnings", "start_time", "duration", "__jid__", "items"}
+var resultFields = []string{"result", "status", "changes", "comment", "warnings", "start_time", "duration", "__jid__", "items", "reached", "not_reached"}
 
 // variables returns what the expressions of a step can read. Of several steps with one id, the first that failed
 // stands for all, or else the last.

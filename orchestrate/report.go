@@ -28,19 +28,23 @@ func (m *Machine) ResultEvent(i int, masterID string) *record.Event {
 func (m *Machine) Report(masterID string, cancelled bool, notes []string) (status string, outcome fn.Outcome) {
 	results, ok := m.reportWithChildren()
 	status, code := record.RunSucceeded, 0
+	warnings, overdue := m.run.Warnings, m.stop != nil && m.stop.Overdue
+	if overdue {
+		warnings = append(slices.Clip(warnings), overdueNote(m.run))
+	}
 	switch {
 	case cancelled:
 		status, code = record.Cancelled, 1
-	case !ok || m.run.Refusal != nil:
+	case !ok || overdue || m.run.Refusal != nil:
 		status, code = record.RunFailed, 1
 	}
 	var report any = results
 	if notes != nil && results.Len() == 0 {
 		report = value.Strings(notes)
-	} else if m.run.Warnings != nil {
+	} else if warnings != nil && results.Len() > 0 {
 		first := results.Dict(results.Keys()[0])
 		own, _ := value.Items(first.Get("warnings"))
-		first.Set("warnings", value.NewList(append(value.Strings(m.run.Warnings).Items, own...)...))
+		first.Set("warnings", value.NewList(append(value.Strings(warnings).Items, own...)...))
 	}
 	report = value.NewDict(masterID, report)
 	if !m.run.Bare {
@@ -52,13 +56,16 @@ func (m *Machine) Report(masterID string, cancelled bool, notes []string) (statu
 	return status, fn.Outcome{Result: report, Code: code}
 }
 
-// notesOf says why a run has no plan or broke off, who cancelled it, or what its plan may lack.
+// notesOf says why a run has no plan or broke off or ran out of time, who cancelled it, or what its plan may lack.
 func notesOf(run *store.Run) []string {
 	if run.Error != "" {
 		return []string{run.Error}
 	}
 	if run.Cancel != nil {
 		return []string{"The run was cancelled by " + run.Cancel.User + "."}
+	}
+	if run.Overdue {
+		return []string{overdueNote(run.Record)}
 	}
 	return slices.Concat(run.Record.Refusal, run.Record.Warnings)
 }

@@ -160,7 +160,7 @@ func (p *retryPlan) classify(i int) {
 		return p.steps[on] != nil && p.steps[on].Result != nil && p.steps[on].Result.Failed()
 	}
 	o, _ := p.optionsOf(i)
-	p.handlers[i] = hasOnfail(&p.plan[i]) || slices.ContainsFunc(o.reads, failed)
+	p.handlers[i] = hasOnfail(&p.plan[i]) || isAlways(&p.plan[i]) || slices.ContainsFunc(o.reads, failed)
 	p.declared[i] = o.undoes != nil || p.plan[i].Role == requisite.Listener // a listener takes nothing back
 	follow := func(earlier []int) {
 		for _, on := range earlier {

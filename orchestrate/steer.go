@@ -33,9 +33,10 @@ func Steer(tx *store.Tx, cause record.Cause, command *record.Steer, id string) (
 		}
 	}
 	switch {
-	case run.Cancel != nil && command.Verb == record.Cancel:
+	case command.Verb == record.Cancel:
+		cancel(tx, cause, run, command)
 		return nil
-	case run.Cancel != nil:
+	case run.Forced:
 		return fmt.Errorf("the run %s is being cancelled", command.JID)
 	case command.Verb == record.Resume:
 		if parent, _ := Parent(tx.State, run.Job); parent != nil && parent.Paused {
@@ -48,4 +49,27 @@ func Steer(tx *store.Tx, cause record.Cause, command *record.Steer, id string) (
 	}
 	tx.Append(cause, command)
 	return nil
+}
+
+// cancel commits a cancel. For a run that is already stopping, that stops its steps with "always" too. It ends the run's own
+// pause, which would hold those steps.
+func cancel(tx *store.Tx, cause record.Cause, run *store.Run, command *record.Steer) {
+	if run.Forced {
+		return
+	}
+	command.Force = command.Force || run.Stopping()
+	tx.Append(cause, command)
+	if parent, _ := Parent(tx.State, run.Job); !pausedByName(run) || parent != nil && pausedByName(parent) {
+		return
+	}
+	next := &record.Steer{JID: command.JID, Verb: record.Resume, User: command.User}
+	if pause := tx.MasterPause(); pause != nil {
+		next.Verb, next.User, next.WithMaster = record.Pause, pause.User, true
+	}
+	tx.Append(cause, next)
+}
+
+// pausedByName reports whether a run is paused, and not only because the master is.
+func pausedByName(run *store.Run) bool {
+	return run.Paused && !run.WithMaster
 }

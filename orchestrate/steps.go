@@ -23,6 +23,9 @@ type action struct {
 	// review, if set, returns a further job to run on the verdicts of the first. Its verdict comes last in judge's.
 	review func(returns []*wire.Return) wire.Spec
 	judge  func(returns [][]*wire.Return) *requisite.Result
+	// fleet holds the arguments of a step on minions, and failure says why one of its returns is a failure, or "".
+	fleet   *fleetArgs
+	failure func(ret *wire.Return, returns [][]*wire.Return) string
 	// supportsDryRun is set if the jobs themselves honour a dry run. No others are started in one.
 	supportsDryRun bool
 	mayMatchNobody bool
@@ -90,6 +93,9 @@ func (m *Machine) describe(s *stepContext, args *value.Dict) (action, error) {
 	chunk := &s.planned.Chunk
 	f, err := Steps.Find(chunk.Function())
 	if err != nil {
+		return action{}, err
+	}
+	if err := checkWaves(f.Name, args); err != nil {
 		return action{}, err
 	}
 	own := value.NewDict()

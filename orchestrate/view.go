@@ -16,7 +16,7 @@ import (
 // status returns how a live run stands. It is waiting unless some step of it is at work.
 func status(s *store.State, run *store.Run) string {
 	switch {
-	case run.Cancel != nil || len(run.Record.Plan) == 0:
+	case run.Forced || len(run.Record.Plan) == 0:
 		return record.Running
 	case run.Paused:
 		return record.Paused
@@ -173,6 +173,7 @@ func stepView(s *store.State, parsed *parsedPlan, i int, step *record.Step, run 
 		return view
 	}
 	view.Started, view.Attempt, view.Jobs = s.Clock.Wall(step.Started), step.Attempt, step.Jobs
+	view.Waves = waveViews(step, brief)
 	if step.Status() == record.Waiting {
 		view.WaitsFor = string(step.Phase)
 	}

@@ -41,6 +41,7 @@ type orchestrateArgs struct {
 	Pillar    *value.Dict `arg:"pillar" doc:"Values to merge over the pillar."`
 	Pillarenv string      `arg:"pillarenv" doc:"Environment of the pillar."`
 	Lock      any         `arg:"lock,keyword" doc:"Name that the run holds. It waits until no other holds that."`
+	Deadline  any         `arg:"deadline,keyword" doc:"How long the run may take. Then its work is ended, and only steps with always still run."`
 	_         fn.Lacks    `arg:"pillar_enc"`
 	_         fn.Ignores  `arg:"orchestration_jid,queue"`
 }
@@ -48,7 +49,7 @@ type orchestrateArgs struct {
 // newRun returns a run without its plan.
 func (e *Env) newRun(a orchestrateArgs) (*record.Run, error) {
 	run := &record.Run{JID: e.JID, Mods: a.Mods, Env: a.Saltenv, Pillar: a.Pillar, Pillarenv: a.Pillarenv, Test: a.Test, User: e.User}
-	var tooDeep, badLock error
+	var tooDeep, badLock, badDeadline error
 	err := e.View(func(s *store.State) {
 		orchestrate.Inherit(s, run)
 		tooDeep = orchestrate.CheckDepth(s, e.JID)
@@ -56,7 +57,8 @@ func (e *Env) newRun(a orchestrateArgs) (*record.Run, error) {
 	run.Env = cmp.Or(run.Env, "base")
 	run.Test = run.Test || value.Truth(e.Config.Opts.Get("test"))
 	run.Lock, badLock = orchestrate.LockName(a.Lock)
-	return run, errors.Join(err, tooDeep, badLock)
+	run.Deadline, badDeadline = orchestrate.ParseDeadline(a.Deadline)
+	return run, errors.Join(err, tooDeep, badLock, badDeadline)
 }
 
 // RunEnv returns the environment of a run's templates and of its states on the master.

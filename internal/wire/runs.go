@@ -59,7 +59,7 @@ type StepView struct {
 	Address string
 	// Index is its position in the stored plan.
 	Index int
-	// WaitsFor is "lock", "event", "approval" or "retry" while the step waits.
+	// WaitsFor is "lock", "event", "approval", "retry" or "wave" while the step waits.
 	WaitsFor       string
 	Started, Ended int64
 	Elapsed        time.Duration
@@ -70,6 +70,8 @@ type StepView struct {
 	// Jobs are those of the latest attempt, and Runs the nested runs.
 	Jobs, Runs []string
 	Name       value.Box
+	// Waves are those of the latest attempt.
+	Waves []WaveView
 	// Needs are the step's requisites, by position in the view.
 	Needs []StepNeed
 	// Result is in Salt's shape, and nil until the step has ended.
@@ -85,6 +87,14 @@ type StepView struct {
 type ItemView struct {
 	Index int
 	Value value.Box
+}
+
+// WaveView is how one wave of a step stands.
+type WaveView struct {
+	// Status is pending, running, succeeded, failed, cancelled or not-reached.
+	Status, Job string
+	// Minions is empty in a brief view.
+	Minions []string
 }
 
 // StepNeed is one edge of a run's graph.

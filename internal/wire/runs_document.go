@@ -49,7 +49,18 @@ func stepsDocument(views []StepView) *value.List {
 		if step.Item != nil {
 			entry.Update(value.NewDict("item", step.Item.Value.V, "index", step.Item.Index))
 		}
+		if step.Waves != nil {
+			entry.Set("waves", wavesDocument(step.Waves))
+		}
 		steps.Items = append(steps.Items, entry)
 	}
 	return steps
+}
+
+func wavesDocument(views []WaveView) *value.List {
+	waves := value.NewList()
+	for _, wave := range views {
+		waves.Items = append(waves.Items, value.NewDict("status", wave.Status, "job", wave.Job, "minions", wave.Minions))
+	}
+	return waves
 }

@@ -60,6 +60,7 @@ func printRun(printer *output.Printer, run wire.RunView) error {
 		for _, note := range run.Notes {
 			lines = append(lines, output.Printable(note))
 		}
+		lines = append(lines, waveLines(run.Steps)...)
 		for _, attempt := range run.Earlier {
 			lines = append(lines, "", fmt.Sprintf("An earlier attempt ended at %s: %s. The retry by %s did not keep:",
 				time.UnixMicro(attempt.Ended).Format(time.DateTime), attempt.Status, runCell(cmp.Or(attempt.RetriedBy, "somebody"))))
@@ -102,7 +103,7 @@ func stepTable(steps []wire.StepView) []string {
 }
 
 func stepDetail(step wire.StepView) string {
-	details := itemDetails(step)
+	details := append(itemDetails(step), waveDetails(step)...)
 	if step.WaitsFor != "" {
 		details = append(details, "for "+step.WaitsFor)
 	} else if step.Status == record.Running && step.Targets > 0 {

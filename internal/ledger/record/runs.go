@@ -4,6 +4,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/natronhq/natron/internal/lang/value"
@@ -33,6 +34,8 @@ type Run struct {
 	Bare bool `cbor:"11,keyasint,omitempty"`
 	// Warnings say what the plan of a dry run may lack.
 	Warnings []string `cbor:"12,keyasint,omitempty"`
+	// Deadline is how long the run, and each retry of it, may take. 0 means no limit.
+	Deadline time.Duration `cbor:"60,keyasint,omitempty"`
 	// URL is the run's page in the console.
 	URL string `cbor:"50,keyasint,omitempty"`
 	// Parent is the run that nests this one.
@@ -65,6 +68,8 @@ const (
 	ForEvent    Phase = "event"
 	ForApproval Phase = "approval"
 	ForRetry    Phase = "retry"
+	// ForWave is a step whose next wave is due.
+	ForWave Phase = "wave"
 )
 
 // The statuses of runs and steps, beside those of requisite.Status.
@@ -108,6 +113,8 @@ type Step struct {
 	Calls []string `cbor:"16,keyasint,omitempty"`
 	// Unchecked is the result of this attempt while check_cmd runs.
 	Unchecked *requisite.Result `cbor:"17,keyasint,omitempty"`
+	// Waves are those of this attempt, once its target has been matched.
+	Waves *Waves `cbor:"60,keyasint,omitempty"`
 	// Approval is set for an approval that not everybody may answer.
 	Approval *Approval `cbor:"50,keyasint,omitempty"`
 	// Tries are the latest of the attempts that have ended and been followed by another.
@@ -136,6 +143,8 @@ const (
 	Pause   Verb = "pause"
 	Resume  Verb = "resume"
 	Cancel  Verb = "cancel"
+	// Overdue is the leader's own, when the run's deadline has passed.
+	Overdue Verb = "deadline"
 )
 
 // Steer is an operator's command for a live run.
@@ -145,6 +154,8 @@ type Steer struct {
 	User string `cbor:"3,keyasint,omitempty"`
 	// Step is the one that is approved or denied.
 	Step int `cbor:"4,keyasint,omitempty"`
+	// Force is set in a cancel that stops the steps with "always" too.
+	Force bool `cbor:"60,keyasint,omitempty"`
 	// Comment is what the user gave with an approval or a denial.
 	Comment value.Box `cbor:"50,keyasint,omitzero"`
 	// WithMaster is set for a pause that ends with the master's.
@@ -225,7 +236,7 @@ func (s *Step) Status() string {
 }
 
 func (s *Step) Tag() string {
-	if s.Result == nil && (s.Started == 0 || s.Phase == Preparing || s.Phase == Judging || s.Phase == Checking) {
+	if s.Result == nil && (s.Started == 0 || s.Phase == Preparing || s.Phase == Judging || s.Phase == Checking || s.Phase == ForWave) {
 		return ""
 	}
 	const longest = 200
@@ -252,6 +263,9 @@ func (s *Step) Data(*Record) *value.Dict {
 	}
 	if s.Child != nil {
 		data.Update(value.NewDict("item", s.Child.Item.V, "index", s.Child.Index))
+	}
+	if s.Waves != nil {
+		data.Set("wave", s.Waves.Begun)
 	}
 	if s.LostOn != nil {
 		data.Set("may_still_run_on", value.Strings(s.LostOn))

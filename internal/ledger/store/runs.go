@@ -73,6 +73,22 @@ type Run struct {
 	WithMaster bool `cbor:"40,keyasint,omitempty"`
 	// Children says where the children of each step with for_each are.
 	Children []record.Children `cbor:"30,keyasint,omitempty"`
+	// Deadline is when the run's time is up, or 0. Overdue is set once that has stopped it.
+	Deadline int64 `cbor:"60,keyasint,omitempty"`
+	Overdue  bool  `cbor:"61,keyasint,omitempty"`
+	// Forced is set by a cancel that stops the steps with "always" too.
+	Forced bool `cbor:"62,keyasint,omitempty"`
+}
+
+// Stopping reports whether the run has been cancelled, or has passed its deadline.
+func (r *Run) Stopping() bool { return r.Cancel != nil || r.Overdue }
+
+// deadlineOf returns when the time is up for a run that begins, or is retried, now.
+func deadlineOf(run *record.Run, now int64) int64 {
+	if run.Deadline == 0 {
+		return 0
+	}
+	return now + run.Deadline.Microseconds()
 }
 
 // maxAttempts is how many earlier attempts a run keeps.
@@ -153,9 +169,9 @@ func (s *State) foldRuns(r *record.Record) {
 	case *record.JobEnd:
 		s.inner.delete(body.JID)
 	case *record.Run:
-		s.Runs.put(body.JID, &Run{Record: body, Time: r.Time, Effect: r.Effect(), Job: body.JID})
+		s.Runs.put(body.JID, &Run{Record: body, Time: r.Time, Effect: r.Effect(), Job: body.JID, Deadline: deadlineOf(body, r.Time)})
 	case *record.Step:
-		s.putStep(body)
+		s.putStep(body.After(s.Step(body.Run, body.Index)))
 	case *record.Seen:
 		s.seen.put(stepKey(body.Run, body.Index), value.NewList(append(s.Seen(body.Run, body.Index), body.IDs.Items...)...))
 	case *record.Steer:
@@ -186,7 +202,9 @@ func (s *State) foldSteer(command *record.Steer) {
 	case record.Pause, record.Resume:
 		run.Paused, run.WithMaster = command.Verb == record.Pause, command.WithMaster
 	case record.Cancel:
-		run.Cancel = command
+		run.Cancel, run.Forced = command, command.Force
+	case record.Overdue:
+		run.Overdue = true
 	default:
 		return
 	}
@@ -217,7 +235,7 @@ func (s *State) foldRerun(r *record.Record, again *record.Rerun) {
 	earlier := append(slices.Clip(ended.Run.Earlier), attempt)
 	s.Runs.put(again.JID, &Run{
 		Record: ended.Run.Record, Time: ended.Run.Time, Effect: r.Effect(), Job: again.Job, Confirmed: again.Confirmed,
-		Earlier: earlier[max(0, len(earlier)-maxAttempts):],
+		Earlier: earlier[max(0, len(earlier)-maxAttempts):], Deadline: deadlineOf(ended.Run.Record, r.Time),
 	})
 	for _, step := range carried {
 		s.putStep(step)
