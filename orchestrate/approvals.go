@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
@@ -14,12 +15,21 @@ import (
 )
 
 type approvalArgs struct {
-	Name    any            `arg:"name" doc:"What is to be approved."`
-	Timeout *time.Duration `arg:"timeout" doc:"How long to wait. Without it there is no limit."`
+	Name         any            `arg:"name" doc:"What is to be approved."`
+	Timeout      *time.Duration `arg:"timeout" doc:"How long to wait. Without it there is no limit."`
+	Approvers    fn.Names       `arg:"approvers" doc:"Who may answer: users, globs of users, and groups followed by %."`
+	NotRequester bool           `arg:"not_requester" doc:"Refuse the approval of whoever asked for the run."`
 }
 
-func approvalStep(_ context.Context, _ *stepContext, a approvalArgs) (action, error) {
-	return action{phase: record.ForApproval, timeout: a.Timeout}, nil
+func approvalStep(_ context.Context, s *stepContext, a approvalArgs) (action, error) {
+	if len(a.Approvers) == 0 && s.planned.Chunk.Args.Has("approvers") {
+		return action{}, errNoApprovers
+	}
+	act := action{phase: record.ForApproval, timeout: a.Timeout}
+	if len(a.Approvers) > 0 || a.NotRequester {
+		act.approval = &record.Approval{Approvers: a.Approvers, NotRequester: a.NotRequester}
+	}
+	return act, nil
 }
 
 // noteSkippedApproval notes a step that has ended if it is a skipped approval, or was skipped behind one.

@@ -29,7 +29,10 @@ func ShowStep(s *store.State, query wire.StepQuery) (wire.StepDetail, error) {
 		if planned := &run.Record.Plan[i]; planned.Role != requisite.Probe {
 			before--
 			if before == -1 {
-				return stepDetail(s, viewOf(s, newParsedPlan(run.Record.Plan), i, steps, &head, false)), nil
+				parsed := newParsedPlan(run.Record.Plan)
+				view := viewOf(s, parsed, i, steps, &head, false)
+				newDetails(s, parsed, run, steps).add(&view)
+				return stepDetail(s, view), nil
 			}
 		}
 	}

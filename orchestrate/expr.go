@@ -28,6 +28,8 @@ type expression struct {
 	everyStep bool
 	// fields are what it reads of those steps.
 	fields []string
+	// runFields are what it reads of the run.
+	runFields []string
 	// readsItem is set if it reads the item or the index of a step with for_each.
 	readsItem bool
 }
@@ -40,7 +42,7 @@ type term func(variables *value.Dict) (any, error)
 var errAbsent = errors.New("is not there; to allow that, add ?? and a default")
 
 func compileCondition(source string) (*condition.Expr, error) {
-	variables := []string{"steps", "pillar"}
+	variables := []string{"steps", "run", "pillar"}
 	if tree, err := parser.Parse(source); err == nil {
 		variables = append(variables, itemVariablesIn(&tree.Node)...)
 	}
@@ -60,7 +62,7 @@ func compileExpression(written any, test bool) (*expression, error) {
 	}
 	var names stepNames
 	ast.Walk(&tree.Node, &names)
-	e := &expression{ids: names.ids, fields: names.fields, everyStep: names.uses > len(names.ids)}
+	e := &expression{ids: names.ids, fields: names.fields, runFields: names.runFields, everyStep: names.uses > len(names.ids)}
 	e.readsItem = len(itemVariablesIn(&tree.Node)) > 0
 	if test {
 		e.eval, err = truthTerm(source)
@@ -71,8 +73,8 @@ func compileExpression(written any, test bool) (*expression, error) {
 }
 
 type stepNames struct {
-	ids, fields []string
-	uses        int
+	ids, fields, runFields []string
+	uses                   int
 }
 
 func (s *stepNames) Visit(node *ast.Node) {
@@ -85,6 +87,8 @@ func (s *stepNames) Visit(node *ast.Node) {
 		switch path := pathOf(n); {
 		case len(path) == 2 && path[0] == "steps":
 			s.ids = append(s.ids, path[1])
+		case len(path) == 2 && path[0] == "run":
+			s.runFields = append(s.runFields, path[1])
 		case len(path) == 3 && path[0] == "steps":
 			s.fields = append(s.fields, path[2])
 		}
@@ -95,7 +99,7 @@ func (s *stepNames) Visit(node *ast.Node) {
 func pathOf(node ast.Node) []string {
 	switch n := node.(type) {
 	case *ast.IdentifierNode:
-		if n.Value == "steps" || n.Value == "pillar" || n.Value == "item" {
+		if n.Value == "steps" || n.Value == "run" || n.Value == "pillar" || n.Value == "item" {
 			return []string{n.Value}
 		}
 	case *ast.MemberNode:

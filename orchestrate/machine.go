@@ -269,7 +269,7 @@ func (m *Machine) work(step *record.Step, now int64) Move {
 	if act.result != nil {
 		return m.conclude(step, act.warn(act.result), now)
 	}
-	step.Phase, step.Jobs = act.phase, nil
+	step.Phase, step.Jobs, step.Approval = act.phase, nil, act.approval
 	if act.timeout != nil {
 		step.Deadline = now + act.timeout.Microseconds()
 	}
@@ -346,6 +346,7 @@ func (m *Machine) conclude(step *record.Step, result *requisite.Result, now int6
 		return float64(hash.Sum32()) / math.MaxUint32
 	}
 	if pause, again := o.retry.Next(step.Attempt, result, m.dry(step.Index), splay); again {
+		noteTry(step, result, now)
 		step.Phase = record.ForRetry
 		step.Deadline = now + pause.Microseconds()
 		return Move{Step: step}
@@ -379,6 +380,10 @@ func (m *Machine) Answer(command *record.Steer, now int64) (Move, bool) {
 	}
 	result := requisite.Resultf(status, "It was %s by %s.", verb, command.User)
 	result.Changes = value.NewDict(verb+"_by", command.User)
+	if comment := command.Comment.V; comment != nil {
+		result.Comment.V = value.Concat("It was "+verb+" by "+command.User+": ", comment)
+		result.Changes.Set("comment", comment)
+	}
 	return end(m.copyStep(command.Step), result, now), true
 }
 

@@ -61,12 +61,14 @@ func CheckDepth(s *store.State, jid string) error {
 func Inherit(s *store.State, run *record.Run) {
 	if job := s.Jobs.Get(run.JID); job != nil {
 		run.Rule, run.Key = job.Record.Owner.Rule, job.Record.Owner.Key
+		run.Requester = job.Record.Spec.Requester
 	}
 	stored, i := Parent(s, run.JID)
 	if stored == nil {
 		return
 	}
 	parent := stored.Record
+	run.Parent = parent.JID
 	i = stored.PlanIndex(i)
 	run.Rule, run.Key = parent.Rule, parent.Key
 	run.Test = run.Test || isDry(parent, i)
@@ -98,6 +100,9 @@ func rendering(s *store.State, jid string) *store.Run {
 	mods, _ := fn.Convert[fn.Names](value.Mask(written)) // the runner reports what does not convert
 	owner := job.Record.Owner
 	run := &record.Run{JID: jid, Mods: mods, User: job.Record.Spec.User, Rule: owner.Rule, Key: owner.Key}
+	if parent, _ := Parent(s, jid); parent != nil {
+		run.Parent, run.Rule, run.Key = parent.Record.JID, parent.Record.Rule, parent.Record.Key
+	}
 	return &store.Run{Record: run, Time: job.Time, Effect: job.Effect, Job: jid}
 }
 

@@ -137,8 +137,10 @@ func (s *parsedPlan) read(i int, o *options) (argument string, err error) {
 	if step.Fault != "" {
 		return "", errors.New(step.Fault)
 	}
-	if step.Chunk.Function() == "natron.approval" && o.args.Has("check_cmd") {
-		return "check_cmd", errors.New("an approval takes no check_cmd")
+	if step.Chunk.Function() == "natron.approval" {
+		if argument, err := checkApprovalArgs(o.args); err != nil {
+			return argument, err
+		}
 	}
 	if err := target.CheckMax(o.args); err != nil && step.Chunk.State == "salt" {
 		return "max_targets", err
@@ -178,6 +180,11 @@ func (s *parsedPlan) read(i int, o *options) (argument string, err error) {
 			if o.slots[value.Str(body)], err = s.compile(i, o, body, false); err != nil {
 				return value.Str(name), fmt.Errorf("the slot in %s: %w", value.Show(name), err)
 			}
+		}
+	}
+	if step.Chunk.Function() == assertFunction {
+		if argument, err := s.readAssertion(i, o); err != nil {
+			return argument, err
 		}
 	}
 	slices.Sort(o.reads)
@@ -259,6 +266,9 @@ func (s *parsedPlan) compile(i int, o *options, written any, test bool) (*expres
 	if e.readsItem && o.forEach == nil {
 		return nil, errors.New("only a step with for_each has an item and an index")
 	}
+	if err := checkRunFields(e.runFields); err != nil {
+		return nil, err
+	}
 	for _, id := range e.ids {
 		named, err := s.earlier(i, id)
 		if err != nil {
@@ -291,7 +301,7 @@ func (o *options) variables(run *record.Run, steps []*record.Step) *value.Dict {
 			results.Set(id, value.MarkAll(entry, value.Event))
 		}
 	}
-	return value.NewDict("steps", results, "pillar", run.Pillar)
+	return value.NewDict("steps", results, "run", RunVariable(run), "pillar", run.Pillar)
 }
 
 // fill returns the arguments with each expr slot replaced by its value.

@@ -58,6 +58,8 @@ func masterStep(kind wire.Kind) func(context.Context, *stepContext, RunnerArgs) 
 				result := requisite.Resultf(status, "The %s function %s %s.", kind, a.Name, outcomes[status])
 				if ret.Raised {
 					result.Comment.V = value.Concat(result.Comment.V, " ", ret.Value.V)
+				} else if status == requisite.Failed {
+					result.Comment.V = value.Concat(result.Comment.V, nestedFault(ret.Value.V))
 				}
 				result.Changes, result.Extra = value.NewDict("return", stepValue(spec.Call, ret)), value.NewDict("__jid__", ret.JID)
 				return result
@@ -129,11 +131,15 @@ func judgeParallel(ids []any, returns [][]*wire.Return) *requisite.Result {
 	result := requisite.Resultf(requisite.Succeeded, "Every runner succeeded.")
 	whole, changes, allRuns := value.NewDict(), value.NewDict(), true
 	var failed []string
+	var faults value.Builder
 	for j, id := range ids {
 		ret := returns[j][0]
 		switch status := callStatus(ret); status {
 		case requisite.Failed:
 			failed = append(failed, value.Show(id))
+			if fault := nestedFault(ret.Value.V); fault != "" {
+				faults.Write(value.Concat("\n", value.Show(id), ":", fault))
+			}
 		case requisite.WouldChange:
 			result = requisite.Resultf(status, "The runners would make changes.")
 		default:
@@ -147,6 +153,7 @@ func judgeParallel(ids []any, returns [][]*wire.Return) *requisite.Result {
 	}
 	if failed != nil {
 		result = requisite.Resultf(requisite.Failed, "These runners failed: %s.", strings.Join(failed, ", "))
+		result.Comment.V = value.Concat(result.Comment.V, faults.Value())
 	}
 	result.Changes = changes
 	if !allRuns {

@@ -15,8 +15,12 @@ func unknownRun(s *store.State, jid string) error {
 }
 
 // Steer commits a command for a run, or says why the run cannot take it. An approval or a denial is for the step
-// with an address, or for the only one that waits if that is "".
-func Steer(tx *store.Tx, cause record.Cause, command *record.Steer, id string) (err error) {
+// with an address, or for the only one that waits if that is "". It is taken as the user's own, who is in no group.
+func Steer(tx *store.Tx, cause record.Cause, command *record.Steer, id string) error {
+	return steer(tx, cause, command, id, Answerer{User: command.User})
+}
+
+func steer(tx *store.Tx, cause record.Cause, command *record.Steer, id string, who Answerer) (err error) {
 	run := tx.Runs.Get(command.JID)
 	if run == nil {
 		unplanned := rendering(tx.State, command.JID)
@@ -44,6 +48,9 @@ func Steer(tx *store.Tx, cause record.Cause, command *record.Steer, id string) (
 		}
 	case command.Verb == record.Approve || command.Verb == record.Deny:
 		if command.JID, command.Step, err = findApproval(tx.State, run, id); err != nil {
+			return err
+		}
+		if err := checkAnswerer(tx.State, command, who); err != nil {
 			return err
 		}
 	}

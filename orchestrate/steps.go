@@ -17,7 +17,9 @@ type action struct {
 	result  *requisite.Result
 	phase   record.Phase
 	timeout *time.Duration
-	jobs    []wire.Spec
+	// approval is set if not everybody may answer.
+	approval *record.Approval
+	jobs     []wire.Spec
 	// requests are those of the jobs whose arguments the step passes on.
 	requests []request
 	// review, if set, returns a further job to run on the verdicts of the first. Its verdict comes last in judge's.
@@ -49,6 +51,7 @@ var Steps = fn.NewTable([]*fn.Func[*stepContext]{
 	fn.New("salt.parallel_runners", "Run several runners side by side.", parallelStep),
 	fn.New("salt.wait_for_event", "Wait until each of some ids has sent an event.", waitStep),
 	fn.New("natron.approval", "Wait until somebody approves or denies.", approvalStep),
+	fn.New(assertFunction, "Fail unless an expression is true.", assertStep),
 })
 
 func isOwn(step *requisite.Step) bool {

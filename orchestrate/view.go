@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/host/clock"
+	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
@@ -44,7 +45,7 @@ func liveStatus(s *store.State, step *record.Step) string {
 
 func headView(s *store.State, jid string, head *store.RunHead) wire.RunView {
 	return wire.RunView{
-		JID: jid, Status: head.Status, User: head.User, Mods: head.Mods, Test: head.Test,
+		JID: jid, Status: head.Status, User: head.User, Mods: head.Mods, Test: head.Test, Rule: head.Rule, Key: head.Key, Parent: head.Parent,
 		Began: s.Clock.Wall(head.Began), Ended: s.Clock.Wall(head.Ended), Elapsed: elapsed(s, head.Began, head.Ended),
 	}
 }
@@ -57,11 +58,19 @@ func elapsed(s *store.State, began, ended int64) time.Duration {
 	return time.Duration(ended-began) * time.Microsecond
 }
 
+func selects(s *store.State, filter wire.RunFilter, head *store.RunHead) bool {
+	return (filter.Status == "" || filter.Status == head.Status) &&
+		(filter.SLS == "" || slices.ContainsFunc(head.Mods, func(name string) bool { return glob.Match(filter.SLS, name) })) &&
+		(filter.User == "" || wire.MatchUser(filter.User, head.User)) &&
+		(filter.Key == "" || filter.Key == head.Key || head.Key != "" && glob.Match(filter.Key, head.Key)) &&
+		s.Clock.Wall(head.Began) >= filter.Since
+}
+
 // List returns runs without their steps, newest first.
 func List(s *store.State, filter wire.RunFilter) []wire.RunView {
 	var views []wire.RunView
 	add := func(jid string, head *store.RunHead) {
-		if filter.Status == "" || filter.Status == head.Status {
+		if selects(s, filter, head) {
 			views = append(views, headView(s, jid, head))
 		}
 	}
@@ -113,6 +122,7 @@ func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 	}
 	if !query.Brief {
 		view.Earlier = attemptViews(s, parsed, run.Earlier, &view)
+		newDetails(s, parsed, run, steps).addAll(&view)
 	}
 	for i := 0; i < len(plan) && !query.Brief; i++ {
 		for _, need := range plan[i].Needs {
@@ -162,7 +172,7 @@ func stepView(s *store.State, parsed *parsedPlan, i int, step *record.Step, run 
 		ID: shown(chunk.ID.V), Address: parsed.address(i), Index: i, Function: chunk.Function(), Parallel: planned.Parallel, Status: liveStatus(s, step),
 	}
 	if !brief {
-		view.Name.V = value.Mask(chunk.Name())
+		view.Name.V, view.Tries = value.Mask(chunk.Name()), tryViews(s, step)
 	}
 	if view.Status == record.NotStarted {
 		if run.Status == record.Cancelled {

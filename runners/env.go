@@ -23,7 +23,7 @@ var Tables = sync.OnceValue(func() map[wire.Kind]fn.Table[*Env] {
 	return map[wire.Kind]fn.Table[*Env]{
 		wire.Runner: fn.NewTable(
 			cacheRunners, cloudRunners, eventRunners, jobsRunners, localRunners, manageRunners, matchRunners, pythonRunners, reactorRunners,
-			pauseRunners, saltRunners, stateRunners, steeringRunners, testRunners, treeRunners, scheduleRunners, thoriumRunners, []*Func{sshRunner},
+			pauseRunners, saltRunners, stateRunners, steeringRunners, runViewRunners, testRunners, treeRunners, scheduleRunners, thoriumRunners, []*Func{sshRunner},
 		),
 		wire.Wheel: fn.NewTable(keyFunctions),
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/orchestrate"
@@ -29,14 +30,19 @@ type steerArgs struct {
 }
 
 type approvalArgs struct {
-	JID  string `arg:"jid,required" doc:"The run's id."`
-	Step string `arg:"step" doc:"The step's id, or ID/NAME if steps share it. It is needed only if several wait."`
+	JID     string  `arg:"jid,required" doc:"The run's id."`
+	Step    string  `arg:"step" doc:"The step's id, or ID/NAME if steps share it. It is needed only if several wait."`
+	Comment fn.Text `arg:"comment,keyword" doc:"What to record with the answer."`
 }
 
 func answerRun(verb record.Verb) func(context.Context, *Env, approvalArgs) (bool, error) {
 	return func(_ context.Context, env *Env, a approvalArgs) (bool, error) {
 		return true, env.Commit(func(tx *store.Tx) error {
-			return orchestrate.Steer(tx, env.Effect, &record.Steer{JID: a.JID, Verb: verb, User: env.User}, a.Step)
+			command := &record.Steer{JID: a.JID, Verb: verb, User: env.User}
+			if a.Comment.String() != "" {
+				command.Comment.V = value.MarkAll(a.Comment.V, value.Event)
+			}
+			return orchestrate.Answer(tx, env.Effect, command, a.Step, orchestrate.AnswererOf(tx.State, env.JID, env.User))
 		})
 	}
 }

@@ -49,6 +49,9 @@ type orchestrateArgs struct {
 // newRun returns a run without its plan.
 func (e *Env) newRun(a orchestrateArgs) (*record.Run, error) {
 	run := &record.Run{JID: e.JID, Mods: a.Mods, Env: a.Saltenv, Pillar: a.Pillar, Pillarenv: a.Pillarenv, Test: a.Test, User: e.User}
+	if e.RunPages != "" {
+		run.URL = e.RunPages + e.JID
+	}
 	var tooDeep, badLock, badDeadline error
 	err := e.View(func(s *store.State) {
 		orchestrate.Inherit(s, run)
@@ -80,6 +83,7 @@ func (e *Env) renderRun(ctx context.Context, run *record.Run, request sls.Reques
 	if e.Restrict != nil {
 		e.Restrict(renderer)
 	}
+	renderer.Vars["run"] = orchestrate.RunVariable(run)
 	request.Env = run.Env
 	return sls.Render(ctx, renderer, request)
 }

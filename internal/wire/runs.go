@@ -17,13 +17,17 @@ const (
 // RunFilter selects runs. A zero field selects all.
 type RunFilter struct {
 	Status string
-	Limit  int
+	// SLS, User and Key are globs.
+	SLS, User, Key string
+	// Since is the earliest beginning, in Unix microseconds.
+	Since int64
+	Limit int
 }
 
 // RunQuery names a run.
 type RunQuery struct {
 	JID string
-	// Brief leaves out the steps' results and requisites.
+	// Brief leaves out the pillar, and the steps' results, requisites, arguments, attempts and waits.
 	Brief bool
 }
 
@@ -37,6 +41,13 @@ type RunView struct {
 	Elapsed time.Duration
 	// Job is the runner job that the run's end answers.
 	Job, Env, Lock string
+	// Rule and Key are those of the reaction that began the run, and Parent is the run that nests it.
+	Rule, Key, Parent string
+	URL               string
+	// Pillar is the inline pillar.
+	Pillar *value.Dict
+	// Wait is set while the run waits for its lock.
+	Wait *Wait
 	// Notes say why the run has no steps, or who cancelled it.
 	Notes []string
 	Steps []StepView
@@ -72,6 +83,13 @@ type StepView struct {
 	Name       value.Box
 	// Waves are those of the latest attempt.
 	Waves []WaveView
+	// Target is that of a step on minions, and Args are its arguments beside that and its name.
+	Target value.Box
+	Args   *value.Dict
+	// Tries are the attempts that its retry has followed with another.
+	Tries []TryView
+	// Wait is set while the step waits.
+	Wait *Wait
 	// Needs are the step's requisites, by position in the view.
 	Needs []StepNeed
 	// Result is in Salt's shape, and nil until the step has ended.
@@ -101,4 +119,26 @@ type WaveView struct {
 type StepNeed struct {
 	Kind string
 	On   int
+}
+
+// TryView is how an earlier attempt of a step ended.
+type TryView struct {
+	Attempt         int
+	Status, Comment string
+	Ended           int64
+	Jobs            []string
+}
+
+// Wait is what a step or a run waits for. Only the fields of its kind of wait are set.
+type Wait struct {
+	Question     string
+	Approvers    []string
+	NotRequester bool
+	// HolderStep is empty if the whole of HolderRun holds the lock.
+	Lock, HolderRun, HolderStep string
+	// Missing are the ids that have not yet sent an event with the Tag.
+	Tag     string
+	Missing []string
+	// Deadline is when the wait gives up or the next attempt is due, or 0.
+	Deadline int64
 }

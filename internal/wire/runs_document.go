@@ -12,7 +12,49 @@ func stampOrNone(micros int64) any {
 // Summary returns a run without its steps, as programs read it.
 func (run RunView) Summary() *value.Dict {
 	return value.NewDict("jid", run.JID, "status", run.Status, "mods", run.Mods, "user", run.User, "test", run.Test,
-		"started", stampOrNone(run.Began), "ended", stampOrNone(run.Ended))
+		"started", stampOrNone(run.Began), "ended", stampOrNone(run.Ended),
+		"rule", textOrNone(run.Rule), "key", textOrNone(run.Key), "parent", textOrNone(run.Parent))
+}
+
+// Summaries returns a list of runs as programs read it.
+func Summaries(runs []RunView) *value.List {
+	list := value.NewList()
+	for _, run := range runs {
+		list.Items = append(list.Items, run.Summary())
+	}
+	return list
+}
+
+func textOrNone(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
+func (w *Wait) document() any {
+	if w == nil {
+		return nil
+	}
+	wait := value.NewDict("deadline", stampOrNone(w.Deadline))
+	switch {
+	case w.Lock != "":
+		wait.Update(value.NewDict("lock", w.Lock, "holder", value.NewDict("jid", w.HolderRun, "step", textOrNone(w.HolderStep))))
+	case w.Tag != "":
+		wait.Update(value.NewDict("tag", w.Tag, "missing", value.Strings(w.Missing)))
+	case w.Question != "":
+		wait.Update(value.NewDict("question", w.Question, "approvers", value.Strings(w.Approvers), "not_requester", w.NotRequester))
+	}
+	return wait
+}
+
+func triesDocument(tries []TryView) *value.List {
+	list := value.NewList()
+	for _, try := range tries {
+		list.Items = append(list.Items, value.NewDict("attempt", try.Attempt, "status", try.Status, "comment", try.Comment,
+			"ended", stampOrNone(try.Ended), "jobs", value.Strings(try.Jobs)))
+	}
+	return list
 }
 
 // Document returns a run with its steps, as programs read it.
@@ -24,6 +66,7 @@ func (run RunView) Document() *value.Dict {
 	}
 	whole := run.Summary()
 	whole.Update(value.NewDict("saltenv", run.Env, "lock", run.Lock, "notes", run.Notes, "job", run.Job,
+		"url", textOrNone(run.URL), "pillar", run.Pillar.Clone(), "wait", run.Wait.document(),
 		"steps", stepsDocument(run.Steps), "earlier_attempts", earlier))
 	return whole
 }
@@ -39,6 +82,8 @@ func stepsDocument(views []StepView) *value.List {
 			"result", nil, "changes", value.NewDict(), "comment", "", "started", stampOrNone(step.Started), "ended", stampOrNone(step.Ended),
 			"attempts", step.Attempt, "jobs", step.Jobs, "runs", step.Runs,
 			"needs", needs, "parallel", step.Parallel, "answered", step.Answered, "targets", step.Targets)
+		entry.Update(value.NewDict("target", step.Target.V, "arguments", step.Args.Clone(),
+			"earlier_attempts", triesDocument(step.Tries), "wait", step.Wait.document()))
 		entry.Update(step.Result)
 		if step.WaitsFor != "" {
 			entry.Set("waits_for", step.WaitsFor)

@@ -3,38 +3,33 @@ package api
 import (
 	"math/rand/v2"
 	"net/http"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/orchestrate"
+	"github.com/natronhq/natron/runners"
 )
 
 // listed is how many runs or reactions a list has, unless the request says otherwise.
 const listed = 100
 
 func (x *exchange) listRuns() (err error) {
-	statuses := []string{record.Running, record.Waiting, record.Paused, record.RunSucceeded, record.RunFailed, record.Cancelled}
-	filter := wire.RunFilter{Status: x.r.URL.Query().Get("status")}
-	if filter.Status != "" && !slices.Contains(statuses, filter.Status) {
-		return refuse(http.StatusBadRequest, "status is %.40q, want one of %s", filter.Status, strings.Join(statuses, ", "))
-	}
-	if filter.Limit, err = x.number("limit", listed); err != nil {
+	query := x.r.URL.Query()
+	asked := runners.RunListArgs{Status: query.Get("status"), SLS: query.Get("sls"), User: query.Get("user"), Key: query.Get("key"), Since: query.Get("since")}
+	if asked.Limit, err = x.number("limit", listed); err != nil {
 		return err
+	}
+	filter, err := asked.Filter()
+	if err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
 	}
 	runs, err := ask(x, wire.ListRuns, filter)
 	if err != nil {
 		return err
 	}
-	list := value.NewList()
-	for _, run := range runs {
-		list.Items = append(list.Items, run.Summary())
-	}
-	return x.reply(http.StatusOK, value.NewDict("return", list))
+	return x.reply(http.StatusOK, value.NewDict("return", wire.Summaries(runs)))
 }
 
 func (x *exchange) showRun() error {
@@ -54,7 +49,7 @@ func steeringCommand(verb string) func(*exchange) ([]*command, error) {
 			err = refuse(http.StatusBadRequest, "the body holds a %s, want a map or nothing", value.TypeName(body))
 		}
 		args := fn.Call(x.r.PathValue("jid"))
-		for _, name := range []string{"step", "from", "failed_only"} {
+		for _, name := range []string{"step", "comment", "from", "failed_only"} {
 			if v := x.r.URL.Query().Get(name); v != "" {
 				args = args.With(name, v)
 			} else if v := given.Get(name); v != nil && v != "" {

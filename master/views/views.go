@@ -51,12 +51,13 @@ func (s *Service) ShowStep(_ context.Context, query wire.StepQuery) (step wire.S
 	return step, errors.Join(stopped, err)
 }
 
-// OutlineRun returns a run without its steps' results.
+// OutlineRun returns a run without its pillar, and its steps' results and arguments.
 func (s *Service) OutlineRun(_ context.Context, jid string) (run wire.RunView, err error) {
 	stopped := s.store.View(func(state *store.State) { run, err = orchestrate.Show(state, wire.RunQuery{JID: jid}) })
 	for i := range run.Steps {
-		run.Steps[i].Result, run.Steps[i].Items = nil, nil
+		run.Steps[i].Result, run.Steps[i].Items, run.Steps[i].Args = nil, nil, nil
 	}
+	run.Pillar = nil
 	return run, errors.Join(stopped, err)
 }
 

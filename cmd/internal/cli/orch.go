@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/orchestrate"
+	"github.com/natronhq/natron/runners"
 )
 
 func (a *app) orchCommands() []*cobra.Command {
@@ -48,14 +48,18 @@ func (a *app) onRun(use, short string, f func(ctx context.Context, c *client.Cli
 }
 
 func (a *app) orchList() *cobra.Command {
-	statuses := []string{record.Running, record.Waiting, record.Paused, record.RunSucceeded, record.RunFailed, record.Cancelled}
 	command := &cobra.Command{Use: "list", Short: "List runs, newest first", Example: "  natron orch list --status failed", Args: cobra.NoArgs}
-	printer, filter := a.printer(command), wire.RunFilter{}
-	command.Flags().StringVar(&filter.Status, "status", "", "only runs that are "+strings.Join(statuses, ", "))
-	command.Flags().IntVar(&filter.Limit, "limit", 0, "only the newest so many")
+	printer, flags, asked := a.printer(command), command.Flags(), runners.RunListArgs{}
+	flags.StringVar(&asked.Status, "status", "", "only runs that are "+strings.Join(runners.RunStatuses, ", "))
+	flags.StringVar(&asked.SLS, "sls", "", "only runs of an SLS that matches this `glob`")
+	flags.StringVar(&asked.User, "user", "", "only runs of a user who matches this `glob`")
+	flags.StringVar(&asked.Key, "key", "", "only runs whose rule had a key that matches this `glob`")
+	flags.StringVar(&asked.Since, "since", "", "only runs that began within so long (2h, 7d), or from a `time` on")
+	flags.IntVar(&asked.Limit, "limit", 0, "only the newest so many")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		if filter.Status != "" && !slices.Contains(statuses, filter.Status) {
-			return fmt.Errorf("the status is %q, want one of %s", filter.Status, strings.Join(statuses, ", "))
+		filter, err := asked.Filter()
+		if err != nil {
+			return err
 		}
 		return a.withClient(func(c *client.Client) error {
 			runs, err := bus.Call(command.Context(), c.Client, wire.ListRuns, filter)
@@ -147,10 +151,14 @@ func (a *app) orchRetry() *cobra.Command {
 
 // orchSteer goes through a runner, so that the word is given once and recorded with its user.
 func (a *app) orchSteer(verb record.Verb, done, arguments, short string) *cobra.Command {
-	return a.onRun(string(verb)+" "+arguments, short, func(ctx context.Context, c *client.Client, args []string) error {
+	var comment string
+	command := a.onRun(string(verb)+" "+arguments, short, func(ctx context.Context, c *client.Client, args []string) error {
 		call := fn.Call(args[0])
 		if len(args) > 1 {
 			call = call.With("step", args[1])
+		}
+		if comment != "" {
+			call = call.With("comment", comment)
 		}
 		if _, err := c.Call(ctx, wire.Runner, wire.CallOf("orch."+string(verb), call)); err != nil {
 			return err
@@ -167,4 +175,8 @@ func (a *app) orchSteer(verb record.Verb, done, arguments, short string) *cobra.
 		_, err := fmt.Fprintf(a.stdout, "%s: %s\n", strings.Join(args, " "), done)
 		return err
 	})
+	if verb == record.Approve || verb == record.Deny {
+		command.Flags().StringVar(&comment, "comment", "", "`text` to record with the answer")
+	}
+	return command
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/natronhq/natron/cmd/internal/output"
-	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
@@ -39,24 +39,23 @@ func runTitle(run wire.RunView) string {
 
 func printRuns(printer *output.Printer, runs []wire.RunView) error {
 	if printer.Format != "" {
-		list := value.NewList()
-		for _, run := range runs {
-			list.Items = append(list.Items, run.Summary())
-		}
-		return printer.Print(list)
+		return printer.Print(wire.Summaries(runs))
 	}
-	table := tabwriter.NewWriter(printer.Out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "JID\tSTATUS\tSTARTED\tTIME\tUSER\tSLS")
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "JID\tSTATUS\tSTARTED\tTIME\tUSER\tSLS\tKEY\tPARENT")
 	for _, run := range runs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", run.JID, run.Status, time.UnixMicro(run.Began).Format(time.DateTime),
-			runSpan(run.Began, run.Elapsed), runCell(run.User), runTitle(run))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", run.JID, run.Status, time.UnixMicro(run.Began).Format(time.DateTime),
+			runSpan(run.Began, run.Elapsed), runCell(run.User), runTitle(run), runCell(run.Key), run.Parent)
 	}
-	return table.Flush()
+	_ = table.Flush() // a Builder takes everything
+	_, err := io.WriteString(printer.Out, strings.Join(trimmedLines(text.String()), "\n")+"\n")
+	return err
 }
 
 func printRun(printer *output.Printer, run wire.RunView) error {
 	if printer.Format == "" {
-		lines := append([]string{runHeading(run)}, stepTable(run.Steps)...)
+		lines := slices.Concat([]string{runHeading(run)}, runDetails(run), detailedStepTable(run.Steps))
 		for _, note := range run.Notes {
 			lines = append(lines, output.Printable(note))
 		}
@@ -64,7 +63,7 @@ func printRun(printer *output.Printer, run wire.RunView) error {
 		for _, attempt := range run.Earlier {
 			lines = append(lines, "", fmt.Sprintf("An earlier attempt ended at %s: %s. The retry by %s did not keep:",
 				time.UnixMicro(attempt.Ended).Format(time.DateTime), attempt.Status, runCell(cmp.Or(attempt.RetriedBy, "somebody"))))
-			lines = append(lines, stepTable(attempt.Steps)...)
+			lines = append(lines, detailedStepTable(attempt.Steps)...)
 		}
 		_, err := io.WriteString(printer.Out, strings.Join(lines, "\n")+"\n")
 		return err
@@ -95,8 +94,20 @@ func stepTable(steps []wire.StepView) []string {
 		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", step.Status, runCell(step.Address), runCell(step.Function), runSpan(step.Started, step.Elapsed), stepDetail(step))
 	}
 	_ = table.Flush() // a Builder takes everything
-	var lines []string
-	for line := range strings.Lines(text.String()) {
+	return trimmedLines(text.String())
+}
+
+// detailedStepTable is stepTable with each step's details below its line.
+func detailedStepTable(steps []wire.StepView) (lines []string) {
+	rows := withItems(steps)
+	for i, line := range stepTable(steps) {
+		lines = append(append(lines, line), stepDetails(rows[i])...)
+	}
+	return lines
+}
+
+func trimmedLines(text string) (lines []string) {
+	for line := range strings.Lines(text) {
 		lines = append(lines, strings.TrimRight(line, " \n"))
 	}
 	return lines

@@ -90,6 +90,10 @@ func (r *Record) By() string {
 		return body.User
 	case *Rerun:
 		return body.User
+	case *PauseBegin:
+		return body.User
+	case *PauseEnd:
+		return body.User
 	case *ReactionRetried:
 		return body.User
 	}

@@ -119,6 +119,7 @@ type RunHead struct {
 	Ended  int64    `cbor:"6,keyasint"`
 	Rule   string   `cbor:"20,keyasint,omitempty"`
 	Key    string   `cbor:"21,keyasint,omitempty"`
+	Parent string   `cbor:"52,keyasint,omitempty"`
 }
 
 // EndedRun is a run and what became of its steps.
@@ -131,7 +132,7 @@ type EndedRun struct {
 func (r *Run) Head(status string, ended int64) *RunHead {
 	return &RunHead{
 		Mods: r.Record.Mods, User: r.Record.User, Test: r.Record.Test, Status: status, Began: r.Time, Ended: ended,
-		Rule: r.Record.Rule, Key: r.Record.Key,
+		Rule: r.Record.Rule, Key: r.Record.Key, Parent: r.Record.Parent,
 	}
 }
 
