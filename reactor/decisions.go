@@ -19,7 +19,7 @@ func explain(tx *store.Tx, cause record.Cause, decisions ...record.Decision) {
 
 // explainReaction records what has become of a reaction. It fills in the rule, the key and the item.
 func explainReaction(tx *store.Tx, reaction *store.Reaction, d record.Decision) {
-	d.Rule, d.Key, d.Item = reaction.Match.Rule, reaction.Match.Key, reaction.Match.Item.Ordinal()
+	d.Rule, d.Key, d.Item = reaction.Match.Rule, keyOf(&reaction.Match), reaction.Match.Item.Ordinal()
 	explain(tx, reaction.Effect, d)
 }
 

@@ -30,13 +30,15 @@ type Service struct {
 	// pillars holds, by run, the environment of its states, so that pillar is not compiled for each.
 	pillars map[string]*runEnv
 	slots   localSlots
+	// held has the jobs that wait for the end of a pause, and have no goroutine.
+	held map[string]bool
 }
 
 // New returns the service for one term.
 func New(master *runners.Master, group *tasks.Group) *Service {
 	return &Service{
 		Dispatcher: NewDispatcher(master), tasks: group, slots: newLocalSlots(master.Config),
-		running: map[string]context.CancelFunc{}, pillars: map[string]*runEnv{},
+		running: map[string]context.CancelFunc{}, pillars: map[string]*runEnv{}, held: map[string]bool{},
 	}
 }
 
@@ -55,11 +57,18 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 	case *record.JobEnd:
 		s.stop(tx, body.JID)
 		delete(s.running, body.JID)
+		delete(s.held, body.JID)
 		if body.Where != wire.Local {
 			s.slots.forget(tx.Job(body.JID))
 		}
 	case *record.JobCancel:
 		orchestrate.Abort(tx, s, body.JID, reactions.User)
+	case *record.PauseBegin:
+		if body.Mute {
+			cancelMuted(tx)
+		}
+	case *record.PauseEnd:
+		s.pauseEnded(tx, body)
 	case *record.RunEnd:
 		delete(s.pillars, body.JID)
 	case *record.Lead:
@@ -144,13 +153,15 @@ func (s *Service) start(tx *store.Tx, job *store.Job, place *jobPlace) {
 	tx.After(func() {
 		s.tasks.Go("local job", func() {
 			defer cancel()
-			verdict := s.run(ctx, jid, slot, waiting, work)
+			verdict, held := s.run(ctx, jid, slot, waiting, work)
 			if s.tasks.Context().Err() != nil { // the next leader decides on the jobs that were interrupted
 				return
 			}
 			s.Store.Go(func(tx *store.Tx) {
 				delete(s.running, jid)
-				if verdict != nil {
+				if held {
+					s.startUnlessHeld(tx, jid)
+				} else if verdict != nil {
 					s.Finish(tx, verdict)
 				}
 			})
@@ -163,13 +174,15 @@ func (s *Service) onlyReads(spec *wire.Spec) bool {
 	return f != nil && f.Is(fn.ReadOnly)
 }
 
-// run does a job's work once it has its slot. It returns the verdict, or nil if the job was handed over.
-func (s *Service) run(ctx context.Context, jid string, slot *slots.Slot, waiting bool, work func(context.Context) (any, error)) (verdict *wire.Return) {
+// run does a job's work once it has its slot. It returns the verdict, or nil if the job was handed over or is held.
+func (s *Service) run(ctx context.Context, jid string, slot *slots.Slot, waiting bool, work func(context.Context) (any, error)) (verdict *wire.Return, held bool) {
 	defer slot.Release()
-	if err := s.awaitSlot(ctx, jid, slot, waiting); err != nil && waiting {
-		return wire.NoReturn(jid, wire.Expired, "The job never started: it was cancelled while it waited for a slot.")
+	if err := s.awaitSlot(ctx, jid, slot, waiting); errors.Is(err, errHeld) {
+		return nil, true
+	} else if err != nil && waiting {
+		return wire.NoReturn(jid, wire.Expired, "The job never started: it was cancelled while it waited for a slot."), false
 	} else if err != nil {
-		return localVerdict(jid, nil, err)
+		return localVerdict(jid, nil, err), false
 	}
 	crash := panics.Contain(func() {
 		if result, err := work(slot.Context(ctx)); !errors.Is(err, runners.ErrHandedOver) {
@@ -178,9 +191,9 @@ func (s *Service) run(ctx context.Context, jid string, slot *slots.Slot, waiting
 		}
 	})
 	if crash != nil {
-		return localVerdict(jid, nil, crash)
+		return localVerdict(jid, nil, crash), false
 	}
-	return verdict
+	return verdict, false
 }
 
 func localVerdict(jid string, result any, err error) *wire.Return {

@@ -74,10 +74,13 @@ func (s *Service) awaitSlot(ctx context.Context, jid string, slot *slots.Slot, l
 		return err
 	}
 	return s.Store.Do(func(tx *store.Tx) error {
-		err := ctx.Err()
-		if err == nil {
-			tx.Append(record.Cause{}, &record.JobWait{JID: jid})
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		return err
+		if pauseOf(tx, tx.Jobs.Get(jid)) != nil {
+			return errHeld
+		}
+		tx.Append(record.Cause{}, &record.JobWait{JID: jid})
+		return nil
 	})
 }
