@@ -19,6 +19,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/reactions"
+	"github.com/natronhq/natron/master/simulation"
 	"github.com/natronhq/natron/reactor"
 )
 
@@ -54,7 +55,7 @@ func (f folder) write(name, text string) {
 
 func (f folder) site(effect func(wire.Call)) (*config.Master, *reactor.Site) {
 	cfg := must(config.LoadMaster(f.path("etc")))
-	return cfg, must(reactions.DrySite(cfg, slog.New(slog.DiscardHandler), reactions.Dry{Effect: effect}))
+	return cfg, must(reactions.DrySite(must(simulation.NewSite(cfg, slog.New(slog.DiscardHandler), simulation.Dry{Effect: effect}))))
 }
 
 // frames is a log in memory.

@@ -9,6 +9,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master/simulation"
 	"github.com/natronhq/natron/reactor"
 	"github.com/natronhq/natron/rules"
 )
@@ -48,7 +49,11 @@ func (s *Service) Try(ctx context.Context, event wire.TrialEvent) (rows value.Bo
 
 // drySite returns a site that reads the master's own tree.
 func (s *Service) drySite() (*reactor.Site, error) {
-	site, err := DrySite(s.config, s.log, Dry{Effect: s.trials.effects.Add, Live: s.host})
+	simulated, err := simulation.NewSite(s.config, s.log, simulation.Dry{Effect: s.trials.effects.Add, Live: s.host})
+	if err != nil {
+		return nil, err
+	}
+	site, err := DrySite(simulated)
 	if err != nil {
 		return nil, err
 	}

@@ -134,7 +134,10 @@ func stepDifferences(prefix string, got, want *value.Dict) (found []string) {
 		}
 		nested := wanted.Dict("steps")
 		wanted.Delete("steps")
-		found = slices.Concat(found, differences(prefix+name, step, wanted), stepDifferences(prefix+name+".", step.Dict("steps"), nested))
+		for key, v := range wanted.All() {
+			found = append(found, differences(prefix+name+"."+value.Str(key), step.Get(key), v)...)
+		}
+		found = append(found, stepDifferences(prefix+name+".", step.Dict("steps"), nested)...)
 	}
 	return found
 }

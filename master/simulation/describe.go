@@ -3,6 +3,7 @@ package simulation
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -43,9 +44,13 @@ func (p *player) stepNames(s *store.State, owner record.Owner) []string {
 	if !isStep(owner) || run == nil {
 		return nil
 	}
-	chunk := &run.Record.Plan[owner.Step].Chunk
+	chunk := &run.Record.Plan[run.PlanIndex(owner.Step)].Chunk
 	id := value.Str(chunk.ID.V)
-	return []string{id, id + "/" + value.Str(chunk.Name())}
+	names := []string{id, id + "/" + value.Str(chunk.Name())}
+	if step := s.Step(owner.Run, owner.Step); step != nil && step.Child != nil {
+		names = append(names, id+"/"+strconv.Itoa(step.Child.Index))
+	}
+	return names
 }
 
 func (j *seenJob) describe() *value.Dict {
@@ -77,15 +82,29 @@ func (p *player) describe() (run *value.Dict, err error) {
 func (p *player) describeSteps(s *store.State, run wire.RunView) *value.Dict {
 	steps := value.NewDict()
 	for _, view := range run.Steps {
-		steps.Set(view.Address, p.describeStep(s, run.JID, view))
+		for _, view := range append([]wire.StepView{view}, view.Items...) {
+			steps.Set(view.Address, p.describeStep(s, run.JID, view))
+		}
 	}
 	return steps
+}
+
+// jobsOfStep returns a step's jobs, or with for_each those of its children.
+func (p *player) jobsOfStep(jid string, view wire.StepView) (jobs []*seenJob) {
+	if view.Item != nil && view.Started == 0 { // it has no index of its own yet
+		return nil
+	}
+	jobs = slices.Clone(p.jobsOf[record.Owner{Run: jid, Step: view.Index}])
+	for _, child := range view.Items {
+		jobs = append(jobs, p.jobsOfStep(jid, child)...)
+	}
+	return jobs
 }
 
 func (p *player) describeStep(s *store.State, jid string, view wire.StepView) *value.Dict {
 	jobs, nested := value.NewList(), value.NewDict()
 	var minions []string
-	for _, job := range p.jobsOf[record.Owner{Run: jid, Step: view.Index}] {
+	for _, job := range p.jobsOfStep(jid, view) {
 		jobs.Items, minions = append(jobs.Items, job.describe()), append(minions, job.minions...)
 	}
 	slices.Sort(minions)
@@ -94,7 +113,7 @@ func (p *player) describeStep(s *store.State, jid string, view wire.StepView) *v
 	}
 	step := value.NewDict("status", view.Status, "minions", value.Strings(slices.Compact(minions)), "jobs", jobs, "attempts", view.Attempt,
 		"duration", view.Elapsed.Seconds(), "comment", view.Result.Str("comment"), "changes", view.Result.Dict("changes").Clone())
-	if view.WaitsFor != "" {
+	if view.WaitsFor != "" && view.Items == nil {
 		step.Set("waits_for", view.WaitsFor)
 	}
 	for _, jid := range view.Runs {

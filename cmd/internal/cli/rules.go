@@ -13,11 +13,10 @@ import (
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/bus/client"
 	"github.com/natronhq/natron/cmd/internal/output"
-	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/reactions"
+	"github.com/natronhq/natron/master/simulation"
 	"github.com/natronhq/natron/reactor"
 )
 
@@ -113,47 +112,39 @@ func (a *app) rulesCheckCommand() *cobra.Command {
 	strict := command.Flags().Bool("strict", false, "fail on warnings too")
 	p := a.printer(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		cfg, site, err := a.drySite(reactions.Dry{Effect: func(wire.Call) {}})
+		cfg, simulated, err := a.simulatedSite(simulation.Dry{Effect: func(wire.Call) {}})
 		if err != nil {
 			return err
 		}
-		var findings []reactor.Finding
+		site, err := reactions.DrySite(simulated)
+		if err != nil {
+			return err
+		}
+		var found findings
 		list, err := reactor.ReadRules(cfg.Files)
 		if joined, ok := err.(interface{ Unwrap() []error }); ok {
 			for _, err := range joined.Unwrap() {
-				findings = append(findings, reactor.Finding{Err: err})
+				found.add("error", err)
 			}
 		} else if err != nil {
-			findings = append(findings, reactor.Finding{Err: err})
+			found.add("error", err)
 		}
-		rows, code := value.NewList(), 0
-		var text strings.Builder
-		for _, finding := range append(findings, site.Open().Inspect(command.Context(), list)...) {
-			level := map[bool]string{true: "warning", false: "error"}[finding.Warning]
-			file, line := source.Place(finding.Err)
-			rows.Items = append(rows.Items, value.NewDict("level", level, "file", file, "line", line, "message", finding.Err.Error()))
-			fmt.Fprintf(&text, "%s: %v\n", level, finding.Err)
-			if *strict || !finding.Warning {
-				code = 1
+		tree := site.Open()
+		for _, finding := range tree.Inspect(command.Context(), list) {
+			found.add(map[bool]string{true: "warning", false: "error"}[finding.Warning], finding.Err)
+		}
+		for _, run := range tree.Runs {
+			checked, err := simulated.Check(command.Context(), run, false)
+			if err != nil {
+				return err
+			}
+			for _, fault := range checked.Errors {
+				found.add("error", fault)
 			}
 		}
-		fmt.Fprintf(&text, "Rules checked: %d. Findings: %d.\n", len(list), len(rows.Items))
-		return printRuleReport(p, rows, text.String(), code)
+		return found.print(p, fmt.Sprint("Rules checked: ", len(list)), *strict)
 	}
 	return command
-}
-
-func (a *app) drySite(dry reactions.Dry) (*config.Master, *reactor.Site, error) {
-	cfg, err := config.LoadMaster(config.Dir(a.configDir))
-	if err != nil {
-		return nil, nil, err
-	}
-	log, err := a.logger(&cfg.Common)
-	if err != nil {
-		return nil, nil, err
-	}
-	site, err := reactions.DrySite(cfg, log, dry)
-	return cfg, site, err
 }
 
 // printRuleReport prints the rows in the format that was asked for, or else the text, and exits with a code.

@@ -21,6 +21,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/reactions"
+	"github.com/natronhq/natron/master/simulation"
 	"github.com/natronhq/natron/reactor"
 )
 
@@ -46,7 +47,11 @@ func (a *app) rulesTestCommand() *cobra.Command {
 			return fmt.Errorf("give an event, --file or --since; usage: %s", command.UseLine())
 		}
 		var effects reactor.Effects
-		cfg, site, err := a.drySite(reactions.Dry{Effect: effects.Add, RunPython: *runPython})
+		cfg, simulated, err := a.simulatedSite(simulation.Dry{Effect: effects.Add, RunPython: *runPython})
+		if err != nil {
+			return err
+		}
+		site, err := reactions.DrySite(simulated)
 		if err != nil {
 			return err
 		}
