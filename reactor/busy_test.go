@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/natronhq/natron/cmd/cmdtest"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
@@ -178,4 +179,42 @@ func TestAnEditedRuleCancelsWhatItStartedBefore(t *testing.T) {
 		l.push("up", "b!")
 		expect(t, "cancelled", l.cancelledJobs(), "b1")
 	})
+}
+
+func TestPausesAndWhenBusy(t *testing.T) {
+	for _, c := range []struct{ keys, tag, paused, resumed, inTheEnd string }{
+		{"when_busy: latest", "go", "", "", "a1 a4"},
+		{"when_busy: replace", "go", "", "a1", "a1 a4"},
+		{"cancel_on: {tag: up}", "up", "a1", "a1", "a1"},
+	} {
+		lead(t, busyRule(c.keys), echoN, func(l *leader) {
+			l.push("go", "a1")
+			l.pause("r", "", 0)
+			l.push("go", "a2 a3")
+			l.restart(true)
+			l.push(c.tag, "a4")
+			expect(t, c.keys+": cancelled during the pause", l.cancelledJobs(), c.paused)
+			l.resume("r", "", false)
+			expect(t, c.keys+": cancelled after it", l.cancelledJobs(), c.resumed)
+			l.endJobs("a1")
+			expect(t, c.keys+": jobs", l.echoed(), c.inTheEnd)
+		})
+	}
+}
+
+func TestAScenarioCanExpectACancellation(t *testing.T) {
+	f := newFolder(t, echoN[0], echoN[1], "etc/master.d/r.conf", "reactor:"+busyRule("debounce: 5, cancel_on: {tag: up}"))
+	t.Chdir(string(f))
+	for entry, want := range map[string]int{
+		"{tag: up, data: {host: a}, expect: [{rule: r, cancels: a}]}": 0,
+		"{tag: up, data: {host: a}, expect: []}":                      0,
+		"{tag: up, data: {host: a}, expect: [{cancels: b}]}":          1,
+		"{tag: up, data: {host: a}, expect: [r]}":                     1,
+		"{tag: up, data: {host: b}}":                                  1,
+	} {
+		f.write("t.yaml", "[{tag: go, data: {host: a, n: 1}}, "+entry+", {after: 1m, expect: []}]")
+		var out strings.Builder
+		code := cmdtest.Main(t.Context(), []string{"natron", "rules", "test", "--file", "t.yaml", "-c", "etc"}, nil, &out, &out)
+		expect(t, entry+": "+out.String(), code, want)
+	}
 }

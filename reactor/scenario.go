@@ -26,7 +26,7 @@ type scenarioStep struct {
 }
 
 // expectable are the keys of an expectation.
-var expectable = []string{"rule", "id", "type", "fun", "tgt", "tgt_type", "arg", "kwarg", "error"}
+var expectable = []string{"rule", "id", "type", "fun", "tgt", "tgt_type", "arg", "kwarg", "error", "cancels"}
 
 // Scenario runs a YAML list of events with the reactions that they are expected to have. It returns a row for each
 // entry, and whether every one went as expected.
@@ -98,8 +98,12 @@ func compare(expect *[]any, rows []any) (missing, unexpected []any) {
 	if expect != nil {
 		wanted = *expect
 	}
+	cancellationsCount := slices.ContainsFunc(wanted, func(want any) bool { return want.(*value.Dict).Has("cancels") })
 	for _, row := range rows {
 		row := row.(*value.Dict)
+		if cancellationsCount && row.Has("cancels") {
+			got = append(got, value.NewDict("rule", row.Get("rule"), "cancels", row.Get("cancels")))
+		}
 		reactions, _ := value.Items(row.Get("reactions"))
 		for i := 0; i < len(reactions) && expect != nil; i++ {
 			reaction := value.NewDict("rule", row.Get("rule"))
@@ -144,7 +148,11 @@ func satisfies(got, want *value.Dict) bool {
 	if got.Has("error") != want.Has("error") || !strings.Contains(got.Str("error"), want.Str("error")) {
 		return false
 	}
+	if got.Has("cancels") != want.Has("cancels") || got.Str("cancels") != want.Str("cancels") {
+		return false
+	}
 	want.Delete("error")
+	want.Delete("cancels")
 	return includes(got, want)
 }
 

@@ -86,7 +86,7 @@ func (t *Trial) Alone(ctx context.Context, event *wire.Logged, grains *value.Dic
 	return rows
 }
 
-// Send delivers an event at its time, and returns a row for each rule that has reacted or failed since the last call.
+// Send delivers an event at its time, and returns a row for each rule that has reacted, failed or cancelled since the last call.
 func (t *Trial) Send(ctx context.Context, event *wire.Logged, grains *value.Dict) []any {
 	return t.rows(ctx, t.simulation.Send(event, grains))
 }
@@ -98,7 +98,7 @@ func (t *Trial) Advance(ctx context.Context, to time.Time) []any {
 
 func (t *Trial) rows(ctx context.Context, outcomes []rules.Outcome) (rows []any) {
 	for _, o := range outcomes {
-		if o.Match != nil || o.Err != nil {
+		if o.Match != nil || o.Err != nil || o.Cancels {
 			row := t.row(ctx, o)
 			row.Update(value.NewDict("tag", o.Event.Tag, "seq", o.Event.Seq, "time", stamp(o.Time)))
 			rows = append(rows, row)
@@ -128,6 +128,9 @@ func (t *Trial) row(ctx context.Context, o rules.Outcome) *value.Dict {
 		}
 	}
 	row := value.NewDict("rule", o.Rule, "matched", o.Match != nil, "reactions", reactions)
+	if o.Cancels {
+		row.Set("cancels", o.Key)
+	}
 	var delay float64
 	if o.Timed {
 		delay = float64(o.Time-o.Event.Time) / 1e6
