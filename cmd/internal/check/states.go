@@ -158,7 +158,7 @@ func (c *checker) declared(file Place, all []declaration, f family) {
 				return true
 			}
 			return param(s, n.key) == nil && (n.key == "name" || n.key == "names" || n.key == "<<" || states.ForEngine(n.key, guarded) ||
-				orchestration && (n.key == "when" || n.key == "lock" || n.key == "undoes"))
+				orchestration && slices.Contains(stepKeys, n.key))
 		})
 		unknownLevel := Ignored
 		if c.noteTemplates(args) && param(s, "context") != nil {
@@ -168,6 +168,9 @@ func (c *checker) declared(file Place, all []declaration, f family) {
 		c.passedOn(at, d, args)
 	}
 }
+
+// stepKeys are what any step of an orchestration takes beside the arguments of a state.
+var stepKeys = []string{"when", "lock", "undoes", "for_each", "concurrency", "deadline", "always"}
 
 // noteTemplates remembers the sources that a state renders as Jinja, and reports whether it renders any.
 func (c *checker) noteTemplates(args []*node) bool {
