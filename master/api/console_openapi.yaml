@@ -285,6 +285,8 @@ paths:
                         keys: {type: integer}
                         decisions: {type: object, additionalProperties: {type: integer}, description: "How often it did not act, by reason."}
                         shadow: {type: boolean}
+                        state: {type: string, enum: [active, paused, muted, partial], description: "It is partial if only some keys are paused or muted."}
+                        pauses: {type: array, items: {type: object}, description: "Those of the master and of the rule, as GET /pauses gives them."}
                         last_shadowed: {type: string, description: "The last job that a shadow rule would have dispatched."}
         '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
