@@ -63,6 +63,7 @@ func (r *Reactor) renderWithoutEffects(ctx context.Context, reaction *store.Reac
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
 	site := *r.Site
+	site.Shadow = nil
 	site.Renderer = func(ctx context.Context, files fileserver.Source) *render.Renderer {
 		renderer := r.Site.Renderer(ctx, files)
 		custom := renderer.Custom

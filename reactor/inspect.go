@@ -30,7 +30,7 @@ type Finding struct {
 
 // Inspect looks at the files of rules without an event. It runs no template, and sees every branch of each.
 func (t *Tree) Inspect(ctx context.Context, list []*rules.Rule) []Finding {
-	in := inspection{Tree: t}
+	in := inspection{Tree: t, withItems: t.filesWithItems(ctx, list)}
 	seen := map[string]bool{}
 	for _, rule := range list {
 		for _, entry := range rule.Files {
@@ -47,9 +47,23 @@ func (t *Tree) Inspect(ctx context.Context, list []*rules.Rule) []Finding {
 	return in.findings
 }
 
+// filesWithItems returns the files that a rule with for_each names.
+func (t *Tree) filesWithItems(ctx context.Context, list []*rules.Rule) map[string]bool {
+	files := map[string]bool{}
+	for _, rule := range list {
+		if rule.HasItems() {
+			for _, file := range t.files.Find(ctx, rule.Files, nil) {
+				files[file.Name] = true
+			}
+		}
+	}
+	return files
+}
+
 type inspection struct {
 	*Tree
-	findings []Finding
+	withItems map[string]bool
+	findings  []Finding
 }
 
 func (in *inspection) add(err error, warning bool) {
@@ -76,7 +90,11 @@ func (in *inspection) file(ctx context.Context, name string) {
 		if err != nil {
 			return
 		}
-		outline := jinja.OutlineOf(text, "data", "tag")
+		eventText := []string{"data", "tag"}
+		if in.withItems[name] {
+			eventText = append(eventText, "item")
+		}
+		outline := jinja.OutlineOf(text, eventText...)
 		shape = draftOf(outline.Main)
 		in.references(ctx, file, outline.Imports, template.Uses())
 	}

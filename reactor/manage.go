@@ -57,6 +57,9 @@ func (r *Reactor) Status(tx *store.Tx) *value.List {
 	}
 	for _, rule := range r.engine.Set.All() {
 		add(rule.Name, rule.Tags, rule.Files)
+		if rule.Shadow {
+			addShadow(rows.Dict(rule.Name), tx.RuleCounts.Get(rule.Name))
+		}
 	}
 	for _, id := range tx.Lanes.Keys() {
 		add(tx.Lanes.Get(id).Rule, nil, nil)
@@ -83,6 +86,9 @@ func Failures(state *store.State, reactions int) *value.List {
 		for _, failure := range slices.Backward(failed.Failures) {
 			row := failure.Data(nil)
 			row.Update(value.NewDict("id", failure.ID, "tag", failed.Reaction.Event.Tag, "seq", failed.Reaction.Event.Seq, "time", stamp(state.Clock.Wall(failed.Time))))
+			if item := failed.Reaction.Match.Item; item != nil {
+				row.Set("item", int64(item.Number))
+			}
 			rows = append(rows, row)
 		}
 	}
@@ -125,7 +131,7 @@ func (r *Reactor) Retry(tx *store.Tx, asked wire.ReactionRetry) (uint64, error) 
 		}
 		l.reaction = r.react(tx, l.cause, &match)
 	} else if rule := r.engine.Set.Named(match.Rule); rule != nil {
-		r.engine.Apply(l, rule, reaction.Event.Tag)
+		r.engine.Retry(l, rule, reaction.Event.Tag, match.Item)
 		l.flush()
 		r.arm()
 	} else {

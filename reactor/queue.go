@@ -38,6 +38,8 @@ type queue struct {
 	tasks map[uint64]task
 	// Back-off for inline rendering: skip the next skip reactions, and nextSkip after another failure.
 	skip, nextSkip int
+	// weighed is the data of the last event that was handed over.
+	weighed *value.Dict
 }
 
 type task struct {
@@ -97,7 +99,7 @@ func (r *Reactor) advance(tx *store.Tx, lane string) {
 		}
 		q.turns = append(dropFirst(q.turns), id)
 		next := task{Reaction: tx.WaitingReaction(id, handed), recalled: new(atomic.Bool)}
-		next.bytes = value.Weight(next.Event.Data, maxHandedBytes)
+		next.bytes = q.weigh(next.Reaction)
 		if r.mayCancel(rule) {
 			next.interrupted, next.interrupt = context.WithCancel(context.Background())
 		}
@@ -109,6 +111,20 @@ func (r *Reactor) advance(tx *store.Tx, lane string) {
 			}
 		})
 	}
+}
+
+// weigh returns about how much memory a reaction takes. The items of an event share its data, which counts once.
+func (q *queue) weigh(reaction *store.Reaction) int {
+	item := reaction.Match.Item
+	if item == nil {
+		return value.Weight(reaction.Event.Data, maxHandedBytes)
+	}
+	bytes := value.Weight(item.Value.V, maxHandedBytes)
+	if q.weighed != reaction.Event.Data {
+		q.weighed = reaction.Event.Data
+		bytes += value.Weight(q.weighed, maxHandedBytes)
+	}
+	return bytes
 }
 
 // dropFirst keeps the room of a list that becomes empty, as that of a rule with one lane always does.

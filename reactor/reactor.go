@@ -142,6 +142,7 @@ type ruleState struct {
 }
 
 func (l *ruleState) Now() int64                           { return l.tx.Now }
+func (l *ruleState) Wall() int64                          { return l.tx.Clock.Wall(l.tx.Now) }
 func (l *ruleState) Window(id string) *record.WindowState { return l.tx.Windows.Get(id) }
 
 func (l *ruleState) Event() *wire.Logged {
@@ -175,6 +176,7 @@ func (l *ruleState) Decide(d rules.Decision) {
 		if id := record.RuleKey(d.Rule, d.Key); l.Window(id).Due != 0 {
 			held := l.tx.HeldEvents.Get(id)
 			cause, carried = held.Effect, &held.Event
+			d.About(held.Item)
 			if l.reactor.engine.Set.Named(d.Rule) == nil {
 				l.tx.After(func() {
 					l.reactor.Log.Warn("a deleted rule's held event is dropped", "rule", d.Rule, "event", held.Event.Seq)
@@ -189,16 +191,16 @@ func (l *ruleState) Decide(d rules.Decision) {
 	l.explainDecision(cause, &d)
 	if d.Change != nil {
 		if d.Change.Hold {
-			d.Change.Event = carried
+			d.Change.Event = l.tx.Carry(carried)
 		}
 		l.tx.Append(cause, d.Change)
 	}
 	switch {
 	case d.Err != nil:
 		l.reaction = l.tx.Seq + 1
-		l.reactor.fail(l.tx, cause, &record.ReactionFailed{Reaction: l.reaction, Rule: d.Rule, Event: carried}, d.Err)
+		l.reactor.fail(l.tx, cause, &record.ReactionFailed{Reaction: l.reaction, Rule: d.Rule, Event: l.tx.Carry(carried), Item: d.Item}, d.Err)
 	case d.Match != nil:
-		d.Match.Event = carried
+		d.Match.Event = l.tx.Carry(carried)
 		l.reaction = l.reactor.react(l.tx, cause, d.Match)
 	}
 }
@@ -226,7 +228,7 @@ func (r *Reactor) commit(tx *store.Tx, reaction *store.Reaction, actions []Actio
 		}
 		if a.Err != nil {
 			r.fail(tx, reaction.Effect, &record.ReactionFailed{Reaction: reaction.ID, Rule: match.Rule, Key: match.Key, ReactionPart: a.ReactionPart}, a.Err)
-		} else if match.Limit > 0 {
+		} else if match.Limit > 0 && !match.Shadow {
 			end.Jobs++
 		}
 	}
@@ -237,6 +239,9 @@ func (r *Reactor) commit(tx *store.Tx, reaction *store.Reaction, actions []Actio
 }
 
 func (r *Reactor) dispatch(tx *store.Tx, reaction *store.Reaction, a *Action) error {
+	if reaction.Match.Shadow {
+		return shadow(tx, reaction, a)
+	}
 	cause, err := extend(tx, reaction, a)
 	if err != nil {
 		return err

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/tree/reactions"
+	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -78,7 +80,7 @@ func (t *Tree) renderFile(ctx context.Context, name string, match *record.Match,
 }
 
 func (t *Tree) fileActions(ctx context.Context, name string, match *record.Match, event *wire.Logged) (actions []Action) {
-	data, origin, err := t.renderData(ctx, name, match.Rule, event)
+	data, origin, err := t.renderData(ctx, name, match, event)
 	if err != nil {
 		return []Action{{ReactionPart: record.ReactionPart{Source: name}, Err: err}}
 	}
@@ -90,21 +92,47 @@ func (t *Tree) fileActions(ctx context.Context, name string, match *record.Match
 			a.Spec.TTL = match.TTL
 		}
 		if a.Err == nil {
-			a.fail(cmp.Or(a.CheckPositions(t.Functions, event), t.Functions.Check(a.Spec)))
+			a.fail(cmp.Or(a.CheckPositions(t.Functions, withItem(event, match.Item)), t.Functions.Check(a.Spec)))
 		}
 	}
 	t.refuseEventLimits(ctx, name, actions)
 	return actions
 }
 
-func (t *Tree) renderData(ctx context.Context, name, rule string, event *wire.Logged) (any, sls.Origin, error) {
+func (t *Tree) renderData(ctx context.Context, name string, match *record.Match, event *wire.Logged) (any, sls.Origin, error) {
 	ctx, cancel := context.WithTimeout(ctx, t.RenderTimeout)
 	defer cancel()
-	data, origin, err := t.files.Render(ctx, t.Renderer(ctx, t.files.Source), name, rule, event)
+	renderer, err := t.rendererFor(ctx, match)
+	if err != nil {
+		return nil, sls.Origin{}, err
+	}
+	data, origin, err := t.files.Render(ctx, renderer, name, match.Rule, event)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("%w (rendering took longer than reactor_render_timeout, %v)", err, t.RenderTimeout)
 	}
 	return data, origin, err
+}
+
+func (t *Tree) rendererFor(ctx context.Context, match *record.Match) (renderer *render.Renderer, err error) {
+	site := t.Site
+	if match.Shadow && site.Shadow != nil {
+		if site, err = site.Shadow(); err != nil {
+			return nil, err
+		}
+	}
+	renderer = site.Renderer(ctx, t.files.Source)
+	if item := match.Item; item != nil {
+		renderer.Vars["item"] = jinja.Lazy(func() any { return value.MarkAll(item.Value.V, value.Event) })
+	}
+	return renderer, nil
+}
+
+// withItem returns an event whose data is all the event text that a template sees.
+func withItem(event *wire.Logged, item *record.Item) *wire.Logged {
+	if item == nil {
+		return event
+	}
+	return &wire.Logged{Data: value.NewDict("item", item.Value.V, "data", event.Data)}
 }
 
 // actions reads a rendered file.

@@ -18,6 +18,7 @@ import (
 // scenarioStep is one entry of a file of events.
 type scenarioStep struct {
 	After  time.Duration `arg:"after" doc:"Time that passes before the event."`
+	At     *Moment       `arg:"at" doc:"Date and time of the event, in place of after."`
 	Tag    string        `arg:"tag" doc:"The event's tag. Without one, only time passes."`
 	Data   *value.Dict   `arg:"data" doc:"The event's data."`
 	ID     string        `arg:"id" doc:"Minion that sends it."`
@@ -45,7 +46,9 @@ func (t *Trial) Scenario(ctx context.Context, name, text string, now time.Time) 
 		if err != nil {
 			return nil, false, source.Errorf(name, line, "entry %d: %w", i+1, err)
 		}
-		now = now.Add(step.After)
+		if now, err = step.time(now, i == 0); err != nil {
+			return nil, false, source.Errorf(name, line, "entry %d: %w", i+1, err)
+		}
 		outcomes := t.Advance(ctx, now)
 		if step.Tag != "" {
 			outcomes = append(outcomes, t.Send(ctx, NewEvent(step.Tag, step.Data, step.ID, now), step.Grains)...)
@@ -59,6 +62,17 @@ func (t *Trial) Scenario(ctx context.Context, name, text string, now time.Time) 
 	return rows, passed, nil
 }
 
+// time returns when the step happens. The clock may be set back only by the first.
+func (s *scenarioStep) time(now time.Time, first bool) (time.Time, error) {
+	switch {
+	case s.At == nil:
+		return now.Add(s.After), nil
+	case s.At.Before(now) && !first:
+		return now, fmt.Errorf("at is before %s, which the clock has reached; the first entry needs an at too", now.Format(time.RFC3339))
+	}
+	return s.At.Time, nil
+}
+
 func readStep(entry any) (step scenarioStep, line int, err error) {
 	fields, _ := entry.(*value.Dict)
 	if fields.Len() == 0 {
@@ -67,10 +81,12 @@ func readStep(entry any) (step scenarioStep, line int, err error) {
 	line = fields.Entries()[0].Line
 	switch step, err = fn.Bind[scenarioStep](fn.Args{Keywords: fields}); {
 	case err != nil:
+	case step.At != nil && fields.Has("after"):
+		err = errors.New("it has both at and after")
 	case step.Tag != "":
 		err = wire.Operator().CheckEvent(step.Tag, step.Data)
-	case step.After == 0 || step.Data != nil:
-		err = errors.New("it needs a tag, or only after and expect")
+	case step.After == 0 && step.At == nil || step.Data != nil:
+		err = errors.New("it needs a tag, or only after or at, and expect")
 	}
 	if err != nil || !fields.Has("expect") {
 		return step, line, err

@@ -33,6 +33,8 @@ type Site struct {
 	Files     fileserver.Source
 	// Renderer returns a renderer whose templates see the given files.
 	Renderer func(ctx context.Context, files fileserver.Source) *render.Renderer
+	// Shadow returns a site whose templates have no effects, for shadow rules. It is nil if this one's have none.
+	Shadow func() (*Site, error)
 }
 
 // Tree is one version of a site's files: it reads each once. One goroutine uses it.

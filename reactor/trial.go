@@ -66,22 +66,31 @@ func NewEvent(tag string, data *value.Dict, minion string, at time.Time) *wire.L
 	return new((&record.Record{Time: at.UnixMicro(), Sender: minion, Body: &record.Event{Name: tag, Fields: data}}).Event())
 }
 
-// Alone returns a row for every rule: what it would make of an event if no other followed.
+// Alone returns a row for every rule, or for each of its items: what it would make of an event if no other followed.
 func (t *Trial) Alone(ctx context.Context, event *wire.Logged, grains *value.Dict) *value.List {
-	byRule := map[string][]rules.Outcome{}
+	type subject struct {
+		rule string
+		item int
+	}
+	byRule, places := map[string][]rules.Outcome{}, map[subject]int{}
 	for _, o := range t.simulation.Send(event, grains) {
+		places[subject{o.Rule, o.Item.Ordinal()}] = len(byRule[o.Rule])
 		byRule[o.Rule] = append(byRule[o.Rule], o)
 	}
 	for _, o := range t.simulation.Advance(math.MaxInt64) {
-		byRule[o.Rule] = []rules.Outcome{o}
+		byRule[o.Rule][places[subject{o.Rule, o.Item.Ordinal()}]] = o
 	}
 	rows := value.NewList()
 	for _, rule := range t.set.All() {
-		o := rules.Outcome{Decision: rules.Decision{Rule: rule.Name, Why: "the tag does not match " + strings.Join(rule.Tags, " or ")}}
-		if outcomes := byRule[rule.Name]; len(outcomes) > 0 { // short rules may share their name
-			o, byRule[rule.Name] = outcomes[0], outcomes[1:]
+		outcomes := byRule[rule.Name]
+		if len(outcomes) == 0 {
+			outcomes = []rules.Outcome{{Decision: rules.Decision{Rule: rule.Name, Why: "the tag does not match " + strings.Join(rule.Tags, " or ")}}}
+		} else if rule.Short { // short rules may share their name
+			outcomes, byRule[rule.Name] = outcomes[:1], outcomes[1:]
 		}
-		rows.Items = append(rows.Items, t.row(ctx, o))
+		for _, o := range outcomes {
+			rows.Items = append(rows.Items, t.row(ctx, o))
+		}
 	}
 	return rows
 }
@@ -135,7 +144,8 @@ func (t *Trial) row(ctx context.Context, o rules.Outcome) *value.Dict {
 	if o.Timed {
 		delay = float64(o.Time-o.Event.Time) / 1e6
 	}
-	for name, v := range value.NewDict("key", o.Key, "why", o.Why, "delay", delay, "errors", faults, "warnings", warnings, "effects", t.effects.Take()).All() {
+	for name, v := range value.NewDict("item", o.Item.Ordinal(), "items", o.Items, "shadow", o.Match != nil && o.Match.Shadow,
+		"key", o.Key, "why", o.Why, "delay", delay, "errors", faults, "warnings", warnings, "effects", t.effects.Take()).All() {
 		if value.Truth(v) {
 			row.Set(name, v)
 		}

@@ -57,7 +57,7 @@ func (r *Rule) readCancelOn(written *value.Dict) error {
 	}
 	form, err := fn.Bind[cancelOn](fn.Args{Keywords: written})
 	if err == nil {
-		err = compile("when", form.When, &r.cancel.when)
+		err = r.compile("when", form.When, &r.cancel.when)
 	}
 	if err != nil {
 		return fmt.Errorf("cancel_on: %w", err)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/lang/condition"
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
@@ -22,7 +21,9 @@ const maxKeyBytes = 128
 type State interface {
 	// Now is in Unix microseconds.
 	Now() int64
-	// Event is asked for only if a rule has an expression.
+	// Wall is Now by the wall clock.
+	Wall() int64
+	// Event is asked for only if a rule has an expression or hours.
 	Event() *wire.Logged
 	Grains(minion string) *value.Dict
 	// Window returns what is kept under a record.RuleKey, or nil.
@@ -102,8 +103,8 @@ func (r *Rule) decideShort(named []string) Decision {
 	return Decision{Rule: r.Name, Match: match}
 }
 
-// Apply has one long-form rule decide on the current event.
-func (e *Engine) Apply(state State, r *Rule, tag string) {
+// applyOnce has one long-form rule decide on the current event, or on the item that the state stands for.
+func (e *Engine) applyOnce(state State, r *Rule, tag string) {
 	if e.cancels(state, r, tag) {
 		return
 	}
@@ -121,6 +122,13 @@ func (e *Engine) Apply(state State, r *Rule, tag string) {
 			why = "when is false: " + r.when.String()
 		}
 		if err != nil && !follows {
+			return
+		}
+	}
+	if starts && r.hours.limited() {
+		closed := r.hours.closed(state.Event().Time)
+		if starts = closed == ""; !starts && !follows {
+			state.Decide(Decision{Rule: r.Name, Reason: record.ReasonOutsideHours, Why: closed, Detail: closed})
 			return
 		}
 	}
@@ -149,18 +157,6 @@ func (e *Engine) Apply(state State, r *Rule, tag string) {
 		d = Decision{Rule: r.Name, Err: r.fault(fmt.Errorf("it holds windows for %d keys, which is the limit; choose a coarser key or a shorter time", MaxKeys))}
 	}
 	e.decide(state, id, d)
-}
-
-func variables(state State, e *condition.Expr) *value.Dict {
-	event := state.Event()
-	vars := value.NewDict("tag", event.Tag, "data", event.Data)
-	if event.Sender != "" {
-		vars.Set("id", event.Sender)
-		if e.Uses("grains") {
-			vars.Set("grains", value.From(state.Grains(event.Sender)))
-		}
-	}
-	return vars
 }
 
 func (r *Rule) keyOf(state State) (string, error) {
@@ -231,8 +227,7 @@ func (e *Engine) wake(state State, id string) {
 		w := open(r, key, state.Window(id), state.Now())
 		w.changed = true
 		if w.next.Due != 0 {
-			w.next.Due = 0
-			w.fire()
+			w.release(state.Wall())
 		}
 		d = w.close()
 	}

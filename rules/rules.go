@@ -43,7 +43,9 @@ type Rule struct {
 	Concurrency int
 	WhenBusy    WhenBusy
 	TTL         time.Duration
-	Breaker     Breaker
+	// Shadow is set if the rule only records what it would dispatch.
+	Shadow  bool
+	Breaker Breaker
 
 	when, key          *condition.Expr
 	throttle, debounce time.Duration
@@ -51,6 +53,8 @@ type Rule struct {
 	// allWithin is not 0 if every one of the tags has to be seen.
 	allWithin time.Duration
 	absence   absence
+	forEach   *condition.Expr
+	hours     hours
 	cancel    cancellation
 }
 
@@ -58,6 +62,10 @@ type longForm struct {
 	Name        string        `arg:"name" doc:"Name under which its state, counts and failures are kept; by default its tag."`
 	Tag         []string      `arg:"tag" doc:"Glob of the events' tag, or a list of them."`
 	React       []string      `arg:"react,required" doc:"Reaction files."`
+	ForEach     any           `arg:"for_each" doc:"Expression that gives a list, each item of which is a reaction of its own."`
+	During      any           `arg:"during" doc:"Period, or list of them, outside which the rule does not react."`
+	NotDuring   any           `arg:"not_during" doc:"Period, or list of them, in which the rule does not react."`
+	Shadow      bool          `arg:"shadow" doc:"Record what the rule would dispatch, and dispatch nothing."`
 	When        any           `arg:"when" doc:"Expression that an event has to satisfy."`
 	Key         any           `arg:"key" doc:"Expression whose values each have a window and a concurrency of their own."`
 	Throttle    time.Duration `arg:"throttle" doc:"Time after a reaction in which there is no other."`
@@ -156,9 +164,12 @@ func (r *Rule) parseLong() error {
 		r.Name = strings.Join(form.Tag, ",")
 	}
 	r.Tags, r.Files, r.TTL, r.throttle, r.debounce = form.Tag, canonical(form.React), form.TTL, form.Throttle, form.Debounce
+	r.Shadow = form.Shadow
 	var all allOf
 	for _, err := range []error{
-		compile("when", form.When, &r.when), compile("key", form.Key, &r.key),
+		r.readForEach(form.ForEach),
+		r.compile("when", form.When, &r.when), r.compile("key", form.Key, &r.key),
+		parsePeriods(r.Written, "during", &r.hours.during), parsePeriods(r.Written, "not_during", &r.hours.notDuring),
 		bindWindow("threshold", form.Threshold, &r.threshold, &r.threshold.Within),
 		bindWindow("all_of", form.AllOf, &all, &all.Within),
 		bindWindow("unless_followed_by", form.Unless, &r.absence, &r.absence.Within),
@@ -191,11 +202,15 @@ func (r *Rule) parseLong() error {
 	return cmp.Or(CheckName(r.Name), r.readWhenBusy(form.WhenBusy), r.readCancelOn(form.CancelOn))
 }
 
-func compile(option string, written any, into **condition.Expr) (err error) {
+func (r *Rule) compile(option string, written any, into **condition.Expr) (err error) {
 	if written == nil {
 		return nil
 	}
-	if *into, err = condition.Compile(expression(written), "tag", "data", "id", "grains"); err != nil {
+	names := eventNames
+	if r.forEach != nil {
+		names = append(slices.Clip(names), "item")
+	}
+	if *into, err = condition.Compile(expression(written), names...); err != nil {
 		return fmt.Errorf("%s: %w", option, err)
 	}
 	return nil

@@ -21,7 +21,7 @@ type Outcome struct {
 
 // NewSimulation returns a simulation in which nothing has happened.
 func NewSimulation(set *Set) *Simulation {
-	return &Simulation{Engine{Set: set}, memory{windows: map[string]*record.WindowState{}, held: map[string]*wire.Logged{}, keys: map[string]int{}}}
+	return &Simulation{Engine{Set: set}, memory{windows: map[string]*record.WindowState{}, held: map[string]heldEvent{}, keys: map[string]int{}}}
 }
 
 // Advance moves the clock on to a time in Unix microseconds, and returns what rules decide about the events they held.
@@ -43,17 +43,23 @@ func (s *Simulation) Send(event *wire.Logged, grains *value.Dict) []Outcome {
 	return s.state.outcomes
 }
 
+type heldEvent struct {
+	event *wire.Logged
+	item  *record.Item
+}
+
 type memory struct {
 	now      int64
 	event    *wire.Logged
 	grains   *value.Dict
 	windows  map[string]*record.WindowState
-	held     map[string]*wire.Logged
+	held     map[string]heldEvent
 	keys     map[string]int
 	outcomes []Outcome
 }
 
 func (m *memory) Now() int64                           { return m.now }
+func (m *memory) Wall() int64                          { return m.now }
 func (m *memory) Event() *wire.Logged                  { return m.event }
 func (m *memory) Grains(string) *value.Dict            { return m.grains }
 func (m *memory) Window(id string) *record.WindowState { return m.windows[id] }
@@ -62,7 +68,8 @@ func (m *memory) Keys(rule string) int                 { return m.keys[rule] }
 func (m *memory) Decide(d Decision) {
 	id, event := record.RuleKey(d.Rule, d.Key), m.event
 	if d.Timed {
-		event = m.held[id]
+		event = m.held[id].event
+		d.About(m.held[id].item)
 	}
 	if event != nil {
 		m.outcomes = append(m.outcomes, Outcome{d, m.now, event})
@@ -77,7 +84,7 @@ func (m *memory) Decide(d Decision) {
 	}
 	m.keys[d.Rule] += len(m.windows) - before
 	if d.Change.Hold {
-		m.held[id] = event
+		m.held[id] = heldEvent{event, d.Item}
 	} else if d.Change.Due == 0 {
 		delete(m.held, id)
 	}

@@ -117,6 +117,16 @@ func (w *window) hold(wait, grace time.Duration) {
 	w.next.Due, w.next.Grace, w.next.Hold, w.changed = w.now+wait.Microseconds(), grace.Microseconds(), true, true
 }
 
+// release ends the wait for the event that is held, at a time of the wall clock.
+func (w *window) release(wall int64) {
+	w.next.Due = 0
+	if closed := w.rule.hours.closed(wall); closed != "" {
+		w.decline(record.ReasonOutsideHours, closed)
+	} else {
+		w.fire()
+	}
+}
+
 func (w *window) fire() {
 	r := w.rule
 	if w.next.Fired != 0 && !w.past(w.next.Fired, r.throttle) {
@@ -128,7 +138,7 @@ func (w *window) fire() {
 		w.next.Fired, w.changed = w.now, true
 	}
 	w.decline("", "")
-	w.decision.Match = &record.Match{Rule: r.Name, Files: r.Files, TTL: r.TTL, Limit: r.Concurrency}
+	w.decision.Match = &record.Match{Rule: r.Name, Files: r.Files, TTL: r.TTL, Limit: r.Concurrency, Shadow: r.Shadow}
 	if r.Concurrency > 0 || r.Cancels() {
 		w.decision.Match.Key = w.next.Key
 	} else {

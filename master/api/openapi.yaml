@@ -840,6 +840,7 @@ components:
         line: {type: integer}
         cause: {type: string}
         id: {type: string, description: "The entry of the file that failed, if it was one."}
+        item: {type: integer, description: "The number of the item, if the rule has for_each."}
         tag: {type: string}
         seq: {type: integer, description: The event's.}
         time: {$ref: '#/components/schemas/Time'}

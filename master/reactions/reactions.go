@@ -4,6 +4,7 @@ package reactions
 import (
 	"context"
 	"log/slog"
+	"sync"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/host/tasks"
@@ -48,7 +49,9 @@ func New(master *runners.Master, stale bool, group *tasks.Group, log *slog.Logge
 		Tasks: group, Configured: configured, Site: site, Store: master.Store, Jobs: localjobs.NewDispatcher(master), Log: log,
 	}
 	master.Reactor = r
-	return &Service{reactor: r, config: master.Config, store: master.Store, host: master.Host, tasks: group, log: log, stale: stale}, nil
+	s := &Service{reactor: r, config: master.Config, store: master.Store, host: master.Host, tasks: group, log: log, stale: stale}
+	site.Shadow = sync.OnceValues(func() (*reactor.Site, error) { return s.drySite(func(wire.Call) {}) })
+	return s, nil
 }
 
 // Rules returns the rules in force.

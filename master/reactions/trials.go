@@ -39,7 +39,7 @@ func (s *Service) Try(ctx context.Context, event wire.TrialEvent) (rows value.Bo
 	s.trials.mu.Lock()
 	defer s.trials.mu.Unlock()
 	if s.trials.site == nil {
-		if s.trials.site, err = s.drySite(); err != nil {
+		if s.trials.site, err = s.drySite(s.trials.effects.Add); err != nil {
 			return rows, err
 		}
 	}
@@ -48,8 +48,8 @@ func (s *Service) Try(ctx context.Context, event wire.TrialEvent) (rows value.Bo
 }
 
 // drySite returns a site that reads the master's own tree.
-func (s *Service) drySite() (*reactor.Site, error) {
-	simulated, err := simulation.NewSite(s.config, s.log, simulation.Dry{Effect: s.trials.effects.Add, Live: s.host})
+func (s *Service) drySite(effect func(wire.Call)) (*reactor.Site, error) {
+	simulated, err := simulation.NewSite(s.config, s.log, simulation.Dry{Effect: effect, Live: s.host})
 	if err != nil {
 		return nil, err
 	}

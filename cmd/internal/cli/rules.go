@@ -48,10 +48,26 @@ func (a *app) rulesListCommand() *cobra.Command {
 			if err != nil || p.Format != "" {
 				return err
 			}
+			if err := printRuleReport(p, nil, shadowText(rows.V), 0); err != nil {
+				return err
+			}
 			return printPauses(p, pausesOfRules(rows.V))
 		})
 	}
 	return command
+}
+
+// shadowText has a line for each shadow rule.
+func shadowText(rows any) (text string) {
+	for _, row := range trialRows(rows) {
+		switch {
+		case row.Has("last_shadowed"):
+			text += fmt.Sprintf("The rule %q is a shadow, and last %s\n", row.Str("rule"), output.Printable(row.Str("last_shadowed")))
+		case row.Has("shadow"):
+			text += fmt.Sprintf("The rule %q is a shadow, and has had nothing to dispatch.\n", row.Str("rule"))
+		}
+	}
+	return text
 }
 
 func (a *app) rulesFailedCommand() *cobra.Command {

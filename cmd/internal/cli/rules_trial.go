@@ -37,8 +37,9 @@ func (a *app) rulesTestCommand() *cobra.Command {
 	since := flags.String("since", "", "try the master's stored events of so long, such as 24h")
 	id := flags.String("id", "", "minion that sends the event")
 	grains := flags.String("grains", "{}", "that minion's grains, as a map")
+	at := flags.String("at", "", "date and time of the event, such as 2030-01-31T17:00:00Z; by default now")
 	runPython := flags.Bool("run-python", false, "run the site's Python too, with whatever effects it has")
-	for _, other := range []string{"id", "grains"} {
+	for _, other := range []string{"id", "grains", "at"} {
 		command.MarkFlagsMutuallyExclusive("file", "since", other)
 	}
 	p := a.printer(command)
@@ -67,7 +68,7 @@ func (a *app) rulesTestCommand() *cobra.Command {
 		case *since != "":
 			rows, err = a.tryRuleHistory(ctx, trial, *since)
 		default:
-			rows, err = tryRuleEvent(ctx, trial, args, *id, *grains)
+			rows, err = tryRuleEvent(ctx, trial, args, *id, *grains, *at)
 		}
 		if err != nil {
 			return err
@@ -77,7 +78,13 @@ func (a *app) rulesTestCommand() *cobra.Command {
 	return command
 }
 
-func tryRuleEvent(ctx context.Context, trial *reactor.Trial, words []string, id, grainsText string) (*value.List, error) {
+func tryRuleEvent(ctx context.Context, trial *reactor.Trial, words []string, id, grainsText, at string) (*value.List, error) {
+	moment := reactor.Moment{Time: time.Now()}
+	if at != "" {
+		if err := moment.Set(at); err != nil {
+			return nil, fmt.Errorf("--at is %q, %w", at, err)
+		}
+	}
 	grains, ok := yaml.Argument(grainsText).(*value.Dict)
 	if !ok {
 		return nil, fmt.Errorf("--grains is %q, want a map such as '{role: web}'", grainsText)
@@ -92,7 +99,7 @@ func tryRuleEvent(ctx context.Context, trial *reactor.Trial, words []string, id,
 	if err != nil {
 		return nil, err
 	}
-	return trial.Alone(ctx, reactor.NewEvent(words[0], data, id, time.Now()), grains), nil
+	return trial.Alone(ctx, reactor.NewEvent(words[0], data, id, moment.Time), grains), nil
 }
 
 func runRuleScenario(ctx context.Context, p *output.Printer, trial *reactor.Trial, file string) error {
@@ -189,13 +196,12 @@ func trialText(rows *value.List) string {
 		case row.Has("delay"):
 			verdict = "reacts after " + strings.TrimSuffix(row.Str("delay"), ".0") + "s"
 		}
-		fmt.Fprintf(&text, "%s %s\n", row.Str("rule"), verdict)
+		if row.Has("shadow") {
+			verdict += ", as a shadow that dispatches nothing"
+		}
+		fmt.Fprintf(&text, "%s %s\n", trialSubject(row), verdict)
 		for _, r := range reactions {
-			fmt.Fprintf(&text, "  %s.%s", r.Str("type"), trialCall(r))
-			if r.Has("tgt") {
-				fmt.Fprintf(&text, " on %s", r.Str("tgt"))
-			}
-			text.WriteString("\n")
+			fmt.Fprintf(&text, "  %s\n", reactor.JobText(r))
 		}
 		for _, kind := range []string{"error", "warning"} {
 			messages, _ := value.Items(row.Get(kind + "s"))
@@ -210,18 +216,17 @@ func trialText(rows *value.List) string {
 
 func writeTrialEffects(text *strings.Builder, row *value.Dict) {
 	for _, call := range trialRows(row.Get("effects")) {
-		fmt.Fprintf(text, "  a template calls %s, which may have effects and was not run\n", trialCall(call))
+		fmt.Fprintf(text, "  a template calls %s, which may have effects and was not run\n", reactor.CallText(call))
 	}
 }
 
-func trialCall(call *value.Dict) string {
-	var words []string
-	positional, _ := value.Items(call.Get("arg"))
-	for _, arg := range positional {
-		words = append(words, value.Repr(arg))
+// trialSubject names a row's rule, and its items.
+func trialSubject(row *value.Dict) string {
+	switch {
+	case row.Has("item"):
+		return row.Str("rule") + ", item " + row.Str("item") + ","
+	case row.Has("items"):
+		return row.Str("rule") + ", for " + row.Str("items") + " of its items,"
 	}
-	for name, arg := range call.Dict("kwarg").All() {
-		words = append(words, value.Str(name)+"="+value.Repr(arg))
-	}
-	return call.Str("fun") + "(" + strings.Join(words, ", ") + ")"
+	return row.Str("rule")
 }
