@@ -98,13 +98,22 @@ type runRequestArgs struct {
 	More *value.Dict `arg:"**" doc:"Arguments of state.apply, over those of the request."`
 }
 
+// dry reports whether the run is a dry one, as a minion with the option test makes each unless it is told otherwise.
+func (a runRequestArgs) dry(env *runtime.Env) bool {
+	test := a.More.Get("test")
+	if test == nil {
+		test = env.Config.Opts.Get("test")
+	}
+	return env.Test || value.Truth(test)
+}
+
 func runRequest(ctx context.Context, env *runtime.Env, a runRequestArgs) (any, error) {
 	request, err := readRequest(env, a.Name)
 	if request == nil {
 		return value.NewDict(), err
 	}
 	result, failure := applyRequest(ctx, env, request, a.More)
-	if code := fn.Conclude(result, failure).Code; code != 0 && code != codeFailed || value.Truth(a.More.Get("test")) {
+	if code := fn.Conclude(result, failure).Code; code != 0 && code != codeFailed || a.dry(env) {
 		return result, failure // nothing was applied
 	}
 	if current, _ := readRequest(env, a.Name); value.Equal(current, request) { // or else a new one has its name

@@ -48,6 +48,21 @@ func TestRequests(t *testing.T) {
 	}
 }
 
+func TestRequestOutlivesARunThatTheOptionMakesDry(t *testing.T) {
+	m := statetest.New(t, "test: True")
+	m.Write("srv/app.sls", "app: test.nop")
+	m.Call("state.request", "mods: app")
+	for _, c := range []struct {
+		args string
+		kept bool
+	}{{"", true}, {"test: false", false}} {
+		m.Call("state.run_request", c.args)
+		if outcome := m.Call("state.check_request", "name: default"); (outcome.Code == 0) != c.kept {
+			t.Errorf("after a run with %q: %s", c.args, value.Str(outcome.Result))
+		}
+	}
+}
+
 func TestRequestKeepsEventText(t *testing.T) {
 	m := statetest.New(t)
 	m.Write("srv/app.sls", "run: {cmd.run: [name: 'echo {{ pillar.word }}']}")
