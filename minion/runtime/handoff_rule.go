@@ -58,9 +58,14 @@ func (r HandoffRule) Check(args fn.Args) error {
 			return fmt.Errorf("Natron cannot make this call, and Salt's function has no argument %q", name)
 		}
 	}
-	if !value.Truth(args.Keywords.Get("skip_verify")) && args.Keywords.Get("source_hash") == nil {
+	return CheckPublished(args.Keywords)
+}
+
+// CheckPublished refuses the packages and keys that would come over plain http, with nothing to verify them by.
+func CheckPublished(keywords *value.Dict) error {
+	if !value.Truth(keywords.Get("skip_verify")) && keywords.Get("source_hash") == nil {
 		for _, name := range []string{"sources", "key_url"} {
-			if strings.Contains(value.Repr(args.Keywords.Get(name)), "'http://") {
+			if strings.Contains(value.Repr(keywords.Get(name)), "'http://") {
 				return fmt.Errorf("an http:// address in %s cannot be verified: use https, or set skip_verify", name)
 			}
 		}

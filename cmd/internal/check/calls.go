@@ -128,7 +128,7 @@ func (c *checker) call(at Place, f family, name string, keywords []*node) {
 
 // arguments checks each keyword by itself. UnknownLevel is the level of one that the function does not know, or "" for none.
 func (c *checker) arguments(at Place, function string, s signature, keywords []*node, unknownLevel Level) {
-	c.handedOver(at, function, s, keywords)
+	c.wholeCall(at, function, s, keywords)
 	c.serializerOptions(at, function, s, keywords)
 	for _, k := range keywords {
 		at, about := at.at(k.line), Subject{"argument", k.key + " of " + function}

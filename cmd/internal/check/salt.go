@@ -152,9 +152,10 @@ func (s *salt) takesOver(name string, builtIn signature, args fn.Args) bool {
 	return s.counterpart(name, builtIn) != "" && errors.Is(builtIn.Check(args), fn.ErrUnsupportedArg)
 }
 
-// handedOver notes why a call that goes to Salt's function would be refused, beyond what each argument shows by itself.
-func (c *checker) handedOver(at Place, name string, builtIn signature, keywords []*node) {
-	if c.salt.installed == nil {
+// wholeCall notes why a call would be refused, beyond what each argument shows by itself.
+func (c *checker) wholeCall(at Place, name string, builtIn signature, keywords []*node) {
+	installs := strings.HasPrefix(name, "pkg.") || strings.HasPrefix(name, "pkgrepo.")
+	if c.salt.installed == nil && !installs {
 		return
 	}
 	args, supplied := fn.Args{Keywords: value.NewDict(), Warn: func(string) {}}, false
@@ -162,16 +163,19 @@ func (c *checker) handedOver(at Place, name string, builtIn signature, keywords 
 		v, _ := k.data()
 		if param(builtIn, k.key) != nil {
 			args.Keywords.Set(k.key, v)
-		} else if c.salt.takesOver(name, builtIn, fn.Args{Keywords: value.NewDict(k.key, v)}) {
+		} else if c.salt.installed != nil && c.salt.takesOver(name, builtIn, fn.Args{Keywords: value.NewDict(k.key, v)}) {
 			args.Keywords.Set(k.key, v)
 			supplied = true
 		}
 	}
-	if !supplied {
-		return
+	var err error
+	if supplied {
+		err = c.salt.handoff(name, builtIn).Check(args)
+	} else if installs {
+		err = runtime.CheckPublished(args.Keywords)
 	}
-	if err := c.salt.handoff(name, builtIn).Check(args); err != nil {
-		c.add(Error, at, Subject{"argument", "handoff of " + name}, "%s: %v", name, err)
+	if err != nil {
+		c.add(Error, at, Subject{"argument", "combination in " + name}, "%s: %v", name, err)
 	}
 }
 
