@@ -265,7 +265,7 @@ func (s *Step) Data(*Record) *value.Dict {
 		data.Update(value.NewDict("item", s.Child.Item.V, "index", s.Child.Index))
 	}
 	if s.Waves != nil {
-		data.Set("wave", s.Waves.Begun)
+		data.Set("wave", int64(s.Waves.Begun))
 	}
 	if s.LostOn != nil {
 		data.Set("may_still_run_on", value.Strings(s.LostOn))
