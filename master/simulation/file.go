@@ -34,6 +34,7 @@ type testKeys struct {
 	Test      bool        `arg:"test"`
 	User      string      `arg:"user" default:"test"`
 	Key       string      `arg:"key"`
+	Deadline  any         `arg:"deadline"`
 	Minions   any         `arg:"minions"`
 	Returns   []any       `arg:"returns"`
 	Events    []any       `arg:"events"`
@@ -75,6 +76,7 @@ type eventKeys struct {
 	Deny    string        `arg:"deny"`
 	Command string        `arg:"command"`
 	User    string        `arg:"user"`
+	Groups  fn.Names      `arg:"groups"`
 	Comment string        `arg:"comment"`
 	expectation
 }
@@ -209,8 +211,8 @@ func (r *reader) event(written any) (e statedEvent, err error) {
 		err = errors.New("data and id need a tag")
 	case e.Approve+e.Deny+e.Command == "" && e.User+e.Error != "":
 		err = errors.New("user and error need approve, deny or command")
-	case e.Approve+e.Deny == "" && e.Comment != "":
-		err = errors.New("comment needs approve or deny")
+	case e.Approve+e.Deny == "" && (e.Comment != "" || e.Groups != nil):
+		err = errors.New("comment and groups need approve or deny")
 	case e.Tag != "":
 		err = wire.Operator().CheckEvent(e.Tag, e.Data)
 	case e.Command != "":

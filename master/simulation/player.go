@@ -115,8 +115,8 @@ func (p *player) faultf(line int, format string, args ...any) {
 func (p *player) play(ctx context.Context) (err error) {
 	p.master.Store.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Lead{Master: p.site.config.ID}) })
 	p.master.Store.Go(p.enrol)
-	args := fn.Call(value.Strings(p.Mods)).With("pillar", p.Pillar, "saltenv", p.Saltenv, "pillarenv", p.Pillarenv, "test", p.Test.Test)
-	if p.jid, err = p.call(ctx, wire.CallOf("state.orchestrate", args), p.User, record.Owner{Key: p.Key}); err != nil {
+	args := fn.Call(value.Strings(p.Mods)).With("pillar", p.Pillar, "saltenv", p.Saltenv, "pillarenv", p.Pillarenv, "test", p.Test.Test, "deadline", p.Deadline)
+	if p.jid, err = p.call(ctx, wire.Spec{Call: wire.CallOf("state.orchestrate", args), User: p.User}, record.Owner{Key: p.Key}); err != nil {
 		return err
 	}
 	for _, event := range p.events {
@@ -133,10 +133,11 @@ func (p *player) play(ctx context.Context) (err error) {
 }
 
 // call starts a runner for a person, and returns its job's id once nothing more happens without time passing.
-func (p *player) call(ctx context.Context, call wire.Call, user string, owner record.Owner) (jid string, err error) {
+func (p *player) call(ctx context.Context, spec wire.Spec, owner record.Owner) (jid string, err error) {
+	spec.Kind = wire.Runner
 	p.master.Store.Go(func(tx *store.Tx) {
 		var job *record.Job
-		if job, err = p.master.Jobs.Start(tx, wire.Spec{Kind: wire.Runner, Call: call, User: user}, record.Cause{}, owner); err == nil {
+		if job, err = p.master.Jobs.Start(tx, spec, record.Cause{}, owner); err == nil {
 			jid = job.JID
 		}
 	})
@@ -192,7 +193,8 @@ func (p *player) happen(ctx context.Context, e statedEvent) (err error) {
 }
 
 func (p *player) command(ctx context.Context, e statedEvent) error {
-	jid, err := p.call(ctx, wire.CallOf(e.command.Fun, e.command.Arguments().With("jid", p.jid)), cmp.Or(e.User, p.User), record.Owner{})
+	call := wire.CallOf(e.command.Fun, e.command.Arguments().With("jid", p.jid))
+	jid, err := p.call(ctx, wire.Spec{Call: call, User: cmp.Or(e.User, p.User), Groups: e.Groups}, record.Owner{})
 	if err != nil {
 		return err
 	}
