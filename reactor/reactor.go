@@ -246,6 +246,9 @@ func (r *Reactor) dispatch(tx *store.Tx, reaction *store.Reaction, a *Action) er
 	if err != nil {
 		return err
 	}
+	if a.Spec.Kind == wire.Runner {
+		a.Spec.Requester = reaction.Event.User
+	}
 	job, err := r.Jobs.Start(tx, a.Spec, cause, record.Owner{Reaction: reaction.ID, Rule: reaction.Match.Rule, Key: keyOf(&reaction.Match)})
 	if err == nil {
 		r.noteRunning(job)

@@ -208,7 +208,8 @@ paths:
       security: [{header: []}, {bearer: []}, {cookie: []}, {}]
       parameters:
         - {name: tag, in: query, description: "A glob of tags.", schema: {type: string}}
-        - {name: where, in: query, description: "A condition over tag, data, id and grains.", schema: {type: string}}
+        - {name: user, in: query, description: "A glob of the events' user.", schema: {type: string}}
+        - {name: where, in: query, description: "A condition over tag, data, id, user and grains.", schema: {type: string}}
         - {name: expr, in: query, description: "The same as where.", schema: {type: string}}
         - {name: Last-Event-ID, in: header, description: "The seq after which to begin. 0 is before the oldest event.", schema: {type: integer}}
         - {name: after, in: query, description: "The same as Last-Event-ID.", schema: {type: integer}}
@@ -269,6 +270,10 @@ paths:
       summary: List orchestrations, newest first.
       parameters:
         - {name: status, in: query, description: "Only the runs that stand so.", schema: {$ref: '#/components/schemas/RunStatus'}}
+        - {name: sls, in: query, description: "A glob of one of their SLS files.", schema: {type: string}}
+        - {name: user, in: query, description: "A glob of their user.", schema: {type: string}}
+        - {name: key, in: query, description: "A glob of their rule's key.", schema: {type: string}}
+        - {name: since, in: query, description: "A time, or how long ago, from which they began.", schema: {type: string}}
         - {$ref: '#/components/parameters/limit'}
       responses:
         '200':
@@ -297,6 +302,7 @@ paths:
       operationId: approveRun
       summary: Approve a step that waits for it.
       parameters:
+        - {$ref: '#/components/parameters/comment'}
         - {$ref: '#/components/parameters/jid'}
         - {$ref: '#/components/parameters/step'}
       requestBody: {$ref: '#/components/requestBodies/Step'}
@@ -315,6 +321,7 @@ paths:
       operationId: denyRun
       summary: Fail a step that waits for approval.
       parameters:
+        - {$ref: '#/components/parameters/comment'}
         - {$ref: '#/components/parameters/jid'}
         - {$ref: '#/components/parameters/step'}
       requestBody: {$ref: '#/components/requestBodies/Step'}
@@ -579,6 +586,7 @@ components:
   parameters:
     jid: {name: jid, in: path, required: true, description: "The id of a job or a run.", schema: {type: string}}
     step: {name: step, in: query, description: "The step's address, if several wait.", schema: {type: string}}
+    comment: {name: comment, in: query, description: "What to record with the answer.", schema: {type: string}}
     limit: {name: limit, in: query, description: "How many of the latest to list.", schema: {type: integer, minimum: 1, default: 100}}
     rule: {name: name, in: path, required: true, description: "The rule's name, with %2F for a slash.", schema: {type: string}}
     key: {name: key, in: query, description: "Only this value of the rule's key.", schema: {type: string}}
@@ -609,9 +617,9 @@ components:
         application/x-www-form-urlencoded: {schema: {$ref: '#/components/schemas/NewKey'}}
     Step:
       content:
-        application/json: {schema: {type: object, properties: {step: {type: string}}}}
-        application/x-yaml: {schema: {type: object, properties: {step: {type: string}}}}
-        application/x-www-form-urlencoded: {schema: {type: object, properties: {step: {type: string}}}}
+        application/json: {schema: {type: object, properties: {step: {type: string}, comment: {type: string}}}}
+        application/x-yaml: {schema: {type: object, properties: {step: {type: string}, comment: {type: string}}}}
+        application/x-www-form-urlencoded: {schema: {type: object, properties: {step: {type: string}, comment: {type: string}}}}
     Hook:
       content:
         application/json: {schema: {}}
@@ -747,6 +755,19 @@ components:
         Result: {type: object, description: "By minion: return, retcode, success and verdict."}
     RunStatus: {type: string, enum: [running, waiting, paused, succeeded, failed, cancelled]}
     Time: {type: string, format: date-time, nullable: true}
+    Wait:
+      type: object
+      nullable: true
+      description: What a step or a run waits for.
+      properties:
+        deadline: {$ref: '#/components/schemas/Time'}
+        question: {type: string}
+        approvers: {type: array, items: {type: string}}
+        not_requester: {type: boolean}
+        lock: {type: string}
+        holder: {type: object, properties: {jid: {type: string}, step: {type: string, nullable: true}}}
+        tag: {type: string}
+        missing: {type: array, items: {type: string}}
     Run:
       type: object
       required: [jid, status, mods, user, test, started, ended]
@@ -759,6 +780,12 @@ components:
         test: {type: boolean}
         started: {$ref: '#/components/schemas/Time'}
         ended: {$ref: '#/components/schemas/Time'}
+        rule: {type: string, nullable: true, description: The rule whose reaction began it or its parent.}
+        key: {type: string, nullable: true, description: The value of that rule's key.}
+        parent: {type: string, nullable: true, description: The run that nests it.}
+        url: {type: string, nullable: true, description: Its page in the console.}
+        pillar: {type: object, description: "The inline pillar, with secrets masked."}
+        wait: {$ref: '#/components/schemas/Wait'}
         saltenv: {type: string}
         lock: {type: string}
         notes: {type: array, items: {type: string}}
@@ -791,6 +818,20 @@ components:
         started: {$ref: '#/components/schemas/Time'}
         ended: {$ref: '#/components/schemas/Time'}
         attempts: {type: integer}
+        earlier_attempts:
+          type: array
+          description: The attempts that its retry has followed with another.
+          items:
+            type: object
+            properties:
+              attempt: {type: integer}
+              status: {type: string}
+              comment: {type: string}
+              ended: {$ref: '#/components/schemas/Time'}
+              jobs: {type: array, items: {type: string}}
+        target: {nullable: true}
+        arguments: {type: object, description: "Those beside name and tgt, with secrets masked."}
+        wait: {$ref: '#/components/schemas/Wait'}
         parallel: {type: boolean}
         answered: {type: integer}
         targets: {type: integer}
