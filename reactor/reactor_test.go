@@ -32,7 +32,7 @@ func (l *leader) flood(tag string, count int) {
 
 func TestSimultaneousEventsKeepTheirOwnInputs(t *testing.T) {
 	file := "run:\n  runner.state.orchestrate:\n    - mods: deploy\n    - pillar: {{ data | json }}\n"
-	lead(t, " [go: salt://run.sls]", []string{"srv/run.sls", file}, func(l *leader) {
+	lead(t, " [go: salt://run.sls]", []string{"srv/run.sls", file, "srv/deploy.sls", ""}, func(l *leader) {
 		l.flood("go", 1000)
 		jobs := bodies[*record.Job](l)
 		expect(t, "runs", len(jobs), 1000)
