@@ -101,6 +101,7 @@ paths:
                       data: {type: object}
                       time: {$ref: 'openapi.yaml#/components/schemas/Time'}
                       sender: {type: string}
+                      user: {type: string}
                       cause: {type: integer}
         '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
