@@ -52,7 +52,7 @@ func (p *Publisher) noteSignIn(s signIn) {
 	now := p.store.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if newest, _ := p.locate(s.Minion); newest.Since != 0 && now-newest.Since < settleTime.Microseconds() {
+	if sub := p.newest(s.Minion); sub != nil && now-sub.since < settleTime.Microseconds() {
 		return
 	}
 	p.addresses.note(s.Minion.ID, s.Address, s.heard)
@@ -125,7 +125,7 @@ func (p *Publisher) guess(sub *subscriber) {
 	p.try(sub, p.likeliest(sub.origin, candidates))
 }
 
-// likeliest returns the first candidate that is neither connected nor being probed for, or else the first of all: a machine that
+// likeliest returns the first candidate that is neither connected here nor being probed for, or else the first of all: a machine that
 // has restarted still seems to be connected. It returns "" if there is none. The caller holds the lock.
 func (p *Publisher) likeliest(from origin, candidates []wire.Minion) string {
 	t := p.turns[from]
@@ -133,8 +133,7 @@ func (p *Publisher) likeliest(from origin, candidates []wire.Minion) string {
 		return ""
 	}
 	free := slices.IndexFunc(candidates, func(minion wire.Minion) bool {
-		newest, _ := p.locate(minion)
-		return newest.Since == 0 && !slices.ContainsFunc(t.trying, func(sub *subscriber) bool { return slices.Contains(sub.tried, minion.ID) })
+		return p.newest(minion) == nil && !slices.ContainsFunc(t.trying, func(sub *subscriber) bool { return slices.Contains(sub.tried, minion.ID) })
 	})
 	return candidates[max(free, 0)].ID
 }
@@ -145,8 +144,10 @@ func (p *Publisher) try(sub *subscriber, id string) {
 		return
 	}
 	sub.tried = append(sub.tried, id)
-	// A signature costs far more than the rest of a job, and few minions demand one. Those ignore the first attempt.
-	signed := p.options.Sign || sub.attempts > 0
+	// A signature costs far more than the rest of a job, and few minions demand one. Those ignore the first attempt,
+	// which must not keep other connections waiting.
+	queue := p.turns[sub.origin]
+	signed := p.options.Sign || sub.attempts > 0 || queue != nil && len(queue.waiting) > 0
 	p.tasks.Go("probe", func() { p.sendProbe(sub, id, signed) })
 }
 
@@ -162,7 +163,7 @@ func (p *Publisher) endAttempt(sub *subscriber) {
 		return
 	}
 	for _, s := range slices.Backward(p.signIns) {
-		if newest, _ := p.locate(s.Minion); len(s.Minion.ID) == sub.origin.idLength && !s.heard.Before(sub.attemptBegan) && newest.Since == 0 {
+		if len(s.Minion.ID) == sub.origin.idLength && !s.heard.Before(sub.attemptBegan) && p.newest(s.Minion) == nil {
 			p.try(sub, s.Minion.ID)
 		}
 	}

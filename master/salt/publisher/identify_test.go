@@ -40,6 +40,16 @@ func TestAMinionThatSaysNothingIsFoundByItsSignIn(t *testing.T) {
 	}
 }
 
+func TestAMinionIsFoundThoughAnotherMemberHasIt(t *testing.T) {
+	withSite(t, func(t *testing.T, s *site) {
+		s.members = []*member{{name: "other", minions: map[wire.Minion]presence{web: {web, "192.0.2.2", 1}}}}
+		s.behave(s.connect(web, ""), netip.MustParseAddr("192.0.2.2"))
+		if len(s.proved[web]) != 1 {
+			t.Errorf("it has proved %d connections", len(s.proved[web]))
+		}
+	})
+}
+
 func TestAStoredAddressSavesTheSignIn(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "addresses")
 	for _, want := range []int{1, 0} {
