@@ -1,0 +1,1 @@
+keep: {cmd.run: [name: cp release good, cwd: {{ opts.root_dir }}]}

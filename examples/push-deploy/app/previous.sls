@@ -1,0 +1,1 @@
+previous: {cmd.run: [name: touch good && cp good release, cwd: {{ opts.root_dir }}]}

@@ -1,0 +1,3 @@
+deploy:
+  runner.state.orchestrate:
+    - args: [{mods: deploy}, {pillar: {commit: {{ data.post.after }} }}]

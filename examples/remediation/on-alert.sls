@@ -1,0 +1,3 @@
+heal:
+  runner.state.orchestrate:
+    - args: [{mods: heal}, {pillar: {minion: {{ item.labels.minion }} }}]
