@@ -11,10 +11,10 @@ import (
 	"github.com/natronhq/natron/cmd/cmdtest"
 )
 
-// TestGuide follows the guide from top to bottom. It writes each block that begins with a file's name, and runs each
+// TestGuide follows the guides to rules and to testing from top to bottom. It writes each block that begins with a file's name, and runs each
 // console block.
 func TestGuide(t *testing.T) {
-	guide := string(must(os.ReadFile("../docs/rules.md")))
+	guide := string(must(os.ReadFile("../docs/rules.md"))) + string(must(os.ReadFile("../docs/testing.md")))
 	f := newFolder(t)
 	t.Chdir(string(f))
 	places := strings.NewReplacer("# /etc/salt/", "etc/", "# /srv/salt/", "srv/", "# ", "")
