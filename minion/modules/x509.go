@@ -90,7 +90,8 @@ func (a signRemoteArgs) answer(ctx context.Context, env *runtime.Env) (any, erro
 	if err != nil {
 		return nil, err
 	}
-	c, err := terms.Issue(key, issuer, signer)
+	// A Salt minion replaces a certificate that has an extension which it did not expect.
+	c, err := terms.Issue(key, pki.KeyIDs{}.Under(a.Request).Under(policy), issuer, signer)
 	if err != nil {
 		return nil, err
 	} else if c.IsCA && !policy.Has("basicConstraints") {

@@ -62,12 +62,12 @@ func (s CAServer) Draft(ctx context.Context, env *runtime.Env, asked pki.Profile
 	if err != nil {
 		return nil, nil, err
 	}
-	draft, err = terms.Draft(key, issuer)
+	draft, err = terms.Draft(key, pki.KeyIDs{}.Under(policy), issuer)
 	return draft, issuer, err
 }
 
 // Sign has the server make a certificate. Only the public key leaves this machine.
-func (s CAServer) Sign(ctx context.Context, env *runtime.Env, asked pki.Profile, key crypto.PublicKey) (*x509.Certificate, error) {
+func (s CAServer) Sign(ctx context.Context, env *runtime.Env, asked pki.Profile, key crypto.PublicKey, ids pki.KeyIDs) (*x509.Certificate, error) {
 	der, err := x509.MarshalPKIXPublicKey(key)
 	if err != nil {
 		return nil, err
@@ -76,6 +76,8 @@ func (s CAServer) Sign(ctx context.Context, env *runtime.Env, asked pki.Profile,
 	if algorithm, _ := request.Delete("algorithm"); !request.Has("digest") {
 		request.Set("digest", algorithm) // the name that Salt's minions prefer
 	}
+	request.Set("subjectKeyIdentifier", ids.Subject)
+	request.Set("authorityKeyIdentifier", ids.Authority)
 	request.Set("public_key", string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der})))
 	data, err := s.ask(ctx, env, request, false)
 	if err != nil {

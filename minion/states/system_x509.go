@@ -155,7 +155,8 @@ func x509Certificate(ctx context.Context, env *Env, a certificateArgs) (Plan, er
 	if err != nil {
 		return Plan{}, err
 	}
-	fresh, err := a.prepare(ctx, env.Env)
+	old, _ := pki.Certificate(text) // what cannot be read is replaced
+	fresh, err := a.prepare(ctx, env.Env, old)
 	chain := ""
 	for _, given := range a.AppendCerts {
 		more, failure := pki.Load("append_certs", given, normalizePEM)
@@ -171,7 +172,7 @@ func x509Certificate(ctx context.Context, env *Env, a certificateArgs) (Plan, er
 	}
 	private, status := strings.Contains(chain, "PRIVATE KEY-----"), "There was no certificate."
 	var described any
-	if old, err := pki.Certificate(text); err == nil {
+	if old != nil {
 		described = pki.Describe(old)
 		days := *cmp.Or(a.DaysRemaining, new(min(90, max(1, fresh.daysValid/3))))
 		if aspect := pki.Differs(old, fresh.draft, fresh.signer); aspect != "" {

@@ -33,12 +33,13 @@ func (a certificateArgs) subjectKey() (crypto.PublicKey, error) {
 	})
 }
 
-func (a certificateArgs) prepare(ctx context.Context, env *runtime.Env) (issuance, error) {
+// prepare returns the certificate that would replace old, which may be nil.
+func (a certificateArgs) prepare(ctx context.Context, env *runtime.Env, old *x509.Certificate) (issuance, error) {
 	key, err := a.subjectKey()
 	if err != nil {
 		return issuance{}, err
 	} else if a.CAServer != "" {
-		return a.prepareRemote(ctx, env, key)
+		return a.prepareRemote(ctx, env, key, pki.UsualKeyIDs(old, key))
 	}
 	terms := a.Terms
 	if a.Policy != "" {
@@ -56,11 +57,11 @@ func (a certificateArgs) prepare(ctx context.Context, env *runtime.Env) (issuanc
 	} else if key == nil {
 		key = signer.Public()
 	}
-	c, err := terms.Issue(key, issuer, signer)
+	c, err := terms.Issue(key, pki.UsualKeyIDs(old, key), issuer, signer)
 	return issuance{c, signer.Public(), terms.DaysValid, func() (*x509.Certificate, error) { return c, terms.KeepCopy(c) }}, err
 }
 
-func (a certificateArgs) prepareRemote(ctx context.Context, env *runtime.Env, key crypto.PublicKey) (issuance, error) {
+func (a certificateArgs) prepareRemote(ctx context.Context, env *runtime.Env, key crypto.PublicKey, ids pki.KeyIDs) (issuance, error) {
 	if a.Policy == "" || key == nil {
 		return issuance{}, errors.New("ca_server needs signing_policy, and public_key or private_key")
 	}
@@ -70,5 +71,5 @@ func (a certificateArgs) prepareRemote(ctx context.Context, env *runtime.Env, ke
 		return issuance{}, err
 	}
 	days := int(draft.NotAfter.Sub(draft.NotBefore).Hours()+12) / 24
-	return issuance{draft, issuer.PublicKey, days, func() (*x509.Certificate, error) { return server.Sign(ctx, env, a.Profile, key) }}, nil
+	return issuance{draft, issuer.PublicKey, days, func() (*x509.Certificate, error) { return server.Sign(ctx, env, a.Profile, key, ids) }}, nil
 }

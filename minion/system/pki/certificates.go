@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto"
 	"crypto/rand"
-	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -40,7 +39,7 @@ type Profile struct {
 	DaysValid        int      `arg:"days_valid" default:"365" doc:"Days for which a new certificate is valid."`
 	Algorithm        string   `arg:"algorithm" default:"sha256" doc:"Hash of the signature: sha256, sha384 or sha512."`
 	Digest           string   `arg:"digest" doc:"The same as algorithm."`
-	// Both identifiers are always set.
+	// KeyIDs has the identifiers.
 	_ fn.Ignores `arg:"subjectKeyIdentifier,authorityKeyIdentifier,serial_bits,version"`
 	_ fn.Lacks   `arg:"subject,serial_number,not_before,not_after,issuerAltName,authorityInfoAccess,crlDistributionPoints,issuingDistributionPoint,certificatePolicies,policyConstraints,inhibitAnyPolicy,nameConstraints,noCheck,nsComment,nsCertType,tlsfeature"`
 }
@@ -148,7 +147,7 @@ func (p Profile) signatureAlgorithm(signer crypto.PublicKey) (x509.SignatureAlgo
 }
 
 // Issue makes a certificate for a key. With no issuer it is its own.
-func (p Profile) Issue(key crypto.PublicKey, issuer *x509.Certificate, signer crypto.Signer) (*x509.Certificate, error) {
+func (p Profile) Issue(key crypto.PublicKey, ids KeyIDs, issuer *x509.Certificate, signer crypto.Signer) (*x509.Certificate, error) {
 	now := time.Now()
 	c := &x509.Certificate{Subject: p.subject(), NotBefore: now, NotAfter: now.AddDate(0, 0, p.DaysValid)}
 	var err error
@@ -159,22 +158,30 @@ func (p Profile) Issue(key crypto.PublicKey, issuer *x509.Certificate, signer cr
 	if err = cmp.Or(err, p.constrain(c), p.name(c)); err != nil {
 		return nil, err
 	}
-	id := sha1.Sum(public)
-	c.SubjectKeyId = id[:]
-	sign := func() (*x509.Certificate, error) {
-		der, err := x509.CreateCertificate(rand.Reader, c, cmp.Or(issuer, c), key, signer)
+	identifiers, err := ids.extensions(public, issuer)
+	if err != nil {
+		return nil, err
+	}
+	parent := *cmp.Or(issuer, c)
+	parent.SubjectKeyId = nil // or Go's library adds an authorityKeyIdentifier
+	sign := func(template *x509.Certificate) (*x509.Certificate, error) {
+		der, err := x509.CreateCertificate(rand.Reader, template, &parent, key, signer)
 		if err != nil {
 			return nil, err
 		}
 		return x509.ParseCertificate(der)
 	}
-	// Go's library encodes the extensions but chooses which are critical, so they are taken from a draft.
-	draft, err := sign()
+	// Go's library encodes the extensions but chooses which are critical, and gives every authority a
+	// subjectKeyIdentifier, so they are taken from a draft.
+	draft, err := sign(c)
 	if err != nil {
 		return nil, err
 	}
-	c.ExtraExtensions = p.markCritical(draft.Extensions)
-	return sign()
+	extensions := slices.DeleteFunc(p.markCritical(draft.Extensions), func(e pkix.Extension) bool { return e.Id.Equal(oidSubjectKeyID) })
+	return sign(&x509.Certificate{
+		Subject: c.Subject, NotBefore: c.NotBefore, NotAfter: c.NotAfter, SignatureAlgorithm: c.SignatureAlgorithm,
+		ExtraExtensions: append(extensions, identifiers...),
+	})
 }
 
 // markCritical makes those extensions critical that are written so.
@@ -226,6 +233,9 @@ func Differs(old, fresh *x509.Certificate, signer crypto.PublicKey) string {
 		if e.Critical && !slices.ContainsFunc(old.Extensions, func(o pkix.Extension) bool { return o.Critical && o.Id.Equal(e.Id) }) {
 			return "set of critical extensions"
 		}
+	}
+	if was, is := issuerSerial(old), issuerSerial(fresh); was != nil && is != nil && was.Cmp(is) != 0 {
+		return "authorityKeyIdentifier"
 	}
 	if (&x509.Certificate{PublicKey: signer}).CheckSignature(old.SignatureAlgorithm, old.RawTBSCertificate, old.Signature) != nil {
 		return "signer"

@@ -16,7 +16,7 @@ func TestCriticalAsWritten(t *testing.T) {
 		c, err := Profile{
 			CN: "web", DaysValid: 1, Algorithm: "sha256", BasicConstraints: word + "CA:false",
 			KeyUsage: []string{word + "digitalSignature"}, ExtendedKeyUsage: []string{word + "timeStamping"}, SubjectAltName: []string{word + "DNS:web"},
-		}.Issue(public, nil, private)
+		}.Issue(public, KeyIDs{}, nil, private)
 		if err != nil {
 			t.Fatal(err)
 		}

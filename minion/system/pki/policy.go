@@ -113,7 +113,7 @@ func (t Terms) Under(policy *value.Dict) (Terms, error) {
 }
 
 // Draft returns what Issue would, but for the signature, without the issuer's private key.
-func (p Profile) Draft(key crypto.PublicKey, issuer *x509.Certificate) (*x509.Certificate, error) {
+func (p Profile) Draft(key crypto.PublicKey, ids KeyIDs, issuer *x509.Certificate) (*x509.Certificate, error) {
 	if issuer == nil {
 		return nil, errors.New("the signing policy has no signing_cert")
 	}
@@ -123,7 +123,7 @@ func (p Profile) Draft(key crypto.PublicKey, issuer *x509.Certificate) (*x509.Ce
 	}
 	standIn := *issuer
 	standIn.PublicKey = public
-	draft, err := p.Issue(key, &standIn, signer)
+	draft, err := p.Issue(key, ids, &standIn, signer)
 	if err != nil {
 		return nil, err
 	}
