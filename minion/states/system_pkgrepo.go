@@ -1,6 +1,7 @@
 package states
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -140,29 +141,13 @@ func pkgrepoChanged(ctx context.Context, env *Env, p system.Packages, refresh bo
 	return pkgRefresh(ctx, env, p, new(refresh && p.Apt()))
 }
 
-func (a pkgrepoManagedArgs) aptSteps(ctx context.Context, env *Env) (systemSteps, error) {
-	r, err := a.aptRepo(ctx, env, a.Dist)
-	if err != nil {
-		return nil, err
-	}
-	s, tables := r.source, r.tables
-	if r.ppa != nil {
-		s.Options["signed-by"] = ppaKeyring(r.dir, r.ppa)
-		// One that another program has added keeps its address and its key.
-		if t, found := s.Find(tables); t != nil {
-			s.URI, s.Options = found.URI, found.Options
-		}
-	}
+// wanted returns the source as it is to be and the tables to put it in, after clean_file has emptied its file. borrowed
+// says that its signed-by is not the state's choice, but was there already.
+func (a pkgrepoManagedArgs) wanted(r aptRepo) (s system.AptSource, tables []*system.Table, borrowed bool, err error) {
+	s, tables = r.source, r.tables
 	s.Disabled = s.Disabled || a.disabled()
 	if len(a.Comps) > 0 {
 		s.Comps = system.Strings(a.Comps)
-	}
-	for name, v := range map[string]string{"arch": system.Join(a.Architectures, ","), "signed-by": string(a.SignedBy)} {
-		if strings.ContainsAny(v, "]#") {
-			return nil, fmt.Errorf("%s cannot be %q", name, v)
-		} else if v != "" {
-			s.Options[name] = v
-		}
 	}
 	if a.CleanFile && a.File != "" {
 		tables = tables[:1]
@@ -170,21 +155,69 @@ func (a pkgrepoManagedArgs) aptSteps(ctx context.Context, env *Env) (systemSteps
 			tables[0].Lines = nil
 		}
 	}
-	changed, old := s.Put(tables)
-
-	var steps systemSteps
-	keyring := s.Options["signed-by"]
-	if a.KeyURL != "" || a.KeyText != "" || len(a.KeyID) > 0 || r.ppa != nil && keyring == ppaKeyring(r.dir, r.ppa) {
-		missing := filepath.IsAbs(keyring) && !system.Exists(keyring)
-		if !filepath.IsAbs(keyring) {
-			if !a.AptKey {
-				return nil, errors.New("with aptkey False the line needs signed-by, the file that is to hold the key")
+	if r.ppa != nil {
+		s.Options["signed-by"] = ppaKeyring(r.dir, r.ppa)
+		// One that another program has added keeps its address and its key.
+		if t, found := r.source.Find(r.tables); t != nil {
+			if found.Options["signed-by"] == system.InlineKey && s.StanzaKey(tables) != system.InlineKey {
+				return s, nil, false, fmt.Errorf("%s has this PPA with the key itself in Signed-By, and apt refuses a second entry with another: name that file in file, with main among any comps", t.Path)
 			}
-			keyring = trustedKeyring(r.dir, s)
+			borrowed = a.SignedBy == "" && found.Options["signed-by"] != "" && found.Options["signed-by"] != s.Options["signed-by"]
+			s.URI, s.Options = found.URI, found.Options
 		}
-		if changed != nil || missing {
-			steps.add(func(ctx context.Context) error { return a.saveKey(ctx, env, r.ppa, keyring) }, "repo", env.Chunk.Name())
+	}
+	for name, v := range map[string]string{"arch": system.Join(a.Architectures, ","), "signed-by": string(a.SignedBy)} {
+		if strings.ContainsAny(v, "]#") {
+			return s, nil, false, fmt.Errorf("%s cannot be %q", name, v)
+		} else if v != "" {
+			s.Options[name] = v
 		}
+	}
+	if key := s.StanzaKey(tables); key != "" && s.Options["signed-by"] == "" {
+		s.Options["signed-by"] = key // without it, any of apt's keys would do
+		borrowed = true
+	}
+	return s, tables, borrowed, nil
+}
+
+// keyFile returns the file that the source's key is to be written to, or "". changed says that the source has changed.
+func (a pkgrepoManagedArgs) keyFile(r aptRepo, s system.AptSource, changed bool) (string, error) {
+	keyring, _, _ := strings.Cut(s.Options["signed-by"], ",")
+	missing := filepath.IsAbs(keyring) && !system.Exists(keyring)
+	given := a.KeyURL != "" || a.KeyText != "" || len(a.KeyID) > 0
+	fromLaunchpad := r.ppa != nil && (keyring == ppaKeyring(r.dir, r.ppa) || a.SignedBy != "" && missing)
+	if keyring == system.InlineKey || !given && !fromLaunchpad {
+		return "", nil
+	}
+	if !filepath.IsAbs(keyring) {
+		if !a.AptKey {
+			return "", errors.New("with aptkey False the line needs signed-by, the file that is to hold the key")
+		}
+		keyring = trustedKeyring(r.dir, s)
+	}
+	if !changed && !missing {
+		return "", nil
+	}
+	return keyring, nil
+}
+
+func (a pkgrepoManagedArgs) aptSteps(ctx context.Context, env *Env) (systemSteps, error) {
+	r, err := a.aptRepo(ctx, env, a.Dist)
+	if err != nil {
+		return nil, err
+	}
+	s, tables, borrowed, err := a.wanted(r)
+	if err != nil {
+		return nil, err
+	}
+	changed, old := s.Put(tables)
+	keyring, err := a.keyFile(r, s, changed != nil)
+	if err != nil {
+		return nil, err
+	}
+	var steps systemSteps
+	if keyring != "" {
+		steps.add(func(ctx context.Context) error { return a.saveKey(ctx, env, r.ppa, keyring, borrowed) }, "repo", env.Chunk.Name())
 	}
 	was, _ := system.ParseAptSource(old)
 	if changed != nil && old != "" {
@@ -222,13 +255,24 @@ func (a pkgrepoManagedArgs) key(ctx context.Context, env *Env, ppa *system.PPA) 
 	return env.Machine().ReceiveKeys(ctx, a.Keyserver, a.KeyID)
 }
 
-func (a pkgrepoManagedArgs) saveKey(ctx context.Context, env *Env, ppa *system.PPA, path string) error {
+// saveKey writes the key to a file. One that is borrowed keeps the keys that it has, since other sources may need them.
+func (a pkgrepoManagedArgs) saveKey(ctx context.Context, env *Env, ppa *system.PPA, path string, borrowed bool) error {
 	key, err := a.key(ctx, env, ppa)
 	if err == nil {
 		key, err = system.Keyring(path, key)
 	}
 	if err != nil {
 		return err
+	}
+	if borrowed && system.Exists(path) {
+		others, err := os.ReadFile(path)
+		if err != nil || bytes.Contains(others, key) {
+			return err
+		}
+		if filepath.Ext(path) == ".asc" && !bytes.HasSuffix(others, []byte("\n")) {
+			others = append(others, '\n')
+		}
+		key = append(others, key...)
 	}
 	return system.WriteConfig(path, key)
 }

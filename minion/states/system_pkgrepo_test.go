@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/natronhq/natron/minion/states"
@@ -48,7 +49,69 @@ func TestAptStanzaKeepsItsOtherSources(t *testing.T) {
 	systemShows(t, f.Read(file), "# Of the system\n\n"+stanza("stable", "contrib")+"\n"+stanza("updates", "main")+"\n"+stanza("updates", "contrib")+"Enabled: no\n")
 }
 
-func TestPPA(t *testing.T) {
+func TestAptStanzasAgreeOnTheKey(t *testing.T) {
+	f := newFakeApt(t, "Debian")
+	const file = "apt/sources.list.d/d.sources"
+	stanza := func(types, suites, components, trust string) string {
+		return "Types: " + types + "\nURIs: https://example.org/d\nSuites: " + suites + "\nComponents: " + components + "\n" + trust
+	}
+	const old, fresh = "Signed-By: /old.gpg\n", "Signed-By: /new.gpg\nTrusted: yes\n"
+	f.Write(file, stanza("deb deb-src", "stable updates", "main contrib", old))
+	f.Converge("pkgrepo.managed", "name: 'deb [signed-by=/new.gpg trusted=yes] https://example.org/d stable main'")
+	systemShows(t, f.Read(file), strings.Join([]string{
+		stanza("deb-src", "updates", "main contrib", old), stanza("deb-src", "stable", "main contrib", fresh),
+		stanza("deb", "updates", "main contrib", old), stanza("deb", "stable", "contrib", fresh), stanza("deb", "stable", "main", fresh),
+	}, "\n"))
+}
+
+const inlineSignedBy = "Signed-By:\n -----BEGIN PGP PUBLIC KEY BLOCK-----\n .\n mQ==\n"
+
+func TestAptKeyGoesWhereTheStanzaLooks(t *testing.T) {
+	f := newFakeApt(t, "Debian")
+	const file, stanza = "apt/sources.list.d/d.sources", "Types: deb\nURIs: https://example.org/d\nSuites: stable\nComponents: main\n"
+	const state = "name: deb https://example.org/d stable main, key_url: $WORK/key, architectures: "
+	f.Write("key", "\x99key")
+	f.Write("shared.gpg", "\x99other")
+	f.Write(file, stanza+"Signed-By: "+f.Path("shared.gpg")+"\n")
+	f.Converge("pkgrepo.managed", state+"amd64")
+	f.Converge("pkgrepo.managed", state+"arm64, aptkey: false")
+	systemShows(t, f.Read("shared.gpg"), "\x99other\x99key")
+	f.Write(file, stanza+inlineSignedBy)
+	f.Converge("pkgrepo.managed", state+"amd64")
+	systemShows(t, f.Read(file), stanza+inlineSignedBy+"Architectures: amd64\n")
+	if system.Exists(f.Path("apt/trusted.gpg.d")) {
+		t.Error("the key is trusted for all repositories")
+	}
+}
+
+func TestPPAWithInlineKey(t *testing.T) {
+	useFakeLaunchpad(t)
+	f := newFakeApt(t, "Ubuntu")
+	const file, keyring = "apt/sources.list.d/tools.sources", "apt/keyrings/ann-ubuntu-tools.gpg"
+	const stanza = "URIs: https://ppa.launchpadcontent.net/ann/tools/ubuntu\nSuites: noble\nComponents: main\n"
+	const state = "name: x, ppa: ann/tools, skip_verify: true, clean_file: true, file: $WORK/"
+	f.Write(file, "Types: deb\n"+stanza+inlineSignedBy)
+	f.Unchanged("pkgrepo.managed", state+file)
+	f.Fails("pkgrepo.managed", state+"apt/sources.list.d/other.list", "tools.sources has this PPA")
+	f.Fails("pkgrepo.managed", "name: x, ppa: ann/tools, comps: main/debug", "tools.sources has this PPA")
+	f.Write(file, "Types: deb deb-src\n"+stanza+inlineSignedBy)
+	f.Converge("pkgrepo.managed", state+file)
+	systemShows(t, f.Read(file), "Types: deb\n"+stanza+"Signed-By: "+f.Path(keyring)+"\n")
+	systemShows(t, f.Read(keyring), "\x99key")
+}
+
+func TestPPASignedBy(t *testing.T) {
+	useFakeLaunchpad(t)
+	f := newFakeApt(t, "Ubuntu")
+	const state = "name: x, ppa: ann/tools, skip_verify: true, signedby: $WORK/"
+	f.Converge("pkgrepo.managed", state+"new.gpg")
+	systemShows(t, f.Read("new.gpg"), "\x99key")
+	f.Write("own.gpg", "\x99own")
+	f.Converge("pkgrepo.managed", state+"own.gpg")
+	systemShows(t, f.Read("own.gpg"), "\x99own")
+}
+
+func useFakeLaunchpad(t *testing.T) {
 	launchpad := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.RequestURI != "/devel/~ann/+archive/ubuntu/tools?ws.op=getSigningKeyData" {
 			http.NotFound(w, r)
@@ -56,8 +119,12 @@ func TestPPA(t *testing.T) {
 		}
 		_, _ = io.WriteString(w, `"-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nmWtleQ==\n-----END PGP PUBLIC KEY BLOCK-----\n"`)
 	}))
-	defer launchpad.Close()
+	t.Cleanup(launchpad.Close)
 	states.UseLaunchpad(t, launchpad.URL)
+}
+
+func TestPPA(t *testing.T) {
+	useFakeLaunchpad(t)
 	f := newFakeApt(t, "Ubuntu")
 	const list, keyring = "apt/sources.list.d/ann-ubuntu-tools-noble.list", "apt/keyrings/ann-ubuntu-tools.gpg"
 

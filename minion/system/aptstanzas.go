@@ -116,8 +116,8 @@ func fieldOption(name string) string {
 	return name + sign
 }
 
-// inlineKey stands for the signed-by of a stanza that holds the key itself.
-const inlineKey = "inline"
+// InlineKey stands for the signed-by of a stanza that holds the key itself.
+const InlineKey = "inline"
 
 // find returns the stanza's source that is the same repository and suite as another.
 func (st stanza) find(s AptSource) (found AptSource, ok bool) {
@@ -135,18 +135,26 @@ func (st stanza) find(s AptSource) (found AptSource, ok bool) {
 		}
 	}
 	if strings.HasPrefix(found.Options["signed-by"], "-----BEGIN") {
-		found.Options["signed-by"] = inlineKey
+		found.Options["signed-by"] = InlineKey
 	}
 	return found, s.overlaps(found)
 }
 
 // without returns the stanzas that have all of this one's sources but some components of one, which find has returned.
 func (st stanza) without(s AptSource, comps []string) []stanza {
+	return st.except(selection{"Types", []string{s.Type}}, selection{"URIs", []string{s.URI}}, selection{"Suites", []string{s.Dist}}, selection{"Components", comps})
+}
+
+// selection is some of a field's words.
+type selection struct {
+	field string
+	taken []string
+}
+
+// except returns the stanzas that have all of this one's sources but those that are in every selection.
+func (st stanza) except(parts ...selection) []stanza {
 	var rest []stanza
-	for _, part := range []struct {
-		field string
-		taken []string
-	}{{"Types", []string{s.Type}}, {"URIs", []string{s.URI}}, {"Suites", []string{s.Dist}}, {"Components", comps}} {
+	for _, part := range parts {
 		others := slices.DeleteFunc(st.words(part.field), func(word string) bool { return slices.Contains(part.taken, word) })
 		if len(others) > 0 && len(part.taken) > 0 {
 			rest = append(rest, st.with(part.field, others...))
@@ -173,10 +181,6 @@ func (st stanza) rewritten(old, s AptSource) stanza {
 // putStanza sets the source in the stanza that has it as old. Unless the file is the source's own, the components that
 // the source does not name are left to whoever put them there.
 func (s AptSource) putStanza(t *Table, old AptSource, ownFile bool) (changed bool) {
-	if key := old.Options["signed-by"]; key != "" && s.Options["signed-by"] == "" {
-		s.Options = maps.Clone(s.Options)
-		s.Options["signed-by"] = key // without it, any of apt's keys would do
-	}
 	covered := slices.Equal(Set(old.Comps), Set(slices.Concat(old.Comps, s.Comps)))
 	if s.equal(old) || !ownFile && covered && s.Disabled == old.Disabled && maps.Equal(s.Options, old.Options) {
 		return false
@@ -186,7 +190,7 @@ func (s AptSource) putStanza(t *Table, old AptSource, ownFile bool) (changed boo
 		taken = old.Comps
 	}
 	var all []stanza
-	placed := false
+	var placed stanza
 	for _, st := range t.stanzas() {
 		found, ok := st.find(s)
 		if !ok || found.Disabled != old.Disabled {
@@ -194,13 +198,48 @@ func (s AptSource) putStanza(t *Table, old AptSource, ownFile bool) (changed boo
 			continue
 		}
 		all = append(all, st.without(found, slices.Concat(taken, s.Comps))...)
-		if !placed {
-			all = append(all, st.rewritten(found, s))
-			placed = true
+		if placed == nil {
+			placed = st.rewritten(found, s)
+			all = append(all, placed)
 		}
 	}
-	t.setStanzas(all)
+	var agreed []stanza
+	for _, st := range all {
+		agreed = append(agreed, st.agreeing(s, placed)...)
+	}
+	t.setStanzas(agreed)
 	return true
+}
+
+// agreeing returns the stanza's sources, with the Signed-By and Trusted of the source's own stanza for those of the same
+// repository and suite. Apt refuses all its lists if they differ in these.
+func (st stanza) agreeing(s AptSource, own stanza) []stanza {
+	uris := st.words("URIs")
+	at := slices.IndexFunc(uris, func(uri string) bool { return sameURI(uri, s.URI) })
+	if s.Disabled || at < 0 || !slices.Contains(st.words("Suites"), s.Dist) {
+		return []stanza{st}
+	}
+	agreed := st
+	for _, field := range append(when(s.Options["signed-by"] != "", "Signed-By"), "Trusted") {
+		if !slices.Equal(st.words(field), own.words(field)) {
+			begin, end := agreed.span(field)
+			from, to := own.span(field)
+			agreed = slices.Concat(agreed[:begin], own[from:to], agreed[end:])
+		}
+	}
+	if slices.Equal(agreed, st) {
+		return []stanza{st}
+	}
+	rest := st.except(selection{"URIs", uris[at : at+1]}, selection{"Suites", []string{s.Dist}})
+	return append(rest, agreed.with("URIs", uris[at]).with("Suites", s.Dist))
+}
+
+// StanzaKey returns the signed-by of the stanza that Put would change, or "".
+func (s AptSource) StanzaKey(tables []*Table) string {
+	if t, found := s.Find(tables); t != nil && t.hasStanzas() {
+		return found.Options["signed-by"]
+	}
+	return ""
 }
 
 func (s AptSource) dropStanzas(t *Table) (changed bool) {
