@@ -17,7 +17,7 @@ func (r *Reactor) applyBusy(tx *store.Tx, d *rules.Decision, by uint64) {
 		r.cancelKey(tx, d, by)
 		return
 	}
-	if d.Match == nil || d.Match.Limit == 0 {
+	if d.Match == nil || d.Match.Limit == 0 || d.Match.Shadow {
 		return
 	}
 	id := record.RuleKey(d.Rule, d.Key)
@@ -50,22 +50,27 @@ func dropAsBusy(d *rules.Decision) {
 	}
 }
 
-// cancelKey ends the reactions of a decision's key, and says in the decision how many there were.
+// cancelKey ends the reactions of a decision's key, and says in the decision how many there were. A shadow rule ends only shadows.
 func (r *Reactor) cancelKey(tx *store.Tx, d *rules.Decision, by uint64) {
 	id, cancelled := record.RuleKey(d.Rule, d.Key), record.Decision{Reason: record.ReasonCancelled, By: by}
-	var waiting int
-	if lane := tx.Lanes.Get(id); lane != nil {
-		waiting = lane.Waiting
-	}
-	for range waiting {
+	isShadow, waiting := r.engine.Set.Named(d.Rule).Shadow, 0
+	for lane := tx.Lanes.Get(id); lane != nil && lane.Waiting > 0; lane = tx.Lanes.Get(id) {
+		if isShadow && !tx.WaitingReaction(id, lane.Waiting-1).Match.Shadow {
+			break
+		}
 		r.withdraw(tx, id, fromBack, cancelled)
+		waiting++
 	}
 	running := r.cancelRunning(tx, id, 0, cancelled)
 	if d.Displaces != "" {
 		waiting++
 	}
-	d.Detail = "cancel_on finds no reaction to cancel"
-	if waiting+running > 0 {
+	switch {
+	case isShadow:
+		d.Detail = "cancel_on would cancel its reactions, but the rule is a shadow"
+	case waiting+running == 0:
+		d.Detail = "cancel_on finds no reaction to cancel"
+	default:
 		d.Detail = fmt.Sprintf("cancel_on cancels its reactions: %d waiting, %d running", waiting, running)
 	}
 }
@@ -84,7 +89,7 @@ func (r *Reactor) replaceRunning(tx *store.Tx, id string) {
 		return
 	}
 	newest := tx.WaitingReaction(id, lane.Waiting-1)
-	if newest.Match.Only != nil { // a retry is for an older event, and waits
+	if newest.Match.Only != nil || newest.Match.Shadow { // a retry is for an older event, and a shadow would replace them with nothing
 		return
 	}
 	superseded := record.Decision{Reason: record.ReasonSuperseded, By: newest.Event.Seq}
@@ -145,7 +150,7 @@ func (r *Reactor) noteRunning(job *record.Job) {
 
 func (r *Reactor) mayCancel(name string) bool {
 	rule := r.engine.Set.Named(name)
-	return rule != nil && rule.Cancels()
+	return rule != nil && rule.Cancels() && !rule.Shadow
 }
 
 func (jobs runningJobs) remove(jid string, owner record.Owner) {

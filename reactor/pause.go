@@ -88,7 +88,7 @@ func (r *Reactor) beginPause(tx *store.Tx, cause record.Cause, begin *record.Pau
 	}
 	tx.Append(cause, begin)
 	pause := tx.Pauses.Get(scope.id())
-	r.dropWaiting(tx, muted, pauseDecision(pause))
+	r.withdrawAll(tx, muted, pauseDecision(pause))
 	r.armPause(pause)
 }
 
@@ -116,7 +116,7 @@ func (r *Reactor) Resume(tx *store.Tx, asked Request, drop bool) (Outcome, error
 	outcome := Outcome{Changed: true}
 	for _, pause := range ending {
 		end := &record.PauseEnd{Rule: pause.Rule, Key: pause.Key, User: asked.User, Drop: drop, Dropped: countWaiting(tx.State, held[pause])}
-		r.dropWaiting(tx, held[pause], record.Decision{Reason: record.ReasonDropped, User: asked.User, Detail: "it was held by a pause"})
+		r.withdrawAll(tx, held[pause], record.Decision{Reason: record.ReasonDropped, User: asked.User, Detail: "it was held by a pause"})
 		r.endPause(tx, asked.Cause, end)
 		outcome.Dropped += end.Dropped
 	}
@@ -125,9 +125,16 @@ func (r *Reactor) Resume(tx *store.Tx, asked Request, drop bool) (Outcome, error
 	return outcome, nil
 }
 
+// endPause also drops what a key's own pause has kept from a mute of its rule.
 func (r *Reactor) endPause(tx *store.Tx, cause record.Cause, end *record.PauseEnd) {
+	scope := Scope{end.Rule, end.Key}
+	if whole := tx.RulePause(end.Rule, ""); end.Key != "" && whole != nil && whole.Mute {
+		lanes := lanesIn(tx.State, scope)
+		end.Dropped += countWaiting(tx.State, lanes)
+		r.withdrawAll(tx, lanes, pauseDecision(whole))
+	}
 	tx.Append(cause, end)
-	r.stopPauseTimer(Scope{end.Rule, end.Key})
+	r.stopPauseTimer(scope)
 }
 
 // Drop drops the reactions of a rule or key that wait, whether or not it is paused.
@@ -141,7 +148,7 @@ func (r *Reactor) Drop(tx *store.Tx, asked Request) (Outcome, error) {
 	if count == 0 {
 		return Outcome{Comment: "Nothing has changed. No reaction waits."}, nil
 	}
-	r.dropWaiting(tx, lanes, record.Decision{Reason: record.ReasonDropped, User: asked.User})
+	r.withdrawAll(tx, lanes, record.Decision{Reason: record.ReasonDropped, User: asked.User})
 	fields := value.NewDict("user", asked.User, "rule", asked.Rule, "key", asked.Key, "dropped", count)
 	tx.Append(asked.Cause, &record.Event{Name: "natron/rules/dropped", Fields: fields})
 	return Outcome{Changed: true, Dropped: count, Comment: droppedText(count)[1:]}, nil
@@ -161,17 +168,6 @@ func (r *Reactor) takeBack(tx *store.Tx, scope Scope) {
 }
 
 func keyOf(match *record.Match) string { return cmp.Or(match.Key, match.KeyValue) }
-
-// dropWaiting ends all that waits in some lanes, of which no worker has any.
-func (r *Reactor) dropWaiting(tx *store.Tx, lanes []string, why record.Decision) {
-	for _, id := range lanes {
-		for range tx.Lanes.Get(id).Waiting {
-			reaction := tx.WaitingReaction(id, 0)
-			explainReaction(tx, reaction, why)
-			tx.Append(record.Cause{}, &record.Reacted{Reaction: reaction.ID, Rule: reaction.Match.Rule, Key: reaction.Match.Key})
-		}
-	}
-}
 
 func (r *Reactor) advanceAll(tx *store.Tx, lanes []string) {
 	for _, lane := range lanes {

@@ -165,8 +165,12 @@ func Queue(state *store.State, scope Scope, limit int) *value.List {
 		if state.PauseOf(match.Rule, match.Key) != nil {
 			waitsFor = "resume"
 		}
-		rows.Items = append(rows.Items, value.NewDict("reaction", reaction.ID, "time", stamp(state.Clock.Wall(reaction.Time)), "rule", match.Rule,
-			"key", keyOf(match), "tag", reaction.Event.Tag, "seq", reaction.Event.Seq, "waits_for", waitsFor))
+		row := value.NewDict("reaction", reaction.ID, "time", stamp(state.Clock.Wall(reaction.Time)), "rule", match.Rule,
+			"key", keyOf(match), "tag", reaction.Event.Tag, "seq", reaction.Event.Seq, "waits_for", waitsFor)
+		if match.Item != nil {
+			row.Set("item", int64(match.Item.Number))
+		}
+		rows.Items = append(rows.Items, row)
 	}
 	return rows
 }

@@ -12,6 +12,15 @@ type laneEnd bool
 
 const fromFront, fromBack laneEnd = false, true
 
+// withdrawAll ends all that waits in some lanes.
+func (r *Reactor) withdrawAll(tx *store.Tx, lanes []string, why record.Decision) {
+	for _, id := range lanes {
+		for range tx.Lanes.Get(id).Waiting {
+			r.withdraw(tx, id, fromFront, why)
+		}
+	}
+}
+
 // withdraw ends a waiting reaction without a job, even one that the rule's worker has, and records why.
 func (r *Reactor) withdraw(tx *store.Tx, id string, end laneEnd, why record.Decision) {
 	var before int
@@ -20,7 +29,7 @@ func (r *Reactor) withdraw(tx *store.Tx, id string, end laneEnd, why record.Deci
 	}
 	reaction := tx.WaitingReaction(id, before)
 	match := &reaction.Match
-	tx.Append(reaction.Effect, &record.Withdrawn{Reaction: reaction.ID, Rule: match.Rule, Key: match.Key, Last: end == fromBack})
+	tx.Append(record.Cause{}, &record.Withdrawn{Reaction: reaction.ID, Rule: match.Rule, Key: match.Key, Last: end == fromBack})
 	explainReaction(tx, reaction, why)
 	q := r.queueOf(match.Rule)
 	if handed, ok := q.tasks[reaction.ID]; ok {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/condition"
-	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 )
@@ -75,9 +74,7 @@ func (r *Rule) readCancelOn(written *value.Dict) error {
 	return nil
 }
 
-func (c *cancellation) concerns(tag string) bool {
-	return slices.ContainsFunc(c.tags, func(pattern string) bool { return glob.Match(pattern, tag) })
-}
+func (c *cancellation) concerns(tag string) bool { return matchesAny(c.tags, tag) }
 
 // cancels decides on an event that cancel_on is true for, or fails on. It reports false for any other.
 func (e *Engine) cancels(state State, r *Rule, tag string) bool {

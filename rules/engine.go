@@ -108,7 +108,7 @@ func (e *Engine) applyOnce(state State, r *Rule, tag string) {
 	if e.cancels(state, r, tag) {
 		return
 	}
-	starts := slices.ContainsFunc(r.Tags, func(pattern string) bool { return glob.Match(pattern, tag) })
+	starts := matchesAny(r.Tags, tag)
 	follows := r.absence.Tag != "" && glob.Match(r.absence.Tag, tag)
 	why := "the tag does not match"
 	if !starts && r.cancel.concerns(tag) {
@@ -157,6 +157,10 @@ func (e *Engine) applyOnce(state State, r *Rule, tag string) {
 		d = Decision{Rule: r.Name, Err: r.fault(fmt.Errorf("it holds windows for %d keys, which is the limit; choose a coarser key or a shorter time", MaxKeys))}
 	}
 	e.decide(state, id, d)
+}
+
+func matchesAny(patterns []string, tag string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, tag) })
 }
 
 func (r *Rule) keyOf(state State) (string, error) {

@@ -57,6 +57,15 @@ func (e *Engine) Apply(state State, r *Rule, tag string) {
 		e.applyOnce(state, r, tag)
 		return
 	}
+	if !r.endsByItem(tag) { // the event that ends the rule's work then needs no list
+		if !matchesAny(r.Tags, tag) {
+			e.applyOnce(state, r, tag)
+			return
+		}
+		if e.cancels(state, r, tag) {
+			return
+		}
+	}
 	items, err := r.itemsOf(state)
 	switch {
 	case err != nil:
@@ -66,6 +75,12 @@ func (e *Engine) Apply(state State, r *Rule, tag string) {
 	default:
 		e.applyEach(state, r, tag, items)
 	}
+}
+
+// endsByItem reports whether it takes an item to say which work an event cancels, or which wait it ends.
+func (r *Rule) endsByItem(tag string) bool {
+	usesItem := func(e *condition.Expr) bool { return e != nil && e.Uses("item") }
+	return usesItem(r.key) || usesItem(r.cancel.when) && r.cancel.concerns(tag)
 }
 
 // Retry has a rule decide again on the current event, or only on an item on which it could not.

@@ -109,7 +109,7 @@ type Subscriber struct {
 type Link struct {
 	Seq  uint64
 	Time int64
-	// Kind is event, rule, decision, job, return, run, step, or "omitted" for what is gone or too much to show.
+	// Kind is event, rule, decision, waiting, job, return, run, step, or "omitted" for what is gone or too much to show.
 	Kind  string
 	Text  string
 	Depth int

@@ -139,6 +139,7 @@ paths:
                         key: {type: string}
                         item: {type: integer}
                         items: {type: integer}
+                        waits_for: {type: string, enum: [resume, turn]}
                         until: {type: string}
                         user: {type: string}
                         by: {type: integer, description: "The seq of the event that superseded or cancelled it."}

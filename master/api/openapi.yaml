@@ -869,6 +869,7 @@ components:
         tag: {type: string}
         seq: {type: integer}
         waits_for: {type: string, enum: [resume, turn]}
+        item: {type: integer, description: "The number of its item, if the rule has for_each."}
     Steering: {type: object, required: [jid, job], properties: {jid: {type: string}, job: {type: string}}}
     Failure:
       type: object

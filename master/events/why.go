@@ -49,11 +49,14 @@ func (s *Service) Why(ctx context.Context, subject string) ([]wire.Link, error) 
 		tree.add(r)
 	}
 	tree.bySeq = map[uint64]*causeNode{seq: tree.bySeq[seq]} // the other effects of its causes are left out
+	waiting := waitingReactions{}
+	waiting.note(&tree, chain[0])
 	for end := s.store.Latest(); seq < end; {
 		records, err := s.store.Read(ctx, seq)
 		if gap := new(store.Gap); errors.As(err, &gap) {
 			tree.root.add(wire.Link{Seq: seq + 1, Kind: "omitted", Text: "effects may be missing: " + gap.Error()})
 			seq = gap.First - 1
+			clear(waiting)
 		} else if err != nil {
 			return nil, err
 		}
@@ -62,13 +65,18 @@ func (s *Service) Why(ctx context.Context, subject string) ([]wire.Link, error) 
 			if tree.parent(r) != nil {
 				tree.add(r)
 			}
+			waiting.note(&tree, r)
 		}
 		if len(tree.bySeq) > maxLinks {
 			tree.root.add(wire.Link{Seq: seq, Kind: "omitted", Text: "later effects are too many to show; ask about one branch"})
+			clear(waiting)
 			break
 		}
 	}
-	err = s.store.View(tree.updateSteps)
+	err = s.store.View(func(state *store.State) {
+		tree.updateSteps(state)
+		waiting.show(&tree, state)
+	})
 	return tree.root.flatten(nil, 0), err
 }
 

@@ -51,6 +51,9 @@ func (s *Service) pauseEnded(tx *store.Tx, end *record.PauseEnd) {
 			return owner.Rule == end.Rule && (end.Key == "" || owner.Key == end.Key)
 		})
 	}
+	if end.Key != "" { // the key's pause may have kept them from a mute of the rule
+		cancelMuted(tx)
+	}
 	for _, jid := range slices.Sorted(maps.Keys(s.held)) {
 		if job := tx.Jobs.Get(jid); job == nil || !job.Cancelled {
 			s.startUnlessHeld(tx, jid)
