@@ -54,14 +54,17 @@ func randomGraph(random *rand.Rand, files map[string]string, name string, depth 
 				id, []string{"x", "y"}[random.IntN(2)], options)
 		case roll == 2 || roll == 3:
 			text.WriteString(randomFanOut(random, id, options))
+		case roll == 4 && len(ids) > 0:
+			fmt.Fprintf(&text, "%s: {natron.assert: [{that: 'steps.%s.result && run.jid != \"\"'}, {%s}]}\n", id, ids[random.IntN(len(ids))], options)
 		default:
 			label := id
 			if len(ids) > 0 && chance(20) {
 				label = fmt.Sprintf(`'__slot__:expr:"%s after " + steps.%s.status'`, id, ids[random.IntN(len(ids))])
 			}
 			fmt.Fprintf(&text, "%s: {salt.function: [{name: work}, {tgt: 'web*'}, {%s: %d}, {arg: [%s]}, {kwarg: {seconds: %d, fails: %d}}, "+
-				"{retry: {attempts: %d, interval: 2, splay: 1}}, {%s}]}\n",
-				id, []string{"batch", "waves"}[random.IntN(2)], 1+random.IntN(3), label, random.IntN(3), max(0, random.IntN(6)-3), 1+random.IntN(2), options)
+				"{retry: {attempts: %d, interval: 2, splay: 1}}, {max_targets: %d}, {%s}]}\n",
+				id, []string{"batch", "waves"}[random.IntN(2)], 1+random.IntN(3), label, random.IntN(3), max(0, random.IntN(6)-3), 1+random.IntN(2),
+				2+random.IntN(8), options)
 		}
 		ids = append(ids, id)
 	}
@@ -94,7 +97,7 @@ func (s *site) outcome(run wire.RunView) (lines []string) {
 		steps = append(steps, step.Items...)
 	}
 	for _, step := range steps {
-		line := fmt.Sprint(step.ID, " ", step.Status, " ", step.Attempt, " ", step.Result.Str("comment"))
+		line := fmt.Sprint(step.ID, " ", step.Status, " ", step.Attempt, " ", step.Result.Str("comment"), value.Repr(step.Result.Get("reached")))
 		if step.Runs == nil {
 			line += value.Repr(step.Result.Get("changes"))
 		}
@@ -121,7 +124,7 @@ func randomDeadlines(random *rand.Rand, files map[string]string, name string, de
 			randomDeadlines(random, files, id, depth+1)
 			fmt.Fprintf(&text, "%s: {salt.runner: [{name: state.orch}, {arg: [%[1]s]}, {%s}]}\n", id, options)
 		case roll == 1:
-			fmt.Fprintf(&text, "%s: {natron.approval: [{timeout: 3}, {%s}]}\n", id, options)
+			fmt.Fprintf(&text, "%s: {natron.approval: [{timeout: 3}, {approvers: [ada]}, {not_requester: True}, {%s}]}\n", id, options)
 		default:
 			fmt.Fprintf(&text, "%s: {salt.function: [{name: work}, {tgt: 'web*'}, {waves: [%d]}, {arg: [%[1]s, 1, %[3]d]}, {retry: {interval: 2}}, {%s}, {%s}]}\n",
 				id, 1+random.IntN(2), random.IntN(2), options, []string{"", "for_each: [a, b]"}[random.IntN(2)])
@@ -140,14 +143,14 @@ func TestCrashesChangeNoDeadline(t *testing.T) {
 func compareWithCrashes(t *testing.T, generate func(*rand.Rand, map[string]string, string, int), keywords ...any) {
 	crashes := 0
 	for seed := range uint64(40) {
-		files := map[string]string{"item": each("e", "'[pillar.label]'", "seconds: 1")}
+		files := map[string]string{"item": each("e", "'[pillar.prefix + pillar.label]'", "seconds: 1")}
 		random := rand.New(rand.NewPCG(seed, 5))
 		generate(random, files, "g", 0)
 		var outcomes [2]string
 		for pass := range outcomes {
 			synctest.Test(t, func(t *testing.T) {
 				s := newSite(t, files)
-				jid := s.begin("g", keywords...)
+				jid := s.begin("g", append(keywords, "pillar", value.NewDict("prefix", "p-"))...)
 				if pass == 1 {
 					s.mustDo(func(*store.Tx) error {
 						s.log.crash = func() (before, after bool) { return random.IntN(8) == 0, random.IntN(8) == 0 }

@@ -46,7 +46,7 @@ func (d *Driver) load(tx *store.Tx, stored *store.Run) (claims []claim) {
 	jid, steps := stored.Record.JID, tx.Steps(stored)
 	run := &liveRun{
 		jid: jid, stored: stored,
-		machine: NewMachine(stored.Record, steps, func(i int) []any { return tx.Seen(jid, i) }),
+		machine: NewMachine(tx.WithPillar(stored.Record), steps, func(i int) []any { return tx.Seen(jid, i) }),
 		active:  map[int]*time.Timer{}, since: map[int]uint64{}, queues: map[int]string{},
 	}
 	d.runs[jid] = run

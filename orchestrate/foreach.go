@@ -65,7 +65,7 @@ func (m *Machine) fanOut(step *record.Step, o *options, now int64) Move {
 	}
 	switch {
 	case err != nil:
-		return end(step, m.failure(step.Index, fmt.Errorf("for_each: %w", err)), now)
+		return end(step, m.failure(step.Index, fmt.Errorf("for_each: %w", condition.WithItemLimit(err, maxItems))), now)
 	case len(items.Items) == 0:
 		return end(step, requisite.Resultf(requisite.Skipped, "Not run, because its for_each has no items."), now)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/tree/requisite"
+	"github.com/natronhq/natron/internal/wire"
 )
 
 // namedFailures is how many failed children the comment of their step names.
@@ -27,10 +28,10 @@ func (m *Machine) resultOfChildren(f *fanOut) *requisite.Result {
 		status := child.Status()
 		counts[status]++
 		if child.Result.Changed() {
-			changed.Items = append(changed.Items, f.items[index])
+			changed.Items = append(changed.Items, wire.ConcealOptions(f.items[index]))
 		}
 		if status == string(requisite.Failed) && counts[status] <= namedFailures {
-			failures = append(failures, fmt.Sprintf("\nItem %d, %s: ", index, value.Show(f.items[index])), child.Result.Dict().Get("comment"))
+			failures = append(failures, fmt.Sprintf("\nItem %d, %s: ", index, value.Show(wire.ConcealOptions(f.items[index]))), child.Result.Dict().Get("comment"))
 		}
 	}
 	result := &requisite.Result{Status: statusOfChildren(counts)}

@@ -60,6 +60,7 @@ func TestForEachResults(t *testing.T) {
 			"succeeded: skipped succeeded skipped", "", "after", "no items"},
 		{"text", each("e", `'"abc"'`, ""), "failed: failed", "", "", "for_each: it is 'abc', want a list"},
 		{"a map", each("e", `'{a: 1}'`, ""), "failed: failed", "", "", "it is a map"},
+		{"far too long", each("e", "1..100000000", ""), "failed: failed", "", "", "it makes too many values, and the limit is 10000 items"},
 		{"too long", each("e", "1..10001", ""), "failed: failed", "", "", "it has 10001 items, and the limit is 10000"},
 		{"later steps read the items", each("e", "[a, b]", failsOnce) +
 			each("again", `'map(filter(steps.e.items, !.result), .item + string(.index))'`, "") + each("changed", "steps.e.changes.changed", ""),

@@ -64,7 +64,7 @@ func storedView(s *store.State, parsed *parsedPlan, step *record.Step, run *wire
 	view := stepView(s, parsed, step.PlanIndex(), step, run, false)
 	if step.Child != nil {
 		view.Address, view.Index = parsed.addressOf(step), step.Index
-		view.Item = &wire.ItemView{Index: step.Child.Index, Value: value.Box{V: value.Mask(step.Child.Item.V)}}
+		view.Item = &wire.ItemView{Index: step.Child.Index, Value: value.Box{V: value.Mask(wire.ConcealOptions(step.Child.Item.V))}}
 	}
 	return view
 }

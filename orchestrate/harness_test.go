@@ -312,7 +312,7 @@ func (s *site) runRunner(tx *store.Tx, service *jobs.Service, r *record.Record) 
 			s.t.Error(err)
 		} else {
 			orchestrate.Inherit(tx.State, run)
-			tx.Append(r.Effect(), run)
+			tx.Append(r.Effect(), orchestrate.Stored(tx.State, run, args.Keywords.Dict("pillar")))
 		}
 	}
 	if err != nil {

@@ -122,7 +122,7 @@ func (m *Machine) judgeSoFar(step *record.Step, returns [][]*wire.Return) *requi
 	case act.result != nil:
 		return nil
 	case wavesOver:
-		return judgeWaves(step.Waves, act, returns)
+		return judgeWaves(step, act, returns)
 	case act.review == nil:
 		return act.judge(returns)
 	}

@@ -133,7 +133,8 @@ func isDry(run *record.Run, i int) bool { return run.Test || run.Plan[i].Role ==
 
 func end(step *record.Step, result *requisite.Result, now int64) Move {
 	result.Started, result.Duration = step.Started, time.Duration(now-step.Started)*time.Microsecond
-	step.Result, step.Deadline, step.Args, step.Unchecked = result, 0, nil, nil
+	noteReached(step, result)
+	step.Result, step.Deadline, step.Args, step.Unchecked, step.Reached = result, 0, nil, nil, nil
 	return Move{Step: step}
 }
 
@@ -252,6 +253,7 @@ func (m *Machine) attempt(step *record.Step, now int64) Move {
 		return m.fanOut(step, o, now)
 	}
 	step.Attempt++
+	step.Reached = reachedBy(step)
 	step.Args, step.Jobs, step.Deadline, step.Unchecked, step.Waves = nil, nil, 0, nil, nil
 	args, err := m.arguments(step)
 	switch {
@@ -306,7 +308,7 @@ func (m *Machine) JobsEnded(i int, returns [][]*wire.Return, now int64) Move {
 		return m.endWave(step, act, returns)
 	}
 	if step.Waves != nil {
-		return noteLost(m.check(step, act.warn(judgeWaves(step.Waves, act, returns)), now), slices.Concat(returns...))
+		return noteLost(m.check(step, act.warn(judgeWaves(step, act, returns)), now), slices.Concat(returns...))
 	}
 	return noteLost(m.check(step, act.warn(act.judge(returns)), now), returns[0])
 }

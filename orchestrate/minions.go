@@ -33,7 +33,7 @@ type fleetArgs struct {
 	AllowFail     int           `arg:"allow_fail" doc:"How many other minions may fail."`
 	Test          bool          `arg:"test" doc:"Make this step a dry run."`
 	SSH           bool          `arg:"ssh" doc:"Run on hosts of the roster, over SSH."`
-	Roster        string        `arg:"roster" doc:"Kind of roster, with ssh. Only flat exists."`
+	Roster        string        `arg:"roster" doc:"Kind of roster, with ssh."`
 	Ret           any           `arg:"ret" doc:"Returners to which each minion also gives its result, except in a dry run."`
 	RetConfig     any           `arg:"ret_config" doc:"Other set of options for the returners."`
 	RetKwargs     *value.Dict   `arg:"ret_kwargs" doc:"Options for the returners."`

@@ -78,9 +78,21 @@ func Inherit(s *store.State, run *record.Run) {
 	if run.Pillarenv == "" {
 		run.Pillarenv = parent.Pillarenv
 	}
-	pillar := parent.Pillar.DeepCopy()
+	pillar := s.WithPillar(parent).Pillar.DeepCopy()
 	value.Merge(pillar, run.Pillar, false)
 	run.Pillar = pillar
+}
+
+// Stored returns a run as it is to be stored, given the pillar of its own call. One that an item of for_each begins leaves
+// out its parent's pillar, which often holds the whole list.
+func Stored(s *store.State, run *record.Run, own *value.Dict) *record.Run {
+	owner := s.Jobs.Get(run.JID).Record.Owner
+	if parent := s.Runs.Get(owner.Run); parent == nil || owner.Step < len(parent.Record.Plan) {
+		return run
+	}
+	stored := *run
+	stored.Pillar, stored.SharesPillar = own, true
+	return &stored
 }
 
 func firstArgument(call wire.Call, name string) any {

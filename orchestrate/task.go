@@ -49,7 +49,7 @@ func TaskOf(s *store.State, job *record.Job) *Task {
 		return nil
 	}
 	i := run.PlanIndex(job.Owner.Step)
-	t := &Task{Run: run.Record, step: &run.Record.Plan[i], call: job.Spec.Call, dry: isDry(run.Record, i)}
+	t := &Task{Run: s.WithPillar(run.Record), step: &run.Record.Plan[i], call: job.Spec.Call, dry: isDry(run.Record, i)}
 	stored := s.Jobs.Get(job.JID)
 	t.again = s.Inherited(stored) && !stored.Waiting
 	if t.call.Fun == failFunction {

@@ -2,6 +2,7 @@ package orchestrate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
@@ -28,6 +29,15 @@ func concealed(d *value.Dict) *value.Dict {
 	return value.Mask(wire.ConcealOptions(d.Clone())).(*value.Dict)
 }
 
+// concealWord masks the value in a word of "arg" such as password=x.
+func concealWord(leaf any) any {
+	word, _ := value.String(leaf)
+	if name, _, isKeyword := strings.Cut(word, "="); isKeyword && !strings.Contains(name, " ") && wire.LooksSecret(name) {
+		return value.Mask(value.Concat(name, "=", value.Marked(word[len(name)+1:], value.Secret)))
+	}
+	return leaf
+}
+
 // arguments returns those of the step with an index, with the slots filled that can be filled without calling a function.
 func (d *details) arguments(i int) *value.Dict {
 	step := d.steps[i]
@@ -43,7 +53,7 @@ func (d *details) arguments(i int) *value.Dict {
 		return o.args
 	}
 	if d.machine == nil {
-		d.machine = NewMachine(d.run.Record, d.steps, func(int) []any { return nil })
+		d.machine = NewMachine(d.locks.state.WithPillar(d.run.Record), d.steps, func(int) []any { return nil })
 	}
 	filled, err := d.machine.arguments(step)
 	if err != nil {
@@ -54,7 +64,7 @@ func (d *details) arguments(i int) *value.Dict {
 
 // addAll fills in a run's own details, and those of its steps.
 func (d *details) addAll(view *wire.RunView) {
-	run := d.run.Record
+	run := d.locks.state.WithPillar(d.run.Record)
 	view.URL, view.Pillar = run.URL, concealed(run.Pillar)
 	if run.Lock != "" && !run.Test && view.Ended == 0 {
 		view.Wait = d.locks.waitOf(d.run, wholeRun, run.Lock)
@@ -70,6 +80,9 @@ func (d *details) add(view *wire.StepView) {
 	args := d.arguments(view.Index)
 	view.Args = concealed(args)
 	view.Args.Delete("name")
+	if words, given := view.Args.Lookup("arg"); given {
+		view.Args.Set("arg", value.MapLeaves(words, concealWord))
+	}
 	if planned.Chunk.State == "salt" {
 		view.Target.V, _ = view.Args.Delete("tgt")
 	}

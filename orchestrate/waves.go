@@ -212,7 +212,8 @@ func withoutVerdicts(minions []string) (verdicts []*wire.Return) {
 }
 
 // judgeWaves returns the result of a step whose waves are over, given the verdicts of all their jobs.
-func judgeWaves(waves *record.Waves, act action, returns [][]*wire.Return) *requisite.Result {
+func judgeWaves(step *record.Step, act action, returns [][]*wire.Return) *requisite.Result {
+	waves := step.Waves
 	var verdicts []*wire.Return
 	var warnings []string
 	reasons, lastJob := value.NewDict(), ""
@@ -232,15 +233,46 @@ func judgeWaves(waves *record.Waves, act action, returns [][]*wire.Return) *requ
 			reasons.Set(waves.Minions[i][j], failReason(own[1][0], waves.Minions[i][j]))
 		}
 	}
-	reached, rest := slices.Concat(waves.Minions[:len(waves.Ended)]...), slices.Concat(waves.Minions[len(waves.Ended):]...)
+	rest := slices.Concat(waves.Minions[len(waves.Ended):]...)
 	review := &wire.Return{Value: value.Box{V: reasons}}
 	result := act.judge([][]*wire.Return{append(verdicts, withoutVerdicts(rest)...), {review}})
-	result.Extra = value.NewDict("__jid__", lastJob, "reached", value.Strings(reached), "not_reached", value.Strings(rest))
-	explainWaves(result, waves, rest)
+	result.Extra = value.NewDict("__jid__", lastJob)
+	explainWaves(result, waves, slices.DeleteFunc(rest, among(step.Reached)))
 	for _, warning := range warnings {
 		result.Warn(warning)
 	}
 	return result
+}
+
+// reachedBy returns the minions of every wave that a step has begun, in any of its attempts.
+func reachedBy(step *record.Step) []string {
+	if step.Waves == nil {
+		return step.Reached
+	}
+	reached := append(slices.Concat(step.Waves.Minions[:step.Waves.Begun]...), step.Reached...)
+	slices.Sort(reached)
+	return slices.Compact(reached)
+}
+
+// among returns a test of whether a sorted list has a minion.
+func among(sorted []string) func(id string) bool {
+	return func(id string) bool {
+		_, found := slices.BinarySearch(sorted, id)
+		return found
+	}
+}
+
+// noteReached lists, in the result of a step that has had waves, the minions that a rollback must cover, and the others.
+func noteReached(step *record.Step, result *requisite.Result) {
+	if step.Waves == nil && step.Reached == nil {
+		return
+	}
+	reached, rest := reachedBy(step), []string(nil)
+	if step.Waves != nil {
+		rest = slices.DeleteFunc(slices.Concat(step.Waves.Minions[step.Waves.Begun:]...), among(reached))
+	}
+	result.Extra = result.Extra.Clone()
+	result.Extra.Update(value.NewDict("reached", value.Strings(reached), "not_reached", value.Strings(rest)))
 }
 
 // explainWaves adds to a step's result which wave failed, and which minions were not reached.

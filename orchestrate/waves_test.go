@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
@@ -185,5 +186,30 @@ func TestWrongWavesDeadlinesAndAlwaysAreRefused(t *testing.T) {
 		if _, err := planOf(roll(more)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q in it", more, err, want)
 		}
+	}
+}
+
+// A rollback must cover what any attempt has changed, however the step ends.
+func TestReachedCountsEveryAttempt(t *testing.T) {
+	for name, more := range map[string]string{
+		"a later attempt fails sooner": "retry: {attempts: 2, interval: 60}",
+		"a deadline between attempts":  "retry: {attempts: 2, interval: 60}, deadline: 50",
+	} {
+		onSite(t, name, roll("waves: [1], "+more), func(t *testing.T, s *site) {
+			setDown := func(id string) {
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				s.down[id] = true
+			}
+			setDown("web2")
+			jid := s.begin("main")
+			time.Sleep(40 * time.Second)
+			setDown("web1")
+			s.restart()
+			result := s.await(jid).Steps[0].Result
+			if got := value.Repr(result.Get("reached")) + value.Repr(result.Get("not_reached")); got != "['web1', 'web2']['web3']" {
+				t.Errorf("the result is %s", value.Repr(result))
+			}
+		})
 	}
 }

@@ -136,7 +136,7 @@ func (e *Env) beginRun(ctx context.Context, a orchestrateArgs, request sls.Reque
 		if job := tx.Jobs.Get(run.JID); job == nil || len(job.Turns) == 0 {
 			return // it was cancelled meanwhile
 		}
-		if err := tx.TryAppend(e.Effect, run); err != nil {
+		if err := tx.TryAppend(e.Effect, orchestrate.Stored(tx.State, run, a.Pillar)); err != nil {
 			run.Plan, run.Pillar, run.Refusal = nil, nil, []string{err.Error()}
 			tx.Append(e.Effect, run)
 		}

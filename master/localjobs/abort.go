@@ -17,7 +17,7 @@ func (s *Service) Abort(tx *store.Tx, jid string) {
 		return
 	}
 	if !s.stop(tx, jid) {
-		s.Finish(tx, wire.NoReturn(jid, wire.Expired, "The job never started: "+jobs.WhyAborted(job)+"."))
+		s.Finish(tx, wire.NoReturn(jid, wire.Expired, "The job never started: "+jobs.WhyAborted(tx.State, job)+"."))
 	}
 	s.Store.At(tx.Now+jobs.AbortGrace.Microseconds(), func(tx *store.Tx) {
 		if tx.Jobs.Get(jid) != nil {

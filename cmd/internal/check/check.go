@@ -82,6 +82,8 @@ type checker struct {
 	templates map[string]bool
 	// orchestrations has each file with a step in it.
 	orchestrations map[string]bool
+	// stepKeysAt has each place where a state has one of the stepKeys.
+	stepKeysAt map[Place]bool
 	// hasGit is set if a part of the state tree cannot be seen.
 	hasGit bool
 	salt   salt
@@ -91,7 +93,7 @@ type checker struct {
 // Run makes a check. It fails only if there is nothing to read, or if the request names a Python that has no Salt.
 func Run(ctx context.Context, request Request) (*Report, error) {
 	c := &checker{known: map[Finding]bool{}, read: map[string]bool{}, custom: map[string][]customModule{}, templates: map[string]bool{}}
-	c.sides, c.orchestrations = newSides(), map[string]bool{}
+	c.sides, c.orchestrations, c.stepKeysAt = newSides(), map[string]bool{}, map[Place]bool{}
 	var daemons []*daemon
 	var trees []*tree
 	if request.ConfigDir != "" {
@@ -134,6 +136,7 @@ func Run(ctx context.Context, request Request) (*Report, error) {
 		return nil, err
 	}
 	c.settleSides(trees, modules)
+	c.settleStepKeys()
 	return c.report(request.SaltMinions), nil
 }
 

@@ -157,6 +157,9 @@ func (c *checker) declared(file Place, all []declaration, f family) {
 				c.lacks(at.at(n.line), "argument", n.key, "")
 				return true
 			}
+			if f == stateFunction && slices.Contains(stepKeys, n.key) {
+				c.stepKeysAt[at.at(n.line)] = true
+			}
 			return param(s, n.key) == nil && (n.key == "name" || n.key == "names" || n.key == "<<" || states.ForEngine(n.key, guarded) ||
 				orchestration && slices.Contains(stepKeys, n.key))
 		})
@@ -168,9 +171,6 @@ func (c *checker) declared(file Place, all []declaration, f family) {
 		c.passedOn(at, d, args)
 	}
 }
-
-// stepKeys are what any step of an orchestration takes beside the arguments of a state.
-var stepKeys = []string{"when", "lock", "undoes", "for_each", "concurrency", "deadline", "always"}
 
 // noteTemplates remembers the sources that a state renders as Jinja, and reports whether it renders any.
 func (c *checker) noteTemplates(args []*node) bool {

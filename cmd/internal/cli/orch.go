@@ -30,7 +30,7 @@ func (a *app) orchCommands() []*cobra.Command {
 		a.orchSteer(record.Deny, "denied", "JID [STEP]", "Fail a step that waits for approval"),
 		a.orchSteer(record.Pause, "paused", "JID", "Let a run start no further step until it is resumed"),
 		a.orchSteer(record.Resume, "resumed", "JID", "Let a paused run go on"),
-		a.orchSteer(record.Cancel, "cancelled", "JID", "End a run's jobs, and start no more"),
+		a.orchSteer(record.Cancel, "cancelled", "JID", "End a run's jobs, and start only its steps with always; a second cancel ends those too"),
 	)
 	return []*cobra.Command{command}
 }
@@ -164,11 +164,7 @@ func (a *app) orchSteer(verb record.Verb, done, arguments, short string) *cobra.
 			return err
 		}
 		if verb == record.Cancel {
-			job, err := jobOfRun(ctx, c, args[0])
-			if err == nil {
-				err = c.Await(ctx, job, func(wire.Return) error { return nil })
-			}
-			if err != nil {
+			if err := a.awaitCancel(ctx, c, args[0]); err != nil {
 				return err
 			}
 		}
@@ -179,4 +175,16 @@ func (a *app) orchSteer(verb record.Verb, done, arguments, short string) *cobra.
 		command.Flags().StringVar(&comment, "comment", "", "`text` to record with the answer")
 	}
 	return command
+}
+
+// awaitCancel waits for the end of a run that has been cancelled, and says so if only a person may bring that about.
+func (a *app) awaitCancel(ctx context.Context, c *client.Client, jid string) error {
+	run, err := bus.Call(ctx, c.Client, wire.ShowRun, wire.RunQuery{JID: jid, Brief: true})
+	if err != nil {
+		return err
+	}
+	if run.Status == record.Paused || run.Status == record.Waiting {
+		fmt.Fprintf(a.stderr, "The run is cancelled, and %s. It ends after its steps with always, if it has any; a second cancel ends those too.\n", run.Status)
+	}
+	return c.Await(ctx, run.Job, func(wire.Return) error { return nil })
 }

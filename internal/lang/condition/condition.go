@@ -132,16 +132,31 @@ func (e *Expr) evaluate(variables *value.Dict, c *converter) (any, error) {
 	return result, nil
 }
 
+// errMemory has the words with which expr refuses to make too many values.
+var errMemory = errors.New("memory budget exceeded")
+
+// WithItemLimit adds the most items that a list may have to the error of an expression that made too many values. It
+// returns any other error as it is.
+func WithItemLimit(err error, most int) error {
+	if errors.Is(err, errMemory) {
+		return fmt.Errorf("it makes too many values, and the limit is %d items: %w", most, err)
+	}
+	return err
+}
+
 // fault words one of expr's errors on one line. Its messages quote operands, so they are withheld if one may be secret.
 func (e *Expr) fault(err error, secret bool) error {
 	at := &file.Error{Message: err.Error(), Line: 1}
 	errors.As(err, &at)
-	message := at.Message
-	if secret && message != errTooMuchWork.Error() {
-		message = "it cannot be evaluated for these values, of which some are secret"
+	why := errors.New(at.Message)
+	switch {
+	case at.Message == errMemory.Error():
+		why = errMemory
+	case secret && at.Message != errTooMuchWork.Error():
+		why = errors.New("it cannot be evaluated for these values, of which some are secret")
 	}
 	if at.Line > 1 {
-		return fmt.Errorf("%q, line %d, column %d: %s", e.source, at.Line, at.Column+1, message)
+		return fmt.Errorf("%q, line %d, column %d: %w", e.source, at.Line, at.Column+1, why)
 	}
-	return fmt.Errorf("%q, column %d: %s", e.source, at.Column+1, message)
+	return fmt.Errorf("%q, column %d: %w", e.source, at.Column+1, why)
 }

@@ -31,7 +31,7 @@ func (e *Expr) Items(variables *value.Dict, most int) ([]any, error) {
 	c := converter{origins: map[origin]any{}}
 	result, err := e.evaluate(variables, &c)
 	if err != nil {
-		return nil, err
+		return nil, WithItemLimit(err, most)
 	}
 	list := reflect.ValueOf(result)
 	switch {

@@ -15,18 +15,21 @@ import (
 // AbortGrace is how long a job that was told to stop has to answer.
 const AbortGrace = 5 * time.Second
 
-// WhyAborted says what the job that is aborted was cancelled with.
-func WhyAborted(job *store.Job) string {
+// WhyAborted says why a job is aborted.
+func WhyAborted(s *store.State, job *store.Job) string {
 	if job.Cancelled {
 		return "its reaction was cancelled"
 	}
-	return "its run was cancelled"
+	if run := s.Runs.Get(job.Record.Owner.Run); run != nil && run.Cancel != nil {
+		return "its run was cancelled"
+	}
+	return "its step was stopped" // as by a deadline, which the step's comment names
 }
 
 // AbortOnMinions ends a cancelled job on minions: it starts nowhere else, and is killed where it runs. The verdict
 // of a minion that runs it waits up to AbortGrace for it to stop, so that a lock is not passed on before that.
 func (s *Service) AbortOnMinions(tx *store.Tx, job *store.Job) {
-	jid, why := job.Record.JID, WhyAborted(job)
+	jid, why := job.Record.JID, WhyAborted(tx.State, job)
 	for len(job.Queue) > 0 {
 		s.GiveUp(tx, job, job.Queue[0], why)
 	}
@@ -54,7 +57,7 @@ func (s *Service) AbortOnMinions(tx *store.Tx, job *store.Job) {
 			return
 		}
 		for _, minion := range slices.Sorted(maps.Keys(job.Turns)) {
-			s.GiveUp(tx, job, minion, "it was cancelled, and the minion has not said that it stopped")
+			s.GiveUp(tx, job, minion, why+", and the minion has not said that it stopped")
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/requisite"
+	"github.com/natronhq/natron/internal/wire"
 )
 
 var runKinds = []func() Body{kind[Run], kind[Step], kind[Seen], kind[Steer], kind[Rerun], kind[RunEnd]}
@@ -40,6 +41,8 @@ type Run struct {
 	URL string `cbor:"50,keyasint,omitempty"`
 	// Parent is the run that nests this one.
 	Parent string `cbor:"51,keyasint,omitempty"`
+	// SharesPillar is set if Pillar is only the run's own, which lies over that of its parent: see store.RunTables.WithPillar.
+	SharesPillar bool `cbor:"53,keyasint,omitempty"`
 	// Requester is that of the run's job.
 	Requester string `cbor:"52,keyasint,omitempty"`
 	// Rule is the rule whose reaction began the run, or the run that nests it. Key is the value of that rule's key, which
@@ -115,6 +118,8 @@ type Step struct {
 	Unchecked *requisite.Result `cbor:"17,keyasint,omitempty"`
 	// Waves are those of this attempt, once its target has been matched.
 	Waves *Waves `cbor:"60,keyasint,omitempty"`
+	// Reached names the minions that the waves of earlier attempts reached, in order.
+	Reached []string `cbor:"61,keyasint,omitempty"`
 	// Approval is set for an approval that not everybody may answer.
 	Approval *Approval `cbor:"50,keyasint,omitempty"`
 	// Tries are the latest of the attempts that have ended and been followed by another.
@@ -262,7 +267,7 @@ func (s *Step) Data(*Record) *value.Dict {
 		data.Set("waits_for", string(s.Phase))
 	}
 	if s.Child != nil {
-		data.Update(value.NewDict("item", s.Child.Item.V, "index", s.Child.Index))
+		data.Update(value.NewDict("item", wire.ConcealOptions(s.Child.Item.V), "index", s.Child.Index))
 	}
 	if s.Waves != nil {
 		data.Set("wave", int64(s.Waves.Begun))

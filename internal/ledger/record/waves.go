@@ -29,7 +29,7 @@ func (s *Step) Since(previous *Step) *Step {
 	}
 	change := *s
 	change.Waves = new(*s.Waves)
-	change.Waves.Minions = nil
+	change.Waves.Minions, change.Reached = nil, nil
 	change.Waves.Ended = s.Waves.Ended[len(previous.Waves.Ended):]
 	return &change
 }
@@ -41,7 +41,7 @@ func (s *Step) After(previous *Step) *Step {
 	}
 	whole := *s
 	whole.Waves = new(*s.Waves)
-	whole.Waves.Minions = previous.Waves.Minions
+	whole.Waves.Minions, whole.Reached = previous.Waves.Minions, previous.Reached
 	whole.Waves.Ended = append(previous.Waves.Ended, s.Waves.Ended...)
 	return &whole
 }

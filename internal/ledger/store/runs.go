@@ -233,10 +233,14 @@ func (s *State) foldRerun(r *record.Record, again *record.Rerun) {
 			})
 		}
 	}
+	run := ended.Run.Record
+	if job := s.Jobs.Get(again.Job); job == nil || job.Record.Owner.Run != run.Parent {
+		run = s.WithPillar(run) // retried by itself, it may be kept for longer than its parent
+	}
 	earlier := append(slices.Clip(ended.Run.Earlier), attempt)
 	s.Runs.put(again.JID, &Run{
-		Record: ended.Run.Record, Time: ended.Run.Time, Effect: r.Effect(), Job: again.Job, Confirmed: again.Confirmed,
-		Earlier: earlier[max(0, len(earlier)-maxAttempts):], Deadline: deadlineOf(ended.Run.Record, r.Time),
+		Record: run, Time: ended.Run.Time, Effect: r.Effect(), Job: again.Job, Confirmed: again.Confirmed,
+		Earlier: earlier[max(0, len(earlier)-maxAttempts):], Deadline: deadlineOf(run, r.Time),
 	})
 	for _, step := range carried {
 		s.putStep(step)

@@ -1,0 +1,31 @@
+package store
+
+import (
+	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
+)
+
+// WithPillar returns a run with the whole of its inline pillar, of which the caller changes nothing. A run that shares its
+// parent's ends before that does, so it is kept for no longer.
+func (t *RunTables) WithPillar(run *record.Run) *record.Run {
+	if !run.SharesPillar {
+		return run
+	}
+	parent := t.Runs.Get(run.Parent)
+	if parent == nil {
+		ended := t.EndedRuns.Get(run.Parent)
+		if ended == nil {
+			return run // the parent's row is damaged
+		}
+		parent = ended.Run
+	}
+	whole := *run
+	whole.Pillar, whole.SharesPillar = t.WithPillar(parent.Record).Pillar.Clone(), false
+	for key := range run.Pillar.All() {
+		if below := whole.Pillar.Dict(key); below != nil {
+			whole.Pillar.Set(key, below.DeepCopy()) // the merge changes it
+		}
+	}
+	value.Merge(whole.Pillar, run.Pillar, false)
+	return &whole
+}
