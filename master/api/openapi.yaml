@@ -366,7 +366,7 @@ paths:
   /runs/{jid}/cancel:
     post:
       operationId: cancelRun
-      summary: End a run's jobs, and start no more.
+      summary: End a run's jobs, and start only its steps with always.
       parameters:
         - {$ref: '#/components/parameters/jid'}
       responses:

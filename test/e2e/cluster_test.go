@@ -84,7 +84,7 @@ func (f *farm) data(name string, names ...string) string {
 
 func (f *farm) start(names ...string) {
 	for _, name := range names {
-		role := map[bool]string{false: "master", true: "minion"}[name == "web1"]
+		role := map[bool]string{false: "master", true: "minion"}[strings.HasPrefix(name, "web")]
 		log, err := os.OpenFile(f.path(name+".log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o644)
 		must(f.T, err)
 		daemon := exec.Command("natron", role, "-c", f.path(name), "-l", "info")
