@@ -167,15 +167,24 @@ func (r *Rule) keyOf(state State) (string, error) {
 	if r.key == nil {
 		return "", nil
 	}
-	v, err := r.key.Value(variables(state, r.key))
+	vars := variables(state, r.key)
+	v, err := r.key.Value(vars)
 	if err != nil {
 		return "", err
 	}
 	if v == nil {
 		return "", fmt.Errorf("%q is nil for this event; give it a default with ??, or leave the event out with when", r.key)
 	}
-	return StoredKey(value.Str(v)), nil
+	key := value.Str(v)
+	// Keys are shown everywhere. The result has the marks of all that the expression could read, so it is searched as well.
+	isInKey := func(secret *value.Text) bool { return strings.Contains(key, secret.S) }
+	if value.SecretsIn(v) != nil && slices.ContainsFunc(value.SecretsIn(vars), isInKey) {
+		return digestOf(key), nil
+	}
+	return StoredKey(key), nil
 }
+
+func digestOf(key string) string { return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(key))) }
 
 // HasKey reports whether the rule has a key.
 func (r *Rule) HasKey() bool { return r.key != nil }
@@ -183,7 +192,7 @@ func (r *Rule) HasKey() bool { return r.key != nil }
 // StoredKey returns the value of a rule's key as it is kept.
 func StoredKey(key string) string {
 	if len(key) > maxKeyBytes || strings.Contains(key, "\x00") {
-		return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(key)))
+		return digestOf(key)
 	}
 	return key
 }

@@ -96,6 +96,17 @@ func TestKeysAreCappedLoudlyAndExpire(t *testing.T) {
 	}
 }
 
+func TestAKeyShowsNoSecret(t *testing.T) {
+	for key, want := range map[string]string{"data.host": "web1", "data.token": "sha256:", `'"id " + data.token'`: "sha256:"} {
+		e := event(1, "a", "web1")
+		e.Data.Set("token", value.MarkAll("hunter2", value.Secret))
+		o := simulate(t, "- {tag: a, key: "+key+", react: /f}").Send(e, nil)[0]
+		if o.Match == nil || !strings.HasPrefix(o.Match.KeyValue, want) {
+			t.Errorf("%s: got %+v, want a key that begins with %s", key, o.Match, want)
+		}
+	}
+}
+
 func TestIdentityComesFromTheSender(t *testing.T) {
 	s := simulate(t, `- {tag: a, when: 'id == "web1" && grains.role == "web"', react: /f}`)
 	for sender, want := range map[string]bool{"web1": true, "db1": false, "": false} {
