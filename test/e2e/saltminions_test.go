@@ -183,6 +183,7 @@ func TestSaltMinionReturnsOnceAcrossARestart(t *testing.T) {
 	m := f.joinSalt("new", 3, "a")
 	jid := f.submit("a", "new", "test.sleep")
 	job := f.awaitSent(m, "test.sleep")
+	f.awaitFile("new", f.data("a", "salt.addresses"))
 	f.restart("a")
 	f.await("True", "a", "exec", "new", "test.ping")
 	close(m.release)
@@ -247,12 +248,13 @@ func TestSecondClaimantOfASaltMinionsIDGetsNothing(t *testing.T) {
 func TestDeletingASaltKeyDisturbsNoOther(t *testing.T) {
 	f := newSaltFarm(t, "auto_accept: False\n")
 	f.start("a")
-	gone, kept := f.startSalt("gone", 2, "a"), f.startSalt("kept", 2, "a")
-	f.await(`(?s)gone.*kept`, "a", "key", "-l", "unaccepted")
+	// With ids of one length, they might have to sign in again to be told apart.
+	gone, kept := f.startSalt("deleted", 2, "a"), f.startSalt("kept", 2, "a")
+	f.await(`(?s)deleted.*kept`, "a", "key", "-l", "unaccepted")
 	f.on("a", "key", "-y", "-A")
-	f.wantEcho("a", []string{"*"}, "gone", "kept")
+	f.wantEcho("a", []string{"*"}, "deleted", "kept")
 
-	f.on("a", "key", "-y", "-d", "gone")
+	f.on("a", "key", "-y", "-d", "deleted")
 	if _, err := gone.Pillar(t.Context()); !errors.Is(err, salttest.ErrPending) {
 		t.Fatalf("the deleted minion's request gave %v", err)
 	}
