@@ -51,7 +51,7 @@ func TestHandoffForAProvider(t *testing.T) {
 	f.expectCalls(`
 pkg.install nano no_recommends=True => {'shelved': 'nano'}
 pkg.list_pkgs => {'vim': '1', 'nano': '1'}
-pkg.install ed verison=2 => 'pkg.install: there is no argument "verison", in Natron or in Salt'
+pkg.install ed vrsion=2 => 'pkg.install: there is no argument "vrsion", in Natron or in Salt'
 pkg.hold vim => "pkg.hold: this machine has neither apt-get nor dnf, the package managers that Natron knows; and Salt's 'pkg.hold' is not available."
 pkg.owner /bin/sh => "Salt's zone"
 `)
@@ -64,8 +64,8 @@ a:
 	f.expectCalls("own.install => {'shelved': 'from-python'}")
 	systemShows(t, f.Read("var/shelf"), "vim\nnano\nfrom-template\nfrom-state\nfrom-python\n")
 
-	warned := f.Apply("pkg.installed", "name: vim, verison: 2")
-	if !strings.Contains(value.Show(warned.Extra), `there is no argument "verison"`) {
+	warned := f.Apply("pkg.installed", "name: vim, vrsion: 2")
+	if !strings.Contains(value.Show(warned.Extra), `there is no argument "vrsion"`) {
 		t.Errorf("got %s, want a warning", value.Show(warned.Extra))
 	}
 }
@@ -80,7 +80,7 @@ func TestHandoffForAnArgument(t *testing.T) {
 	f.Converge("pkg.installed", "name: vim, debconf: salt://answers")
 	f.expectCalls(`
 pkg.install nano root=/mnt => {'shelved': 'nano'}
-pkg.install ed root=/mnt verison=2 => 'pkg.install: there is no argument "verison", in Natron or in Salt'
+pkg.install ed root=/mnt vrsion=2 => 'pkg.install: there is no argument "vrsion", in Natron or in Salt'
 timezone.get_zone loglevel=quiet => 'timezone.get_zone: there is no argument "loglevel"'
 `)
 	f.Fails("pkg.installed", "name: x, debconf: a, sources: [x: 'http://localhost/x.deb']", "cannot be verified")

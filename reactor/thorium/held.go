@@ -51,7 +51,9 @@ func (e *Engine) release() error {
 			for _, action := range held {
 				tx.Append(record.Cause{}, &record.ThoriumReleased{})
 				if err := e.dispatch(tx, action.Spec, action.Cause); err != nil {
-					tx.After(func() { e.Log.Error("Thorium cannot start a job that was held", "function", action.Spec.Call.Fun, "cause", err) })
+					tx.After(func() {
+						e.Log.Error("Thorium cannot start a job that was held", "function", action.Spec.Call.Fun, "cause", err)
+					})
 				}
 			}
 			return nil

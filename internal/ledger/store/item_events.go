@@ -156,6 +156,7 @@ func (s *State) releaseHeld(id string) {
 	s.HeldEvents.delete(id)
 }
 
+//nolint:unused // called through itemRow
 func (r *Reaction) itemEvent() *wire.Logged {
 	if r.Match.Item == nil {
 		return nil
@@ -163,12 +164,14 @@ func (r *Reaction) itemEvent() *wire.Logged {
 	return &r.Event
 }
 
+//nolint:unused // called through itemRow
 func (r *Reaction) withData(data *value.Dict) *Reaction {
 	changed := *r
 	changed.Event.Data = data
 	return &changed
 }
 
+//nolint:unused // called through itemRow
 func (h *HeldEvent) itemEvent() *wire.Logged {
 	if h.Item == nil {
 		return nil
@@ -176,14 +179,17 @@ func (h *HeldEvent) itemEvent() *wire.Logged {
 	return &h.Event
 }
 
+//nolint:unused // called through itemRow
 func (h *HeldEvent) withData(data *value.Dict) *HeldEvent {
 	changed := *h
 	changed.Event.Data = data
 	return &changed
 }
 
+//nolint:unused // called through itemRow
 func (f *FailedReaction) itemEvent() *wire.Logged { return f.Reaction.itemEvent() }
 
+//nolint:unused // called through itemRow
 func (f *FailedReaction) withData(data *value.Dict) *FailedReaction {
 	changed := *f
 	changed.Reaction = f.Reaction.withData(data)
