@@ -47,7 +47,7 @@ func (l *leader) cancelledJobs() string {
 func (l *leader) fates(reason record.Reason) string {
 	names := map[uint64]string{}
 	var found []string
-	for _, r := range l.records {
+	for _, r := range l.recorded() {
 		names[r.Seq] = names[r.Cause.Seq]
 		switch body := r.Body.(type) {
 		case *record.Event:

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 
@@ -83,8 +84,10 @@ type leader struct {
 	log  frames
 	stop func()
 	// called is told of a template's calls to functions with effects, and may block.
-	called  func(wire.Call)
-	records []*record.Record
+	called func(wire.Call)
+	// recording guards records, to which a timer may add after a test has read them.
+	recording sync.Mutex
+	records   []*record.Record
 }
 
 // lead runs a test on a fake clock, with the given rules and files.
@@ -140,11 +143,19 @@ func (*leader) Commit(func(*store.Tx) error, ...*wire.Spec) error {
 }
 
 func (l *leader) observe(tx *store.Tx, r *record.Record) {
+	l.recording.Lock()
 	l.records = append(l.records, r)
+	l.recording.Unlock()
 	if job, ok := r.Body.(*record.Job); ok && job.Spec.Call.Fun == "event.send" {
 		tx.Append(r.Effect(), &record.Event{Name: job.Spec.Call.Kwargs.Str("tag"), Fields: job.Spec.Call.Kwargs.Dict("data").Clone()})
 		tx.Append(r.Effect(), &record.JobEnd{JID: job.JID, Owner: job.Owner})
 	}
+}
+
+func (l *leader) recorded() []*record.Record {
+	l.recording.Lock()
+	defer l.recording.Unlock()
+	return l.records
 }
 
 // do commits something, and waits for all that follows from it.
@@ -174,7 +185,7 @@ func (l *leader) status(rule int) (row *value.Dict) {
 }
 
 func bodies[T record.Body](l *leader) (found []T) {
-	for _, r := range l.records {
+	for _, r := range l.recorded() {
 		if body, ok := r.Body.(T); ok {
 			found = append(found, body)
 		}

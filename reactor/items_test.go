@@ -18,11 +18,11 @@ import (
 // explained returns every decision so far, after the tag of the event that it is about, or "reaction".
 func (l *leader) explained() string {
 	var lines []string
-	for _, r := range l.records {
+	for _, r := range l.recorded() {
 		decided, ok := r.Body.(*record.Decided)
 		for i := 0; ok && i < len(decided.Decisions); i++ {
 			about := "reaction"
-			if cause := l.records[slices.IndexFunc(l.records, func(c *record.Record) bool { return c.Seq == r.Cause.Seq })]; cause.Tag() != "" {
+			if cause := l.recorded()[slices.IndexFunc(l.recorded(), func(c *record.Record) bool { return c.Seq == r.Cause.Seq })]; cause.Tag() != "" {
 				about = cause.Tag()
 			}
 			lines = append(lines, fmt.Sprint(about, " ", decided.Decisions[i].Rule, " ", decided.Decisions[i].Reason))
@@ -54,9 +54,9 @@ func TestEveryRuleThatMatchesExplainsItself(t *testing.T) {
 
 func TestAFalseConditionOnEveryTagCostsOneSmallRecord(t *testing.T) {
 	lead(t, "\n  - {name: a, tag: '*', when: false, react: salt://n.sls}\n  - {name: b, tag: '*', for_each: 1..500, when: false, react: salt://n.sls}", echoN, func(l *leader) {
-		before := len(l.records)
+		before := len(l.recorded())
 		l.send("go")
-		expect(t, "records", len(l.records)-before, 2)
+		expect(t, "records", len(l.recorded())-before, 2)
 		if size := len(l.log.all[len(l.log.all)-1]); size > 150 {
 			t.Errorf("the frame has %d bytes", size)
 		}

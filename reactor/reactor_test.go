@@ -39,7 +39,7 @@ func TestSimultaneousEventsKeepTheirOwnInputs(t *testing.T) {
 		for n, job := range jobs {
 			expect(t, "pillar", job.Spec.Call.Kwargs.Dict("pillar").Get("n"), n)
 		}
-		expect(t, "records beside the leader's first", len(l.records)-1, 4*1000)
+		expect(t, "records beside the leader's first", len(l.recorded())-1, 4*1000)
 	})
 }
 
@@ -179,7 +179,7 @@ func TestCyclesAreCutAndChainsRun(t *testing.T) {
 		run := func(tag string) (jobs, recurrences int, failures []*record.ReactionFailed) {
 			l.records = nil
 			l.send(tag)
-			for _, r := range l.records {
+			for _, r := range l.recorded() {
 				if _, ok := r.Body.(*record.Job); ok && r.Cause.Recurs() {
 					recurrences++
 				}
@@ -191,7 +191,7 @@ func TestCyclesAreCutAndChainsRun(t *testing.T) {
 		_, recurrences, failures := run("fan")
 		expect(t, "recurrences of a loop that fans out", recurrences, 1000)
 		expectIn(t, "its failure", failures[0].Message, "1000 times")
-		root := l.records[0].Seq
+		root := l.recorded()[0].Seq
 		l.restart(true)
 		l.do(func(tx *store.Tx) { expect(t, "the count after a restart", tx.Recurrences(root), 1000) })
 		jobs, _, failures = run("step/0")

@@ -30,7 +30,11 @@ const words = {
     icon: "stop",
     weight: "danger",
     done: "The run is being cancelled.",
-    ask: { title: "Cancel this run?", text: "Its jobs are killed, and only steps marked always still run. A second cancel stops those too.", yes: "Cancel the run" },
+    ask: {
+      title: "Cancel this run?",
+      text: "Its jobs are killed, and only steps marked always still run. A second cancel stops those too.",
+      yes: "Cancel the run",
+    },
   },
   retry: {
     label: "Retry",

@@ -5,7 +5,13 @@ import { count } from "../lib/format.js";
 /** @typedef {import("../lib/types.js").Step} Step */
 
 /** @type {Record<string, string>} */
-const waits = { approval: "Waits for approval", lock: "Waits for a lock", event: "Waits for an event", retry: "Waits to try again", wave: "Waits for its next wave" };
+const waits = {
+  approval: "Waits for approval",
+  lock: "Waits for a lock",
+  event: "Waits for an event",
+  retry: "Waits to try again",
+  wave: "Waits for its next wave",
+};
 
 /**
  * Says what a step is doing, or else what it is.
