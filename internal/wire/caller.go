@@ -19,6 +19,7 @@ const (
 	minionCaller
 	operatorCaller
 	tokenCaller
+	webhookCaller
 	sourceCaller
 )
 
@@ -26,7 +27,7 @@ const (
 // nothing, and is what an empty id, hash or name gives.
 type Caller struct {
 	kind callerKind
-	// id is a minion's id, a token's hash, or the name of a source or an operator.
+	// id is a minion's id, a token's hash, or the user of a webhook, a source or an operator.
 	id string
 	// key is the public key that a minion has proved.
 	key string
@@ -38,9 +39,9 @@ func Operator() Caller { return Caller{kind: operatorCaller} }
 // NamedOperator is Operator for a command or a job whose user is known.
 func NamedOperator(user string) Caller { return Caller{kind: operatorCaller, id: user} }
 
-// Name returns that of an operator or a source, and "" for any other caller.
+// Name returns the user of an operator, a source or a webhook without a token, and "" for any other caller.
 func (c Caller) Name() string {
-	if c.kind != operatorCaller && c.kind != sourceCaller {
+	if c.kind != operatorCaller && c.kind != webhookCaller && c.kind != sourceCaller {
 		return ""
 	}
 	return c.id
@@ -52,8 +53,29 @@ func MinionCaller(id, key string) Caller { return named(minionCaller, id, key) }
 // TokenCaller returns the caller for the holder of a login or token of the HTTP API.
 func TokenCaller(hash string) Caller { return named(tokenCaller, hash, "") }
 
-// SourceCaller returns the caller for a source of events that the configuration lets in, such as a signed webhook.
-func SourceCaller(name string) Caller { return named(sourceCaller, name, "") }
+// sourceUser begins the user of a source's events, and its name follows.
+const sourceUser = "source:"
+
+// SourceCaller returns the caller for an entry of the master's option "sources". A name with a slash, whose tags would lie
+// among another's, gives the zero Caller.
+func SourceCaller(name string) Caller {
+	if name == "" || strings.Contains(name, "/") {
+		return Caller{}
+	}
+	return Caller{kind: sourceCaller, id: sourceUser + name}
+}
+
+// SourceOfUser returns the name of the source whose events are recorded under a user.
+func SourceOfUser(user string) (name string, ok bool) { return strings.CutPrefix(user, sourceUser) }
+
+// sourceTags begins the tags of all sources.
+const sourceTags = "natron/source/"
+
+// SourceTagPrefix returns how every tag of a source begins.
+func SourceTagPrefix(name string) string { return sourceTags + name + "/" }
+
+// IsSource reports whether the caller is a source.
+func (c Caller) IsSource() bool { return c.kind == sourceCaller }
 
 func named(kind callerKind, id, key string) Caller {
 	if id == "" {
@@ -97,9 +119,11 @@ func (c Caller) CheckEvent(tag string, data any) error {
 		return ErrNotAllowed
 	case !c.maySend(tag) && c.IsMinion():
 		return fmt.Errorf("the minion %s may not send the tag %q, which is reserved for the master or another minion", c.id, tag)
+	case !c.maySend(tag) && c.IsSource():
+		return fmt.Errorf("%s may not send the tag %q, which is not below its own prefix", c.id, tag)
 	case !c.maySend(tag):
 		return fmt.Errorf("the tag %q is reserved for the master or a minion", tag)
-	case c.kind == tokenCaller, c.kind == sourceCaller: // a webhook's event holds the body twice
+	case c.kind == tokenCaller, c.kind == webhookCaller: // a webhook's event holds the body twice
 		return CheckValue("the webhook's event", data, MaxReturn)
 	}
 	return CheckValue("the event's data", data, MaxEvent)
@@ -109,6 +133,11 @@ func (c Caller) CheckEvent(tag string, data any) error {
 func (c Caller) maySend(tag string) bool {
 	if c.IsOperator() {
 		return true
+	}
+	if c.IsSource() {
+		rest, isSources := strings.CutPrefix(tag, sourceTags)
+		name, _, isBelow := strings.Cut(rest, "/")
+		return isSources && isBelow && name == c.id[len(sourceUser):]
 	}
 	first, rest, _ := strings.Cut(tag, "/")
 	if first != "salt" {
@@ -127,13 +156,13 @@ func (c Caller) maySend(tag string) bool {
 	return true
 }
 
-// WebhookCaller returns who sends a webhook: the holder of the token with a hash, or else a source that needs none.
+// WebhookCaller returns who sends a webhook: the holder of the token with a hash, or else a sender that needs none.
 func WebhookCaller(hash string, signed bool) Caller {
 	switch {
 	case hash != "":
 		return TokenCaller(hash)
 	case signed:
-		return SourceCaller(SignedWebhook)
+		return named(webhookCaller, SignedWebhook, "")
 	}
-	return SourceCaller(AnonymousWebhook)
+	return named(webhookCaller, AnonymousWebhook, "")
 }

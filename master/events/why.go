@@ -185,6 +185,8 @@ func (t *causeTree) add(r *record.Record) {
 			link.Kind = r.Body.Kind()
 		} else if r.Sender != "" {
 			link.Text += " from " + r.Sender
+		} else if source, ok := wire.SourceOfUser(r.User); ok {
+			link.Text += " from the source " + source
 		}
 	}
 	if _, ends := r.Body.(*record.JobEnd); (ends || link.Text == "") && parent != &t.root {
