@@ -161,6 +161,6 @@ func (d *Driver) finish(tx *store.Tx, run *liveRun) {
 	delete(d.runs, run.jid)
 	run.stopTimer()
 	d.release(run, wholeRun)
-	tx.Append(run.stored.Effect, &record.RunEnd{JID: run.jid, Status: status})
+	tx.Append(run.stored.Effect, run.stored.Record.End(status, ""))
 	d.Jobs.Finish(tx, wire.ReturnOf(run.stored.Job, outcome))
 }

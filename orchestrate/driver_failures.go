@@ -49,6 +49,6 @@ func (d *Driver) fail(tx *store.Tx, jid, why string) {
 			tx.Append(stored.Effect, Abandon(step, why, tx.Now).Step)
 		}
 	}
-	tx.Append(stored.Effect, &record.RunEnd{JID: jid, Status: record.RunFailed, Error: why})
+	tx.Append(stored.Effect, stored.Record.End(record.RunFailed, why))
 	d.Jobs.Finish(tx, wire.ReturnOf(stored.Job, fn.Outcome{Result: why, Code: 1, Raised: true}))
 }

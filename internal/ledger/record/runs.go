@@ -187,6 +187,14 @@ type RunEnd struct {
 	Status string `cbor:"2,keyasint"`
 	// Error is set if an error in the master ended the run before its steps did.
 	Error string `cbor:"3,keyasint,omitempty"`
+	// Mods and URL repeat those of the Run, for those who see this event alone.
+	Mods []string `cbor:"20,keyasint,omitempty"`
+	URL  string   `cbor:"21,keyasint,omitempty"`
+}
+
+// End returns the record that ends the run.
+func (r *Run) End(status, failure string) *RunEnd {
+	return &RunEnd{JID: r.JID, Status: status, Error: failure, Mods: r.Mods, URL: r.URL}
 }
 
 func (*Run) Kind() string    { return "run" }
@@ -223,7 +231,9 @@ func (r *Rerun) Data(*Record) *value.Dict {
 
 func (e *RunEnd) Tag() string { return RunTag(e.JID) + "end" }
 
-func (e *RunEnd) Data(*Record) *value.Dict { return value.NewDict("jid", e.JID, "status", e.Status) }
+func (e *RunEnd) Data(*Record) *value.Dict {
+	return value.NewDict("jid", e.JID, "status", e.Status, "mods", e.Mods, "url", e.URL)
+}
 
 // Status returns how the step stands. The step may be nil.
 func (s *Step) Status() string {
