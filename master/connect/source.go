@@ -42,6 +42,8 @@ type Message struct {
 	Headers []Header
 	// Position is where reading goes on after this message. It is zero if the server keeps the position.
 	Position Position
+	// Gap, if set, makes this a report in place of a message: it says which messages of the topic can no longer be read.
+	Gap string
 }
 
 // Header is a name and a value that come with a message.

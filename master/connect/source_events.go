@@ -22,6 +22,10 @@ const (
 
 // addMessage adds the event of a source's message to a batch, or else one that says what is wrong with the message.
 func addMessage(batch *intake.SourceBatch, source string, m *Message) (valid bool, err error) {
+	if m.Gap != "" {
+		data := value.NewDict("source", source, "topic", validText(m.Topic, maxTopic), "error", validText(m.Gap, maxQuotedPayload))
+		return false, batch.Add(sourceEvent(source, "gap", m.Topic, data))
+	}
 	payload, fault := parsePayload(m.Payload)
 	if fault == nil {
 		data := describeMessage(source, m)
