@@ -36,7 +36,8 @@ const maxHTTPBody = 64 << 20
 type HTTPRequest struct {
 	Method     string        `arg:"method" default:"GET" doc:"The method."`
 	Params     *value.Dict   `arg:"params" doc:"What to add to the URL's query."`
-	Data       any           `arg:"data" doc:"The body. A map is sent as a form."`
+	Data       any           `arg:"data" doc:"The body. A map is sent as a form. If the Content-Type is JSON's, a map or a list is sent as JSON."`
+	JSON       any           `arg:"json,keyword" doc:"A value to send as JSON, in the place of data. The Content-Type is then application/json by default."`
 	DataFile   string        `arg:"data_file" doc:"File on this machine that has the body."`
 	HeaderDict *value.Dict   `arg:"header_dict" doc:"Headers."`
 	HeaderList any           `arg:"header_list" doc:"Headers, each as Name: value."`
@@ -100,29 +101,34 @@ func encodeForm(fields *value.Dict) string {
 }
 
 func (a HTTPRequest) build(ctx context.Context, address any) (*http.Request, error) {
-	var body string
-	if form, ok := a.Data.(*value.Dict); ok {
-		body = encodeForm(form)
-	} else if a.Data != nil {
-		body = value.Str(a.Data)
-	} else if a.DataFile != "" {
-		data, err := os.ReadFile(a.DataFile)
-		body = string(data)
-		if err != nil {
-			return nil, err
-		}
+	header, err := a.header()
+	if err != nil {
+		return nil, err
+	}
+	body, contentType, err := a.body(header.Get("Content-Type"))
+	if err != nil {
+		return nil, err
+	}
+	if _, given := header["Content-Type"]; !given && body != "" {
+		header.Set("Content-Type", contentType)
 	}
 	request, err := http.NewRequestWithContext(ctx, strings.ToUpper(a.Method), value.Str(address), strings.NewReader(body))
 	if err != nil || !IsDownload(address) {
 		return nil, fmt.Errorf("%s %s is not a valid http or https request", a.Method, ShowURL(address))
 	}
 	request.URL.RawQuery = strings.Trim(request.URL.RawQuery+"&"+encodeForm(a.Params), "&")
-	request.Header.Set("User-Agent", a.Agent)
-	if body != "" {
-		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	request.Header = header
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
+	if a.Username != "" {
+		request.SetBasicAuth(a.Username, a.Password.String())
 	}
+	return request, nil
+}
+
+func (a HTTPRequest) header() (http.Header, error) {
+	header := http.Header{"User-Agent": {a.Agent}}
 	for name, v := range a.HeaderDict.All() {
-		request.Header.Set(value.Str(name), value.Str(v))
+		header.Set(value.Str(name), value.Str(v))
 	}
 	lines, err := fn.Convert[[]string](a.HeaderList)
 	if err != nil && a.HeaderList != nil {
@@ -130,13 +136,34 @@ func (a HTTPRequest) build(ctx context.Context, address any) (*http.Request, err
 	}
 	for _, line := range lines {
 		name, v, _ := strings.Cut(line, ":")
-		request.Header.Set(strings.TrimSpace(name), strings.TrimSpace(v))
+		header.Set(strings.TrimSpace(name), strings.TrimSpace(v))
 	}
-	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
-	if a.Username != "" {
-		request.SetBasicAuth(a.Username, a.Password.String())
+	return header, nil
+}
+
+// body returns the body for a Content-Type that may be empty, and the type to send in that case.
+func (a HTTPRequest) body(givenType string) (body, defaultType string, err error) {
+	const formType, jsonType = "application/x-www-form-urlencoded", "application/json"
+	mediaType, _, _ := strings.Cut(strings.ToLower(givenType), ";")
+	mediaType = strings.TrimSpace(mediaType)
+	form, isMap := a.Data.(*value.Dict)
+	_, isList := value.Items(a.Data)
+	switch {
+	case a.JSON != nil && (a.Data != nil || a.DataFile != ""):
+		return "", "", errors.New("give json, or data or data_file, and not both")
+	case a.JSON != nil:
+		return value.JSON{}.Format(a.JSON), jsonType, nil
+	case (isMap || isList) && (mediaType == jsonType || strings.HasSuffix(mediaType, "+json")):
+		return value.JSON{}.Format(a.Data), jsonType, nil
+	case isMap:
+		return encodeForm(form), formType, nil
+	case a.Data != nil:
+		return value.Str(a.Data), formType, nil
+	case a.DataFile != "":
+		data, err := os.ReadFile(a.DataFile)
+		return string(data), formType, err
 	}
-	return request, nil
+	return "", "", nil
 }
 
 func (a HTTPRequest) tls() (*tls.Config, error) {
@@ -219,7 +246,7 @@ func (a HTTPQuery) Ask(ctx context.Context, address any) (any, error) {
 	if outcome.Raised {
 		return nil, err
 	}
-	sent := value.Tuple{address, a.Params, a.Data, a.HeaderDict, a.HeaderList, a.Password.V}
+	sent := value.Tuple{address, a.Params, a.Data, a.JSON, a.HeaderDict, a.HeaderList, a.Password.V}
 	return fn.WithCode(runtime.WithSecretsOf(outcome.Result, sent), outcome.Code)
 }
 
