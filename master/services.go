@@ -159,7 +159,7 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 		// Work that is under way goes on before new work begins.
 		s.Reactions.Observe, functions.Cloud.Observe, scheduler.Observe,
 		// These append nothing, and act only after the commit.
-		s.Credentials.Observe, t.observeClock,
+		s.Credentials.Observe, t.observeClock, p.metrics.Observe,
 	}
 	if s.requests != nil {
 		s.observers = append(s.observers, s.requests.Observe)

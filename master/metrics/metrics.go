@@ -49,12 +49,14 @@ type Registry struct {
 	records, events, jobs int
 	clockSteps            int
 	verdicts, runs        map[string]int
+	// runDurations is by SLS.
+	runDurations map[string]*runDurations
 }
 
 // New returns the metrics of a process.
 func New(dataDir string) *Registry {
 	return &Registry{
-		dataDir: dataDir, started: time.Now(),
+		dataDir: dataDir, started: time.Now(), runDurations: map[string]*runDurations{},
 		verdicts: map[string]int{"succeeded": 0, "failed": 0, string(wire.Expired): 0, string(wire.Lost): 0, string(wire.Interrupted): 0},
 		runs:     map[string]int{record.RunSucceeded: 0, record.RunFailed: 0, record.Cancelled: 0},
 	}
@@ -117,6 +119,7 @@ func (p *Registry) Scrape(ctx context.Context, ruleStatus func() (value.Box, err
 	e.gauge("natron_leader", "Whether this master leads.", oneIf(leader != nil))
 	p.describeProcess(&e)
 	p.describeCounts(&e)
+	p.describeRuns(&e)
 	p.describeRemotes(&e)
 	p.describeDamage(&e)
 	if p.Salt != nil {

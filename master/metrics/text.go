@@ -50,9 +50,19 @@ func (e *exposition) counts(name, kind, help, label string, counts map[string]in
 	}
 }
 
-// histogram takes the count of each bucket by itself, and one more for what is beyond the last bound.
 func (e *exposition) histogram(name, help string, bounds []float64, counts []int, sum float64) {
 	e.family(name, "histogram", help)
+	e.buckets("", bounds, counts, sum)
+}
+
+// buckets writes one histogram of a family. It takes the count of each bucket by itself, and one more for what is beyond
+// the last bound.
+func (e *exposition) buckets(labels string, bounds []float64, counts []int, sum float64) {
+	braced := ""
+	if labels != "" {
+		braced = "{" + labels + "}"
+		labels += ","
+	}
 	total := 0.0
 	for i, count := range counts {
 		bound := "+Inf"
@@ -60,10 +70,10 @@ func (e *exposition) histogram(name, help string, bounds []float64, counts []int
 		if i < len(bounds) {
 			bound = strconv.FormatFloat(bounds[i], 'f', -1, 64)
 		}
-		e.labelled("_bucket", "le", bound, total)
+		e.sample("_bucket{"+labels+`le="`+bound+`"}`, total)
 	}
-	e.sample("_sum", sum)
-	e.sample("_count", total)
+	e.sample("_sum"+braced, sum)
+	e.sample("_count"+braced, total)
 }
 
 func oneIf(holds bool) float64 {
