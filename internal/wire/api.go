@@ -107,7 +107,7 @@ type LimitedCursor struct {
 	Credential string
 }
 
-// Delivery is a webhook's event.
+// Delivery is a webhook's request.
 type Delivery struct {
 	Number Number
 	// ID is a hash of what identifies the delivery, or empty if its sender gave it no id.
@@ -119,7 +119,15 @@ type Delivery struct {
 	// Signed says that it came with a right signature instead.
 	Signed bool
 	Tag    string
-	Data   *value.Dict
+	// Events are committed together.
+	Events []HookEvent
+}
+
+// HookEvent is one event of a delivery.
+type HookEvent struct {
+	// ID and Digest are as in Delivery, for an event that has an id of its own.
+	ID, Digest string
+	Data       *value.Dict
 }
 
 // Delivered is what became of a delivery. The zero value means that it is committed.
@@ -128,6 +136,8 @@ type Delivered struct {
 	Repeat, Ended bool
 	// Conflict says that its id was stored before with another body.
 	Conflict bool
+	// ConflictingEvent, counted from 1, is the event whose own id was stored before with other content.
+	ConflictingEvent int
 	// Full is why the master takes no new events.
 	Full string
 }

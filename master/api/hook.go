@@ -1,82 +1,27 @@
 package api
 
 import (
-	"crypto/hmac"
-	"encoding/hex"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 
-const signatureHeader = "X-Hub-Signature-256"
-
 var (
-	// deliveryHeaders are where senders put the id that is the same when they repeat a delivery.
-	deliveryHeaders = []string{"X-GitHub-Delivery", "X-Gitea-Delivery", "Idempotency-Key", "X-Delivery-Id"}
+	// deliveryHeaders are where senders put the id that is the same when they repeat a delivery. The first is signed.
+	deliveryHeaders = []string{"Webhook-Id", "X-GitHub-Delivery", "X-Gitea-Delivery", "Idempotency-Key", "X-Delivery-Id"}
 	// A header is left out of a webhook's event if its name has one of credentialWords, and is a secret there if it has
 	// one of secretWords. With a signature, a reader of events could send the webhook again.
 	credentialWords = []string{"authorization", "cookie", "x-auth-token"}
 	secretWords     = []string{"signature", "hmac", "token", "secret", "key", "pass", "auth", "jwt", "referer"}
 )
 
-// hookSecret is a key that signs the webhooks whose paths match a glob.
-type hookSecret struct{ paths, key string }
-
-func parseHookSecrets(written any) (secrets []hookSecret, err error) {
-	byPaths, isMap := written.(*value.Dict)
-	if !isMap && written != nil {
-		byPaths = value.NewDict("*", written)
-	}
-	wrong := errors.New("webhook_secret: want text that is not empty, a list of such, or a map from globs of paths to either; put a number in quotes")
-	for paths, v := range byPaths.All() {
-		keys, _ := value.Items(v)
-		if len(keys) == 0 {
-			keys = []any{v}
-		}
-		for _, key := range keys {
-			text, _ := value.String(key)
-			if text == "" {
-				return nil, wrong
-			}
-			secrets = append(secrets, hookSecret{strings.Trim(value.Str(paths), "/"), text})
-		}
-	}
-	return secrets, nil
-}
-
 // hookPath returns what follows webhook_url, without empty parts.
 func (x *exchange) hookPath() string {
 	return strings.Join(strings.FieldsFunc(x.r.PathValue("path"), func(r rune) bool { return r == '/' }), "/")
-}
-
-// hookSecrets returns those of the webhook's path.
-func (x *exchange) hookSecrets() []hookSecret {
-	path := x.hookPath()
-	return slices.DeleteFunc(slices.Clone(x.config.secrets), func(s hookSecret) bool { return !glob.Match(s.paths, path) })
-}
-
-// hookIsVerified admits a webhook that is rightly signed, or that needs neither a signature nor a login.
-func (x *exchange) hookIsVerified() (bool, error) {
-	secrets, signature := x.hookSecrets(), x.r.Header.Get(signatureHeader)
-	if len(secrets) == 0 || signature == "" {
-		return len(secrets) == 0 && x.config.OpenWebhooks, nil
-	}
-	body, err := x.rawBody()
-	if err != nil {
-		return false, err
-	}
-	for _, secret := range secrets {
-		if hmac.Equal([]byte(strings.ToLower(signature)), []byte("sha256="+hex.EncodeToString(sign(secret.key, body)))) {
-			return true, nil
-		}
-	}
-	return false, refuse(http.StatusUnauthorized, "%s is not the signature of this body", signatureHeader)
 }
 
 func (x *exchange) mayHook() error {
@@ -90,11 +35,12 @@ func (x *exchange) receiveHook() error {
 	if parts := strings.Split(path, "/"); slices.Contains(parts, "..") || slices.Contains(parts, ".") {
 		return refuse(http.StatusBadRequest, "a part of the webhook's path is . or ..")
 	}
-	data, err := x.hookData()
-	if err != nil {
+	d := wire.Delivery{Number: newNumber(), Tag: strings.TrimSuffix("salt/netapi/hook/"+path, "/")}
+	scope := d.Tag + "\n" + x.caller.name() // one sender's ids say nothing of another's
+	var err error
+	if d.Events, err = x.hookEvents(scope); err != nil {
 		return err
 	}
-	d := wire.Delivery{Number: newNumber(), Tag: strings.TrimSuffix("salt/netapi/hook/"+path, "/"), Data: data}
 	if x.caller != nil {
 		d.Credential = x.caller.Hash
 	} else {
@@ -102,7 +48,7 @@ func (x *exchange) receiveHook() error {
 	}
 	for _, name := range deliveryHeaders {
 		if id := x.r.Header.Get(name); id != "" && d.ID == "" {
-			d.ID = hashOf(d.Tag + "\n" + x.caller.name() + "\n" + id)
+			d.ID = hashOf(scope + "\n" + id)
 			d.Digest = hashOf(string(x.raw))
 		}
 	}
@@ -114,6 +60,9 @@ func (x *exchange) receiveHook() error {
 		return errNoLogin
 	case delivered.Full != "":
 		return refuse(http.StatusServiceUnavailable, "%s", delivered.Full)
+	case delivered.ConflictingEvent > 0:
+		return refuse(http.StatusConflict, "the source and id of CloudEvent %d came with another type, subject or data before, so nothing was stored; "+
+			"give each new event an id of its own", delivered.ConflictingEvent)
 	case delivered.Conflict:
 		return refuse(http.StatusConflict, "this delivery id came with another body before, so nothing was stored; give each new body an id of its own")
 	case delivered.Repeat:
@@ -122,21 +71,44 @@ func (x *exchange) receiveHook() error {
 	return x.reply(http.StatusOK, value.NewDict("success", true))
 }
 
-// hookData returns the data of a webhook's event, without the API's own credentials if the sender has put them there.
-func (x *exchange) hookData() (*value.Dict, error) {
-	post, err := x.body()
+// hookEvents returns the events that the request holds.
+func (x *exchange) hookEvents(scope string) ([]wire.HookEvent, error) {
+	headers := x.hookHeaders()
+	contents, err := x.hookContents(headers)
 	if err != nil {
 		return nil, err
 	}
+	if value.Weight(headers, largestBody)*len(contents) > largestBody {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the headers are too large to be stored with each of %d events", len(contents))
+	}
+	events := make([]wire.HookEvent, len(contents))
+	for i, content := range contents {
+		if content.cloudEvent != nil {
+			setCloudEventID(&events[i], scope, content.cloudEvent)
+		}
+		events[i].Data = x.hookData(content, headers)
+	}
+	return events, nil
+}
+
+// hookData returns the data of a webhook's event, without the API's own credentials if the sender has put them there.
+func (x *exchange) hookData(content hookContent, headers *value.Dict) *value.Dict {
+	post := content.post
 	if !value.Truth(post) {
 		post = value.NewDict()
 	}
-	data := value.NewDict("body", string(x.raw), "post", post, "headers", x.hookHeaders())
-	chunks, isList := value.Items(post)
-	if !isList {
-		chunks = []any{post}
+	data := value.NewDict("body", content.body, "post", post, "headers", headers)
+	if content.cloudEvent != nil {
+		data.Set("cloudevent", content.cloudEvent)
 	}
-	for _, chunk := range chunks {
+	// A CloudEvent's own trace is the one that caused it, where the header may be that of a relay.
+	for _, traceparent := range []string{x.r.Header.Get("Traceparent"), content.cloudEvent.Str("traceparent")} {
+		if _, valid := wire.ParseTraceParent(traceparent); valid {
+			data.Set("traceparent", traceparent)
+		}
+	}
+	chunks, _ := value.Items(post)
+	for _, chunk := range append([]any{post, content.cloudEvent.Get("data")}, chunks...) {
 		if fields, _ := chunk.(*value.Dict); fields.Has("eauth") && fields.Has("password") {
 			fields.Set("password", value.Masked)
 			data.Set("body", value.Masked)
@@ -151,7 +123,7 @@ func (x *exchange) hookData() (*value.Dict, error) {
 		}).(*value.Dict)
 	}
 	wire.Item{Grains: data}.Distrust()
-	return data, nil
+	return data
 }
 
 // hookHeaders leaves out the API's own credentials, which a signature is where the path has a secret. Those of others

@@ -24,7 +24,7 @@ func TestARequestThatArrivesTwiceActsOnce(t *testing.T) {
 	order := wire.LimitedOrder{
 		Order: wire.Order{Number: number(2), Spec: wire.Spec{Kind: wire.Runner, Call: wire.Call{Fun: "test.arg"}}}, Credential: "hash", Anywhere: true,
 	}
-	delivery := wire.Delivery{Number: number(3), Credential: "hash", Tag: "salt/netapi/hook", Data: value.NewDict()}
+	delivery := wire.Delivery{Number: number(3), Credential: "hash", Tag: "salt/netapi/hook", Events: []wire.HookEvent{{Data: value.NewDict()}}}
 	jids := map[string]bool{}
 	for range 2 {
 		call(s, wire.Grant, grant)

@@ -3,7 +3,6 @@ package intake
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
@@ -75,35 +74,5 @@ func (s *Service) commitFromRunner(user string, event wire.Event, cause record.C
 	return s.store.Do(func(tx *store.Tx) error {
 		appendEvent(tx, wire.NamedOperator(user), &event, cause, wire.Number{})
 		return nil
-	})
-}
-
-// deliveryRetention is how long the id of a webhook's delivery is remembered.
-const deliveryRetention = 7 * 24 * time.Hour
-
-// Deliver commits the event of a webhook, unless it repeats an earlier delivery or its sender's token has ended.
-func (s *Service) Deliver(_ context.Context, caller wire.Caller, d wire.Delivery) (wire.Delivered, error) {
-	event := &wire.Event{Tag: d.Tag, Data: value.Box{V: d.Data}}
-	if err := checkEvent(caller, event); err != nil {
-		return wire.Delivered{}, err
-	}
-	return store.Decide(s.store, func(tx *store.Tx) (wire.Delivered, error) {
-		switch full := s.store.Full(); {
-		case tx.IsRepeat(d.Number):
-			return wire.Delivered{}, nil
-		case tx.TokenEnded(caller):
-			return wire.Delivered{Ended: true}, nil
-		case d.ID != "" && tx.Deliveries.Get(d.ID) != nil:
-			digest := tx.Deliveries.Get(d.ID).Digest
-			same := digest == "" || digest == d.Digest
-			return wire.Delivered{Repeat: same, Conflict: !same}, nil
-		case full != nil:
-			return wire.Delivered{Full: full.Error()}, nil
-		}
-		appendEvent(tx, caller, event, record.Cause{}, d.Number)
-		if d.ID != "" {
-			tx.Append(record.Cause{}, &record.Delivery{ID: d.ID, Digest: d.Digest, Until: tx.Now + deliveryRetention.Microseconds()})
-		}
-		return wire.Delivered{}, nil
 	})
 }
