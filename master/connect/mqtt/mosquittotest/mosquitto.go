@@ -69,7 +69,7 @@ func Port(t testing.TB) string {
 	return strconv.Itoa(port)
 }
 
-// URL returns the broker's address as the option "url" takes it.
+// URL returns the broker's address as the option "broker" takes it.
 func (b *Broker) URL() string { return "mqtt://" + b.Address }
 
 // Stop ends the broker with SIGTERM, upon which it saves its sessions and their messages.
