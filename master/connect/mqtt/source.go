@@ -22,8 +22,6 @@ const window = 1024
 // a cluster resumes the same session, and no other site does. The name is stored.
 const clientPosition = "client"
 
-var errSessionLost = errors.New("the broker no longer has this source's session, so messages published since the last connection may be lost")
-
 type source struct {
 	options SourceOptions
 	log     *slog.Logger
@@ -51,15 +49,21 @@ func (s *source) Receive(ctx context.Context, inbox connect.Inbox) error {
 	defer c.Close()
 	defer incoming.close()
 	defer c.interruptOn(ctx)()
-	if err := s.checkSession(c.accepted, inbox); err != nil {
+	if err := s.checkExpiry(c.accepted); err != nil {
 		return err
+	}
+	filters := &subscriptions{inbox: inbox, wanted: s.options.Topics, positions: inbox.Positions()}
+	if !c.accepted.SessionPresent {
+		if err := filters.reportLost(ctx); err != nil {
+			return err
+		}
 	}
 
 	// The answer to a subscription comes after the messages that the broker has kept, so those are stored meanwhile.
 	subscribeCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	subscribed := make(chan error, 1)
-	subscribing.Go(func() { subscribed <- subscribe(subscribeCtx, c.client, inbox, s.options.Topics) })
+	subscribing.Go(func() { subscribed <- filters.update(subscribeCtx, c.client) })
 	for {
 		select {
 		case <-incoming.ready:
@@ -97,8 +101,8 @@ func (s *source) clientID(ctx context.Context, inbox connect.Inbox) (string, err
 // generatedID returns an id that every broker must take: at most 23 letters and digits.
 func generatedID(number int64) string { return fmt.Sprintf("natron%016x", number) }
 
-// checkSession reports a session that the broker has lost, and refuses a broker that keeps none.
-func (s *source) checkSession(accepted *paho.Connack, inbox connect.Inbox) error {
+// checkExpiry refuses a broker that keeps no session.
+func (s *source) checkExpiry(accepted *paho.Connack) error {
 	if p := accepted.Properties; p != nil && p.SessionExpiryInterval != nil {
 		granted := time.Duration(*p.SessionExpiryInterval) * time.Second
 		if granted == 0 {
@@ -107,10 +111,6 @@ func (s *source) checkSession(accepted *paho.Connack, inbox connect.Inbox) error
 		if granted < s.options.SessionExpiry.Truncate(time.Second) {
 			s.log.Warn("the broker keeps the session for less than session_expiry", "granted", granted)
 		}
-	}
-	if !accepted.SessionPresent && hasSubscribed(inbox.Positions()) {
-		s.log.Error(errSessionLost.Error())
-		inbox.Failing(errSessionLost)
 	}
 	return nil
 }

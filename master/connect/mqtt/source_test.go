@@ -4,7 +4,6 @@ package mqtt
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -71,7 +70,7 @@ type site struct {
 	mu        sync.Mutex
 	positions map[string]int64
 	payloads  []string
-	failures  []error
+	gaps      []string
 	connected chan struct{}
 }
 
@@ -135,7 +134,12 @@ func (s *site) Store(_ context.Context, messages []connect.Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range messages {
-		s.payloads = append(s.payloads, string(m.Payload))
+		if m.Gap == "" {
+			s.payloads = append(s.payloads, string(m.Payload))
+			continue
+		}
+		s.gaps = append(s.gaps, m.Topic)
+		s.positions[m.Position.Partition] = m.Position.Offset
 	}
 	return nil
 }
@@ -149,9 +153,9 @@ func (s *site) Seek(_ context.Context, positions []connect.Position) error {
 	return nil
 }
 
-func (s *site) Connected()          { close(s.connected) }
-func (s *site) Failing(cause error) { s.failures = append(s.failures, cause) }
-func (s *site) SetLag(int64)        {}
+func (s *site) Connected()    { close(s.connected) }
+func (s *site) Failing(error) {}
+func (s *site) SetLag(int64)  {}
 
 func TestSourceContract(t *testing.T) {
 	sourcetest.Run(t, func(t *testing.T) sourcetest.Server {
@@ -222,19 +226,22 @@ func TestLongQueueOutlastsRestartOfBroker(t *testing.T) {
 	broker.Publish("a", payloads...)
 	broker.Restart()
 	s.mustStart(broker, "a")
-	if got := s.upTo(fmt.Sprint(len(payloads) - 1)); len(got) != len(payloads) || len(s.failures) > 0 {
-		t.Errorf("stored %d of %d, with the failures %v", len(got), len(payloads), s.failures)
+	if got := s.upTo(fmt.Sprint(len(payloads) - 1)); len(got) != len(payloads) || len(s.gaps) > 0 {
+		t.Errorf("stored %d of %d, with gaps in %v", len(got), len(payloads), s.gaps)
 	}
 }
 
 func TestLostSessionIsReported(t *testing.T) {
 	broker, s := mosquittotest.Start(t), newSite(t)
 	s.mustStart(broker, "a")()
-	broker.Kill()
-	broker.Restart()
-	s.mustStart(broker, "a")
-	if len(s.failures) != 1 || !errors.Is(s.failures[0], errSessionLost) {
-		t.Errorf("reported %v", s.failures)
+	for range 2 {
+		broker.Kill()
+		broker.Restart()
+		s.mustStart(broker, "a")()
+	}
+	s.mustStart(broker, "a", "new")
+	if !slices.Equal(s.gaps, []string{"a", "a"}) {
+		t.Errorf("reported gaps in %v, want one for each loss", s.gaps)
 	}
 	broker.Publish("a", []byte("afterwards"))
 	s.upTo("afterwards")

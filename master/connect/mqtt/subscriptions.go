@@ -27,58 +27,78 @@ const (
 // retainedIfNew asks for retained messages only if the session lacks the subscription.
 const retainedIfNew = 1
 
-func hasSubscribed(positions map[string]int64) bool {
-	for name, state := range positions {
-		if strings.HasPrefix(name, filterPosition) && state == granted {
-			return true
-		}
-	}
-	return false
+const sessionLost = "the broker no longer has this source's session, so messages published since the last connection may be lost"
+
+// subscriptions keeps a session's subscriptions in step with the configuration.
+type subscriptions struct {
+	inbox     connect.Inbox
+	wanted    []string
+	positions map[string]int64
 }
 
-// subscribe gives the session a subscription for each filter, and no other. New ones come first, so that nothing is missed
-// when a filter is replaced by a wider one.
-func subscribe(ctx context.Context, client *paho.Client, inbox connect.Inbox, filters []string) error {
-	positions := inbox.Positions()
-	mark := func(state int64, filters []string, from func(old int64) bool) error {
-		var changes []connect.Position
-		for _, filter := range filters {
-			if name := filterPosition + filter; from(positions[name]) {
-				changes = append(changes, connect.Position{Partition: name, Offset: state})
-			}
+// reportLost stores a report for each subscription that the broker had granted, and has forgotten with the session.
+func (s *subscriptions) reportLost(ctx context.Context) error {
+	var reports []connect.Message
+	for _, filter := range s.wanted {
+		if s.positions[filterPosition+filter] == granted {
+			reports = append(reports, connect.Message{Topic: filter, Gap: sessionLost, Position: s.set(filter, requested)})
 		}
-		if len(changes) == 0 {
-			return nil
-		}
-		return inbox.Seek(ctx, changes)
 	}
-	if err := mark(requested, filters, func(old int64) bool { return old == unsubscribed }); err != nil {
+	if len(reports) == 0 {
+		return nil
+	}
+	return s.inbox.Store(ctx, reports)
+}
+
+// update gives the session a subscription for each wanted filter, and no other. New ones come first, so that nothing is
+// missed when a filter is replaced by a wider one.
+func (s *subscriptions) update(ctx context.Context, client *paho.Client) error {
+	added := slices.DeleteFunc(slices.Clone(s.wanted), func(filter string) bool { return s.positions[filterPosition+filter] == granted })
+	if err := s.commit(ctx, added, requested); err != nil {
 		return err
 	}
-	if err := addFilters(ctx, client, filters); err != nil {
+	if err := addFilters(ctx, client, s.wanted); err != nil {
 		return err
 	}
-	if err := mark(granted, filters, func(old int64) bool { return old != granted }); err != nil {
+	if err := s.commit(ctx, added, granted); err != nil {
 		return err
 	}
-	removed := removedFilters(positions, filters)
+	removed := s.removed()
 	if len(removed) == 0 {
 		return nil
 	}
 	if _, err := client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: removed}); err != nil {
 		return fmt.Errorf("unsubscribing from %s: %w", strings.Join(removed, ", "), err)
 	}
-	return mark(unsubscribed, removed, func(int64) bool { return true })
+	return s.commit(ctx, removed, unsubscribed)
 }
 
-func removedFilters(positions map[string]int64, wanted []string) (removed []string) {
-	for _, name := range slices.Sorted(maps.Keys(positions)) {
-		filter, ok := strings.CutPrefix(name, filterPosition)
-		if ok && positions[name] != unsubscribed && !slices.Contains(wanted, filter) {
-			removed = append(removed, filter)
+func (s *subscriptions) set(filter string, state int64) connect.Position {
+	s.positions[filterPosition+filter] = state
+	return connect.Position{Partition: filterPosition + filter, Offset: state}
+}
+
+func (s *subscriptions) commit(ctx context.Context, filters []string, state int64) error {
+	var changes []connect.Position
+	for _, filter := range filters {
+		if s.positions[filterPosition+filter] != state {
+			changes = append(changes, s.set(filter, state))
 		}
 	}
-	return removed
+	if len(changes) == 0 {
+		return nil
+	}
+	return s.inbox.Seek(ctx, changes)
+}
+
+func (s *subscriptions) removed() (filters []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.positions)) {
+		filter, ok := strings.CutPrefix(name, filterPosition)
+		if ok && s.positions[name] != unsubscribed && !slices.Contains(s.wanted, filter) {
+			filters = append(filters, filter)
+		}
+	}
+	return filters
 }
 
 func addFilters(ctx context.Context, client *paho.Client, filters []string) error {
