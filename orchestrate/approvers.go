@@ -60,15 +60,20 @@ func AnswererOf(s *store.State, jid, user string) Answerer {
 	return Answerer{User: user, Groups: job.Record.Spec.Groups, Indirect: hasCause && !slices.Contains(masterUsers, user)}
 }
 
-// isPerson is false for the master, and for such as token:NAME and peer:ID. No login has a colon in its name.
+// isPerson is false for the master, and for such as token:NAME and peer:ID. Only single sign-on gives a login a colon in its name.
 func (a Answerer) isPerson() bool {
-	return !strings.Contains(a.User, ":") && !slices.Contains(masterUsers, a.User)
+	return a.isSignedOn() || !strings.Contains(a.User, ":") && !slices.Contains(masterUsers, a.User)
 }
+
+func (a Answerer) isSignedOn() bool { return strings.HasPrefix(a.User, wire.SignOnPrefix) }
 
 // isNamedBy reports whether an entry of approvers means the answerer. Groups and globs match only people.
 func (a Answerer) isNamedBy(entry string) bool {
 	if !a.isPerson() {
 		return entry == a.User
+	}
+	if a.isSignedOn() && entry != "*" && !strings.HasPrefix(entry, wire.SignOnPrefix) {
+		return false // a glob such as *-admin is not about the provider's names
 	}
 	if group, isGroup := strings.CutSuffix(entry, "%"); isGroup {
 		return slices.Contains(a.Groups, group)
@@ -78,12 +83,14 @@ func (a Answerer) isNamedBy(entry string) bool {
 
 // isRequester reports whether a user began or retried a run or one that nests it, or sent the event that led to it.
 func isRequester(s *store.State, run *store.Run, user string) bool {
+	// ada and oidc:ada may well be one person.
+	person := func(name string) string { return wire.Account(strings.TrimPrefix(name, wire.SignOnPrefix)) }
 	for ; run != nil; run, _ = Parent(s, run.Job) {
 		requesters := []string{run.Record.User, run.Record.Requester}
 		for _, attempt := range run.Earlier {
 			requesters = append(requesters, attempt.RetriedBy)
 		}
-		if slices.ContainsFunc(requesters, func(requester string) bool { return wire.Account(requester) == wire.Account(user) }) {
+		if slices.ContainsFunc(requesters, func(requester string) bool { return person(requester) == person(user) }) {
 			return true
 		}
 	}

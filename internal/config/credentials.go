@@ -13,6 +13,7 @@ import (
 func markCredentials(opts *value.Dict) {
 	markEntries(opts, "sharedsecret", "gitfs_password", "gitfs_passphrase", "git_pillar_password", "git_pillar_passphrase")
 	markEntries(opts.Dict("rest_cherrypy"), "webhook_secret")
+	markEntries(opts.Dict("external_auth").Dict("oidc"), "^client_secret")
 	markRemotes(opts.Get("gitfs_remotes"))
 	sources, _ := value.Items(opts.Get("ext_pillar"))
 	for _, source := range sources {

@@ -12,6 +12,9 @@ const (
 	AnonymousWebhook = "webhook:anonymous"
 )
 
+// SignOnPrefix begins the names of the users and groups of single sign-on, so that none passes for another back end's or for an account.
+const SignOnPrefix = "oidc:"
+
 // User returns the name under which the holder's jobs and events are recorded.
 func (c *Credential) User() string {
 	if c.Token {

@@ -16,14 +16,16 @@ import (
 )
 
 // startCluster returns three members that each serve the API, with the leader first.
-func startCluster(t *testing.T) []*site {
+func startCluster(t *testing.T) []*site { return startClusterWith(t, usualConfig) }
+
+func startClusterWith(t *testing.T, conf string) []*site {
 	names, addresses, invitation := []string{"a", "b", "c"}, map[string]string{}, filepath.Join(t.TempDir(), "invitation")
 	var members []*site
 	for _, name := range names {
 		addresses[name] = fmt.Sprint("127.0.0.1:", must(freeport.Reserve()))
 	}
 	for i, name := range names {
-		members = append(members, newSite(t, usualConfig, nil))
+		members = append(members, newSite(t, conf, nil))
 		if cfg := must(config.LoadMaster(members[i].Dir)); i > 0 {
 			must(cluster.Join(cfg, invitation, name))
 		} else if err := cluster.Init(cfg, &bus.Cluster{Self: name, Members: addresses}, invitation); err != nil {

@@ -1,9 +1,7 @@
 package api
 
 import (
-	"maps"
 	"net/http"
-	"slices"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -30,7 +28,6 @@ var (
 func consoleRoutes() []route {
 	return []route{
 		{"GET /console/{path...}", anyone, (*exchange).consoleFile},
-		{"GET /console/api/backends", anyone, (*exchange).listBackends},
 		{"GET /console/api/session", signedIn, (*exchange).showSession},
 		{"GET /console/api/position", readsEvents, (*exchange).showPosition},
 		{"GET /console/api/events/{seq}", readsEvents, (*exchange).showEvent},
@@ -53,12 +50,17 @@ func (x *exchange) consoleFile() error {
 	if !ok {
 		return refuse(http.StatusNotFound, "the console has no such file")
 	}
+	x.confinePage()
+	return x.send(http.StatusOK, mediaType, content)
+}
+
+// confinePage sets the headers that keep a page and other origins apart.
+func (x *exchange) confinePage() {
 	header := x.w.Header()
 	header.Set("Content-Security-Policy", console.Policy)
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	header.Set("Cross-Origin-Resource-Policy", "same-origin")
-	return x.send(http.StatusOK, mediaType, content)
 }
 
 // answer replies with a value, unless there is an error.
@@ -67,10 +69,6 @@ func (x *exchange) answer(v any, err error) error {
 		return err
 	}
 	return x.reply(http.StatusOK, value.NewDict("return", v))
-}
-
-func (x *exchange) listBackends() error {
-	return x.answer(slices.Sorted(maps.Keys(x.config.backends)), nil)
 }
 
 // holdsAlso reports whether the caller has a permission that does not depend on the request.

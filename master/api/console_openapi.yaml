@@ -20,21 +20,6 @@ paths:
           description: The file, under a content security policy.
           content: {text/html: {schema: {type: string}}, text/css: {schema: {type: string}}, text/javascript: {schema: {type: string}}, image/svg+xml: {schema: {type: string}}}
         '404': {$ref: 'openapi.yaml#/components/responses/NotFound'}
-  /console/api/backends:
-    get:
-      operationId: listBackends
-      summary: List the back ends of external_auth.
-      security: []
-      responses:
-        '200':
-          description: Their names.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [return]
-                properties:
-                  return: {type: array, items: {type: string}}
   /console/api/session:
     get:
       operationId: showSession

@@ -25,7 +25,8 @@ const (
 var admitted = map[string]string{
 	"GET /{$}": everyone, "GET /login": everyone, "POST /login": everyone, "POST /token": everyone,
 	"GET /healthz": everyone, "GET /readyz": everyone, "GET /openapi.yaml": everyone,
-	"GET /console/{path...}": everyone, "GET /console/api/backends": everyone,
+	"GET /console/{path...}": everyone,
+	"GET /login/methods": everyone, "GET /login/oidc": everyone, "GET /login/oidc/callback": everyone, "POST /login/oidc/token": everyone,
 	"POST /logout": anyValid, "GET /console/api/session": anyValid,
 	"POST /{$}": byClient, "POST /run": byClient,
 	"GET /minions": "operator", "GET /minions/{id}": "operator", "POST /minions": "operator",

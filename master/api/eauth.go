@@ -11,6 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/api/acl"
 )
 
@@ -42,7 +43,7 @@ type backend struct {
 	grants []grant
 	// groups holds the members of each group.
 	groups map[string][]string
-	// asking holds a place for each password that its Python module is checking.
+	// asking holds a place for each password that its Python module is checking, or each code that its provider is.
 	asking chan struct{}
 }
 
@@ -51,15 +52,20 @@ func (b *backend) names(user string) bool {
 	return b != nil && slices.ContainsFunc(b.grants, func(g grant) bool { return g.to == user })
 }
 
-// groupsOf returns the groups that a module gave a user, and those of ^groups. The back end may be nil.
-func (b *backend) groupsOf(user string, given []string) []string {
+// groupsOf returns the groups that a module or a provider gave a caller, and those of ^groups, as approvers names them. The back end may be nil.
+func (b *backend) groupsOf(c *caller) []string {
 	if b == nil {
 		return nil
 	}
-	groups := slices.Clone(given)
+	groups := slices.Clone(c.Groups)
 	for group, members := range b.groups {
-		if slices.Contains(members, user) {
+		if slices.Contains(members, c.nameInBackend()) {
 			groups = append(groups, group)
+		}
+	}
+	if strings.HasPrefix(c.Name, wire.SignOnPrefix) {
+		for i := range groups {
+			groups[i] = wire.SignOnPrefix + groups[i]
 		}
 	}
 	slices.Sort(groups)
@@ -130,6 +136,11 @@ func (c *Config) readBackend(name string, written any) (*backend, error) {
 	if err := b.readGroups(groups); err != nil {
 		return nil, err
 	}
+	var err error
+	if name == oidcBackend && (settings.Has("issuer") || c.checkModuleWithoutSalt(name) != nil) { // or else it is the site's module
+		b.passwords, err = newProvider(settings)
+		return b, err
+	}
 	if !builtIn { // its module reads the other settings from __opts__
 		b.passwords = noPasswords{}
 		return b, c.checkModuleWithoutSalt(name)
@@ -139,7 +150,6 @@ func (c *Config) readBackend(name string, written any) (*backend, error) {
 			c.warnf("external_auth", "external_auth: %s: the group %s has no members; name them under ^groups", name, group)
 		}
 	}
-	var err error
 	if name == "file" {
 		b.passwords, err = openPasswordFile(settings)
 	} else {

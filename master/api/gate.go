@@ -35,6 +35,9 @@ func (c *caller) name() string {
 	return c.User()
 }
 
+// nameInBackend returns the name by which the caller's part of external_auth knows them.
+func (c *caller) nameInBackend() string { return strings.TrimPrefix(c.Name, wire.SignOnPrefix) }
+
 // permission is what a route asks of its caller. The zero value admits nobody.
 type permission struct {
 	// open, if set, may admit a request that has no caller.
@@ -162,7 +165,7 @@ func (x *exchange) identify(token string) (*caller, error) {
 		return nil, err
 	}
 	if c.Eauth != "" && !c.OwnPermissions {
-		c.may = x.config.backends[c.Eauth].permissions(c.Name, c.Groups)
+		c.may = x.config.backends[c.Eauth].permissions(c.nameInBackend(), c.Groups)
 	} else if c.may, err = acl.Parse(c.Permissions, x.config.nodegroups()); err != nil {
 		return nil, refuse(http.StatusUnauthorized, "the token no longer fits the configuration: %v", err)
 	}
@@ -199,7 +202,7 @@ func (x *exchange) authorise(c *command) (err error) {
 	}
 	c.spec.User = c.caller.name()
 	if c.spec.AnswersApproval() {
-		c.spec.Groups = x.config.backends[c.caller.Eauth].groupsOf(c.caller.Name, c.caller.Groups)
+		c.spec.Groups = x.config.backends[c.caller.Eauth].groupsOf(c.caller)
 	}
 	if c.spec.Kind == wire.Local {
 		c.anywhere, c.within, err = c.caller.may.Minions(c.spec.Call)

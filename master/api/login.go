@@ -15,6 +15,9 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
+// loginRefused is what the log says, whatever the back end.
+const loginRefused = "a login to the API was refused"
+
 var errWrongPassword = refuse(http.StatusUnauthorized, "the eauth, username and password do not let anyone in")
 
 // usableName keeps out names that would pass, in a job or a log, for a token's or a minion's.
@@ -40,6 +43,9 @@ func (x *exchange) checkPassword(given *value.Dict) (c *caller, stored string, e
 		return secretText(e)
 	}
 	eauth, user, password, from := text("eauth"), text("username"), text("password"), addressOf(x.r)
+	if eauth == oidcBackend && x.config.provider() != nil {
+		return nil, "", refuse(http.StatusUnauthorized, "oidc takes no password; sign in with the console or with natron login")
+	}
 	b, account := x.config.backends[eauth], eauth+":"+user
 	if eauth == "sharedsecret" {
 		account = eauth // every name guesses at the same password
@@ -82,7 +88,7 @@ func (x *exchange) checkPassword(given *value.Dict) (c *caller, stored string, e
 		return c, stored, nil
 	}
 	x.throttle.fail(counted)
-	x.process.Log.Warn("a login to the API was refused", "user", logged, "address", from)
+	x.process.Log.Warn(loginRefused, "user", logged, "address", from)
 	return nil, "", errWrongPassword
 }
 
@@ -98,7 +104,7 @@ func (x *exchange) mayLogInFrom(user string) bool {
 func (c *Config) lifetime(who *caller, wish any) (time.Duration, error) {
 	byBackend, _ := c.ExpireOverride.(*value.Dict)
 	choosers, _ := value.Items(byBackend.Get(who.Eauth))
-	if wish == nil || c.ExpireOverride != true && !value.Contains(choosers, who.Name) {
+	if wish == nil || c.ExpireOverride != true && !value.Contains(choosers, who.nameInBackend()) {
 		return c.TokenExpire, nil
 	}
 	lifetime, err := fn.Convert[time.Duration](wish)
@@ -108,13 +114,18 @@ func (c *Config) lifetime(who *caller, wish any) (time.Duration, error) {
 	return lifetime, nil
 }
 
-// logIn stores a login, makes it the exchange's caller, and describes it as Salt does.
+// logIn stores a login for whom a password proves.
 func (x *exchange) logIn(given *value.Dict, userKey string) (*value.Dict, error) {
 	c, stored, err := x.checkPassword(given)
 	if err != nil {
 		return nil, err
 	}
-	lifetime, err := x.config.lifetime(c, given.Get("token_expire"))
+	return x.storeLogin(c, stored, given.Get("token_expire"), userKey)
+}
+
+// storeLogin stores a login, makes it the exchange's caller, and describes it as Salt does.
+func (x *exchange) storeLogin(c *caller, stored string, lifetimeWish any, userKey string) (*value.Dict, error) {
+	lifetime, err := x.config.lifetime(c, lifetimeWish)
 	if err != nil {
 		return nil, err
 	}
@@ -128,12 +139,12 @@ func (x *exchange) logIn(given *value.Dict, userKey string) (*value.Dict, error)
 	return value.NewDict("token", c.token, "expire", float64(c.Expire)/1e6, "start", float64(c.Start)/1e6, userKey, c.Name, "eauth", c.Eauth), nil
 }
 
-// setCookie has a browser keep a token for a time. A negative one removes it.
-func (x *exchange) setCookie(token string, lifetime time.Duration) {
-	http.SetCookie(x.w, &http.Cookie{
+// loginCookie has a browser keep a token for a time. A negative one removes it.
+func (x *exchange) loginCookie(token string, lifetime time.Duration) *http.Cookie {
+	return &http.Cookie{
 		Name: cookieName, Value: token, Path: x.config.RootPrefix + "/", MaxAge: int(math.Ceil(lifetime.Seconds())),
 		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: x.r.TLS != nil || x.r.Header.Get("X-Forwarded-Proto") == "https",
-	})
+	}
 }
 
 func (x *exchange) askForLogin() error {
@@ -159,7 +170,7 @@ func (x *exchange) login() error {
 		login.Set("perms", value.NewDict())
 	}
 	x.w.Header().Set("X-Auth-Token", c.token)
-	x.setCookie(c.token, time.Duration(c.Expire-c.Start)*time.Microsecond)
+	http.SetCookie(x.w, x.loginCookie(c.token, time.Duration(c.Expire-c.Start)*time.Microsecond))
 	return x.reply(http.StatusOK, value.NewDict("return", value.NewList(login)))
 }
 
@@ -189,6 +200,6 @@ func (x *exchange) logout() error {
 		}
 		answer = "Your token has been cleared"
 	}
-	x.setCookie("", -time.Second)
+	http.SetCookie(x.w, x.loginCookie("", -time.Second))
 	return x.reply(http.StatusOK, value.NewDict("return", answer))
 }

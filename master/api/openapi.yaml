@@ -74,6 +74,77 @@ paths:
         '413': {$ref: '#/components/responses/TooLarge'}
         '429': {$ref: '#/components/responses/TooManyRequests'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /login/methods:
+    get:
+      operationId: listMethods
+      summary: List the ways to log in.
+      security: []
+      responses:
+        '200':
+          description: The back ends that take a password, and single sign-on if there is any.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    required: [password, oidc]
+                    properties:
+                      password: {type: array, items: {type: string}}
+                      oidc: {type: object, nullable: true, required: [label, url], properties: {label: {type: string}, url: {type: string}}}
+  /login/oidc:
+    get:
+      operationId: beginSignOn
+      summary: Send a browser to the sign-on provider.
+      security: []
+      parameters:
+        - {name: to, in: query, description: "The console's page to return to, such as #/runs.", schema: {type: string}}
+        - {name: challenge, in: query, description: "A command's PKCE challenge, of the method S256. The code then goes to the command.", schema: {type: string}}
+        - {name: port, in: query, description: "The port on 127.0.0.1 that gets state, and code or error. Without it the code is shown.", schema: {type: integer}}
+        - {name: state, in: query, description: "What that port gets back.", schema: {type: string, maxLength: 128}}
+      responses:
+        '303': {$ref: '#/components/responses/Redirect'}
+        '400': {$ref: '#/components/responses/SignOnPage'}
+        '404': {$ref: '#/components/responses/SignOnPage'}
+        '503': {$ref: '#/components/responses/SignOnPage'}
+  /login/oidc/callback:
+    get:
+      operationId: finishSignOn
+      summary: Receive a browser from the provider. It gets the cookie of a login, or is sent on to the command with the code.
+      security: []
+      parameters:
+        - {name: state, in: query, required: true, schema: {type: string}}
+        - {name: code, in: query, schema: {type: string}}
+        - {name: error, in: query, schema: {type: string}}
+      responses:
+        '200': {$ref: '#/components/responses/SignOnPage'}
+        '303': {$ref: '#/components/responses/Redirect'}
+        '400': {$ref: '#/components/responses/SignOnPage'}
+        '401': {$ref: '#/components/responses/SignOnPage'}
+        '404': {$ref: '#/components/responses/SignOnPage'}
+        '503': {$ref: '#/components/responses/SignOnPage'}
+  /login/oidc/token:
+    post:
+      operationId: tradeCode
+      summary: Log in with the code of a command's sign-on, and the verifier of its challenge.
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {type: object, required: [code, verifier], properties: {code: {type: string}, verifier: {type: string}, token_expire: {type: number}}}}
+      responses:
+        '200':
+          description: The login.
+          content: {application/json: {schema: {type: object, required: [return], properties: {return: {$ref: '#/components/schemas/Login'}}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /token:
     post:
       operationId: makeTokens
@@ -658,6 +729,12 @@ components:
     NotFound:
       description: There is no such job or run.
       content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+    Redirect:
+      description: The header Location says where the browser goes next.
+      content: {text/plain: {schema: {type: string}}}
+    SignOnPage:
+      description: A page with the code to paste, or with why the sign-on failed.
+      content: {text/html: {schema: {type: string}}}
     NotAcceptable:
       description: The body's type is not one that is read.
       content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}

@@ -25,8 +25,8 @@ const largestBody = 16 << 20
 type Options struct {
 	Server         any           `arg:"rest_cherrypy" doc:"The HTTP API's own options. Without them it is off."`
 	Clients        []string      `arg:"netapi_enable_clients" doc:"Client types that the API accepts: local, local_async, local_batch, local_subset, runner, runner_async, wheel, wheel_async."`
-	ExternalAuth   any           `arg:"external_auth" doc:"Permission lists by back end (sharedsecret, file, or a Python module) and user."`
-	ModuleTimeout  time.Duration `arg:"eauth_timeout" default:"30s" doc:"How long a Python back end may take over a login, which is then refused."`
+	ExternalAuth   any           `arg:"external_auth" doc:"Permission lists by back end (sharedsecret, file, oidc, or a Python module) and user."`
+	ModuleTimeout  time.Duration `arg:"eauth_timeout" default:"30s" doc:"How long a Python back end or the sign-on provider may take over a login, which is then refused."`
 	SharedSecret   any           `arg:"sharedsecret" doc:"The password of the sharedsecret back end."`
 	TokenExpire    time.Duration `arg:"token_expire" default:"43200" doc:"How long a login lasts."`
 	ExpireOverride any           `arg:"token_expire_user_override" doc:"True, or lists of users by back end: who may choose token_expire when logging in."`
@@ -43,7 +43,7 @@ type ServerOptions struct {
 	Chain          string      `arg:"ssl_chain" doc:"PEM file of intermediate certificates."`
 	DisableTLS     bool        `arg:"disable_ssl" default:"False" doc:"Serve plain HTTP."`
 	RootPrefix     string      `arg:"root_prefix" default:"/" doc:"Path below which every route lies."`
-	PublicURL      string      `arg:"public_url" doc:"Address of the API's root as a browser reaches it, for run.url. The default is the address that is listened on."`
+	PublicURL      string      `arg:"public_url" doc:"Address of the API's root as a browser reaches it, for run.url and single sign-on. The default is the address that is listened on."`
 	MaxBody        int64       `arg:"max_request_body_size" default:"1048576" doc:"Most bytes in a request's body, up to 16 MiB."`
 	WebhookURL     string      `arg:"webhook_url" default:"/hook" doc:"Path below which webhooks are received."`
 	OpenWebhooks   bool        `arg:"webhook_disable_auth" default:"False" doc:"Take webhooks from anyone, on the paths that have no secret."`

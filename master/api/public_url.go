@@ -25,11 +25,19 @@ func (c *Config) RunPages() string {
 	if c == nil {
 		return ""
 	}
-	root := strings.TrimRight(c.PublicURL, "/")
-	if root == "" {
-		root = c.ownURL()
+	return c.publicRoot() + "/console/#/runs/"
+}
+
+// publicRoot returns the address of the API's root as a browser reaches it. A request's headers have no say in it.
+func (c *Config) publicRoot() string {
+	if c.PublicURL == "" {
+		return c.ownURL()
 	}
-	return root + "/console/#/runs/"
+	return strings.TrimRight(c.PublicURL, "/")
+}
+
+func (c *Config) isPublicOverTLS() bool {
+	return strings.HasPrefix(strings.ToLower(c.publicRoot()), "https:")
 }
 
 // ownURL returns the address at which the API listens, with the machine's name in place of a wildcard.

@@ -25,7 +25,7 @@ var layers = []layer{
 	{"test": "bench chaos e2e layout"},
 	{"cmd": "natron cmdtest internal/cli internal/check internal/catalog internal/dev internal/output internal/generate"},
 	{"examples": "."},
-	{"master": ". api api/acl api/console backup cluster rpc " +
+	{"master": ". api api/acl api/console api/signon backup cluster rpc " +
 		"connect connect/mqtt/mosquittotest connect/drivers " +
 		"salt salt/connlimit salt/clients salt/salttest salt/zmtp salt/publisher salt/pack salt/crypt salt/guards salt/takeover salt/requests " +
 		"intake keys mine peer uploads pillars submit localjobs events credentials retention schedules extensions reactions simulation refresh views metrics disk"},

@@ -241,6 +241,9 @@ func withoutLogins(opts *value.Dict) *value.Dict {
 	if server := opts.Dict("rest_cherrypy"); server != nil {
 		server.Delete("webhook_secret")
 	}
+	if signOn := opts.Dict("external_auth").Dict("oidc"); signOn != nil {
+		signOn.Delete("^client_secret")
+	}
 	return opts
 }
 

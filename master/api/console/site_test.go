@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -29,9 +30,11 @@ type site struct {
 	link, address, token string
 }
 
-func startSite(t *testing.T) *site {
+// startSite takes further lines of configuration.
+func startSite(t *testing.T, conf ...string) *site {
 	s := &site{T: t, tree: t.TempDir()}
 	s.must(os.CopyFS(s.tree, os.DirFS("testdata/tree")))
+	s.must(os.WriteFile(filepath.Join(s.tree, "test.conf"), []byte(strings.Join(conf, "\n")), 0o600))
 	ctx, stop := context.WithCancel(context.Background())
 	printed, out := io.Pipe()
 	ended := make(chan struct{})

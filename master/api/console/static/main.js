@@ -81,7 +81,7 @@ async function askForLogin(notice) {
   document.title = "Sign in · Natron";
   fill(document.body);
   try {
-    fill(document.body, loginPage(await api.backends(), notice, enter));
+    fill(document.body, loginPage(await api.loginMethods(), notice, enter));
   } catch (error) {
     showFailure(error);
   }

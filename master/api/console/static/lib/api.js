@@ -102,8 +102,8 @@ const timeOf = (stamp) => (stamp ? Date.parse(stamp) : 0);
 /** @param {any} timed a run or a step */
 const withTimes = (timed) => ({ ...timed, started: timeOf(timed.started), ended: timeOf(timed.ended) });
 
-/** @type {() => Promise<string[]>} */
-export const backends = () => ask("console/api/backends");
+/** @type {() => Promise<T.LoginMethods>} */
+export const loginMethods = () => ask("login/methods");
 
 /** @type {(credentials: {eauth: string, username: string, password: string}) => Promise<unknown>} */
 export const login = (body) => ask("login", { body });

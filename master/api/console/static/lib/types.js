@@ -56,4 +56,6 @@
 /** @typedef {{id: string, connected: boolean, os: string, address: string, kind: string}} Minion */
 /** @typedef {{id: string, pub: string, fingerprint: string, kind: string}} PendingKey */
 
+/** @typedef {{password: string[], oidc: {label: string, url: string} | null}} LoginMethods */
+
 export {};

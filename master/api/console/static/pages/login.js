@@ -1,4 +1,4 @@
-// Signing in, with a password or with an API token.
+// Signing in, at the provider of single sign-on, with a password or with an API token.
 
 import * as api from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
@@ -9,18 +9,28 @@ import { explain } from "../ui/states.js";
 const labels = { file: "Password", sharedsecret: "Shared secret", token: "API token" };
 
 /**
- * @param {string[]} backends those of external_auth
+ * Begins single sign-on, which comes back to the page that the address names now.
+ * @param {string} url
+ */
+function leaveFor(url) {
+  location.assign(`${url}?to=${encodeURIComponent(location.hash)}`);
+}
+
+/**
+ * @param {import("../lib/types.js").LoginMethods} methods those of external_auth
  * @param {string} notice why signing in is needed again, or ""
  * @param {() => Promise<void>} enter opens the console, or rejects
  */
-export function loginPage(backends, notice, enter) {
-  const ways = [...backends, "token"];
+export function loginPage({ password, oidc }, notice, enter) {
+  const ways = [...password, "token"];
   let way = ways[0];
   const user = h("input", { name: "username", autocomplete: "username", autocapitalize: "off", required: true });
   const secret = h("input", { name: "password", type: "password", required: true });
   const [choices, fields] = [h("div", "choices"), h("div", "stack")];
   const message = h("div", { role: "alert" }, notice && h("p", "callout wait", notice));
-  const submit = h("button", { class: "button primary", type: "submit" }, "Sign in");
+  const submit = h("button", { class: oidc ? "button" : "button primary", type: "submit" }, "Sign in");
+
+  const signOn = oidc && h("button", { class: "button primary", type: "button", onclick: () => leaveFor(oidc.url) }, `Sign in with ${oidc.label}`);
 
   /** @param {string} chosen */
   const choose = (chosen) => {
@@ -50,6 +60,8 @@ export function loginPage(backends, notice, enter) {
     submit.ariaBusy = null;
   };
   choose(way);
-  const form = h("form", { class: "card stack", method: "post", onsubmit }, ways.length > 1 && choices, message, fields, submit);
+  requestAnimationFrame(() => signOn?.focus());
+  const others = [ways.length > 1 && choices, message, fields, submit];
+  const form = h("form", { class: "card stack", method: "post", onsubmit }, signOn, signOn && h("p", "or", "or"), ...others);
   return h("main", "login", h("img", { src: "mark.svg", alt: "", width: 44, height: 44 }), h("h1", "", "Sign in to Natron"), form);
 }
