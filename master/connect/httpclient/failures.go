@@ -1,4 +1,4 @@
-package httpsink
+package httpclient
 
 import (
 	"cmp"
@@ -22,7 +22,7 @@ const maxRetryAfter = time.Hour
 
 // verdict returns nil for a delivery. Only a status that blames the body is a refusal: a wrong URL, method or credential
 // hits every event, and those must wait for the correction.
-func (s *sink) verdict(response *http.Response, answer string) error {
+func (c *Client) verdict(response *http.Response, answer string) error {
 	code := response.StatusCode
 	if code >= 200 && code < 300 {
 		return nil
@@ -37,10 +37,10 @@ func (s *sink) verdict(response *http.Response, answer string) error {
 			return err
 		}
 		// Go's server and nginx say so with a 400.
-		if s.address.Scheme == "http" && strings.Contains(answer, "HTTP request") && strings.Contains(answer, "HTTPS") {
+		if c.address.Scheme == "http" && strings.Contains(answer, "HTTP request") && strings.Contains(answer, "HTTPS") {
 			return fmt.Errorf("%w: url should begin with https://", err)
 		}
-		if reason := s.excerpt(answer); reason != "" {
+		if reason := c.excerpt(answer); reason != "" {
 			err = fmt.Errorf("%w: %s", err, reason)
 		}
 		return &connect.RefusedError{Err: err}
@@ -68,23 +68,23 @@ func retryAfter(header http.Header, now time.Time) time.Duration {
 }
 
 // failure words the error of a request that got no answer. It wraps nothing that holds the URL.
-func (s *sink) failure(ctx context.Context, err error) error {
+func (c *Client) failure(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if withURL := new(url.Error); errors.As(err, &withURL) {
 		if withURL.Timeout() {
-			return fmt.Errorf("the server did not answer in time (timeout is %s)", s.client.Timeout)
+			return fmt.Errorf("the server did not answer in time (timeout is %s)", c.client.Timeout)
 		}
 		err = withURL.Err
 	}
-	return fmt.Errorf("the request failed: %s", s.excerpt(err.Error()))
+	return fmt.Errorf("the request failed: %s", c.excerpt(err.Error()))
 }
 
 // excerpt returns the beginning of a text from elsewhere, on one line and without secrets.
-func (s *sink) excerpt(text string) string {
+func (c *Client) excerpt(text string) string {
 	const longest = 300
-	words := strings.FieldsFunc(s.secrets.Replace(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	words := strings.FieldsFunc(c.secrets.Replace(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	line := strings.Join(words, " ")
 	return strings.ToValidUTF8(line[:min(len(line), longest)], "")
 }
