@@ -141,6 +141,9 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 		return nil, err
 	}
 	scheduler := schedules.New(functions.Schedule, st, s.jobs, host, t.tasks, log)
+	if s.Connections, err = t.newConnections(s, host); err != nil {
+		return nil, err
+	}
 	beginThorium, err := reactions.NewThorium(functions, engines, t.tasks, log)
 	if err != nil {
 		return nil, err
@@ -168,6 +171,7 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	st.Go(s.Reactions.Begin)
 	st.Go(extensions.New(returners, engines, st, host, t.tasks, log).Begin)
 	st.Go(beginThorium)
+	st.Go(s.Connections.Begin)
 	st.Go(s.Credentials.RemoveExpired)
 	return s, st.View(s.listeners.Set)
 }

@@ -126,7 +126,7 @@ func (p *process) lead(t *term) error {
 	if p.fleet.PresenceEvents {
 		s.Keys.AnnouncePresence(p.fleet.LoopInterval, s.jobs.Connected)
 	}
-	gauges := &metrics.Leader{Store: t.store, Jobs: s.jobs, Events: s.Events, MaxStorage: int64(p.fleet.MaxStorage)}
+	gauges := &metrics.Leader{Store: t.store, Jobs: s.jobs, Events: s.Events, Connections: s.Connections, MaxStorage: int64(p.fleet.MaxStorage)}
 	t.store.Go(func(tx *store.Tx) {
 		tx.After(func() { p.metrics.Attach(t.ctx, gauges) })
 		tx.After(t.ready)

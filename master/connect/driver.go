@@ -48,10 +48,7 @@ type opener[C any] func(context.Context, Setup) (C, error)
 // lasts until the connection is closed, so open sets its own time limit for reaching the server.
 func NewDriver[C, O any](name string, open func(context.Context, Setup, O) (C, error)) Driver[C] {
 	bind := func(given *value.Dict) (opener[C], error) {
-		options, err := fn.Bind[O](fn.Args{Keywords: given})
-		if checker, ok := any(&options).(Checker); ok && err == nil {
-			err = checker.Check()
-		}
+		options, err := bindChecked[O](given)
 		return func(ctx context.Context, setup Setup) (C, error) { return open(ctx, setup, options) }, err
 	}
 	return Driver[C]{Name: name, Params: fn.Params[O], bind: bind}

@@ -38,7 +38,7 @@ type Event struct {
 	Record *record.Record
 }
 
-// AppendJSON appends the event as `natron event listen` prints it in JSON.
+// AppendJSON appends the event as `natron event tail` prints it in JSON.
 func (e Event) AppendJSON(b []byte) []byte {
 	return value.JSON{Compact: true}.Append(b, e.Document())
 }

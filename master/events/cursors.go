@@ -55,13 +55,13 @@ func (s *Service) Subscribers(ctx context.Context) ([]wire.Subscriber, error) {
 		}
 	})
 	for i := 0; i < len(all) && err == nil; i++ {
-		err = s.findUnread(ctx, &all[i])
+		err = s.FindUnread(ctx, &all[i])
 	}
 	return all, err
 }
 
-// findUnread fills in what lies between a subscriber's position and the end of the log.
-func (s *Service) findUnread(ctx context.Context, sub *wire.Subscriber) error {
+// FindUnread fills in what lies between a subscriber's position and the end of the log.
+func (s *Service) FindUnread(ctx context.Context, sub *wire.Subscriber) error {
 	end := s.store.Latest()
 	sub.Behind = end - min(sub.After, end)
 	for sub.Lost < sub.Behind {

@@ -54,7 +54,7 @@ func (s *Service) Follow(ctx context.Context, cursor wire.Cursor) (wire.Page, er
 
 // Next returns the next events. The cursor is the subscriber's own, so one that stalls costs the master nothing.
 func (s *Service) Next(ctx context.Context, cursor wire.Cursor) (page wire.Page, err error) {
-	chosen, err := s.eventFilter(cursor)
+	chosen, err := NewFilter(s.store, cursor)
 	if err != nil {
 		return page, err
 	}
@@ -104,7 +104,7 @@ func (s *Service) Next(ctx context.Context, cursor wire.Cursor) (page wire.Page,
 				page.Ended = true
 				return page, nil
 			}
-			if event, ok := chosen(r); ok {
+			if event, ok, _ := chosen(r); ok {
 				page.Events = append(page.Events, event)
 				size += len(event.Tag) + wire.Size(event.Data)
 			}
@@ -122,9 +122,12 @@ func pollTimeout(until int64) (timeout time.Duration, passed bool) {
 	return min(left, wire.PollTimeout), false
 }
 
-// eventFilter returns what picks a cursor's events. A condition sees them masked, so that it cannot probe a secret, and
-// an event for which it cannot be evaluated does not match.
-func (s *Service) eventFilter(cursor wire.Cursor) (func(*record.Record) (wire.Logged, bool), error) {
+// Filter returns a record's event, masked, and whether it is wanted. One for which the condition fails is not.
+type Filter func(*record.Record) (event wire.Logged, ok bool, err error)
+
+// NewFilter returns what picks a cursor's events. A condition sees them masked, so that it cannot probe a secret. The
+// store is not used before the filter is.
+func NewFilter(st *store.Store, cursor wire.Cursor) (Filter, error) {
 	var where *condition.Expr
 	if cursor.Where != "" {
 		var err error
@@ -132,27 +135,27 @@ func (s *Service) eventFilter(cursor wire.Cursor) (func(*record.Record) (wire.Lo
 			return nil, fmt.Errorf("the condition %w", err)
 		}
 	}
-	return func(r *record.Record) (event wire.Logged, ok bool) {
+	return func(r *record.Record) (event wire.Logged, ok bool, err error) {
 		if tag := r.Tag(); tag == "" || cursor.Tag != "" && !glob.Match(cursor.Tag, tag) {
-			return event, false
+			return event, false, nil
 		}
 		if cursor.User != "" && !wire.MatchUser(cursor.User, r.By()) {
-			return event, false
+			return event, false, nil
 		}
 		event = r.Event()
 		event.Data = value.Mask(event.Data).(*value.Dict)
 		if where == nil {
-			return event, true
+			return event, true, nil
 		}
 		variables := value.NewDict("tag", event.Tag, "data", event.Data, "id", event.Sender, "user", event.User)
 		if where.Uses("grains") {
-			_ = s.store.View(func(state *store.State) { // a master that is stopping answers no request
+			_ = st.View(func(state *store.State) { // a master that is stopping answers no request
 				if known := state.Minions.Get(event.Sender); known != nil {
 					variables.Set("grains", value.Mask(known.Grains))
 				}
 			})
 		}
-		ok, _ = where.Bool(variables)
-		return event, ok
+		ok, err = where.Bool(variables)
+		return event, ok, err
 	}, nil
 }

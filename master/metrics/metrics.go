@@ -20,6 +20,7 @@ import (
 	"github.com/natronhq/natron/internal/tree/gitrepo"
 	"github.com/natronhq/natron/internal/version"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master/connect"
 	"github.com/natronhq/natron/master/events"
 	"github.com/natronhq/natron/orchestrate"
 )
@@ -64,10 +65,11 @@ func New(dataDir string) *Registry {
 
 // Leader is where the gauges of the shared state are read.
 type Leader struct {
-	Store      *store.Store
-	Jobs       *jobs.Service
-	Events     *events.Service
-	MaxStorage int64
+	Store       *store.Store
+	Jobs        *jobs.Service
+	Events      *events.Service
+	Connections *connect.Service
+	MaxStorage  int64
 }
 
 // Attach has the gauges read from a leader, until the context ends.
@@ -132,6 +134,9 @@ func (p *Registry) Scrape(ctx context.Context, ruleStatus func() (value.Box, err
 		return nil, err
 	}
 	if err := leader.describeSubscribers(ctx, &e); err != nil {
+		return nil, err
+	}
+	if err := leader.describeConnections(ctx, &e); err != nil {
 		return nil, err
 	}
 	rules, err := ruleStatus()

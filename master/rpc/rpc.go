@@ -10,6 +10,7 @@ import (
 	"github.com/natronhq/natron/internal/tree/top"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/backup"
+	"github.com/natronhq/natron/master/connect"
 	"github.com/natronhq/natron/master/credentials"
 	"github.com/natronhq/natron/master/events"
 	"github.com/natronhq/natron/master/intake"
@@ -40,6 +41,7 @@ type Services struct {
 	Views       *views.Service
 	Credentials *credentials.Service
 	Backup      *backup.Service
+	Connections *connect.Service
 	Status      func(context.Context) (wire.ClusterStatus, error)
 	// TreeOptions are the master's options that minions render with.
 	TreeOptions *value.Dict
@@ -87,6 +89,7 @@ func Register(server *bus.Server, s *Services) {
 	bus.Handle(server, wire.Forget, bus.Commands, forAudience(s.Events.Forget))
 	bus.Handle(server, wire.Bookmarks, bus.Commands, forAudience(s.Events.Bookmarks))
 	bus.Handle(server, wire.Subscribers, bus.Commands, withoutRequest(s.Events.Subscribers))
+	bus.Handle(server, connect.StatusMethod, bus.Commands, withoutRequest(s.Connections.Status))
 	bus.Handle(server, wire.Why, bus.Commands, forAudience(s.Events.Why))
 
 	bus.Handle(server, wire.RuleStatus, bus.Commands, forAudience(s.Reactions.Status))

@@ -1,0 +1,23 @@
+package master
+
+import (
+	"context"
+
+	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/master/connect"
+	"github.com/natronhq/natron/master/connect/drivers"
+	"github.com/natronhq/natron/minion/runtime"
+)
+
+// newConnections reads and checks the options of the connections. Nothing is opened before this member leads.
+func (t *term) newConnections(s *services, host *runtime.Host) (*connect.Service, error) {
+	sinks, err := connect.ReadSinks(t.config.Files, drivers.Sinks())
+	if err != nil {
+		return nil, err
+	}
+	resolve := func(ctx context.Context, address string) (any, error) {
+		return host.Env("", "").Call(ctx, "sdb.get", fn.Call(address))
+	}
+	master := connect.Master{ID: t.config.ID, Store: t.store, Events: s.Events, Resolve: resolve, Tasks: t.tasks, Log: t.log}
+	return connect.New(master, sinks)
+}
