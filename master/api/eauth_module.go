@@ -49,7 +49,7 @@ func (c *Config) checkModule(name string) error {
 		return err
 	}
 	if err := runtime.CheckModule(&c.master.Common, site, "auth", name); err != nil {
-		return fmt.Errorf("Natron lacks this back end; it has sharedsecret and file, and API tokens; %w", err)
+		return fmt.Errorf("Natron lacks this back end; it has sharedsecret, file and oidc, and API tokens; %w", err)
 	}
 	return nil
 }

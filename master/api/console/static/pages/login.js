@@ -30,7 +30,8 @@ export function loginPage({ password, oidc }, notice, enter) {
   const message = h("div", { role: "alert" }, notice && h("p", "callout wait", notice));
   const submit = h("button", { class: oidc ? "button" : "button primary", type: "submit" }, "Sign in");
 
-  const signOn = oidc && h("button", { class: "button primary", type: "button", onclick: () => leaveFor(oidc.url) }, `Sign in with ${oidc.label}`);
+  const signOn =
+    oidc && h("button", { class: "button primary", type: "button", onclick: () => leaveFor(oidc.url) }, `Sign in with ${oidc.label}`);
 
   /** @param {string} chosen */
   const choose = (chosen) => {
