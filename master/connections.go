@@ -15,9 +15,18 @@ func (t *term) newConnections(s *services, host *runtime.Host) (*connect.Service
 	if err != nil {
 		return nil, err
 	}
+	sources, err := connect.ReadSources(t.config.Files, drivers.Sources())
+	if err != nil {
+		return nil, err
+	}
 	resolve := func(ctx context.Context, address string) (any, error) {
 		return host.Env("", "").Call(ctx, "sdb.get", fn.Call(address))
 	}
-	master := connect.Master{ID: t.config.ID, Store: t.store, Events: s.Events, Resolve: resolve, Tasks: t.tasks, Log: t.log}
-	return connect.New(master, sinks)
+	master := connect.Master{ID: t.config.ID, Store: t.store, Events: s.Events, Intake: s.Intake, Resolve: resolve, Tasks: t.tasks, Log: t.log}
+	service, err := connect.New(master, sinks)
+	if err != nil {
+		return nil, err
+	}
+	service.AddSources(sources)
+	return service, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/events"
+	"github.com/natronhq/natron/master/intake"
 )
 
 // Master is what connections need of the master that they run in.
@@ -18,6 +19,7 @@ type Master struct {
 	ID      string
 	Store   *store.Store
 	Events  *events.Service
+	Intake  *intake.Service
 	Resolve Resolver
 	Tasks   *tasks.Group
 	Log     *slog.Logger
@@ -31,6 +33,7 @@ func (m Master) setup(kind, name string) Setup {
 // Service runs the connections of one term, once this member leads.
 type Service struct {
 	master  Master
+	sources []*sourceRunner
 	sinks   []*sinkRunner
 	cursors *cursors
 	// healths has that of every source and sink. It does not change after the term has begun.
@@ -53,6 +56,13 @@ func New(master Master, sinks SinkConfig) (*Service, error) {
 	return s, nil
 }
 
+// AddSources has the service run sources too. It is called before Begin.
+func (s *Service) AddSources(sources SourceConfig) {
+	for _, e := range sources.entries {
+		s.sources = append(s.sources, newSourceRunner(s.master, e, s.track(SourceKind, e.name, e.endpoint.Driver())))
+	}
+}
+
 // track adds a connection to those that Status lists.
 func (s *Service) track(kind, name, driver string) *health {
 	h := newHealth(kind, name, driver)
@@ -60,8 +70,11 @@ func (s *Service) track(kind, name, driver string) *health {
 	return h
 }
 
-// Begin starts the sinks after the commit.
+// Begin starts the sources and the sinks after the commit.
 func (s *Service) Begin(tx *store.Tx) {
+	for _, r := range s.sources {
+		tx.After(func() { s.master.Tasks.Go("source "+r.name, r.run) })
+	}
 	for _, r := range s.sinks {
 		r.cursor.open(tx, r.options)
 		tx.After(func() { s.master.Tasks.Go("sink "+r.name, r.run) })

@@ -187,7 +187,9 @@ func (r *sinkRunner) choose(entry *record.Record) (Event, bool) {
 	}
 	event, ok, err := r.filter(entry)
 	if err != nil {
-		r.health.update(func(s *Status) { s.setError(fmt.Errorf("the event %d was not sent, since when failed: %w", entry.Seq, err)) })
+		r.health.update(func(s *Status) {
+			s.setError(fmt.Errorf("the event %d was not sent, since when failed: %w", entry.Seq, err))
+		})
 	}
 	return Event{Logged: event, Record: entry}, ok
 }

@@ -19,7 +19,7 @@ const (
 	Starting State = "starting"
 	Up       State = "up"
 	Down     State = "down"
-	// Throttled is a sink whose server has asked it to wait.
+	// Throttled is a sink whose server has asked it to wait, or a source that waits for room in the master's store.
 	Throttled State = "throttled"
 	// Removed is a sink that has a cursor, and is no longer configured.
 	Removed State = "removed"
