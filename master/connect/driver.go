@@ -10,6 +10,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 )
 
@@ -23,6 +24,8 @@ type Setup struct {
 	Log *slog.Logger
 	// Store is for reading. It is nil in the contract tests.
 	Store *store.Store
+	// Selects applies a sink's tag and when to a record, for a driver with Records. It is nil if the sink has neither.
+	Selects func(*record.Record) bool
 }
 
 // Checker is implemented by a driver's options if they have rules beyond their types. Check is called when the
@@ -38,7 +41,10 @@ type Driver[C any] struct {
 	Name string
 	// Params describes the options.
 	Params func() []fn.Param
-	bind   func(options *value.Dict) (opener[C], error)
+	// Records is set by a sink that needs more than the events which tag and when choose. It is then sent each record for
+	// which this is true. One that is no event has an empty tag.
+	Records func(*record.Record) bool
+	bind    func(options *value.Dict) (opener[C], error)
 }
 
 type opener[C any] func(context.Context, Setup) (C, error)

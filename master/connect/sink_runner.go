@@ -74,7 +74,7 @@ func (r *sinkRunner) run() {
 func (r *sinkRunner) serve(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	sink, err := r.endpoint.Open(ctx, r.master.setup(SinkKind, r.name), r.master.Resolve)
+	sink, err := r.endpoint.Open(ctx, r.setup(), r.master.Resolve)
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (r *sinkRunner) fill(ctx context.Context) error {
 			return err
 		}
 		for _, entry := range records {
-			if event, ok := r.choose(entry); ok {
+			if event, ok := r.take(entry); ok {
 				r.pending = append(r.pending, event)
 				size += wire.Size(event.Data)
 			}

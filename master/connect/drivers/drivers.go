@@ -6,6 +6,7 @@ import (
 	"github.com/natronhq/natron/master/connect/httpsink"
 	"github.com/natronhq/natron/master/connect/kafka"
 	"github.com/natronhq/natron/master/connect/mqtt"
+	"github.com/natronhq/natron/master/connect/otlp"
 	"github.com/natronhq/natron/master/connect/postgres"
 )
 
@@ -15,6 +16,7 @@ func Sinks() []connect.Driver[connect.Sink] {
 		connect.NewDriver("http", httpsink.Open),
 		connect.NewDriver("kafka", kafka.OpenSink),
 		connect.NewDriver("mqtt", mqtt.OpenSink),
+		otlp.Driver(),
 		connect.NewDriver("postgres", postgres.Open),
 	}
 }
