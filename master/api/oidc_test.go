@@ -382,11 +382,15 @@ func TestSignOnThroughAProxyToACluster(t *testing.T) {
 
 func TestTheClientSecretShowsNowhere(t *testing.T) {
 	p := startProvider(t, (*httptest.Server).Start)
-	s := startSite(t, p.config("^client_secret: a-secret-that-is-wrong"), nil)
+	s := startSite(t, "pillar_opts: True\n"+p.config("^client_secret: a-secret-that-is-wrong"), []string{"web1"})
 	page := newBrowser(t).signOn(s, p, ann()).is(503)
 	s.logs("invalid_client", "check ^client_id and ^client_secret")
 	admin := s.login("admin")
 	options := s.do(admin, "POST /", "client=runner&fun=config.get&arg=external_auth").is(200)
+	pillar := s.do(admin, "POST /", "client=local&tgt=web1&fun=pillar.keys&arg=master:external_auth:oidc").is(200, "^client_id")
+	if strings.Contains(pillar.text, "^client_secret") {
+		t.Errorf("a minion's pillar has %s", pillar.text)
+	}
 	if all := page.text + s.log.String() + options.text; strings.Contains(all, "a-secret-that-is-wrong") {
 		t.Errorf("the secret is in %s", all)
 	}
@@ -421,5 +425,17 @@ func TestSignOnOptions(t *testing.T) {
 		if (err == nil) != (want == "") || !strings.Contains(cmp.Or(err, errors.New("")).Error(), want) {
 			t.Errorf("%s: got %v, want %q", settings, err, want)
 		}
+	}
+}
+
+func TestALoginOutlivesARestartButNotItsClient(t *testing.T) {
+	p := startProvider(t, (*httptest.Server).Start)
+	s := startSite(t, p.config(), nil)
+	token, conf := newBrowser(t).signOn(s, p, ann()).is(303).session(), string(must(os.ReadFile(filepath.Join(s.tree, "api.conf"))))
+	for id, status := range map[string]int{"natron": 200, "another": 401} {
+		s.stopMaster()
+		s.write("api.conf", strings.Replace(conf, "^client_id: natron", "^client_id: "+id, 1))
+		s.startMaster()
+		s.do(token, "GET /runs", "").is(status)
 	}
 }
