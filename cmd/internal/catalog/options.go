@@ -94,6 +94,7 @@ func optionsPage() string {
 	}
 	b.WriteString("\n## rest_cherrypy\n\nThese set up the [HTTP API](../api.md).\n" + paramTable("Option", fn.Params[api.ServerOptions]()))
 	b.WriteString(paramTable("external_auth: file", prefixed("^", fn.Params[api.FileOptions]())))
+	b.WriteString(paramTable("external_auth: oidc", prefixed("^", fn.Params[api.OIDCOptions]())))
 	b.WriteString("\n## Cloud\n\nThese go in the [cloud files](../cloud.md).\n")
 	b.WriteString(paramTable("Option", slices.Concat(fn.Params[cloud.Options](), fn.Params[saltify.Options]())))
 	b.WriteString(paramTable("DigitalOcean", slices.Concat(fn.Params[digitalocean.Account](), fn.Params[digitalocean.Options]())))
