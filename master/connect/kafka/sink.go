@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -57,11 +59,10 @@ func OpenSink(ctx context.Context, _ connect.Setup, options SinkOptions) (_ conn
 	if err != nil {
 		return nil, err
 	}
-	// The producer is idempotent, so its retries neither repeat nor reorder. Since nothing is sent before Flush, a record that a
-	// broker refuses takes all later ones of its partition with it.
+	// The producer is idempotent, so its retries neither repeat nor reorder.
 	s.client, err = options.newClient(kgo.DefaultProduceTopic(options.Topic), kgo.RequiredAcks(kgo.AllISRAcks()), kgo.ManualFlushing(),
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.ProducerBatchMaxBytes(limit),
-		kgo.RecordRetries(recordRetries), kgo.AllowIdempotentProduceCancellation())
+		kgo.RecordRetries(recordRetries), kgo.AllowIdempotentProduceCancellation(), kgo.WithHooks(&s.buffering))
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +109,19 @@ type sink struct {
 	// delivered has the seqs that the brokers have taken beyond an event that failed, so that they are not sent twice.
 	delivered map[uint64]bool
 	text      []byte
+	buffering responseGate
+	// knowsPartitions is set after the first record. Until then the client buffers in the background, where the gate has no effect.
+	knowsPartitions bool
+}
+
+// responseGate is a hook that holds back the brokers' answers while it is locked. A record that a broker refuses takes the later
+// ones of its partition with it, but only those that are buffered by then; any other would overtake it.
+type responseGate struct{ sync.Mutex }
+
+// OnBrokerRead implements kgo.HookBrokerRead.
+func (g *responseGate) OnBrokerRead(kgo.BrokerMetadata, int16, int, time.Duration, time.Duration, error) {
+	g.Lock()
+	defer g.Unlock()
 }
 
 func (s *sink) Send(ctx context.Context, events []connect.Event) (sent int, err error) {
@@ -120,6 +134,12 @@ func (s *sink) Send(ctx context.Context, events []connect.Event) (sent int, err 
 
 // produce sends the events that have not been delivered, and waits for all in-sync replicas.
 func (s *sink) produce(ctx context.Context, events []connect.Event) error {
+	if !s.knowsPartitions {
+		s.knowsPartitions = true
+		if err := s.produce(ctx, events[:1]); err != nil {
+			return err
+		}
+	}
 	type result struct {
 		seq uint64
 		err error
@@ -127,12 +147,14 @@ func (s *sink) produce(ctx context.Context, events []connect.Event) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	results, pending := make(chan result, len(events)), 0
+	s.buffering.Lock()
 	for _, event := range events {
 		if !s.delivered[event.Seq] {
 			s.client.Produce(ctx, s.recordOf(event), func(_ *kgo.Record, err error) { results <- result{event.Seq, err} })
 			pending++
 		}
 	}
+	s.buffering.Unlock()
 	if err := s.client.Flush(ctx); err != nil {
 		return fmt.Errorf("the brokers have not acknowledged: %w", err)
 	}
