@@ -37,6 +37,8 @@ var ErrGone = errors.New("the master is no longer at any of this minion's addres
 type Client struct {
 	masters *Masters
 	peer    Peer
+	// relay, if set, takes the place of all the rest.
+	relay Relay
 
 	// The rest is guarded by masters.mu.
 	link    *link
@@ -88,7 +90,11 @@ func (options ClientOptions) forList() MastersOptions {
 }
 
 // Close ends the connection, and the calls that are waiting.
-func (c *Client) Close() { c.masters.Close() }
+func (c *Client) Close() {
+	if c.relay == nil {
+		c.masters.Close()
+	}
+}
 
 // Address returns the master that is connected, or "".
 func (c *Client) Address() string {
@@ -107,6 +113,9 @@ func (c *Client) Identity() Identity {
 }
 
 func (c *Client) current() (l *link, gone bool, changed <-chan struct{}) {
+	if c.relay != nil {
+		return nil, false, nil
+	}
 	c.masters.mu.Lock()
 	defer c.masters.mu.Unlock()
 	return c.link, c.gone, c.changed
@@ -131,6 +140,9 @@ func (e *RemoteError) Is(target error) bool { return e.notFound && target == fs.
 
 // Call makes a request, and repeats it until a master answers or the context ends.
 func Call[Request, Reply any](ctx context.Context, c *Client, method wire.Method[Request, Reply], request Request) (reply Reply, err error) {
+	if c.relay != nil {
+		return callThrough(ctx, c.relay, method, request)
+	}
 	message, err := encodeRequest(method, request)
 	if err != nil {
 		return reply, err

@@ -1,4 +1,4 @@
-// Package client is how commands on a master's machine talk to it.
+// Package client is how commands talk to a master: over the bus on its machine, and through its HTTP API from anywhere.
 package client
 
 import (
@@ -18,7 +18,9 @@ import (
 // Client is a command's connection. Its requests outlast a restart of the master.
 type Client struct {
 	*bus.Client
-	Config *config.Master
+	// Config has only the timeout if Session is set, as it is for a connection through the HTTP API.
+	Config  *config.Master
+	Session *Session
 }
 
 // Dial signs in with the credential in the master's data folder. OnState may be nil; see bus.ClientOptions.
@@ -37,7 +39,7 @@ func Dial(cfg *config.Master, onState func(error)) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{conn, cfg}, nil
+	return &Client{Client: conn, Config: cfg}, nil
 }
 
 // User returns who runs this command, as Salt names them.
@@ -117,6 +119,12 @@ func (s *Sender) Send(ctx context.Context, events ...wire.Event) error {
 	}
 	s.next.Counter += uint64(len(events))
 	receipt, err := bus.Call(ctx, s.client.Client, wire.Send, batch)
+	if half := len(events) / 2; half > 0 && errors.Is(err, errTooLarge) {
+		if err := s.Send(ctx, events[:half]...); err != nil {
+			return err
+		}
+		return s.Send(ctx, events[half:]...)
+	}
 	for _, why := range receipt.Refused {
 		err = errors.Join(err, errors.New(why))
 	}

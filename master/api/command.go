@@ -37,6 +37,13 @@ func clientNames() (names []string) {
 
 func (c *Config) enables(client string) bool { return slices.Contains(c.Clients, client) }
 
+func (c *Config) checkEnabled(client string) error {
+	if !c.enables(client) {
+		return refuse(http.StatusBadRequest, "the client %s is disabled; add it to netapi_enable_clients", client)
+	}
+	return nil
+}
+
 // command is one chunk of what Salt calls lowstate.
 type command struct {
 	client clientType
@@ -46,6 +53,8 @@ type command struct {
 	fullReturn  bool
 	// wait, if not 0, bounds the wait for a function on the master.
 	wait time.Duration
+	// number is set if the caller may repeat the request.
+	number wire.Number
 
 	// The gate sets these. See wire.LimitedOrder.
 	caller   *caller
@@ -105,8 +114,8 @@ func (x *exchange) commandOf(chunk *value.Dict) (*command, error) {
 }
 
 func (c *command) read(chunk *value.Dict, form bool) error {
-	if _, several := value.Items(chunk.Get("fun")); several || strings.Contains(chunk.Str("fun"), ",") {
-		return errors.New("Natron lacks compound commands; send a list with one command for each function")
+	if err := refuseCompound(chunk.Get("fun")); err != nil {
+		return err
 	}
 	if text, ok := chunk.Get("kwarg").(string); ok && form {
 		chunk.Set("kwarg", yaml.Argument(text))
@@ -140,11 +149,24 @@ func (c *command) read(chunk *value.Dict, form bool) error {
 	} else {
 		keywords.Update(a.Rest)
 	}
-	if e, ok := keywords.Entry("password"); ok && keywords.Has("eauth") { // a login that was put among the arguments
-		keywords.Set("password", value.Marked(secretText(e), value.Secret))
-	}
+	hidePassword(keywords)
 	c.spec.Call = wire.CallOf(a.Fun, fn.Args{Positional: positional, Keywords: keywords})
 	return err
+}
+
+func refuseCompound(fun any) error {
+	text, _ := value.String(fun)
+	if _, several := value.Items(fun); several || strings.Contains(text, ",") {
+		return errors.New("Natron lacks compound commands; send a list with one command for each function")
+	}
+	return nil
+}
+
+// hidePassword makes a secret of a login that was put among a function's arguments.
+func hidePassword(keywords *value.Dict) {
+	if e, ok := keywords.Entry("password"); ok && keywords.Has("eauth") {
+		keywords.Set("password", value.Marked(secretText(e), value.Secret))
+	}
 }
 
 func (c *command) readLocal(rest *value.Dict) error {
@@ -164,13 +186,19 @@ func (c *command) readLocal(rest *value.Dict) error {
 			return fmt.Errorf("the subset is %d, want a number above 0", s.Subset)
 		}
 	}
+	s.Options = jobOptions(a.Rest)
+	return nil
+}
+
+// jobOptions returns those that a caller may give a job, or nil.
+func jobOptions(given *value.Dict) (options *value.Dict) {
 	for _, name := range []string{"ret", "ret_config", "ret_kwargs", "metadata"} {
-		if v := a.Rest.Get(name); value.Truth(v) {
-			s.Options = s.Options.Clone()
-			s.Options.Set(name, v)
+		if v := given.Get(name); value.Truth(v) {
+			options = options.Clone()
+			options.Set(name, v)
 		}
 	}
-	return nil
+	return options
 }
 
 // commandsOf reads the chunks of the body, each with some keys set as its route has them.

@@ -26,8 +26,9 @@ var admitted = map[string]string{
 	"GET /{$}": everyone, "GET /login": everyone, "POST /login": everyone, "POST /token": everyone,
 	"GET /healthz": everyone, "GET /readyz": everyone, "GET /openapi.yaml": everyone,
 	"GET /console/{path...}": everyone,
-	"GET /login/methods": everyone, "GET /login/oidc": everyone, "GET /login/oidc/callback": everyone, "POST /login/oidc/token": everyone,
-	"POST /logout": anyValid, "GET /console/api/session": anyValid,
+	"GET /login/methods":     everyone, "GET /login/oidc": everyone, "GET /login/oidc/callback": everyone, "POST /login/oidc/token": everyone,
+	"POST /cli/{method}": anyValid, // each method has a permission of its own, which remote_test.go crosses
+	"POST /logout":       anyValid, "GET /console/api/session": anyValid,
 	"POST /{$}": byClient, "POST /run": byClient,
 	"GET /minions": "operator", "GET /minions/{id}": "operator", "POST /minions": "operator",
 	"GET /jobs": "runner jobs", "GET /jobs/{jid}": "runner jobs", "GET /runs": "runner jobs", "GET /runs/{jid}": "runner jobs",

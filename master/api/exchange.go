@@ -31,6 +31,8 @@ type exchange struct {
 	caller *caller
 	// commands are those that the gate has authorised.
 	commands []*command
+	// remoteAnswer answers the request of a remote command that the gate has admitted.
+	remoteAnswer func() (any, error)
 	// raw is the body, once it has been read.
 	raw []byte
 }

@@ -11,3 +11,11 @@ func Patterns() (patterns []string) {
 
 // ClientNames returns every client type.
 var ClientNames = clientNames
+
+// RemoteMethods returns the requests that a remote command may make.
+func RemoteMethods() (names []string) {
+	for _, method := range remoteMethods() {
+		names = append(names, method.name)
+	}
+	return names
+}

@@ -197,8 +197,10 @@ func (x *exchange) authorise(c *command) (err error) {
 		}
 		x.caller = c.caller
 	}
-	if x.permission.salt && !x.config.enables(c.client.name) {
-		return refuse(http.StatusBadRequest, "the client %s is disabled; add it to netapi_enable_clients", c.client.name)
+	if x.permission.salt {
+		if err := x.config.checkEnabled(c.client.name); err != nil {
+			return err
+		}
 	}
 	c.spec.User = c.caller.name()
 	if c.spec.AnswersApproval() {
@@ -232,7 +234,8 @@ func (x *exchange) submit(c *command, trial bool) (wire.Started, error) {
 		return wire.Started{}, errNoLogin
 	}
 	decision, err := ask(x, wire.SubmitAs, wire.LimitedOrder{
-		Order: wire.Order{Number: newNumber(), Spec: c.spec}, Credential: c.caller.Hash, Anywhere: c.anywhere, Within: c.within, Trial: trial,
+		Order:      wire.Order{Number: cmp.Or(c.number, newNumber()), Spec: c.spec},
+		Credential: c.caller.Hash, Anywhere: c.anywhere, Within: c.within, Trial: trial,
 	})
 	switch {
 	case decision.Ended:

@@ -474,6 +474,25 @@ paths:
         '401': {$ref: '#/components/responses/Unauthorized'}
         '403': {$ref: '#/components/responses/Forbidden'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /cli/{method}:
+    post:
+      operationId: remoteCommand
+      summary: A request of a natron command after natron login. It needs the permission of the route that does the same.
+      description: The bodies are Natron's own messages, and may change between releases. Other programs use the other routes.
+      parameters:
+        - {name: method, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content: {application/cbor: {schema: {type: string, format: binary}}}
+      responses:
+        '200':
+          description: The reply.
+          content: {application/cbor: {schema: {type: string, format: binary}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /pause:
     post:
       operationId: pauseMaster

@@ -52,6 +52,8 @@ type Server struct {
 	throttle    throttle
 	// checking holds a place for each password that is being checked.
 	checking chan struct{}
+	// proofKey is a secret that all members of a cluster share, and that outlasts a restart.
+	proofKey string
 }
 
 // Start serves the API until stop is called, and does nothing for a nil configuration. The master's bus is listening
@@ -75,6 +77,7 @@ func Start(cfg *Config, process Process) (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
+	s.proofKey = string(sign(string(options.Key.Seed()), []byte("remote commands")))
 	listener, err := net.Listen("tcp", cfg.Address())
 	if err != nil {
 		return nil, cfg.master.Errorf("rest_cherrypy", "the API cannot listen: %w", err)

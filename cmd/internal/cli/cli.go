@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/natronhq/natron/bus/client"
 	"github.com/natronhq/natron/cmd/internal/output"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/version"
@@ -34,6 +33,7 @@ type app struct {
 	stdout, stderr io.Writer
 	configDir      string
 	logLevel       string
+	access         access
 }
 
 // exitCode ends a command that has already said what went wrong.
@@ -62,6 +62,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	}
 	root.SetArgs(append([]string{}, args...))
 	err := root.ExecuteContext(ctx)
+	err = a.access.finish(ctx, err)
 	var code exitCode
 	switch {
 	case err == nil:
@@ -81,6 +82,7 @@ func (a *app) root() *cobra.Command {
 		Short:         "Events, reactions, orchestrations and minions for Salt trees",
 		Example:       "  natron demo\n  natron exec '*' test.ping",
 		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: a.chooseMaster,
 	}
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
@@ -92,6 +94,7 @@ func (a *app) root() *cobra.Command {
 		a.eventCommand(), a.apiCommand(), a.devCommand(), a.demoCommand(),
 	)
 	root.AddCommand(slices.Concat(a.ruleCommands(), a.pauseCommands(), a.orchCommands(), a.cpCommands(), a.sshCommands(), a.cloudCommands(), a.clusterCommands())...)
+	root.AddCommand(a.loginCommands()...)
 	root.AddCommand(a.checkCommand(), a.configCommand())
 	for _, command := range append(root.Commands(), root) {
 		command.Version = version.Natron()
@@ -114,24 +117,4 @@ func (a *app) logger(cfg *config.Common) (*slog.Logger, error) {
 		return nil, err
 	}
 	return slog.New(handler), nil
-}
-
-// withClient runs f with a connection to the master on this machine.
-func (a *app) withClient(f func(*client.Client) error) error {
-	cfg, err := config.LoadMaster(config.Dir(a.configDir))
-	if err != nil {
-		return err
-	}
-	connected := true
-	c, err := client.Dial(cfg, func(err error) {
-		if connected && err != nil {
-			fmt.Fprintf(a.stderr, "%v; waiting for it\n", err)
-		}
-		connected = err == nil
-	})
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	return f(c)
 }

@@ -133,7 +133,7 @@ type execution struct {
 }
 
 // lackingExecFlags are those of Salt that Natron refuses by name.
-var lackingExecFlags = strings.Fields("module-executors executor-opts eauth make-token username password")
+var lackingExecFlags = strings.Fields("module-executors executor-opts")
 
 func (a *app) execCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -162,6 +162,7 @@ func (a *app) execCommand() *cobra.Command {
 	metadata := flags.String("metadata", "", "a value to keep with the job and its returns, for jobs.list_jobs to search")
 	returners, unparsed := returnerFlags(command), noParseFlag(command)
 	doc := flags.BoolP("doc", "d", false, "print the documentation of a module or function: -d [[TARGET] FUNCTION]")
+	a.eauthFlags(command, "a")
 	for _, name := range lackingExecFlags {
 		flags.Func(name, "", func(string) error { return fmt.Errorf("Natron lacks --%s", name) })
 		flags.Lookup(name).Hidden = true

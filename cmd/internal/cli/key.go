@@ -57,6 +57,7 @@ func (a *app) keyCommand() *cobra.Command {
 	flags.BoolVar(&k.all, "include-all", false, "also accept rejected keys, or reject accepted ones")
 	flags.StringVar(&k.dir, "gen-keys-dir", ".", "folder for the files of --gen-keys and --add-listener")
 	k.token.declare(flags)
+	a.eauthFlags(command, "")
 	actions := []keyAction{
 		{"list", "l", "the keys of a `state` (accepted, unaccepted, rejected, denied)", "list", k.show("key.list")},
 		{"print", "p", "the keys that match a `glob`", "print", k.show("key.print")},

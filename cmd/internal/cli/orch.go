@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -180,7 +182,10 @@ func (a *app) orchSteer(verb record.Verb, done, arguments, short string) *cobra.
 // awaitCancel waits for the end of a run that has been cancelled, and says so if only a person may bring that about.
 func (a *app) awaitCancel(ctx context.Context, c *client.Client, jid string) error {
 	run, err := bus.Call(ctx, c.Client, wire.ShowRun, wire.RunQuery{JID: jid, Brief: true})
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) {
+		fmt.Fprintln(a.stderr, "The run may not have ended yet: waiting for that needs the permission @jobs.")
+		return nil
+	} else if err != nil {
 		return err
 	}
 	if run.Status == record.Paused || run.Status == record.Waiting {

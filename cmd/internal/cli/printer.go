@@ -28,7 +28,7 @@ func isTerminal(stream any) bool {
 var flagAliases = map[string]string{
 	"output": "out", "output-indent": "out-indent", "output-file": "out-file", "output-file-append": "out-file-append",
 	"no-colour": "no-color", "force-colour": "force-color", "state_output": "state-output", "state_verbose": "state-verbose",
-	"batch": "batch-size", "documentation": "doc",
+	"batch": "batch-size", "documentation": "doc", "auth": "eauth", "external-auth": "eauth",
 }
 
 // printer gives a command Salt's output flags. The printer is ready when the command runs.
@@ -69,7 +69,7 @@ func (a *app) stateFlags(command *cobra.Command, p *output.Printer) (prepare fun
 		if command.Name() == "call" {
 			role = "minion"
 		}
-		files, err := config.Load(config.Dir(a.configDir), role)
+		files, err := a.outputConfig(role)
 		if err == nil {
 			options, err = config.Section[output.StateOptions](files)
 		}

@@ -30,6 +30,7 @@ func (a *app) runCommand() *cobra.Command {
 	command.Flags().VarP(seconds{new(time.Duration)}, "timeout", "t", "accepted for Salt's sake; a runner has no time limit")
 	doc := command.Flags().BoolP("doc", "d", false, "print the documentation of the runners that are named, or of all")
 	unparsed := noParseFlag(command)
+	a.eauthFlags(command, "a")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if *doc {
 			return a.printRunnerDocs(command.Context(), printer, value.Strings(args).Items)
