@@ -95,7 +95,11 @@ func workloadNames() (names []string) {
 	for _, w := range workloads {
 		names = append(names, w.name)
 	}
-	return append(names, "intake", "stored")
+	names = append(names, "intake", "stored")
+	for _, c := range connections {
+		names = append(names, c.name)
+	}
+	return names
 }
 
 func speed(ctx context.Context, out io.Writer, products []product, names []string) (err error) {
@@ -112,6 +116,9 @@ func speed(ctx context.Context, out io.Writer, products []product, names []strin
 	}
 	if err == nil && slices.Contains(names, "stored") {
 		err = compareStores(ctx, out, products[0], 100_000, 1_000_000)
+	}
+	if chosen := slices.DeleteFunc(slices.Clone(connections), func(c connection) bool { return !slices.Contains(names, c.name) }); err == nil && len(chosen) > 0 {
+		err = compareConnections(ctx, out, products[0], chosen, 300_000)
 	}
 	return err
 }
