@@ -61,7 +61,7 @@ func (c *cause) begin(kind, subject string) {
 }
 
 func (c *cause) beginEvent(r *record.Record) {
-	c.begin("event", r.Tag())
+	c.begin("event", withoutIDs(r.Tag()))
 	c.attributes = c.attributes.text("natron.tag", r.Tag()).text("natron.minion", r.Sender)
 }
 
@@ -99,6 +99,17 @@ func (c *cause) beginStep(r *record.Record, step *record.Step) {
 		c.parent = parent{span: stepKey(r, step.Child.Parent)}
 		c.attributes = c.attributes.number("natron.item", int64(step.Child.Index))
 	}
+}
+
+// withoutIDs replaces the parts of a tag that are numbers, such as a job's id, since back ends group spans by their names.
+func withoutIDs(tag string) string {
+	parts := strings.Split(tag, "/")
+	for i, part := range parts {
+		if part != "" && strings.Trim(part, "0123456789") == "" {
+			parts[i] = "*"
+		}
+	}
+	return strings.Join(parts, "/")
 }
 
 func masked(v any) string {
