@@ -301,6 +301,8 @@ paths:
       security: [{header: []}, {bearer: []}, {cookie: []}, {}]
       parameters:
         - {$ref: '#/components/parameters/signature'}
+        - {$ref: '#/components/parameters/standardSignature'}
+        - {$ref: '#/components/parameters/traceparent'}
         - {$ref: '#/components/parameters/delivery'}
       requestBody: {$ref: '#/components/requestBodies/Hook'}
       responses:
@@ -322,6 +324,8 @@ paths:
       parameters:
         - {name: path, in: path, required: true, description: "The rest of the tag, which may have slashes.", schema: {type: string}}
         - {$ref: '#/components/parameters/signature'}
+        - {$ref: '#/components/parameters/standardSignature'}
+        - {$ref: '#/components/parameters/traceparent'}
         - {$ref: '#/components/parameters/delivery'}
       requestBody: {$ref: '#/components/requestBodies/Hook'}
       responses:
@@ -685,7 +689,9 @@ components:
     drop: {name: drop, in: query, description: "Drop what was held.", schema: {type: boolean, default: false}}
     earliest: {name: limit, in: query, description: "How many of the earliest to list.", schema: {type: integer, minimum: 1, default: 1000}}
     signature: {name: X-Hub-Signature-256, in: header, description: "sha256= and the body's HMAC in hexadecimal, in place of a token.", schema: {type: string}}
-    delivery: {name: X-GitHub-Delivery, in: header, description: "An id that is stored once. Idempotency-Key, X-Gitea-Delivery and X-Delivery-Id serve too.", schema: {type: string}}
+    standardSignature: {name: webhook-signature, in: header, description: "The signatures of Standard Webhooks, with webhook-id and webhook-timestamp, in place of a token.", schema: {type: string}}
+    traceparent: {name: traceparent, in: header, description: "The W3C trace that the event belongs to.", schema: {type: string}}
+    delivery: {name: X-GitHub-Delivery, in: header, description: "An id that is stored once. webhook-id, Idempotency-Key, X-Gitea-Delivery and X-Delivery-Id serve too.", schema: {type: string}}
   requestBodies:
     Commands:
       required: true
@@ -711,7 +717,10 @@ components:
         application/x-yaml: {schema: {type: object, properties: {step: {type: string}, comment: {type: string}}}}
         application/x-www-form-urlencoded: {schema: {type: object, properties: {step: {type: string}, comment: {type: string}}}}
     Hook:
+      description: With the ce- headers of a CloudEvent in binary mode, the body may be of any type.
       content:
+        application/cloudevents+json: {schema: {type: object, required: [specversion, id, source, type]}}
+        application/cloudevents-batch+json: {schema: {type: array, maxItems: 1000, items: {type: object, required: [specversion, id, source, type]}}}
         application/json: {schema: {}}
         application/x-yaml: {schema: {}}
         application/x-www-form-urlencoded: {schema: {type: object}}
