@@ -151,6 +151,7 @@ func (c *checker) options(ctx context.Context, d *daemon, trees []*tree) {
 			return err
 		}))
 		c.api(d)
+		c.connections(d)
 	}
 	c.rules(ctx, d, trees)
 }
@@ -207,8 +208,9 @@ func (c *checker) setting(at Place, d *daemon, n *node) {
 		scheduled = runner
 	}
 	c.backgroundJobs(at, []*node{n}, scheduled)
+	resolvesSDB := d.role == "master" && (n.key == "sources" || n.key == "sinks")
 	n.walk(func(n *node) {
-		if strings.HasPrefix(n.text(), "sdb://") {
+		if strings.HasPrefix(n.text(), "sdb://") && !resolvesSDB {
 			c.add(Unjudged, at.at(n.line), Subject{"value", "sdb://"}, "sdb:// is resolved only by config.get and config.option, and not for Natron's own use")
 		}
 	})
