@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/connect"
 	"github.com/natronhq/natron/master/connect/mqtt/mosquittotest"
+	"github.com/natronhq/natron/master/connect/sinktest"
 )
 
 func openSink(t *testing.T, broker *mosquittotest.Broker) connect.Sink {
@@ -46,6 +47,24 @@ func seqsUpTo(t *testing.T, subscriber *mosquittotest.Subscriber, last string) s
 }
 
 func isRefusal(err error) bool { return errors.As(err, new(*connect.RefusedError)) }
+
+func TestSinkContract(t *testing.T) {
+	broker := mosquittotest.Start(t, "max_packet_size 2000")
+	subscriber := broker.Subscribe("site/#")
+	sinktest.Run(t, sinktest.Server{
+		Driver:  connect.NewDriver("mqtt", OpenSink),
+		Options: "{broker: '" + broker.URL() + "', prefix: site}",
+		Received: func() (events []wire.Logged) {
+			for _, m := range subscriber.Messages() {
+				events = append(events, sinktest.Parse(t, []byte(m.Payload)))
+			}
+			return events
+		},
+		Stop:  broker.Stop,
+		Start: broker.Restart,
+		Spoil: func(e *connect.Event) { e.Data.Set("text", strings.Repeat("x", 2000)) },
+	})
+}
 
 func TestBrokerTakesEveryTag(t *testing.T) {
 	broker := mosquittotest.Start(t)
