@@ -15,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/connect"
+	"github.com/natronhq/natron/master/connect/sinktest"
 )
 
 func openSink(t *testing.T, options SinkOptions) connect.Sink {
@@ -47,6 +48,25 @@ func sendAll(t *testing.T, sink connect.Sink, events []connect.Event) (refused [
 		events = events[sent:]
 	}
 	return refused
+}
+
+func TestSinkPassesTheContract(t *testing.T) {
+	server := startServer(t, kfake.SeedTopics(1, topic))
+	sinktest.Run(t, sinktest.Server{
+		Driver:  connect.NewDriver("kafka", OpenSink),
+		Options: fmt.Sprintf("{brokers: '%s', topic: %s}", server.Address, topic),
+		Received: func() (events []wire.Logged) {
+			records, err := server.Records(t.Context(), topic)
+			must(t, err)
+			for _, record := range records {
+				events = append(events, sinktest.Parse(t, record.Value))
+			}
+			return events
+		},
+		Stop:  server.Kill,
+		Start: func() { must(t, server.Restart()) },
+		Spoil: func(event *connect.Event) { event.Data.Set("text", incompressible(1<<20)) },
+	})
 }
 
 func TestRecordsHaveKeysAndHeadersAndWaitForAllReplicas(t *testing.T) {

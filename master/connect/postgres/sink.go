@@ -81,7 +81,7 @@ func Open(ctx context.Context, _ connect.Setup, options Options) (connect.Sink, 
 		return nil, err
 	}
 	table := qualifiedName(options.Schema, options.Table)
-	s := &sink{conn: conn, insert: fmt.Sprintf(insertEvents, table)}
+	s := &sink{conn: conn, table: table}
 	if err := prepareTable(ctx, conn, table); err != nil {
 		return nil, errors.Join(fmt.Errorf("table %s: %w", table, err), s.Close())
 	}
@@ -89,53 +89,43 @@ func Open(ctx context.Context, _ connect.Setup, options Options) (connect.Sink, 
 }
 
 type sink struct {
-	conn   *pgconn.PgConn
-	insert string
-	rows   []byte
+	conn *pgconn.PgConn
+	// table is quoted.
+	table string
+	// lacksCopy is set once the server has refused COPY as such, as it does for a table with row security.
+	lacksCopy bool
+	rows      []byte
 }
 
 func (s *sink) Send(ctx context.Context, events []connect.Event) (sent int, err error) {
 	return connect.SendInHalves(events, func(events []connect.Event) error {
-		s.encode(events)
-		return s.insertRows(ctx)
+		err := s.write(ctx, events)
+		if isAboutValue(err) {
+			return &connect.RefusedError{Err: err}
+		}
+		return err
 	})
 }
 
-// encode sets rows to a JSON list of the events.
-func (s *sink) encode(events []connect.Event) {
-	s.rows = append(s.rows[:0], '[')
-	for _, event := range events {
-		s.rows = append(event.AppendJSON(s.rows), ',')
-	}
-	s.rows[len(s.rows)-1] = ']'
-	replaceNUL(s.rows)
-}
-
-// replaceNUL turns each NUL in JSON text into U+FFFD, since neither text nor jsonb can hold one.
-func replaceNUL(text []byte) {
-	for {
-		at := bytes.IndexByte(text, '\\')
-		if at < 0 {
-			return
-		}
-		if bytes.HasPrefix(text[at:], []byte(`\u0000`)) {
-			copy(text[at:], `\ufffd`)
-		}
-		text = text[at+2:] // what is escaped may be a backslash
-	}
-}
-
-// insertRows runs one transaction in one round trip.
-func (s *sink) insertRows(ctx context.Context) error {
+// write stores events in one transaction. COPY costs the server half as much as an insert, but cannot skip a row that is there.
+func (s *sink) write(ctx context.Context, events []connect.Event) error {
+	const notSupported, uniqueViolation = "0A000", "23505"
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
+	if !s.lacksCopy {
+		s.rows = appendLines(s.rows[:0], events)
+		_, err := s.conn.CopyFrom(ctx, bytes.NewReader(s.rows), requireSync+"; "+fmt.Sprintf(copyEvents, s.table))
+		var failure *pgconn.PgError
+		if !errors.As(err, &failure) || failure.Code != notSupported && failure.Code != uniqueViolation {
+			return err
+		}
+		s.lacksCopy = failure.Code == notSupported
+	}
+	s.rows = appendList(s.rows[:0], events)
 	var batch pgconn.Batch
 	batch.ExecParams(requireSync, nil, nil, nil, nil)
-	batch.ExecParams(s.insert, [][]byte{s.rows}, nil, nil, nil)
+	batch.ExecParams(fmt.Sprintf(insertEvents, s.table), [][]byte{s.rows}, nil, nil, nil)
 	_, err := s.conn.ExecBatch(ctx, &batch).ReadAll()
-	if isAboutValue(err) {
-		return &connect.RefusedError{Err: err}
-	}
 	return err
 }
 

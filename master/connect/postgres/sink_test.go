@@ -16,6 +16,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/connect"
 	"github.com/natronhq/natron/master/connect/postgres/postgrestest"
+	"github.com/natronhq/natron/master/connect/sinktest"
 )
 
 // database is a test's view of the server, with the options of a sink that has a table of its own.
@@ -41,6 +42,7 @@ func TestSink(t *testing.T) {
 		}}
 	}
 	for name, test := range map[string]func(*database){
+		"the contract":                                    passesContract,
 		"a row has the event's fields":                    rowHasFields,
 		"a seq is stored once for each event that has it": seqOfAnotherLog,
 		"a user may only insert":                          insertOnly,
@@ -118,16 +120,42 @@ func event(seq uint64, data ...any) connect.Event {
 
 const columns = "seq bigint, time timestamptz, tag text, data jsonb, sender text, username text, cause bigint"
 
+func passesContract(d *database) {
+	d.open()
+	d.query("alter table TABLE_ add check (not data ? 'odd')")
+	sinktest.Run(d.T, sinktest.Server{
+		Driver: connect.NewDriver("postgres", Open),
+		Options: fmt.Sprintf("{host: %s, port: %d, database: %s, username: %s, password: %s, table: %s}",
+			d.options.Host, d.options.Port, d.options.Database, d.options.Username, d.options.Password, d.options.Table),
+		Received: func() (events []wire.Logged) {
+			for line := range strings.Lines(d.query("select to_json(event) from TABLE_ as event order by seq")) {
+				events = append(events, sinktest.Parse(d.T, []byte(line)))
+			}
+			return events
+		},
+		Stop:  d.server.Kill,
+		Start: func() { d.must(d.server.Restart()) },
+		Spoil: func(event *connect.Event) { event.Data.Set("odd", true) },
+	})
+	d.expect("select count(*) - count(distinct seq) from TABLE_", "0")
+}
+
 func rowHasFields(d *database) {
 	full := event(1, "a", int64(math.MaxInt64))
 	full.Sender, full.User, full.Cause = "web1", "ann", 9
 	odd := event(2, "k\x00", "\x00\xff\\u0000\\\x00😀\x7f", "n", value.NewList(math.NaN(), math.Inf(1), 1e308, 5e-324))
-	odd.Tag = "t\x00\xfe'"
+	odd.Tag, odd.User = "t\x00\xfe'", "a\t\r\n\\.\n\\N"
 	d.send(full, odd)
+	d.expect("select username from TABLE_ where seq = 2", odd.User)
+	const whole = "select event from TABLE_ as event order by seq"
+	copied := d.query(whole)
+	d.query("delete from TABLE_")
+	d.send(full, odd, odd) // a repeat takes the other way in
+	d.expect(whole, copied)
 	d.expect("select seq, time at time zone 'UTC', tag, data, sender, username, cause from TABLE_ where seq = 1",
 		`1|2023-11-14 22:13:20.000001|t|{"a": 9223372036854775807}|web1|ann|9`)
 	d.expect("select tag, data->>'k\ufffd', data->'n'->0, data->'n'->1, (data->'n'->2)::float8, num_nulls(sender, username, cause) from TABLE_ where seq = 2",
-		"t\ufffd\ufffd'|\ufffd\ufffd\\u0000\\\ufffd😀\x7f|null|null|1e+308|3")
+		"t\ufffd\ufffd'|\ufffd\ufffd\\u0000\\\ufffd😀\x7f|null|null|1e+308|2")
 }
 
 func seqOfAnotherLog(d *database) {
@@ -152,7 +180,9 @@ func insertOnly(d *database) {
 	d.query("grant insert on TABLE_ to writer")
 	d.send(event(1))
 	d.send(event(1), event(2))
-	d.expect("select count(*) from TABLE_", "2")
+	d.query("alter table TABLE_ enable row level security; create policy all_rows on TABLE_ for insert with check (true)")
+	d.send(event(2), event(3))
+	d.expect("select count(*) from TABLE_", "3")
 }
 
 func namesStayIdentifiers(d *database) {

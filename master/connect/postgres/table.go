@@ -16,6 +16,8 @@ const createTable = `create table if not exists %s (
 	seq bigint not null, time timestamptz not null, tag text not null, data jsonb not null,
 	sender text, username text, cause bigint, primary key (seq, time))`
 
+const copyEvents = `copy %s (seq, time, tag, data, sender, username, cause) from stdin`
+
 // insertEvents names no key after "on conflict", since that would need the right to select. prepareTable checks the key instead.
 const insertEvents = `insert into %s (seq, time, tag, data, sender, username, cause)
 	select * from jsonb_to_recordset($1::jsonb)
