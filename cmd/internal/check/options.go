@@ -210,7 +210,7 @@ func (c *checker) setting(at Place, d *daemon, n *node) {
 	c.backgroundJobs(at, []*node{n}, scheduled)
 	resolvesSDB := d.role == "master" && (n.key == "sources" || n.key == "sinks")
 	n.walk(func(n *node) {
-		if strings.HasPrefix(n.text(), "sdb://") && !resolvesSDB {
+		if strings.HasPrefix(n.text(), "sdb://") && !resolvesSDB && n.key != "^client_secret" {
 			c.add(Unjudged, at.at(n.line), Subject{"value", "sdb://"}, "sdb:// is resolved only by config.get and config.option, and not for Natron's own use")
 		}
 	})
