@@ -198,3 +198,18 @@ func TestNoCredentialFollowsARedirect(t *testing.T) {
 		}
 	}
 }
+
+func TestLoginBySignOn(t *testing.T) {
+	t.Setenv("NATRON_LOGIN_FILE", filepath.Join(t.TempDir(), "login.json"))
+	p := startProvider(t, (*httptest.Server).Start)
+	s, user := newSite(t, p.config(), nil), &pasting{browser: newBrowser(t)}
+	s.start()
+	p.QueueUser(ann())
+	if cmdtest.Main(t.Context(), []string{"natron", "login", s.url, "--no-browser"}, user, &user.printed, &user.printed) != 0 {
+		t.Fatal(user.printed.String())
+	}
+	wantIn(t, natron(t, 0, "", "login"), "as oidc:ann@example.com")
+	natron(t, 0, "", "orch", "list")
+	wantIn(t, natron(t, 1, "", "pause"), "oidc:ann@example.com may not")
+	wantIn(t, natron(t, 0, secret, "login", s.url, "--username", "admin"), "as admin")
+}

@@ -25,6 +25,8 @@ const (
 	masterOnlyFlags    = "add-listener export-salt add-token revoke-token resume-token list-tokens revoke-logins"
 )
 
+const dirVariable = "SALT_CONFIG_DIR"
+
 // access is how one run of the program reaches its master.
 type access struct {
 	// credentials and makeToken are Salt's flags for external authentication.
@@ -114,11 +116,15 @@ func (a *app) loginInForce() (*login, error) {
 	if err != nil || l.ConfigDir == dir {
 		return l, err
 	}
-	if a.configDir != "" || l.ConfigDir != "" {
+	_, err = os.Stat(filepath.Join(dir, "master"))
+	hasMaster, variable := err == nil, os.Getenv(dirVariable)
+	// The later choice counts, so that commands for a site of natron dev do not go to the login's master.
+	chosenSince := hasMaster && variable != "" && variable != l.DirAtLogin
+	if a.configDir != "" || l.ConfigDir != "" || chosenSince {
 		a.notef("Acting on the master of %s, and not through the login at %s.", dir, l.URL)
 		return nil, nil
 	}
-	if _, err := os.Stat(filepath.Join(dir, "master")); err == nil {
+	if hasMaster {
 		a.notef("Acting on %s, where you are signed in; -c %s chooses the master on this machine.", l.URL, dir)
 	}
 	return l, nil
@@ -200,7 +206,7 @@ func (a *app) dialAPI(ctx context.Context) (*client.Client, error) {
 func (a *app) eauthLogin(ctx context.Context, stored *login) (*login, error) {
 	l := &login{Eauth: a.access.eauth}
 	if stored != nil && stored.ConfigDir == "" {
-		l.Endpoint = stored.Endpoint
+		l.Endpoint, l.DirAtLogin = stored.Endpoint, stored.DirAtLogin
 	} else {
 		cfg, err := config.LoadMaster(config.Dir(a.configDir))
 		if err != nil {

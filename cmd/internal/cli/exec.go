@@ -296,10 +296,15 @@ func (e *execution) printSummary(targeted int, silent, failed []string) {
 	fmt.Fprintln(out, rule)
 }
 
+// waitBrokenOff reports whether a wait ended before its job did: by an interrupt, or with the login.
+func waitBrokenOff(err error) bool {
+	return errors.Is(err, context.Canceled) || errors.Is(err, client.ErrSignedOut)
+}
+
 // await waits for a job, and says how to find it again if the wait is broken off.
 func (a *app) await(ctx context.Context, c *client.Client, jid string, f func(wire.Return) error) error {
 	err := c.Await(ctx, jid, f)
-	if errors.Is(err, context.Canceled) {
+	if waitBrokenOff(err) {
 		fmt.Fprintf(a.stderr, "\nThe job goes on. To see its result: natron run jobs.lookup_jid %s\n", jid)
 	}
 	return err

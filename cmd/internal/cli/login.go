@@ -71,7 +71,7 @@ func (a *app) logIn(ctx context.Context, address string, f loginFlags) (err erro
 	if err != nil {
 		return err
 	}
-	l := &login{Endpoint: api.Endpoint}
+	l := &login{Endpoint: api.Endpoint, DirAtLogin: os.Getenv(dirVariable)}
 	if f.tokenFile != "" {
 		l.Token, err = a.readSecret(f.tokenFile)
 	} else if l.Eauth, err = chooseBackend(ctx, api, f.credentials); err == nil {

@@ -20,6 +20,8 @@ type login struct {
 	Eauth string `json:"eauth,omitempty"`
 	// ConfigDir is set if -T made the login, for the master on this machine that has this configuration.
 	ConfigDir string `json:"config_dir,omitempty"`
+	// DirAtLogin is what SALT_CONFIG_DIR was at the login.
+	DirAtLogin string `json:"dir_at_login,omitempty"`
 }
 
 // loginPath returns the file of the login, or "" if the user has no home.

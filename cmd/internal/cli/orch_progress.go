@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -36,7 +35,7 @@ func (a *app) followRun(ctx context.Context, c *client.Client, printer *output.P
 	})
 	stop()
 	drawer.Wait()
-	if errors.Is(err, context.Canceled) {
+	if waitBrokenOff(err) {
 		fmt.Fprintf(a.stderr, "\nThe run goes on.\n  To attach: natron orch watch %s\n  To cancel: natron orch cancel %[1]s\n", jid)
 	}
 	if err != nil {
