@@ -47,7 +47,7 @@ type ServerOptions struct {
 	MaxBody        int64       `arg:"max_request_body_size" default:"1048576" doc:"Most bytes in a request's body, up to 16 MiB."`
 	WebhookURL     string      `arg:"webhook_url" default:"/hook" doc:"Path below which webhooks are received."`
 	OpenWebhooks   bool        `arg:"webhook_disable_auth" default:"False" doc:"Take webhooks from anyone, on the paths that have no secret."`
-	WebhookSecret  any         `arg:"webhook_secret" doc:"Key of webhooks' HMAC signatures, a list of keys, or a map from globs of paths to either."`
+	WebhookSecret  any         `arg:"webhook_secret" doc:"Key of webhooks' HMAC signatures, a list of keys, or a map from globs of paths to either. A key may be an sdb:// address."`
 	OpenMetrics    bool        `arg:"metrics_disable_auth" default:"False" doc:"Let anyone read /metrics."`
 	AuthorizedIPs  []string    `arg:"authorized_ips" doc:"The only addresses or subnets that are answered."`
 	LoginAddresses *value.Dict `arg:"api_acl" doc:"Under users, the addresses or subnets from which each user may give a password."`
