@@ -174,6 +174,7 @@ func TestEveryMessageBecomesOneEventBelowThePrefix(t *testing.T) {
 		{Message{Topic: "t", Payload: nested(wire.MaxDepth - 1)}, "message/t", `"payload": {"a"`},
 		{Message{Topic: "t", Payload: nested(wire.MaxDepth + 1)}, "invalid/t", "deep"},
 		{Message{Topic: "t", Payload: nested(100_000)}, "invalid/t", "deep"},
+		{Message{Topic: "t", Gap: "deleted", Position: Position{"t/0", 9}}, "gap/t", `{"source": "orders", "topic": "t", "error": "deleted"}`},
 	}
 	withSource(t, "", func(s *sourceSite) {
 		var invalid int64
@@ -184,7 +185,7 @@ func TestEveryMessageBecomesOneEventBelowThePrefix(t *testing.T) {
 			if r.Tag() != "natron/source/orders/"+c.tag || !strings.Contains(data, c.data) || r.Sender != "" {
 				s.Errorf("case %d: got %.100q with %.300s, want %.100q with %s", i, r.Tag(), data, c.tag, c.data)
 			}
-			if strings.HasPrefix(c.tag, "invalid/") {
+			if !strings.HasPrefix(c.tag, "message/") {
 				invalid++
 			}
 		}
