@@ -26,7 +26,7 @@ var layers = []layer{
 	{"cmd": "natron cmdtest internal/cli internal/check internal/catalog internal/dev internal/output internal/generate"},
 	{"examples": "."},
 	{"master": ". api api/acl api/console api/signon backup cluster rpc " +
-		"connect connect/httpsink connect/mqtt connect/mqtt/mosquittotest connect/httpclient connect/drivers " +
+		"connect connect/httpsink connect/mqtt connect/mqtt/mosquittotest connect/httpclient connect/otlp connect/drivers " +
 		"connect/sinktest " +
 		"connect/kafka connect/kafka/kafkatest connect/postgres connect/postgres/postgrestest " +
 		"salt salt/connlimit salt/clients salt/salttest salt/zmtp salt/publisher salt/pack salt/crypt salt/guards salt/takeover salt/requests " +
