@@ -98,17 +98,25 @@ func (c *cursors) save(tx *store.Tx) {
 	c.mu.Lock()
 	c.saved, c.timer = time.Now(), nil
 	c.mu.Unlock()
-	var moved []*cursor
+	// Those that have read everything are written too, and placed after these very records. Else retention would take
+	// them for unread for as long as the master is idle.
+	end, anyMoved := tx.Seq, false
+	var chosen []*cursor
 	for _, one := range c.all {
-		if kept := tx.Bookmarks.Get(one.name); kept == nil || kept.After < one.after.Load() {
-			moved = append(moved, one)
+		kept, after := tx.Bookmarks.Get(one.name), one.after.Load()
+		moved := kept == nil || kept.After < after
+		anyMoved = anyMoved || moved
+		if moved || after == end {
+			chosen = append(chosen, one)
 		}
 	}
-	end := tx.Seq
-	for _, one := range moved {
+	if !anyMoved {
+		return
+	}
+	for _, one := range chosen {
 		after := one.after.Load()
 		if after == end {
-			after += uint64(len(moved)) // a sink that has read everything is not behind by these very records
+			after += uint64(len(chosen))
 		}
 		one.write(tx, after)
 	}
