@@ -33,7 +33,7 @@ var admitted = map[string]string{
 	"GET /minions": "operator", "GET /minions/{id}": "operator", "POST /minions": "operator",
 	"GET /jobs": "runner jobs", "GET /jobs/{jid}": "runner jobs", "GET /runs": "runner jobs", "GET /runs/{jid}": "runner jobs",
 	"GET /keys": "wheel", "GET /keys/{id}": "wheel", "POST /keys": "wheel",
-	"GET /events": "runner events", "GET /metrics": "runner jobs metrics",
+	"GET /events": "runner events", "GET /metrics": "runner jobs metrics", "GET /connections": "runner jobs metrics",
 	"POST /hook": "operator intern runner hooks", "POST /hook/{path...}": "operator intern runner hooks",
 	"POST /runs/{jid}/approve": "runner orch", "POST /runs/{jid}/deny": "runner orch", "POST /runs/{jid}/pause": "runner orch",
 	"POST /runs/{jid}/resume": "runner orch", "POST /runs/{jid}/cancel": "runner orch", "POST /runs/{jid}/retry": "runner orch",

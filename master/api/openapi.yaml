@@ -604,6 +604,17 @@ paths:
         '406': {$ref: '#/components/responses/NotAcceptable'}
         '413': {$ref: '#/components/responses/TooLarge'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /connections:
+    get:
+      operationId: listConnections
+      summary: List the sources and sinks, with their state and lag.
+      responses:
+        '200':
+          description: The sources and then the sinks, each by name.
+          content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: array, items: {$ref: '#/components/schemas/Connection'}}}}}}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /reactions/failed:
     get:
       operationId: listFailedReactions
@@ -976,6 +987,23 @@ components:
         waits_for: {type: string, enum: [resume, turn]}
         item: {type: integer, description: "The number of its item, if the rule has for_each."}
     Steering: {type: object, required: [jid, job], properties: {jid: {type: string}, job: {type: string}}}
+    Connection:
+      type: object
+      required: [kind, name, driver, state, since, lag, lag_seconds, events, refused, failures, last_error, last_error_time]
+      additionalProperties: false
+      properties:
+        kind: {type: string, enum: [source, sink]}
+        name: {type: string}
+        driver: {type: string}
+        state: {type: string, enum: [starting, up, down, throttled, removed]}
+        since: {type: [string, 'null']}
+        lag: {type: [integer, 'null']}
+        lag_seconds: {type: [number, 'null']}
+        events: {type: integer}
+        refused: {type: integer}
+        failures: {type: integer}
+        last_error: {type: [string, 'null']}
+        last_error_time: {type: [string, 'null']}
     Failure:
       type: object
       required: [reaction, rule, file, line, cause, tag, seq, time]

@@ -73,6 +73,7 @@ func (s *Server) operationRoutes() []route {
 		{"GET /healthz", anyone, (*exchange).health},
 		{"GET /readyz", anyone, (*exchange).readiness},
 		{"GET /metrics", metrics, (*exchange).metrics},
+		{"GET /connections", readsMetrics, (*exchange).listConnections},
 		{"GET /openapi.yaml", anyone, (*exchange).describeAPI},
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/natronhq/natron/master"
 	"github.com/natronhq/natron/master/api"
 	"github.com/natronhq/natron/master/cluster"
+	"github.com/natronhq/natron/master/connect"
 	"github.com/natronhq/natron/master/extensions"
 	"github.com/natronhq/natron/master/mine"
 	"github.com/natronhq/natron/master/peer"
@@ -60,6 +61,7 @@ func Options() []OptionGroup {
 		{"Python", slices.Concat(fn.Params[python.Options](), fn.Params[extensions.Options](),
 			fn.Params[runtime.TopsOptions](), fn.Params[runtime.GrainsOptions]())},
 		{"Beacons, schedules and Thorium", slices.Concat(fn.Params[minion.DaemonOptions](), fn.Params[thorium.Options]())},
+		{"Connections", slices.Concat(fn.Params[connect.SourcesOption](), fn.Params[connect.SinksOption]())},
 		{"HTTP API", fn.Params[api.Options]()},
 		{"Mine", slices.Concat(fn.Params[modules.MineOptions](), fn.Params[mine.Options]())},
 	}
