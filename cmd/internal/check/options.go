@@ -209,8 +209,12 @@ func (c *checker) setting(at Place, d *daemon, n *node) {
 	}
 	c.backgroundJobs(at, []*node{n}, scheduled)
 	resolvesSDB := d.role == "master" && (n.key == "sources" || n.key == "sinks")
+	hookKeys := map[*node]bool{}
 	n.walk(func(n *node) {
-		if strings.HasPrefix(n.text(), "sdb://") && !resolvesSDB && n.key != "^client_secret" {
+		if d.role == "master" && n.key == "webhook_secret" {
+			n.walk(func(key *node) { hookKeys[key] = true })
+		}
+		if strings.HasPrefix(n.text(), "sdb://") && !resolvesSDB && !hookKeys[n] && n.key != "^client_secret" {
 			c.add(Unjudged, at.at(n.line), Subject{"value", "sdb://"}, "sdb:// is resolved only by config.get and config.option, and not for Natron's own use")
 		}
 	})

@@ -40,7 +40,7 @@ func (o Options) Check() error {
 func (o Options) address() (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(o.URL))
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("url is no address, want one such as https://chat.example.com/hook")
+		return nil, errors.New("url is no address, want one that begins with https:// or http://")
 	}
 	if o.TLS.Enabled && u.Scheme == "http" {
 		return nil, errors.New("tls is set, but url begins with http://")
