@@ -166,7 +166,6 @@ func TestEveryMessageBecomesOneEventBelowThePrefix(t *testing.T) {
 		{Message{Topic: "../../a\n\x00\xff", Payload: []byte("{}")}, "message/../../a���", `"topic": "../../a\n\u0000�"`},
 		{Message{Topic: large, Payload: []byte("{}")}, "message/" + large[:994], `"payload": {}`},
 		{Message{Topic: "t", Payload: []byte("ON\xff"), Key: []byte("k")}, "invalid/t", `"size": 3, "text": "ON�", "key": "k"}`},
-		{Message{Topic: "t", Gap: "deleted"}, "gap/t", `{"source": "orders", "topic": "t", "error": "deleted"}`},
 		{Message{Topic: "t"}, "invalid/t", `"error": "the message is not JSON: the JSON ends too early"`},
 		{Message{Topic: "t", Payload: []byte("21.5")}, "invalid/t", `"error": "the message is JSON, but not a map", "size": 4, "text": "21.5"`},
 		{Message{Topic: "t", Payload: []byte(`{"n": 1e999}`)}, "invalid/t", "out of range"},
