@@ -996,14 +996,14 @@ components:
         name: {type: string}
         driver: {type: string}
         state: {type: string, enum: [starting, up, down, throttled, removed]}
-        since: {type: [string, 'null']}
-        lag: {type: [integer, 'null']}
-        lag_seconds: {type: [number, 'null']}
+        since: {type: string, nullable: true}
+        lag: {type: integer, nullable: true}
+        lag_seconds: {type: number, nullable: true}
         events: {type: integer}
         refused: {type: integer}
         failures: {type: integer}
-        last_error: {type: [string, 'null']}
-        last_error_time: {type: [string, 'null']}
+        last_error: {type: string, nullable: true}
+        last_error_time: {type: string, nullable: true}
     Failure:
       type: object
       required: [reaction, rule, file, line, cause, tag, seq, time]

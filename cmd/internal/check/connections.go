@@ -1,6 +1,8 @@
 package check
 
 import (
+	"net/url"
+
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/master/connect"
@@ -40,4 +42,26 @@ func (c *checker) connectionList(d *daemon, option string, read func(*config.Fil
 	if sound {
 		try(optionPlace(d.written, option), whole)
 	}
+}
+
+// maskSinks returns the option sinks without the secrets that no name gives away: the values of headers, and all of a URL
+// but its host, since a chat's webhook has its token in the path.
+func maskSinks(sinks any) any {
+	sinks = value.Copy(sinks)
+	items, _ := value.Items(sinks)
+	for _, item := range items {
+		keys, _ := item.(*value.Dict)
+		for _, e := range keys.Entries() {
+			options, _ := e.Value.(*value.Dict)
+			if options.Has("headers") {
+				options.Set("headers", masked(options.Get("headers"), true))
+			}
+			if u, err := url.Parse(options.Str("url")); err != nil {
+				options.Set("url", value.Masked)
+			} else if u.Host != "" && u.Scheme != "sdb" && u.RequestURI() != "/" {
+				options.Set("url", u.Scheme+"://"+u.Host+"/"+value.Masked)
+			}
+		}
+	}
+	return sinks
 }

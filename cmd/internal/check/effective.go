@@ -59,6 +59,10 @@ func Effective(dir, role string) ([]Setting, error) {
 	opts.Update(settled.Opts)
 	opts.Update(files.Opts)
 	opts.Delete("__role")
+	if e, ok := opts.Entry("sinks"); ok && role == "master" {
+		e.Value = maskSinks(e.Value)
+		opts.Put(e)
+	}
 	byName := map[string]Setting{}
 	for _, e := range masked(opts, false).(*value.Dict).Entries() {
 		s := Setting{Name: value.Str(e.Key), Value: e.Value, Raw: e.Raw}
