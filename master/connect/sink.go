@@ -24,7 +24,8 @@ type Sink interface {
 	Close() error
 }
 
-// Resumer is a sink that knows what it holds.
+// Resumer is a sink that knows what it holds. A master that is restored from a backup uses seqs again, so a server that
+// can drop repeats by seq and time should do that instead.
 type Resumer interface {
 	// LastSeq returns the highest seq that this very sink has delivered, or 0. It is asked each time that the sink is
 	// opened, and no event up to that seq is sent again.

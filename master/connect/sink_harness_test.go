@@ -26,6 +26,8 @@ import (
 type memoryLog struct {
 	mu     sync.Mutex
 	frames [][]byte
+	// trimmed is how many of the first frames are gone.
+	trimmed uint64
 }
 
 func (l *memoryLog) size() uint64 {
@@ -34,8 +36,13 @@ func (l *memoryLog) size() uint64 {
 	return uint64(len(l.frames))
 }
 
-func (l *memoryLog) Bounds(context.Context) (uint64, uint64, error) { return 1, l.size(), nil }
-func (*memoryLog) Trim(context.Context, uint64) error               { return nil }
+func (l *memoryLog) Bounds(context.Context) (uint64, uint64, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.trimmed + 1, uint64(len(l.frames)), nil
+}
+
+func (*memoryLog) Trim(context.Context, uint64) error { return nil }
 
 func (l *memoryLog) Append(_ context.Context, _ uint64, frame []byte) (uint64, error) {
 	l.mu.Lock()
@@ -47,7 +54,7 @@ func (l *memoryLog) Append(_ context.Context, _ uint64, frame []byte) (uint64, e
 func (l *memoryLog) Read(_ context.Context, from, end uint64) ([]byte, uint64, uint64, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if from > end {
+	if from = max(from, l.trimmed+1); from > end {
 		return nil, 0, 0, io.EOF
 	}
 	return l.frames[from-1], from, from, nil
@@ -116,6 +123,8 @@ type sinkSite struct {
 	store   *store.Store
 	service *connect.Service
 	stop    func()
+	// afterReplay, if set, may replace the store before it leads.
+	afterReplay func(*store.Store) *store.Store
 
 	mu     sync.Mutex
 	sdb    map[string]any
@@ -184,6 +193,9 @@ func (s *sinkSite) restart(sinks string) {
 	s.must(err)
 	st.Attach(&s.log)
 	s.must(st.Replay(ctx, nil))
+	if s.afterReplay != nil {
+		st = s.afterReplay(st)
+	}
 	group, stopped := tasks.NewGroup(ctx), make(chan error)
 	s.store, s.stop = st, func() {
 		cancel()

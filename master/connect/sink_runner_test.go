@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/master/connect"
 	"github.com/natronhq/natron/master/events"
 )
@@ -147,6 +148,29 @@ func TestWhereASinkBegins(t *testing.T) {
 		s.fire("new")
 		s.wantTags(&s.a, "new")
 		s.wantTags(&s.b, "old new")
+	})
+}
+
+func TestASinkGoesOnAfterRecordsThatAreGone(t *testing.T) {
+	withSinks(t, oneSink, func(s *sinkSite) {
+		s.restart("[]")
+		s.fire("gone")
+		gone := s.log.size()
+		s.fire("kept")
+		s.afterReplay = func(st *store.Store) *store.Store {
+			s.must(st.Save())
+			s.log.trimmed = gone
+			st, err := st.Reopen()
+			s.must(err)
+			st.Attach(&s.log)
+			return st
+		}
+		s.restart("[{name: a, fake: }, {name: b, start: oldest, fake: {server: b}}]")
+		s.wantTags(&s.a, "kept")
+		s.wantTags(&s.b, "kept")
+		if a, b := s.wantState("a", connect.Up), s.wantState("b", connect.Up); !strings.Contains(a.LastError, "gone") || b.LastError != "" {
+			s.Errorf("only a has missed records, and the errors are %q and %q", a.LastError, b.LastError)
+		}
 	})
 }
 
