@@ -30,7 +30,7 @@ func Dial(cfg *config.Master, onState func(error)) (*Client, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("no master is running: none has ever started with the configuration in %s", cfg.Dir)
 	case errors.Is(err, fs.ErrPermission):
-		return nil, fmt.Errorf("%w; run this command as the master's user", err)
+		return nil, fmt.Errorf("%w; run this command as the master's user, or sign in with natron login or --eauth", err)
 	case err != nil:
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/natronhq/natron/bus/client"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master/connect"
 )
 
 // remoteRoutes serve the commands of a user who has run natron login. Those make the requests that they would make of
@@ -44,6 +45,8 @@ func remoteMethods() []remoteMethod {
 		passedOn(wire.RuleStatus, readsRules),
 		answered(wire.RuleFailures, always[int](readsRules), (*exchange).remoteFailures),
 		answered(wire.RuleRetry, always[wire.ReactionRetry](mayCall(wire.Runner, "reactor.retry")), (*exchange).remoteRetry),
+
+		passedOn(connect.StatusMethod, readsMetrics),
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/api"
+	"github.com/natronhq/natron/master/connect"
 )
 
 func (s *site) remote(address, token string) *client.Client {
@@ -63,6 +64,8 @@ func TestEveryRemoteRequestWithEveryCaller(t *testing.T) {
 		"rules.status":   {"runner reactor", remoteCall(wire.RuleStatus, wire.Nothing{})},
 		"rules.failures": {"runner reactor", remoteCall(wire.RuleFailures, 1)},
 		"rules.retry":    {"runner reactor", remoteCall(wire.RuleRetry, wire.ReactionRetry{Reaction: 1})},
+
+		string(connect.StatusMethod): {"runner jobs", remoteCall(connect.StatusMethod, wire.Nothing{})},
 	}
 	tokens := map[string]string{}
 	for _, user := range strings.Fields("operator intern nobody") {

@@ -21,7 +21,7 @@ import (
 // remoteCommands can act through a login, and masterOnlyCommands need the master's files. The others need no master.
 const (
 	remoteCommands     = "exec run key event rules orch pause resume connections"
-	masterOnlyCommands = "cp cloud cluster backup restore"
+	masterOnlyCommands = "cp cloud cluster status backup restore"
 	masterOnlyFlags    = "add-listener export-salt add-token revoke-token resume-token list-tokens revoke-logins"
 )
 
