@@ -20,9 +20,23 @@ type Driver interface {
 	List(ctx context.Context) ([]Node, error)
 	// Destroy returns once a machine is gone. One that is gone already is no error.
 	Destroy(ctx context.Context, id string) error
+	// Power starts, stops or reboots a machine. Start and Stop return once it is running or stopped, and one that is so
+	// already is no error. Reboot returns once the provider has done or queued it. It repeats no request that may have
+	// had its effect: such a failure is an *Unsure.
+	Power(ctx context.Context, id string, action Power) error
 	// Catalog returns the sizes, images or locations on offer, by name.
 	Catalog(ctx context.Context, what Catalog) (*value.Dict, error)
 }
+
+// Power is something that is done to a machine that exists.
+type Power string
+
+// The actions, by the names that salt-cloud -a has for them.
+const (
+	Start  Power = "start"
+	Stop   Power = "stop"
+	Reboot Power = "reboot"
+)
 
 // Catalog is a list of what a provider offers.
 type Catalog string
@@ -61,7 +75,7 @@ func (n Node) Summary() *value.Dict {
 		"private_ips", value.Strings(n.PrivateIPs), "public_ips", value.Strings(n.PublicIPs))
 }
 
-// Unsure is the failure of a request that may have created a machine all the same.
+// Unsure is the failure of a request that may have had its effect all the same.
 type Unsure struct{ Err error }
 
 func (u *Unsure) Error() string { return u.Err.Error() }

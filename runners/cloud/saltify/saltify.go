@@ -4,6 +4,7 @@ package saltify
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 
@@ -61,6 +62,12 @@ func (d Driver) List(context.Context) ([]driver.Node, error) { return d.Known() 
 
 // Destroy leaves the machine running.
 func (Driver) Destroy(context.Context, string) error { return nil }
+
+// Power refuses, and names the minion's function for the job.
+func (Driver) Power(_ context.Context, _ string, action driver.Power) error {
+	hint := map[driver.Power]string{driver.Stop: "; run system.poweroff on its minion", driver.Reboot: "; run system.reboot on its minion"}
+	return fmt.Errorf("saltify cannot %s a machine%s", action, hint[action])
+}
 
 // Catalog is empty: there is nothing to choose from.
 func (Driver) Catalog(context.Context, driver.Catalog) (*value.Dict, error) {

@@ -37,6 +37,7 @@ type droplet struct {
 	name string
 	tags []string
 	gpu  bool
+	off  bool
 	// Slow actions are counted in looks: a droplet boots, and goes once it is deleted, by being asked for.
 	hidden, booting, going int
 }
@@ -49,6 +50,7 @@ type Server struct {
 	created  int
 	faults   []Fault
 	hide     int
+	actions  []*action
 }
 
 // New starts a server for one test.
@@ -58,6 +60,8 @@ func New(t testing.TB) *Server {
 	mux.HandleFunc("POST /v2/droplets", s.create)
 	mux.HandleFunc("GET /v2/droplets", s.list)
 	mux.HandleFunc("/v2/droplets/{id}", s.one)
+	mux.HandleFunc("POST /v2/droplets/{id}/actions", s.act)
+	mux.HandleFunc("GET /v2/droplets/{id}/actions/{action}", s.progress)
 	for path, items := range map[string][]object{
 		"regions": {{"slug": "nyc3", "name": "New York 3", "available": true}, {"slug": "ams3", "name": "Amsterdam 3", "available": true}},
 		"sizes":   {{"slug": "s-1vcpu-1gb"}, {"slug": "s-1vcpu-2gb"}, {"slug": "s-2vcpu-2gb"}, {"slug": "s-2vcpu-4gb"}},
@@ -167,6 +171,8 @@ func (d *droplet) look() object {
 	status, v4 := "active", []object{{"ip_address": "127.0.0.1", "type": "public"}}
 	if d.booting > 0 {
 		d.booting, status, v4 = d.booting-1, "new", []object{}
+	} else if d.off {
+		status = "off"
 	}
 	return object{
 		"id": d.id, "name": d.name, "status": status, "tags": d.tags, "size_slug": "s-1vcpu-1gb",
