@@ -231,8 +231,9 @@ func (r *Rerun) Data(*Record) *value.Dict {
 
 func (e *RunEnd) Tag() string { return RunTag(e.JID) + "end" }
 
+// Data has mods as state.orchestrate takes them, so that a message can quote them.
 func (e *RunEnd) Data(*Record) *value.Dict {
-	return value.NewDict("jid", e.JID, "status", e.Status, "mods", e.Mods, "url", e.URL)
+	return value.NewDict("jid", e.JID, "status", e.Status, "mods", strings.Join(e.Mods, ","), "url", e.URL)
 }
 
 // Status returns how the step stands. The step may be nil.
