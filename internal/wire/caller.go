@@ -74,6 +74,9 @@ const sourceTags = "natron/source/"
 // SourceTagPrefix returns how every tag of a source begins.
 func SourceTagPrefix(name string) string { return sourceTags + name + "/" }
 
+// IsSourceTag reports whether a tag is one of those that only sources have in the log.
+func IsSourceTag(tag string) bool { return strings.HasPrefix(tag, sourceTags) }
+
 // IsSource reports whether the caller is a source.
 func (c Caller) IsSource() bool { return c.kind == sourceCaller }
 

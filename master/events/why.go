@@ -185,7 +185,7 @@ func (t *causeTree) add(r *record.Record) {
 			link.Kind = r.Body.Kind()
 		} else if r.Sender != "" {
 			link.Text += " from " + r.Sender
-		} else if source, ok := wire.SourceOfUser(r.User); ok {
+		} else if source, ok := wire.SourceOfUser(r.User); ok && wire.IsSourceTag(r.Tag()) {
 			link.Text += " from the source " + source
 		}
 	}

@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
@@ -15,6 +16,10 @@ import (
 func checkEvent(caller wire.Caller, event *wire.Event) error {
 	if _, isMap := event.Data.V.(*value.Dict); !isMap && (!caller.IsMinion() || event.Flat) {
 		return errors.New("the event's data is not a map")
+	}
+	// CheckEvent lets an operator have these, for trials of rules, which store nothing.
+	if caller.IsOperator() && wire.IsSourceTag(event.Tag) {
+		return fmt.Errorf("only a source may send the tag %q; `natron rules test` tries a rule with it", event.Tag)
 	}
 	return caller.CheckEvent(event.Tag, event.Data.V)
 }
