@@ -25,7 +25,8 @@ type Inbox interface {
 	Seek(ctx context.Context, positions []Position) error
 	// Connected reports that the server has been reached, and that messages published from now on will be received.
 	Connected()
-	// Failing reports a failure that the driver retries by itself. Connected or Store ends that state.
+	// Failing reports a failure that the driver retries by itself. Messages may still be stored meanwhile, and only Connected
+	// ends that state.
 	Failing(cause error)
 	// SetLag reports how many messages wait at the server. A driver that cannot tell never calls it.
 	SetLag(messages int64)

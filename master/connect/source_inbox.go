@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/natronhq/natron/internal/host/clock"
@@ -29,6 +30,8 @@ type inbox struct {
 	// open ends when Receive has returned.
 	open      context.Context
 	positions map[string]int64
+	// failing is set from a call of Failing until one of Connected.
+	failing atomic.Bool
 
 	// mu is held from the beginning of a call that commits to its end.
 	mu sync.Mutex
@@ -38,10 +41,14 @@ type inbox struct {
 
 func (in *inbox) Positions() map[string]int64 { return maps.Clone(in.positions) }
 
-func (in *inbox) Connected() { in.works() }
+func (in *inbox) Connected() {
+	in.failing.Store(false)
+	in.works()
+}
 
 func (in *inbox) Failing(cause error) {
 	if in.open.Err() == nil {
+		in.failing.Store(true)
 		in.fail(cause)
 	}
 }
@@ -125,7 +132,9 @@ func (in *inbox) storeFirst(ctx context.Context, messages []Message) (count int,
 	if err := in.commit(ctx, batch); err != nil {
 		return 0, err
 	}
-	in.works()
+	if !in.failing.Load() {
+		in.works()
+	}
 	in.health.update(func(s *Status) {
 		s.Events += int64(count)
 		s.Refused += invalid

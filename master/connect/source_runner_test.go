@@ -288,6 +288,16 @@ func TestASourceShowsItsStateWithoutItsPassword(t *testing.T) {
 	})
 }
 
+func TestASourceThatFailsInPartIsDownWhileItStores(t *testing.T) {
+	withSource(t, "", func(s *sourceSite) {
+		s.inbox.Failing(errors.New("a topic is missing"))
+		s.must(s.inbox.Store(s.Context(), numberedMessages(1)))
+		s.wantState(Down)
+		s.inbox.Connected()
+		s.wantState(Up)
+	})
+}
+
 func TestWrongSourcesAreRefused(t *testing.T) {
 	for option, want := range map[string]string{
 		"[{name: a, scripted: {}, max_rate: -1}]": "max_rate is -1, want 0 or more",

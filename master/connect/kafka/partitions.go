@@ -71,6 +71,7 @@ func (c *consumer) refresh(ctx context.Context) error {
 	// A topic that fails must not keep the others from storing where they start.
 	var failed error
 	for _, topic := range described.Topics {
+		unreachable = cmp.Or(topicError(topic), unreachable)
 		failed = cmp.Or(failed, c.refreshTopic(ctx, topic, missingName(*topic.Topic, described.ClusterID), found))
 	}
 	if failed != nil {
@@ -78,7 +79,7 @@ func (c *consumer) refresh(ctx context.Context) error {
 	}
 	c.reportLag()
 	if unreachable != nil {
-		c.inbox.Failing(unreachable) // the other partitions go on
+		c.inbox.Failing(unreachable) // the other topics and partitions go on
 	} else {
 		c.inbox.Connected()
 	}
@@ -89,10 +90,12 @@ func (c *consumer) refreshTopic(ctx context.Context, topic kmsg.MetadataResponse
 	name := *topic.Topic
 	_, known := c.positions[idName(name)]
 	if topic.ErrorCode == kerr.UnknownTopicOrPartition.Code && !known && c.positions[missing] == 0 {
-		return cmp.Or(c.seek(ctx, connect.Position{Partition: missing, Offset: 1}), topicError(topic))
+		return c.seek(ctx, connect.Position{Partition: missing, Offset: 1})
 	}
-	if err := topicError(topic); err != nil {
-		return err
+	if err := topicError(topic); err != nil && c.isReading(name) {
+		return err // the client keeps to the topic, so the next Receive goes on without it
+	} else if err != nil {
+		return nil
 	}
 	if c.isReplaced(name, topic.TopicID) {
 		if err := c.rewind(ctx, name); err != nil {
@@ -107,18 +110,26 @@ func (c *consumer) refreshTopic(ctx context.Context, topic kmsg.MetadataResponse
 	return c.assign(ctx, topic, found)
 }
 
+func (c *consumer) isReading(topic string) bool {
+	for name := range c.ends {
+		if strings.HasPrefix(name, topic+"/") {
+			return true
+		}
+	}
+	return false
+}
+
 // rewind reports that a topic has been replaced, and sets its offsets to 0.
 func (c *consumer) rewind(ctx context.Context, topic string) error {
+	if c.isReading(topic) {
+		return replacedError(topic) // the client keeps to the old topic, so the next Receive rewinds
+	}
 	var positions []connect.Position
 	for name := range c.positions {
 		number, isOfTopic := strings.CutPrefix(name, topic+"/")
-		if _, err := strconv.Atoi(number); !isOfTopic || err != nil {
-			continue
+		if _, err := strconv.Atoi(number); isOfTopic && err == nil {
+			positions = append(positions, connect.Position{Partition: name})
 		}
-		if _, reading := c.ends[name]; reading {
-			return replacedError(topic) // the client keeps to the old topic, so the next Receive rewinds
-		}
-		positions = append(positions, connect.Position{Partition: name})
 	}
 	cause := replacedError(topic).Error() + "; what was unread of the old one is lost, and the new one is read from its start"
 	if err := c.inbox.Store(ctx, []connect.Message{gapMessage(topic, connect.Position{}, cause)}); err != nil {
@@ -130,14 +141,14 @@ func (c *consumer) rewind(ctx context.Context, topic string) error {
 // storeStarts commits an offset for each partition that has none, and then the topic's id.
 func (c *consumer) storeStarts(ctx context.Context, topic kmsg.MetadataResponseTopic, found map[string]bounds, fromStart bool) error {
 	var positions []connect.Position
-	var unknownEnd error
+	complete := true
 	for _, partition := range topic.Partitions {
 		name := partitionName(*topic.Topic, partition.Partition)
 		_, stored := c.positions[name]
 		switch b := found[name]; {
 		case stored || b.err != nil && fromStart:
 		case b.err != nil:
-			unknownEnd = b.err
+			complete = false
 		case fromStart:
 			positions = append(positions, connect.Position{Partition: name, Offset: b.start})
 		default:
@@ -145,10 +156,10 @@ func (c *consumer) storeStarts(ctx context.Context, topic kmsg.MetadataResponseT
 		}
 	}
 	id := connect.Position{Partition: idName(*topic.Topic), Offset: shortID(topic.TopicID)}
-	if stored, known := c.positions[id.Partition]; unknownEnd == nil && (!known || id.Offset != 0 && id.Offset != stored) {
+	if stored, known := c.positions[id.Partition]; complete && (!known || id.Offset != 0 && id.Offset != stored) {
 		positions = append(positions, id)
 	}
-	return cmp.Or(c.seek(ctx, positions...), unknownEnd)
+	return c.seek(ctx, positions...)
 }
 
 // assign hands a topic's partitions to the client, after it has reported and moved any offset that is out of range.

@@ -208,6 +208,23 @@ func TestAMissingTopicIsAnErrorAndLosesNothing(t *testing.T) {
 	r.expect("same", "same")
 }
 
+func TestAMissingTopicStopsNoOther(t *testing.T) {
+	server := startServer(t, kfake.SeedTopics(1, topic, "deleted"))
+	r := readerOf(t, server, "now")
+	r.source.options.Topics = []string{"late", "deleted", topic}
+	r.start()
+	r.awaitFailure("the topic late does not exist")
+	publish(t, server, "a")
+	r.expect("a")
+	must(t, server.CreateTopic("late", 1, nil))
+	must(t, server.Publish(t.Context(), "late", []byte("b")))
+	r.expect("a", "b")
+	must(t, server.DeleteTopic("deleted"))
+	r.awaitFailure("the topic deleted does not exist")
+	publish(t, server, "c")
+	r.expect("a", "b", "c")
+}
+
 func TestOnlyCommittedMessagesAreRead(t *testing.T) {
 	server := startServer(t, kfake.SeedTopics(1, topic))
 	client, err := server.Client(kgo.TransactionalID("writer"), kgo.DefaultProduceTopic(topic))
