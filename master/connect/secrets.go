@@ -42,13 +42,14 @@ func (resolve Resolver) all(ctx context.Context, options *value.Dict) (*value.Di
 func markCredentials(options *value.Dict) *value.Dict {
 	marked := value.NewDict()
 	for _, e := range options.Entries() {
-		text, _ := value.String(e.Value)
+		text, isText := value.String(e.Value)
 		inner, isMap := e.Value.(*value.Dict)
 		switch name := value.Str(e.Key); {
 		case IsSDB(text):
 		case name == "tls" && isMap:
 			e.Value = markCredentials(inner)
-		case name == "headers" || name == "password" || name == "secret" || name == "token" || isPEM(text):
+		case name == "headers" || name == "password" || name == "secret" || name == "token" || isPEM(text),
+			!isText && (name == "url" || name == "broker" || name == "key"): // the error about its type would quote it
 			e.Value = markUnlessSDB(e.Value)
 		}
 		marked.Put(e)

@@ -56,9 +56,10 @@ func maskSinks(sinks any) any {
 			if options.Has("headers") {
 				options.Set("headers", masked(options.Get("headers"), true))
 			}
-			if u, err := url.Parse(options.Str("url")); err != nil {
+			address, isText := value.String(options.Get("url"))
+			if u, err := url.Parse(address); options.Has("url") && (!isText || err != nil || u.Host == "") {
 				options.Set("url", value.Masked)
-			} else if u.Host != "" && u.Scheme != "sdb" && u.RequestURI() != "/" {
+			} else if u.Scheme != "sdb" && (u.RequestURI() != "/" || u.User != nil) {
 				options.Set("url", u.Scheme+"://"+u.Host+"/"+value.Masked)
 			}
 		}
