@@ -22,7 +22,10 @@ func (t *term) newConnections(s *services, host *runtime.Host) (*connect.Service
 	resolve := func(ctx context.Context, address string) (any, error) {
 		return host.Env("", "").Call(ctx, "sdb.get", fn.Call(address))
 	}
-	master := connect.Master{ID: t.config.ID, Store: t.store, Events: s.Events, Intake: s.Intake, Resolve: resolve, Tasks: t.tasks, Log: t.log}
+	master := connect.Master{
+		ID: t.config.ID, Fingerprint: t.bus.Fingerprint(), Store: t.store, Events: s.Events, Intake: s.Intake, Resolve: resolve,
+		Tasks: t.tasks, Log: t.log,
+	}
 	service, err := connect.New(master, sinks)
 	if err != nil {
 		return nil, err

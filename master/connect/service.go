@@ -16,13 +16,15 @@ import (
 
 // Master is what connections need of the master that they run in.
 type Master struct {
-	ID      string
-	Store   *store.Store
-	Events  *events.Service
-	Intake  *intake.Service
-	Resolve Resolver
-	Tasks   *tasks.Group
-	Log     *slog.Logger
+	ID string
+	// Fingerprint is that of the key which the members of a cluster share.
+	Fingerprint string
+	Store       *store.Store
+	Events      *events.Service
+	Intake      *intake.Service
+	Resolve     Resolver
+	Tasks       *tasks.Group
+	Log         *slog.Logger
 }
 
 // setup returns what the driver of a source or a sink is given.
@@ -49,8 +51,8 @@ func New(master Master, sinks SinkConfig) (*Service, error) {
 			return nil, err
 		}
 		s.sinks = append(s.sinks, &sinkRunner{
-			entry: e, master: master, filter: filter, batchSize: firstBatch, log: master.Log.With(SinkKind, e.name),
-			cursor: s.cursors.add(e.name), health: s.track(SinkKind, e.name, e.endpoint.Driver()),
+			entry: e, master: master, id: sinkID(master.Fingerprint, e.name), filter: filter, batchSize: firstBatch,
+			log: master.Log.With(SinkKind, e.name), cursor: s.cursors.add(e.name), health: s.track(SinkKind, e.name, e.endpoint.Driver()),
 		})
 	}
 	return s, nil

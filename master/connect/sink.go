@@ -24,19 +24,15 @@ type Sink interface {
 	Close() error
 }
 
-// Resumer is a sink that knows what it holds. A master that is restored from a backup uses seqs again, so a server that
-// can drop repeats by seq and time should do that instead.
-type Resumer interface {
-	// LastSeq returns the highest seq that this very sink has delivered, or 0. It is asked each time that the sink is
-	// opened, and no event up to that seq is sent again.
-	LastSeq(ctx context.Context) (uint64, error)
-}
-
 // Event is an event on its way out. The secrets in its Data are masked.
 type Event struct {
 	wire.Logged
 	// Record is what the event was made from. Nothing in it is masked. It is nil in the contract test.
 	Record *record.Record
+	// Via names the sinks that the event has passed, this one last. See ViaHeader.
+	Via string
+	// whenErr is why the sink's condition failed for it. A driver never gets such an event.
+	whenErr error
 }
 
 // AppendJSON appends the event as `natron event tail` prints it in JSON.

@@ -95,23 +95,10 @@ func (f *fakeServer) answers(answer func(connect.Event) error) {
 
 func (f *fakeServer) fails(err error) { f.answers(func(connect.Event) error { return err }) }
 
-// resumingServer knows what it holds.
-type resumingServer struct{ *fakeServer }
-
-func (r resumingServer) LastSeq(context.Context) (uint64, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.events) == 0 {
-		return 0, nil
-	}
-	return r.events[len(r.events)-1].Seq, nil
-}
-
 type fakeOptions struct {
-	Server  string      `arg:"server" default:"a"`
-	Resumes bool        `arg:"resumes"`
-	URL     string      `arg:"url"`
-	TLS     connect.TLS `arg:"tls"`
+	Server string      `arg:"server" default:"a"`
+	URL    string      `arg:"url"`
+	TLS    connect.TLS `arg:"tls"`
 	connect.Credentials
 }
 
@@ -160,9 +147,6 @@ func (s *sinkSite) open(_ context.Context, setup connect.Setup, o fakeOptions) (
 	defer server.mu.Unlock()
 	if server.password != "" && o.Password != server.password {
 		return nil, fmt.Errorf("the password %q is wrong for %s", o.Password, o.URL)
-	}
-	if o.Resumes {
-		return resumingServer{server}, nil
 	}
 	return server, nil
 }

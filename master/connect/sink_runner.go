@@ -36,6 +36,8 @@ const (
 type sinkRunner struct {
 	entry[Sink, sinkOptions]
 	master Master
+	// id is the sink's in ViaHeader.
+	id     string
 	filter events.Filter
 	cursor *cursor
 	health *health
@@ -46,8 +48,6 @@ type sinkRunner struct {
 	pending   []Event
 	batchSize int
 	pauses    backoff
-	// foreign is the lowest seq that the sink was found to hold although the log had not come so far, or 0.
-	foreign uint64
 }
 
 // run opens the sink again after each failure, until the term ends.
@@ -79,18 +79,18 @@ func (r *sinkRunner) serve(ctx context.Context) error {
 		return err
 	}
 	defer sink.Close()
-	if err := r.resume(ctx, sink); err != nil {
-		return err
-	}
 	for ctx.Err() == nil {
 		if err = r.fill(ctx); err != nil {
 			return err
 		}
-		if len(r.pending) > 0 {
-			err = r.send(ctx, sink)
-		} else {
+		switch {
+		case len(r.pending) == 0:
 			r.works()
 			err = r.master.Store.Reach(ctx, r.read+1)
+		case r.pending[0].whenErr != nil:
+			err = r.refuse(leading(r.pending, Event.whenFailed), func(e Event) error { return e.whenErr })
+		default:
+			err = r.send(ctx, sink)
 		}
 		if err != nil {
 			return err
@@ -104,32 +104,6 @@ func (r *sinkRunner) works() {
 	if r.health.up() {
 		r.log.Warn("a sink is up again")
 	}
-}
-
-// resume passes over the events that the sink already holds.
-func (r *sinkRunner) resume(ctx context.Context, sink Sink) error {
-	resumer, ok := sink.(Resumer)
-	if !ok {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
-	defer cancel()
-	last, err := resumer.LastSeq(ctx)
-	if err != nil {
-		return err
-	}
-	if last > r.master.Store.Latest() || r.foreign != 0 && last >= r.foreign {
-		r.foreign = last
-		return fmt.Errorf("it holds events up to seq %d that are not from this log, so new ones would be taken for repeats; "+
-			"if the master was restored from a backup or is new, move those events away", last)
-	}
-	r.foreign = 0
-	if last > r.cursor.after.Load() {
-		r.read = max(r.read, last)
-		r.pending = slices.DeleteFunc(r.pending, func(e Event) bool { return e.Seq <= last })
-		r.done(0)
-	}
-	return nil
 }
 
 // fill reads the log until there is a batch or nothing more. It does not wait for new records.
@@ -179,24 +153,20 @@ func (r *sinkRunner) skip(gap *store.Gap) {
 	r.done(0)
 }
 
-// choose returns a record's event if the sink wants it.
-func (r *sinkRunner) choose(entry *record.Record) (Event, bool) {
-	tag := entry.Tag()
-	if tag == "" || !slices.ContainsFunc(r.options.Tags, func(pattern string) bool { return glob.Match(pattern, tag) }) {
-		return Event{}, false
+func (e Event) whenFailed() bool { return e.whenErr != nil }
+
+// leading returns the first events, for as long as they pass a test.
+func leading(events []Event, test func(Event) bool) []Event {
+	if end := slices.IndexFunc(events, func(e Event) bool { return !test(e) }); end >= 0 {
+		return events[:end]
 	}
-	event, ok, err := r.filter(entry)
-	if err != nil {
-		r.health.update(func(s *Status) {
-			s.setError(fmt.Errorf("the event %d was not sent, since when failed: %w", entry.Seq, err))
-		})
-	}
-	return Event{Logged: event, Record: entry}, ok
+	return events
 }
 
 // send makes one call of the sink. It returns an error if the sink has to be opened again.
 func (r *sinkRunner) send(ctx context.Context, sink Sink) error {
-	batch, began := r.pending[:min(len(r.pending), r.batchSize)], time.Now()
+	batch := leading(r.pending[:min(len(r.pending), r.batchSize)], func(e Event) bool { return !e.whenFailed() })
+	began := time.Now()
 	limited, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
 	sent, err := sink.Send(limited, batch)
@@ -215,7 +185,7 @@ func (r *sinkRunner) send(ctx context.Context, sink Sink) error {
 		r.works()
 	case errors.As(err, &refused) && sent < len(batch) && limited.Err() == nil:
 		r.works()
-		return r.refuse(r.pending[0], r.endpoint.Scrub(err))
+		return r.refuse(r.pending[:1], func(Event) error { return r.endpoint.Scrub(err) })
 	case errors.As(err, &busy):
 		r.health.fail(Throttled, r.endpoint.Scrub(err))
 		return clock.Sleep(ctx, max(min(busy.Wait, maxWait), r.pauses.next()))
@@ -243,30 +213,39 @@ func (r *sinkRunner) done(count int) {
 	}
 }
 
-// refuse reports the first pending event, and skips it in the same commit. A report that is refused gets no report of its
-// own, so sinks cannot keep each other busy.
-func (r *sinkRunner) refuse(event Event, cause error) error {
-	if !glob.Match(refusedTag("*"), event.Tag) {
-		report := &record.Event{
-			Name:   refusedTag(r.name),
-			Fields: value.NewDict("sink", r.name, "seq", event.Seq, "tag", value.Marked(event.Tag, value.Event), "error", value.Marked(errorText(cause), value.Event)),
+// refuse reports the first pending events, and skips them in the same commit. A report gets no report of its own, nor does
+// what has come back through a source, which may be one. So sinks cannot keep each other busy.
+func (r *sinkRunner) refuse(first []Event, causeOf func(Event) error) error {
+	var reports []*record.Record
+	for _, event := range first {
+		if !isReport(event.Tag) && earlierSinks(event.Logged) == "" {
+			fields := value.NewDict("sink", r.name, "seq", event.Seq, "tag", value.Marked(event.Tag, value.Event),
+				"error", value.Marked(errorText(causeOf(event)), value.Event))
+			reports = append(reports, &record.Record{Cause: event.Record.Effect(), Body: &record.Event{Name: refusedTag(r.name), Fields: fields}})
 		}
+	}
+	last := first[len(first)-1]
+	if len(reports) > 0 {
 		err := r.master.Store.Do(func(tx *store.Tx) error {
-			tx.Append(event.Record.Effect(), report)
-			r.cursor.write(tx, event.Seq)
+			for _, report := range reports {
+				tx.Append(report.Cause, report.Body)
+			}
+			r.cursor.write(tx, last.Seq)
 			return nil
 		})
 		if err != nil {
 			return err
 		}
 	}
-	r.log.Warn("a sink has refused an event", "seq", event.Seq, "cause", errorText(cause))
+	r.log.Warn("a sink has refused events", "count", len(first), "last", last.Seq, "cause", errorText(causeOf(last)))
 	r.health.update(func(s *Status) {
-		s.Refused++
-		s.setError(fmt.Errorf("the event %d was refused: %w", event.Seq, cause))
+		s.Refused += int64(len(first))
+		s.setError(fmt.Errorf("the event %d was refused: %w", last.Seq, causeOf(last)))
 	})
-	r.done(1)
+	r.done(len(first))
 	return nil
 }
+
+func isReport(tag string) bool { return glob.Match(refusedTag("*"), tag) }
 
 func refusedTag(sink string) string { return "natron/sink/" + sink + "/refused" }

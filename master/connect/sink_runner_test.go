@@ -31,7 +31,7 @@ func TestASinkGetsWhatItAsksForWithoutSecrets(t *testing.T) {
 		if got := string(s.a.events[0].AppendJSON(nil)); !strings.Contains(got, `"key":"`+value.Masked) {
 			s.Errorf("the event is %s", got)
 		}
-		if status := s.wantState("a", connect.Up); status.Events != 3 || status.Lag != 0 || !strings.Contains(status.LastError, "when failed") {
+		if status := s.wantState("a", connect.Up); status.Events != 3 || status.Refused != 1 || status.Lag != 0 || !strings.Contains(status.LastError, "when failed") {
 			s.Errorf("the status is %+v", status)
 		}
 	})
@@ -194,35 +194,48 @@ func TestARemovedSinkKeepsItsPlaceForANewName(t *testing.T) {
 	})
 }
 
-func TestOnlyASinkThatKnowsItsLastSeqGetsNoRepeats(t *testing.T) {
-	const sinks = "[{name: a, fake: {resumes: True}}, {name: b, fake: {server: b}}]"
+func TestAnEventForWhichWhenFailsIsReportedOnce(t *testing.T) {
+	const sinks = "[{name: a, when: data.n > 1, fake: }, {name: b, tag: natron/*, fake: {server: b}}]"
 	withSinks(t, sinks, func(s *sinkSite) {
-		s.fire("1")
-		s.pass(10 * time.Millisecond)
-		s.fire("2") // too soon for another commit of the cursors
+		s.a.fails(errAway)
+		s.fire("first", "n", 2)
+		s.fire("text text", "n", "two")
+		s.fire("last", "n", 2)
 		s.restart(sinks)
-		s.wantTags(&s.a, "1 2")
-		if last := s.b.events[len(s.b.events)-1]; len(s.b.events) < 3 || last.Tag != "2" {
-			s.Errorf("the other has %d events, and last %s", len(s.b.events), last.Tag)
+		s.a.answers(nil)
+		s.pass(time.Minute)
+		s.restart(sinks)
+		s.wantTags(&s.a, "first last")
+		s.wantTags(&s.b, "natron/sink/a/refused natron/sink/a/refused")
+		if report := s.b.events[0]; report.Data.Str("tag") != "text" || !strings.HasPrefix(report.Data.Str("error"), "when failed: ") {
+			s.Errorf("the report is %s", report.AppendJSON(nil))
 		}
 	})
 }
 
-func TestEventsOfAnotherLogAreNotTakenForRepeats(t *testing.T) {
-	withSinks(t, "[]", func(s *sinkSite) {
-		s.a.events = make([]connect.Event, 1)
-		s.a.events[0].Seq = 5
-		s.restart("[{name: a, fake: {resumes: True}}]")
-		s.fire("1 2 3 4 5 6")
-		s.pass(time.Minute)
-		if status := s.wantState("a", connect.Down); !strings.Contains(status.LastError, "not from this log") {
-			s.Errorf("the status is %+v", status)
-		}
-		s.a.mu.Lock()
-		s.a.events = nil
-		s.a.mu.Unlock()
-		s.pass(time.Minute)
-		s.wantTags(&s.a, "1 2 3 4 5 6")
+// readBack fires the event that a source makes of what a sink has sent.
+func (s *sinkSite) readBack(topic string, sent connect.Event) {
+	s.fire("natron/source/in/message/"+topic, "payload", sent.Document(), "headers", value.NewDict(connect.ViaHeader, sent.Via))
+}
+
+func TestAnEventThatComesBackPassesEachSinkOnce(t *testing.T) {
+	withSinks(t, twoSinks, func(s *sinkSite) {
+		s.fire("1")
+		s.readBack("a", s.a.events[0])
+		s.readBack("ab", s.b.events[1])
+		headers := value.NewDict(connect.ViaHeader, s.a.events[0].Via)
+		s.fire("natron/source/in/invalid/large", "text", string(s.a.events[0].AppendJSON(nil)[:20]), "headers", headers)
+		s.fire("natron/source/in/message/answer", "payload", value.NewDict("ok", true), "headers", headers)
+		s.wantTags(&s.a, "1 natron/source/in/message/answer")
+		s.wantTags(&s.b, "1 natron/source/in/message/a natron/source/in/invalid/large natron/source/in/message/answer")
+	})
+}
+
+func TestAReportThatComesBackGetsNoReport(t *testing.T) {
+	withSinks(t, "[{name: a, when: data.n > 1, fake: }, {name: b, fake: {server: b}}]", func(s *sinkSite) {
+		s.fire("1")
+		s.readBack("b", s.b.events[1])
+		s.wantTags(&s.b, "1 natron/sink/a/refused")
 	})
 }
 
@@ -279,6 +292,9 @@ func TestWrongSinksAreRefused(t *testing.T) {
 		"[{name: a, fake: {tls: {cert: c}}}]":                      "both cert and key",
 		"[{name: a, fake: {tls: {cafile: c}}}]":                    `no argument "cafile"`,
 		"[{name: a, fake: {tls: {key: '-----BEGIN hunter22'}}}]":   "both cert and key",
+		"[{name: a, fake: {url: ['https://chat/hunter22']}}]":      "want text",
+		"[{name: a, fake: {url: {'https://chat/x': hunter22}}}]":   "want text",
+		"[{name: a, fake: {tls: {cert: c, key: [hunter22]}}}]":     "want text",
 		"[{name: a, fake: {tls: maybe}}]":                          "want True, False or a map",
 	} {
 		if _, err := (&sinkSite{T: t}).read(sinks); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter22") {

@@ -27,7 +27,7 @@ var layers = []layer{
 	{"examples": "."},
 	{"master": ". api api/acl api/console api/signon backup cluster rpc " +
 		"connect connect/httpsink connect/mqtt connect/mqtt/mosquittotest connect/httpclient connect/otlp connect/drivers " +
-		"connect/sinktest " +
+		"connect/sinktest connect/sourcetest " +
 		"connect/kafka connect/kafka/kafkatest connect/postgres connect/postgres/postgrestest " +
 		"salt salt/connlimit salt/clients salt/salttest salt/zmtp salt/publisher salt/pack salt/crypt salt/guards salt/takeover salt/requests " +
 		"intake keys mine peer uploads pillars submit localjobs events credentials retention schedules extensions reactions simulation refresh views metrics disk"},

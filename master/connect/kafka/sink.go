@@ -176,7 +176,10 @@ func (s *sink) recordOf(event connect.Event) *kgo.Record {
 	s.text = event.AppendJSON(s.text[:0])
 	return &kgo.Record{
 		Key: []byte(s.keyOf(event)), Value: append([]byte(nil), s.text...),
-		Headers: []kgo.RecordHeader{{Key: "natron-seq", Value: strconv.AppendUint(nil, event.Seq, 10)}, {Key: "natron-tag", Value: []byte(event.Tag)}},
+		Headers: []kgo.RecordHeader{
+			{Key: "natron-seq", Value: strconv.AppendUint(nil, event.Seq, 10)}, {Key: "natron-tag", Value: []byte(event.Tag)},
+			{Key: connect.ViaHeader, Value: []byte(event.Via)},
+		},
 	}
 }
 

@@ -90,7 +90,7 @@ func TestRecordsHaveKeysAndHeadersAndWaitForAllReplicas(t *testing.T) {
 			t.Errorf("the value is %s, want %s", record.Value, want)
 		}
 	}
-	want := []string{"7 [{natron-seq 1} {natron-tag tag/0}]", "tag/1 [{natron-seq 2} {natron-tag tag/1}]", "tag/2 [{natron-seq 3} {natron-tag tag/2}]"}
+	want := []string{"7 [{natron-seq 1} {natron-tag tag/0} {natron-via }]", "tag/1 [{natron-seq 2} {natron-tag tag/1} {natron-via }]", "tag/2 [{natron-seq 3} {natron-tag tag/2} {natron-via }]"}
 	if !slices.Equal(got, want) {
 		t.Errorf("the records are %q, want %q", got, want)
 	}

@@ -20,8 +20,8 @@ const (
 	maxInFlight = 256
 	// largestPacket is MQTT's own limit.
 	largestPacket = 256 << 20
-	// packetOverhead is more than a packet of the sink holds beside its topic and payload.
-	packetOverhead = 64
+	// packetOverhead is more than a packet of the sink holds beside its topic, its payload and the sinks that it has passed.
+	packetOverhead = 80
 	// packetTooLarge is a reason code that Mosquitto also gives in an acknowledgement.
 	packetTooLarge = 0x95
 )
@@ -102,9 +102,11 @@ func (s *sink) limit() int {
 func (s *sink) publish(ctx context.Context, event connect.Event) error {
 	packet := &packets.Publish{
 		Topic: topicOf(s.prefix, event.Tag), QoS: 1, Payload: event.AppendJSON(nil),
-		Properties: &packets.Properties{ContentType: "application/json", User: []packets.User{{Key: "seq", Value: strconv.FormatUint(event.Seq, 10)}}},
+		Properties: &packets.Properties{ContentType: "application/json", User: []packets.User{
+			{Key: "seq", Value: strconv.FormatUint(event.Seq, 10)}, {Key: connect.ViaHeader, Value: event.Via},
+		}},
 	}
-	if size := packetOverhead + len(packet.Topic) + len(packet.Payload); size > s.packetSize {
+	if size := packetOverhead + len(packet.Topic) + len(packet.Payload) + len(event.Via); size > s.packetSize {
 		return &connect.RefusedError{Err: fmt.Errorf("the message has about %d bytes, and the broker takes %d", size, s.packetSize)}
 	}
 	// The client's own Publish either waits for each answer or drops it.

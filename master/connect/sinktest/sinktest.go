@@ -175,11 +175,6 @@ func (c *contract) checkOrder(t *testing.T) {
 		t.Errorf("Send changed %s into %s", before, after)
 	}
 	again := c.mustOpen(t)
-	if resumer, ok := again.(connect.Resumer); ok {
-		if last, err := resumer.LastSeq(t.Context()); last != c.seq || err != nil {
-			t.Errorf("LastSeq is %d, %v; want %d", last, err, c.seq)
-		}
-	}
 	mustSend(t, again, events[190:]) // as after a crash
 }
 
