@@ -13,7 +13,6 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
@@ -63,11 +62,15 @@ func checkURL(text string) error {
 	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" || u.User != nil || strings.ContainsAny(text, "?#") {
 		return errors.New("want an address such as https://salt.example.com:8000, with no user, query or fragment") // it may hold a password
 	}
-	address, _ := netip.ParseAddr(u.Hostname()) // a name gives one that is not loopback
-	if u.Scheme == "http" && u.Hostname() != "localhost" && !address.IsLoopback() {
+	if !IsProtected(u) {
 		return fmt.Errorf("%s would get the password and the token unencrypted; use https, or a tunnel to localhost", text)
 	}
 	return nil
+}
+
+// IsProtected reports whether nobody on the network can read or change what goes to an address.
+func IsProtected(u *url.URL) bool {
+	return u.Scheme == "https" || u.Scheme == "http" && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }
 
 func (e Endpoint) tlsConfig() (*tls.Config, error) {

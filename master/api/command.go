@@ -39,7 +39,8 @@ func (c *Config) enables(client string) bool { return slices.Contains(c.Clients,
 
 func (c *Config) checkEnabled(client string) error {
 	if !c.enables(client) {
-		return refuse(http.StatusBadRequest, "the client %s is disabled; add it to netapi_enable_clients", client)
+		return refuse(http.StatusBadRequest,
+			"the client %s is disabled; add %[1]s to the list netapi_enable_clients in the master's configuration, and restart the master", client)
 	}
 	return nil
 }

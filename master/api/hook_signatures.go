@@ -14,10 +14,9 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/host/slots"
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/master/connect"
 )
 
 const (
@@ -56,7 +55,7 @@ func parseHookSecrets(written any) (secrets []hookSecret, err error) {
 		}
 		for _, key := range keys {
 			secret := hookSecret{paths: strings.Trim(value.Str(paths), "/"), key: key}
-			if strings.HasPrefix(key, "sdb://") {
+			if connect.IsSDB(key) {
 				secret.stored = &storedKeys{}
 			}
 			secrets = append(secrets, secret)
@@ -102,16 +101,10 @@ func (s *Server) keysOf(secret hookSecret) ([]string, error) {
 }
 
 func (s *Server) readKeys(address string) ([]string, error) {
-	host := s.process.Host()
-	if host == nil {
-		return nil, errors.New("the master is starting or stopping")
-	}
 	// The answer serves other requests too, so it does not end with the one that asked.
-	ctx, cancel := context.WithTimeout(slots.Reserved(context.Background()), sdbTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), sdbTimeout)
 	defer cancel()
-	env := host.Env("", "")
-	defer env.End()
-	found, err := env.Call(ctx, "sdb.get", fn.Call(address))
+	found, err := s.readSDB(ctx, address)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -19,6 +18,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/natronhq/natron/bus/client"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 )
@@ -64,7 +64,7 @@ func newProvider(settings *value.Dict) (*provider, error) {
 	secret, _ := settings.Entry("client_secret")
 	issuer, err := url.Parse(options.Issuer)
 	switch {
-	case err != nil || issuer.Host == "" || issuer.User != nil || strings.ContainsAny(options.Issuer, "?# ") || !isProtected(issuer):
+	case err != nil || issuer.Host == "" || issuer.User != nil || strings.ContainsAny(options.Issuer, "?# ") || !client.IsProtected(issuer):
 		return nil, errors.New("^issuer: want an address such as https://login.example.com; http is only for loopback")
 	case options.ClientID == "" || options.UsernameClaim == "":
 		return nil, errors.New("^client_id and ^username_claim must not be empty")
@@ -84,11 +84,6 @@ func newProvider(settings *value.Dict) (*provider, error) {
 		}
 	}
 	return &provider{OIDCOptions: options, web: &http.Client{Transport: transport, Timeout: providerTimeout}}, nil
-}
-
-// isProtected reports whether nobody on the network can read or change what goes to an address.
-func isProtected(u *url.URL) bool {
-	return u.Scheme == "https" || u.Scheme == "http" && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
 }
 
 // stored ties a login to the settings that gave its name a meaning.

@@ -15,11 +15,10 @@ import (
 
 	"golang.org/x/oauth2"
 
-	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/host/slots"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/api/signon"
+	"github.com/natronhq/natron/master/connect"
 )
 
 // The master keeps nothing about a sign-on that is under way, so any member can finish one. For the console the PKCE verifier is in a
@@ -288,16 +287,10 @@ func (x *exchange) redeem(b *backend, code, verifier string) (identity, error) {
 // clientSecret looks up an sdb:// address anew each time, so that the secret can change while the master runs.
 func (s *Server) clientSecret(ctx context.Context) (string, error) {
 	written := value.Str(s.config.provider().ClientSecret)
-	if !strings.HasPrefix(written, "sdb://") {
+	if !connect.IsSDB(written) {
 		return written, nil
 	}
-	host := s.process.Host()
-	if host == nil {
-		return "", errors.New("the master is starting or stopping")
-	}
-	env := host.Env("", "")
-	defer env.End()
-	found, err := env.Call(slots.Reserved(ctx), "sdb.get", fn.Call(written))
+	found, err := s.readSDB(ctx, written)
 	secret := secretText(value.Entry{Value: found})
 	if err == nil && secret == "" {
 		err = errors.New("its sdb:// address gives no text")

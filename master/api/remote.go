@@ -32,8 +32,8 @@ func remoteMethods() []remoteMethod {
 		answered(wire.Submit, func(order *wire.Order) permission { return runsRemote(order.Spec) }, (*exchange).remoteSubmit),
 		answered(wire.Await, ownsOrReadsJob, (*exchange).remoteAwait),
 		answered(wire.Preview, previews, (*exchange).remotePreview),
-		answered(wire.Consult, func(spec *wire.Spec) permission { return runsRemote(*spec) }, (*exchange).remoteConsult),
-		answered(wire.Inspect, func(call *wire.Call) permission { return runsRemote(wire.Spec{Kind: wire.Wheel, Call: *call}) }, (*exchange).remoteInspect),
+		answered(wire.Consult, func(spec *wire.Spec) permission { return runsRemote(*spec) }, remoteConsult),
+		answered(wire.Inspect, func(call *wire.Call) permission { return runsRemote(wire.Spec{Kind: wire.Wheel, Call: *call}) }, remoteConsult),
 
 		answered(wire.Send, sendsEvents, (*exchange).remoteSend),
 		answered(wire.Follow, always[wire.Cursor](readsEvents), (*exchange).remoteFollow),
@@ -43,7 +43,7 @@ func remoteMethods() []remoteMethod {
 		passedOn(wire.ShowRun, readsJobs),
 
 		passedOn(wire.RuleStatus, readsRules),
-		answered(wire.RuleFailures, always[int](readsRules), (*exchange).remoteFailures),
+		answered(wire.RuleFailures, always[int](readsRules), (*exchange).failedReactions),
 		answered(wire.RuleRetry, always[wire.ReactionRetry](mayCall(wire.Runner, "reactor.retry")), (*exchange).remoteRetry),
 
 		passedOn(connect.StatusMethod, readsMetrics),
@@ -135,14 +135,6 @@ func (x *exchange) remoteFollow(cursor wire.Cursor) (wire.Page, error) {
 	return *page, x.checkSeal(x.caller)
 }
 
-func (x *exchange) remoteFailures(limit int) (value.Box, error) {
-	if limit < 1 {
-		return value.Box{}, refuse(http.StatusBadRequest, "the limit is %d, want a number above 0", limit)
-	}
-	rows, err := ask(x, wire.RuleFailures, limit)
-	return value.Box{V: value.Mask(rows.V)}, err
-}
-
 func (x *exchange) remoteRetry(retry wire.ReactionRetry) (uint64, error) {
-	return ask(x, wire.RuleRetry, wire.ReactionRetry{Reaction: retry.Reaction, Request: x.ownEpoch(retry.Request), User: x.caller.name()})
+	return ask(x, wire.RuleRetry, wire.ReactionRetry{Reaction: retry.Reaction, Request: x.ownEpoch(retry.Request, "retry"), User: x.caller.name()})
 }

@@ -14,11 +14,15 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/orchestrate"
 )
 
 // routedRunners are those that have a route of their own, which netapi_enable_clients does not govern.
 const routedRunners = "orch.approve orch.deny orch.pause orch.resume orch.cancel orch.retry natron.pauses natron.pause natron.resume " +
 	"reactor.pause reactor.mute reactor.resume reactor.queue reactor.drop"
+
+// consulted are the functions that commands call without a job. Any other needs one, so that its caller is on record.
+const consulted = "runner:reactor.queue wheel:key.list wheel:key.print wheel:key.finger wheel:key.kinds wheel:listener.list"
 
 // runsRemote admits the jobs that the caller could also start with POST /.
 func runsRemote(asked wire.Spec) permission {
@@ -64,8 +68,8 @@ func (x *exchange) checkClient(spec wire.Spec) error {
 		return nil
 	case spec.Kind == wire.Local && spec.Subset != 0:
 		name = "local_subset"
-	case spec.Kind == wire.Local && spec.Batch != "" && x.config.enables("local_batch"):
-		return nil
+	case spec.Kind == wire.Local && spec.Batch != "" && !x.config.enables("local"): // which takes a batch too
+		name = "local_batch"
 	}
 	return x.config.checkEnabled(name)
 }
@@ -100,32 +104,47 @@ func dropFalseSpellings(v any) {
 }
 
 // ownEpoch turns a number that the caller chose into one that nobody else has, and that is the same for a repeat.
-func (x *exchange) ownEpoch(chosen uint64) uint64 {
-	return binary.BigEndian.Uint64(sign(x.proofKey, binary.BigEndian.AppendUint64([]byte("epoch "+x.caller.Hash), chosen)))
+// A request for another purpose is no repeat, since it would get the earlier job with its own permission.
+func (x *exchange) ownEpoch(chosen uint64, purpose string) uint64 {
+	return binary.BigEndian.Uint64(sign(x.proofKey, binary.BigEndian.AppendUint64([]byte("epoch "+x.caller.Hash+purpose), chosen)))
 }
+
+// jobAccess is how much of a job is shown to the token that started it.
+type jobAccess string
+
+const (
+	wholeResult jobAccess = "job "
+	// statusOnly is for a retry, whose result is that of the whole run. Only POST / gives that to who may not read jobs.
+	statusOnly jobAccess = "status "
+)
 
 // jobProof returns what shows that the caller's token started a job.
-func (x *exchange) jobProof(jid string) string {
-	return hex.EncodeToString(sign(x.proofKey, []byte("job "+x.caller.Hash+jid)))
+func (x *exchange) jobProof(access jobAccess, jid string) string {
+	return hex.EncodeToString(sign(x.proofKey, []byte(string(access)+x.caller.Hash+jid)))
 }
 
-func (x *exchange) startedJob(jid string) bool {
-	return hmac.Equal([]byte(x.r.Header.Get(client.JobHeader)), []byte(x.jobProof(jid)))
+func (x *exchange) proves(access jobAccess, jid string) bool {
+	return hmac.Equal([]byte(x.r.Header.Get(client.JobHeader)), []byte(x.jobProof(access, jid)))
 }
 
 func (x *exchange) remoteSubmit(order wire.Order) (wire.Started, error) {
 	c := x.commands[0]
-	c.number = wire.Number{Epoch: x.ownEpoch(order.Number.Epoch), Counter: 1}
+	c.number = wire.Number{Epoch: x.ownEpoch(order.Number.Epoch, string(c.spec.Kind)+":"+c.spec.Call.Fun), Counter: 1}
 	started, err := x.submit(c, false)
-	if err == nil && started.JID != "" {
-		x.w.Header().Set(client.JobHeader, x.jobProof(started.JID))
+	if err != nil || started.JID == "" {
+		return started, err
 	}
-	return started, err
+	access := wholeResult
+	if c.spec.Kind == wire.Runner && c.spec.Call.Fun == orchestrate.RetryRunner && !x.config.enables("runner") && !x.holdsAlso(readsJobs) {
+		access = statusOnly
+	}
+	x.w.Header().Set(client.JobHeader, x.jobProof(access, started.JID))
+	return started, nil
 }
 
 func ownsOrReadsJob(progress *wire.Progress) permission {
 	return permission{check: func(x *exchange) error {
-		if x.startedJob(progress.JID) {
+		if x.proves(wholeResult, progress.JID) || x.proves(statusOnly, progress.JID) {
 			return nil
 		}
 		return readsJobs.check(x)
@@ -138,13 +157,31 @@ func (x *exchange) remoteAwait(progress wire.Progress) (wire.Verdicts, error) {
 		return wire.Verdicts{}, refuse(http.StatusBadRequest, "the count of verdicts is %d, want 0 or more", progress.Have)
 	}
 	next, err := poll(x, wire.Await, progress)
-	if x.startedJob(progress.JID) {
+	if x.proves(wholeResult, progress.JID) {
 		return next, err
 	}
+	onlyStatus := x.proves(statusOnly, progress.JID)
 	for i := 0; i < len(next.Returns) && err == nil; i++ {
-		next.Returns[i], err = ask(x, wire.JobReturn, wire.ReturnQuery{JID: progress.JID, Minion: next.Returns[i].Minion})
+		if onlyStatus {
+			next.Returns[i] = withoutResult(next.Returns[i])
+		} else {
+			next.Returns[i], err = ask(x, wire.JobReturn, wire.ReturnQuery{JID: progress.JID, Minion: next.Returns[i].Minion})
+		}
 	}
 	return next, err
+}
+
+// withoutResult leaves of a retry's verdict only whether it succeeded, or why it was refused.
+func withoutResult(ret wire.Return) wire.Return {
+	const needs = " Its result needs the permission @jobs."
+	switch {
+	case ret.Raised:
+	case ret.Code == 0:
+		ret.Value.V = "The run has succeeded." + needs
+	default:
+		ret.Value.V = "The run has not succeeded." + needs
+	}
+	return ret
 }
 
 // previews admits whoever could learn the same by starting the job. With no function, that is test.ping.
@@ -160,15 +197,13 @@ func (x *exchange) remotePreview(wire.Spec) ([]string, error) {
 	return ask(x, wire.Preview, x.commands[0].spec)
 }
 
-func (x *exchange) remoteConsult(wire.Spec) (value.Box, error) {
-	if x.commands[0].spec.Kind == wire.Local {
-		return value.Box{}, refuse(http.StatusBadRequest, "a function on minions needs a job")
+// remoteConsult answers the call that the gate has authorized, however the request spelt it.
+func remoteConsult[Request any](x *exchange, _ Request) (value.Box, error) {
+	spec := x.commands[0].spec
+	if !slices.Contains(strings.Fields(consulted), string(spec.Kind)+":"+spec.Call.Fun) {
+		return value.Box{}, refuse(http.StatusBadRequest, "the %s function %.80q needs a job", spec.Kind, spec.Call.Fun)
 	}
-	return ask(x, wire.Consult, x.commands[0].spec)
-}
-
-func (x *exchange) remoteInspect(wire.Call) (value.Box, error) {
-	return ask(x, wire.Inspect, x.commands[0].spec.Call)
+	return ask(x, wire.Consult, spec)
 }
 
 // sendsEvents admits a batch if the caller may give each of its events to the runner event.send. It leaves only their
@@ -194,6 +229,6 @@ func sendsEvents(batch *wire.Batch) permission {
 }
 
 func (x *exchange) remoteSend(batch wire.Batch) (wire.Receipt, error) {
-	batch.First.Epoch, batch.User = x.ownEpoch(batch.First.Epoch), x.caller.name()
+	batch.First.Epoch, batch.User = x.ownEpoch(batch.First.Epoch, "send"), x.caller.name()
 	return ask(x, wire.Send, batch)
 }

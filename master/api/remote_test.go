@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -55,7 +56,7 @@ func TestEveryRemoteRequestWithEveryCaller(t *testing.T) {
 		"await":          {"runner jobs", remoteCall(wire.Await, wire.Progress{JID: others.JID})},
 		"preview":        {"operator", remoteCall(wire.Preview, ping)},
 		"api.consult":    {"runner reactor", remoteCall(wire.Consult, wire.Spec{Kind: wire.Runner, Call: wire.CallOf("reactor.queue", fn.Call("a"))})},
-		"inspect":        {"wheel", remoteCall(wire.Inspect, wire.Call{Fun: "key.list_all"})},
+		"inspect":        {"wheel", remoteCall(wire.Inspect, wire.CallOf("key.list", fn.Call("all")))},
 		"send":           {"runner", remoteCall(wire.Send, wire.Batch{First: wire.Number{Counter: 1}, Items: []wire.Item{event}})},
 		"follow":         {"runner events", remoteCall(wire.Follow, wire.Cursor{NoWait: true})},
 		"why":            {"runner events", remoteCall(wire.Why, others.JID)},
@@ -123,6 +124,64 @@ func TestOnlyItsCallerGetsAJobsPillar(t *testing.T) {
 	read := must(bus.Call(s.Context(), reader.Client, wire.Await, wire.Progress{JID: own.JID})).Returns[0]
 	if own.Value.V != "private" || read.Value.V != value.Masked {
 		t.Errorf("the caller got %v, and a reader %v", own.Value.V, read.Value.V)
+	}
+}
+
+func TestARetryShowsTheRunOnlyToWhoMayReadIt(t *testing.T) {
+	s := startSite(t, strings.Replace(usualConfig, " runner,", "", 1), nil,
+		"fails.sls", "a: {test.configurable_test_state: [{result: False}, {comment: the step's output}]}")
+	must(s.bus.Run(s.Context(), wire.Spec{Kind: wire.Runner, Call: wire.CallOf("state.orch", fn.Call("fails"))}))
+	jid := must(bus.Call(s.Context(), s.bus.Client, wire.ListRuns, wire.RunFilter{}))[0].JID
+	retry := func(c *client.Client, jid string) wire.Return {
+		return must(c.Run(s.Context(), wire.Spec{Kind: wire.Runner, Call: wire.CallOf("orch.retry", fn.Call(jid))}))[0]
+	}
+	steerer := s.remote(s.url, s.token("steerer", "['@orch']", 0))
+	if got := retry(steerer, jid); got.Code == 0 || got.Value.V != "The run has not succeeded. Its result needs the permission @jobs." {
+		t.Errorf("without @jobs: got the code %d and %s", got.Code, value.Repr(got.Value.V))
+	}
+	numbered := func(runner string) string {
+		spec := wire.Spec{Kind: wire.Runner, Call: wire.CallOf(runner, fn.Call("404"))}
+		return must(bus.Call(s.Context(), steerer.Client, wire.Submit, wire.Order{Number: wire.Number{Epoch: 1}, Spec: spec})).JID
+	}
+	if numbered("orch.retry") == numbered("orch.pause") {
+		t.Error("another function with the number of a retry got that retry's job")
+	}
+	wantIn(t, value.Str(retry(steerer, "404").Value.V), "404")
+	reader := s.remote(s.url, s.token("reader", "['@orch', '@jobs']", 0))
+	wantIn(t, value.Str(retry(reader, jid).Value.V), "the step's output")
+}
+
+func TestARemoteCallWithoutAJobIsOnlyForListings(t *testing.T) {
+	s := startSite(t, usualConfig, []string{"web1"})
+	admin := s.remote(s.url, s.login("admin"))
+	for _, unrecorded := range []func(context.Context, *client.Client) error{
+		remoteCall(wire.Consult, wire.Spec{Kind: wire.Runner, Call: wire.CallOf("pillar.show_pillar", fn.Call("web1"))}),
+		remoteCall(wire.Consult, onMinion("web1", "key.list", fn.Call("all"))),
+		remoteCall(wire.Inspect, wire.Call{Fun: "custom.function"}),
+	} {
+		if err := unrecorded(s.Context(), admin); err == nil || !strings.Contains(err.Error(), "needs a job") {
+			t.Errorf("got %v", err)
+		}
+	}
+	for _, call := range []wire.Call{
+		wire.CallOf("key.list", fn.Call("all")), wire.CallOf("key.print", fn.Call("*")), wire.CallOf("key.finger", fn.Call("*")),
+		wire.CallOf("key.kinds", fn.Call("*")), {Fun: "listener.list"},
+	} {
+		if err := remoteCall(wire.Inspect, call)(s.Context(), admin); err != nil {
+			t.Errorf("%s: %v", call.Fun, err)
+		}
+	}
+}
+
+func TestADisabledClientNamesWhatToEnable(t *testing.T) {
+	s := startSite(t, strings.Replace(usualConfig, "local, local_async, local_batch, local_subset, ", "", 1), nil)
+	admin := s.remote(s.url, s.login("admin"))
+	all := onMinion("*", "test.ping", fn.Call())
+	batch, subset := all, all
+	batch.Batch, subset.Subset = "1", 1
+	for name, spec := range map[string]wire.Spec{"local": all, "local_batch": batch, "local_subset": subset} {
+		_, err := admin.Submit(s.Context(), spec)
+		wantIn(t, fmt.Sprint(err), "add "+name+" to the list netapi_enable_clients")
 	}
 }
 

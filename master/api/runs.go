@@ -104,11 +104,16 @@ func (x *exchange) listFailedReactions() error {
 	if err != nil {
 		return err
 	}
-	rows, err := ask(x, wire.RuleFailures, limit)
-	if err != nil {
-		return err
+	rows, err := x.failedReactions(limit)
+	return x.answer(rows.V, err)
+}
+
+func (x *exchange) failedReactions(limit int) (value.Box, error) {
+	if limit < 1 {
+		return value.Box{}, refuse(http.StatusBadRequest, "the limit is %d, want a number above 0", limit)
 	}
-	return x.reply(http.StatusOK, value.NewDict("return", value.Mask(rows.V)))
+	rows, err := ask(x, wire.RuleFailures, limit)
+	return value.Box{V: value.Mask(rows.V)}, err
 }
 
 func (x *exchange) retryReaction() error {

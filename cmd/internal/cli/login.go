@@ -101,7 +101,7 @@ func chooseBackend(ctx context.Context, api *client.API, given credentials) (str
 	if errors.As(err, new(*url.Error)) {
 		return "", api.Unreached(err)
 	} else if err != nil {
-		return "", err
+		return "", fmt.Errorf("cannot sign in at %s: %w; want the API's own address, with no path but its root_prefix", api.URL, err)
 	}
 	names := methods.Password
 	if methods.OIDC != nil {
