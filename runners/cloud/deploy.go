@@ -43,6 +43,7 @@ type Login struct {
 	DialTimeout  time.Duration `arg:"ssh_connect_timeout" default:"900" doc:"How long to wait for SSH."`
 	TryTimeout   time.Duration `arg:"ssh_timeout" default:"60" doc:"How long one try, or the start of one command, may take."`
 	MaxDenials   int           `arg:"wait_for_passwd_maxtries" default:"15" doc:"How often a new machine may refuse the login while it boots."`
+	Gateway
 	ssh.Options
 }
 
@@ -86,7 +87,7 @@ func (l Login) check(configDir string) error {
 			return fmt.Errorf("the SSH key: %w", err)
 		}
 	}
-	return t.Check()
+	return cmp.Or(t.Check(), l.checkGateway(configDir))
 }
 
 // hostKeyFile holds the host key of this one machine, since a provider gives the same address to one after another.
@@ -98,13 +99,25 @@ func (w *worker) adopted() bool { return strings.HasSuffix(w.Provider, ":"+salti
 
 func (w *worker) target() ssh.Target {
 	t := w.spec.target(w.Config.Dir, w.Address)
-	t.KnownHosts = []string{w.hostKeyFile()}
-	if file := w.spec.KnownHosts; file != "" && file != os.DevNull {
-		t.KnownHosts = []string{onMaster(w.Config.Dir, file)}
-	} else if w.adopted() {
-		t.KnownHosts = append(t.KnownHosts, onMaster(w.Config.Dir, "~/.ssh/known_hosts"))
+	t.KnownHosts = w.knownHosts(w.hostKeyFile(), w.adopted())
+	t.Via, _ = w.spec.bastion(w.Config.Dir) // it was checked before the machine was recorded
+	if t.Via != nil {
+		t.Via.KnownHosts = w.knownHosts(filepath.Join(w.Config.DataDir, "known_hosts", "gateways"), true)
+	}
+	if !w.adopted() {
+		t.Instance = w.NodeID
 	}
 	return t
+}
+
+// knownHosts returns the files for a host's key. The master's user may know a host that existed before.
+func (w *worker) knownHosts(own string, existed bool) []string {
+	if file := w.spec.KnownHosts; file != "" && file != os.DevNull {
+		return []string{onMaster(w.Config.Dir, file)}
+	} else if existed {
+		return []string{own, onMaster(w.Config.Dir, "~/.ssh/known_hosts")}
+	}
+	return []string{own}
 }
 
 // dial waits for a machine to take the login.
@@ -113,7 +126,7 @@ func (w *worker) dial() (*ssh.Client, error) {
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, maxDialPause) {
 		conn, err := ssh.Dial(w.ctx, w.target())
 		switch {
-		case err == nil || errors.Is(err, ssh.ErrChangedKey):
+		case err == nil || errors.Is(err, ssh.ErrChangedKey) || refusedByGateway(err):
 			return conn, err
 		case errors.Is(err, ssh.ErrDenied):
 			denials++

@@ -52,7 +52,7 @@ type Options struct {
 
 	Rest *value.Dict `arg:"**" doc:"Options of the driver, or for a deploy script."`
 	_    fn.Lacks    `arg:"file_map,inline_script,preflight_cmds,deploy_command,start_action,sync_after_install,make_syndic"`
-	_    fn.Lacks    `arg:"ssh_gateway,gateway,win_installer,use_winrm,pub_key,priv_key,preseed_minion_keys,master_sign_pub_file"`
+	_    fn.Lacks    `arg:"gateway,win_installer,use_winrm,pub_key,priv_key,preseed_minion_keys,master_sign_pub_file"`
 }
 
 // Spec is a machine as it is wanted.

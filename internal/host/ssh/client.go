@@ -22,13 +22,18 @@ type Target struct {
 	// Port is 22 and User is root unless they are given.
 	Port int
 	User string
-	// Keys are files of private keys, which Passphrase opens. Agent is the socket of an SSH agent. They are tried in
-	// that order, and then Password.
+	// Via is the bastion through which it is reached, which may have a Via of its own.
+	Via *Target
+	// Instance tells apart, in KnownHosts, machines that have one address behind a bastion one after another.
+	Instance string
+	// Keys are files of private keys, which Passphrase opens. SpareKeys are more, and are passed over if they cannot be
+	// read. Agent is the socket of an SSH agent. They are tried in that order, and then Password.
 	Keys       []string
+	SpareKeys  []string
 	Passphrase string
 	Agent      string
 	Password   string
-	// Timeout bounds connecting and signing in, and the start of each command. The default is a minute.
+	// Timeout bounds connecting and signing in, and the start of each command. The default is a minute. A bastion has its own.
 	Timeout time.Duration
 	// KnownHosts are the files that the host's key is checked against. With RecordKey, the key of a host that none of
 	// them has is added to the first.
@@ -74,8 +79,16 @@ func (t Target) Check() error {
 		return errors.New("sudo cannot take a password that has a line break")
 	case t.CacheDir != "" && (t.CacheDir[0] != '/' || strings.ContainsAny(t.CacheDir, "\r\n\x00")):
 		return fmt.Errorf("the folder for the binary is %q, want an absolute path", t.CacheDir)
+	case t.Via != nil:
+		if err := t.Via.Check(); err != nil {
+			return fmt.Errorf("the bastion's %w", err)
+		}
 	}
 	return nil
+}
+
+func (t Target) address() string {
+	return net.JoinHostPort(strings.ToLower(t.Host), strconv.Itoa(cmp.Or(t.Port, 22)))
 }
 
 func isName(s, punctuation string) bool {
@@ -84,25 +97,52 @@ func isName(s, punctuation string) bool {
 	})
 }
 
-// Dial connects and signs in. Its error wraps ErrUnknownKey, ErrChangedKey or ErrDenied where that is the cause.
+// Dial connects and signs in. Its error wraps ErrUnknownKey, ErrChangedKey, ErrDenied or ErrNoForwarding where that is the cause.
 func Dial(ctx context.Context, t Target) (*Client, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
 	}
 	t.User, t.Timeout = cmp.Or(t.User, "root"), cmp.Or(t.Timeout, time.Minute)
-	address := net.JoinHostPort(strings.ToLower(t.Host), strconv.Itoa(cmp.Or(t.Port, 22)))
+	if t.Via == nil {
+		return t.signIn(ctx, dialDirectly)
+	}
+	via, err := useBastion(ctx, *t.Via)
+	if err != nil {
+		return nil, err
+	}
+	c, err := t.signIn(ctx, via.forward)
+	if err != nil {
+		via.release()
+		return nil, err
+	}
+	go func() {
+		_ = c.conn.Wait()
+		via.release()
+	}()
+	return c, nil
+}
+
+// A dialer opens the connection that SSH is spoken on.
+type dialer func(ctx context.Context, address string) (net.Conn, error)
+
+func dialDirectly(ctx context.Context, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
+
+func (t Target) signIn(ctx context.Context, dial dialer) (*Client, error) {
+	address := t.address()
 	ctx, cancel := context.WithTimeoutCause(ctx, t.Timeout, fmt.Errorf("no answer within %v", t.Timeout))
 	defer cancel()
 
 	config := &xssh.ClientConfig{User: t.User}
 	var err error
-	if config.HostKeyCallback, config.HostKeyAlgorithms, err = t.hostKeyCheck(address); err != nil {
+	if config.HostKeyCallback, config.HostKeyAlgorithms, err = t.hostKeyCheck(); err != nil {
 		return nil, err
 	}
 	if config.Auth, err = t.credentials(ctx); err != nil {
 		return nil, err
 	}
-	conn, err := handshake(ctx, address, config)
+	conn, err := handshake(ctx, dial, address, config)
 	switch {
 	case err == nil:
 		c := &Client{t, conn}
@@ -113,21 +153,37 @@ func Dial(ctx context.Context, t Target) (*Client, error) {
 	case strings.Contains(err.Error(), "unable to authenticate"): // The library has no error value for this.
 		err = fmt.Errorf("%w for the user %s", ErrDenied, t.User)
 	}
-	return nil, &DialError{Address: address, Err: err}
+	failure := &DialError{Address: address, Err: err}
+	if t.Via != nil {
+		failure.Via = t.Via.address()
+	}
+	return nil, failure
 }
 
 // DialError is a failure to reach a host or to sign in, as opposed to a mistake in the target's settings.
 type DialError struct {
-	Address string
+	// Address is the hop that failed, and Via the one before it, if any.
+	Address, Via string
+	// Bastion is set if that hop is not the target itself.
+	Bastion bool
 	Err     error
 }
 
-func (e *DialError) Error() string { return "ssh to " + e.Address + ": " + e.Err.Error() }
+func (e *DialError) Error() string {
+	hop := e.Address
+	if e.Bastion {
+		hop = "the bastion " + hop
+	}
+	if e.Via != "" {
+		hop += " through " + e.Via
+	}
+	return "ssh to " + hop + ": " + e.Err.Error()
+}
 
 func (e *DialError) Unwrap() error { return e.Err }
 
-func handshake(ctx context.Context, address string, config *xssh.ClientConfig) (*xssh.Client, error) {
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+func handshake(ctx context.Context, dial dialer, address string, config *xssh.ClientConfig) (*xssh.Client, error) {
+	socket, err := dial(ctx, address)
 	if err != nil {
 		return nil, cmp.Or(errors.Unwrap(err), err)
 	}
@@ -152,6 +208,11 @@ func (t Target) credentials(ctx context.Context) ([]xssh.AuthMethod, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("reading the key %s: %w", file, err)
 		} else {
+			signers = append(signers, signer)
+		}
+	}
+	for _, file := range t.SpareKeys {
+		if signer, err := readKey(file, t.Passphrase); err == nil {
 			signers = append(signers, signer)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,7 +26,7 @@ var (
 
 // hostKeyCheck also returns the kinds of key to ask for. The recorded kinds come first: a host has several keys, and
 // another than the recorded one would look like a change.
-func (t Target) hostKeyCheck(address string) (xssh.HostKeyCallback, []string, error) {
+func (t Target) hostKeyCheck() (xssh.HostKeyCallback, []string, error) {
 	if len(t.KnownHosts) == 0 {
 		return nil, nil, errors.New("there is no known_hosts file to check the host key against")
 	}
@@ -39,15 +40,52 @@ func (t Target) hostKeyCheck(address string) (xssh.HostKeyCallback, []string, er
 		if accepted != nil && slices.Equal(accepted.Marshal(), key.Marshal()) {
 			return nil // A long connection exchanges keys again.
 		}
-		err := checkKey(known, address, remote, key)
+		err := t.checkKey(known, remote, key)
 		if errors.Is(err, ErrUnknownKey) && t.RecordKey && accepted == nil {
-			err = recordKey(t.KnownHosts, address, remote, key)
+			err = t.recordKey(remote, key)
 		}
 		if err == nil {
 			accepted = key
 		}
 		return err
-	}, append(known.HostKeyAlgorithms(address), plain...), nil
+	}, append(known.HostKeyAlgorithms(t.knownAs(known)), plain...), nil
+}
+
+// recordedName is the host and port under which a new key is recorded. Behind a bastion the host includes the way
+// there, as in 10.0.0.5/via/gate.example.com/22, since other networks have the same private addresses and names.
+func (t Target) recordedName() string {
+	host, port, _ := net.SplitHostPort(t.address())
+	if t.Via != nil && t.Instance != "" {
+		host += "/" + url.QueryEscape(t.Instance)
+	}
+	for hop := t.Via; hop != nil; hop = hop.Via {
+		hopHost, hopPort, _ := net.SplitHostPort(hop.address())
+		host += "/via/" + hopHost + "/" + hopPort
+	}
+	return net.JoinHostPort(host, port)
+}
+
+// knownAs is the name whose keys count: the recorded one if it has any, or else the address, as OpenSSH writes it.
+func (t Target) knownAs(known *hostdb.HostKeyDB) string {
+	if t.Via != nil && len(ownKeys(known, t.recordedName())) > 0 {
+		return t.recordedName()
+	}
+	return t.address()
+}
+
+// ownKeys leaves out those of @cert-authority lines, which the library takes for the host's own.
+func ownKeys(known *hostdb.HostKeyDB, name string) []hostdb.PublicKey {
+	return slices.DeleteFunc(known.HostKeys(name), func(k hostdb.PublicKey) bool { return k.Cert })
+}
+
+func (t Target) checkKey(known *hostdb.HostKeyDB, remote net.Addr, key xssh.PublicKey) error {
+	name := t.knownAs(known)
+	err := checkKey(known, name, remote, key)
+	if errors.Is(err, ErrChangedKey) && name != t.recordedName() {
+		return fmt.Errorf("%w; if that is the key of a machine in another network, add this one's under the name %s",
+			err, knownhosts.Normalize(t.recordedName()))
+	}
+	return err
 }
 
 func readKnownHosts(files []string) (*hostdb.HostKeyDB, error) {
@@ -63,8 +101,7 @@ func checkKey(known *hostdb.HostKeyDB, address string, remote net.Addr, key xssh
 	if _, certified := key.(*xssh.Certificate); certified || err != nil && !differs {
 		return err
 	}
-	// The library takes the key of a @cert-authority line for one of the host's own.
-	own := slices.DeleteFunc(known.HostKeys(address), func(k hostdb.PublicKey) bool { return k.Cert })
+	own := ownKeys(known, address)
 	isOwn := func(key xssh.PublicKey) bool {
 		return slices.ContainsFunc(own, func(k hostdb.PublicKey) bool { return slices.Equal(k.Marshal(), key.Marshal()) })
 	}
@@ -85,7 +122,8 @@ func checkKey(known *hostdb.HostKeyDB, address string, remote net.Addr, key xssh
 }
 
 // recordKey looks again under a lock, so that of several first contacts with a host only one decides its key.
-func recordKey(files []string, address string, remote net.Addr, key xssh.PublicKey) error {
+func (t Target) recordKey(remote net.Addr, key xssh.PublicKey) error {
+	files := t.KnownHosts
 	if err := os.MkdirAll(filepath.Dir(files[0]), 0o700); err != nil {
 		return err
 	}
@@ -101,14 +139,14 @@ func recordKey(files []string, address string, remote net.Addr, key xssh.PublicK
 	if err != nil {
 		return err
 	}
-	if err := checkKey(known, address, remote, key); !errors.Is(err, ErrUnknownKey) {
+	if err := t.checkKey(known, remote, key); !errors.Is(err, ErrUnknownKey) {
 		return err
 	}
 	old, err := io.ReadAll(file)
 	if err != nil {
 		return err
 	}
-	line := knownhosts.Line([]string{address}, key) + "\n"
+	line := knownhosts.Line([]string{t.recordedName()}, key) + "\n"
 	if len(old) > 0 && old[len(old)-1] != '\n' {
 		line = "\n" + line
 	}

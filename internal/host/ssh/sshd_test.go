@@ -6,9 +6,11 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/natronhq/natron/internal/host/ssh"
 	"github.com/natronhq/natron/internal/host/ssh/sshdtest"
+	"github.com/natronhq/natron/internal/host/ssh/sshtest"
 )
 
 func TestPasswordAndSudoOnOpenSSH(t *testing.T) {
@@ -54,4 +56,22 @@ func TestAnotherUsersFolderIsRefused(t *testing.T) {
 	target := sshdtest.Start(t, "install -d -o daemon /var/tmp/.natron-0")
 	_, err := dial(t, target).Install(t.Context(), someBinary(t))
 	wantError(t, err, "belongs to another user")
+}
+
+func TestAFleetThroughOpenSSH(t *testing.T) {
+	server := sshtest.Start(t, sshtest.Options{})
+	bastion := sshdtest.StartBastion(t, "PermitOpen "+server.Address())
+	target := server.Target
+	target.Via = &bastion
+	wantInstalled(t, dial(t, target), someBinary(t))
+	tryAtOnce(t, 100, func(int) ssh.Target { return target })
+	// Hops with settings of their own share no connection.
+	tryAtOnce(t, 30, func(i int) ssh.Target {
+		own := target
+		own.Via = new(bastion)
+		own.Via.Timeout = time.Hour + time.Duration(i)
+		return own
+	})
+	target.Port = bastion.Port
+	wantError(t, try(t.Context(), target), "does not allow forwarding")
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -57,6 +58,24 @@ Subsystem sftp internal-sftp
 // Start boots a machine, runs a shell script on it as root, and returns a target that signs in as root with a key.
 func Start(t testing.TB, setup string) ssh.Target {
 	t.Helper()
+	return start(t, setup, "")
+}
+
+// StartBastion boots a machine that only forwards connections, with sshd's default MaxStartups. It shares the test's
+// network. Each of moreSettings is a line of sshd_config. Use the result as the Via of a target, or with GatewayOptions.
+func StartBastion(t testing.TB, moreSettings ...string) ssh.Target {
+	t.Helper()
+	return start(t, "", "MaxSessions 0\n"+strings.Join(moreSettings, "\n")+"\n")
+}
+
+// GatewayOptions returns the options of a cloud machine that is behind a bastion, as lines of YAML.
+func GatewayOptions(bastion ssh.Target) string {
+	return fmt.Sprintf("ssh_gateway: %s\nssh_gateway_port: %d\nssh_gateway_username: %s\nssh_gateway_private_key: %s\n",
+		bastion.Host, bastion.Port, bastion.User, bastion.Keys[0])
+}
+
+func start(t testing.TB, setup, moreSettings string) ssh.Target {
+	t.Helper()
 	dir := t.TempDir()
 	port, err := freeport.Reserve()
 	if err != nil {
@@ -68,7 +87,7 @@ func Start(t testing.TB, setup string) ssh.Target {
 	if err := errors.Join(
 		os.Mkdir(filepath.Join(dir, "layers"), 0o700),
 		os.WriteFile(authorized, xssh.MarshalAuthorizedKey(key.PublicKey()), 0o600),
-		os.WriteFile(filepath.Join(dir, "sshd_config"), fmt.Appendf(nil, settings, port, hostKey, authorized), 0o600),
+		os.WriteFile(filepath.Join(dir, "sshd_config"), fmt.Appendf([]byte(moreSettings), settings, port, hostKey, authorized), 0o600),
 	); err != nil {
 		t.Fatal(err)
 	}

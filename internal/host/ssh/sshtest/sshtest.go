@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -30,6 +31,8 @@ type Options struct {
 	Env []string
 	// NoSFTP refuses that subsystem.
 	NoSFTP bool
+	// Routes makes the server a bastion. It connects a client that asks for one of these addresses to that server.
+	Routes map[string]*Server
 }
 
 // Server listens on loopback until the test ends.
@@ -41,6 +44,7 @@ type Server struct {
 	mu       sync.Mutex
 	hostKey  xssh.Signer
 	commands []string
+	logins   int
 }
 
 // NewKey writes a private key to a new file.
@@ -107,6 +111,51 @@ func (s *Server) Commands() []string {
 	return slices.Clone(s.commands)
 }
 
+// Logins returns how many clients have signed in.
+func (s *Server) Logins() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.logins
+}
+
+// Address returns the host and port that it listens on.
+func (s *Server) Address() string {
+	return net.JoinHostPort(s.Target.Host, strconv.Itoa(s.Target.Port))
+}
+
+func (s *Server) forward(opened xssh.NewChannel) {
+	var to struct {
+		Host string
+		Port uint32
+		Rest []byte `ssh:"rest"`
+	}
+	if xssh.Unmarshal(opened.ExtraData(), &to) != nil || s.options.Routes == nil {
+		_ = opened.Reject(xssh.Prohibited, "open failed")
+		return
+	}
+	server := s.options.Routes[net.JoinHostPort(to.Host, strconv.Itoa(int(to.Port)))]
+	if server == nil {
+		_ = opened.Reject(xssh.ConnectionFailed, "No route to host")
+		return
+	}
+	socket, err := net.Dial("tcp", server.Address())
+	if err != nil {
+		_ = opened.Reject(xssh.ConnectionFailed, err.Error())
+		return
+	}
+	defer socket.Close()
+	channel, requests, err := opened.Accept()
+	if err != nil {
+		return
+	}
+	go xssh.DiscardRequests(requests)
+	go func() {
+		_, _ = io.Copy(channel, socket)
+		_ = channel.Close()
+	}()
+	_, _ = io.Copy(socket, channel)
+}
+
 func (s *Server) serve(socket net.Conn, authorized xssh.PublicKey) {
 	defer socket.Close()
 	verdict := func(ok bool) (*xssh.Permissions, error) {
@@ -131,8 +180,13 @@ func (s *Server) serve(socket net.Conn, authorized xssh.PublicKey) {
 		return
 	}
 	go xssh.DiscardRequests(requests)
+	s.mu.Lock()
+	s.logins++
+	s.mu.Unlock()
 	for opened := range channels {
-		if channel, requests, err := opened.Accept(); err == nil {
+		if opened.ChannelType() == "direct-tcpip" {
+			go s.forward(opened)
+		} else if channel, requests, err := opened.Accept(); err == nil {
 			go s.session(channel, requests)
 		}
 	}
