@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
@@ -139,7 +140,7 @@ func (c *Config) readBackend(name string, written any) (*backend, error) {
 	var err error
 	if name == oidcBackend && (settings.Has("issuer") || c.checkModuleWithoutSalt(name) != nil) { // or else it is the site's module
 		b.passwords, err = newProvider(settings)
-		return b, err
+		return b, cmp.Or(b.checkSettingsMarked(), err)
 	}
 	if !builtIn { // its module reads the other settings from __opts__
 		b.passwords = noPasswords{}

@@ -86,6 +86,16 @@ func newProvider(settings *value.Dict) (*provider, error) {
 	return &provider{OIDCOptions: options, web: &http.Client{Transport: transport, Timeout: providerTimeout}}, nil
 }
 
+// checkSettingsMarked refuses a setting of oidc that lacks its "^", which would be taken for a user and have no effect.
+func (b *backend) checkSettingsMarked() error {
+	for _, setting := range fn.Params[OIDCOptions]() {
+		if b.names(setting.Name) {
+			return fmt.Errorf("%s is a setting and no user; write ^%[1]s", setting.Name)
+		}
+	}
+	return nil
+}
+
 // stored ties a login to the settings that gave its name a meaning.
 func (p *provider) stored(string) (string, error) {
 	return strings.Join([]string{p.Issuer, p.ClientID, p.UsernameClaim}, "\n"), nil

@@ -419,6 +419,7 @@ func TestSignOnOptions(t *testing.T) {
 		"^issuer: 'http://login.example', ^client_id: natron": "http is only for loopback",
 		valid + ", ^group_claim: roles":                       "groups_claim", valid + ", ^client_secret: [a]": "want some text",
 		valid + ", ^ca_file: $TREE/api.conf": "holds no certificate",
+		valid + ", client_secret: abc":       "write ^client_secret", "issuer: 'https://login.example'": "write ^issuer",
 	} {
 		s := newSite(t, "external_auth: {oidc: {"+settings+"}}\n", nil)
 		_, err := api.LoadConfig(must(config.LoadMaster(s.Dir)))
