@@ -41,12 +41,18 @@ func (c Cluster) check() error {
 	switch {
 	case len(c.Brokers) == 0 || slices.Contains(c.Brokers, ""):
 		return errors.New(`"brokers" wants at least one address, and no empty one`)
+	case slices.ContainsFunc(c.Brokers, isNoAddress):
+		return errors.New(`"brokers" wants each address as host:port, with no scheme or user, and one to an item`)
 	case (c.Username == "") != (c.Password == "") || c.SASL != "" && c.Username == "":
 		return errors.New(`signing in takes both "username" and "password"`)
 	case c.mechanism() == nil && !connect.IsSDB(c.SASL):
 		return fmt.Errorf(`"sasl" is %q, want scram-sha-512, scram-sha-256 or plain`, c.SASL)
 	}
 	return nil
+}
+
+func isNoAddress(broker string) bool {
+	return !connect.IsSDB(broker) && (strings.ContainsAny(broker, "/@, ") || kgo.ValidateOpts(kgo.SeedBrokers(broker)) != nil)
 }
 
 func checkTopic(name string) error {

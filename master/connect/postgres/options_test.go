@@ -18,6 +18,8 @@ func TestOptionsAreChecked(t *testing.T) {
 		{"host", "", "host"},
 		{"host", "a,b", "one name or address"},
 		{"host", "postgres://db/events", "one name or address"},
+		{"host", "db:5432", "has a port"},
+		{"host", "fd00::1", ""},
 		{"port", int64(70000), "want 1 to 65535"},
 		{"username", "", "username"},
 		{"table", strings.Repeat("t", 64), "at most 63 bytes"},

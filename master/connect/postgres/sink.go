@@ -39,6 +39,8 @@ func (o Options) Check() error {
 	switch {
 	case o.Host == "" || strings.Contains(o.Host, ",") || strings.Contains(o.Host, "://") && !connect.IsSDB(o.Host):
 		return errors.New(`"host" wants one name or address, or the folder of a socket`)
+	case strings.Count(o.Host, ":") == 1 && !strings.Contains(o.Host, "/"):
+		return errors.New(`"host" has a port in it, which belongs in "port"`)
 	case o.Port < 1 || o.Port > math.MaxUint16:
 		return fmt.Errorf(`"port" is %d, want 1 to %d`, o.Port, math.MaxUint16)
 	case o.Database == "" || o.Username == "" || o.Table == "":
