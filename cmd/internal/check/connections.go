@@ -2,6 +2,7 @@ package check
 
 import (
 	"net/url"
+	"strings"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/lang/value"
@@ -45,9 +46,9 @@ func (c *checker) connectionList(d *daemon, option string, read func(*config.Fil
 }
 
 // maskSinks returns the option sinks without the secrets that no name gives away: the values of headers, and all of a URL
-// but its host, since a chat's webhook has its token in the path.
+// but its host, since a chat's webhook has its token in the path. A URL is also found under a wrong key.
 func maskSinks(sinks any) any {
-	sinks = value.Copy(sinks)
+	sinks = value.MapLeaves(sinks, maskWebAddress)
 	items, _ := value.Items(sinks)
 	for _, item := range items {
 		keys, _ := item.(*value.Dict)
@@ -56,13 +57,29 @@ func maskSinks(sinks any) any {
 			if options.Has("headers") {
 				options.Set("headers", masked(options.Get("headers"), true))
 			}
-			address, isText := value.String(options.Get("url"))
-			if u, err := url.Parse(address); options.Has("url") && (!isText || err != nil || u.Host == "") {
+			if address, _ := value.String(options.Get("url")); options.Has("url") && !isWebAddress(address) && !connect.IsSDB(address) {
 				options.Set("url", value.Masked)
-			} else if u.Scheme != "sdb" && (u.RequestURI() != "/" || u.User != nil) {
-				options.Set("url", u.Scheme+"://"+u.Host+"/"+value.Masked)
 			}
 		}
 	}
 	return sinks
+}
+
+func isWebAddress(text string) bool {
+	return strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://")
+}
+
+func maskWebAddress(leaf any) any {
+	text, _ := value.String(leaf)
+	if !isWebAddress(text) {
+		return leaf
+	}
+	u, err := url.Parse(text)
+	switch {
+	case err != nil:
+		return value.Masked
+	case u.RequestURI() != "/" || u.User != nil:
+		return u.Scheme + "://" + u.Host + "/" + value.Masked
+	}
+	return leaf
 }
