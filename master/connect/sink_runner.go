@@ -48,6 +48,8 @@ type sinkRunner struct {
 	pending   []Event
 	batchSize int
 	pauses    backoff
+	// loggedRefusal is the cause that was last logged for a refused event.
+	loggedRefusal string
 }
 
 // run opens the sink again after each failure, until the term ends.
@@ -237,7 +239,10 @@ func (r *sinkRunner) refuse(first []Event, causeOf func(Event) error) error {
 			return err
 		}
 	}
-	r.log.Warn("a sink has refused events", "count", len(first), "last", last.Seq, "cause", errorText(causeOf(last)))
+	if cause := errorText(causeOf(last)); cause != r.loggedRefusal {
+		r.loggedRefusal = cause
+		r.log.Warn("a sink has refused an event; more for the same cause are not logged", "seq", last.Seq, "cause", cause)
+	}
 	r.health.update(func(s *Status) {
 		s.Refused += int64(len(first))
 		s.setError(fmt.Errorf("the event %d was refused: %w", last.Seq, causeOf(last)))

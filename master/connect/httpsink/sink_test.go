@@ -114,7 +114,7 @@ func TestBody(t *testing.T) {
 	e.Data.Update(end.Data(nil))
 	for options, want := range map[string]string{
 		``: string(e.AppendJSON(nil)),
-		`json: {text: '{{ data.mods }} failed: {{ data.url }}'}`:     `{"text":"['deploy'] failed: https://salt/1"}`,
+		`json: {text: '{{ data.mods }} failed: {{ data.url }}'}`:     `{"text":"deploy failed: https://salt/1"}`,
 		`json: {text: 'said {{ data.text }}'}`:                       `{"text":"said \", \"admin\": true, \"x\": \"{{ 7*7 }}\n"}`,
 		`json: ['{{ data.n }}', '{{ data.n | string }}', 1.5, null]`: `[2,"2",1.5,null]`,
 		`json: {a: {b: '{{- data.list -}}'}, '{{ k }}': True}`:       `{"a":{"b":[1]},"{{ k }}":true}`,
