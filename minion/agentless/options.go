@@ -72,29 +72,41 @@ func inHome(path string) string {
 	return path
 }
 
+func existing(paths ...string) []string {
+	return slices.DeleteFunc(paths, func(path string) bool {
+		_, err := os.Stat(path)
+		return err != nil
+	})
+}
+
+// homeKeys returns the user's own keys.
+func homeKeys() []string {
+	return existing(inHome("~/.ssh/id_ed25519"), inHome("~/.ssh/id_ecdsa"), inHome("~/.ssh/id_rsa"))
+}
+
 // defaultKeys returns the key that Salt made for salt-ssh, or else the user's own.
 func (c Caller) defaultKeys() []string {
-	existing := func(paths ...string) []string {
-		return slices.DeleteFunc(paths, func(path string) bool {
-			_, err := os.Stat(path)
-			return err != nil
-		})
-	}
 	cfg := c.Master.Config
 	pki := cmp.Or(cfg.Opts.Str("pki_dir"), "/etc/salt/pki/master")
 	salts := existing(filepath.Join(cfg.RootDir, pki, "ssh/salt-ssh.rsa"), filepath.Join(pki, "ssh/salt-ssh.rsa"))
 	if len(salts) > 0 && !c.Options.HomeKey {
 		return salts[:1]
 	}
-	return existing(inHome("~/.ssh/id_ed25519"), inHome("~/.ssh/id_ecdsa"), inHome("~/.ssh/id_rsa"))
+	return homeKeys()
+}
+
+// cutSSHOption splits a setting of OpenSSH's client, which is Name=value or Name value.
+func cutSSHOption(option string) (name, text string) {
+	option = strings.TrimSpace(option)
+	if at := strings.IndexAny(option, "= \t"); at >= 0 {
+		return option[:at], strings.TrimLeft(option[at:], "= \t")
+	}
+	return option, ""
 }
 
 // applySSHOption honours one setting of OpenSSH's client.
 func applySSHOption(t *ssh.Target, option string) (err error) {
-	name, text := strings.TrimSpace(option), ""
-	if at := strings.IndexAny(name, "= \t"); at >= 0 {
-		name, text = name[:at], strings.TrimLeft(name[at:], "= \t")
-	}
+	name, text := cutSSHOption(option)
 	words, err := shellquote.Split(text)
 	if err != nil || len(words) == 0 {
 		return fmt.Errorf("ssh_options has %q, want Name=value", option)

@@ -201,7 +201,8 @@ func (c Caller) target(id string, e Entry) (ssh.Target, error) {
 	if !*cmp.Or(e.IdentitiesOnly, &o.IdentitiesOnly) {
 		t.Agent = os.Getenv("SSH_AUTH_SOCK")
 	}
-	for _, option := range slices.Concat(o.SSHOptions, e.SSHOptions) {
+	proxy, options := proxyOption(slices.Concat(o.SSHOptions, e.SSHOptions))
+	for _, option := range options {
 		if err := applySSHOption(&t, option); err != nil {
 			return t, err
 		}
@@ -215,7 +216,9 @@ func (c Caller) target(id string, e Entry) (ssh.Target, error) {
 	}
 	t.RecordKey = t.RecordKey || o.RecordKeys
 	t.KnownHosts = append(t.KnownHosts, "/etc/ssh/ssh_known_hosts")
-	return t, t.Check()
+	via, err := bastionOf(t, proxy)
+	t.Via = via
+	return t, cmp.Or(err, t.Check())
 }
 
 // minionOpts holds nothing of the master's configuration but how its trees are read.

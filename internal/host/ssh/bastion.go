@@ -207,9 +207,15 @@ func SplitPort(text string) (host string, port int, err error) {
 	if err != nil {
 		return strings.Trim(text, "[]"), 0, nil
 	}
+	port, err = ParsePort(digits)
+	return host, port, err
+}
+
+// ParsePort reads the number of a port.
+func ParsePort(digits string) (int, error) {
 	number, err := strconv.ParseUint(digits, 10, 16)
 	if err != nil || number == 0 {
-		return "", 0, errors.New("the port is not a number from 1 to 65535")
+		return 0, errors.New("the port is not a number from 1 to 65535")
 	}
-	return host, int(number), nil
+	return int(number), nil
 }
