@@ -72,6 +72,7 @@ func (p *process) runTerm(ctx context.Context, server *bus.Server, st *store.Sto
 	if t.services, err = p.newServices(t, host); err != nil {
 		return nil, err
 	}
+	t.tasks.Go("Vault's token", func() { host.Vault.Renew(ctx, t.log) })
 	p.host.Store(host)
 	defer p.host.Store(nil)
 	rpc.Register(server, &t.services.Services)

@@ -71,6 +71,7 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	} else {
 		links.begin()
 	}
+	go host.Vault.Renew(lifetime, log)
 	go serveCalls(lifetime, listener, jobs)
 	select {
 	case <-ctx.Done():

@@ -34,6 +34,7 @@ func NewHost(cfg *config.Minion, log *slog.Logger) (*runtime.Host, error) {
 	if host.Python, err = python.New(&cfg.Common, log); err != nil {
 		return nil, err
 	}
+	host.Vault = modules.NewVault(host)
 	store.Custom = host.CustomGrains
 	if host.GPG, err = pillar.NewGPG(cfg.Files); err != nil {
 		return nil, err

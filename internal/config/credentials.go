@@ -8,12 +8,13 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 )
 
-// markCredentials marks the credentials of a master's API and git remotes as secret. Whatever reads the options, such as
+// markCredentials marks the credentials of a master's API, Vault and git remotes as secret. Whatever reads the options, such as
 // the runner config.get, would otherwise put them in a job's return, which more people may read than may log in with them.
 func markCredentials(opts *value.Dict) {
 	markEntries(opts, "sharedsecret", "gitfs_password", "gitfs_passphrase", "git_pillar_password", "git_pillar_passphrase")
 	markEntries(opts.Dict("rest_cherrypy"), "webhook_secret")
 	markEntries(opts.Dict("external_auth").Dict("oidc"), "^client_secret")
+	markVault(opts)
 	markRemotes(opts.Get("gitfs_remotes"))
 	sources, _ := value.Items(opts.Get("ext_pillar"))
 	for _, source := range sources {
@@ -21,6 +22,11 @@ func markCredentials(opts *value.Dict) {
 			markRemotes(d.Get("git"))
 		}
 	}
+}
+
+func markVault(opts *value.Dict) {
+	markEntries(opts.Dict("vault"), "keys")
+	markEntries(opts.Dict("vault").Dict("auth"), "token", "role_id", "secret_id")
 }
 
 // markRemotes takes a list whose items are each a remote, or a map from one to its options.

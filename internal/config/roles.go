@@ -209,6 +209,10 @@ func LoadMinion(dir string) (*Minion, error) {
 }
 
 func minionOf(files *Files) (*Minion, error) {
+	if files.Opts.Has("vault") {
+		files.Opts = files.Opts.DeepCopy() // the layers share its maps
+		markVault(files.Opts)
+	}
 	m, err := bind(files, "minion", func(m *Minion) *Common { return &m.Common })
 	if err == nil {
 		err = m.settleMasters()

@@ -27,7 +27,7 @@ type sdbSetArgs struct {
 // SDBFunctions returns sdb.get, sdb.set and sdb.delete.
 func SDBFunctions[E any](envOf func(E) *runtime.Env) []*fn.Func[E] {
 	return []*fn.Func[E]{
-		fn.New("sdb.get", "Read a value from a store that a module of _sdb reaches.", func(ctx context.Context, env E, a sdbGetArgs) (any, error) {
+		fn.New("sdb.get", "Read a value from Vault, the environment, or a store that a module of _sdb reaches.", func(ctx context.Context, env E, a sdbGetArgs) (any, error) {
 			if !a.Strict && !isSDB(a.URI) {
 				return a.URI, nil
 			}
@@ -50,10 +50,19 @@ func isSDB(v any) bool {
 	return strings.HasPrefix(text, sdbScheme) && value.Marks(value.Substring(v, 0, len(sdbScheme)))&value.Event == 0
 }
 
-func sdb(ctx context.Context, env *runtime.Env, operation string, uri any, more ...any) (any, error) {
+// splitSDB returns the profile's name in an address, and the key with its marks.
+func splitSDB(uri any) (name string, key any, ok bool) {
 	text := value.Str(uri)
-	name, key, ok := strings.Cut(strings.TrimPrefix(text, sdbScheme), "/")
+	name, rest, ok := strings.Cut(strings.TrimPrefix(text, sdbScheme), "/")
 	if !ok || !isSDB(uri) {
+		return "", nil, false
+	}
+	return name, value.Substring(uri, len(text)-len(rest), len(text)), true
+}
+
+func sdb(ctx context.Context, env *runtime.Env, operation string, uri any, more ...any) (any, error) {
+	name, key, ok := splitSDB(uri)
+	if !ok {
 		return nil, fmt.Errorf("the address is %s, want sdb://PROFILE/KEY", value.Show(uri))
 	}
 	profile := env.Config.Opts.Dict(name)
@@ -64,13 +73,37 @@ func sdb(ctx context.Context, env *runtime.Env, operation string, uri any, more 
 		}
 		profile = all.Dict(name)
 	}
-	switch driver := profile.Str("driver"); {
-	case driver == "":
+	driver := sdbDriver(env, name, profile)
+	if driver == "" {
 		return nil, fmt.Errorf("neither the configuration nor the pillar has an sdb profile %q that names a driver", name)
-	case driver == "env" && operation == "get" && !env.Python.Claims("sdb", driver):
-		return env.Environ.Get(key), nil
-	default:
-		args := append([]any{value.Substring(uri, len(text)-len(key), len(text))}, more...)
-		return env.CallCustom(ctx, "sdb", driver+"."+operation, fn.Args{Positional: args}.With("profile", profile))
 	}
+	if driver == "vault" {
+		if err := checkVaultAddress(env, uri); err != nil {
+			return nil, err
+		}
+	}
+	var result any
+	var err error
+	switch {
+	case usesBuiltInVault(env, driver):
+		result, err = sdbVault(ctx, env, operation, value.Str(key), profile, more)
+	case driver == "env" && operation == "get" && !env.Python.Claims("sdb", driver):
+		result = env.Environ.Get(value.Str(key))
+	default:
+		args := append([]any{key}, more...)
+		result, err = env.CallCustom(ctx, "sdb", driver+"."+operation, fn.Args{Positional: args}.With("profile", profile))
+	}
+	if driver == "vault" || profile.Get("secret") == true {
+		result = markSecret(env, result)
+	}
+	return result, err
+}
+
+// markSecret marks a value. A minion also masks it from now on wherever it is repeated, as it does its pillar's secrets.
+func markSecret(env *runtime.Env, v any) any {
+	v = value.MarkValues(v)
+	if env.Held != nil && !env.CompilesPillar() {
+		env.Secrets.Learn(value.NewDict("value", v))
+	}
+	return v
 }

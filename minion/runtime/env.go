@@ -13,6 +13,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/environ"
 	"github.com/natronhq/natron/internal/host/python"
+	"github.com/natronhq/natron/internal/host/vault"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/tree/fileserver"
@@ -50,6 +51,8 @@ type Host struct {
 	Mine Mine
 	// GPG is the renderer of that name.
 	GPG *pillar.GPG
+	// Vault is nil if the configuration has no block of that name.
+	Vault *vault.Client
 	// Python runs the site's own modules.
 	Python *python.Runtime
 	// MasterTables returns the functions of a kind that Python can call only on the master. It is nil elsewhere.

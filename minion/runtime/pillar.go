@@ -60,9 +60,26 @@ func (h *Host) UseOwnTree() error {
 		return err
 	}
 	compiler, err := pillar.New(&h.Config.Common, h.pillarTemplates, h.customPillar, h.GPG, h.Log)
+	if err != nil {
+		return err
+	}
+	compiler.Vault = h.Vault
 	h.Files, h.Own, h.Mine = files, &OwnTree{files, compiler}, &ownMine{host: h}
-	return err
+	return nil
 }
+
+// WithoutPillar calls f in an environment whose pillar is empty, for work on which the pillar itself may be waiting.
+func (h *Host) WithoutPillar(f func(*Env) (any, error)) (any, error) {
+	host := *h
+	host.Held = &HeldPillar{compiling: true}
+	host.Held.value.Store(value.NewDict())
+	env := host.Env("", "")
+	defer env.session.End()
+	return f(env)
+}
+
+// CompilesPillar reports whether this is the environment of a source of pillar, where the id and grains are a minion's.
+func (e *Env) CompilesPillar() bool { return e.pillar.compiling }
 
 func (h *Host) pillarTemplates(ctx context.Context, request pillar.Request, files fileserver.Source, sofar *value.Dict) *render.Renderer {
 	return h.pillarEnv(request, files, sofar).Renderer(ctx)

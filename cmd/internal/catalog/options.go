@@ -10,6 +10,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/logfile"
 	"github.com/natronhq/natron/internal/host/python"
+	"github.com/natronhq/natron/internal/host/vault"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/pillar"
 	"github.com/natronhq/natron/internal/tree/top"
@@ -57,6 +58,7 @@ func Options() []OptionGroup {
 			prefixed("gitfs_", fn.Params[fileserver.GitOptions]()))},
 		{"Pillar", slices.Concat(fn.Params[pillar.Options](), fn.Params[runtime.PillarOptions](), fn.Params[pillar.GPGOptions](),
 			prefixed("git_pillar_", fn.Params[pillar.GitOptions]()))},
+		{"Vault", fn.Params[vault.Options]()},
 		{"SSH", fn.Params[agentless.Options]()},
 		{"Python", slices.Concat(fn.Params[python.Options](), fn.Params[extensions.Options](),
 			fn.Params[runtime.TopsOptions](), fn.Params[runtime.GrainsOptions]())},

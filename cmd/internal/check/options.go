@@ -132,6 +132,7 @@ func (c *checker) options(ctx context.Context, d *daemon, trees []*tree) {
 			c.setting(Place{layer.Path, e.Line}, d, nodeOf(entry, e, 0))
 		}
 	}
+	c.vault(optionPlace(d.written, "vault"), d)
 	if d.hasTree() {
 		c.sources(d)
 	} else if !slices.ContainsFunc(trees, func(t *tree) bool { return t.kind == stateTree && t.files != nil }) {
@@ -208,7 +209,7 @@ func (c *checker) setting(at Place, d *daemon, n *node) {
 		scheduled = runner
 	}
 	c.backgroundJobs(at, []*node{n}, scheduled)
-	resolvesSDB := d.role == "master" && (n.key == "sources" || n.key == "sinks")
+	resolvesSDB := n.key == "vault" || d.role == "master" && (n.key == "sources" || n.key == "sinks")
 	hookKeys := map[*node]bool{}
 	n.walk(func(n *node) {
 		if d.role == "master" && n.key == "webhook_secret" {

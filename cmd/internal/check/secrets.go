@@ -21,6 +21,9 @@ func masked(v any, secret bool) any {
 				hidden = secret
 			}
 			e.Value = masked(e.Value, hidden)
+			if block, _ := e.Value.(*value.Dict); name == "vault" && block.Has("keys") { // they unseal it
+				block.Set("keys", value.Masked)
+			}
 			if hidden {
 				e.Raw = ""
 			}
@@ -48,7 +51,7 @@ func masked(v any, secret bool) any {
 // namesSecret also knows the short names that Salt's modules have for their secrets, such as auth.ldap.bindpw.
 func namesSecret(name string) bool {
 	last := strings.ToLower(name[strings.LastIndexAny(name, "._-")+1:])
-	return wire.LooksSecret(name) || name == "auth" || strings.HasSuffix(name, "Pass") || strings.HasSuffix(name, "Key") ||
+	return wire.LooksSecret(name) || name == "auth" || name == "role_id" || strings.HasSuffix(name, "Pass") || strings.HasSuffix(name, "Key") ||
 		slices.Contains([]string{"key", "pw", "pwd", "bindpw", "sk", "authorization", "cookie", "hook", "webhook"}, last)
 }
 

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/host/vault"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/fileserver"
@@ -38,6 +39,13 @@ func (m Merging) Merge(dst, src *value.Dict) {
 	value.Merge(dst, src, m.Lists && m.Strategy != "none")
 }
 
+func (m Merging) check(option string) error {
+	if !slices.Contains([]string{"smart", "recurse", "overwrite", "none"}, m.Strategy) {
+		return fmt.Errorf("Natron lacks the %s %q", option, m.Strategy)
+	}
+	return nil
+}
+
 // Options are those of a master, or of a masterless minion.
 type Options struct {
 	Merging
@@ -45,7 +53,7 @@ type Options struct {
 	IncludesOverride bool     `arg:"pillar_includes_override_sls" doc:"What an SLS includes wins over the SLS itself."`
 	SafeErrors       bool     `arg:"pillar_safe_render_error" default:"True" doc:"Keep the cause of an error from the minion."`
 	MasterOpts       bool     `arg:"pillar_opts" doc:"Give every minion the master's configuration, under the key master."`
-	Ext              []any    `arg:"ext_pillar" doc:"External sources, in order: file_tree, git and custom ones."`
+	Ext              []any    `arg:"ext_pillar" doc:"External sources, in order: file_tree, git, vault and custom ones."`
 	ExtFirst         bool     `arg:"ext_pillar_first" doc:"Compile the external sources before the SLS files, which see them."`
 	ExcludeExt       []string `arg:"exclude_ext_pillar" doc:"External sources that are passed over."`
 	Decrypt          []any    `arg:"decrypt_pillar" doc:"Paths of the values that gpg decrypts once pillar is compiled."`
@@ -83,6 +91,7 @@ type CustomExt func(name string, args any, builtin bool) Ext
 // Compiler compiles pillar. It is safe for concurrent use.
 type Compiler struct {
 	Mirrors   *gitrepo.Set
+	Vault     *vault.Client
 	options   Options
 	top       top.Options
 	config    *config.Common
@@ -98,6 +107,8 @@ type Compiler struct {
 type namedExt struct {
 	Ext
 	name string
+	// secret marks all that the source gives.
+	secret bool
 }
 
 // New reads the configuration, and nothing else yet.
@@ -111,16 +122,20 @@ func New(cfg *config.Common, templates Templates, custom CustomExt, gpg *GPG, lo
 		return nil, err
 	}
 	c.discreet = c.options.SafeErrors && cfg.Opts.Str("__role") == "master"
-	if s := c.options.Strategy; !slices.Contains([]string{"smart", "recurse", "overwrite", "none"}, s) {
-		return nil, cfg.Errorf("pillar_source_merging_strategy", "Natron lacks the pillar_source_merging_strategy %q", s)
+	if err := c.options.check("pillar_source_merging_strategy"); err != nil {
+		return nil, cfg.Errorf("pillar_source_merging_strategy", "%w", err)
 	}
 	for _, item := range c.options.Ext {
+		item, secret := cutSecret(item)
 		sources, ok := item.(*value.Dict)
 		if !ok {
 			return nil, cfg.Errorf("ext_pillar", "ext_pillar: want a list of maps, each from a source's name to its options")
 		}
+		if secret && sources.Len() == 0 {
+			return nil, cfg.Errorf("ext_pillar", "ext_pillar: secret: True belongs in the item of its source, with no dash of its own")
+		}
 		for name, args := range sources.All() {
-			if err := c.addExt(value.Str(name), args, custom); err != nil {
+			if err := c.addExt(value.Str(name), args, secret, custom); err != nil {
 				return nil, cfg.Errorf("ext_pillar", "ext_pillar %s: %w", value.Str(name), err)
 			}
 		}
@@ -128,10 +143,12 @@ func New(cfg *config.Common, templates Templates, custom CustomExt, gpg *GPG, lo
 	return c, nil
 }
 
-func (c *Compiler) addExt(name string, args any, custom CustomExt) (err error) {
+func (c *Compiler) addExt(name string, args any, secret bool, custom CustomExt) (err error) {
+	builtIn := []string{"file_tree", "git", "vault"}
+	args, secretInArgs := cutSecret(args)
 	var ext Ext
 	if custom != nil {
-		ext = custom(name, args, name == "file_tree" || name == "git")
+		ext = custom(name, args, slices.Contains(builtIn, name))
 	}
 	switch {
 	case slices.Contains(c.options.ExcludeExt, name):
@@ -141,14 +158,16 @@ func (c *Compiler) addExt(name string, args any, custom CustomExt) (err error) {
 		ext, err = newFileTree(args)
 	case name == "git":
 		ext, err = newGit(args, c.config.Opts, c.Mirrors)
+	case name == "vault":
+		ext, err = newVault(args, c.config.Opts, c.options.Merging)
 	default:
 		hint := "; the option salt_modules adds Salt's sources"
 		if value.Truth(c.config.Opts.Get("salt_modules")) {
 			hint = ", nor has one of Salt's"
 		}
-		err = fmt.Errorf("Natron lacks this source, and no custom module has its name%s", cmp.Or(source.Suggest(name, []string{"file_tree", "git"}), hint))
+		err = fmt.Errorf("Natron lacks this source, and no custom module has its name%s", cmp.Or(source.Suggest(name, builtIn), hint))
 	}
-	c.exts = append(c.exts, namedExt{ext, name})
+	c.exts = append(c.exts, namedExt{ext, name, secret || secretInArgs})
 	return err
 }
 
@@ -161,7 +180,11 @@ type Run struct {
 
 func (c *Compiler) begin(request Request) *Run {
 	request.Pillarenv = cmp.Or(request.Pillarenv, c.options.Pillarenv)
-	grains, _ := value.MapLeaves(request.Grains, shield).(*value.Dict)
+	mark := shield
+	if c.Vault != nil && c.config.Opts.Str("__role") == "master" {
+		mark = shieldFromVault
+	}
+	grains, _ := value.MapLeaves(request.Grains, mark).(*value.Dict)
 	grains.Set("id", request.ID)
 	request.Grains = grains
 	return &Run{Request: request, Compiler: c}
@@ -172,9 +195,11 @@ func Shielded(pillar *value.Dict) *value.Dict {
 	return value.MapLeaves(pillar.Clone(), shield).(*value.Dict)
 }
 
-// shield marks a grain with which a minion could add lines to an SLS, such as an include, or have a text decrypted.
+// shield marks a grain with which a minion could add lines to an SLS, such as an include, have a text decrypted, or
+// have an sdb address looked up.
 func shield(grain any) any {
-	if s, ok := value.String(grain); ok && (strings.ContainsAny(s, "\n\r\u0085\u2028\u2029") || strings.Contains(s, "PGP MESSAGE")) {
+	s, _ := value.String(grain)
+	if strings.ContainsAny(s, "\n\r\u0085\u2028\u2029") || strings.Contains(s, "PGP MESSAGE") || strings.Contains(s, "sdb://") {
 		return value.MarkAll(grain, value.Event)
 	}
 	return grain
@@ -234,10 +259,12 @@ func (c *Compiler) ForgetMissing(ctx context.Context) error {
 	return c.Mirrors.ForgetGone(ctx)
 }
 
-// withoutLogins returns a copy of a master's options that lets nobody into its API.
+// withoutLogins returns a copy of a master's options that lets nobody into its API, its Vault or the servers of its connections.
 func withoutLogins(opts *value.Dict) *value.Dict {
 	opts = opts.DeepCopy()
-	opts.Delete("sharedsecret")
+	for _, name := range []string{"sharedsecret", "vault", "sources", "sinks"} {
+		opts.Delete(name)
+	}
 	if server := opts.Dict("rest_cherrypy"); server != nil {
 		server.Delete("webhook_secret")
 	}
@@ -272,6 +299,9 @@ func (r *Run) external(ctx context.Context, pillar *value.Dict) {
 		more, err := ext.Pillar(ctx, r, pillar)
 		if err != nil {
 			r.fail("The ext_pillar "+ext.name+" failed", err)
+		}
+		if ext.secret {
+			more = value.MarkValues(more.Clone()).(*value.Dict)
 		}
 		r.options.Merge(pillar, more)
 	}

@@ -78,7 +78,7 @@ func (s *Service) hasCustomExtPillar() bool {
 	sources, _ := value.Items(s.config.Opts.Get("ext_pillar"))
 	return slices.ContainsFunc(sources, func(source any) bool {
 		named, _ := source.(*value.Dict)
-		return !named.Has("git") && !named.Has("file_tree")
+		return !named.Has("git") && !named.Has("file_tree") && !named.Has("vault")
 	})
 }
 
