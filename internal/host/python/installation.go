@@ -74,7 +74,7 @@ func (r *Runtime) survey(ctx context.Context) (*Installation, error) {
 	defer cancel()
 	l := &library{options: r.Options, runtime: r}
 	defer l.retire()
-	options := value.NewDict()
+	options := value.NewDict(Clouds, "cloud_dirs")
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
 		options.Set(kind, kinds[kind])
 	}
@@ -97,7 +97,7 @@ func (r *Runtime) survey(ctx context.Context) (*Installation, error) {
 // stamp returns a text that changes when another Salt, or other extensions, would be imported.
 func stamp(executable string, watched []string) string {
 	program, _ := exec.LookPath(executable) // one that is missing has another stamp
-	lines := []string{program, os.Getenv("PYTHONPATH"), os.Getenv("PYTHONHOME"), strings.Join(slices.Sorted(maps.Keys(kinds)), " ")}
+	lines := []string{program, os.Getenv("PYTHONPATH"), os.Getenv("PYTHONHOME"), strings.Join(slices.Sorted(maps.Keys(kinds)), " "), Clouds}
 	for _, path := range append([]string{program}, watched...) {
 		if info, err := os.Stat(path); err == nil {
 			lines = append(lines, fmt.Sprint(path, " ", info.Size(), " ", info.ModTime().UnixNano()))

@@ -93,6 +93,9 @@ func (r *Runtime) renew() {
 			l.salt[kind] = sync.OnceValue(func() saltIndex { return l.indexSalt(kind) })
 		}
 	}
+	if r.HasSalt() {
+		l.salt[Clouds] = sync.OnceValue(func() saltIndex { return l.indexSalt(Clouds) })
+	}
 	if old := r.current.Swap(l); old != nil {
 		old.retire()
 	}

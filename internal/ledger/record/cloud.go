@@ -51,6 +51,13 @@ type Machine struct {
 	Public string `cbor:"19,keyasint,omitempty"`
 
 	Notes []string `cbor:"20,keyasint,omitempty"`
+
+	// InDriver is set while the create of a driver of Salt's runs, and Made once that is known to have made the machine.
+	InDriver bool `cbor:"30,keyasint,omitempty"`
+	Made     bool `cbor:"31,keyasint,omitempty"`
+	// Login is the options that it gave the deployer, and LoginReplaces is how those were configured at the time.
+	Login         *value.Dict `cbor:"32,keyasint,omitempty"`
+	LoginReplaces *value.Dict `cbor:"33,keyasint,omitempty"`
 }
 
 func (*Machine) Kind() string { return "machine" }

@@ -52,6 +52,8 @@ const (
 type Request struct {
 	Name, Label string
 	Options     *value.Dict
+	// HandOver commits the options by which the new machine is reached. Only a driver of Salt's calls it.
+	HandOver func(login *value.Dict) error
 }
 
 // Node is a machine as its provider sees it.
@@ -61,6 +63,8 @@ type Node struct {
 	Ready                 bool
 	PublicIPs, PrivateIPs []string
 	Labels                []string
+	// KnownByName is set by a driver that cannot give labels.
+	KnownByName bool
 	// Details is whatever else the provider says.
 	Details *value.Dict
 }

@@ -46,7 +46,7 @@ func (d *Driver) Create(ctx context.Context, r driver.Request, sending func() er
 		return nil, err
 	}
 	scope := d.scope(profiles, &python.Table{Call: answer})
-	if _, err = d.Python.CallCloudDriver(ctx, scope, d.Name, []string{"create"}, fn.Args{Positional: []any{machine}}); err == nil {
+	if _, err = d.Python.CallCloudDriver(ctx, scope, d.Name, "create", fn.Args{Positional: []any{machine}}); err == nil {
 		return driver.Node{Name: r.Name}, nil
 	}
 	err = fmt.Errorf("Salt's driver %s: %w", d.Name, err)

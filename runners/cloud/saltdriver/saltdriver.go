@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// destroyTimeout is how long a machine may stay listed after the driver has destroyed it.
-	destroyTimeout = 10 * time.Minute
+	// changeTimeout is how long the provider's list may take to show that a machine is destroyed, started or stopped.
+	changeTimeout = 10 * time.Minute
 	// maxPause is the longest pause between two looks at it.
 	maxPause = 10 * time.Second
 )
@@ -48,9 +48,9 @@ func (d *Driver) scope(profiles *value.Dict, callbacks *python.Table) *python.Sc
 	}
 }
 
-// call calls the first of some functions that the driver has.
-func (d *Driver) call(ctx context.Context, args fn.Args, functions ...string) (any, error) {
-	result, err := d.Python.CallCloudDriver(ctx, d.scope(value.NewDict(), nil), d.Name, functions, args)
+// call calls a function of the driver.
+func (d *Driver) call(ctx context.Context, function string, args fn.Args) (any, error) {
+	result, err := d.Python.CallCloudDriver(ctx, d.scope(value.NewDict(), nil), d.Name, function, args)
 	if err != nil {
 		return nil, fmt.Errorf("Salt's driver %s: %w", d.Name, err)
 	}
@@ -59,7 +59,7 @@ func (d *Driver) call(ctx context.Context, args fn.Args, functions ...string) (a
 
 // table calls a function that returns things by their names, and marks what looks secret in each.
 func (d *Driver) table(ctx context.Context, function string) (*value.Dict, error) {
-	result, err := d.call(ctx, fn.Args{}, function)
+	result, err := d.call(ctx, function, fn.Args{})
 	if err != nil {
 		return nil, err
 	}
@@ -107,16 +107,17 @@ func (d *Driver) List(ctx context.Context) ([]driver.Node, error) {
 	return nodes, nil
 }
 
-// nodes lists the machines, without those that a provider goes on listing after their end.
+// nodes lists the machines, without those that a provider goes on listing after their end. Google's
+// TERMINATED is not among them: it means stopped.
 func (d *Driver) nodes(ctx context.Context) (nodes []driver.Node, err error) {
 	listed, err := d.table(ctx, "list_nodes")
 	for key := range listed.All() {
 		name, fields := value.Str(key), listed.Dict(key).Clone()
-		if state := fields.Str("state"); !slices.Contains([]string{"terminated", "deleted"}, strings.ToLower(state)) {
+		if state := fields.Str("state"); !slices.Contains([]string{"terminated", "deleted", "DELETED"}, state) {
 			nodes = append(nodes, driver.Node{
 				ID: cmp.Or(fields.Str("id"), name), Name: name, Image: fields.Str("image"), Size: fields.Str("size"), State: state,
 				PublicIPs: addresses(fields.Get("public_ips")), PrivateIPs: addresses(fields.Get("private_ips")),
-				Ready: true, KnownByName: true, Details: fields,
+				Ready: reachedBy(state) != driver.Stop, KnownByName: true, Details: fields,
 			})
 		}
 	}
@@ -141,29 +142,40 @@ func addresses(listed any) (found []string) {
 // errGone says that the provider lists no machine with an id.
 var errGone = errors.New("the provider no longer lists the machine")
 
-// nameOf returns the name by which the driver's functions know a machine.
-func (d *Driver) nameOf(ctx context.Context, id string) (string, error) {
+// node returns the machine that has an id. The driver's functions know it by its name.
+func (d *Driver) node(ctx context.Context, id string) (driver.Node, error) {
 	nodes, err := d.nodes(ctx)
 	if i := slices.IndexFunc(nodes, func(n driver.Node) bool { return n.ID == id }); i >= 0 {
-		return nodes[i].Name, nil
+		return nodes[i], nil
 	}
-	return "", cmp.Or(err, errGone)
+	return driver.Node{}, cmp.Or(err, errGone)
 }
 
-// Destroy goes by the provider's list, since drivers report a failure in many ways.
-func (d *Driver) Destroy(ctx context.Context, id string) error {
-	name, err := d.nameOf(ctx, id)
-	if err == nil {
-		_, err = d.call(ctx, fn.Args{Positional: []any{name}}, "destroy")
-	}
-	deadline := time.Now().Add(destroyTimeout)
-	for pause := time.Duration(0); err == nil; pause = min(2*pause+time.Second/2, maxPause) {
+// await returns once a machine is listed as wanted. The list counts, since drivers report a failure in many ways.
+func (d *Driver) await(ctx context.Context, id string, wanted func(driver.Node) bool) error {
+	deadline := time.Now().Add(changeTimeout)
+	for pause := time.Second / 2; ; pause = min(2*pause, maxPause) {
+		node, err := d.node(ctx, id)
+		if err != nil || wanted(node) {
+			return err
+		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("Salt's driver %s still lists the machine %s after it was to destroy it", d.Name, destroyTimeout)
+			return fmt.Errorf("after %s, Salt's driver %s still lists the machine as %q", changeTimeout, d.Name, node.State)
 		}
-		if err = clock.Sleep(ctx, pause); err == nil {
-			_, err = d.nameOf(ctx, id)
+		if err := clock.Sleep(ctx, pause); err != nil {
+			return err
 		}
+	}
+}
+
+// Destroy implements driver.Driver.
+func (d *Driver) Destroy(ctx context.Context, id string) error {
+	node, err := d.node(ctx, id)
+	if err == nil {
+		_, err = d.call(ctx, "destroy", fn.Args{Positional: []any{node.Name}})
+	}
+	if err == nil {
+		err = d.await(ctx, id, func(driver.Node) bool { return false })
 	}
 	if errors.Is(err, errGone) {
 		return nil

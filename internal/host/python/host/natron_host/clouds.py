@@ -109,13 +109,13 @@ def load(place: list[Any], complaints: Complaints) -> dict[str, Callable[..., An
     return {name.partition(".")[2]: function for name, function in functions.items()}
 
 
-def call(place: list[Any], names: list[str], args: list[Any], kwargs: dict[str, Any]) -> Any:
-    """Calls the first of some functions that the driver has."""
-    for name, default in installed.salt_module("config").DEFAULT_CLOUD_OPTS.items():
-        dunders.opts.setdefault(name, default)
+def call(place: list[Any], name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    """Calls a function of a driver, and raises an exception for each of the ways in which drivers report a failure."""
+    for option, default in installed.salt_module("config").DEFAULT_CLOUD_OPTS.items():
+        dunders.opts.setdefault(option, default)
     own: dict[str, Any] = {"bootstrap": bootstrap, "fire_event": lambda *args, **kwargs: None}
-    for name in ("deploy_script", "deploy_windows"):
-        own[name] = refusal("salt.utils.cloud." + name, "install Salt")
+    for deployer in ("deploy_script", "deploy_windows"):
+        own[deployer] = refusal("salt.utils.cloud." + deployer, "install Salt")
     complaints = Complaints()
     with contextlib.ExitStack() as stack:
         stack.enter_context(replaced(vars(installed.salt_module("utils.cloud")), **own))
@@ -124,9 +124,8 @@ def call(place: list[Any], names: list[str], args: list[Any], kwargs: dict[str, 
         stack.callback(logging.disable, logging.root.manager.disable)
         logging.disable(logging.DEBUG)  # drivers log whole answers there, with passwords of which Natron does not know yet
         functions = load(place, complaints)
-        name = next((name for name in names if name in functions), "")
-        if not name:
-            raise SaltException(f"it has no function {names[0]}")
+        if name not in functions:
+            raise SaltException(f"it has no function {name}")
         result = Creation(args[0]).run(functions[name], args[0]) if name == "create" else functions[name](*args, **kwargs)
     if result is False or result is None and name == "create":
         raise complaints.explain(f"{name} returned {result}")

@@ -109,8 +109,9 @@ def prepare(dunders: dict[str, Any]) -> None:
 
 def folders(kind: str, option: str) -> list[str]:
     """Returns where Salt and its extensions have the modules of a kind, the strongest first."""
+    own = {"base_path": os.path.join(sys.modules["salt"].__path__[0], "cloud")} if kind == "clouds" else {}
     try:
-        found = salt_module("loader")._module_dirs({"extension_modules": os.devnull}, kind, ext_type_dirs=option)
+        found = salt_module("loader")._module_dirs({"extension_modules": os.devnull}, kind, ext_type_dirs=option, **own)
     except RuntimeError:  # this release has no such kind
         return []
     return [folder for folder in dict.fromkeys(map(str, found)) if os.path.isdir(folder)]

@@ -188,6 +188,11 @@ def load(kind: str, path: str, from_salt: bool = False) -> dict[str, Callable[..
     return functions
 
 
+def unload(path: str) -> None:
+    """Has the next use of a module load it again."""
+    del _functions[path]
+
+
 def forget_machine() -> None:
     """Drops what Salt's functions remember of the machine, which a built-in function may have changed since."""
     for key in dunders.context:
