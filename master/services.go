@@ -90,7 +90,9 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	s.retention = retention.New(st, p.fleet.retentionOptions(cfg), t, s.Events, &p.metrics.UnreadRemoved, t.tasks, log)
 	local := localjobs.New(functions, t.tasks)
 	runs := &orchestrate.Driver{Store: st, Jobs: local, Tasks: t.tasks, NoMatch: jobs.ErrNoMatch, MasterID: cfg.ID, Timeout: cfg.Timeout}
-	functions.Cloud = cloud.NewService(t.tasks, cloud.Site{Config: cfg, Store: st, Jobs: s.jobs, Fingerprint: functions.Fingerprint, Log: log})
+	functions.Cloud = cloud.NewService(t.tasks, cloud.Site{
+		Config: cfg, Store: st, Jobs: s.jobs, Python: host.Python, Fingerprint: functions.Fingerprint, Log: log,
+	})
 	functions.Refreshed = s.refresh.Record
 	functions.SendEvent = s.Intake.SendFromRunner
 	host.Send = s.Intake.SendFromFunction

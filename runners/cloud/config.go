@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/host/python"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -24,6 +25,8 @@ import (
 // Config is the files cloud, cloud.providers and cloud.profiles with their drop-ins.
 type Config struct {
 	Dir string
+	// Salt runs the drivers that Natron lacks. It may be nil.
+	Salt *python.Runtime
 	// Defaults are the options of the file cloud.
 	Defaults  *value.Dict
 	Providers []*Provider
@@ -36,6 +39,7 @@ type Config struct {
 type Provider struct {
 	Alias, Driver string
 	Options       *value.Dict
+	config        *Config
 }
 
 // String returns the name by which Salt's events know a provider.
@@ -44,6 +48,11 @@ func (p *Provider) String() string { return p.Alias + ":" + p.Driver }
 // File puts something under a provider's alias and driver, which is how Salt lists things.
 func (p *Provider) File(into *value.Dict, entries *value.Dict) {
 	value.Merge(into, value.NewDict(p.Alias, value.NewDict(p.Driver, entries)), false)
+}
+
+// HasDriver reports whether Natron has a driver of its own by a name.
+func HasDriver(name string) bool {
+	return slices.Contains([]string{digitalocean.Name, saltify.Name}, name)
 }
 
 // open returns the provider's driver. Known lists the machines of a provider that keeps no list of its own.
@@ -58,16 +67,16 @@ func (p *Provider) open(known func() ([]driver.Node, error)) (driver.Driver, err
 		}
 		return d, nil
 	}
-	return nil, fmt.Errorf("the provider %s: Natron lacks the driver %q; it has digitalocean and saltify", p.Alias, p.Driver)
+	return p.openSalt()
 }
 
 // Load reads the cloud configuration in a folder.
-func Load(dir string) (*Config, error) {
+func Load(dir string, salt *python.Runtime) (*Config, error) {
 	main, err := config.Load(dir, "cloud")
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{Dir: main.Dir, Defaults: main.Opts}
+	c := &Config{Dir: main.Dir, Salt: salt, Defaults: main.Opts}
 	providers, err := c.section(main, "providers")
 	if err != nil {
 		return nil, err
@@ -119,7 +128,7 @@ func (c *Config) readProviders(files *config.Files) error {
 			if !ok {
 				return files.Errorf(value.Str(key), "the provider %s is a %s, want a map of options", key, value.TypeName(entry))
 			}
-			c.Providers = append(c.Providers, &Provider{value.Str(key), options.Str("driver"), options})
+			c.Providers = append(c.Providers, &Provider{value.Str(key), options.Str("driver"), options, c})
 		}
 	}
 	for _, p := range c.Providers {

@@ -262,6 +262,9 @@ func (s *Service) begin(tx *store.Tx, caller Caller, spec *Spec, last *record.Ma
 		} else if there && spec.provider.Driver != saltify.Name {
 			m.NodeID = last.NodeID
 		}
+		if last.NodeID == "" || there {
+			m.Made, m.Login, m.LoginReplaces = last.Made, last.Login, last.LoginReplaces
+		}
 		if last.Minion != m.Minion {
 			deleteKey(tx, tx.UserOfJob(m.JID), m.Cause, last.Minion, last.Public)
 		}

@@ -3,11 +3,11 @@ package cloud
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/python"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/runners/cloud/driver"
 	"github.com/natronhq/natron/runners/cloud/saltdriver"
 )
@@ -15,7 +15,7 @@ import (
 // This file has what is different for a provider whose driver is Salt's.
 
 // NeedsSalt reports whether Natron has no driver of its own for the provider.
-func (p *Provider) NeedsSalt() bool { return !slices.Contains(Drivers, p.Driver) }
+func (p *Provider) NeedsSalt() bool { return !HasDriver(p.Driver) }
 
 func (p *Provider) openSalt() (driver.Driver, error) {
 	salt := p.config.Salt
@@ -63,6 +63,9 @@ func (s *Spec) checkLogin(configDir string) error {
 // loginOptions returns the machine's options with what its driver has handed over. An option that the user has
 // changed since then stays.
 func (w *worker) loginOptions() *value.Dict {
+	if w.Login == nil || w.Phase == record.MachineDestroying {
+		return w.Options
+	}
 	options := w.Options.Clone()
 	for name, handed := range w.Login.All() {
 		if value.Equal(w.Options.Get(name), w.LoginReplaces.Get(name)) {
@@ -70,6 +73,12 @@ func (w *worker) loginOptions() *value.Dict {
 		}
 	}
 	return options
+}
+
+// requestedByName reports whether a machine without labels is the one that a record has asked for. No machine had its
+// name before the request.
+func requestedByName(node driver.Node, m *record.Machine) bool {
+	return node.KnownByName && node.Name == m.Name && m.NodeID == "" && m.Sent != 0
 }
 
 // acquireThroughSalt is acquireNode for a driver that is asked for a machine at most once.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/host/python"
 	"github.com/natronhq/natron/internal/host/tasks"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/jobs"
@@ -27,6 +28,7 @@ type Site struct {
 	Config      *config.Master
 	Store       *store.Store
 	Jobs        *jobs.Service
+	Python      *python.Runtime
 	Fingerprint string
 	Log         *slog.Logger
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/runners/cloud/driver"
+	"github.com/natronhq/natron/runners/cloud/saltdriver"
 )
 
 // maxCreates is how often one piece of work asks for a machine that then fails to appear.
@@ -83,7 +84,7 @@ func (w *worker) run() {
 		w.Ended = tx.Now
 		switch {
 		case err != nil:
-			w.Error = value.Scrub(err.Error(), value.Tuple{w.Options.Clone(), provider.Clone()})
+			w.Error = value.Scrub(err.Error(), value.Tuple{w.Options.Clone(), w.Login.Clone(), provider.Clone()})
 			announce(tx, &w.Machine, "failed", "failed")
 			tx.After(func() {
 				w.Log.Warn("work on a cloud machine failed", "name", w.Name, "phase", w.Phase, "cause", w.Error)
@@ -91,6 +92,7 @@ func (w *worker) run() {
 		case destroying:
 			deleteKey(tx, tx.UserOfJob(w.JID), w.Cause, w.Minion, w.Public)
 			w.Phase, w.Options, w.Script, w.Seed, w.Public = record.MachineDestroyed, nil, value.Box{}, nil, ""
+			w.Login, w.LoginReplaces = nil, nil
 			announce(tx, &w.Machine, "destroyed", "destroyed instance")
 		default:
 			announce(tx, &w.Machine, "created", "created instance")
@@ -103,7 +105,7 @@ func (w *worker) run() {
 // prepare opens the driver with the credentials that are configured now, and returns those.
 func (w *worker) prepare() (_ *value.Dict, err error) {
 	defer panics.Recover(&err)
-	cfg, err := Load(w.Config.Dir)
+	cfg, err := Load(w.Config.Dir, w.Python)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +114,7 @@ func (w *worker) prepare() (_ *value.Dict, err error) {
 		return nil, err
 	}
 	if w.driver, err = w.open(provider); err == nil {
-		w.spec, err = specOf(w.Name, w.Profile, w.Options, w.Fingerprint)
+		w.spec, err = specOf(w.Name, w.Profile, w.loginOptions(), w.Fingerprint)
 	}
 	return provider.Options, err
 }
@@ -143,7 +145,7 @@ func (w *worker) create() error {
 // split parts the machines that are a record's from the others with its name.
 func split(nodes []driver.Node, m *record.Machine) (own, others []driver.Node) {
 	for _, node := range nodes {
-		if m != nil && (node.ID == m.NodeID || m.Label != "" && slices.Contains(node.Labels, m.Label)) {
+		if m != nil && (node.ID == m.NodeID || m.Label != "" && slices.Contains(node.Labels, m.Label) || requestedByName(node, m)) {
 			own = append(own, node)
 		} else {
 			others = append(others, node)
@@ -170,6 +172,9 @@ func (w *worker) findNode() (own, others []driver.Node, err error) {
 
 // acquireNode finds or requests the machine, and waits for its address.
 func (w *worker) acquireNode() error {
+	if d, ok := w.driver.(*saltdriver.Driver); ok {
+		return w.acquireThroughSalt(d)
+	}
 	node := driver.Node{}
 	for creates := 1; w.NodeID == ""; creates++ {
 		own, others, err := w.findNode()

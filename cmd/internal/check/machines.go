@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/host/python"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/agentless"
 	"github.com/natronhq/natron/runners/cloud"
@@ -32,7 +33,7 @@ func (c *checker) cloud(dir string) {
 			eachLayer(files, func(at Place, root *node) { c.machines(at, root.kids) })
 		}
 	}
-	loaded, err := cloud.Load(dir)
+	loaded, err := cloud.Load(dir, nil)
 	if err == nil && len(loaded.Providers) > 0 {
 		_, err = loaded.ListProfiles("all")
 	}
@@ -84,8 +85,8 @@ func (c *checker) machine(at Place, options []*node) {
 		switch name := option.text(); {
 		case refuses(fields[digitalocean.Options]{}, option.key, v, nil), refuses(fields[saltify.Options]{}, option.key, v, nil):
 			c.lacks(at, "argument", option.key+" of a cloud machine", "")
-		case option.key == "driver" && !computed(name) && name != digitalocean.Name && name != saltify.Name:
-			c.lacks(at, "cloud driver", name, "")
+		case option.key == "driver" && !computed(name) && !cloud.HasDriver(name):
+			c.lacksModule(at, "cloud driver", python.Clouds, name)
 		case option.key == "profiles":
 			c.machines(at, option.entries())
 		case option.key == "minion", option.key == "master":

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/natronhq/natron/cmd/internal/output"
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/python"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/wire"
@@ -105,7 +107,7 @@ func (a *app) cloudCommand() *cobra.Command {
 
 // list needs no master.
 func (c *cloudTool) list(ctx context.Context, what, providers string) error {
-	cfg, err := cloud.Load(config.Dir(c.configDir))
+	cfg, err := cloud.Load(config.Dir(c.configDir), nil)
 	if err != nil {
 		return err
 	}
@@ -119,12 +121,27 @@ func (c *cloudTool) list(ctx context.Context, what, providers string) error {
 	case "profiles":
 		listed, err = cfg.ListProfiles(providers)
 	default:
-		listed, err = cfg.Catalog(ctx, driver.Catalog(what), providers)
+		if cfg.Salt, err = saltFor(cfg, providers); err == nil {
+			listed, err = cfg.Catalog(ctx, driver.Catalog(what), providers)
+		}
 	}
 	if err != nil {
 		return err
 	}
 	return c.printer.Print(listed)
+}
+
+// saltFor returns the Python of the master's salt_modules, if one of some providers needs that.
+func saltFor(cfg *cloud.Config, providers string) (*python.Runtime, error) {
+	chosen, err := cfg.Select(providers)
+	if err != nil || !slices.ContainsFunc(chosen, (*cloud.Provider).NeedsSalt) {
+		return nil, err
+	}
+	master, err := config.LoadMaster(cfg.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return python.New(&master.Common, slog.New(slog.DiscardHandler))
 }
 
 // call returns the runner that the flags and words ask for.

@@ -30,7 +30,7 @@ import time
 import traceback
 from typing import Any, BinaryIO, Callable
 
-from natron_host import clouds, codec, installed, loader
+from natron_host import codec, installed, loader
 from natron_host.link import REPLIES, Call, Session, link
 from natron_host.marks import Ledger
 from salt.exceptions import SaltException, SaltInvocationError
@@ -61,9 +61,15 @@ def call(place: list[Any], name: str, args: list[Any], kwargs: dict[str, Any]) -
         raise
 
 
+def call_cloud_driver(*arguments: Any) -> Any:
+    from natron_host import clouds
+
+    return clouds.call(*arguments)
+
+
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "call": call,
-    "cloud": clouds.call,
+    "cloud": call_cloud_driver,
     "describe": loader.describe,
     "render": loader.render,
     "survey": installed.survey,
