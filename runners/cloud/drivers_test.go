@@ -12,43 +12,45 @@ import (
 // TestContract is what every driver does, as its users see it.
 func TestContract(t *testing.T) {
 	for provider, driver := range map[string]string{"ocean": "digitalocean", "rack": "saltify"} {
-		t.Run(driver, func(t *testing.T) {
-			s := running(t)
-			filed := fmt.Sprintf(`%q: {%q: {`, provider, driver)
-			for _, what := range []string{"sizes", "images", "locations"} {
-				s.ok("salt-cloud", "--list-"+what, provider).has(filed)
-			}
-			s.ok("salt-cloud", "-p", provider, "web", "--test", "assess=True").has(`"action": "create"`)
-			s.ok("salt-cloud", "-Q").has(filed + "}")
-
-			s.ok("salt-cloud", "-p", provider, "web").has(`"deployed": true`)
-			s.ok("salt", "web", "grains.item", "site", "size", "from", "salt-cloud").
-				has(`"site": "`+provider, `"size": "small"`, `"from": ["cloud"]`, `"driver": "`+driver)
-			s.ok("salt-cloud", "-Q").has(filed+`"web": {`, `"127.0.0.1"`)
-			key := s.ok("salt-key", "-f", "web").text
-			s.ok("salt-cloud", "-p", provider, "web").has("Already running")
-			s.ok("salt-key", "-f", "web").has(key)
-
-			s.ok("salt-cloud", "-p", provider, "web2", "--no-deploy").has(`"deployed": false`)
-			s.fails("salt-cloud", "-d", "web").has("destroy web ", "nothing was changed")
-			s.ok("salt-cloud", "-d", "-y", "web").has(filed + `"web": {`).lacks("notes")
-			s.ok("salt-cloud", "-Q").has(`"web2"`).lacks(`"web"`)
-			s.ok("salt-key", "-l", "accepted").lacks("web")
-			s.fails("salt-cloud", "-d", "-y", "web").has("Not Found")
-
-			events := s.eventsUpTo("salt/cloud/web/destroyed").lacks(dotest.Token).text
-			for _, event := range []string{"creating", "waiting_for_ssh", "deploying", "created", "destroying", "destroyed"} {
-				var found bool
-				if _, events, found = strings.Cut(events, "\nsalt/cloud/web/"+event+" "); !found || strings.Contains(events, "/web/"+event+" ") {
-					t.Fatalf("the event %s is missing, out of order or repeated", event)
-				}
-			}
-			if commands := strings.Join(s.ssh.Commands(), "\n"); strings.Contains(commands, "web") {
-				t.Errorf("the machine's name is on a command line:\n%s", commands)
-			}
-			s.ok("salt-cloud", "-p", provider, "web").has(`"deployed": true`)
-		})
+		t.Run(driver, func(t *testing.T) { contract(running(t), provider, driver) })
 	}
+}
+
+func contract(s *site, provider, driver string) {
+	t := s.t
+	filed := fmt.Sprintf(`%q: {%q: {`, provider, driver)
+	for _, what := range []string{"sizes", "images", "locations"} {
+		s.ok("salt-cloud", "--list-"+what, provider).has(filed)
+	}
+	s.ok("salt-cloud", "-p", provider, "web", "--test", "assess=True").has(`"action": "create"`)
+	s.ok("salt-cloud", "-Q").has(filed + "}")
+
+	s.ok("salt-cloud", "-p", provider, "web").has(`"deployed": true`)
+	s.ok("salt", "web", "grains.item", "site", "size", "from", "salt-cloud").
+		has(`"site": "`+provider, `"size": "small"`, `"from": ["cloud"]`, `"driver": "`+driver)
+	s.ok("salt-cloud", "-Q").has(filed+`"web": {`, `"127.0.0.1"`)
+	key := s.ok("salt-key", "-f", "web").text
+	s.ok("salt-cloud", "-p", provider, "web").has("Already running")
+	s.ok("salt-key", "-f", "web").has(key)
+
+	s.ok("salt-cloud", "-p", provider, "web2", "--no-deploy").has(`"deployed": false`)
+	s.fails("salt-cloud", "-d", "web").has("destroy web ", "nothing was changed")
+	s.ok("salt-cloud", "-d", "-y", "web").has(filed + `"web": {`).lacks("notes")
+	s.ok("salt-cloud", "-Q").has(`"web2"`).lacks(`"web"`)
+	s.ok("salt-key", "-l", "accepted").lacks("web")
+	s.fails("salt-cloud", "-d", "-y", "web").has("Not Found")
+
+	events := s.eventsUpTo("salt/cloud/web/destroyed").lacks(dotest.Token).text
+	for _, event := range []string{"creating", "waiting_for_ssh", "deploying", "created", "destroying", "destroyed"} {
+		var found bool
+		if _, events, found = strings.Cut(events, "\nsalt/cloud/web/"+event+" "); !found || strings.Contains(events, "/web/"+event+" ") {
+			t.Fatalf("the event %s is missing, out of order or repeated", event)
+		}
+	}
+	if commands := strings.Join(s.ssh.Commands(), "\n"); strings.Contains(commands, "web") {
+		t.Errorf("the machine's name is on a command line:\n%s", commands)
+	}
+	s.ok("salt-cloud", "-p", provider, "web").has(`"deployed": true`)
 }
 
 func TestOneDropletWhateverTheAPIDoes(t *testing.T) {

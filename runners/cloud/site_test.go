@@ -162,8 +162,10 @@ func configured(t *testing.T) *site {
 }
 
 // running returns a site with a master, which is started again whenever it has killed itself.
-func running(t *testing.T) *site {
-	s := configured(t)
+func running(t *testing.T) *site { return configured(t).start() }
+
+func (s *site) start() *site {
+	t := s.t
 	var group sync.WaitGroup
 	t.Cleanup(func() {
 		group.Wait()
@@ -174,8 +176,8 @@ func running(t *testing.T) *site {
 			cmd := exec.CommandContext(t.Context(), s.expand.Replace("$SELF"), "doomed-master", s.dir)
 			cmd.Env = append(os.Environ(), "HOME="+s.dir, "TMPDIR="+s.dir)
 			said, _ := cmd.CombinedOutput()
-			if bytes.Contains(said, []byte(dotest.Token)) || cmd.ProcessState.Exited() && t.Context().Err() == nil {
-				t.Errorf("the master ended by itself, or logged its token: %s", said)
+			if bytes.Contains(said, []byte(dotest.Token)) || bytes.Contains(said, []byte("made-up-")) || cmd.ProcessState.Exited() && t.Context().Err() == nil {
+				t.Errorf("the master ended by itself, or logged a secret: %s", said)
 			}
 			if t.Context().Err() != nil || cmd.ProcessState.Exited() {
 				return

@@ -11,6 +11,7 @@ import (
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/lang/source"
+	"github.com/natronhq/natron/runners/cloud"
 )
 
 // Level says what a finding means for a move.
@@ -87,6 +88,8 @@ type checker struct {
 	// hasGit is set if a part of the state tree cannot be seen.
 	hasGit bool
 	salt   salt
+	// clouds is the cloud configuration, or nil.
+	clouds *cloud.Config
 	sides
 }
 

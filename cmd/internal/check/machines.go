@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/host/python"
@@ -16,6 +17,8 @@ import (
 
 // cloud checks the providers, the profiles and the maps in their usual places.
 func (c *checker) cloud(dir string) {
+	loaded, err := cloud.Load(dir, nil)
+	c.clouds = loaded
 	var opts *value.Dict
 	if main := c.readConfig(dir, "cloud"); main != nil {
 		opts = main.Opts
@@ -33,7 +36,6 @@ func (c *checker) cloud(dir string) {
 			eachLayer(files, func(at Place, root *node) { c.machines(at, root.kids) })
 		}
 	}
-	loaded, err := cloud.Load(dir, nil)
 	if err == nil && len(loaded.Providers) > 0 {
 		_, err = loaded.ListProfiles("all")
 	}
@@ -79,11 +81,12 @@ func (c *checker) machines(at Place, all []*node) {
 // machine checks the options of a provider, a profile or a machine.
 func (c *checker) machine(at Place, options []*node) {
 	c.arguments(at, "a cloud machine", fields[cloud.Options]{}, options, "")
+	forSalt := c.mayBeForSalt(options)
 	for _, option := range options {
 		at := at.at(option.line)
 		v, _ := option.data()
 		switch name := option.text(); {
-		case refuses(fields[digitalocean.Options]{}, option.key, v, nil), refuses(fields[saltify.Options]{}, option.key, v, nil):
+		case !forSalt && refusedByDriver(option.key, v):
 			c.lacks(at, "argument", option.key+" of a cloud machine", "")
 		case option.key == "driver" && !computed(name) && !cloud.HasDriver(name):
 			c.lacksModule(at, "cloud driver", python.Clouds, name)
@@ -97,6 +100,27 @@ func (c *checker) machine(at Place, options []*node) {
 			}
 		}
 	}
+}
+
+// refusedByDriver reports whether one of Natron's drivers lacks an option.
+func refusedByDriver(key string, v any) bool {
+	return refuses(fields[digitalocean.Options]{}, key, v, nil) || refuses(fields[saltify.Options]{}, key, v, nil)
+}
+
+// mayBeForSalt reports whether the options of a machine may go to a driver of Salt's, which has options of its own.
+func (c *checker) mayBeForSalt(options []*node) bool {
+	if drivers := named(options, "driver"); len(drivers) > 0 {
+		return !cloud.HasDriver(drivers[0].text())
+	}
+	if c.clouds == nil {
+		return false
+	}
+	for _, name := range named(options, "provider") {
+		if provider, err := c.clouds.Provider(name.text()); err == nil {
+			return provider.NeedsSalt()
+		}
+	}
+	return slices.ContainsFunc(c.clouds.Providers, (*cloud.Provider).NeedsSalt)
 }
 
 // roster checks the hosts of salt-ssh.
