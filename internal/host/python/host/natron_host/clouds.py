@@ -127,7 +127,7 @@ def call(place: list[Any], name: str, args: list[Any], kwargs: dict[str, Any]) -
         if name not in functions:
             raise SaltException(f"it has no function {name}")
         result = Creation(args[0]).run(functions[name], args[0]) if name == "create" else functions[name](*args, **kwargs)
-    if result is False or result is None and name == "create":
+    if result is False or (result is None and name == "create"):
         raise complaints.explain(f"{name} returned {result}")
     for key in ("Error", "error") if isinstance(result, Mapping) else ():
         # A list may have a machine of that name.
