@@ -62,8 +62,10 @@ type Spec struct {
 	Merged *value.Dict
 	Options
 	provider *Provider
-	script   any
-	notes    []string
+	// own are the options that go over the provider's.
+	own    *value.Dict
+	script any
+	notes  []string
 
 	// minion and master are the configurations to write, or nil for a daemon that is not wanted.
 	minion, master *value.Dict
@@ -85,6 +87,11 @@ func (s *Spec) minionID() string {
 func (s *Spec) stored() *value.Dict {
 	options := s.Merged.Clone()
 	options.Delete("personal_access_token")
+	for name, credential := range s.provider.saltCredentials().All() {
+		if !s.own.Has(name) && value.Equal(options.Get(name), credential) {
+			options.Delete(name)
+		}
+	}
 	return options
 }
 
@@ -110,7 +117,7 @@ func (c *Config) Spec(ctx context.Context, order Order, renderer *render.Rendere
 	if err != nil {
 		return nil, errors.New(value.Scrub(err.Error(), merged))
 	}
-	spec.provider = provider
+	spec.provider, spec.own = provider, own
 	d, err := provider.open(nil)
 	if err == nil {
 		err = d.Check(driver.Request{Name: order.Name, Options: merged})
@@ -119,7 +126,7 @@ func (c *Config) Spec(ctx context.Context, order Order, renderer *render.Rendere
 		spec.script, err = c.loadScript(ctx, renderer, spec)
 	}
 	if err == nil && spec.Deploy {
-		err = cmp.Or(spec.Login.check(c.Dir), spec.tryConfigs())
+		err = cmp.Or(spec.checkLogin(c.Dir), spec.tryConfigs())
 	}
 	return spec, err
 }
