@@ -19,6 +19,7 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/runners/cloud/digitalocean"
 	"github.com/natronhq/natron/runners/cloud/driver"
+	"github.com/natronhq/natron/runners/cloud/ec2"
 	"github.com/natronhq/natron/runners/cloud/saltify"
 )
 
@@ -52,7 +53,7 @@ func (p *Provider) File(into *value.Dict, entries *value.Dict) {
 
 // HasDriver reports whether Natron has a driver of its own by a name.
 func HasDriver(name string) bool {
-	return slices.Contains([]string{digitalocean.Name, saltify.Name}, name)
+	return slices.Contains([]string{digitalocean.Name, ec2.Name, saltify.Name}, name)
 }
 
 // open returns the provider's driver. Known lists the machines of a provider that keeps no list of its own.
@@ -62,6 +63,12 @@ func (p *Provider) open(known func() ([]driver.Node, error)) (driver.Driver, err
 		return saltify.Driver{Known: known}, nil
 	case digitalocean.Name:
 		d, err := digitalocean.Open(p.Options)
+		if err != nil {
+			return nil, fmt.Errorf("the provider %s: %w", p.Alias, err)
+		}
+		return d, nil
+	case ec2.Name:
+		d, err := ec2.Open(p.Options)
 		if err != nil {
 			return nil, fmt.Errorf("the provider %s: %w", p.Alias, err)
 		}
@@ -165,6 +172,7 @@ func (c *Config) extendProvider(p *Provider, chain []*Provider) error {
 	if p.Driver == "" {
 		return errors.New("it names no driver")
 	}
+	p.concealKeyID()
 	return nil
 }
 

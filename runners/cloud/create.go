@@ -147,6 +147,9 @@ func (s *Service) assess(ctx context.Context, cfg *Config, spec *Spec) (_ Action
 			return "", nil, false, fmt.Errorf("%s has a machine of this name; destroy that first", last.Provider)
 		}
 	}
+	if err := checkRegion(known, spec); err != nil {
+		return "", nil, false, err
+	}
 	if busy(last) {
 		return Finish, last, true, nil
 	}

@@ -119,11 +119,17 @@ func TestOnlyTheMachineMeantIsDestroyed(t *testing.T) {
 
 func TestMasterKilledAtEachPhase(t *testing.T) {
 	s := running(t)
+	killAtEachPhase(s, "ocean", func(names ...string) { s.wantDroplets(20, names...) })
+}
+
+// killAtEachPhase creates and destroys 20 machines. WantMachines checks which exist, and that no more ever did.
+func killAtEachPhase(s *site, profile string, wantMachines func(names ...string)) {
+	t := s.t
 	var names []string
 	for i := range 20 {
 		names = append(names, fmt.Sprintf("m%02d", i))
 	}
-	s.write("fleet.map", "ocean:\n{% for i in range(20) %}\n  - m{{ '%02d' % i }}: {install_root: $DIR/machines/{{ i }}}\n{% endfor %}")
+	s.write("fleet.map", profile+":\n{% for i in range(20) %}\n  - m{{ '%02d' % i }}: {install_root: $DIR/machines/{{ i }}}\n{% endfor %}")
 	points := []string{"requested", "sending", "created", "addressed", "key-accepted", "deployed", "answering"}
 	for _, point := range points {
 		s.write("doom-"+point, "")
@@ -132,7 +138,7 @@ func TestMasterKilledAtEachPhase(t *testing.T) {
 	if deployed := strings.Count(result.text, `"deployed": true`); deployed != 20 || s.crashes.Load() != int64(len(points)) {
 		t.Fatalf("%d machines were deployed through %d crashes:\n%s", deployed, s.crashes.Load(), result.text)
 	}
-	s.wantDroplets(20, names...)
+	wantMachines(names...)
 	if answers := s.ok("salt", "*", "test.ping").text; strings.Count(answers, "true") != 20 {
 		t.Errorf("not all minions answer:\n%s", answers)
 	}
@@ -141,7 +147,7 @@ func TestMasterKilledAtEachPhase(t *testing.T) {
 	s.write("doom-destroying", "")
 	s.write("doom-destroyed", "")
 	s.ok("salt-cloud", "-m", "$DIR/fleet.map", "-d", "-y").lacks("Not Found")
-	s.wantDroplets(20)
+	wantMachines()
 	s.ok("salt-key", "-l", "accepted").lacks("m0", "m1")
 	if accepted := strings.Count(s.eventsUpTo("salt/cloud/m19/destroyed").text, "\nsalt/key {'result': True, 'act': 'accept'"); accepted != 20 {
 		t.Errorf("%d keys were accepted, want 20", accepted)

@@ -182,11 +182,7 @@ func deleteKey(tx *store.Tx, user string, cause record.Cause, id, public string)
 func (s *Service) Query(ctx context.Context, providers []*Provider, describe func(driver.Node) *value.Dict) (listed *value.Dict, failed bool) {
 	listed = value.NewDict()
 	for _, p := range providers {
-		var nodes []driver.Node
-		d, err := s.open(p)
-		if err == nil {
-			nodes, err = d.List(ctx)
-		}
+		nodes, err := s.list(ctx, p)
 		entries := value.NewDict()
 		for _, node := range nodes {
 			if entries.Has(node.Name) {

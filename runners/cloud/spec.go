@@ -43,6 +43,7 @@ type Options struct {
 	ScriptDirs   []string    `arg:"deploy_scripts_search_path" doc:"Folders that are searched before cloud.deploy.d."`
 	Root         string      `arg:"install_root" default:"/" doc:"Folder on the machine below which everything is installed."`
 	RemoveConfig bool        `arg:"remove_config_on_destroy" default:"True" doc:"Have destroy stop and unconfigure the minion of a saltify machine."`
+	PrivateKey   string      `arg:"private_key" doc:"The same as key_filename."`
 	Login
 
 	SettleTime      time.Duration `arg:"create_settle_time" default:"120" doc:"How long to look for a machine after a request whose effect is unknown."`
@@ -73,6 +74,8 @@ type Spec struct {
 	masters    []string
 	ownMaster  bool
 	scriptArgs []string
+	// users are tried in turn, in place of ssh_username.
+	users []string
 }
 
 // minionID returns the minion's id if it belongs to this master.
@@ -87,6 +90,7 @@ func (s *Spec) minionID() string {
 func (s *Spec) stored() *value.Dict {
 	options := s.Merged.Clone()
 	options.Delete("personal_access_token")
+	storeForEC2(options)
 	for name, credential := range s.provider.saltCredentials().All() {
 		if !s.own.Has(name) && value.Equal(options.Get(name), credential) {
 			options.Delete(name)
@@ -117,8 +121,8 @@ func (c *Config) Spec(ctx context.Context, order Order, renderer *render.Rendere
 	if err != nil {
 		return nil, errors.New(value.Scrub(err.Error(), merged))
 	}
-	spec.provider, spec.own = provider, own
-	d, err := provider.open(nil)
+	spec.provider, spec.own = provider.at(merged), own
+	d, err := spec.provider.open(nil)
 	if err == nil {
 		err = d.Check(driver.Request{Name: order.Name, Options: merged})
 	}
@@ -157,7 +161,8 @@ func specOf(name, profile string, merged *value.Dict, fingerprint string) (*Spec
 	if err != nil {
 		return nil, err
 	}
-	s := &Spec{Name: name, Profile: profile, Merged: merged, Options: options}
+	s := &Spec{Name: name, Profile: profile, Merged: merged, Options: options, users: imageUsers(merged)}
+	s.KeyFilename = cmp.Or(s.KeyFilename, s.PrivateKey)
 	s.Deploy = s.Deploy && s.Script.String() != "None"
 	switch {
 	case !strings.HasPrefix(s.Root, "/") || strings.ContainsAny(s.Root, " \t\r\n"):

@@ -113,7 +113,7 @@ func (w *worker) prepare() (_ *value.Dict, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.driver, err = w.open(provider); err == nil {
+	if w.driver, err = w.open(provider.at(w.Options)); err == nil {
 		w.spec, err = specOf(w.Name, w.Profile, w.loginOptions(), w.Fingerprint)
 	}
 	return provider.Options, err
@@ -206,9 +206,17 @@ func (w *worker) acquireNode() error {
 		}
 		if i := slices.IndexFunc(own, func(n driver.Node) bool { return n.ID == w.NodeID }); i >= 0 && own[i].Ready {
 			node = own[i]
+		} else if err := w.lost(own); err != nil {
+			return err
 		} else if time.Now().After(deadline) {
 			return fmt.Errorf("the machine %s is not running with an address after %s", w.NodeID, w.spec.AddressTimeout)
 		} else if err := clock.Sleep(w.ctx, w.spec.AddressInterval); err != nil {
+			return err
+		}
+	}
+	if finisher, ok := w.driver.(driver.Finisher); ok {
+		var err error
+		if node, err = finisher.Finish(w.ctx, driver.Request{Name: w.Name, Label: w.Label, Options: w.Options}, node); err != nil {
 			return err
 		}
 	}
@@ -280,4 +288,12 @@ func (w *worker) destroy() error {
 		return err
 	}
 	return os.RemoveAll(w.hostKeyFile())
+}
+
+// lost returns why a machine that its provider does not list will never be ready, if the driver can tell.
+func (w *worker) lost(listed []driver.Node) error {
+	if reporter, ok := w.driver.(driver.LossReporter); ok && listed == nil {
+		return reporter.Lost(w.ctx, w.NodeID)
+	}
+	return nil
 }

@@ -31,7 +31,7 @@ var layers = []layer{
 		"connect/kafka connect/kafka/kafkatest connect/postgres connect/postgres/postgrestest " +
 		"salt salt/connlimit salt/clients salt/salttest salt/zmtp salt/publisher salt/pack salt/crypt salt/guards salt/takeover salt/requests " +
 		"intake keys mine peer uploads pillars submit localjobs events credentials retention schedules extensions reactions simulation refresh views metrics disk"},
-	{"runners": ". cloud cloud/driver cloud/driver/drivertest cloud/install cloud/saltify cloud/saltdriver cloud/digitalocean cloud/digitalocean/dotest"},
+	{"runners": ". cloud cloud/driver cloud/driver/drivertest cloud/install cloud/saltify cloud/saltdriver cloud/digitalocean cloud/digitalocean/dotest cloud/ec2 cloud/ec2/ec2test"},
 	{"orchestrate": ".", "reactor": ". thorium"},
 	{"minion": ". runtime modules states states/statetest system system/pki beacons sysstat grains outbox agentless"},
 	{"bus": ". client", "rules": "."},

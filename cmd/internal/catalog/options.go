@@ -34,6 +34,7 @@ import (
 	"github.com/natronhq/natron/reactor/thorium"
 	"github.com/natronhq/natron/runners/cloud"
 	"github.com/natronhq/natron/runners/cloud/digitalocean"
+	"github.com/natronhq/natron/runners/cloud/ec2"
 	"github.com/natronhq/natron/runners/cloud/saltify"
 )
 
@@ -102,6 +103,7 @@ func optionsPage() string {
 	b.WriteString("\n## Cloud\n\nThese go in the [cloud files](../cloud.md).\n")
 	b.WriteString(paramTable("Option", slices.Concat(fn.Params[cloud.Options](), fn.Params[saltify.Options]())))
 	b.WriteString(paramTable("DigitalOcean", slices.Concat(fn.Params[digitalocean.Account](), fn.Params[digitalocean.Options]())))
+	b.WriteString(paramTable("EC2", slices.Concat(fn.Params[ec2.Account](), fn.Params[ec2.Options]())))
 	b.WriteString("\n## Roster\n\nThese describe a host for [SSH](../ssh.md).\n" + paramTable("Key", fn.Params[agentless.Entry]()))
 	list := func(title, intro string, names []string) {
 		fmt.Fprintf(&b, "\n## %s\n\n%s\n\n`%s`\n", title, intro, strings.Join(slices.Sorted(slices.Values(names)), "`, `"))

@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/minion/agentless"
 	"github.com/natronhq/natron/runners/cloud"
 	"github.com/natronhq/natron/runners/cloud/digitalocean"
+	"github.com/natronhq/natron/runners/cloud/ec2"
 	"github.com/natronhq/natron/runners/cloud/saltify"
 )
 
@@ -104,7 +105,8 @@ func (c *checker) machine(at Place, options []*node) {
 
 // refusedByDriver reports whether one of Natron's drivers lacks an option.
 func refusedByDriver(key string, v any) bool {
-	return refuses(fields[digitalocean.Options]{}, key, v, nil) || refuses(fields[saltify.Options]{}, key, v, nil)
+	return refuses(fields[digitalocean.Options]{}, key, v, nil) || refuses(fields[ec2.Options]{}, key, v, nil) ||
+		refuses(fields[saltify.Options]{}, key, v, nil)
 }
 
 // mayBeForSalt reports whether the options of a machine may go to a driver of Salt's, which has options of its own.
