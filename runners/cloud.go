@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/runners/cloud"
@@ -28,6 +25,7 @@ var cloudRunners = []*Func{
 	fn.New("cloud.create", "Bring up machines at a provider, side by side.", cloudCreate, fn.Repeatable),
 	fn.New("cloud.map_run", "Bring up the machines of a map.", cloudMapRun, fn.Repeatable),
 	fn.New("cloud.destroy", "Destroy machines, and delete their keys.", cloudDestroy, fn.Repeatable),
+	fn.New("cloud.action", "Start, stop or reboot machines.", cloudAction),
 	fn.New("cloud.plan", "Return what machines need, and their merged options.", cloudPlan, fn.ReadOnly),
 	fn.New("cloud.locate", "Return the machines that cloud.destroy would destroy.", cloudLocate, fn.ReadOnly),
 	fn.New("cloud.query", "List the machines of every provider.", cloudQuery("list_nodes"), fn.ReadOnly),
@@ -167,15 +165,11 @@ type cloudMapArgs struct {
 	_ fn.Lacks `arg:"hard,map_pillar"`
 }
 
-func (a cloudMapArgs) orders(ctx context.Context, env *Env) (_ []cloud.Order, err error) {
+func (a cloudMapArgs) orders(ctx context.Context, env *Env) ([]cloud.Order, error) {
 	if (a.Path == "") == (a.Data == nil) {
 		return nil, errors.New("it needs either a path or map_data")
-	} else if a.Path != "" {
-		if a.Data, err = a.render(ctx, env); err != nil {
-			return nil, err
-		}
 	}
-	return cloud.ReadMap(cmp.Or(a.Path, "map_data"), a.Data)
+	return cloud.ReadMap(ctx, a.renderer(ctx, env), env.Config.Dir, a.Path, a.Data)
 }
 
 func cloudMapRun(ctx context.Context, env *Env, a cloudMapArgs) (any, error) {
@@ -187,25 +181,6 @@ func cloudMapRun(ctx context.Context, env *Env, a cloudMapArgs) (any, error) {
 		return a.ensure(ctx, env, orders, a.Parallel || value.Truth(a.Opts.Get("parallel")))
 	}
 	return destroyMachines(ctx, env, a.over(orders), a.dry())
-}
-
-func (a cloudMapArgs) render(ctx context.Context, env *Env) (_ any, err error) {
-	renderer, path := a.renderer(ctx, env), a.Path
-	file := render.File{Name: path, Env: "base"}
-	if name, inTree := strings.CutPrefix(path, "salt://"); inTree {
-		file, err = renderer.Load(ctx, "base", name)
-	} else {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(env.Config.Dir, path)
-		}
-		var data []byte
-		data, err = os.ReadFile(path)
-		file.Text = source.Decode(data)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return renderer.Render(ctx, file)
 }
 
 type cloudLocateArgs struct {

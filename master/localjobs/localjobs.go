@@ -101,7 +101,7 @@ func (s *Service) repeatable(tx *store.Tx, job *record.Job) bool {
 		return step != nil && step.Repeatable(s.master.Host)
 	}
 	f := s.master.BuiltIn(job.Spec.Kind, job.Spec.Call.Fun)
-	return f != nil && f.Is(fn.Repeatable)
+	return f != nil && (f.Is(fn.Repeatable) || runners.IsRepeatableCall(job.Spec.Call))
 }
 
 // stop cancels a job's goroutine and the jobs that it started, and reports whether it has one.

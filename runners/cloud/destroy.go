@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
-	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -20,18 +18,15 @@ const NotFound = "Not Found"
 // Destroy removes machines and their keys, side by side, and returns the results by provider. With test it only says
 // which there are. An order with a profile means a machine of that profile's provider.
 func (s *Service) Destroy(ctx context.Context, caller Caller, cfg *Config, orders []Order, test bool) (results *value.Dict, failed bool) {
-	found, errs := make([]*record.Machine, len(orders)), make([]error, len(orders))
-	var group sync.WaitGroup
-	for i, order := range orders {
-		group.Go(func() {
-			defer panics.Recover(&errs[i])
-			found[i], errs[i] = s.locate(ctx, caller, cfg, order)
-			if found[i] != nil && !test {
-				found[i], errs[i] = s.destroy(ctx, caller, found[i])
-			}
-		})
-	}
-	group.Wait()
+	found := make([]*record.Machine, len(orders))
+	errs := sideBySide(len(orders), func(i int) (err error) {
+		if found[i], err = s.locate(ctx, caller, cfg, orders[i]); err != nil {
+			return fmt.Errorf("%w, so none was destroyed", err)
+		} else if found[i] != nil && !test {
+			found[i], err = s.destroy(ctx, caller, found[i])
+		}
+		return err
+	})
 	results = value.NewDict()
 	var missing []string
 	for i, m := range found {
@@ -63,7 +58,8 @@ func (s *Service) locate(ctx context.Context, caller Caller, cfg *Config, order 
 	if err := wire.CheckID(name); err != nil {
 		return nil, err
 	}
-	if order.Profile != "" {
+	atProvider := order.Profile != "" || order.Layers != nil
+	if atProvider {
 		p, _, err := cfg.ownOptions(order)
 		if err != nil {
 			return nil, err
@@ -75,8 +71,12 @@ func (s *Service) locate(ctx context.Context, caller Caller, cfg *Config, order 
 	case err != nil:
 		return nil, err
 	case last == nil || last.Gone() && last.JID != caller.JID:
-	case order.Profile != "" && last.Provider != providers[0].String():
-		return nil, fmt.Errorf("the machine of this name is one of %s and the map means one of %s, so none was destroyed", last.Provider, providers[0])
+	case atProvider && last.Provider != providers[0].String():
+		asker := "map"
+		if order.Profile == "" {
+			asker = "call"
+		}
+		return nil, fmt.Errorf("the machine of this name is one of %s and the %s means one of %s", last.Provider, asker, providers[0])
 	default:
 		return last, nil
 	}
@@ -94,7 +94,7 @@ func (s *Service) locate(ctx context.Context, caller Caller, cfg *Config, order 
 			if found == nil {
 				found = &record.Machine{Name: name, Provider: p.String(), NodeID: node.ID, Options: value.NewDict("deploy", false)}
 			} else if found.NodeID != node.ID { // two providers may be one account
-				return nil, fmt.Errorf("several machines have this name (%s of %s, %s of %s), so none was destroyed", found.NodeID, found.Provider, node.ID, p)
+				return nil, fmt.Errorf("several machines have this name (%s of %s, %s of %s)", found.NodeID, found.Provider, node.ID, p)
 			}
 		}
 	}

@@ -21,33 +21,28 @@ type Order struct {
 	Requires []string
 }
 
-// ReadMap returns the machines of a rendered map, each after those that it requires. File is for messages.
-func ReadMap(file string, rendered any) ([]Order, error) {
-	profiles, ok := rendered.(*value.Dict)
-	if !ok || profiles.Len() == 0 {
-		return nil, source.Errorf(file, 1, "want a map from each profile to its machines")
-	}
-	byName := map[string]Order{}
+// ordersOf returns the machines of some maps, each after those that it requires. The last map includes the others.
+func ordersOf(files []mapFile) ([]Order, error) {
+	byName, namedIn := map[string]Order{}, map[string]string{}
 	var names []string
-	for _, profile := range profiles.Entries() {
-		if value.Str(profile.Key) == "include" {
-			return nil, source.Errorf(file, profile.Line, "Natron lacks include in a map")
-		}
-		for _, machine := range machinesOf(profile) {
-			order, err := orderOf(value.Str(profile.Key), machine)
-			if _, twice := byName[order.Name]; twice {
-				err = fmt.Errorf("the machine %s is named twice", order.Name)
+	for _, file := range files {
+		for _, profile := range file.profiles.Entries() {
+			for _, machine := range machinesOf(profile) {
+				order, err := orderOf(value.Str(profile.Key), machine)
+				if first, twice := namedIn[order.Name]; twice {
+					err = fmt.Errorf("the machine %s is named twice, first in %s", order.Name, first)
+				}
+				if err != nil {
+					return nil, source.Errorf(file.name, machine.Line, "%w", err)
+				}
+				byName[order.Name], namedIn[order.Name] = order, file.name
+				names = append(names, order.Name)
 			}
-			if err != nil {
-				return nil, source.Errorf(file, machine.Line, "%w", err)
-			}
-			byName[order.Name] = order
-			names = append(names, order.Name)
 		}
 	}
 	orders, err := inOrder(names, byName)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+		return nil, fmt.Errorf("%s: %w", files[len(files)-1].name, err)
 	}
 	return orders, nil
 }

@@ -2,11 +2,14 @@ package check
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/natronhq/natron/internal/config"
+	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/python"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/minion/agentless"
@@ -42,16 +45,51 @@ func (c *checker) cloud(dir string) {
 	}
 	c.fault(Error, Place{File: dir}, Subject{Kind: "cloud"}, err)
 	maps, _ := filepath.Glob(filepath.Join(dir, "cloud.maps.d", "*")) // the folder's name is no pattern
+	checked := map[string]bool{}
 	for _, path := range append(maps, filepath.Join(dir, "cloud.map")) {
-		for _, profile := range c.optionalFile(path) {
-			at := (Place{path, profile.line})
-			if profile.key == "include" {
-				c.lacks(at, "key of a map", "include", "")
-			} else {
-				c.machines(at, profile.entries())
+		c.cloudMap(path, nil, checked)
+	}
+}
+
+// cloudMap checks a map, and the files that it includes, each once. Chain holds the maps that include it.
+func (c *checker) cloudMap(path string, chain []string, checked map[string]bool) {
+	id := cloud.MapIdentity(path)
+	if checked[id] {
+		return
+	}
+	checked[id] = true
+	chain = append(chain, id)
+	for _, profile := range c.optionalFile(path) {
+		at := (Place{path, profile.line})
+		if profile.key != "include" {
+			c.machines(at, profile.entries())
+			continue
+		}
+		files, err := includedMaps(path, profile)
+		c.fault(Error, at, Subject{Kind: "cloud"}, err)
+		for _, file := range files {
+			if id := cloud.MapIdentity(file); slices.Contains(chain, id) {
+				c.fault(Error, at, Subject{Kind: "cloud"}, cloud.IncludeCycle(chain, id))
 			}
+			c.cloudMap(file, chain, checked)
 		}
 	}
+}
+
+// includedMaps returns the files on the master that a map's include is sure to name.
+func includedMaps(path string, include *node) (files []string, err error) {
+	written, certain := include.data()
+	if !certain || written == nil {
+		return nil, nil
+	}
+	patterns, err := fn.Convert[[]string](written)
+	for _, pattern := range patterns {
+		if !strings.HasPrefix(pattern, "salt://") {
+			found, missing := cloud.IncludedFiles(path, pattern)
+			files, err = append(files, found...), errors.Join(err, missing)
+		}
+	}
+	return files, err
 }
 
 func eachLayer(files *config.Files, visit func(Place, *node)) {

@@ -40,22 +40,24 @@ type cloudTool struct {
 	*app
 	printer                                *output.Printer
 	profile, mapFile, location, scriptArgs string
+	action                                 string
 	parallel, yes, destroy, noDeploy, test bool
 }
 
 func (a *app) cloudCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "cloud [flags] [NAME...] [OPTION=VALUE...]",
-		Short:   "Create, list and destroy machines (salt-cloud)",
-		Example: "  natron cloud -p small web1 web2\n  natron cloud -m fleet.map -P\n  natron cloud -d web2",
+		Short:   "Create, list, start, stop and destroy machines (salt-cloud)",
+		Example: "  natron cloud -p small web1 web2\n  natron cloud -m fleet.map -P\n  natron cloud -a reboot web1\n  natron cloud -d web2",
 	}
 	c, flags := &cloudTool{app: a, printer: a.printer(command)}, command.Flags()
 	flags.StringVarP(&c.profile, "profile", "p", "", "bring up the named machines from this profile")
-	flags.StringVarP(&c.mapFile, "map", "m", "", "bring up the machines of this map, or destroy (-d) or list (-Q) them")
+	flags.StringVarP(&c.mapFile, "map", "m", "", "bring up the machines of this map, or act on (-a), destroy (-d) or list (-Q) them")
 	flags.BoolVarP(&c.parallel, "parallel", "P", false, "bring up a map's machines side by side")
 	flags.BoolVarP(&c.yes, "assume-yes", "y", false, "ask no question")
 	flags.BoolVarP(&c.destroy, "destroy", "d", false, "destroy the named machines, and delete their keys")
-	flags.BoolVar(&c.test, "test", false, "only print the merged options, or with -d the machines")
+	flags.StringVarP(&c.action, "action", "a", "", "start, stop or reboot the named machines")
+	flags.BoolVar(&c.test, "test", false, "only print the merged options, or with -a or -d the machines")
 	flags.BoolVar(&c.noDeploy, "no-deploy", false, "install nothing on the machines")
 	flags.StringVarP(&c.location, "location", "L", "", "create the machines in this region")
 	flags.StringVar(&c.scriptArgs, "script-args", "", "arguments of the deploy script")
@@ -76,9 +78,12 @@ func (a *app) cloudCommand() *cobra.Command {
 		modes = append(modes, "list-"+what)
 	}
 	command.MarkFlagsMutuallyExclusive(append([]string{"profile", "map"}, modes...)...)
-	command.MarkFlagsMutuallyExclusive(append([]string{"profile", "destroy", "query", "full-query", "select-query"}, modes...)...)
+	command.MarkFlagsMutuallyExclusive(append([]string{"profile", "destroy", "action", "query", "full-query", "select-query"}, modes...)...)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
+		if flags.Changed("action") && c.action == "" {
+			return errors.New("-a is empty, want start, stop or reboot")
+		}
 		if c.mapFile != "" && !strings.HasPrefix(c.mapFile, "salt://") {
 			var err error
 			if c.mapFile, err = filepath.Abs(c.mapFile); err != nil {
@@ -169,6 +174,10 @@ func (c *cloudTool) call(words []string) (call wire.Call, err error) {
 		err = errors.New("a word with = in it must be OPTION=VALUE")
 	case c.mapFile != "" && names != nil:
 		err = errors.New("a map names its own machines, and takes no further names")
+	case c.mapFile != "" && c.action != "":
+		call = wire.CallOf("cloud.action", args.With("func", c.action, "cloudmap", c.mapFile))
+	case names != nil && c.action != "":
+		call = wire.CallOf("cloud.action", args.With("func", c.action, "instances", names))
 	case c.mapFile != "":
 		call = wire.CallOf("cloud.map_run", args.With("path", c.mapFile, "parallel", c.parallel, "destroy", c.destroy))
 	case names != nil && c.destroy:
@@ -176,7 +185,7 @@ func (c *cloudTool) call(words []string) (call wire.Call, err error) {
 	case names != nil && c.profile != "":
 		call = wire.CallOf("cloud.profile", args.With("prof", c.profile, "instances", names))
 	default:
-		err = errors.New("want -p PROFILE NAME..., -m MAP, -d NAME..., -Q or a --list flag; see --help")
+		err = errors.New("want -p PROFILE NAME..., -m MAP, -a ACTION NAME..., -d NAME..., -Q or a --list flag; see --help")
 	}
 	return call.Concealed(), err
 }
@@ -191,7 +200,7 @@ func (c *cloudTool) change(ctx context.Context, words []string) error {
 			return c.run(ctx, master, call)
 		}
 		dry := call.Arguments().With("test", true)
-		if !c.destroy {
+		if c.creates() {
 			dry = dry.With("assess", true)
 		}
 		planned, err := master.Call(ctx, wire.Runner, wire.CallOf(call.Fun, dry))
@@ -223,11 +232,13 @@ func (c *cloudTool) run(ctx context.Context, master *client.Client, call wire.Ca
 	})
 }
 
+func (c *cloudTool) creates() bool { return !c.destroy && c.action == "" }
+
 // changes returns a line for each machine that a plan would change.
 func (c *cloudTool) changes(plan *value.Dict) (lines []string) {
 	for key := range plan.All() {
 		entry := plan.Dict(key)
-		if !c.destroy {
+		if c.creates() {
 			if action := entry.Str("action"); action != "" && action != string(cloud.Nothing) {
 				lines = append(lines, fmt.Sprintf("%s %s", action, key))
 			}
@@ -235,7 +246,9 @@ func (c *cloudTool) changes(plan *value.Dict) (lines []string) {
 		}
 		for driverName := range entry.All() {
 			for name := range entry.Dict(driverName).All() {
-				lines = append(lines, fmt.Sprintf("destroy %s (%s:%s)", name, key, driverName))
+				if c.destroy || entry.Dict(driverName).Dict(name).Has("action") {
+					lines = append(lines, fmt.Sprintf("%s %s (%s:%s)", cmp.Or(c.action, "destroy"), name, key, driverName))
+				}
 			}
 		}
 	}

@@ -51,6 +51,9 @@ type Server struct {
 	faults   []Fault
 	hide     int
 	actions  []*action
+	// The answers to the requests that begin with held wait until released is closed.
+	held     string
+	released chan struct{}
 }
 
 // New starts a server for one test.
@@ -72,7 +75,10 @@ func New(t testing.TB) *Server {
 	mux.HandleFunc("GET /v2/account/keys", func(w http.ResponseWriter, r *http.Request) {
 		s.page(w, r, "ssh_keys", []object{{"id": 512189, "name": "ops"}})
 	})
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(mux, w, r) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.serve(mux, w, r)
+		s.wait(r)
+	}))
 	t.Cleanup(server.Close)
 	s.URL = server.URL
 	return s
@@ -83,6 +89,28 @@ func (s *Server) Fail(faults ...Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.faults = append(s.faults, faults...)
+}
+
+// Hold lets the requests whose "METHOD /path" begins so have their effect, and keeps their answers back.
+func (s *Server) Hold(request string) (release func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	released := make(chan struct{})
+	s.held, s.released = request, released
+	return func() { close(released) }
+}
+
+// wait keeps back an answer, which is too short to have left the server's buffer.
+func (s *Server) wait(r *http.Request) {
+	s.mu.Lock()
+	held, released := s.held, s.released
+	s.mu.Unlock()
+	if held != "" && strings.HasPrefix(r.Method+" "+r.URL.Path, held) {
+		select {
+		case <-released:
+		case <-r.Context().Done():
+		}
+	}
 }
 
 // Add makes a running droplet, as somebody else might.
