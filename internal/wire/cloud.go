@@ -8,9 +8,12 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 )
 
-// Concealed returns a call of a cloud function with its secret-looking options marked as secret, and any other call as
-// it is.
+// Concealed returns a call of a cloud function with its secret-looking options marked as secret, one of sdb.set with its
+// value so marked, and any other call as it is.
 func (c Call) Concealed() Call {
+	if c.Fun == "sdb.set" {
+		return c.withSecretArgument(1, "value")
+	}
 	if !strings.HasPrefix(c.Fun, "cloud.") {
 		return c
 	}

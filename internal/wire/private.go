@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
@@ -58,6 +59,21 @@ func (c Call) argument(position int, name string) any {
 		return args.Positional[position]
 	}
 	return nil
+}
+
+// withSecretArgument returns a copy of a call in which what was given under a name or at a position is marked as secret.
+func (c Call) withSecretArgument(position int, name string) Call {
+	args := c.Arguments()
+	if position < len(args.Positional) {
+		c.Args = value.NewList(slices.Clone(args.Positional)...)
+		c.Args.Items[position] = value.MarkValues(args.Positional[position])
+	}
+	if e, ok := c.Kwargs.Entry(name); ok {
+		e.Value = value.MarkValues(e.Value)
+		c.Kwargs = c.Kwargs.Clone()
+		c.Kwargs.Put(e)
+	}
+	return c
 }
 
 // ForReaders returns the answer to a call as all but its caller get it: in events, job records and returners.

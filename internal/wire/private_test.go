@@ -24,3 +24,14 @@ func TestACallIsAsPrivateAsTheOneThatItPassesOn(t *testing.T) {
 		}
 	}
 }
+
+func TestTheValueOfAnSDBWriteIsSecret(t *testing.T) {
+	const address = "sdb://vault/app:word"
+	for _, args := range []fn.Args{fn.Call(address, "word"), fn.Call(address).With("value", "word")} {
+		given := CallOf("sdb.set", args)
+		stored := given.Concealed()
+		if value.Mask(stored.argument(1, "value")) != value.Masked || stored.argument(0, "uri") != address || given.argument(1, "value") != "word" {
+			t.Errorf("%v became %v", given, stored)
+		}
+	}
+}

@@ -18,20 +18,26 @@ type location struct {
 	key  string
 }
 
+// addressPath keeps a last slash, which is then refused. An empty grain there would otherwise name the parent's secret.
+func addressPath(text string) secretPath {
+	text = strings.TrimLeft(text, "/")
+	return secretPath{text, len(text)}
+}
+
 // locations returns what the part of an sdb address after the profile may mean, the likeliest first.
 func locations(address string) ([]location, error) {
 	if path, key, ok := strings.Cut(address, "?"); ok && key != "" {
-		return []location{{fixedPath(path), key}}, nil
+		return []location{{addressPath(path), key}}, nil
 	}
 	var all []location
 	slash := strings.LastIndexByte(address, '/')
 	if name, key, _ := strings.Cut(address[slash+1:], ":"); key != "" && slash < 0 {
-		all = append(all, location{fixedPath(defaultMount + name), key})
+		all = append(all, location{addressPath(defaultMount + name), key})
 	} else if key != "" {
-		all = append(all, location{fixedPath(address[:slash+1] + name), key})
+		all = append(all, location{addressPath(address[:slash+1] + name), key})
 	}
 	if slash > 0 && slash < len(address)-1 {
-		all = append(all, location{fixedPath(address[:slash]), address[slash+1:]}, location{fixedPath(address), ""})
+		all = append(all, location{addressPath(address[:slash]), address[slash+1:]}, location{addressPath(address), ""})
 	}
 	if all == nil || strings.Contains(address, "?") {
 		return nil, fmt.Errorf("%.200q names no key; want PATH/KEY, PATH?KEY or PATH:KEY", address)

@@ -34,6 +34,15 @@ func gets(t *testing.T, c *Client, address, want string) {
 	}
 }
 
+func TestAnEmptySegmentDoesNotNameTheParent(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was asked for", r.URL) }))
+	defer server.Close()
+	c := client("{url: '%s', auth: {token: t}}", server.URL)
+	for _, address := range []string{"secret/roles/?word", "secret/roles//word", "secret/roles/:word", ":word"} {
+		gets(t, c, address, `error: has the segment ""`)
+	}
+}
+
 func TestOptions(t *testing.T) {
 	t.Setenv("VAULT_ADDR", "https://vault.invalid")
 	t.Setenv("VAULT_TOKEN", "hunter2")
