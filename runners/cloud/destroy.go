@@ -60,11 +60,11 @@ func (s *Service) locate(ctx context.Context, caller Caller, cfg *Config, order 
 	}
 	atProvider := order.Profile != "" || order.Layers != nil
 	if atProvider {
-		p, _, err := cfg.ownOptions(order)
+		p, own, err := cfg.ownOptions(order)
 		if err != nil {
 			return nil, err
 		}
-		providers = []*Provider{p}
+		providers = []*Provider{p.at(own)}
 	}
 	last, err := s.machine(name)
 	switch {
@@ -93,6 +93,9 @@ func (s *Service) locate(ctx context.Context, caller Caller, cfg *Config, order 
 		for _, node := range nodes {
 			if found == nil {
 				found = &record.Machine{Name: name, Provider: p.String(), NodeID: node.ID, Options: value.NewDict("deploy", false)}
+				if p.Options.Has("location") {
+					found.Options.Set("location", p.Options.Get("location"))
+				}
 			} else if found.NodeID != node.ID { // two providers may be one account
 				return nil, fmt.Errorf("several machines have this name (%s of %s, %s of %s)", found.NodeID, found.Provider, node.ID, p)
 			}

@@ -42,6 +42,8 @@ func TestEC2Contract(t *testing.T) {
 	created.has(moto.Ask("eu-west-1", "Action=DescribeAddresses", "publicIp")[0])
 	s.fails(far...).has("is in eu-west-1")
 	s.ok("salt-cloud", "-F").has(`"far"`, `"web"`, `"web2"`, `"instanceId"`)
+	s.ok("salt-cloud", "-a", "stop", "far", "-y")
+	moto.WantInstances("eu-west-1", 1, 0)
 	s.ok("salt-cloud", "-d", "-y", "far")
 	if left := moto.Ask("eu-west-1", "Action=DescribeAddresses", "publicIp"); left != nil {
 		t.Errorf("the addresses %v are left", left)

@@ -98,7 +98,7 @@ func (s *Service) powerTarget(ctx context.Context, b PowerBatch, order Order) (t
 	}
 	p, err := b.Config.Provider(m.Provider)
 	if err == nil {
-		target.driver, err = s.open(p)
+		target.driver, err = s.open(p.at(m.Options))
 	}
 	if err != nil {
 		return target, err
