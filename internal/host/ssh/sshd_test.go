@@ -4,6 +4,10 @@ package ssh_test
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -34,6 +38,14 @@ func TestPasswordAndSudoOnOpenSSH(t *testing.T) {
 			if path := wantInstalled(t, client, someBinary(t)); !strings.HasPrefix(path, "/var/tmp/.natron-0/") {
 				t.Errorf("root runs %s", path)
 			}
+			file := filepath.Join(t.TempDir(), "data")
+			check(t, os.WriteFile(file, bytes.Repeat(input, 20), 0o640))
+			check(t, client.Put(t.Context(), file, "/etc/app/"))
+			want := fmt.Sprintf("root 640\n%x  -\n", sha256.Sum256(must(os.ReadFile(file))))
+			if out, err := client.Output(t.Context(), ssh.Script("stat -c '%U %a' /etc/app/data; sha256sum </etc/app/data", nil)); out != want {
+				t.Errorf("the copy is %q, %v, want %q", out, err, want)
+			}
+			wantError(t, client.Put(t.Context(), file, "/etc/app/data/below"), "/etc/app/data")
 			other := target
 			other.SudoUser = "daemon"
 			wantInstalled(t, dial(t, other), someBinary(t))
