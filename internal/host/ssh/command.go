@@ -251,7 +251,7 @@ func (p *Process) answerSudo() {
 		return
 	}
 	if p.terminal {
-		_, _ = p.stdin.Write([]byte{3}) // Control-C
+		_ = p.session.Close() // sudo can miss a Control-C that follows its prompt closely, but not a hang-up
 	}
 	_ = p.stdin.Close()
 }

@@ -13,13 +13,16 @@ import (
 
 const (
 	// putScript takes the file after four lines. It reports on its standard output, which is all that a terminal has.
+	// It reads the whole file even after a failure, since a terminal would echo the rest.
 	putScript = `exec 2>&1; IFS= read -r final; IFS= read -r name; read -r mode; read -r size; umask 022;
 case $final in */) final=$final$name;; *) if [ -d "$final" ]; then final=$final/$name; fi;; esac;
-mkdir -p "${final%/*}/" && new=$(mktemp "${final%/*}/.natron-XXXXXX") || exit 1; trap 'rm -f "$new"' EXIT; trap 'exit 1' HUP PIPE TERM;
-[ "$size" = 0 ] || head -c "$size" >"$new" || exit 1;
-[ $(wc -c <"$new") = "$size" ] || { echo "the upload was cut short"; exit 1; };
+place() (
 [ ! -d "$final" ] || { echo "$final is a folder"; exit 1; };
-chmod "$mode" "$new" && mv -f "$new" "$final"`
+mkdir -p "${final%/*}/" && new=$(mktemp "${final%/*}/.natron-XXXXXX") || exit 1;
+trap 'rm -f "$new"' EXIT; trap 'exit 1' HUP PIPE TERM; cat >"$new" || exit 1;
+[ $(wc -c <"$new") = "$size" ] || { echo "the upload was cut short"; exit 1; };
+chmod "$mode" "$new" && mv -f "$new" "$final" );
+{ [ "$size" = 0 ] || head -c "$size"; } | { place; code=$?; cat >/dev/null; exit $code; }`
 
 	mkdirScript = `IFS= read -r dir; read -r mode; umask 022; [ -d "$dir" ] || mkdir -p -m "$mode" "$dir"`
 )
