@@ -29,7 +29,7 @@ func TestRefusedBeforeAnyMachineIsTouched(t *testing.T) {
 		"is an HTML page":               {"-p", "ocean", "web", "script=moved"},
 		"there is no deploy script":     {"-p", "ocean", "web", "script=missing"},
 		"lacks the flag -S":             {"-p", "ocean", "web", "--script-args=-PS"},
-		"lacks the argument":            {"-p", "ocean", "web", "file_map={a: b}"},
+		"lacks the argument":            {"-p", "ocean", "web", "preflight_cmds=[a]"},
 		"ret_port is 0":                 {"-p", "ocean", "web", "make_master=True", "master={ret_port: 0}"},
 		"master_finger is not this":     {"-p", "ocean", "web", "master_finger=ab:cd"},
 		"the SSH key":                   {"-p", "ocean", "web", "key_filename=/no/such/key"},

@@ -126,7 +126,8 @@ func (s *Service) serve(ctx context.Context, b Batch, spec *Spec, err error) *va
 		return merge(result, failure(err, spec.Merged))
 	}
 	if spec.notes != nil {
-		result.Set("notes", value.Strings(spec.notes))
+		earlier, _ := value.Items(result.Get("notes"))
+		result.Set("notes", value.NewList(append(value.Strings(spec.notes).Items, earlier...)...))
 	}
 	return result
 }
@@ -242,7 +243,11 @@ func (s *Service) ensure(ctx context.Context, b Batch, spec *Spec) (*value.Dict,
 	case last.Error != "":
 		return nil, errors.New(last.Error)
 	}
-	return merge(last.Node, value.NewDict("deployed", last.Phase == record.MachineAnswering)), nil
+	result := merge(last.Node, value.NewDict("deployed", last.Phase == record.MachineAnswering))
+	if notes := commandNotes(last); notes != nil {
+		result.Set("notes", value.Strings(notes))
+	}
+	return result, nil
 }
 
 // begin records a creation, which keeps the label and the key of one that went before. Live work is joined, unless it
@@ -267,6 +272,9 @@ func (s *Service) begin(tx *store.Tx, caller Caller, spec *Spec, last *record.Ma
 		}
 		if last.NodeID == "" || there {
 			m.Made, m.Login, m.LoginReplaces = last.Made, last.Login, last.LoginReplaces
+		}
+		if there && (spec.provider.Driver != saltify.Name || last.Options.Str("ssh_host") == m.Options.Str("ssh_host")) {
+			m.Copied, m.Commands = last.Copied, last.Commands
 		}
 		if last.Minion != m.Minion {
 			deleteKey(tx, tx.UserOfJob(m.JID), m.Cause, last.Minion, last.Public)

@@ -186,6 +186,9 @@ func (w *worker) deploy() error {
 		return err
 	}
 	defer conn.Close()
+	if err := w.copyFiles(conn); err != nil {
+		return err
+	}
 	err = w.commit(func(tx *store.Tx) error {
 		if err := keyIsFree(tx.State, w.Minion, w.Public); err != nil {
 			return err

@@ -111,7 +111,7 @@ func (w *worker) acquireThroughSalt(d *saltdriver.Driver) error {
 	if w.spec, err = specOf(w.Name, w.Profile, w.loginOptions(), w.Fingerprint); err != nil {
 		return fmt.Errorf("what Salt's driver gave the deployer: %w", err)
 	}
-	if login := w.spec.Login; w.spec.Deploy {
+	if login := w.spec.Login; w.spec.signsIn() {
 		login.Interface = "public"
 		if err := login.check(w.Config.Dir); err != nil {
 			return err
@@ -128,7 +128,7 @@ func (w *worker) createThroughSalt(d *saltdriver.Driver) error {
 		return fmt.Errorf("%s now has a machine of this name (%s), so no second one was created", w.Provider, others[0].ID)
 	}
 	provider := &Provider{Driver: d.Name, Options: d.Options}
-	options := merge(provider.saltCredentials(), w.Options, value.NewDict("deploy", w.spec.Deploy))
+	options := merge(provider.saltCredentials(), w.Options, value.NewDict("deploy", w.spec.signsIn()))
 	for _, name := range []string{"key_filename", "ssh_key_file", "ssh_keyfile"} {
 		if path := options.Str(name); path != "" {
 			options.Set(name, onMaster(w.Config.Dir, path))

@@ -54,6 +54,9 @@ func crashPoint(r *record.Record) string {
 		} else if body.Phase == record.MachineRequested && body.Sent != 0 {
 			return "sending"
 		}
+		if n := len(body.Commands); n > 0 && body.Commands[n-1].State == record.CommandBegun {
+			return "command-" + strconv.Itoa(n)
+		}
 		return string(body.Phase)
 	}
 	return ""

@@ -29,21 +29,23 @@ const defaultPort = 4506
 
 // Options are those of a machine that do not depend on its driver.
 type Options struct {
-	Minion       *value.Dict `arg:"minion" doc:"The minion's configuration."`
-	Master       *value.Dict `arg:"master" doc:"The configuration of the master that make_master starts."`
-	Grains       *value.Dict `arg:"grains" doc:"Grains to add to the minion's."`
-	CloudGrains  bool        `arg:"enable_cloud_grains" default:"True" doc:"Add the grain salt-cloud, with driver, provider and profile."`
-	MasterFinger string      `arg:"master_finger" doc:"Checked against the fingerprint that the minion is pinned to anyway."`
-	Deploy       bool        `arg:"deploy" default:"True" doc:"Install Natron on the machine."`
-	MakeMaster   bool        `arg:"make_master" doc:"Start a master on it."`
-	MakeMinion   bool        `arg:"make_minion" default:"True" doc:"Start a minion on it."`
-	Script       fn.Text     `arg:"script" default:"bootstrap-salt" doc:"A script that starts the daemons, in place of the built-in deployer."`
-	ScriptArgs   fn.Command  `arg:"script_args" doc:"Its arguments."`
-	ScriptEnv    *value.Dict `arg:"script_env" doc:"Its further environment."`
-	ScriptDirs   []string    `arg:"deploy_scripts_search_path" doc:"Folders that are searched before cloud.deploy.d."`
-	Root         string      `arg:"install_root" default:"/" doc:"Folder on the machine below which everything is installed."`
-	RemoveConfig bool        `arg:"remove_config_on_destroy" default:"True" doc:"Have destroy stop and unconfigure the minion of a saltify machine."`
-	PrivateKey   string      `arg:"private_key" doc:"The same as key_filename."`
+	Minion       *value.Dict  `arg:"minion" doc:"The minion's configuration."`
+	Master       *value.Dict  `arg:"master" doc:"The configuration of the master that make_master starts."`
+	Grains       *value.Dict  `arg:"grains" doc:"Grains to add to the minion's."`
+	CloudGrains  bool         `arg:"enable_cloud_grains" default:"True" doc:"Add the grain salt-cloud, with driver, provider and profile."`
+	MasterFinger string       `arg:"master_finger" doc:"Checked against the fingerprint that the minion is pinned to anyway."`
+	Deploy       bool         `arg:"deploy" default:"True" doc:"Install Natron on the machine."`
+	MakeMaster   bool         `arg:"make_master" doc:"Start a master on it."`
+	MakeMinion   bool         `arg:"make_minion" default:"True" doc:"Start a minion on it."`
+	Script       fn.Text      `arg:"script" default:"bootstrap-salt" doc:"A script that starts the daemons, in place of the built-in deployer."`
+	ScriptArgs   fn.Command   `arg:"script_args" doc:"Its arguments."`
+	ScriptEnv    *value.Dict  `arg:"script_env" doc:"Its further environment."`
+	ScriptDirs   []string     `arg:"deploy_scripts_search_path" doc:"Folders that are searched before cloud.deploy.d."`
+	FileMap      *value.Dict  `arg:"file_map" doc:"Files and folders of the master, each with its place on the machine. They are copied before the deployment."`
+	InlineScript []fn.Command `arg:"inline_script" doc:"Shell commands to run on the machine after the deployment, once each."`
+	Root         string       `arg:"install_root" default:"/" doc:"Folder on the machine below which everything is installed."`
+	RemoveConfig bool         `arg:"remove_config_on_destroy" default:"True" doc:"Have destroy stop and unconfigure the minion of a saltify machine."`
+	PrivateKey   string       `arg:"private_key" doc:"The same as key_filename."`
 	Login
 
 	SettleTime      time.Duration `arg:"create_settle_time" default:"120" doc:"How long to look for a machine after a request whose effect is unknown."`
@@ -52,7 +54,7 @@ type Options struct {
 	AnswerTimeout   time.Duration `arg:"wait_for_minion_timeout" default:"60" doc:"How long the new minion gets to answer."`
 
 	Rest *value.Dict `arg:"**" doc:"Options of the driver, or for a deploy script."`
-	_    fn.Lacks    `arg:"file_map,inline_script,preflight_cmds,deploy_command,start_action,sync_after_install,make_syndic"`
+	_    fn.Lacks    `arg:"preflight_cmds,deploy_command,start_action,sync_after_install,make_syndic"`
 	_    fn.Lacks    `arg:"gateway,win_installer,use_winrm,pub_key,priv_key,preseed_minion_keys,master_sign_pub_file"`
 }
 
@@ -129,8 +131,12 @@ func (c *Config) Spec(ctx context.Context, order Order, renderer *render.Rendere
 	if err == nil && spec.Deploy && !spec.builtIn() {
 		spec.script, err = c.loadScript(ctx, renderer, spec)
 	}
+	if err == nil && spec.signsIn() {
+		err = spec.checkLogin(c.Dir)
+	}
 	if err == nil && spec.Deploy {
-		err = cmp.Or(spec.checkLogin(c.Dir), spec.tryConfigs())
+		_, err = spec.mappedFiles(c.Dir)
+		err = cmp.Or(err, spec.tryConfigs())
 	}
 	return spec, err
 }
@@ -170,6 +176,9 @@ func specOf(name, profile string, merged *value.Dict, fingerprint string) (*Spec
 	case s.AddressInterval <= 0 || s.AnswerTimeout <= 0:
 		return nil, errors.New("wait_for_ip_interval and wait_for_minion_timeout must be above 0")
 	case !s.Deploy:
+		if s.FileMap.Len() > 0 {
+			s.notes = append(s.notes, "file_map has no effect without a deployment.")
+		}
 		return s, nil
 	}
 	if s.scriptArgs, err = shellquote.Split(s.ScriptArgs.String()); err != nil {

@@ -130,6 +130,11 @@ func (w *worker) create() error {
 			return err
 		}
 	}
+	if w.Phase != record.MachineAnswering {
+		if err := w.runInlineScript(); err != nil {
+			return err
+		}
+	}
 	if w.Phase == record.MachineDeployed {
 		if err := w.confirm(); err != nil {
 			return err
@@ -252,11 +257,11 @@ func (w *worker) address(node driver.Node) error {
 	}
 	w.Node = merge(node.Details, node.Summary())
 	w.Address = cmp.Or(w.spec.Host, cmp.Or(addresses...))
-	if w.Address == "" && w.spec.Deploy {
+	if w.Address == "" && w.spec.signsIn() {
 		return fmt.Errorf("the machine has no %s address", w.spec.Interface)
 	}
 	w.Phase = record.MachineAddressed
-	if !w.spec.Deploy {
+	if !w.spec.signsIn() {
 		return w.save("", "")
 	}
 	return w.save("waiting_for_ssh", "waiting for ssh")

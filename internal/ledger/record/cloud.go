@@ -52,6 +52,10 @@ type Machine struct {
 
 	Notes []string `cbor:"20,keyasint,omitempty"`
 
+	// Copied has a digest for each entry of file_map that is on the machine. Commands are those of inline_script so far.
+	Copied   []string         `cbor:"25,keyasint,omitempty"`
+	Commands []MachineCommand `cbor:"26,keyasint,omitempty"`
+
 	// InDriver is set while the create of a driver of Salt's runs, and Made once that is known to have made the machine.
 	InDriver bool `cbor:"30,keyasint,omitempty"`
 	Made     bool `cbor:"31,keyasint,omitempty"`
@@ -59,6 +63,23 @@ type Machine struct {
 	Login         *value.Dict `cbor:"32,keyasint,omitempty"`
 	LoginReplaces *value.Dict `cbor:"33,keyasint,omitempty"`
 }
+
+// MachineCommand is a command of inline_script that has been begun.
+type MachineCommand struct {
+	Digest string       `cbor:"1,keyasint"`
+	State  CommandState `cbor:"2,keyasint"`
+	Notes  []string     `cbor:"3,keyasint,omitempty"`
+}
+
+// CommandState is how far a MachineCommand has come.
+type CommandState string
+
+// The states. A command is interrupted once a failure has said that its end is unknown.
+const (
+	CommandBegun       CommandState = "begun"
+	CommandInterrupted CommandState = "interrupted"
+	CommandEnded       CommandState = "ended"
+)
 
 func (*Machine) Kind() string { return "machine" }
 
