@@ -124,7 +124,7 @@ func (w *worker) knownHosts(own string, existed bool) []string {
 func (w *worker) dial() (*ssh.Client, error) {
 	deadline, denials := time.Now().Add(w.spec.DialTimeout), 0
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, maxDialPause) {
-		conn, err := ssh.Dial(w.ctx, w.target())
+		conn, err := w.signIn()
 		switch {
 		case err == nil || errors.Is(err, ssh.ErrChangedKey) || refusedByGateway(err):
 			return conn, err
