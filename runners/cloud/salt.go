@@ -88,8 +88,8 @@ func (w *worker) acquireThroughSalt(d *saltdriver.Driver) error {
 	case w.InDriver:
 		w.InDriver, w.Sent = false, w.Store.Now()
 		cause = &driver.Unsure{Err: errors.New("the master stopped while Salt's driver was at work")}
-	case w.NodeID != "" || w.Made:
-	case w.Sent != 0:
+	case w.Made:
+	case w.Sent != 0 || w.NodeID != "": // a machine that was only seen in the list may be half made
 		cause = &driver.Unsure{Err: errors.New("an earlier call of Salt's driver did not finish")}
 	default:
 		cause = w.createThroughSalt(d)
