@@ -61,6 +61,12 @@ func TestEC2Contract(t *testing.T) {
 		}
 		return nil
 	}))
+
+	// Without ssh_username the usual users are tried. This machine has one of them, whose shell only gives its name.
+	machine := sshdtest.Start(t, `printf '#!/bin/sh\necho this is $USER >&2; exit 1' >/opt/shell; chmod +x /opt/shell
+useradd -m -p '*' -s /opt/shell bitnami; chmod a+x "$DIR" "$DIR/.."; chmod a+r "$DIR/authorized_keys"`)
+	s.fails("salt-cloud", "-p", "aws", "user", "ssh_username=None", "sudo=False", fmt.Sprint("ssh_port=", machine.Port), "private_key="+machine.Keys[0]).
+		has("this is bitnami")
 }
 
 func TestEC2MasterKilledAtEachPhase(t *testing.T) {
