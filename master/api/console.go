@@ -76,12 +76,18 @@ func (x *exchange) holdsAlso(p permission) bool { return p.check(x) == nil }
 
 // showSession says who the caller is, and what the console should offer. The gate still authorizes each request.
 func (x *exchange) showSession() error {
+	jobs := x.holdsAlso(readsJobs)
+	runner := func(name string) bool { return x.holdsAlso(mayCall(wire.Runner, name)) }
 	may := value.NewDict(
-		"events", x.holdsAlso(readsEvents), "runs", x.holdsAlso(readsJobs), "rules", x.holdsAlso(readsRules),
-		"minions", x.holdsAlso(readsMinions), "try_event", x.holdsAlso(triesEvents),
-		"retry_reaction", x.holdsAlso(mayCall(wire.Runner, "reactor.retry")))
+		"events", x.holdsAlso(readsEvents), "runs", jobs, "approvals", jobs, "jobs", jobs, "rules", x.holdsAlso(readsRules),
+		"minions", x.holdsAlso(readsMinions), "connections", x.holdsAlso(readsMetrics),
+		"read_grains", x.holdsAlso(readsGrains), "read_keys", x.holdsAlso(readsKeys),
+		"try_event", x.holdsAlso(triesEvents), "retry_reaction", runner("reactor.retry"),
+		"read_pauses", runner("natron.pauses"), "pause_all", runner("natron.pause"), "resume_all", runner("natron.resume"),
+		"pause_rule", runner("reactor.pause"), "mute_rule", runner("reactor.mute"), "resume_rule", runner("reactor.resume"),
+		"read_queue", runner("reactor.queue"), "drop_queued", runner("reactor.drop"))
 	for _, verb := range []string{"approve", "deny", "pause", "resume", "cancel", "retry"} {
-		may.Set(verb, x.holdsAlso(mayCall(wire.Runner, "orch."+verb)))
+		may.Set(verb, runner("orch."+verb))
 	}
 	for _, verb := range []string{"accept", "reject"} {
 		may.Set(verb+"_key", x.holdsAlso(mayCall(wire.Wheel, keyFunction(verb))))

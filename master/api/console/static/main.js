@@ -14,13 +14,16 @@ import { Shell, sectionNames } from "./ui/shell.js";
 import { empty, explain, failure } from "./ui/states.js";
 import { tick } from "./ui/times.js";
 
-/** @type {Record<import("./ui/shell.js").Section, (visit: import("./lib/route.js").Visit) => HTMLElement>} */
+/** @type {Partial<Record<import("./ui/shell.js").Section, (visit: import("./lib/route.js").Visit) => HTMLElement>>} */
 const pages = {
   events: eventsPage,
   runs: (visit) => (visit.subject ? runPage(visit) : runsPage(visit)),
   rules: rulesPage,
   minions: minionsPage,
 };
+
+/** @param {import("./lib/types.js").Session} session */
+const offeredTo = (session) => sectionNames.filter((name) => pages[name] && session.may[name]);
 
 /** @type {{session: import("./lib/types.js").Session, shell: Shell} | undefined} */
 let signedIn;
@@ -42,11 +45,12 @@ function showPage() {
   }
   const { session, shell } = signedIn;
   if (!current().page) {
-    history.replaceState(null, "", href(sectionNames.find((name) => session.may[name]) ?? "events"));
+    history.replaceState(null, "", href(offeredTo(session)[0] ?? "events"));
   }
   leavePage();
   const { page, subject, query } = current();
-  const section = sectionNames.find((name) => name === page);
+  const section = sectionNames.find((name) => name === page && pages[name]);
+  const draw = section && pages[section];
   const lost = () =>
     h(
       "div",
@@ -58,7 +62,7 @@ function showPage() {
         h("a", { class: "button", href: "#/" }, "Go to the first page"),
       ),
     );
-  shell.show(section, section ? pages[section]({ subject, query, session, signal: visit.signal }) : lost());
+  shell.show(section, draw ? draw({ subject, query, session, signal: visit.signal }) : lost());
 }
 
 function leavePage() {
@@ -69,7 +73,7 @@ function leavePage() {
 
 async function enter() {
   const session = await api.session();
-  signedIn = { session, shell: new Shell(session, signOut) };
+  signedIn = { session, shell: new Shell(session, offeredTo(session), signOut) };
   showPage();
 }
 

@@ -2,11 +2,15 @@
 
 /** @typedef {"approve" | "deny" | "pause" | "resume" | "cancel" | "retry"} Verb */
 
+/** @typedef {"read_grains" | "read_keys" | "accept_key" | "reject_key"} MinionPermission */
+/** @typedef {"retry_reaction" | "try_event" | "pause_rule" | "mute_rule" | "resume_rule" | "read_queue" | "drop_queued"} RulePermission */
+/** @typedef {"read_pauses" | "pause_all" | "resume_all"} StopPermission */
+
 /**
  * @typedef {object} Session
  * @property {string} user
  * @property {string} master
- * @property {Record<Verb | "events" | "runs" | "rules" | "minions" | "retry_reaction" | "try_event" | "accept_key" | "reject_key", boolean>} may
+ * @property {Record<import("../ui/shell.js").Section | Verb | MinionPermission | RulePermission | StopPermission, boolean>} may
  */
 
 /** @typedef {{seq: number, tag: string, time: string, data: Record<string, any>, sender?: string}} Logged */

@@ -7,7 +7,15 @@ import { iconButton, notices } from "./actions.js";
 import { icon } from "./icons.js";
 import { themeButton } from "./theme.js";
 
-export const sections = /** @type {const} */ ({ events: "Events", runs: "Runs", rules: "Rules", minions: "Minions" });
+export const sections = /** @type {const} */ ({
+  events: "Events",
+  runs: "Runs",
+  approvals: "Approvals",
+  jobs: "Jobs",
+  rules: "Rules",
+  minions: "Minions",
+  connections: "Connections",
+});
 
 /** @typedef {keyof typeof sections} Section */
 
@@ -23,13 +31,15 @@ link.addEventListener("unreachable", () => {
 
 export class Shell {
   #main = h("main", { tabindex: -1 });
-  #tabs = new Map(sectionNames.map((name) => [name, h("a", { href: href(name) }, icon(name), h("span", "", sections[name]))]));
+  #tabs;
 
   /**
    * @param {import("../lib/types.js").Session} session
+   * @param {Section[]} offered the sections that the bar leads to
    * @param {() => void} signOut
    */
-  constructor({ user, master }, signOut) {
+  constructor({ user, master }, offered, signOut) {
+    this.#tabs = new Map(offered.map((name) => [name, h("a", { href: href(name) }, icon(name), h("span", "", sections[name]))]));
     const bar = h(
       "header",
       "bar-top",
