@@ -11,7 +11,7 @@ import (
 const Clouds = "clouds"
 
 // CallCloudDriver calls a function of a cloud driver of Salt's. The driver is loaded for the
-// one call, with the scope's opts. During create, the scope's functions of the kind "cloud" are called: sending
+// one call, with the scope's opts. During create or an action, the scope's functions of the kind "cloud" are called: sending
 // before the driver starts, refused if it declines before it has sent anything, and bootstrap with the machine's login.
 func (r *Runtime) CallCloudDriver(ctx context.Context, scope *Scope, driver, function string, args fn.Args) (any, error) {
 	l := r.library(scope)

@@ -2,10 +2,12 @@ package saltdriver
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/python"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/runners/cloud/driver"
 )
@@ -21,14 +23,32 @@ func reachedBy(state string) driver.Power {
 	return ""
 }
 
+// act calls an action of the driver. A failure is unsure once the driver's function has started.
+func (d *Driver) act(ctx context.Context, action, name string) error {
+	var started bool
+	scope := d.scope(value.NewDict(), &python.Table{Call: func(context.Context, string, fn.Args) (any, error) {
+		started = true
+		return nil, nil
+	}})
+	_, err := d.Python.CallCloudDriver(ctx, scope, d.Name, action, fn.Args{Positional: []any{name}, Keywords: value.NewDict("call", "action")})
+	if err == nil {
+		return nil
+	}
+	err = fmt.Errorf("Salt's driver %s: %w", d.Name, err)
+	if started {
+		return &driver.Unsure{Err: err}
+	}
+	return err
+}
+
 // Power implements driver.Driver. If the provider has unusual words for its states, the driver's return has to do.
 func (d *Driver) Power(ctx context.Context, id string, action driver.Power) error {
 	node, err := d.node(ctx, id)
 	if err != nil || reachedBy(node.State) == action {
 		return err
 	}
-	if _, err := d.call(ctx, string(action), fn.Args{Positional: []any{node.Name}, Keywords: value.NewDict("call", "action")}); err != nil {
-		return &driver.Unsure{Err: err}
+	if err := d.act(ctx, string(action), node.Name); err != nil {
+		return err
 	}
 	if action == driver.Reboot || reachedBy(node.State) == "" {
 		return nil

@@ -3,6 +3,7 @@
 package saltdriver_test
 
 import (
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -38,8 +39,11 @@ func TestPower(t *testing.T) {
 
 	drivertest.Power(t, d, "web", "running", "stopped")
 	must(t, d.Power(t.Context(), "7", driver.Stop))
-	if err := d.Power(t.Context(), "7", driver.Reboot); err == nil || !strings.Contains(err.Error(), "cannot reboot") {
+	if err := d.Power(t.Context(), "7", driver.Reboot); !errors.As(err, new(*driver.Unsure)) || !strings.Contains(err.Error(), "cannot reboot") {
 		t.Errorf("the driver's Error came back as %v", err)
+	}
+	if err := d.Power(t.Context(), "7", "suspend"); err == nil || errors.As(err, new(*driver.Unsure)) {
+		t.Errorf("an action that the driver lacks came back as %#v", err)
 	}
 	if nodes, err := d.List(t.Context()); err != nil || strings.Join(nodes[0].PublicIPs, " ") != "192.0.2.1" {
 		t.Errorf("listed %+v (%v), want the address 192.0.2.1", nodes, err)

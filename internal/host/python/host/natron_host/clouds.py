@@ -126,6 +126,8 @@ def call(place: list[Any], name: str, args: list[Any], kwargs: dict[str, Any]) -
         functions = load(place, complaints)
         if name not in functions:
             raise SaltException(f"it has no function {name}")
+        if kwargs.get("call") == "action":
+            link.invoke("cloud", "sending")
         result = Creation(args[0]).run(functions[name], args[0]) if name == "create" else functions[name](*args, **kwargs)
     if result is False or (result is None and name == "create"):
         raise complaints.explain(f"{name} returned {result}")
