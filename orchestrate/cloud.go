@@ -1,8 +1,11 @@
 package orchestrate
 
 import (
+	"iter"
 	"slices"
 
+	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -25,4 +28,20 @@ func (s *stepContext) dryRunCloud(act action) action {
 		return result
 	}
 	return act
+}
+
+// machineNotes says what there is of each machine that a stopped run had begun or joined the creation of.
+func machineNotes(s *store.State, run *store.Run) (notes []string) {
+	if !run.Stopping() {
+		return nil
+	}
+	for _, machines := range []iter.Seq2[string, *record.Machine]{s.BusyMachines.All(), s.IdleMachines.Scan("", false)} {
+		for name, m := range machines {
+			if slices.Contains(m.Callers.Runs, run.Record.JID) {
+				notes = append(notes, "The machine "+name+" "+m.Describe()+".")
+			}
+		}
+	}
+	slices.Sort(notes)
+	return notes
 }

@@ -157,7 +157,7 @@ func (run *liveRun) nextMove(now int64) (Move, bool) {
 
 // finish ends a run, and answers its job.
 func (d *Driver) finish(tx *store.Tx, run *liveRun) {
-	status, outcome := run.machine.Report(d.MasterID, run.stored.Cancel != nil, notesOf(run.stored))
+	status, outcome := run.machine.Report(d.MasterID, run.stored.Cancel != nil, notesOf(run.stored), machineNotes(tx.State, run.stored)...)
 	delete(d.runs, run.jid)
 	run.stopTimer()
 	d.release(run, wholeRun)

@@ -24,13 +24,14 @@ func (m *Machine) ResultEvent(i int, masterID string) *record.Event {
 }
 
 // Report returns the status of a run that has ended, and the outcome of its job. The notes stand in for the results if no
-// step has one.
-func (m *Machine) Report(masterID string, cancelled bool, notes []string) (status string, outcome fn.Outcome) {
+// step has one. The warnings are added to those of the plan.
+func (m *Machine) Report(masterID string, cancelled bool, notes []string, warnings ...string) (status string, outcome fn.Outcome) {
 	results, ok := m.reportWithChildren()
 	status, code := record.RunSucceeded, 0
-	warnings, overdue := m.run.Warnings, m.stop != nil && m.stop.Overdue
+	warnings = slices.Concat(m.run.Warnings, warnings)
+	overdue := m.stop != nil && m.stop.Overdue
 	if overdue {
-		warnings = append(slices.Clip(warnings), overdueNote(m.run))
+		warnings = append(warnings, overdueNote(m.run))
 	}
 	switch {
 	case cancelled:

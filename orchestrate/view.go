@@ -109,7 +109,7 @@ func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 	} else {
 		return view, unknownRun(s, query.JID)
 	}
-	view.Job, view.Env, view.Lock, view.Notes = run.Job, run.Record.Env, run.Record.Lock, notesOf(run)
+	view.Job, view.Env, view.Lock, view.Notes = run.Job, run.Record.Env, run.Record.Lock, append(notesOf(run), machineNotes(s, run)...)
 	plan, places := run.Record.Plan, make([]int, len(steps))
 	byKey, parsed := map[string]int{}, newParsedPlan(plan)
 	for i := range plan {

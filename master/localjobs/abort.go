@@ -16,6 +16,7 @@ func (s *Service) Abort(tx *store.Tx, jid string) {
 		s.AbortOnMinions(tx, job)
 		return
 	}
+	s.master.Cloud.Withdraw(tx, jid)
 	if !s.stop(tx, jid) {
 		s.Finish(tx, wire.NoReturn(jid, wire.Expired, "The job never started: "+jobs.WhyAborted(tx.State, job)+"."))
 	}

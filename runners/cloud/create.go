@@ -55,6 +55,11 @@ func (s *Service) Ensure(ctx context.Context, b Batch) (results *value.Dict, fai
 		outcomes[order.Name] = &outcome{done: make(chan struct{})}
 	}
 	specs, errs := b.specs(ctx, s.Fingerprint)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if s.wasWithdrawn(b) {
+		cancel()
+	}
 	var group sync.WaitGroup
 	for i, order := range b.Orders {
 		group.Go(func() {
@@ -62,7 +67,7 @@ func (s *Service) Ensure(ctx context.Context, b Batch) (results *value.Dict, fai
 			defer close(own.done)
 			for _, name := range order.Requires {
 				<-outcomes[name].done
-				if outcomes[name].result.Has("Error") && !b.Test {
+				if outcomes[name].result.Has("Error") && !b.Test && ctx.Err() == nil {
 					own.result = failure(fmt.Errorf("it requires %s, which failed", name), nil)
 					return
 				}
@@ -120,7 +125,9 @@ func (s *Service) serve(ctx context.Context, b Batch, spec *Spec, err error) *va
 	case b.Test:
 		result, err = s.dryRun(ctx, b, spec, err)
 	case err == nil:
-		result, err = s.ensure(ctx, b, spec)
+		if result, err = s.ensure(ctx, b, spec); err != nil && ctx.Err() != nil {
+			result, err = s.cancelledResult(b.JID, spec)
+		}
 	}
 	if err != nil {
 		return merge(result, failure(err, spec.Merged))
@@ -211,7 +218,7 @@ func mayEnrol(state *store.State, spec *Spec, last *record.Machine) error {
 func (s *Service) ensure(ctx context.Context, b Batch, spec *Spec) (*value.Dict, error) {
 	last, err := s.machine(spec.Name)
 	// A job that is run again after a crash finds its own work.
-	for begun := last != nil && last.JID == b.JID; !begun && err == nil; {
+	for begun := wantedBy(last, b.JID); !begun && err == nil; {
 		var action Action
 		var there bool
 		action, last, there, err = s.assess(ctx, b.Config, spec)
@@ -243,17 +250,26 @@ func (s *Service) ensure(ctx context.Context, b Batch, spec *Spec) (*value.Dict,
 	case last.Error != "":
 		return nil, errors.New(last.Error)
 	}
-	result := merge(last.Node, value.NewDict("deployed", last.Phase == record.MachineAnswering))
+	started, err := s.startActionResult(last)
+	result := merge(last.Node, value.NewDict("deployed", last.Phase == record.MachineAnswering), started)
 	if notes := commandNotes(last); notes != nil {
 		result.Set("notes", value.Strings(notes))
 	}
-	return result, nil
+	return result, err
 }
 
 // begin records a creation, which keeps the label and the key of one that went before. Live work is joined, unless it
 // is still trying to deploy with options that have been changed since.
 func (s *Service) begin(tx *store.Tx, caller Caller, spec *Spec, last *record.Machine, there bool) error {
+	var callers record.MachineCallers
+	if busy(last) {
+		callers = joined(tx.State, last.Callers, last.JID)
+	}
+	callers = joined(tx.State, callers, caller.JID)
 	if busy(last) && (last.Phase != record.MachineAddressed || value.Equal(last.Options, spec.stored()) && value.Equal(last.Script.V, spec.script)) {
+		m := *last
+		m.Callers = callers
+		tx.Append(m.Cause, &m)
 		return nil
 	}
 	if err := mayEnrol(tx.State, spec, last); err != nil {
@@ -261,7 +277,7 @@ func (s *Service) begin(tx *store.Tx, caller Caller, spec *Spec, last *record.Ma
 	}
 	m := &record.Machine{
 		Name: spec.Name, Phase: record.MachineRequested, JID: caller.JID, Cause: caller.Effect, Provider: spec.provider.String(),
-		Profile: spec.Profile, Options: spec.stored(), Script: value.Box{V: spec.script}, Minion: spec.minionID(),
+		Profile: spec.Profile, Options: spec.stored(), Script: value.Box{V: spec.script}, Minion: spec.minionID(), Callers: callers,
 	}
 	if last != nil && last.Phase != record.MachineDestroyed && last.Seed != nil {
 		m.Label, m.Sends, m.Seed, m.Public = last.Label, last.Sends, last.Seed, last.Public
@@ -275,6 +291,7 @@ func (s *Service) begin(tx *store.Tx, caller Caller, spec *Spec, last *record.Ma
 		}
 		if there && (spec.provider.Driver != saltify.Name || last.Options.Str("ssh_host") == m.Options.Str("ssh_host")) {
 			m.Copied, m.Commands = last.Copied, last.Commands
+			m.StartJob = earlierStartJob(tx.State, last)
 		}
 		if last.Minion != m.Minion {
 			deleteKey(tx, tx.UserOfJob(m.JID), m.Cause, last.Minion, last.Public)

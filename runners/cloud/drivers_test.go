@@ -34,6 +34,7 @@ func contract(s *site, provider, driver string) {
 	s.ok("salt-key", "-f", "web").has(key)
 
 	s.ok("salt-cloud", "-p", provider, "web2", "--no-deploy").has(`"deployed": false`)
+	s.fails("salt-cloud", "-a", "stop", "-y", "web2", "web3").has(`"Not Found": ["web3"]`, "No machine was acted on")
 	s.fails("salt-cloud", "-d", "web").has("destroy web ", "nothing was changed")
 	s.ok("salt-cloud", "-d", "-y", "web").has(filed + `"web": {`).lacks("notes")
 	s.ok("salt-cloud", "-Q").has(`"web2"`).lacks(`"web"`)

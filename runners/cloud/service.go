@@ -34,7 +34,7 @@ type Site struct {
 }
 
 // Service creates and destroys machines on the leader. The work belongs to the machine and not to the job that asked
-// for it: it goes on when that is cancelled, and any number of jobs can wait for it.
+// for it: any number of jobs can wait for it, and a creation goes on until all of them have been aborted.
 type Service struct {
 	Site
 	tasks   *tasks.Group

@@ -49,7 +49,11 @@ func crashPoint(r *record.Record) string {
 	case *record.Key:
 		return "key-" + string(body.State)
 	case *record.Machine:
-		if body.Phase == record.MachineRequested && body.NodeID != "" {
+		if body.Cancelled {
+			return "cancelled"
+		} else if len(body.Callers.Jobs) > 1 {
+			return "joined"
+		} else if body.Phase == record.MachineRequested && body.NodeID != "" {
 			return "created"
 		} else if body.Phase == record.MachineRequested && body.Sent != 0 {
 			return "sending"

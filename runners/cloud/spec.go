@@ -47,6 +47,7 @@ type Options struct {
 	RemoveConfig bool         `arg:"remove_config_on_destroy" default:"True" doc:"Have destroy stop and unconfigure the minion of a saltify machine."`
 	PrivateKey   string       `arg:"private_key" doc:"The same as key_filename."`
 	Login
+	FirstJobs
 
 	SettleTime      time.Duration `arg:"create_settle_time" default:"120" doc:"How long to look for a machine after a request whose effect is unknown."`
 	AddressTimeout  time.Duration `arg:"wait_for_ip_timeout" default:"600" doc:"How long a machine gets to start."`
@@ -54,7 +55,7 @@ type Options struct {
 	AnswerTimeout   time.Duration `arg:"wait_for_minion_timeout" default:"60" doc:"How long the new minion gets to answer."`
 
 	Rest *value.Dict `arg:"**" doc:"Options of the driver, or for a deploy script."`
-	_    fn.Lacks    `arg:"preflight_cmds,deploy_command,start_action,sync_after_install,make_syndic"`
+	_    fn.Lacks    `arg:"preflight_cmds,deploy_command,make_syndic"`
 	_    fn.Lacks    `arg:"gateway,win_installer,use_winrm,pub_key,priv_key,preseed_minion_keys,master_sign_pub_file"`
 }
 
@@ -76,6 +77,8 @@ type Spec struct {
 	masters    []string
 	ownMaster  bool
 	scriptArgs []string
+	// sync and startAction are the new minion's first jobs. They have no function if they are not wanted.
+	sync, startAction wire.Call
 	// users are tried in turn, in place of ssh_username.
 	users []string
 }
@@ -179,7 +182,7 @@ func specOf(name, profile string, merged *value.Dict, fingerprint string) (*Spec
 		if s.FileMap.Len() > 0 {
 			s.notes = append(s.notes, "file_map has no effect without a deployment.")
 		}
-		return s, nil
+		return s, s.readFirstJobs()
 	}
 	if s.scriptArgs, err = shellquote.Split(s.ScriptArgs.String()); err != nil {
 		return nil, fmt.Errorf("script_args: %w", err)
@@ -199,11 +202,14 @@ func specOf(name, profile string, merged *value.Dict, fingerprint string) (*Spec
 		s.notes = append(s.notes, "The master block has no effect without make_master or -M.")
 	}
 	if s.MakeMinion {
-		return s, s.configureMinion(fingerprint)
+		err = s.configureMinion(fingerprint)
 	} else if !s.MakeMaster {
-		return nil, errors.New("neither a minion nor a master is wanted; set deploy to False for that")
+		err = errors.New("neither a minion nor a master is wanted; set deploy to False for that")
 	}
-	return s, nil
+	if err != nil {
+		return nil, err
+	}
+	return s, s.readFirstJobs()
 }
 
 func (s *Spec) rooted() *value.Dict {

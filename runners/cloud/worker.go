@@ -42,10 +42,16 @@ func (w *worker) commit(f func(*store.Tx) error) error {
 	})
 }
 
+// record appends the worker's copy. The callers are not the worker's to change.
+func (w *worker) record(tx *store.Tx) {
+	w.Callers = tx.Machine(w.Name).Callers
+	tx.Append(w.Cause, new(w.Machine))
+}
+
 // save commits the worker's copy, with an event unless that is "".
 func (w *worker) save(event, text string) error {
 	return w.commit(func(tx *store.Tx) error {
-		tx.Append(w.Cause, new(w.Machine))
+		w.record(tx)
 		if event != "" {
 			announce(tx, &w.Machine, event, text)
 		}
@@ -97,7 +103,7 @@ func (w *worker) run() {
 		default:
 			announce(tx, &w.Machine, "created", "created instance")
 		}
-		tx.Append(w.Cause, new(w.Machine))
+		w.record(tx)
 		return nil
 	})
 }
@@ -140,6 +146,11 @@ func (w *worker) create() error {
 			return err
 		}
 		w.Phase = record.MachineAnswering
+	}
+	if w.Phase == record.MachineAnswering {
+		if err := w.runFirstJobs(); err != nil {
+			return err
+		}
 	}
 	if w.Sends > 1 {
 		return w.destroyOthers()

@@ -1,6 +1,10 @@
 package record
 
-import "github.com/natronhq/natron/internal/lang/value"
+import (
+	"fmt"
+
+	"github.com/natronhq/natron/internal/lang/value"
+)
 
 var cloudKinds = []func() Body{kind[Machine]}
 
@@ -52,6 +56,12 @@ type Machine struct {
 
 	Notes []string `cbor:"20,keyasint,omitempty"`
 
+	Callers MachineCallers `cbor:"40,keyasint,omitzero"`
+	// Cancelled is set if the creation ended because all of its callers had withdrawn.
+	Cancelled bool `cbor:"41,keyasint,omitempty"`
+	// StartJob is the job of the machine's start_action, once that has been started.
+	StartJob string `cbor:"42,keyasint,omitempty"`
+
 	// Copied has a digest for each entry of file_map that is on the machine. Commands are those of inline_script so far.
 	Copied   []string         `cbor:"25,keyasint,omitempty"`
 	Commands []MachineCommand `cbor:"26,keyasint,omitempty"`
@@ -81,9 +91,43 @@ const (
 	CommandEnded       CommandState = "ended"
 )
 
+// MachineCallers are those for whom a machine is created.
+type MachineCallers struct {
+	// Jobs have begun or joined the creation, and Withdrawn are those of them that have been aborted since.
+	Jobs      []string `cbor:"1,keyasint,omitempty"`
+	Withdrawn []string `cbor:"2,keyasint,omitempty"`
+	// Runs are those of which the jobs are a part, at any depth.
+	Runs []string `cbor:"3,keyasint,omitempty"`
+}
+
 func (*Machine) Kind() string { return "machine" }
 
 // Gone reports whether the provider can have no machine for this record.
 func (m *Machine) Gone() bool {
 	return m.Phase == MachineDestroyed || m.Ended != 0 && m.NodeID == "" && m.Sends == 0
+}
+
+// Describe says what there is of the machine, in words that follow its name.
+func (m *Machine) Describe() string {
+	there := fmt.Sprintf("exists at %s with the id %s", m.Provider, m.NodeID)
+	if state := m.Node.Str("state"); state != "" {
+		there = there + ", last seen " + state
+	}
+	switch {
+	case m.Phase == MachineDestroyed:
+		return "has been destroyed"
+	case m.Phase == MachineDestroying:
+		return "has been ordered destroyed"
+	case m.Gone():
+		return "was not created"
+	case m.NodeID == "" && m.Ended == 0:
+		return "is still being created for another caller"
+	case m.NodeID == "":
+		return "may exist at " + m.Provider + ", which was asked for it; see salt-cloud -Q"
+	case m.Ended == 0:
+		return there + ", and is still being created for another caller"
+	case m.Error != "":
+		return fmt.Sprintf("%s, and is unfinished at the phase %s: %s", there, m.Phase, m.Error)
+	}
+	return there + ", and is finished"
 }
