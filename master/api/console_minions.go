@@ -1,36 +1,98 @@
 package api
 
 import (
+	"errors"
 	"net/http"
+	"time"
 
 	"github.com/natronhq/natron/bus"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
+	"github.com/natronhq/natron/master/views"
 )
 
-// showFleet gives the pending keys only to a caller who may also read keys.
+const (
+	// refreshFunction has a minion gather its grains and report them.
+	refreshFunction = "saltutil.refresh_grains"
+	// refreshTime is how long a minion gets for that. It is less than a page waits for an answer.
+	refreshTime = 12 * time.Second
+)
+
+// showFleet gives the keys that are not accepted only to a caller who may also read keys.
 func (x *exchange) showFleet() error {
 	fleet, err := ask(x, wire.ShowFleet, wire.Nothing{})
-	minions, pending := value.NewList(), value.NewList()
+	minions, pending, refused := value.NewList(), value.NewList(), value.NewList()
 	for _, m := range fleet.Minions {
-		minions.Items = append(minions.Items, value.NewDict("id", m.ID, "connected", m.Connected, "os", m.OS, "address", m.Address, "kind", m.Kind))
+		minions.Items = append(minions.Items, minionDocument(m))
 	}
-	if x.holdsAlso(readsKeys) {
+	if err == nil && x.holdsAlso(readsKeys) {
 		for _, key := range fleet.Pending {
 			pending.Items = append(pending.Items, value.NewDict(
 				"id", key.ID, "pub", key.Public, "fingerprint", bus.Fingerprint(key.Public), "kind", wire.KeyKind(key.Public)))
 		}
+		var keys []views.RefusedKey
+		keys, err = ask(x, views.RefusedKeysMethod, wire.Nothing{})
+		for _, key := range keys {
+			refused.Items = append(refused.Items, value.NewDict(
+				"id", key.ID, "state", key.State, "fingerprint", bus.Fingerprint(key.Public), "kind", wire.KeyKind(key.Public)))
+		}
 	}
-	return x.answer(value.NewDict("minions", minions, "pending", pending), err)
+	return x.answer(value.NewDict("minions", minions, "pending", pending, "refused", refused), err)
+}
+
+func minionDocument(m wire.FleetMinion) *value.Dict {
+	return value.NewDict("id", m.ID, "connected", m.Connected, "os", m.OS, "address", m.Address, "kind", m.Kind)
+}
+
+func (x *exchange) showMinion() error {
+	minion, err := ask(x, views.ShowMinionMethod, x.r.PathValue("id"))
+	if err != nil {
+		return err
+	} else if minion == nil {
+		return refuse(http.StatusNotFound, "no accepted key has the id %.300q", x.r.PathValue("id"))
+	}
+	document := minionDocument(minion.FleetMinion)
+	document.Set("version", minion.Version)
+	return x.answer(document, nil)
 }
 
 func (x *exchange) showGrains() error {
-	grains, err := ask(x, wire.RuleGrains, x.r.PathValue("id"))
-	if err == nil && grains.V == nil {
-		err = refuse(http.StatusNotFound, "the master has no grains of %.300q: it is not accepted, or has not connected since", x.r.PathValue("id"))
+	minion, err := ask(x, views.ShowMinionMethod, x.r.PathValue("id"))
+	if err != nil {
+		return err
+	} else if minion == nil || minion.Grains.V == nil {
+		return refuse(http.StatusNotFound, "the master has no grains of %.300q: it is not accepted, or has not connected since", x.r.PathValue("id"))
 	}
-	return x.answer(grains.V, err)
+	anywhere, within, err := x.caller.may.Minions(wire.Call{Fun: refreshFunction})
+	mayRefresh := err == nil && (anywhere || within != nil) // the target is checked when the job is stored
+	return x.answer(value.NewDict("grains", minion.Grains.V, "since", timeOrNull(minion.GrainsSince), "may_refresh", mayRefresh), nil)
+}
+
+func (x *exchange) grainsRefresh() ([]*command, error) {
+	return []*command{{spec: wire.Spec{
+		Kind: wire.Local, Call: wire.Call{Fun: refreshFunction}, TTL: refreshTime / 2,
+		Target: value.Box{V: value.NewList(x.r.PathValue("id"))}, TargetType: "list",
+	}}}, nil
+}
+
+// refreshGrains answers with the job's id once the minion has reported.
+func (x *exchange) refreshGrains() error {
+	id := x.r.PathValue("id")
+	started, err := x.submit(x.commands[0], false)
+	if err != nil {
+		return err
+	} else if started.JID == "" {
+		return refuse(http.StatusNotFound, "no accepted key has the id %.300q", id)
+	}
+	var verdict wire.Return
+	err = x.await(started.JID, refreshTime, func(ret wire.Return) { verdict = ret })
+	if late := new(refusal); errors.As(err, &late) && late.status == http.StatusGatewayTimeout {
+		err = refuse(http.StatusConflict, "the minion %s has not reported its grains yet; the job %s goes on", id, started.JID)
+	} else if err == nil && verdict.Code != 0 {
+		err = refuse(http.StatusConflict, "the minion %s has not reported its grains: %.500s", id, value.Str(value.Mask(verdict.Value.V)))
+	}
+	return x.answer(started.JID, err)
 }
 
 func keyFunction(verb string) string { return "key." + verb + "_dict" }

@@ -176,6 +176,93 @@ paths:
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
         '404': {$ref: 'openapi.yaml#/components/responses/NotFound'}
         '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/jobs:
+    get:
+      operationId: searchJobs
+      summary: Search the jobs that are kept, the latest first, for a quarter of a second. Needs @jobs.
+      parameters:
+        - {name: id, in: query, description: "Some of the id's digits.", schema: {type: string}}
+        - {name: function, in: query, description: "A glob, or else a part of the name.", schema: {type: string}}
+        - {name: minion, in: query, description: "A glob that one of the targets must match.", schema: {type: string}}
+        - {name: user, in: query, description: "A glob.", schema: {type: string}}
+        - {name: on, in: query, description: "A minion's id. It selects that minion's jobs, with its own outcome as their status.", schema: {type: string}}
+        - {name: states, in: query, description: "With on, only the state runs that it has returned.", schema: {type: boolean}}
+        - {name: from, in: query, description: "The earliest start.", schema: {type: string, format: date-time}}
+        - {name: until, in: query, description: "The latest start.", schema: {type: string, format: date-time}}
+        - {name: before, in: query, description: "The next of an earlier answer.", schema: {type: string}}
+        - {name: limit, in: query, description: "The most jobs to give.", schema: {type: integer, minimum: 1, maximum: 200, default: 50}}
+      responses:
+        '200':
+          description: The jobs that were found. Targets and arguments are masked, and cut to a line.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    required: [jobs, looked, reached, next]
+                    additionalProperties: false
+                    properties:
+                      jobs:
+                        type: array
+                        items: {type: object, required: [jid, kind, function, arguments, target, user, status, started, ended, targets, answered]}
+                      looked: {type: integer, description: "How many jobs were looked at."}
+                      reached: {type: string, nullable: true, description: "When the last of them began."}
+                      next: {type: string, description: "Where to go on. It is empty if no job is left that could match."}
+        '400': {$ref: 'openapi.yaml#/components/responses/BadRequest'}
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/jobs/{jid}:
+    get:
+      operationId: describeJob
+      summary: Get a job without its verdicts. Needs @jobs.
+      parameters:
+        - {$ref: 'openapi.yaml#/components/parameters/jid'}
+        - {name: brief, in: query, description: "Leave out the order, which never changes.", schema: {type: boolean}}
+      responses:
+        '200':
+          description: The job, with secrets masked.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    required: [jid, kind, function, arguments, target, user, status, started, ended, targets, answered, is_run]
+                    properties:
+                      status: {type: string, enum: [waiting, running, cancelled, failed, succeeded, ended]}
+                      order: {type: object, required: [arg, kwarg, tgt, tgt_type, batch, metadata, unknown, run, rule, schedule]}
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '404': {$ref: 'openapi.yaml#/components/responses/NotFound'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/jobs/{jid}/return:
+    get:
+      operationId: showMasterReturn
+      summary: Get the verdict on a job that ran on the master. Needs @jobs.
+      parameters:
+        - {$ref: 'openapi.yaml#/components/parameters/jid'}
+      responses:
+        '200':
+          description: The verdict. Secrets are masked, whatever the function.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    required: [verdict, return, retcode]
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '404': {$ref: 'openapi.yaml#/components/responses/NotFound'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
   /console/api/jobs/{jid}/outcomes:
     get:
       operationId: listOutcomes
@@ -331,7 +418,7 @@ paths:
   /console/api/minions:
     get:
       operationId: showFleet
-      summary: List the accepted minions and the pending keys. Needs the runner manage.present.
+      summary: List the accepted minions and the other keys. Needs the runner manage.present.
       responses:
         '200':
           description: The keys are listed only to a caller who may call the wheel function key.print.
@@ -343,7 +430,7 @@ paths:
                 properties:
                   return:
                     type: object
-                    required: [minions, pending]
+                    required: [minions, pending, refused]
                     additionalProperties: false
                     properties:
                       minions:
@@ -358,6 +445,13 @@ paths:
                             os: {type: string}
                             address: {type: string}
                             kind: {type: string, enum: [natron, salt]}
+                      refused:
+                        type: array
+                        items:
+                          type: object
+                          required: [id, state, fingerprint, kind]
+                          properties:
+                            state: {type: string, enum: [denied, rejected]}
                       pending:
                         type: array
                         items:
@@ -371,6 +465,50 @@ paths:
                             kind: {type: string, enum: [natron, salt]}
         '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/minions/{id}:
+    get:
+      operationId: showMinion
+      summary: Get an accepted minion. Needs the runner manage.present.
+      parameters:
+        - {name: id, in: path, required: true, description: "The minion's id.", schema: {type: string}}
+      responses:
+        '200':
+          description: The minion as it is listed, and the version that it has reported.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    required: [id, connected, os, address, kind, version]
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '404': {$ref: 'openapi.yaml#/components/responses/NotFound'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/minions/{id}/grains/refresh:
+    post:
+      operationId: refreshGrains
+      summary: Have a minion gather and report its grains, and wait for that. Needs saltutil.refresh_grains on it.
+      parameters:
+        - {name: id, in: path, required: true, description: "The minion's id.", schema: {type: string}}
+      responses:
+        '200':
+          description: The job's id.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: string
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '404': {$ref: 'openapi.yaml#/components/responses/NotFound'}
+        '409': {$ref: 'openapi.yaml#/components/responses/Conflict'}
         '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
   /console/api/minions/{id}/grains:
     get:
@@ -387,7 +525,14 @@ paths:
                 type: object
                 required: [return]
                 properties:
-                  return: {type: object}
+                  return:
+                    type: object
+                    required: [grains, since, may_refresh]
+                    additionalProperties: false
+                    properties:
+                      grains: {type: object}
+                      since: {type: string, nullable: true, description: "Since when the master has had them as they are."}
+                      may_refresh: {type: boolean}
         '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
         '404': {$ref: 'openapi.yaml#/components/responses/NotFound'}

@@ -35,7 +35,8 @@ func TestConsoleRoutesKeepToTheirPermissionsAndTheirOpenAPIFile(t *testing.T) {
 	run := must(s.bus.Run(t.Context(), wire.Spec{Kind: wire.Runner, Call: wire.CallOf("state.orchestrate", fn.Call("ping"))}))[0].JID
 	job := must(bus.Call(t.Context(), s.bus.Client, wire.ShowStep, wire.StepQuery{JID: run})).MinionJob
 	seq := must(bus.Call(t.Context(), s.bus.Client, wire.Follow, wire.Cursor{})).Events[0].Seq
-	subjects := strings.NewReplacer("jobs/{jid}", "jobs/"+job, "{jid}", run, "{subject}", run, "{seq}", strconv.FormatUint(seq, 10),
+	subjects := strings.NewReplacer("jobs/{jid}/returns", "jobs/"+job+"/returns", "jobs/{jid}/return", "jobs/"+run+"/return",
+		"jobs/{jid}", "jobs/"+job, "{jid}", run, "{subject}", run, "{seq}", strconv.FormatUint(seq, 10),
 		"{position}", "0", "{id}", "web1")
 	tokens := map[string]string{"minions": s.token("minions", "['.*']", 0), "web": s.token("web", "[{'web*': ['.*']}]", 0)}
 	for _, scope := range strings.Fields("events jobs reactor manage cache key orch") {
@@ -52,9 +53,10 @@ func TestConsoleRoutesKeepToTheirPermissionsAndTheirOpenAPIFile(t *testing.T) {
 		status            int
 	}{
 		{"/backends", everyone, "", 200}, {"/session", everyone, "", 200},
-		{"/runs/", "jobs", "", 200}, {"/jobs/", "jobs", "", 200},
+		{"/runs/", "jobs", "", 200}, {"/jobs", "jobs", "", 200},
 		{"/position", "events", "", 200}, {"/events/", "events", "", 200}, {"/causes/", "events", "", 200},
 		{"/rules", "reactor", "", 200}, {"/trials", "reactor", `{"tag": "hello"}`, 200},
+		{"/grains/refresh", "minions web", "{}", 200},
 		{"/grains", "minions cache", "", 200}, {"/minions", "manage", "", 200}, {"/keys/", "key", `{"pub": "another"}`, 409},
 	}
 	for _, pattern := range slices.DeleteFunc(routes, func(pattern string) bool { return !strings.Contains(pattern, "/api/") }) {

@@ -44,6 +44,8 @@ var admitted = map[string]string{
 	"GET /console/api/position": "runner events", "GET /console/api/events/{seq}": "runner events", "GET /console/api/causes/{subject}": "runner events",
 	"GET /console/api/runs/{jid}": "runner jobs", "GET /console/api/runs/{jid}/steps/{position}": "runner jobs",
 	"GET /console/api/jobs/{jid}/outcomes": "runner jobs", "GET /console/api/jobs/{jid}/returns/{id}": "runner jobs",
+	"GET /console/api/jobs": "runner jobs", "GET /console/api/jobs/{jid}": "runner jobs", "GET /console/api/jobs/{jid}/return": "runner jobs",
+	"GET /console/api/minions/{id}": "runner", "POST /console/api/minions/{id}/grains/refresh": "operator",
 	"GET /console/api/rules": "runner reactor", "POST /console/api/trials": "runner reactor",
 	"GET /console/api/minions": "runner", "GET /console/api/minions/{id}/grains": "operator runner",
 	"POST /console/api/keys/{id}/accept": "wheel", "POST /console/api/keys/{id}/reject": "wheel",

@@ -105,6 +105,10 @@ func Register(server *bus.Server, s *Services) {
 	bus.Handle(server, wire.JobOutcomes, bus.Commands, forAudience(s.Views.JobOutcomes))
 	bus.Handle(server, wire.JobReturn, bus.Commands, forAudience(s.Views.JobReturn))
 	bus.Handle(server, wire.ShowFleet, bus.Commands, forAudience(s.Views.ShowFleet))
+	bus.Handle(server, views.ShowMinionMethod, bus.Commands, forAudience(s.Views.ShowMinion))
+	bus.Handle(server, views.RefusedKeysMethod, bus.Commands, forAudience(s.Views.RefusedKeys))
+	bus.Handle(server, views.SearchJobsMethod, bus.Commands, forAudience(s.Views.SearchJobs))
+	bus.Handle(server, views.ShowJobMethod, bus.Commands, forAudience(s.Views.ShowJob))
 
 	bus.Handle(server, wire.Grant, bus.Commands, forAudience(s.Credentials.Grant))
 	bus.Handle(server, wire.Identify, bus.Commands, forAudience(s.Credentials.Identify))

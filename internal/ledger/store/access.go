@@ -52,7 +52,7 @@ func (s *State) foldAccess(r *record.Record) {
 	case *record.NextKey:
 		s.NextKeys.put(body.ID, body)
 	case *record.Grains:
-		s.Minions.put(r.Sender, &Minion{Grains: body.Grains})
+		s.Minions.put(r.Sender, &Minion{Grains: body.Grains, Time: r.Time})
 	case *record.Listener:
 		s.Listeners.set(body.Name, body, body.Public != "")
 	case *record.Restored:

@@ -51,6 +51,8 @@ type Position struct {
 // Minion is what the master knows of an accepted minion.
 type Minion struct {
 	Grains *value.Dict `cbor:"1,keyasint,omitempty"`
+	// Time is when the grains were stored. Rows of earlier releases lack it.
+	Time int64 `cbor:"2,keyasint,omitempty"`
 }
 
 // Share makes it a sharingRow.

@@ -169,7 +169,7 @@ function showGrains(drawer, id) {
   const search = searchBox("search", "Find a grain", { oninput: draw });
   const copy = copyButton(() => asJSON(grains));
   live(body, [summary, h("section", "", h("header", "", h("h3", "", "Grains"), search.element, copy), tree)], signal, async () => {
-    grains = await api.grains(id, signal);
+    grains = /** @type {Record<string, unknown>} */ ((await api.grains(id, signal)).grains);
     const [cpus, memory] = [grains.num_cpus, grains.mem_total];
     const events = h("a", { href: href("events", { where: `id == ${JSON.stringify(id)}` }) }, "Show");
     const kernel = grains.kernelrelease !== undefined && preview(grains.kernelrelease, 60);
