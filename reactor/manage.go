@@ -110,6 +110,9 @@ func (r *Reactor) Retry(tx *store.Tx, asked wire.ReactionRetry) (uint64, error) 
 		if retried.Request == request {
 			return retried.As, nil
 		}
+		if asked.Exact {
+			return 0, fmt.Errorf("the failed reaction %d %s: %s has retried it", id, wire.Outdated, cmp.Or(retried.User, "somebody"))
+		}
 		failed = tx.FailedReactions.Get(store.SeqKey(retried.As))
 		if failed == nil {
 			return 0, fmt.Errorf("the reaction %d has been retried already, and that has not failed", id)

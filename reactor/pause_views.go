@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/natronhq/natron/internal/lang/value"
@@ -77,7 +78,7 @@ func Pauses(state *store.State, scope Scope) (views []wire.Pause) {
 	for _, pause := range pausesIn(state, scope) {
 		view := wire.Pause{
 			Rule: pause.Rule, Key: pause.Key, State: pause.State(), User: pause.User, Reason: pause.Reason,
-			Since: state.Clock.Wall(pause.Time), Reactions: countWaiting(state, held[pause]),
+			Since: state.Clock.Wall(pause.Time), Reactions: countWaiting(state, held[pause]), Version: pauseVersion(pause),
 		}
 		if pause.Until != 0 {
 			view.Until = pause.Until + state.Clock.Offset()
@@ -93,6 +94,25 @@ func Pauses(state *store.State, scope Scope) (views []wire.Pause) {
 		views = append(views, view)
 	}
 	return views
+}
+
+func pauseVersion(pause *store.Pause) string {
+	if pause == nil {
+		return wire.NoPause
+	}
+	return strconv.FormatUint(pause.Effect.Seq, 10)
+}
+
+// CheckPauseVersion refuses a version other than that of the scope's own pause. "" stands for any.
+func CheckPauseVersion(state *store.State, scope Scope, version string) error {
+	pause := state.Pauses.Get(scope.id())
+	switch {
+	case version == "" || version == pauseVersion(pause):
+		return nil
+	case pause == nil:
+		return fmt.Errorf("%s %s: it has been resumed", scope, wire.Outdated)
+	}
+	return fmt.Errorf("%s %s: %s has %s it", scope, wire.Outdated, pause.User, pause.State())
 }
 
 // describe words the pause that a scope has.

@@ -24,20 +24,29 @@ var steeringRunners = []*Func{
 	resumeRunner, resumeRunner.Alias("state.resume"), resumeRunner.Alias("state.rm_pause"),
 }
 
+type runVersionArgs struct {
+	IfVersion string `arg:"if_version,keyword" doc:"Refuse unless the run still has this version."`
+}
+
 type steerArgs struct {
 	JID string   `arg:"jid,required" doc:"The run's id."`
 	_   fn.Lacks `arg:"state_id,duration"`
+	runVersionArgs
 }
 
 type approvalArgs struct {
-	JID     string  `arg:"jid,required" doc:"The run's id."`
-	Step    string  `arg:"step" doc:"The step's id, or ID/NAME if steps share it. It is needed only if several wait."`
-	Comment fn.Text `arg:"comment,keyword" doc:"What to record with the answer."`
+	JID       string  `arg:"jid,required" doc:"The run's id."`
+	Step      string  `arg:"step" doc:"The step's id, or ID/NAME if steps share it. It is needed only if several wait."`
+	Comment   fn.Text `arg:"comment,keyword" doc:"What to record with the answer."`
+	IfVersion string  `arg:"if_version,keyword" doc:"Refuse unless the step still has this version."`
 }
 
 func answerRun(verb record.Verb) func(context.Context, *Env, approvalArgs) (bool, error) {
 	return func(_ context.Context, env *Env, a approvalArgs) (bool, error) {
 		return true, env.Commit(func(tx *store.Tx) error {
+			if err := orchestrate.CheckApprovalVersion(tx.State, a.JID, a.Step, a.IfVersion); err != nil {
+				return err
+			}
 			command := &record.Steer{JID: a.JID, Verb: verb, User: env.User}
 			if a.Comment.String() != "" {
 				command.Comment.V = value.MarkAll(a.Comment.V, value.Event)
@@ -48,8 +57,13 @@ func answerRun(verb record.Verb) func(context.Context, *Env, approvalArgs) (bool
 }
 
 func steerRun(verb record.Verb) func(context.Context, *Env, steerArgs) (bool, error) {
-	return func(ctx context.Context, env *Env, a steerArgs) (bool, error) {
-		return answerRun(verb)(ctx, env, approvalArgs{JID: a.JID})
+	return func(_ context.Context, env *Env, a steerArgs) (bool, error) {
+		return true, env.Commit(func(tx *store.Tx) error {
+			if err := orchestrate.CheckRunVersion(tx.State, a.JID, a.IfVersion); err != nil {
+				return err
+			}
+			return orchestrate.Steer(tx, env.Effect, &record.Steer{JID: a.JID, Verb: verb, User: env.User}, "")
+		})
 	}
 }
 
@@ -57,6 +71,7 @@ type retryArgs struct {
 	JID        string `arg:"jid,required" doc:"The run's id."`
 	From       string `arg:"from,keyword" doc:"Run this step and all after it again, also those that succeeded."`
 	FailedOnly bool   `arg:"failed_only,keyword" doc:"Keep every step that succeeded, also if a rollback may have undone it."`
+	runVersionArgs
 }
 
 func retryRun(_ context.Context, env *Env, a retryArgs) (any, error) {
@@ -66,7 +81,13 @@ func retryRun(_ context.Context, env *Env, a retryArgs) (any, error) {
 			return env.Host.Functions[name] != nil && env.Host.Functions[name].Is(fn.ReadOnly)
 		},
 	}
-	if err := env.Commit(func(tx *store.Tx) error { return orchestrate.Retry(tx, env.Effect, request) }); err != nil {
+	err := env.Commit(func(tx *store.Tx) error {
+		if err := orchestrate.CheckRunVersion(tx.State, a.JID, a.IfVersion); err != nil {
+			return err
+		}
+		return orchestrate.Retry(tx, env.Effect, request)
+	})
+	if err != nil {
 		return nil, err
 	}
 	return nil, ErrHandedOver

@@ -29,8 +29,13 @@ var pauseRunners = []*Func{
 	fn.New("reactor.drop", "Drop the reactions of a rule that wait.", dropQueue, fn.Atomic),
 }
 
+type pauseVersionArgs struct {
+	IfVersion string `arg:"if_version,keyword" doc:"Refuse unless the pause in force has this version. With none, there must be no pause."`
+}
+
 type reasonArgs struct {
 	Reason string `arg:"reason,keyword" doc:"Why, for whoever finds it so."`
+	pauseVersionArgs
 }
 
 // oneLine returns the reason as it is stored.
@@ -43,6 +48,7 @@ func (a reasonArgs) oneLine() (string, error) {
 
 type dropArgs struct {
 	Drop bool `arg:"drop,keyword" doc:"Drop what was held, instead of starting it."`
+	pauseVersionArgs
 }
 
 type ruleArgs struct {
@@ -77,9 +83,12 @@ type queueArgs struct {
 	Limit int `arg:"limit,keyword" default:"1000" doc:"List only so many of the earliest."`
 }
 
-func changePause(env *Env, scope reactor.Scope, change func(*store.Tx, reactor.Request) (reactor.Outcome, error)) (*value.Dict, error) {
+func changePause(env *Env, scope reactor.Scope, version string, change func(*store.Tx, reactor.Request) (reactor.Outcome, error)) (*value.Dict, error) {
 	var outcome reactor.Outcome
 	err := env.Commit(func(tx *store.Tx) (err error) {
+		if err := reactor.CheckPauseVersion(tx.State, scope, version); err != nil {
+			return err
+		}
 		outcome, err = change(tx, reactor.Request{Scope: scope, User: env.User, Cause: env.Effect})
 		return err
 	})
@@ -91,14 +100,14 @@ func beginPause(env *Env, scope reactor.Scope, mute bool, why reasonArgs, length
 	if err != nil {
 		return nil, err
 	}
-	return changePause(env, scope, func(tx *store.Tx, asked reactor.Request) (reactor.Outcome, error) {
+	return changePause(env, scope, why.IfVersion, func(tx *store.Tx, asked reactor.Request) (reactor.Outcome, error) {
 		return env.Reactor.Pause(tx, asked, mute, reason, length)
 	})
 }
 
-func endPause(env *Env, scope reactor.Scope, drop bool) (*value.Dict, error) {
-	return changePause(env, scope, func(tx *store.Tx, asked reactor.Request) (reactor.Outcome, error) {
-		return env.Reactor.Resume(tx, asked, drop)
+func endPause(env *Env, scope reactor.Scope, a dropArgs) (*value.Dict, error) {
+	return changePause(env, scope, a.IfVersion, func(tx *store.Tx, asked reactor.Request) (reactor.Outcome, error) {
+		return env.Reactor.Resume(tx, asked, a.Drop)
 	})
 }
 
@@ -107,7 +116,7 @@ func pauseMaster(_ context.Context, env *Env, a reasonArgs) (*value.Dict, error)
 }
 
 func resumeMaster(_ context.Context, env *Env, a dropArgs) (*value.Dict, error) {
-	return endPause(env, reactor.Scope{}, a.Drop)
+	return endPause(env, reactor.Scope{}, a)
 }
 
 func listPauses(_ context.Context, env *Env, _ none) (list *value.List, err error) {
@@ -136,7 +145,7 @@ func resumeRule(_ context.Context, env *Env, a ruleResumeArgs) (*value.Dict, err
 	if err != nil {
 		return nil, err
 	}
-	return endPause(env, scope, a.Drop)
+	return endPause(env, scope, a.dropArgs)
 }
 
 func dropQueue(_ context.Context, env *Env, a ruleArgs) (*value.Dict, error) {
@@ -144,7 +153,7 @@ func dropQueue(_ context.Context, env *Env, a ruleArgs) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	return changePause(env, scope, env.Reactor.Drop)
+	return changePause(env, scope, "", env.Reactor.Drop)
 }
 
 func listQueue(_ context.Context, env *Env, a queueArgs) (rows *value.List, err error) {

@@ -12,6 +12,8 @@ type Pause struct {
 	Rule, Key string
 	// State is "paused" or "muted".
 	State, User, Reason string
+	// Version differs from that of every other pause.
+	Version string
 	// Since and Until are in Unix microseconds. Until is 0 if it does not end by itself.
 	Since, Until int64
 	// Reactions counts those that it holds and that no narrower pause does. Only the master's holds the others.
@@ -29,7 +31,7 @@ func (p *Pause) Document() *value.Dict {
 		held.Update(value.NewDict("runs", p.Runs, "scheduled_jobs", p.Schedules, "thorium_actions", p.Actions))
 	}
 	return value.NewDict("rule", p.Rule, "key", p.Key, "state", p.State, "user", p.User, "reason", p.Reason,
-		"since", Stamp(p.Since), "until", until, "held", held, "text", p.String())
+		"since", Stamp(p.Since), "until", until, "held", held, "text", p.String(), "version", p.Version)
 }
 
 // PauseDocuments returns pauses for programs.

@@ -18,4 +18,6 @@ const (
 type ReactionRetry struct {
 	Reaction, Request uint64
 	User              string
+	// Exact refuses a failure that has been retried, instead of going on to the failure of that retry.
+	Exact bool
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/hmac"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -131,8 +132,21 @@ func (x *exchange) gate() (err error) {
 		if x.caller, err = x.identify(x.presentedToken()); err != nil {
 			return err
 		}
+		if err := x.checkExpectedUser(); err != nil {
+			return err
+		}
 	}
 	return p.check(x)
+}
+
+// checkExpectedUser refuses a request from a page that shows another user than the caller. Tabs share a cookie, which
+// signing in replaces for all of them.
+func (x *exchange) checkExpectedUser() error {
+	header := x.r.Header.Get("Natron-Expected-User")
+	if expected, _ := url.PathUnescape(header); header != "" && expected != x.caller.name() {
+		return refuse(http.StatusUnauthorized, "the request was meant to be made as %.100q, but %s is signed in", expected, x.caller.name())
+	}
+	return nil
 }
 
 // presentedToken returns the token that a request came with. A cookie counts only if no other origin had it sent.

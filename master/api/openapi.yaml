@@ -380,6 +380,7 @@ paths:
         - {$ref: '#/components/parameters/comment'}
         - {$ref: '#/components/parameters/jid'}
         - {$ref: '#/components/parameters/step'}
+        - {$ref: '#/components/parameters/ifVersion'}
       requestBody: {$ref: '#/components/requestBodies/Step'}
       responses:
         '200': {$ref: '#/components/responses/Steered'}
@@ -399,6 +400,7 @@ paths:
         - {$ref: '#/components/parameters/comment'}
         - {$ref: '#/components/parameters/jid'}
         - {$ref: '#/components/parameters/step'}
+        - {$ref: '#/components/parameters/ifVersion'}
       requestBody: {$ref: '#/components/requestBodies/Step'}
       responses:
         '200': {$ref: '#/components/responses/Steered'}
@@ -416,6 +418,7 @@ paths:
       summary: Let a run start no further step.
       parameters:
         - {$ref: '#/components/parameters/jid'}
+        - {$ref: '#/components/parameters/ifVersion'}
       responses:
         '200': {$ref: '#/components/responses/Steered'}
         '400': {$ref: '#/components/responses/BadRequest'}
@@ -430,6 +433,7 @@ paths:
       summary: Let a paused run go on.
       parameters:
         - {$ref: '#/components/parameters/jid'}
+        - {$ref: '#/components/parameters/ifVersion'}
       responses:
         '200': {$ref: '#/components/responses/Steered'}
         '400': {$ref: '#/components/responses/BadRequest'}
@@ -444,6 +448,7 @@ paths:
       summary: End a run's jobs, and start only its steps with always.
       parameters:
         - {$ref: '#/components/parameters/jid'}
+        - {$ref: '#/components/parameters/ifVersion'}
       responses:
         '200': {$ref: '#/components/responses/Steered'}
         '400': {$ref: '#/components/responses/BadRequest'}
@@ -460,6 +465,7 @@ paths:
         - {$ref: '#/components/parameters/jid'}
         - {name: from, in: query, description: "Run this step and all after it again.", schema: {type: string}}
         - {name: failed_only, in: query, description: "Keep every step that succeeded, also after a rollback.", schema: {type: boolean}}
+        - {$ref: '#/components/parameters/ifVersion'}
       responses:
         '202': {$ref: '#/components/responses/Steered'}
         '400': {$ref: '#/components/responses/BadRequest'}
@@ -503,12 +509,14 @@ paths:
       summary: Hold every reaction, scheduled job, Thorium action and run.
       parameters:
         - {$ref: '#/components/parameters/reason'}
+        - {$ref: '#/components/parameters/ifVersion'}
       responses:
         '200': {$ref: '#/components/responses/PauseChanged'}
         '400': {$ref: '#/components/responses/BadRequest'}
         '401': {$ref: '#/components/responses/Unauthorized'}
         '403': {$ref: '#/components/responses/Forbidden'}
         '406': {$ref: '#/components/responses/NotAcceptable'}
+        '409': {$ref: '#/components/responses/Conflict'}
         '413': {$ref: '#/components/responses/TooLarge'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /resume:
@@ -517,12 +525,14 @@ paths:
       summary: End the pause of the master.
       parameters:
         - {$ref: '#/components/parameters/drop'}
+        - {$ref: '#/components/parameters/ifVersion'}
       responses:
         '200': {$ref: '#/components/responses/PauseChanged'}
         '400': {$ref: '#/components/responses/BadRequest'}
         '401': {$ref: '#/components/responses/Unauthorized'}
         '403': {$ref: '#/components/responses/Forbidden'}
         '406': {$ref: '#/components/responses/NotAcceptable'}
+        '409': {$ref: '#/components/responses/Conflict'}
         '413': {$ref: '#/components/responses/TooLarge'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /rules/{name}/pause:
@@ -534,12 +544,14 @@ paths:
         - {$ref: '#/components/parameters/key'}
         - {$ref: '#/components/parameters/for'}
         - {$ref: '#/components/parameters/reason'}
+        - {$ref: '#/components/parameters/ifVersion'}
       responses:
         '200': {$ref: '#/components/responses/PauseChanged'}
         '400': {$ref: '#/components/responses/BadRequest'}
         '401': {$ref: '#/components/responses/Unauthorized'}
         '403': {$ref: '#/components/responses/Forbidden'}
         '406': {$ref: '#/components/responses/NotAcceptable'}
+        '409': {$ref: '#/components/responses/Conflict'}
         '413': {$ref: '#/components/responses/TooLarge'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /rules/{name}/mute:
@@ -551,12 +563,14 @@ paths:
         - {$ref: '#/components/parameters/key'}
         - {$ref: '#/components/parameters/for'}
         - {$ref: '#/components/parameters/reason'}
+        - {$ref: '#/components/parameters/ifVersion'}
       responses:
         '200': {$ref: '#/components/responses/PauseChanged'}
         '400': {$ref: '#/components/responses/BadRequest'}
         '401': {$ref: '#/components/responses/Unauthorized'}
         '403': {$ref: '#/components/responses/Forbidden'}
         '406': {$ref: '#/components/responses/NotAcceptable'}
+        '409': {$ref: '#/components/responses/Conflict'}
         '413': {$ref: '#/components/responses/TooLarge'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /rules/{name}/resume:
@@ -567,12 +581,14 @@ paths:
         - {$ref: '#/components/parameters/rule'}
         - {$ref: '#/components/parameters/key'}
         - {$ref: '#/components/parameters/drop'}
+        - {$ref: '#/components/parameters/ifVersion'}
       responses:
         '200': {$ref: '#/components/responses/PauseChanged'}
         '400': {$ref: '#/components/responses/BadRequest'}
         '401': {$ref: '#/components/responses/Unauthorized'}
         '403': {$ref: '#/components/responses/Forbidden'}
         '406': {$ref: '#/components/responses/NotAcceptable'}
+        '409': {$ref: '#/components/responses/Conflict'}
         '413': {$ref: '#/components/responses/TooLarge'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /rules/{name}/queue:
@@ -635,6 +651,7 @@ paths:
       summary: Repeat what failed of a reaction.
       parameters:
         - {name: id, in: path, required: true, description: "The reaction's number.", schema: {type: integer}}
+        - {name: exact, in: query, description: "Refuse if this failure has been retried, instead of retrying the failure of that retry.", schema: {type: boolean, default: false}}
       responses:
         '202':
           description: The retry is stored.
@@ -691,6 +708,7 @@ components:
   parameters:
     jid: {name: jid, in: path, required: true, description: "The id of a job or a run.", schema: {type: string}}
     step: {name: step, in: query, description: "The step's address, if several wait.", schema: {type: string}}
+    ifVersion: {name: if_version, in: query, description: "The version of the step, run or pause that is meant, or none for no pause. If that has changed, the answer is 409.", schema: {type: string}}
     comment: {name: comment, in: query, description: "What to record with the answer.", schema: {type: string}}
     limit: {name: limit, in: query, description: "How many of the latest to list.", schema: {type: integer, minimum: 1, default: 100}}
     rule: {name: name, in: path, required: true, description: "The rule's name, with %2F for a slash.", schema: {type: string}}
@@ -906,6 +924,7 @@ components:
         lock: {type: string}
         notes: {type: array, items: {type: string}}
         job: {type: string, description: The runner job that the run's end answers.}
+        version: {type: string, description: "For if_version. It changes when the run is paused, resumed, cancelled or retried, and when it ends."}
         steps: {type: array, items: {$ref: '#/components/schemas/Step'}}
         earlier_attempts:
           type: array
@@ -927,6 +946,7 @@ components:
         function: {type: string}
         name: {}
         status: {type: string}
+        version: {type: string, description: "For if_version, while the step waits for approval."}
         waits_for: {type: string, enum: [lock, event, approval, retry]}
         result: {type: boolean, nullable: true}
         changes: {type: object}
@@ -969,6 +989,7 @@ components:
         since: {type: string, format: date-time}
         until: {type: string, description: "A time, or empty if it does not end by itself."}
         held: {type: object, additionalProperties: {type: integer}}
+        version: {type: string, description: For if_version.}
         text: {type: string}
     PauseChange:
       type: object

@@ -2,13 +2,14 @@ package api
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 )
 
-// pauseRoutes each stand for a runner, which is also their permission.
+// pauseRoutes each stand for a runner, which is also their permission, but for that of the console's banner.
 func pauseRoutes() []route {
 	return []route{
 		{"GET /pauses", runsCommands(pauseCommand("natron.pauses")), (*exchange).readPauses},
@@ -55,5 +56,19 @@ func (x *exchange) readPauses() error {
 
 func (x *exchange) changePause() error {
 	_, result, err := x.submitAtomic(x.commands[0], http.StatusBadRequest)
+	if err != nil && strings.Contains(err.Error(), wire.Outdated) { // a job's verdict keeps only an error's text
+		return refuse(http.StatusConflict, "%v", err)
+	}
 	return x.answer(result, err)
+}
+
+// showMasterPause gives the master's own pause, or null. Everybody who is signed in may know that nothing starts.
+func (x *exchange) showMasterPause() error {
+	found, err := ask(x, wire.Consult, wire.Spec{Kind: wire.Runner, Call: wire.Call{Fun: "natron.pauses"}})
+	if pauses, _ := value.Items(found.V); len(pauses) > 0 {
+		if first, _ := pauses[0].(*value.Dict); first.Str("rule") == "" {
+			return x.answer(value.Mask(first), err)
+		}
+	}
+	return x.answer(nil, err)
 }

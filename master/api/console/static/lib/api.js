@@ -45,6 +45,16 @@ export function useToken(token) {
   }
 }
 
+let expectedUser = "";
+
+/**
+ * Has the master refuse requests if anybody but this user is signed in. With "" it does not.
+ * @param {string} user
+ */
+export function expectUser(user) {
+  expectedUser = user;
+}
+
 /** @typedef {{query?: import("./route.js").Query, body?: object, signal?: AbortSignal}} Request With a body it is a POST. */
 
 /**
@@ -55,6 +65,9 @@ export function useToken(token) {
 export async function send(path, { query = {}, body, signal }) {
   const token = sessionStorage.getItem(tokenKey);
   const headers = new Headers({ ...(token && { "X-Auth-Token": token }), ...(body && { "Content-Type": "application/json" }) });
+  if (expectedUser) {
+    headers.set("Natron-Expected-User", encodeURIComponent(expectedUser));
+  }
   const options = { method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body), signal };
   const response = await fetch(new URL(path + queryText(query), root), { ...options, mode: "same-origin", redirect: "error" });
   const ahead = Date.parse(response.headers.get("Date") ?? "") + 500 - Date.now();
@@ -113,6 +126,15 @@ export const logout = () => ask("logout", { body: {} });
 /** @type {() => Promise<T.Session>} */
 export const session = () => ask("console/api/session");
 
+/** @type {(signal: AbortSignal) => Promise<T.MasterPause | null>} */
+export const masterPause = (signal) => ask("console/api/pause", { signal });
+
+/** @type {(reason: string) => Promise<unknown>} */
+export const pauseMaster = (reason) => ask("pause", { body: { reason, if_version: "none" } });
+
+/** @type {(pause: T.MasterPause, drop: boolean) => Promise<unknown>} */
+export const resumeMaster = ({ version }, drop) => ask("resume", { body: { drop, if_version: version } });
+
 /** @type {(signal: AbortSignal) => Promise<number>} */
 export const position = (signal) => ask("console/api/position", { signal });
 
@@ -137,8 +159,11 @@ export async function run(jid, brief, signal) {
 /** @type {(jid: string, position: number, signal: AbortSignal) => Promise<T.StepDetail>} */
 export const step = async (jid, position, signal) => withTimes(await ask(path`console/api/runs/${jid}/steps/${position}`, { signal }));
 
-/** @type {(jid: string, verb: T.Verb, step?: string) => Promise<unknown>} */
-export const steer = (jid, verb, step) => ask(path`runs/${jid}/${verb}`, { body: { step } });
+/**
+ * The version is that of the step which is answered, or else of the run, as it was shown. The master refuses any other.
+ * @type {(jid: string, verb: T.Verb, body: {if_version: string, step?: string, comment?: string, from?: string, failed_only?: boolean}) => Promise<unknown>}
+ */
+export const steer = (jid, verb, body) => ask(path`runs/${jid}/${verb}`, { body });
 
 /** @type {(jid: string, have: number, signal: AbortSignal) => Promise<{targets: string[], next: {minion: string, status: string}[], more: boolean}>} */
 export const outcomes = (jid, have, signal) => ask(path`console/api/jobs/${jid}/outcomes`, { query: { have: have || undefined }, signal });
@@ -153,7 +178,7 @@ export const rules = (signal) => ask("console/api/rules", { signal });
 export const failures = (limit, signal) => ask("reactions/failed", { query: { limit }, signal });
 
 /** @type {(id: number) => Promise<number>} */
-export const retryReaction = async (id) => (await ask(path`reactions/${id}/retry`, { body: {} })).retry;
+export const retryReaction = async (id) => (await ask(path`reactions/${id}/retry`, { query: { exact: "true" }, body: {} })).retry;
 
 /** @type {(event: {tag: string, minion: string, data: string}, signal: AbortSignal) => Promise<T.TrialRow[]>} */
 export const tryEvent = (body, signal) => ask("console/api/trials", { body, signal });

@@ -13,11 +13,14 @@
  * @property {Record<import("../ui/shell.js").Section | Verb | MinionPermission | RulePermission | StopPermission, boolean>} may
  */
 
+/** @typedef {Record<"reactions" | "runs" | "scheduled_jobs" | "thorium_actions", number>} Held */
+/** @typedef {{version: string, user: string, reason: string, since: string, held: Held}} MasterPause */
+
 /** @typedef {{seq: number, tag: string, time: string, data: Record<string, any>, sender?: string}} Logged */
 /** @typedef {{seq: number, time: number, kind: string, text: string, depth: number}} Link */
 
 /** @typedef {{jid: string, status: string, mods: string[], user: string, test: boolean, started: number, ended: number}} RunHead */
-/** @typedef {RunHead & {saltenv: string, lock: string, notes: string[], steps: Step[]}} Run */
+/** @typedef {RunHead & {version: string, saltenv: string, lock: string, notes: string[], steps: Step[]}} Run */
 
 /**
  * @typedef {object} Step
@@ -27,6 +30,7 @@
  * @property {unknown} name
  * @property {string} status
  * @property {string} [waits_for]
+ * @property {string} [version] while it waits for approval
  * @property {number} started
  * @property {number} ended
  * @property {number} attempts

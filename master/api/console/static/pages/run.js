@@ -45,7 +45,7 @@ export function runPage({ subject: jid, query, signal, session }) {
       .map((step, i) => ({ ...step, name: plan[i].name }))
       .filter((step) => step.status === "waiting" && (step.waits_for === "approval" || step.runs.length > 0));
     redraw(title, run.status, () => [h("h1", "", titleOf(run)), badge(run.status), run.test && h("span", "badge change", "Dry run")]);
-    redraw(buttons, [run.status, plan.length], () => steering.buttons(run));
+    redraw(buttons, [run.status, run.version, plan.length], () => steering.buttons(run));
     redraw(summary, [run.started, run.ended, tally], () => [runFacts(run, tally)]);
     redraw(notes, run.notes, () => run.notes.map((note) => h("div", `callout ${plan.length ? "idle" : "bad"}`, longText("comment", note))));
     redraw(requests, asking, () => [asking.length > 0 && steering.requests(asking)]);

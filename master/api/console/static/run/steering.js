@@ -72,17 +72,18 @@ export class Steering {
 
   /**
    * @param {Verb} verb
+   * @param {string} version of the step, or else of the run
    * @param {string} [step]
    */
-  #button(verb, step) {
-    const act = () => api.steer(this.jid, verb, step).then(() => words[verb].done);
+  #button(verb, version, step) {
+    const act = () => api.steer(this.jid, verb, { step, if_version: version }).then(() => words[verb].done);
     return actionButton({ ...words[verb], subject: step, allowed: this.session.may[verb], act, after: this.after });
   }
 
   /** @param {Run} run */
   buttons(run) {
     const verbs = (verbsByStatus[run.status] ?? []).filter((verb) => run.steps.length > 0 || verb === "cancel");
-    return verbs.map((verb) => this.#button(verb));
+    return verbs.map((verb) => this.#button(verb, run.version));
   }
 
   /**
@@ -94,7 +95,7 @@ export class Steering {
       const own = step.waits_for === "approval";
       const title = own ? name : "A nested run is waiting";
       const answers = own
-        ? [this.#button("deny", step.address), this.#button("approve", step.address)]
+        ? [this.#button("deny", step.version ?? "", step.address), this.#button("approve", step.version ?? "", step.address)]
         : step.runs.slice(0, 3).map((jid) => h("a", { class: "button", href: href(`runs/${jid}`) }, "Open it"));
       const waited = h(
         "p",
