@@ -4,7 +4,10 @@ import * as api from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { current, href } from "./lib/route.js";
 import { eventsPage } from "./pages/events.js";
+import { jobPage } from "./pages/job.js";
+import { jobsPage } from "./pages/jobs.js";
 import { loginPage } from "./pages/login.js";
+import { minionPage } from "./pages/minion.js";
 import { minionsPage } from "./pages/minions.js";
 import { rulesPage } from "./pages/rules.js";
 import { runPage } from "./pages/run.js";
@@ -19,7 +22,8 @@ const pages = {
   events: eventsPage,
   runs: (visit) => (visit.subject ? runPage(visit) : runsPage(visit)),
   rules: rulesPage,
-  minions: minionsPage,
+  jobs: (visit) => (visit.subject ? jobPage(visit) : jobsPage(visit)),
+  minions: (visit) => (visit.subject ? minionPage(visit) : minionsPage(visit)),
 };
 
 /** @param {import("./lib/types.js").Session} session */

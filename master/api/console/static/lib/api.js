@@ -183,11 +183,33 @@ export const retryReaction = async (id) => (await ask(path`reactions/${id}/retry
 /** @type {(event: {tag: string, minion: string, data: string}, signal: AbortSignal) => Promise<T.TrialRow[]>} */
 export const tryEvent = (body, signal) => ask("console/api/trials", { body, signal });
 
-/** @type {(signal: AbortSignal) => Promise<{minions: T.Minion[], pending: T.PendingKey[]}>} */
+/** @type {(signal: AbortSignal) => Promise<{minions: T.Minion[], pending: T.PendingKey[], refused: T.RefusedKey[]}>} */
 export const fleet = (signal) => ask("console/api/minions", { signal });
 
-/** @type {(id: string, signal: AbortSignal) => Promise<Record<string, unknown>>} */
-export const grains = (id, signal) => ask(path`console/api/minions/${id}/grains`, { signal });
+/** @type {(id: string, signal: AbortSignal) => Promise<T.Minion & {version: string}>} */
+export const minion = (id, signal) => ask(path`console/api/minions/${id}`, { signal });
+
+/** @type {(id: string, signal: AbortSignal) => Promise<{grains: Record<string, unknown>, since: number, may_refresh: boolean}>} */
+export async function grains(id, signal) {
+  const stored = await ask(path`console/api/minions/${id}/grains`, { signal });
+  return { ...stored, since: timeOf(stored.since) };
+}
+
+/** @type {(id: string) => Promise<string>} */
+export const refreshGrains = (id) => ask(path`console/api/minions/${id}/grains/refresh`, { body: {} });
+
+/** @type {(query: import("./route.js").Query, signal: AbortSignal) => Promise<T.FoundJobs>} */
+export async function jobs(query, signal) {
+  const found = await ask("console/api/jobs", { query, signal });
+  return { ...found, jobs: found.jobs.map(withTimes), reached: timeOf(found.reached) };
+}
+
+/** @type {(jid: string, brief: boolean, signal: AbortSignal) => Promise<T.Job>} */
+export const job = async (jid, brief, signal) =>
+  withTimes(await ask(path`console/api/jobs/${jid}`, { query: { brief: brief ? "true" : undefined }, signal }));
+
+/** @type {(jid: string, signal: AbortSignal) => ReturnType<typeof verdict>} */
+export const masterVerdict = (jid, signal) => ask(path`console/api/jobs/${jid}/return`, { signal });
 
 /** @type {(key: T.PendingKey, verb: "accept" | "reject") => Promise<unknown>} */
 export const decideKey = ({ id, pub }, verb) => ask(path`console/api/keys/${id}/${verb}`, { body: { pub } });

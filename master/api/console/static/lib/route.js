@@ -22,6 +22,9 @@ export function queryText(query) {
  */
 export const href = (path, query = {}) => `#/${path}${queryText(query)}`;
 
+/** @param {string} id */
+export const minionHref = (id) => href(`minions/${encodeURIComponent(id)}`);
+
 export function current() {
   const [, page = "", subject = "", query = ""] = /^#\/([^/?]*)\/?([^?]*)\??(.*)/.exec(location.hash) ?? [];
   return { page, subject, query: new URLSearchParams(query) };

@@ -64,6 +64,19 @@
 /** @typedef {{id: string, connected: boolean, os: string, address: string, kind: string}} Minion */
 /** @typedef {{id: string, pub: string, fingerprint: string, kind: string}} PendingKey */
 
+/** @typedef {{id: string, state: "denied" | "rejected", fingerprint: string, kind: string}} RefusedKey */
+
+/**
+ * @typedef {Record<"jid" | "kind" | "function" | "arguments" | "target" | "user" | "status", string> &
+ *   Record<"started" | "ended" | "targets" | "answered", number>} JobHead
+ */
+/** @typedef {{jobs: JobHead[], looked: number, reached: number, next: string}} FoundJobs */
+/** @typedef {JobHead & {is_run: boolean, order?: JobOrder}} Job */
+/**
+ * @typedef {Record<"arg" | "kwarg" | "tgt" | "metadata", unknown> & {unknown: string[]} &
+ *   Record<"tgt_type" | "batch" | "run" | "rule" | "schedule", string>} JobOrder
+ */
+
 /** @typedef {{password: string[], oidc: {label: string, url: string} | null}} LoginMethods */
 
 export {};

@@ -1,14 +1,15 @@
-// The minions, whether each is connected, their grains, and the keys that wait to be accepted.
+// The minions, whether each is connected, their grains, and the keys that are not accepted.
 
 import * as api from "../lib/api.js";
 import { fill, h, redraw, syncRows } from "../lib/dom.js";
-import { count, preview } from "../lib/format.js";
-import { href, remember } from "../lib/route.js";
-import { actionButton, copyButton } from "../ui/actions.js";
-import { asJSON, dataTree } from "../ui/data.js";
+import { count } from "../lib/format.js";
+import { minionHref, remember } from "../lib/route.js";
+import { grainsView } from "../minion/grains.js";
+import { refusedKeys } from "../minion/refused.js";
+import { actionButton } from "../ui/actions.js";
 import { icon } from "../ui/icons.js";
 import { List } from "../ui/list.js";
-import { cardHead, choice, Drawer, facts, pageHead, searchBox } from "../ui/parts.js";
+import { cardHead, choice, Drawer, pageHead, searchBox } from "../ui/parts.js";
 import { command, empty, live } from "../ui/states.js";
 
 /** @typedef {import("../lib/types.js").Minion} Minion */
@@ -26,6 +27,9 @@ export function minionsPage({ query, signal, session }) {
   let minions = [];
   /** @type {PendingKey[]} */
   let keys = [];
+  /** @type {import("../lib/types.js").RefusedKey[]} */
+  let others = [];
+  const refused = refusedKeys();
   let presence = "All";
   const search = searchBox("search", "Find by id, system or address", { oninput: () => draw() });
   const [choices, cover, keyCount, keyRows] = [h("div", "choices"), h("div", "cover"), h("span", "faint"), h("ul", "keys")];
@@ -59,6 +63,7 @@ export function minionsPage({ query, signal, session }) {
         return choice(name === presence, onclick, name, h("small", "", count(sizes[i])));
       }),
     );
+    refused.show(others.filter((key) => matches(key.id)));
     const asking = keys.filter((key) => matches(key.id));
     pending.hidden = asking.length === 0;
     keyCount.textContent = asking.length > mostKeys ? `The first ${mostKeys} of ${count(asking.length)}` : "";
@@ -74,6 +79,7 @@ export function minionsPage({ query, signal, session }) {
   const refresh = live(place, [headings, list.element, cover], signal, async () => {
     const fleet = await api.fleet(signal);
     [minions, keys] = [fleet.minions.sort((a, b) => byName(a.id, b.id)), fleet.pending];
+    others = fleet.refused;
     draw();
     return 3000;
   });
@@ -82,7 +88,7 @@ export function minionsPage({ query, signal, session }) {
     open(first);
   }
   const head = pageHead("Minions", h("div", "filters", choices, search.element));
-  return h("div", "page fills", head, pending, h("div", "split", place, drawer.element));
+  return h("div", "page fills", head, pending, refused.element, h("div", "split", place, drawer.element));
 }
 
 /** @param {Minion | PendingKey} minion */
@@ -94,7 +100,7 @@ function nameOf({ id, kind }) {
 function row(minion) {
   const { connected, os, address } = minion;
   return [
-    nameOf(minion),
+    h("span", "", h("a", { class: "minion-link", href: minionHref(minion.id), tabindex: -1 }, nameOf(minion))),
     h(
       "span",
       connected ? "presence" : "presence faint",
@@ -156,26 +162,6 @@ function keyRow(key, session, after) {
  */
 function showGrains(drawer, id) {
   const { body, signal } = drawer.open(id);
-  /** @type {Record<string, unknown>} */
-  let grains = {};
-  const [summary, tree] = [h("section"), h("div")];
-  const draw = () => {
-    const wanted = search.input.value.trim().toLowerCase();
-    const all = Object.entries(grains).sort(([a], [b]) => byName(a, b));
-    const found = all.filter(([name, value]) => `${name} ${preview(value, 2000)}`.toLowerCase().includes(wanted));
-    const none = all.length ? "No grain has such a name or value." : "This minion has not reported its grains.";
-    fill(tree, found.length ? dataTree(Object.fromEntries(found)) : h("p", "faint", none));
-  };
-  const search = searchBox("search", "Find a grain", { oninput: draw });
-  const copy = copyButton(() => asJSON(grains));
-  live(body, [summary, h("section", "", h("header", "", h("h3", "", "Grains"), search.element, copy), tree)], signal, async () => {
-    grains = /** @type {Record<string, unknown>} */ ((await api.grains(id, signal)).grains);
-    const [cpus, memory] = [grains.num_cpus, grains.mem_total];
-    const events = h("a", { href: href("events", { where: `id == ${JSON.stringify(id)}` }) }, "Show");
-    const kernel = grains.kernelrelease !== undefined && preview(grains.kernelrelease, 60);
-    const size = typeof memory === "number" && `${(memory / 1024).toFixed(1)} GiB`;
-    fill(summary, facts({ Kernel: kernel, Processors: typeof cpus === "number" && count(cpus), Memory: size, Events: events }));
-    draw();
-    return Number.POSITIVE_INFINITY;
-  });
+  const page = h("a", { href: minionHref(id) }, "Open its page: version, jobs and last state result");
+  fill(body, h("section", "", page), grainsView(id, signal));
 }
