@@ -80,6 +80,11 @@ type approval struct {
 	id, name, address string
 }
 
+// awaitsApproval reports whether a step, which may be nil, waits for an answer.
+func awaitsApproval(step *record.Step) bool {
+	return step != nil && step.Result == nil && step.Phase == record.ForApproval
+}
+
 // approvals returns the steps of a run, and of those nested in it, that wait for approval.
 func approvals(s *store.State, run *store.Run) (waiting []approval) {
 	parsed := newParsedPlan(run.Record.Plan)
@@ -87,7 +92,7 @@ func approvals(s *store.State, run *store.Run) (waiting []approval) {
 		if step == nil || step.Result != nil {
 			continue
 		}
-		if step.Phase == record.ForApproval {
+		if awaitsApproval(step) {
 			waiting = append(waiting, approval{step, shown(step.ID.V), shown(parsed.plan[step.PlanIndex()].Chunk.Name()), parsed.addressOf(step)})
 		}
 		for _, jid := range step.Calls {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/jobs"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/requisite"
@@ -63,6 +64,8 @@ func OutcomeOf(ret *wire.Return, states bool) string {
 		found = surveyStates(ret)
 	}
 	switch {
+	case jobs.NotReached(ret):
+		return string(notReached)
 	case ret.Verdict != wire.Returned:
 		return string(ret.Verdict)
 	case found.failure != "" || ret.Code != 0 || ret.Value.V == false:

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/host/clock"
-	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
@@ -58,52 +57,13 @@ func elapsed(s *store.State, began, ended int64) time.Duration {
 	return time.Duration(ended-began) * time.Microsecond
 }
 
-func selects(s *store.State, filter wire.RunFilter, head *store.RunHead) bool {
-	return (filter.Status == "" || filter.Status == head.Status) &&
-		(filter.SLS == "" || slices.ContainsFunc(head.Mods, func(name string) bool { return glob.Match(filter.SLS, name) })) &&
-		(filter.User == "" || wire.MatchUser(filter.User, head.User)) &&
-		(filter.Key == "" || filter.Key == head.Key || head.Key != "" && glob.Match(filter.Key, head.Key)) &&
-		s.Clock.Wall(head.Began) >= filter.Since
-}
-
-// List returns runs without their steps, newest first.
-func List(s *store.State, filter wire.RunFilter) []wire.RunView {
-	var views []wire.RunView
-	add := func(jid string, head *store.RunHead) {
-		if selects(s, filter, head) {
-			views = append(views, headView(s, jid, head))
-		}
-	}
-	if !slices.Contains([]string{record.Running, record.Waiting, record.Paused}, filter.Status) {
-		for jid, head := range s.RunHeads.Scan("", true) {
-			add(jid, head)
-			if filter.Limit > 0 && len(views) == filter.Limit {
-				break
-			}
-		}
-	}
-	for jid, run := range s.Runs.All() {
-		add(jid, run.Head(status(s, run), 0))
-	}
-	for jid := range s.Jobs.All() {
-		if run := rendering(s, jid); run != nil {
-			add(jid, run.Head(record.Running, 0))
-		}
-	}
-	slices.SortFunc(views, func(a, b wire.RunView) int { return cmp.Compare(b.JID, a.JID) })
-	if filter.Limit > 0 {
-		views = views[:min(len(views), filter.Limit)]
-	}
-	return views
-}
-
 // Show returns a run with its steps. Secrets are masked.
 func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 	var steps []*record.Step
 	var view wire.RunView
 	run := cmp.Or(s.Runs.Get(query.JID), rendering(s, query.JID))
 	if run != nil {
-		steps, view = s.Steps(run), headView(s, query.JID, run.Head(status(s, run), 0))
+		steps, view = s.Steps(run), liveView(s, run, status(s, run))
 	} else if ended := s.EndedRuns.Get(query.JID); ended != nil {
 		run, steps, view = ended.Run, ended.Steps, headView(s, query.JID, s.RunHeads.Get(query.JID))
 	} else {
@@ -112,6 +72,7 @@ func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 	view.Job, view.Env, view.Lock, view.Notes = run.Job, run.Record.Env, run.Record.Lock, append(notesOf(run), machineNotes(s, run)...)
 	plan, places := run.Record.Plan, make([]int, len(steps))
 	byKey, parsed := map[string]int{}, newParsedPlan(plan)
+	view.History = historyViews(s, parsed, run)
 	for i := range plan {
 		if plan[i].Role == requisite.Probe {
 			continue

@@ -6,6 +6,10 @@ import "github.com/natronhq/natron/internal/lang/value"
 const (
 	// OutlineRun returns a run with its requisites, and without its steps' results.
 	OutlineRun Method[string, RunView] = "runs.outline"
+	// SearchRuns returns a page of the runs that a filter selects, which has a limit.
+	SearchRuns Method[RunFilter, RunPage] = "runs.search"
+	// ListApprovals returns the steps that wait for approval.
+	ListApprovals Method[Nothing, Approvals] = "runs.approvals"
 	// ShowStep returns one step of a run.
 	ShowStep Method[StepQuery, StepDetail] = "runs.step"
 	// JobOutcomes returns what a job's further verdicts come to. It does not wait for any.
@@ -17,6 +21,20 @@ const (
 	// TryEvent returns a row for each rule in force: what it would make of an event. It commits and dispatches nothing.
 	TryEvent Method[TrialEvent, value.Box] = "rules.try"
 )
+
+// RunPage is a part of a list of runs.
+type RunPage struct {
+	Runs []RunView
+	// Next is the Before of the next page, or "" if there is none. Reached is when the run with that id began.
+	Next    string
+	Reached int64
+}
+
+// Approvals are the first of Total steps that wait for approval. Each run has only those among its steps.
+type Approvals struct {
+	Runs  []RunView
+	Total int
+}
 
 // StepQuery names a step by its position in the view of its run.
 type StepQuery struct {
@@ -32,7 +50,7 @@ type StepDetail struct {
 	MinionJob string
 }
 
-// Outcome is what a verdict comes to: "ok", "changed", "would-change", "failed", or a verdict other than "returned".
+// Outcome is what a verdict comes to: "ok", "changed", "would-change", "failed", "not-reached", or a verdict other than "returned".
 type Outcome struct {
 	Minion, Status string
 }
@@ -44,6 +62,8 @@ type Outcomes struct {
 	Next    []Outcome
 	// More says that further ones are there already.
 	More bool
+	// Running are the targets that have the job and have not answered.
+	Running []string
 }
 
 // ReturnQuery names one target of a job.

@@ -19,9 +19,11 @@ type RunFilter struct {
 	Status string
 	// SLS, User and Key are globs.
 	SLS, User, Key string
-	// Since is the earliest beginning, in Unix microseconds.
-	Since int64
-	Limit int
+	// Since is the earliest beginning, and Until the first that is too late, in Unix microseconds.
+	Since, Until int64
+	// Before selects the runs whose ids are lower.
+	Before string
+	Limit  int
 }
 
 // RunQuery names a run.
@@ -37,6 +39,8 @@ type RunView struct {
 	Mods              []string
 	Test              bool
 	Began, Ended      int64
+	// Cancelling is set from a run's cancel to its end. Status says meanwhile what its last steps do.
+	Cancelling bool
 	// Elapsed is how long it took, or has taken so far, whatever the wall clock did.
 	Elapsed time.Duration
 	// Job is the runner job that the run's end answers.
@@ -53,6 +57,19 @@ type RunView struct {
 	Steps []StepView
 	// Earlier are the attempts before the last retry.
 	Earlier []AttemptView
+	// History holds the latest commands that the run has taken, oldest first.
+	History []CommandView
+}
+
+// CommandView is something that was done to a run.
+type CommandView struct {
+	// Action is approve, deny, pause, resume, cancel, retry, or deadline if the run's time was up.
+	Action, User string
+	Time         int64
+	// Step is the address of the step that was approved or denied.
+	Step, Comment string
+	// WithMaster is set for the pause of the whole master, and for its end.
+	WithMaster bool
 }
 
 // AttemptView is how a run stood before it was retried.

@@ -51,13 +51,12 @@ func (s *Service) ShowStep(_ context.Context, query wire.StepQuery) (step wire.S
 	return step, errors.Join(stopped, err)
 }
 
-// OutlineRun returns a run without its pillar, and its steps' results and arguments.
+// OutlineRun returns a run without its steps' results and arguments.
 func (s *Service) OutlineRun(_ context.Context, jid string) (run wire.RunView, err error) {
 	stopped := s.store.View(func(state *store.State) { run, err = orchestrate.Show(state, wire.RunQuery{JID: jid}) })
 	for i := range run.Steps {
 		run.Steps[i].Result, run.Steps[i].Items, run.Steps[i].Args = nil, nil, nil
 	}
-	run.Pillar = nil
 	return run, errors.Join(stopped, err)
 }
 
@@ -77,6 +76,9 @@ func (s *Service) JobOutcomes(ctx context.Context, progress wire.Progress) (outc
 	err = s.store.View(func(state *store.State) {
 		found := state.Job(job.JID)
 		outcomes.More = found != nil && len(found.Answered) > progress.Have+len(outcomes.Next)
+		if found != nil && !outcomes.More {
+			outcomes.Running = s.atWork(found)
+		}
 	})
 	return outcomes, err
 }

@@ -42,6 +42,27 @@ func runDetails(run wire.RunView) []string {
 	return labelled("", values)
 }
 
+// historyLines returns a line for each command that a run has taken.
+func historyLines(history []wire.CommandView) (lines []string) {
+	if len(history) > 0 {
+		lines = []string{"history:"}
+	}
+	for _, command := range history {
+		line := command.Action + " " + command.Step
+		if command.WithMaster {
+			line += " of the master"
+		}
+		if command.User != "" {
+			line += " by " + command.User
+		}
+		if command.Comment != "" {
+			line += ": " + command.Comment
+		}
+		lines = append(lines, "  "+dateOf(command.Time)+"  "+detailText(line))
+	}
+	return lines
+}
+
 // stepDetails returns the lines below a step's own. A brief view gives none.
 func stepDetails(step wire.StepView) []string {
 	values := value.NewDict()

@@ -37,6 +37,13 @@ func runTitle(run wire.RunView) string {
 	return title
 }
 
+func runStatus(run wire.RunView) string {
+	if run.Cancelling {
+		return "cancelling"
+	}
+	return run.Status
+}
+
 func printRuns(printer *output.Printer, runs []wire.RunView) error {
 	if printer.Format != "" {
 		return printer.Print(wire.Summaries(runs))
@@ -45,7 +52,7 @@ func printRuns(printer *output.Printer, runs []wire.RunView) error {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "JID\tSTATUS\tSTARTED\tTIME\tUSER\tSLS\tKEY\tPARENT")
 	for _, run := range runs {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", run.JID, run.Status, time.UnixMicro(run.Began).Format(time.DateTime),
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", run.JID, runStatus(run), time.UnixMicro(run.Began).Format(time.DateTime),
 			runSpan(run.Began, run.Elapsed), runCell(run.User), runTitle(run), runCell(run.Key), run.Parent)
 	}
 	_ = table.Flush() // a Builder takes everything
@@ -60,6 +67,7 @@ func printRun(printer *output.Printer, run wire.RunView) error {
 			lines = append(lines, output.Printable(note))
 		}
 		lines = append(lines, waveLines(run.Steps)...)
+		lines = append(lines, historyLines(run.History)...)
 		for _, attempt := range run.Earlier {
 			lines = append(lines, "", fmt.Sprintf("An earlier attempt ended at %s: %s. The retry by %s did not keep:",
 				time.UnixMicro(attempt.Ended).Format(time.DateTime), attempt.Status, runCell(cmp.Or(attempt.RetriedBy, "somebody"))))
@@ -79,7 +87,7 @@ func runHeading(run wire.RunView) string {
 			ended++
 		}
 	}
-	status := run.Status
+	status := runStatus(run)
 	if status == record.Waiting && !begun && run.Lock != "" {
 		status += " for the lock " + runCell(run.Lock)
 	}

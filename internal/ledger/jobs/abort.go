@@ -18,12 +18,12 @@ const AbortGrace = 5 * time.Second
 // WhyAborted says why a job is aborted.
 func WhyAborted(s *store.State, job *store.Job) string {
 	if job.Cancelled {
-		return "its reaction was cancelled"
+		return whyReactionCancelled
 	}
 	if run := s.Runs.Get(job.Record.Owner.Run); run != nil && run.Cancel != nil {
-		return "its run was cancelled"
+		return whyRunCancelled
 	}
-	return "its step was stopped" // as by a deadline, which the step's comment names
+	return whyStepStopped // as by a deadline, which the step's comment names
 }
 
 // AbortOnMinions ends a cancelled job on minions: it starts nowhere else, and is killed where it runs. The verdict

@@ -50,12 +50,29 @@ func (*Service) Finish(tx *store.Tx, ret *wire.Return) {
 	}
 }
 
+// The reasons for which a job is taken from targets that are still to have it. Stored verdicts have them, so they never change.
+const (
+	whyHalted            = "an earlier minion of the batch failed"
+	whyReactionCancelled = "its reaction was cancelled"
+	whyRunCancelled      = "its run was cancelled"
+	whyStepStopped       = "its step was stopped"
+)
+
+func neverStarted(why string) string { return "The job never started: " + why + "." }
+
+// NotReached reports whether a verdict is "expired" because the job was stopped first, and not because the time was up.
+func NotReached(ret *wire.Return) bool {
+	text, _ := value.String(ret.Value.V)
+	return ret.Verdict == wire.Expired && slices.ContainsFunc([]string{whyHalted, whyReactionCancelled, whyRunCancelled, whyStepStopped},
+		func(why string) bool { return text == neverStarted(why) })
+}
+
 // GiveUp ends a job for a target that has no verdict: as expired if it cannot have the job, and else as lost.
 func (s *Service) GiveUp(tx *store.Tx, job *store.Job, minion, why string) {
 	if s.Sent(job, minion) {
 		Lose(tx, job, minion, why)
 	} else {
-		judge(tx, job, minion, wire.Expired, "The job never started: "+why+".")
+		judge(tx, job, minion, wire.Expired, neverStarted(why))
 	}
 }
 
@@ -110,7 +127,7 @@ func (s *Service) answered(tx *store.Tx, jid string) {
 	tx.After(func() { s.wake(jid) })
 	if job.Halted {
 		for _, minion := range job.NotBegun(tx.Now) {
-			s.GiveUp(tx, job, minion, "an earlier minion of the batch failed")
+			s.GiveUp(tx, job, minion, whyHalted)
 		}
 	}
 	if !job.Done() {

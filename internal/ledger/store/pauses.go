@@ -87,10 +87,10 @@ func (s *State) foldPauses(r *record.Record) {
 	case *record.PauseBegin:
 		s.Pauses.put(record.RuleKey(body.Rule, body.Key), &Pause{PauseBegin: *body, Time: r.Time, Effect: r.Effect()})
 		if body.Rule == "" {
-			s.pauseRuns()
+			s.pauseRuns(body.User, r.Time)
 		}
 	case *record.PauseEnd:
-		s.foldPauseEnd(body)
+		s.foldPauseEnd(body, r.Time)
 	case *record.LaneSplit:
 		s.splitLane(body.Rule, body.Key)
 	case *record.BreakerCount:
@@ -112,7 +112,7 @@ func (s *State) foldPauses(r *record.Record) {
 	}
 }
 
-func (s *State) foldPauseEnd(end *record.PauseEnd) {
+func (s *State) foldPauseEnd(end *record.PauseEnd, now int64) {
 	s.Pauses.delete(record.RuleKey(end.Rule, end.Key))
 	if end.Rule != "" {
 		if end.Key == "" {
@@ -120,7 +120,7 @@ func (s *State) foldPauseEnd(end *record.PauseEnd) {
 		}
 		return
 	}
-	s.resumeRuns()
+	s.resumeRuns(end.User, now)
 	if end.Drop {
 		s.removeHeldActions(s.HeldActions())
 		for name := range s.HeldSchedules.All() {
@@ -129,19 +129,21 @@ func (s *State) foldPauseEnd(end *record.PauseEnd) {
 	}
 }
 
-func (s *State) pauseRuns() {
+func (s *State) pauseRuns(user string, now int64) {
 	for jid, run := range s.Runs.All() {
 		if !run.Paused {
 			run.Paused, run.WithMaster = true, true
+			run.History = withCommand(run.History, RunCommand{Verb: record.Pause, User: user, Time: now, WithMaster: true})
 			s.Runs.put(jid, run)
 		}
 	}
 }
 
-func (s *State) resumeRuns() {
+func (s *State) resumeRuns(user string, now int64) {
 	for jid, run := range s.Runs.All() {
 		if run.WithMaster {
 			run.Paused, run.WithMaster = false, false
+			run.History = withCommand(run.History, RunCommand{Verb: record.Resume, User: user, Time: now, WithMaster: true})
 			s.Runs.put(jid, run)
 		}
 	}

@@ -78,6 +78,8 @@ type Run struct {
 	Overdue  bool  `cbor:"61,keyasint,omitempty"`
 	// Forced is set by a cancel that stops the steps with "always" too.
 	Forced bool `cbor:"62,keyasint,omitempty"`
+	// History holds the latest commands, of all attempts.
+	History []RunCommand `cbor:"70,keyasint,omitempty"`
 }
 
 // Stopping reports whether the run has been cancelled, or has passed its deadline.
@@ -176,7 +178,7 @@ func (s *State) foldRuns(r *record.Record) {
 	case *record.Seen:
 		s.seen.put(stepKey(body.Run, body.Index), value.NewList(append(s.Seen(body.Run, body.Index), body.IDs.Items...)...))
 	case *record.Steer:
-		s.foldSteer(body)
+		s.foldSteer(body, r.Time)
 	case *record.Rerun:
 		s.foldRerun(r, body)
 	case *record.RunEnd:
@@ -197,7 +199,7 @@ func (s *State) foldRuns(r *record.Record) {
 	}
 }
 
-func (s *State) foldSteer(command *record.Steer) {
+func (s *State) foldSteer(command *record.Steer, now int64) {
 	run := s.Runs.Get(command.JID)
 	switch command.Verb {
 	case record.Pause, record.Resume:
@@ -207,8 +209,8 @@ func (s *State) foldSteer(command *record.Steer) {
 	case record.Overdue:
 		run.Overdue = true
 	default:
-		return
 	}
+	run.History = withCommand(run.History, s.commandOf(command, now))
 	s.Runs.put(command.JID, run)
 }
 
@@ -241,6 +243,7 @@ func (s *State) foldRerun(r *record.Record, again *record.Rerun) {
 	s.Runs.put(again.JID, &Run{
 		Record: run, Time: ended.Run.Time, Effect: r.Effect(), Job: again.Job, Confirmed: again.Confirmed,
 		Earlier: earlier[max(0, len(earlier)-maxAttempts):], Deadline: deadlineOf(run, r.Time),
+		History: withCommand(ended.Run.History, RunCommand{Verb: Retried, User: again.User, Time: r.Time}),
 	})
 	for _, step := range carried {
 		s.putStep(step)
