@@ -11,7 +11,7 @@ import { span } from "../ui/times.js";
 
 /** @param {JobHead} job */
 export function jobBadge({ status }) {
-  // The verdicts of such a job are too large to be read for its status, which is therefore neither good nor bad.
+  // It is not known whether such a job went well, so it gets no sign of either.
   return status === "ended" ? h("span", "badge idle", "Ended") : badge(status);
 }
 

@@ -33,7 +33,7 @@ export function grainsView(id, signal) {
     const stored = await api.grains(id, signal);
     grains = stored.grains;
     redraw(summary, [grains.kernelrelease, grains.num_cpus, grains.mem_total], () => [machine(grains)]);
-    redraw(age, stored.since, () => [...ageOf(stored.since), "A minion reports its grains when it connects and when they are refreshed."]);
+    redraw(age, stored.since, () => [...ageOf(stored.since), "The minion reports them when it connects or refreshes them."]);
     redraw(button, stored.may_refresh, () => [
       actionButton({
         label: "Refresh",
@@ -52,7 +52,7 @@ export function grainsView(id, signal) {
 
 /** @param {number} time */
 function ageOf(time) {
-  return time ? ["The master got these ", since(time), ` (${dateTime(time)}), and no others since. `] : ["The age of these is not known. "];
+  return time ? ["Last changed ", since(time), `, at ${dateTime(time)}. `] : ["It is not known when these last changed. "];
 }
 
 /** @param {Record<string, unknown>} grains */

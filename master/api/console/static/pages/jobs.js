@@ -18,6 +18,9 @@ const texts = {
 };
 const times = { from: "From", until: "Until" };
 
+/** A search makes the page anew. This is the name of the box in which it was typed. */
+let typedIn = "";
+
 /** @param {import("../lib/route.js").Visit} visit */
 export function jobsPage({ query, signal }) {
   const filter = Object.fromEntries(Object.keys({ ...texts, ...times }).map((name) => [name, query.get(name) ?? ""]));
@@ -52,6 +55,7 @@ function searchForm(filter, filtered) {
   const boxes = Object.entries(texts).map(([name, [label, example]]) =>
     field(label, h("input", { ...plain, name, placeholder: example, value: filter[name] })),
   );
+  boxes[0].classList.add("search"); // the key / leads there
   const dates = Object.entries(times).map(([name, label]) => {
     const at = Date.parse(filter[name]);
     return field(label, h("input", { type: "datetime-local", step: 1, name, value: at > 0 && dateTime(at).replace(" ", "T") }));
@@ -64,7 +68,9 @@ function searchForm(filter, filtered) {
       const at = Date.parse(text) + (name === "until" ? 999 : 0);
       return [name, name in times && text ? new Date(at).toISOString() : text];
     });
+    const before = location.hash;
     location.hash = href("jobs", Object.fromEntries(typed));
+    typedIn = (location.hash !== before && document.activeElement?.getAttribute("name")) || "";
   };
   const buttons = h(
     "div",
@@ -73,6 +79,9 @@ function searchForm(filter, filtered) {
     filtered && h("a", { class: "button", href: href("jobs") }, "Clear"),
   );
   const form = h("form", { class: "job-search", role: "search", onsubmit }, ...boxes, ...dates, buttons);
+  const box = form.elements.namedItem(typedIn);
+  typedIn = "";
+  queueMicrotask(() => box instanceof HTMLElement && box.focus());
   return form;
 }
 
