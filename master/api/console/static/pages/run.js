@@ -74,7 +74,7 @@ function runFacts(run, tally) {
     By: run.user,
     Environment: run.saltenv,
     Lock: run.lock,
-    Cause: h("a", { href: href("events", { open: run.jid }) }, "Trace"),
+    Job: h("a", { href: href(`jobs/${run.jid}`) }, "Arguments and cause"),
     Steps: steps.length > 0 && h("div", "tally", ...steps),
   });
 }

@@ -3,6 +3,7 @@
 import * as api from "../lib/api.js";
 import { arrange, fill, h, redraw } from "../lib/dom.js";
 import { count } from "../lib/format.js";
+import { minionHref } from "../lib/route.js";
 import { choice, disclosure, moreButton, searchBox } from "../ui/parts.js";
 import { failure, live, loading } from "../ui/states.js";
 import { look, mark } from "../ui/status.js";
@@ -123,6 +124,7 @@ export class MinionResults {
             place,
             returned(verdict.return),
             verdict.verdict === "returned" && verdict.retcode !== 0 && h("p", "exit-code", `Exit code ${verdict.retcode}`),
+            h("a", { class: "to-minion", href: minionHref(id) }, `Go to ${id}`),
           ),
         (error) => fill(place, failure(error, load)),
       );

@@ -94,6 +94,7 @@ export class StepPanel {
         Started: step.started > 0 && h("span", "number", clock(step.started).slice(0, 8)),
         Duration: step.started > 0 && span(step.started, step.ended),
         Attempt: step.attempts > 1 && String(step.attempts),
+        Job: step.minion_job !== "" && h("a", { class: "mono", href: href(`jobs/${step.minion_job}`) }, step.minion_job),
         "Nested run": nested.length > 0 && h("div", "links", ...nested),
         ...Object.fromEntries(links),
       }),
