@@ -32,8 +32,15 @@ func standing(run *store.Run, ended bool) string {
 }
 
 // runVersion names a run's attempt, of which each has a job of its own, and what has been asked of it.
+// The time of the last command tells one pause from the next. The answer to an approval changes only its step.
 func runVersion(run *store.Run, ended bool) string {
-	return fmt.Sprintf("%s.%08x", run.Job, crc32.ChecksumIEEE([]byte(standing(run, ended))))
+	var steered int64
+	for _, command := range run.History {
+		if command.Verb != record.Approve && command.Verb != record.Deny {
+			steered = command.Time
+		}
+	}
+	return fmt.Sprintf("%s.%d.%08x", run.Job, steered, crc32.ChecksumIEEE([]byte(standing(run, ended))))
 }
 
 // approvalVersion names the question that a step asks now, or is "" if it asks none.

@@ -70,6 +70,7 @@ func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 		return view, unknownRun(s, query.JID)
 	}
 	view.Job, view.Env, view.Lock, view.Notes = run.Job, run.Record.Env, run.Record.Lock, append(notesOf(run), machineNotes(s, run)...)
+	view.Version = runVersion(run, view.Ended != 0)
 	plan, places := run.Record.Plan, make([]int, len(steps))
 	byKey, parsed := map[string]int{}, newParsedPlan(plan)
 	view.History = historyViews(s, parsed, run)
@@ -146,7 +147,7 @@ func stepView(s *store.State, parsed *parsedPlan, i int, step *record.Step, run 
 	view.Started, view.Attempt, view.Jobs = s.Clock.Wall(step.Started), step.Attempt, step.Jobs
 	view.Waves = waveViews(step, brief)
 	if step.Status() == record.Waiting {
-		view.WaitsFor = string(step.Phase)
+		view.WaitsFor, view.Version = string(step.Phase), approvalVersion(step)
 	}
 	var ended int64
 	if step.Result != nil {

@@ -48,6 +48,8 @@ type RunView struct {
 	// Rule and Key are those of the reaction that began the run, and Parent is the run that nests it.
 	Rule, Key, Parent string
 	URL               string
+	// Version changes when the run is paused, resumed, cancelled or retried, and when it ends.
+	Version string
 	// Pillar is the inline pillar.
 	Pillar *value.Dict
 	// Wait is set while the run waits for its lock.
@@ -85,6 +87,8 @@ type StepView struct {
 	ID, Function, Status string
 	// Address is what commands call the step. It is the ID, unless other steps have that too.
 	Address string
+	// Version is set while the step waits for approval, and differs each time that it asks.
+	Version string
 	// Index is its position in the stored plan.
 	Index int
 	// WaitsFor is "lock", "event", "approval", "retry" or "wave" while the step waits.

@@ -65,7 +65,7 @@ func (run RunView) Document() *value.Dict {
 			"retried_by", attempt.RetriedBy, "steps", stepsDocument(attempt.Steps)))
 	}
 	whole := run.Summary()
-	whole.Update(value.NewDict("saltenv", run.Env, "lock", run.Lock, "notes", run.Notes, "job", run.Job,
+	whole.Update(value.NewDict("saltenv", run.Env, "lock", run.Lock, "notes", run.Notes, "job", run.Job, "version", run.Version,
 		"url", textOrNone(run.URL), "pillar", run.Pillar.Clone(), "wait", run.Wait.document(),
 		"steps", stepsDocument(run.Steps), "earlier_attempts", earlier))
 	return whole
@@ -87,6 +87,9 @@ func stepsDocument(views []StepView) *value.List {
 		entry.Update(step.Result)
 		if step.WaitsFor != "" {
 			entry.Set("waits_for", step.WaitsFor)
+		}
+		if step.Version != "" {
+			entry.Set("version", step.Version)
 		}
 		if step.ItemCount > 0 {
 			entry.Update(value.NewDict("item_count", step.ItemCount, "items_ended", step.ItemsEnded, "items", stepsDocument(step.Items)))

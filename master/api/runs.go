@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -49,7 +50,7 @@ func steeringCommand(verb string) func(*exchange) ([]*command, error) {
 			err = refuse(http.StatusBadRequest, "the body holds a %s, want a map or nothing", value.TypeName(body))
 		}
 		args := fn.Call(x.r.PathValue("jid"))
-		for _, name := range []string{"step", "comment", "from", "failed_only"} {
+		for _, name := range []string{"step", "comment", "from", "failed_only", "if_version"} {
 			if v := x.r.URL.Query().Get(name); v != "" {
 				args = args.With(name, v)
 			} else if v := given.Get(name); v != nil && v != "" {
@@ -121,7 +122,11 @@ func (x *exchange) retryReaction() error {
 	if err != nil {
 		return refuse(http.StatusBadRequest, "the id is %.40q, want a number from /reactions/failed", x.r.PathValue("id"))
 	}
-	retry, err := ask(x, wire.RuleRetry, wire.ReactionRetry{Reaction: id, Request: rand.Uint64(), User: x.caller.name()})
+	exact, err := strconv.ParseBool(cmp.Or(x.r.URL.Query().Get("exact"), "false"))
+	if err != nil {
+		return refuse(http.StatusBadRequest, "exact is %.40q, want true or false", x.r.URL.Query().Get("exact"))
+	}
+	retry, err := ask(x, wire.RuleRetry, wire.ReactionRetry{Reaction: id, Request: rand.Uint64(), User: x.caller.name(), Exact: exact})
 	if err != nil {
 		return withStatus(http.StatusConflict, err)
 	}
