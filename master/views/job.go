@@ -32,8 +32,8 @@ type JobHead struct {
 	Kind                wire.Kind
 	// Target and Arguments are cut to a line.
 	Target, Arguments string
-	// Status is "waiting" for a slot, "running", "cancelled", "failed", "succeeded", or "ended" if the verdicts are too
-	// large to be read for it. In a search for one minion it is that minion's outcome, or "pending".
+	// Status is "waiting" for a slot, "running", "cancelled", "failed", "succeeded", or "ended" if an earlier release has
+	// stored verdicts that are too large to be read for it. In a search for one minion it is that minion's outcome, "running" or "pending".
 	Status            string
 	Started, Ended    int64
 	Targets, Answered int
@@ -153,7 +153,7 @@ func statusOf(history *store.JobHistory, job *store.Job, bytes int) string {
 	for _, minion := range job.Answered {
 		ret := history.Return(job.Record.JID, minion)
 		if ret == nil || bytes < 0 { // retention may have taken the verdicts meanwhile
-			return "ended"
+			return countedStatus(job)
 		}
 		if ret.Verdict != wire.Returned || orchestrate.OutcomeOf(ret, appliesStates(job)) == "failed" {
 			return "failed"
@@ -161,4 +161,15 @@ func statusOf(history *store.JobHistory, job *store.Job, bytes int) string {
 		bytes -= verdictOverhead + wire.Size(ret.Value.V)
 	}
 	return "succeeded"
+}
+
+// countedStatus goes by what the fold has counted, which knows nothing of a return that came after the job's end.
+func countedStatus(job *store.Job) string {
+	switch {
+	case job.Failed > 0 || len(job.Missing) > 0:
+		return "failed"
+	case job.Passed == len(job.Answered):
+		return "succeeded"
+	}
+	return "ended"
 }

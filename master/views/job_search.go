@@ -21,7 +21,7 @@ const (
 	// searchTime is how long one request of a search looks.
 	searchTime = 250 * time.Millisecond
 	// listedVerdictBytes is about how much of one job's verdicts is read for its status in a list.
-	listedVerdictBytes = 1 << 20
+	listedVerdictBytes = 256 << 10
 	jidDigits          = 20
 )
 
@@ -55,6 +55,16 @@ func (s *Service) SearchJobs(_ context.Context, search JobSearch) (found FoundJo
 	deadline := time.Now().Add(searchTime)
 	err = s.store.ReadJobs(func(history *store.JobHistory) {
 		found = search.run(history, func() bool { return time.Now().After(deadline) })
+	})
+	if err != nil || search.On == "" {
+		return found, err
+	}
+	err = s.store.View(func(state *store.State) {
+		for i, head := range found.Jobs {
+			if live := state.Jobs.Get(head.JID); live != nil && s.jobs.Sent(live, search.On) {
+				found.Jobs[i].Status = "running"
+			}
+		}
 	})
 	return found, err
 }

@@ -109,12 +109,7 @@ func (s *Service) ShowFleet(context.Context, wire.Nothing) (fleet wire.Fleet, er
 			case record.Pending:
 				fleet.Pending = append(fleet.Pending, wire.PendingKey{ID: id, Public: key.Public})
 			case record.Accepted:
-				row := wire.FleetMinion{ID: id, Connected: s.jobs.Connected(state, id), Address: addresses[wire.MinionCaller(id, key.Public)]}
-				row.Kind = wire.KeyKind(key.Public)
-				if known := state.Minions.Get(id); known != nil {
-					row.OS = osLabel(known.Grains)
-				}
-				fleet.Minions = append(fleet.Minions, row)
+				fleet.Minions = append(fleet.Minions, s.fleetMinion(state, id, addresses))
 			}
 		}
 	})

@@ -36,6 +36,10 @@ type Job struct {
 	Sent map[string]bool `cbor:"13,keyasint,omitempty"`
 	// Cancelled is set once the rule that started the job has cancelled it.
 	Cancelled bool `cbor:"20,keyasint,omitempty"`
+	// Passed counts the returns with the code 0 and a value other than False, and Failed the other returns. Rows of earlier
+	// releases lack both.
+	Passed int `cbor:"60,keyasint,omitempty"`
+	Failed int `cbor:"61,keyasint,omitempty"`
 }
 
 // Job returns a live or ended job, or nil.
@@ -123,11 +127,16 @@ func (j *Job) markSent(minions []string) {
 func (j *Job) answer(ret *wire.Return, now int64) {
 	delete(j.Missing, ret.Minion)
 	delete(j.Sent, ret.Minion)
-	if ret.Verdict != wire.Returned {
+	switch {
+	case ret.Verdict != wire.Returned:
 		if j.Missing == nil {
 			j.Missing = map[string]wire.Verdict{}
 		}
 		j.Missing[ret.Minion] = ret.Verdict
+	case ret.Code != 0 || ret.Value.V == false:
+		j.Failed++
+	default:
+		j.Passed++
 	}
 	if _, ok := j.End(j.policy(), ret.Minion, ret.Code != 0, now); ok {
 		j.Answered = append(j.Answered, ret.Minion)

@@ -42,7 +42,7 @@ func (t *Archive[T]) detached() Archive[T] {
 	return Archive[T]{name: t.name, db: t.db, dirty: maps.Clone(t.dirty), saving: t.saving}
 }
 
-// Job returns a job, or nil. A live one lacks its Progress, Missing and Sent.
+// Job returns a job, or nil. A live one lacks its Progress, Missing, Sent and counts.
 func (h *JobHistory) Job(jid string) *Job { return h.jobs.Get(jid) }
 
 // Before yields the jobs whose ids precede a text, or all for "", the latest first.
