@@ -1,9 +1,6 @@
 package master
 
 import (
-	"context"
-
-	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/master/connect"
 	"github.com/natronhq/natron/master/connect/drivers"
 	"github.com/natronhq/natron/minion/runtime"
@@ -19,11 +16,8 @@ func (t *term) newConnections(s *services, host *runtime.Host) (*connect.Service
 	if err != nil {
 		return nil, err
 	}
-	resolve := func(ctx context.Context, address string) (any, error) {
-		return host.Env("", "").Call(ctx, "sdb.get", fn.Call(address))
-	}
 	master := connect.Master{
-		ID: t.config.ID, Fingerprint: t.bus.Fingerprint(), Store: t.store, Events: s.Events, Intake: s.Intake, Resolve: resolve,
+		ID: t.config.ID, Fingerprint: t.bus.Fingerprint(), Store: t.store, Events: s.Events, Intake: s.Intake, Resolve: host.ReadSDB,
 		Tasks: t.tasks, Log: t.log,
 	}
 	service, err := connect.New(master, sinks)

@@ -91,7 +91,7 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	local := localjobs.New(functions, t.tasks)
 	runs := &orchestrate.Driver{Store: st, Jobs: local, Tasks: t.tasks, NoMatch: jobs.ErrNoMatch, MasterID: cfg.ID, Timeout: cfg.Timeout}
 	functions.Cloud = cloud.NewService(t.tasks, cloud.Site{
-		Config: cfg, Store: st, Jobs: s.jobs, Python: host.Python, Fingerprint: functions.Fingerprint, Log: log,
+		Config: cfg, Store: st, Jobs: s.jobs, Host: host, Fingerprint: functions.Fingerprint, Log: log,
 	})
 	functions.Refreshed = s.refresh.Record
 	functions.SendEvent = s.Intake.SendFromRunner

@@ -47,7 +47,7 @@ type cloudOverrides struct {
 }
 
 func (o cloudOverrides) ensure(ctx context.Context, env *Env, orders []cloud.Order, parallel bool) (any, error) {
-	cfg, err := cloud.Load(env.Config.Dir, env.Host.Python)
+	cfg, err := cloud.LoadOnMaster(ctx, env.Config.Dir, env.Host)
 	if err != nil {
 		return nil, err
 	}
@@ -198,7 +198,7 @@ func cloudDestroy(ctx context.Context, env *Env, a cloudDestroyArgs) (any, error
 }
 
 func destroyMachines(ctx context.Context, env *Env, orders []cloud.Order, test bool) (any, error) {
-	cfg, err := cloud.Load(env.Config.Dir, env.Host.Python)
+	cfg, err := cloud.LoadOnMaster(ctx, env.Config.Dir, env.Host)
 	if err != nil {
 		return nil, err
 	}
@@ -217,7 +217,7 @@ type cloudQueryArgs struct {
 
 func cloudQuery(kind string) func(context.Context, *Env, cloudQueryArgs) (any, error) {
 	return func(ctx context.Context, env *Env, a cloudQueryArgs) (any, error) {
-		cfg, err := cloud.Load(env.Config.Dir, env.Host.Python)
+		cfg, err := cloud.LoadOnMaster(ctx, env.Config.Dir, env.Host)
 		if err != nil {
 			return nil, err
 		}
@@ -264,7 +264,7 @@ type cloudCatalogArgs struct {
 
 func cloudCatalog(what driver.Catalog) func(context.Context, *Env, cloudCatalogArgs) (any, error) {
 	return func(ctx context.Context, env *Env, a cloudCatalogArgs) (any, error) {
-		cfg, err := cloud.Load(env.Config.Dir, env.Host.Python)
+		cfg, err := cloud.LoadOnMaster(ctx, env.Config.Dir, env.Host)
 		if err != nil {
 			return nil, err
 		}

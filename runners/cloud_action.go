@@ -48,7 +48,7 @@ func cloudAction(ctx context.Context, env *Env, a cloudActionArgs) (_ any, err e
 	if b.Orders, err = a.orders(ctx, env, b); err != nil {
 		return nil, err
 	}
-	if b.Config, err = cloud.Load(env.Config.Dir, env.Host.Python); err != nil {
+	if b.Config, err = cloud.LoadOnMaster(ctx, env.Config.Dir, env.Host); err != nil {
 		return nil, err
 	}
 	return cloudResult(env.Cloud.Power(ctx, b))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/slots"
 )
 
@@ -14,7 +13,5 @@ func (s *Server) readSDB(ctx context.Context, address string) (any, error) {
 	if host == nil {
 		return nil, errors.New("the master is starting or stopping")
 	}
-	env := host.Env("", "")
-	defer env.End()
-	return env.Call(slots.Reserved(ctx), "sdb.get", fn.Call(address))
+	return host.ReadSDB(slots.Reserved(ctx), address)
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/host/python"
@@ -34,6 +35,8 @@ type Config struct {
 	profiles  *value.Dict
 	// origin is the file that defines each profile.
 	origin func(profile, format string, args ...any) error
+	// readSDB is nil outside the master.
+	readSDB func(address string) (any, error)
 }
 
 // Provider is an account with a driver.
@@ -41,6 +44,8 @@ type Provider struct {
 	Alias, Driver string
 	Options       *value.Dict
 	config        *Config
+	// resolved returns the provider that a driver can be opened with. It reads the sdb:// addresses once.
+	resolved func() (*Provider, error)
 }
 
 // String returns the name by which Salt's events know a provider.
@@ -51,30 +56,46 @@ func (p *Provider) File(into *value.Dict, entries *value.Dict) {
 	value.Merge(into, value.NewDict(p.Alias, value.NewDict(p.Driver, entries)), false)
 }
 
-// HasDriver reports whether Natron has a driver of its own by a name.
-func HasDriver(name string) bool {
-	return slices.Contains([]string{digitalocean.Name, ec2.Name, saltify.Name}, name)
+// opener makes the driver of a provider's options. Known lists the machines of one that keeps no list of its own.
+type opener func(options *value.Dict, known func() ([]driver.Node, error)) (driver.Driver, error)
+
+// builtInDriver is the table of Natron's own drivers. It returns nil for any other name.
+func builtInDriver(name string) opener {
+	switch name {
+	case digitalocean.Name:
+		return func(options *value.Dict, _ func() ([]driver.Node, error)) (driver.Driver, error) {
+			return digitalocean.Open(options)
+		}
+	case ec2.Name:
+		return func(options *value.Dict, _ func() ([]driver.Node, error)) (driver.Driver, error) {
+			return ec2.Open(options)
+		}
+	case saltify.Name:
+		return func(_ *value.Dict, known func() ([]driver.Node, error)) (driver.Driver, error) {
+			return saltify.Driver{Known: known}, nil
+		}
+	}
+	return nil
 }
 
-// open returns the provider's driver. Known lists the machines of a provider that keeps no list of its own.
+// HasDriver reports whether Natron has a driver of its own by a name.
+func HasDriver(name string) bool { return builtInDriver(name) != nil }
+
+// open returns the driver of a provider that has been resolved.
 func (p *Provider) open(known func() ([]driver.Node, error)) (driver.Driver, error) {
-	switch p.Driver {
-	case saltify.Name:
-		return saltify.Driver{Known: known}, nil
-	case digitalocean.Name:
-		d, err := digitalocean.Open(p.Options)
-		if err != nil {
-			return nil, fmt.Errorf("the provider %s: %w", p.Alias, err)
-		}
-		return d, nil
-	case ec2.Name:
-		d, err := ec2.Open(p.Options)
-		if err != nil {
-			return nil, fmt.Errorf("the provider %s: %w", p.Alias, err)
-		}
-		return d, nil
+	if p.NeedsSalt() {
+		return p.openSalt()
 	}
-	return p.openSalt()
+	d, err := builtInDriver(p.Driver)(p.Options, known)
+	if err != nil {
+		return nil, p.failed(err)
+	}
+	return d, nil
+}
+
+// failed returns an error that names the provider, and has none of its secrets.
+func (p *Provider) failed(err error) error {
+	return errors.New(value.Scrub(fmt.Sprintf("the provider %s: %v", p.Alias, err), p.Options))
 }
 
 // Load reads the cloud configuration in a folder.
@@ -135,13 +156,18 @@ func (c *Config) readProviders(files *config.Files) error {
 			if !ok {
 				return files.Errorf(value.Str(key), "the provider %s is a %s, want a map of options", key, value.TypeName(entry))
 			}
-			c.Providers = append(c.Providers, &Provider{value.Str(key), options.Str("driver"), options, c})
+			p := &Provider{Alias: value.Str(key), Driver: options.Str("driver"), Options: options, config: c}
+			p.resolved = sync.OnceValues(p.resolve)
+			c.Providers = append(c.Providers, p)
 		}
 	}
 	for _, p := range c.Providers {
 		if err := c.extendProvider(p, nil); err != nil {
 			return files.Errorf(p.Alias, "the provider %s: %w", p.Alias, err)
 		}
+	}
+	for _, p := range c.Providers {
+		p.completeForEC2()
 	}
 	return nil
 }
@@ -172,7 +198,6 @@ func (c *Config) extendProvider(p *Provider, chain []*Provider) error {
 	if p.Driver == "" {
 		return errors.New("it names no driver")
 	}
-	p.concealKeyID()
 	return nil
 }
 
@@ -193,6 +218,15 @@ func (c *Config) Provider(name string) (*Provider, error) {
 		return found[0], nil
 	}
 	return nil, fmt.Errorf("the provider %s has several drivers; name one, as in %s", name, found[0])
+}
+
+// resolvedProvider is Provider for one whose driver is to be opened.
+func (c *Config) resolvedProvider(name string) (*Provider, error) {
+	p, err := c.Provider(name)
+	if err != nil {
+		return nil, err
+	}
+	return p.resolved()
 }
 
 // Select returns the providers with an alias or a driver, or all of them for "all".
@@ -259,12 +293,15 @@ func (c *Config) Profile(name string) (*value.Dict, error) {
 	return merged, nil
 }
 
+// machineBlocks are the options that go into the machine's own configuration.
+var machineBlocks = []string{"minion", "master", "grains"}
+
 // merge returns layers of options merged deeply, the last on top. A block that was left empty wipes nothing.
 func merge(layers ...*value.Dict) *value.Dict {
 	merged := value.NewDict()
 	for _, layer := range layers {
 		layer = layer.Clone()
-		for _, block := range []string{"minion", "master", "grains"} {
+		for _, block := range machineBlocks {
 			if layer.Get(block) == nil {
 				layer.Delete(block)
 			}
@@ -274,7 +311,7 @@ func merge(layers ...*value.Dict) *value.Dict {
 	return merged
 }
 
-// Catalog returns the sizes, images or locations of some providers. It needs no master.
+// Catalog returns the sizes, images or locations of some providers. It needs no master, or else fails with ErrNeedsMaster.
 func (c *Config) Catalog(ctx context.Context, what driver.Catalog, providers string) (*value.Dict, error) {
 	chosen, err := c.Select(providers)
 	if err != nil {
@@ -282,13 +319,16 @@ func (c *Config) Catalog(ctx context.Context, what driver.Catalog, providers str
 	}
 	listed := value.NewDict()
 	for _, p := range chosen {
+		if p, err = p.resolved(); err != nil {
+			return nil, err
+		}
 		d, err := p.open(nil)
 		if err != nil {
 			return nil, err
 		}
 		entries, err := d.Catalog(ctx, what)
 		if err != nil {
-			return nil, fmt.Errorf("the provider %s: %w", p.Alias, err)
+			return nil, p.failed(err)
 		}
 		p.File(listed, entries)
 	}

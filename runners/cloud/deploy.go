@@ -29,7 +29,7 @@ type Login struct {
 	Host         string        `arg:"ssh_host" doc:"The address to use, in place of the provider's."`
 	Interface    string        `arg:"ssh_interface" default:"public" doc:"Which of the provider's addresses to use: public or private."`
 	Port         int           `arg:"ssh_port" default:"22" doc:"The SSH port."`
-	User         string        `arg:"ssh_username" default:"root" doc:"The user to sign in as."`
+	Users        []string      `arg:"ssh_username" doc:"The user to sign in as, or several to try in turn. The default is root, and on EC2 the usual users of its images."`
 	KeyFilename  string        `arg:"key_filename" doc:"A private key on the master."`
 	KeyFile      string        `arg:"ssh_key_file" doc:"The same."`
 	Keyfile      string        `arg:"ssh_keyfile" doc:"The same."`
@@ -59,9 +59,10 @@ func onMaster(configDir, path string) string {
 }
 
 func (l Login) target(configDir, address string) ssh.Target {
+	user := cmp.Or(cmp.Or(l.Users...), "root")
 	t := ssh.Target{
-		Host: address, Port: l.Port, User: l.User, Password: l.Password.String(), Timeout: l.TryTimeout, RecordKey: true,
-		Sudo: l.User != "root", SudoPassword: l.SudoPassword.String(), TTY: l.TTY, CacheDir: l.TempDir,
+		Host: address, Port: l.Port, User: user, Password: l.Password.String(), Timeout: l.TryTimeout, RecordKey: true,
+		Sudo: user != "root", SudoPassword: l.SudoPassword.String(), TTY: l.TTY, CacheDir: l.TempDir,
 	}
 	if l.Sudo != nil {
 		t.Sudo = *l.Sudo
@@ -85,6 +86,11 @@ func (l Login) check(configDir string) error {
 	case t.Keys != nil:
 		if _, err := os.Stat(t.Keys[0]); err != nil {
 			return fmt.Errorf("the SSH key: %w", err)
+		}
+	}
+	for _, user := range l.Users {
+		if err := (ssh.Target{Host: "unknown", User: user}).Check(); err != nil {
+			return err
 		}
 	}
 	return cmp.Or(t.Check(), l.checkGateway(configDir))
@@ -118,6 +124,22 @@ func (w *worker) knownHosts(own string, existed bool) []string {
 		return []string{own, onMaster(w.Config.Dir, "~/.ssh/known_hosts")}
 	}
 	return []string{own}
+}
+
+// signIn tries once to reach a machine, as each of its possible users. A server may drop connections after a few
+// refusals, so the next call goes on with the user that was not answered.
+func (w *worker) signIn() (conn *ssh.Client, err error) {
+	if len(w.spec.Users) < 2 {
+		return ssh.Dial(w.ctx, w.target())
+	}
+	for range w.spec.Users {
+		conn, err = ssh.Dial(w.ctx, w.target())
+		if !errors.Is(err, ssh.ErrDenied) || refusedByGateway(err) {
+			return conn, err
+		}
+		w.spec.Users = append(w.spec.Users[1:], w.spec.Users[0])
+	}
+	return nil, fmt.Errorf("%w; %s were tried, and ssh_username names another", err, strings.Join(w.spec.Users, ", "))
 }
 
 // dial waits for a machine to take the login.

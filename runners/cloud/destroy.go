@@ -58,13 +58,14 @@ func (s *Service) locate(ctx context.Context, caller Caller, cfg *Config, order 
 	if err := wire.CheckID(name); err != nil {
 		return nil, err
 	}
+	var own *value.Dict
 	atProvider := order.Profile != "" || order.Layers != nil
 	if atProvider {
-		p, own, err := cfg.ownOptions(order)
+		p, options, err := cfg.ownOptions(order)
 		if err != nil {
 			return nil, err
 		}
-		providers = []*Provider{p.at(own)}
+		providers, own = []*Provider{p}, options
 	}
 	last, err := s.machine(name)
 	switch {
@@ -80,15 +81,24 @@ func (s *Service) locate(ctx context.Context, caller Caller, cfg *Config, order 
 	default:
 		return last, nil
 	}
-	var found *record.Machine
+	return s.locateForeign(ctx, providers, own, name)
+}
+
+// locateForeign makes up a record for the one machine of a name that some providers have. Own may say in which region.
+func (s *Service) locateForeign(ctx context.Context, providers []*Provider, own *value.Dict, name string) (found *record.Machine, _ error) {
 	for _, p := range providers {
+		p, err := p.resolved()
+		if err != nil {
+			return nil, err
+		}
+		p = p.at(own)
 		d, err := s.open(p)
 		if err != nil {
 			return nil, err
 		}
 		nodes, err := d.Find(ctx, name, "")
 		if err != nil {
-			return nil, errors.New(value.Scrub(fmt.Sprintf("the provider %s: %v", p.Alias, err), p.Options))
+			return nil, p.failed(err)
 		}
 		for _, node := range nodes {
 			if found == nil {

@@ -108,23 +108,24 @@ func TestOnlyTheMachineMeantIsDestroyed(t *testing.T) {
 	s.api.Add("old")
 	s.ok("salt-cloud", "-p", "ocean", "web", "--no-deploy")
 	s.api.Copy("copy")
+	s.api.Copy("web")
 	s.write("rack.map", "rack: [web, old]")
 	s.fails("salt-cloud", "-m", "$DIR/rack.map", "-d", "-y").has("the map means one of rack:saltify", `"Not Found": ["old"]`)
-	s.wantDroplets(3, "copy", "old", "web")
+	s.wantDroplets(4, "copy", "old", "web", "web")
 
 	s.write("ocean.map", "ocean: [web, new]")
 	s.ok("salt-cloud", "-m", "$DIR/ocean.map", "-Q").has(`"web": {"id": 2`, `"new": "Absent"`).lacks("old", "rack")
 	s.ok("salt-cloud", "-m", "$DIR/ocean.map", "-d", "-y")
-	s.wantDroplets(3, "copy", "old")
+	s.wantDroplets(4, "copy", "old", "web")
 }
 
 func TestMasterKilledAtEachPhase(t *testing.T) {
 	s := running(t)
-	killAtEachPhase(s, "ocean", func(names ...string) { s.wantDroplets(20, names...) })
+	killAtEachPhase(s, "ocean", "3", func(names ...string) { s.wantDroplets(20, names...) })
 }
 
 // killAtEachPhase creates and destroys 20 machines. WantMachines checks which exist, and that no more ever did.
-func killAtEachPhase(s *site, profile string, wantMachines func(names ...string)) {
+func killAtEachPhase(s *site, profile, settleTime string, wantMachines func(names ...string)) {
 	t := s.t
 	var names []string
 	for i := range 20 {
@@ -135,7 +136,7 @@ func killAtEachPhase(s *site, profile string, wantMachines func(names ...string)
 	for _, point := range points {
 		s.write("doom-"+point, "")
 	}
-	result := s.ok("salt-cloud", "-m", "$DIR/fleet.map", "-P", "-y", "create_settle_time=3")
+	result := s.ok("salt-cloud", "-m", "$DIR/fleet.map", "-P", "-y", "create_settle_time="+settleTime)
 	if deployed := strings.Count(result.text, `"deployed": true`); deployed != 20 || s.crashes.Load() != int64(len(points)) {
 		t.Fatalf("%d machines were deployed through %d crashes:\n%s", deployed, s.crashes.Load(), result.text)
 	}

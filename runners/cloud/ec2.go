@@ -2,11 +2,9 @@ package cloud
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/natronhq/natron/internal/host/ssh"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
@@ -14,10 +12,17 @@ import (
 	"github.com/natronhq/natron/runners/cloud/ec2"
 )
 
-// concealKeyID marks the half of an access key whose option has no secret-looking name.
-func (p *Provider) concealKeyID() {
-	if p.Driver == ec2.Name && p.Options.Has("id") {
+// completeForEC2 marks the half of an access key whose option has no secret-looking name. It also gives the provider the
+// region of the file cloud, so that machines are listed and destroyed where they are created.
+func (p *Provider) completeForEC2() {
+	if p.Driver != ec2.Name {
+		return
+	}
+	if p.Options.Has("id") {
 		p.Options.Set("id", value.MarkAll(p.Options.Get("id"), value.Secret))
+	}
+	if region := p.config.Defaults.Get("location"); region != nil && p.Options.Get("location") == nil {
+		p.Options.Set("location", region)
 	}
 }
 
@@ -80,28 +85,11 @@ func (s *Service) list(ctx context.Context, p *Provider) (nodes []driver.Node, _
 	return nodes, nil
 }
 
-// imageUsers returns the users to try, for an EC2 machine that names none. Root is last, since most images let it in only
+// imageUsers returns the users to try for an EC2 machine that names none, or else nil. Root is last, since most images let it in only
 // to say whom to use.
 func imageUsers(options *value.Dict) []string {
 	if options.Str("driver") != ec2.Name || options.Get("ssh_username") != nil {
 		return nil
 	}
 	return []string{"ec2-user", "ubuntu", "admin", "centos", "bitnami", "root"}
-}
-
-// signIn tries once to reach a machine, as each of its possible users. A server may drop connections after a few
-// refusals, so the next call goes on with the user that was not answered.
-func (w *worker) signIn() (conn *ssh.Client, err error) {
-	if w.spec.users == nil {
-		return ssh.Dial(w.ctx, w.target())
-	}
-	for range w.spec.users {
-		w.spec.User = w.spec.users[0]
-		conn, err = ssh.Dial(w.ctx, w.target())
-		if !errors.Is(err, ssh.ErrDenied) || refusedByGateway(err) {
-			return conn, err
-		}
-		w.spec.users = append(w.spec.users[1:], w.spec.User)
-	}
-	return nil, fmt.Errorf("%w; the usual users of EC2's images were tried, and ssh_username names another", err)
 }

@@ -15,16 +15,19 @@ import (
 	"github.com/natronhq/natron/runners/cloud/ec2/ec2test"
 )
 
-func init() { ec2test.Isolate() }
+func init() {
+	ec2test.Isolate()
+	_ = os.Setenv("EC2_TEST_KEY", ec2test.Key)
+}
 
 // onEC2 returns a running site with the provider and the profile aws, whose machines are behind OpenSSH's server.
 func onEC2(t *testing.T) (*site, *ec2test.Server) {
 	s := running(t)
 	moto := ec2test.Start(t)
 	gateway := strings.ReplaceAll(sshdtest.GatewayOptions(sshdtest.StartBastion(t)), "\n", ", ")
-	s.write("cloud.providers.d/aws.conf", fmt.Sprintf(`aws: {driver: ec2, id: %s, key: %s, endpoint: '%s', api_retry_wait: 0.01, %s
+	s.write("cloud.providers.d/aws.conf", fmt.Sprintf(`aws: {driver: ec2, id: %s, key: 'sdb://osenv/EC2_TEST_KEY', endpoint: '%s', api_retry_wait: 0.01, %s
   keyname: ops, private_key: $KEY, key_filename: , ssh_username: root, ssh_interface: private_ips, minion: {grains: {site: aws}}}`,
-		ec2test.ID, ec2test.Key, moto.URL, gateway))
+		ec2test.ID, moto.URL, gateway))
 	s.write("cloud.profiles.d/aws.conf", "aws: {extends: ocean, provider: aws, size: t3.micro, image: "+ec2test.Image+"}")
 	return s, moto
 }
@@ -49,6 +52,14 @@ func TestEC2Contract(t *testing.T) {
 		t.Errorf("the addresses %v are left", left)
 	}
 
+	// The region of the file cloud counts for a machine that this master did not create, too.
+	moto.Ask("eu-west-2", "Action=RunInstances&MinCount=1&MaxCount=1&TagSpecification.1.ResourceType=instance"+
+		"&TagSpecification.1.Tag.1.Key=Name&TagSpecification.1.Tag.1.Value=old&ImageId="+ec2test.Image, "instanceId")
+	s.write("cloud", siteFiles["cloud"]+"location: eu-west-2\n")
+	s.ok("salt-cloud", "-d", "-y", "old")
+	moto.WantInstances("eu-west-2", 1, 0)
+	s.write("cloud", siteFiles["cloud"])
+
 	s.ok("salt-cloud", "-p", "aws", "new", "--test").has("t3.micro").lacks(ec2test.ID, ec2test.Key)
 	s.ok("salt-cloud", "--list-providers").has("aws").lacks(ec2test.ID, ec2test.Key)
 	s.eventsUpTo("salt/cloud/far/destroyed").lacks(ec2test.ID, ec2test.Key)
@@ -67,11 +78,14 @@ func TestEC2Contract(t *testing.T) {
 useradd -m -p '*' -s /opt/shell bitnami; chmod a+x "$DIR" "$DIR/.."; chmod a+r "$DIR/authorized_keys"`)
 	s.fails("salt-cloud", "-p", "aws", "user", "ssh_username=None", "sudo=False", fmt.Sprint("ssh_port=", machine.Port), "private_key="+machine.Keys[0]).
 		has("this is bitnami")
+	s.fails("salt-cloud", "-p", "aws", "user", "ssh_username=[nobody1, nobody2]", "wait_for_passwd_maxtries=1", fmt.Sprint("ssh_port=", machine.Port)).
+		has("nobody1, nobody2 were tried")
 }
 
 func TestEC2MasterKilledAtEachPhase(t *testing.T) {
 	s, moto := onEC2(t)
-	killAtEachPhase(s, "aws", func(names ...string) { moto.WantInstances("us-east-1", 20, len(names)) })
+	// A request that a crash cut off is repeated without waiting for create_settle_time.
+	killAtEachPhase(s, "aws", "86400", func(names ...string) { moto.WantInstances("us-east-1", 20, len(names)) })
 	if left := moto.Ask("us-east-1", "Action=DescribeVolumes&Filter.1.Name=tag-key&Filter.1.Value.1=natron:label", "volumeId"); left != nil {
 		t.Errorf("the volumes %v are left", left)
 	}

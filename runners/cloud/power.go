@@ -96,7 +96,7 @@ func (s *Service) powerTarget(ctx context.Context, b PowerBatch, order Order) (t
 	} else if m.JID != "" && busy(m) {
 		return target, errors.New("it is being created or destroyed")
 	}
-	p, err := b.Config.Provider(m.Provider)
+	p, err := b.Config.resolvedProvider(m.Provider)
 	if err == nil {
 		target.driver, err = s.open(p.at(m.Options))
 	}
@@ -105,7 +105,7 @@ func (s *Service) powerTarget(ctx context.Context, b PowerBatch, order Order) (t
 	}
 	nodes, err := target.driver.Find(ctx, m.Name, m.Label)
 	if err != nil {
-		return target, errors.New(value.Scrub(fmt.Sprintf("the provider %s: %v", p.Alias, err), p.Options))
+		return target, p.failed(err)
 	}
 	node, found := nodeOf(nodes, m)
 	if !found {

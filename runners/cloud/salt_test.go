@@ -8,9 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/natronhq/natron/internal/host/ssh/sshtest"
 )
 
 const shedKey = "right-4711-key"
+
+func init() { _ = os.Setenv("SHED_TEST_KEY", shedKey) }
 
 // withShed returns a running site with the stand-in's driver, whose machines are files in the folder shed.
 func withShed(t *testing.T) *site {
@@ -47,6 +51,20 @@ func TestContractOfSaltsDriver(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+func TestSaltsDriverWithGatewayCommandsAndSDB(t *testing.T) {
+	s := withShed(t)
+	bastion := sshtest.Start(t, sshtest.Options{Password: "sesame", Routes: map[string]*sshtest.Server{s.ssh.Address(): s.ssh}})
+	s.write("cloud.providers.d/both.conf", "shed: {driver: shed, folder: $DIR/shed, api_key: 'sdb://osenv/SHED_TEST_KEY'}")
+	create := []string{"salt-cloud", "-p", "shed", "web", "ssh_gateway=" + bastion.Address(), "inline_script=[echo ran >>$DIR/log]"}
+	s.fails(append(create, "ssh_gateway_password=mistaken")...).has("the bastion " + bastion.Address() + ": permission denied")
+	s.ok(append(create, "ssh_gateway_password=sesame")...).has(`"deployed": true`).lacks(shedKey)
+	s.ok("salt-cloud", "--list-images", "shed").has(`"plain"`)
+	s.wantCreations("web")
+	if log := s.read("log"); log != "ran\n" {
+		t.Errorf("inline_script wrote %q", log)
+	}
 }
 
 func TestSaltsDriverIsCutOffBeforeItHandsOver(t *testing.T) {

@@ -10,12 +10,12 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/natronhq/natron/internal/config"
-	"github.com/natronhq/natron/internal/host/python"
 	"github.com/natronhq/natron/internal/host/tasks"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/jobs"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/minion/runtime"
 	"github.com/natronhq/natron/runners/cloud/driver"
 	"github.com/natronhq/natron/runners/cloud/saltify"
 )
@@ -28,7 +28,7 @@ type Site struct {
 	Config      *config.Master
 	Store       *store.Store
 	Jobs        *jobs.Service
-	Python      *python.Runtime
+	Host        *runtime.Host
 	Fingerprint string
 	Log         *slog.Logger
 }
@@ -181,7 +181,13 @@ func deleteKey(tx *store.Tx, user string, cause record.Cause, id, public string)
 // Query lists the machines of some providers. A provider that cannot be asked has an Error in their place.
 func (s *Service) Query(ctx context.Context, providers []*Provider, describe func(driver.Node) *value.Dict) (listed *value.Dict, failed bool) {
 	listed = value.NewDict()
-	for _, p := range providers {
+	for i, p := range providers {
+		p, err := p.resolved()
+		if err != nil {
+			providers[i].File(listed, failure(err, nil))
+			failed = true
+			continue
+		}
 		nodes, err := s.list(ctx, p)
 		entries := value.NewDict()
 		for _, node := range nodes {

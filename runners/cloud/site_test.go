@@ -88,7 +88,7 @@ func doomedMaster(dir string) error {
 // Machines are folders behind one SSH server. They claim another architecture, whose "binary" is a two-line script, so
 // that twenty of them cost no time.
 var siteFiles = map[string]string{
-	"master":                   "id: hq\nroot_dir: $DIR\ninterface: 127.0.0.1\nret_port: $PORT\ntimeout: 60\nbinary_dir: $DIR/bin\nfile_roots: {base: [$DIR/srv]}\n",
+	"master":                   "id: hq\nroot_dir: $DIR\ninterface: 127.0.0.1\nret_port: $PORT\ntimeout: 60\nbinary_dir: $DIR/bin\nfile_roots: {base: [$DIR/srv]}\nosenv: {driver: env}\n",
 	"bin/uname":                "#!/bin/sh\necho Linux pretend\n",
 	"bin/natron-linux-pretend": "#!/bin/sh\nexec '$SELF' \"$@\"\n",
 	"cloud": `
@@ -181,7 +181,7 @@ func (s *site) start() *site {
 	group.Go(func() {
 		for ; ; s.crashes.Add(1) {
 			cmd := exec.CommandContext(t.Context(), s.expand.Replace("$SELF"), "doomed-master", s.dir)
-			cmd.Env = append(os.Environ(), "HOME="+s.dir, "TMPDIR="+s.dir)
+			cmd.Env = append(os.Environ(), "HOME="+s.dir, "TMPDIR="+s.dir, "OCEAN_TOKEN="+dotest.Token)
 			said, _ := cmd.CombinedOutput()
 			if bytes.Contains(said, []byte(dotest.Token)) || bytes.Contains(said, []byte("made-up-")) || cmd.ProcessState.Exited() && t.Context().Err() == nil {
 				t.Errorf("the master ended by itself, or logged a secret: %s", said)

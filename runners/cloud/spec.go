@@ -79,8 +79,6 @@ type Spec struct {
 	scriptArgs []string
 	// sync and startAction are the new minion's first jobs. They have no function if they are not wanted.
 	sync, startAction wire.Call
-	// users are tried in turn, in place of ssh_username.
-	users []string
 }
 
 // minionID returns the minion's id if it belongs to this master.
@@ -110,7 +108,7 @@ func (c *Config) Spec(ctx context.Context, order Order, renderer *render.Rendere
 	if err := wire.CheckID(order.Name); err != nil {
 		return nil, err
 	}
-	provider, own, err := c.ownOptions(order)
+	provider, own, err := c.resolvedOptions(order)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +117,7 @@ func (c *Config) Spec(ctx context.Context, order Order, renderer *render.Rendere
 		own.Set("profile", order.Profile)
 	}
 	merged := wire.ConcealOptions(merge(c.Defaults, provider.Options, own)).(*value.Dict)
-	if err := wire.CheckValue("the options", merged, maxScript); err != nil {
+	if err := cmp.Or(wire.CheckValue("the options", merged, maxScript), refuseSDB(merged), c.placeUserData(merged)); err != nil {
 		return nil, err
 	}
 	spec, err := specOf(order.Name, order.Profile, merged, fingerprint)
@@ -142,6 +140,26 @@ func (c *Config) Spec(ctx context.Context, order Order, renderer *render.Rendere
 		err = cmp.Or(err, spec.tryConfigs())
 	}
 	return spec, err
+}
+
+// placeUserData makes userdata_file an absolute path, since a driver does not know the configuration folder.
+func (c *Config) placeUserData(merged *value.Dict) error {
+	written := merged.Get("userdata_file")
+	if value.Marks(written)&value.Event != 0 {
+		return errors.New("userdata_file is event text, which could name any file; add | safe if the sender is trusted")
+	}
+	if path, _ := value.String(written); path != "" {
+		merged.Set("userdata_file", onMaster(c.Dir, path))
+	}
+	return nil
+}
+
+// resolvedOptions is ownOptions for a provider whose driver is to be opened.
+func (c *Config) resolvedOptions(order Order) (provider *Provider, own *value.Dict, err error) {
+	if provider, own, err = c.ownOptions(order); err == nil {
+		provider, err = provider.resolved()
+	}
+	return provider, own, err
 }
 
 // ownOptions returns a machine's provider, and the options that go over the provider's.
@@ -170,7 +188,10 @@ func specOf(name, profile string, merged *value.Dict, fingerprint string) (*Spec
 	if err != nil {
 		return nil, err
 	}
-	s := &Spec{Name: name, Profile: profile, Merged: merged, Options: options, users: imageUsers(merged)}
+	s := &Spec{Name: name, Profile: profile, Merged: merged, Options: options}
+	if users := imageUsers(merged); users != nil {
+		s.Users = users
+	}
 	s.KeyFilename = cmp.Or(s.KeyFilename, s.PrivateKey)
 	s.Deploy = s.Deploy && s.Script.String() != "None"
 	switch {

@@ -15,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/panics"
+	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/runners/cloud/driver"
 	"github.com/natronhq/natron/runners/cloud/saltdriver"
 )
@@ -111,11 +112,11 @@ func (w *worker) run() {
 // prepare opens the driver with the credentials that are configured now, and returns those.
 func (w *worker) prepare() (_ *value.Dict, err error) {
 	defer panics.Recover(&err)
-	cfg, err := Load(w.Config.Dir, w.Python)
+	cfg, err := LoadOnMaster(w.ctx, w.Config.Dir, w.Host)
 	if err != nil {
 		return nil, err
 	}
-	provider, err := cfg.Provider(w.Provider)
+	provider, err := cfg.resolvedProvider(w.Provider)
 	if err != nil {
 		return nil, err
 	}
@@ -152,10 +153,7 @@ func (w *worker) create() error {
 			return err
 		}
 	}
-	if w.Sends > 1 {
-		return w.destroyOthers()
-	}
-	return nil
+	return w.destroyOthers()
 }
 
 // split parts the machines that are a record's from the others with its name.
@@ -174,7 +172,7 @@ func split(nodes []driver.Node, m *record.Machine) (own, others []driver.Node) {
 // is there or has had its time to appear.
 func (w *worker) findNode() (own, others []driver.Node, err error) {
 	for {
-		settled := w.NodeID != "" || w.Store.Now()-w.Sent >= w.spec.SettleTime.Microseconds()
+		settled := w.NodeID != "" || w.mayRepeatRequest() || w.Store.Now()-w.Sent >= w.spec.SettleTime.Microseconds()
 		nodes, err := w.driver.Find(w.ctx, w.Name, w.Label)
 		own, others = split(nodes, &w.Machine)
 		if err != nil || own != nil || settled {
@@ -184,6 +182,13 @@ func (w *worker) findNode() (own, others []driver.Node, err error) {
 			return nil, nil, err
 		}
 	}
+}
+
+// mayRepeatRequest reports whether the provider would recognise the last request if it came again. That of an earlier
+// piece of work may have had other options, and EC2 knows a client token only within the zone that was asked for.
+func (w *worker) mayRepeatRequest() bool {
+	_, idempotent := w.driver.(driver.Idempotent)
+	return idempotent && w.Phase == record.MachineRequested && wire.JID(time.UnixMicro(w.Sent)) >= w.JID
 }
 
 // acquireNode finds or requests the machine, and waits for its address.
@@ -279,8 +284,11 @@ func (w *worker) address(node driver.Node) error {
 }
 
 // destroyOthers removes a machine that a request brought forth after it had been given up. One with
-// another name is somebody's copy, tags and all.
+// another name is somebody's copy, tags and all. So is any, if the only request has been answered.
 func (w *worker) destroyOthers() error {
+	if w.NodeID != "" && w.Sends <= 1 {
+		return nil
+	}
 	own, _, err := w.findNode()
 	for _, node := range own {
 		if node.ID != w.NodeID && node.Name == w.Name && err == nil {

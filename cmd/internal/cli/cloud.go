@@ -96,7 +96,7 @@ func (a *app) cloudCommand() *cobra.Command {
 		}
 		for _, what := range lists {
 			if flag := flags.Lookup("list-" + what); flag.Changed {
-				return c.list(ctx, what, flag.Value.String())
+				return c.listAnywhere(ctx, a, what, flag.Value.String())
 			}
 		}
 		for runner, chosen := range queries {
@@ -108,6 +108,15 @@ func (a *app) cloudCommand() *cobra.Command {
 		return c.change(ctx, args)
 	}
 	return command
+}
+
+// listAnywhere turns to the master only if a provider has an sdb:// address.
+func (c *cloudTool) listAnywhere(ctx context.Context, a *app, what, providers string) error {
+	if err := c.list(ctx, what, providers); !errors.Is(err, cloud.ErrNeedsMaster) {
+		return err
+	}
+	call := wire.CallOf("cloud.list_"+what, fn.Call(providers))
+	return a.withClient(func(master *client.Client) error { return c.run(ctx, master, call) })
 }
 
 // list needs no master.

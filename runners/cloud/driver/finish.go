@@ -9,6 +9,10 @@ type Finisher interface {
 	Finish(ctx context.Context, r Request, node Node) (Node, error)
 }
 
+// Idempotent is a Driver whose provider answers a repeated Create with the machine of the first, even one that it does
+// not list yet.
+type Idempotent interface{ CreateIsIdempotent() }
+
 // LossReporter is a Driver whose provider may give up a machine while it starts.
 type LossReporter interface {
 	// Lost is asked about a new machine that Find does not return. Its error says why that will never be ready. It is nil

@@ -65,7 +65,8 @@ func (d *Driver) images(ctx context.Context, input sdk.DescribeImagesInput) ([]t
 func (d *Driver) image(ctx context.Context, name string) (types.Image, error) {
 	input, among := sdk.DescribeImagesInput{ImageIds: []string{name}}, ""
 	if !strings.HasPrefix(name, "ami-") {
-		input = sdk.DescribeImagesInput{Owners: d.owners, Filters: []types.Filter{filter("name", name)}, MaxResults: new(int32(pageSize))}
+		filters := []types.Filter{filter("name", name), filter("state", "available")} // the newest may be pending, or have failed
+		input = sdk.DescribeImagesInput{Owners: d.owners, Filters: filters, MaxResults: new(int32(pageSize))}
 		among = fmt.Sprintf(" among those of %s; the provider's option owner says whose count", strings.Join(d.owners, ", "))
 	}
 	images, err := d.images(ctx, input)

@@ -68,6 +68,8 @@ type Driver struct {
 	describeImages      operation[sdk.DescribeImagesInput, sdk.DescribeImagesOutput]
 	describeTypes       operation[sdk.DescribeInstanceTypesInput, sdk.DescribeInstanceTypesOutput]
 	describeRegions     operation[sdk.DescribeRegionsInput, sdk.DescribeRegionsOutput]
+	describeSubnets     operation[sdk.DescribeSubnetsInput, sdk.DescribeSubnetsOutput]
+	describeGroups      operation[sdk.DescribeSecurityGroupsInput, sdk.DescribeSecurityGroupsOutput]
 	describeVolumes     operation[sdk.DescribeVolumesInput, sdk.DescribeVolumesOutput]
 	attachVolume        operation[sdk.AttachVolumeInput, sdk.AttachVolumeOutput]
 	createTags          operation[sdk.CreateTagsInput, sdk.CreateTagsOutput]
@@ -116,7 +118,7 @@ func Open(provider *value.Dict) (*Driver, error) {
 		describeRegions: c.DescribeRegions, describeVolumes: c.DescribeVolumes, attachVolume: c.AttachVolume, createTags: c.CreateTags,
 		modifyInterface: c.ModifyNetworkInterfaceAttribute, describeAddresses: c.DescribeAddresses, allocateAddress: c.AllocateAddress,
 		associateAddress: c.AssociateAddress, disassociateAddress: c.DisassociateAddress, releaseAddress: c.ReleaseAddress,
-		owners: a.Owner, retryWait: a.RetryWait,
+		describeSubnets: c.DescribeSubnets, describeGroups: c.DescribeSecurityGroups, owners: a.Owner, retryWait: a.RetryWait,
 	}, nil
 }
 
@@ -154,8 +156,6 @@ func (a Account) load(region string) (aws.Config, error) {
 	case ownRole:
 	case (a.ID == "") != (a.Key == ""):
 		return aws.Config{}, errors.New("set both id and key, or neither")
-	case strings.HasPrefix(a.ID, "sdb://") || strings.HasPrefix(a.Key, "sdb://"):
-		return aws.Config{}, errors.New("Natron lacks sdb:// in id and key; leave both out to use the SDK's chain")
 	case a.ID != "":
 		static := credentials.NewStaticCredentialsProvider(strings.TrimSpace(a.ID), strings.TrimSpace(a.Key), "")
 		options = append(options, config.WithCredentialsProvider(static))

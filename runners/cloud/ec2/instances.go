@@ -34,6 +34,9 @@ func (d *Driver) Create(ctx context.Context, r driver.Request, sending func() er
 		return driver.Node{}, err
 	}
 	l.useImage(image)
+	if err := d.lookUpNames(ctx, l); err != nil {
+		return driver.Node{}, err
+	}
 	if err := sending(); err != nil {
 		return driver.Node{}, err
 	}
@@ -51,6 +54,9 @@ func (d *Driver) Create(ctx context.Context, r driver.Request, sending func() er
 	return driver.Node{}, fmt.Errorf("EC2 remembers %d earlier instances of this machine; destroy it and create it anew", maxTokens)
 }
 
+// CreateIsIdempotent implements driver.Idempotent.
+func (*Driver) CreateIsIdempotent() {}
+
 // run returns the instance of a request, or nil if its client token is spent.
 func (d *Driver) run(ctx context.Context, input *sdk.RunInstancesInput, label string) (*types.Instance, error) {
 	sent := attempts{repeatable: true}
@@ -59,13 +65,7 @@ func (d *Driver) run(ctx context.Context, input *sdk.RunInstancesInput, label st
 	case hasCode(err, "IdempotentInstanceTerminated"):
 		return nil, nil
 	case hasCode(err, "IdempotentParameterMismatch"): // the options or the newest image have changed since the token was used
-		earlier, err := d.instances(ctx, filter("tag:"+labelTag, label))
-		if err != nil {
-			return nil, &driver.Unsure{Err: err}
-		} else if len(earlier) == 0 {
-			return nil, nil
-		}
-		return &earlier[0], nil
+		return d.earlierInstance(ctx, label, *input.ClientToken)
 	case err != nil:
 		return nil, sent.result(err)
 	case len(out.Instances) == 0 || out.Instances[0].InstanceId == nil:
@@ -74,6 +74,29 @@ func (d *Driver) run(ctx context.Context, input *sdk.RunInstancesInput, label st
 		return nil, nil
 	}
 	return &out.Instances[0], nil
+}
+
+// earlierInstance returns a label's instance, or nil if that of a client token has ended. EC2 lists neither a very new
+// instance nor one that ended long ago, so only time tells those apart.
+func (d *Driver) earlierInstance(ctx context.Context, label, token string) (found *types.Instance, _ error) {
+	err := d.untilKnown(ctx, func() error {
+		listed, err := d.listInstances(ctx, filter("tag:"+labelTag, label))
+		if i := slices.IndexFunc(listed, func(i types.Instance) bool { return !ending(i) }); i >= 0 {
+			found = &listed[i]
+		} else if err == nil && !slices.ContainsFunc(listed, func(i types.Instance) bool { return aws.ToString(i.ClientToken) == token }) {
+			return notListed("of the client token " + token)
+		}
+		return err
+	})
+	if err != nil && !unknownID(err) {
+		return nil, &driver.Unsure{Err: err}
+	}
+	return found, nil
+}
+
+// notListed makes an empty answer the same as the error that EC2 may give in its place.
+func notListed(instance string) error {
+	return &smithy.GenericAPIError{Code: "InvalidInstanceID.NotFound", Message: "EC2 does not list the instance " + instance}
 }
 
 func filter(name string, values ...string) types.Filter {
@@ -93,7 +116,13 @@ func ending(i types.Instance) bool {
 }
 
 // instances returns those that exist, the oldest first.
-func (d *Driver) instances(ctx context.Context, filters ...types.Filter) (found []types.Instance, _ error) {
+func (d *Driver) instances(ctx context.Context, filters ...types.Filter) ([]types.Instance, error) {
+	found, err := d.listInstances(ctx, filters...)
+	return slices.DeleteFunc(found, ending), err
+}
+
+// listInstances is instances with those that are ending or have lately ended.
+func (d *Driver) listInstances(ctx context.Context, filters ...types.Filter) (found []types.Instance, _ error) {
 	reservations, err := all(func(token *string) ([]types.Reservation, *string, error) {
 		out, err := d.describeInstances(ctx, &sdk.DescribeInstancesInput{Filters: filters, MaxResults: new(int32(pageSize)), NextToken: token})
 		if err != nil {
@@ -102,7 +131,7 @@ func (d *Driver) instances(ctx context.Context, filters ...types.Filter) (found 
 		return out.Reservations, out.NextToken, nil
 	})
 	for _, reservation := range reservations {
-		found = append(found, slices.DeleteFunc(reservation.Instances, ending)...)
+		found = append(found, reservation.Instances...)
 	}
 	slices.SortStableFunc(found, func(a, b types.Instance) int { return aws.ToTime(a.LaunchTime).Compare(aws.ToTime(b.LaunchTime)) })
 	return found, err
@@ -115,7 +144,7 @@ func (d *Driver) instance(ctx context.Context, id string) (found types.Instance,
 		if err != nil {
 			return err
 		} else if len(out.Reservations) == 0 || len(out.Reservations[0].Instances) == 0 {
-			return &smithy.GenericAPIError{Code: "InvalidInstanceID.NotFound", Message: "EC2 does not list the instance " + id}
+			return notListed(id)
 		}
 		found = out.Reservations[0].Instances[0]
 		return nil
@@ -164,7 +193,7 @@ func (d *Driver) Destroy(ctx context.Context, id string) error {
 
 // Power implements driver.Driver.
 func (d *Driver) Power(ctx context.Context, id string, action driver.Power) error {
-	ids, sent := []string{id}, attempts{}
+	ids, sent := []string{id}, attempts{repeatable: action != driver.Reboot}
 	if action == driver.Reboot {
 		return sent.result(send(ctx, d, d.rebootInstances, &sdk.RebootInstancesInput{InstanceIds: ids}, sent.watch))
 	}

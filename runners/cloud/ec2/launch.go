@@ -44,7 +44,7 @@ func (*Driver) Check(r driver.Request) error {
 	return err
 }
 
-// read asks nobody, so the request still lacks its image.
+// read asks nobody, so the request still lacks its image, its subnets and its security groups.
 func read(r driver.Request) (*launch, error) {
 	o, err := fn.Bind[Options](fn.Args{Keywords: r.Options})
 	if err != nil {
@@ -131,15 +131,24 @@ func (l *launch) readSpot() error {
 	return err
 }
 
-// readInterfaces makes subnetid and securitygroupid the defaults of new interfaces, since EC2 refuses them beside any.
+// withDefaults gives a new interface the machine's subnet and security groups unless it has its own, since EC2 refuses
+// them beside any interface.
+func (l *launch) withDefaults(n networkInterface) networkInterface {
+	if n.Subnet+n.SubnetName == "" {
+		n.Subnet, n.SubnetName = l.Subnet, l.SubnetName
+	}
+	if len(n.Groups)+len(n.GroupNames) == 0 {
+		n.Groups, n.GroupNames = l.GroupIDs, l.GroupNames
+	}
+	return n
+}
+
 func (l *launch) readInterfaces() (err error) {
 	if l.interfaces, err = bindEach[networkInterface]("network_interfaces", l.Interfaces); err != nil {
 		return err
-	} else if len(l.interfaces) == 0 {
-		l.input.SubnetId, l.input.SecurityGroupIds = optional(l.Subnet), l.GroupIDs
 	}
-	if len(l.Groups) > 0 && (l.Subnet != "" || len(l.interfaces) > 0) {
-		return errors.New("securitygroup does not go with subnetid or network_interfaces; use securitygroupid")
+	if len(l.Groups) > 0 && (l.Subnet+l.SubnetName != "" || len(l.interfaces) > 0) {
+		return errors.New("securitygroup does not go with a subnet or network_interfaces; use securitygroupid or securitygroupname")
 	}
 	taken := map[int32]bool{}
 	for i, n := range l.interfaces {
@@ -172,10 +181,7 @@ func (l *launch) interfaceOf(n networkInterface) (types.InstanceNetworkInterface
 	if len(l.interfaces) == 1 {
 		spec.AssociatePublicIpAddress = n.Public
 	}
-	spec.SubnetId, spec.Groups, spec.Description = optional(cmp.Or(n.Subnet, l.Subnet)), n.Groups, n.Description
-	if len(n.Groups) == 0 {
-		spec.Groups = l.GroupIDs
-	}
+	spec.Description = n.Description
 	spec.PrivateIpAddress, spec.SecondaryPrivateIpAddressCount = n.Address, n.Secondaries.n
 	spec.DeleteOnTermination = cmp.Or(remove, new(true))
 	addresses, err := bindEach[privateAddress]("PrivateIpAddresses", n.Addresses)

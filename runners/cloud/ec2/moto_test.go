@@ -29,6 +29,7 @@ func TestAgainstMoto(t *testing.T) {
 	for name, test := range map[string]func(account){
 		"one instance": oneInstance, "failures": failures, "spent token": spentToken, "pages": pages, "late id": lateID,
 		"request": wholeRequest, "addresses": addresses, "power": power, "credentials": credentials, "images": images,
+		"names": names, "changed request": changedRequest,
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := account{Server: server, t: t}
@@ -218,6 +219,8 @@ func power(a account) {
 	if sent := len(a.Requests("RebootInstances")); !errors.As(err, new(*driver.Unsure)) || sent != 2 {
 		a.t.Errorf("%d requests ended with %v", sent, err)
 	}
+	a.Fail(ec2test.Fault{Action: "StopInstances", Status: 500, Code: "InternalError"})
+	must(a.t, a.d.Power(a.t.Context(), id, driver.Stop))
 	a.destroy(id)
 	wantError(a.t, a.d.Power(a.t.Context(), id, driver.Start), "is terminated")
 }
@@ -243,7 +246,51 @@ func images(a account) {
 	if node := a.create("named", "image: base-*"); node.Image != own {
 		a.t.Errorf("the image is %s, want %s", node.Image, own)
 	}
+	if sent := a.Requests("DescribeImages"); sent[len(sent)-1].Get("Filter.2.Value.1") != "available" {
+		a.t.Errorf("an image in any state would do for %v", sent)
+	}
 	a.d = a.open("owner: '111111111111'")
 	_, err := a.try("foreign", "image: base-*")
 	wantError(a.t, err, "among those of 111111111111")
+}
+
+// changedRequest repeats a request with other options while EC2 does not list the first one's instance.
+func changedRequest(a account) {
+	a.Behave(3, 0)
+	first := a.create("changed", "").ID
+	a.create("changed", "size: t3.large")
+	a.Behave(0, 0)
+	a.want("changed", first)
+}
+
+func names(a account) {
+	vpc := a.Ask(region, "Action=CreateVpc&CidrBlock=10.7.0.0/16", "vpcId")[0]
+	subnets := map[string]string{}
+	for i, zone := range []string{"us-east-1a", "us-east-1b"} {
+		subnets[zone] = a.Ask(region, fmt.Sprintf("Action=CreateSubnet&VpcId=%s&CidrBlock=10.7.%d.0/24&AvailabilityZone=%s", vpc, i, zone), "subnetId")[0]
+		a.Ask(region, "Action=CreateTags&Tag.1.Key=Name&Tag.1.Value=inner&ResourceId.1="+subnets[zone], "return")
+	}
+	const createGroup = "Action=CreateSecurityGroup&GroupName=web&GroupDescription=web"
+	inDefaultVPC, group := a.Ask(region, createGroup, "groupId")[0], a.Ask(region, createGroup+"&VpcId="+vpc, "groupId")[0]
+	const inner = "subnetname: inner, availability_zone: us-east-1b, securitygroupname: web"
+	for i, c := range []struct{ options, prefix, subnet, group string }{
+		{"securitygroupname: [web]", "", "", inDefaultVPC},
+		{inner, "", subnets["us-east-1b"], group},
+		{"subnetname: other, securitygroupname: web, subnetid: " + subnets["us-east-1a"], "", subnets["us-east-1a"], group},
+		{inner + ", network_interfaces: [{DeviceIndex: 0}]", "NetworkInterface.1.", subnets["us-east-1b"], group},
+	} {
+		a.create(fmt.Sprint("names", i), c.options)
+		if sent := a.Requests("RunInstances")[0]; sent.Get(c.prefix+"SubnetId") != c.subnet || sent.Get(c.prefix+"SecurityGroupId.1") != c.group {
+			a.t.Errorf("with %s the request is %v", c.options, sent)
+		}
+	}
+	for options, want := range map[string]string{
+		"subnetname: inner":       `2 subnets named "inner"`,
+		"securitygroupname: 'w*'": `no security group named "w*"`,
+		"network_interfaces: [{DeviceIndex: 0, subnetname: outer}]": `no subnet named "outer"`,
+	} {
+		_, err := a.try("unnamed", options)
+		wantError(a.t, err, want)
+	}
+	a.want("unnamed")
 }

@@ -18,6 +18,8 @@ type Options struct {
 	Zone         string        `arg:"availability_zone" doc:"The zone."`
 	KeyName      string        `arg:"keyname" doc:"The key pair to put on the instance."`
 	Subnet       string        `arg:"subnetid" doc:"The subnet."`
+	SubnetName   string        `arg:"subnetname" doc:"The subnet by its tag Name, if there is no subnetid."`
+	GroupNames   []string      `arg:"securitygroupname" doc:"Further security groups of the subnet's VPC, by name."`
 	GroupIDs     fn.Names      `arg:"securitygroupid" doc:"Security groups, by id."`
 	Groups       []string      `arg:"securitygroup" doc:"Security groups of the default VPC, by name."`
 	Interfaces   []*value.Dict `arg:"network_interfaces" doc:"Network interfaces."`
@@ -35,7 +37,7 @@ type Options struct {
 	Placement    string        `arg:"placementgroup" doc:"A placement group."`
 	Protected    *bool         `arg:"termination_protection" doc:"Have EC2 refuse to terminate the instance."`
 	Rest         *value.Dict   `arg:"**" doc:"Options that do not depend on the driver."`
-	_            fn.Lacks      `arg:"subnetname,securitygroupname,userdata_template,ssm_document,instance_id,min_instance,max_instance"`
+	_            fn.Lacks      `arg:"userdata_template,ssm_document,instance_id,min_instance,max_instance"`
 }
 
 // networkInterface is an item of network_interfaces.
@@ -44,6 +46,8 @@ type networkInterface struct {
 	ID              *string       `arg:"NetworkInterfaceId"`
 	Subnet          string        `arg:"SubnetId"`
 	Groups          fn.Names      `arg:"SecurityGroupId"`
+	SubnetName      string        `arg:"subnetname"`
+	GroupNames      []string      `arg:"securitygroupname"`
 	Description     *string       `arg:"Description"`
 	Name            string        `arg:"Name"`
 	Address         *string       `arg:"PrivateIpAddress"`
@@ -55,7 +59,7 @@ type networkInterface struct {
 	SourceDestCheck *bool         `arg:"SourceDestCheck"`
 	AssociateEIP    string        `arg:"associate_eip"`
 	AllocateEIP     bool          `arg:"allocate_new_eip"`
-	_               fn.Lacks      `arg:"allocate_new_eips,subnetname,securitygroupname"`
+	_               fn.Lacks      `arg:"allocate_new_eips"`
 }
 
 // privateAddress is an item of PrivateIpAddresses.

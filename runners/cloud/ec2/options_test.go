@@ -73,7 +73,6 @@ func TestWrongOptions(t *testing.T) {
 func TestWrongAccounts(t *testing.T) {
 	for options, want := range map[string]string{
 		"id: a":                          "both id and key",
-		"id: a, key: 'sdb://b/c'":        "lacks sdb://",
 		"endpoint: 'http://ec2.invalid'": "endpoint must be",
 		"service_url: ec2.invalid":       "service_url",
 	} {
