@@ -76,7 +76,7 @@ func (r *Reactor) ReloadRules(dir string, inForce []*rules.Rule) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	r.inspect(inForce)
-	for refused := false; ; {
+	for {
 		// The first turn catches an edit since the master read its configuration.
 		files, faults := config.LoadPartial(dir, "master")
 		read := map[string]string{}
@@ -91,10 +91,11 @@ func (r *Reactor) ReloadRules(dir string, inForce []*rules.Rule) {
 		case !maps.Equal(read, versions(files)): // they changed while they were read
 			read = nil
 		case err != nil:
-			refused = true
+			r.refusal.Store(&err)
 			r.report("natron/rules/refused", "the edited rules are not used, and the earlier ones stay in force", err)
-		case refused || !slices.EqualFunc(edited, inForce, sameRule):
-			refused, inForce = false, edited
+		case r.refusal.Load() != nil || !slices.EqualFunc(edited, inForce, sameRule):
+			r.refusal.Store(nil)
+			inForce = edited
 			r.Store.Go(func(tx *store.Tx) {
 				r.Configured = edited
 				r.index(tx)

@@ -72,11 +72,11 @@ func (r *Reactor) Status(tx *store.Tx) *value.List {
 	return list
 }
 
-// Failures returns a row for each failure of the latest reactions that have not been retried, the earliest first.
+// Failures returns a row for each failure of the latest reactions that are neither retried nor dismissed, the earliest first.
 func Failures(state *store.State, reactions int) *value.List {
 	var rows []any
 	for _, failed := range state.FailedReactions.Scan("", true) {
-		if failed.Retried != nil {
+		if !failed.IsOpen() {
 			continue
 		}
 		reactions--
@@ -102,9 +102,9 @@ func stamp(micros int64) string { return time.UnixMicro(micros).UTC().Format(tim
 // that failed, and it does not react now. A failure is retried once; if its retry failed too, that one is retried.
 func (r *Reactor) Retry(tx *store.Tx, asked wire.ReactionRetry) (uint64, error) {
 	id, request := asked.Reaction, asked.Request
-	failed := tx.FailedReactions.Get(store.SeqKey(id))
-	if failed == nil {
-		return 0, cmp.Or(tx.ReactionDamage(id), fmt.Errorf("there is no failed reaction %d", id))
+	failed, err := findFailure(tx.State, id)
+	if err != nil {
+		return 0, err
 	}
 	for retried := failed.Retried; retried != nil; retried = failed.Retried {
 		if retried.Request == request {
@@ -119,8 +119,8 @@ func (r *Reactor) Retry(tx *store.Tx, asked wire.ReactionRetry) (uint64, error) 
 		}
 	}
 	reaction := failed.Reaction
-	if pause := tx.RulePause(reaction.Match.Rule, keyOf(&reaction.Match)); pause != nil && pause.Mute {
-		return 0, fmt.Errorf("the rule %q is muted by %s; resume it first", pause.Rule, pause.User)
+	if err := checkRetry(tx.State, failed); err != nil {
+		return 0, err
 	}
 	// The trail starts anew, or a reaction that was cut off would be cut off again.
 	l := &ruleState{reactor: r, tx: tx, event: &reaction.Event, cause: record.Cause{Seq: reaction.Event.Seq, Root: reaction.Effect.Root}}
@@ -142,4 +142,16 @@ func (r *Reactor) Retry(tx *store.Tx, asked wire.ReactionRetry) (uint64, error) 
 	}
 	tx.Append(record.Cause{}, &record.ReactionRetried{Reaction: reaction.ID, As: l.reaction, Request: request, User: asked.User})
 	return l.reaction, nil
+}
+
+// checkRetry refuses a failure that was dismissed, or whose retry a mute would drop.
+func checkRetry(state *store.State, failed *store.FailedReaction) error {
+	if failed.Dismissed != nil {
+		return fmt.Errorf("the failed reaction %d was dismissed by %s", failed.Reaction.ID, failed.Dismissed.User)
+	}
+	match := &failed.Reaction.Match
+	if pause := state.RulePause(match.Rule, keyOf(match)); pause != nil && pause.Mute {
+		return fmt.Errorf("the rule %q is muted by %s; resume it first", pause.Rule, pause.User)
+	}
+	return nil
 }

@@ -46,6 +46,8 @@ type Reactor struct {
 
 	// current is the engine's set, for readers outside the writer's loop.
 	current atomic.Pointer[rules.Set]
+	// refusal is why the latest edit of the rules is not in force, or nil.
+	refusal atomic.Pointer[error]
 	workers workers
 	warned  sync.Map
 

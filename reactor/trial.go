@@ -40,11 +40,13 @@ func (e *Effects) Take() (calls []any) {
 // Trial tries rules on a simulated clock. It renders their reactions and dispatches none.
 type Trial struct {
 	// Failed is set once a rule or a reaction has failed.
-	Failed     bool
-	set        *rules.Set
-	simulation *rules.Simulation
-	tree       *Tree
-	effects    *Effects
+	Failed bool
+	// CheckTarget, if set, refuses a job for minions as a master would for the minions that it has.
+	CheckTarget func(wire.Spec) error
+	set         *rules.Set
+	simulation  *rules.Simulation
+	tree        *Tree
+	effects     *Effects
 }
 
 // NewTrial returns a trial in which nothing has happened. The site's templates report their calls to effects.
@@ -128,6 +130,9 @@ func (t *Trial) row(ctx context.Context, o rules.Outcome) *value.Dict {
 			}
 			if a.Err == nil { // a master finds this as it resolves the target
 				a.fail(target.CheckEventText(a.Spec.Target.V, a.Spec.TargetType))
+			}
+			if a.Err == nil && a.Spec.Kind == wire.Local && !o.Match.Shadow && t.CheckTarget != nil {
+				a.fail(t.CheckTarget(a.Spec))
 			}
 			if a.Err != nil {
 				faults = append(faults, a.Err.Error())

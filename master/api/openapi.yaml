@@ -634,7 +634,7 @@ paths:
   /reactions/failed:
     get:
       operationId: listFailedReactions
-      summary: List the failures of reactions that have not been retried, oldest first.
+      summary: List the failures of reactions that are neither retried nor dismissed, oldest first.
       parameters:
         - {$ref: '#/components/parameters/limit'}
       responses:
@@ -644,6 +644,22 @@ paths:
         '400': {$ref: '#/components/responses/BadRequest'}
         '401': {$ref: '#/components/responses/Unauthorized'}
         '403': {$ref: '#/components/responses/Forbidden'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /reactions/dismiss:
+    post:
+      operationId: dismissReactions
+      summary: Take failed reactions off the list without a retry. They stay in the log.
+      parameters:
+        - {name: reactions, in: query, description: "Up to 1,000 numbers with commas, or a list in the body.", schema: {type: string}}
+      responses:
+        '200':
+          description: How many of them were open.
+          content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: object, required: [dismissed], properties: {dismissed: {type: integer}}}}}}}
+        '400': {$ref: '#/components/responses/BadRequest'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '406': {$ref: '#/components/responses/NotAcceptable'}
+        '413': {$ref: '#/components/responses/TooLarge'}
         '503': {$ref: '#/components/responses/Unavailable'}
   /reactions/{id}/retry:
     post:

@@ -19,7 +19,7 @@ import (
 
 // routedRunners are those that have a route of their own, which netapi_enable_clients does not govern.
 const routedRunners = "orch.approve orch.deny orch.pause orch.resume orch.cancel orch.retry natron.pauses natron.pause natron.resume " +
-	"reactor.pause reactor.mute reactor.resume reactor.queue reactor.drop"
+	"reactor.pause reactor.mute reactor.resume reactor.queue reactor.drop reactor.dismiss"
 
 // consulted are the functions that commands call without a job. Any other needs one, so that its caller is on record.
 const consulted = "runner:reactor.queue wheel:key.list wheel:key.print wheel:key.finger wheel:key.kinds wheel:listener.list"

@@ -20,7 +20,7 @@ type route struct {
 
 // routes returns the whole table.
 func (s *Server) routes() []route {
-	return slices.Concat(s.saltRoutes(), signOnRoutes(), runRoutes(), pauseRoutes(), s.operationRoutes(), remoteRoutes(), consoleRoutes())
+	return slices.Concat(s.saltRoutes(), signOnRoutes(), runRoutes(), pauseRoutes(), ruleRoutes(), s.operationRoutes(), remoteRoutes(), consoleRoutes())
 }
 
 // saltRoutes are those of rest_cherrypy. As there, they refuse a caller who lacks a permission with 401, and not 403.

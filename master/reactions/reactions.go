@@ -9,6 +9,7 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/host/tasks"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/ledger/jobs"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/fileserver"
@@ -26,6 +27,7 @@ type Service struct {
 	reactor *reactor.Reactor
 	config  *config.Master
 	store   *store.Store
+	jobs    *jobs.Service
 	host    *runtime.Host
 	tasks   *tasks.Group
 	log     *slog.Logger
@@ -49,7 +51,7 @@ func New(master *runners.Master, stale bool, group *tasks.Group, log *slog.Logge
 		Tasks: group, Configured: configured, Site: site, Store: master.Store, Jobs: localjobs.NewDispatcher(master), Log: log,
 	}
 	master.Reactor = r
-	s := &Service{reactor: r, config: master.Config, store: master.Store, host: master.Host, tasks: group, log: log, stale: stale}
+	s := &Service{reactor: r, config: master.Config, store: master.Store, jobs: master.Jobs, host: master.Host, tasks: group, log: log, stale: stale}
 	site.Shadow = sync.OnceValues(func() (*reactor.Site, error) { return s.drySite(func(wire.Call) {}) })
 	return s, nil
 }

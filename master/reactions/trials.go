@@ -1,6 +1,7 @@
 package reactions
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -44,7 +45,26 @@ func (s *Service) Try(ctx context.Context, event wire.TrialEvent) (rows value.Bo
 		}
 	}
 	trial := reactor.NewTrial(s.trials.site, inForce.All(), &s.trials.effects)
-	return value.Box{V: trial.Alone(ctx, reactor.NewEvent(event.Tag, event.Data, event.Minion, time.Now()), grains)}, nil
+	trial.CheckTarget = s.checkTarget
+	outcomes := trial.Alone(ctx, reactor.NewEvent(event.Tag, event.Data, event.Minion, time.Now()), grains)
+	return value.Box{V: outcomes}, s.store.View(func(state *store.State) { markPaused(state, outcomes) })
+}
+
+func (s *Service) checkTarget(spec wire.Spec) (err error) {
+	s.jobs.Resolve(&spec)
+	stopped := s.store.View(func(state *store.State) { _, err = s.jobs.CheckedTargets(state, spec) })
+	return cmp.Or(stopped, err)
+}
+
+// markPaused gives a state to each row of a trial whose reaction a pause would hold, or a mute drop.
+func markPaused(state *store.State, outcomes *value.List) {
+	for _, item := range outcomes.Items {
+		row := item.(*value.Dict)
+		rule, key := row.Str("rule"), row.Str("key")
+		if pause := cmp.Or(state.RulePause(rule, key), state.MasterPause()); pause != nil && row.Get("matched") == true {
+			row.Set("state", pause.State())
+		}
+	}
 }
 
 // drySite returns a site that reads the master's own tree.

@@ -64,14 +64,8 @@ func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 	}
 	job.Spec.TargetType, job.Spec.TTL = cmp.Or(spec.TargetType, "glob"), cmp.Or(spec.TTL, wire.DefaultTTL)
 	job.Spec.Resolution = nil
-	minions, err := s.Targets(tx.State, spec)
+	minions, err := s.CheckedTargets(tx.State, spec)
 	if err != nil {
-		return nil, err
-	}
-	if len(minions) == 0 {
-		return nil, fmt.Errorf("the target %s %w", value.Show(spec.Target.V), ErrNoMatch)
-	}
-	if err := target.Max(spec.MaxTargets).Check(spec.Target.V, len(minions), "minions"); err != nil {
 		return nil, err
 	}
 	if spec.TargetType == "list" {
@@ -95,6 +89,18 @@ func (s *Service) Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error) {
 	job.Minions = minions
 	job.AtOnce, err = batch.Size(spec.Batch, len(minions))
 	return job, err
+}
+
+// CheckedTargets is Targets, but refuses a target that selects nobody, or more than the job's max_targets.
+func (s *Service) CheckedTargets(state *store.State, spec wire.Spec) ([]string, error) {
+	minions, err := s.Targets(state, spec)
+	if err != nil {
+		return nil, err
+	}
+	if len(minions) == 0 {
+		return nil, fmt.Errorf("the target %s %w", value.Show(spec.Target.V), ErrNoMatch)
+	}
+	return minions, target.Max(spec.MaxTargets).Check(spec.Target.V, len(minions), "minions")
 }
 
 // Start commits a job with the frame.

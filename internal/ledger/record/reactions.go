@@ -11,6 +11,7 @@ import (
 
 var reactionKinds = []func() Body{
 	kind[Match], kind[Reacted], kind[ReactionFailed], kind[ReactionRetried], kind[Window], kind[RuleChange], kind[Withdrawn], kind[Decided],
+	kind[ReactionDismissed],
 }
 
 // RuleKey names what one rule keeps for one value of its key.
@@ -92,6 +93,12 @@ type ReactionRetried struct {
 	User    string `cbor:"4,keyasint,omitempty"`
 }
 
+// ReactionDismissed says that a user has closed a failure without a retry.
+type ReactionDismissed struct {
+	Reaction uint64 `cbor:"1,keyasint"`
+	User     string `cbor:"2,keyasint,omitempty"`
+}
+
 // WindowTimes are the times of a window, in Unix microseconds.
 type WindowTimes struct {
 	// Fired is when a throttled rule last reacted.
@@ -157,13 +164,14 @@ func (c Cause) Recurs() bool {
 	return last > 0 && slices.Contains(c.Trail[:last], c.Trail[last])
 }
 
-func (*Match) Kind() string           { return "match" }
-func (*Withdrawn) Kind() string       { return "reaction.withdrawn" }
-func (*Reacted) Kind() string         { return "reacted" }
-func (*ReactionFailed) Kind() string  { return "reaction.failed" }
-func (*ReactionRetried) Kind() string { return "reaction.retried" }
-func (*Window) Kind() string          { return "window" }
-func (*RuleChange) Kind() string      { return "rule.change" }
+func (*Match) Kind() string             { return "match" }
+func (*Withdrawn) Kind() string         { return "reaction.withdrawn" }
+func (*Reacted) Kind() string           { return "reacted" }
+func (*ReactionFailed) Kind() string    { return "reaction.failed" }
+func (*ReactionRetried) Kind() string   { return "reaction.retried" }
+func (*ReactionDismissed) Kind() string { return "reaction.dismissed" }
+func (*Window) Kind() string            { return "window" }
+func (*RuleChange) Kind() string        { return "rule.change" }
 
 func (f *ReactionFailed) Tag() string {
 	return "natron/reaction/" + strconv.FormatUint(f.Reaction, 10) + "/failed"
@@ -179,4 +187,12 @@ func (r *ReactionRetried) Tag() string {
 
 func (r *ReactionRetried) Data(*Record) *value.Dict {
 	return value.NewDict("reaction", r.Reaction, "retry", r.As, "user", r.User)
+}
+
+func (d *ReactionDismissed) Tag() string {
+	return "natron/reaction/" + strconv.FormatUint(d.Reaction, 10) + "/dismissed"
+}
+
+func (d *ReactionDismissed) Data(*Record) *value.Dict {
+	return value.NewDict("reaction", d.Reaction, "user", d.User)
 }

@@ -59,8 +59,13 @@ func (t *EventArchive[T, P]) Get(key string) *T { return t.complete(t.rows.Get(k
 
 // Scan yields the rows whose keys have a prefix, in rising or falling order.
 func (t *EventArchive[T, P]) Scan(prefix string, falling bool) iter.Seq2[string, *T] {
+	return t.ScanAfter(prefix, "", falling)
+}
+
+// ScanAfter is Scan from behind a key, or from the beginning for "".
+func (t *EventArchive[T, P]) ScanAfter(prefix, after string, falling bool) iter.Seq2[string, *T] {
 	return func(yield func(string, *T) bool) {
-		for key, row := range t.rows.Scan(prefix, falling) {
+		for key, row := range t.rows.ScanAfter(prefix, after, falling) {
 			if !yield(key, t.complete(row)) {
 				return
 			}

@@ -66,11 +66,15 @@ type BusyReaction struct {
 
 // FailedReaction is a reaction with the parts of it that failed.
 type FailedReaction struct {
-	Reaction *Reaction                `cbor:"1,keyasint"`
-	Time     int64                    `cbor:"2,keyasint"`
-	Failures []*record.ReactionFailed `cbor:"3,keyasint"`
-	Retried  *record.ReactionRetried  `cbor:"4,keyasint,omitempty"`
+	Reaction  *Reaction                 `cbor:"1,keyasint"`
+	Time      int64                     `cbor:"2,keyasint"`
+	Failures  []*record.ReactionFailed  `cbor:"3,keyasint"`
+	Retried   *record.ReactionRetried   `cbor:"4,keyasint,omitempty"`
+	Dismissed *record.ReactionDismissed `cbor:"5,keyasint,omitempty"`
 }
+
+// IsOpen reports whether the failure is neither retried nor dismissed.
+func (f *FailedReaction) IsOpen() bool { return f.Retried == nil && f.Dismissed == nil }
 
 // HeldEvent is an event to which a rule may react later.
 type HeldEvent struct {
@@ -152,9 +156,9 @@ func (s *State) foldReactions(r *record.Record) {
 	case *record.ReactionFailed:
 		s.foldReactionFailed(r, body)
 	case *record.ReactionRetried:
-		failed := *s.FailedReactions.Get(SeqKey(body.Reaction))
-		failed.Retried = body
-		s.FailedReactions.put(SeqKey(body.Reaction), &failed)
+		s.changeFailure(body.Reaction, func(failed *FailedReaction) { failed.Retried = body })
+	case *record.ReactionDismissed:
+		s.changeFailure(body.Reaction, func(failed *FailedReaction) { failed.Dismissed = body })
 	case *record.Decided:
 		s.foldDecided(r, body)
 	case *record.Window:
@@ -173,6 +177,12 @@ func (s *State) foldReactions(r *record.Record) {
 	case *record.Expire:
 		s.expireReactions(body.Before)
 	}
+}
+
+func (s *State) changeFailure(reaction uint64, change func(*FailedReaction)) {
+	failed := *s.FailedReactions.Get(SeqKey(reaction))
+	change(&failed)
+	s.FailedReactions.put(SeqKey(reaction), &failed)
 }
 
 // ruleCounts returns a rule's row, for the caller to change.
