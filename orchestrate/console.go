@@ -2,12 +2,10 @@ package orchestrate
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/jobs"
-	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
@@ -15,29 +13,14 @@ import (
 
 // ShowStep returns one step of a run, and reads no other's result. Secrets are masked.
 func ShowStep(s *store.State, query wire.StepQuery) (wire.StepDetail, error) {
-	var steps []*record.Step
-	var head wire.RunView
-	run := s.Runs.Get(query.JID)
-	if run != nil {
-		steps = s.Steps(run)
-	} else if ended := s.EndedRuns.Get(query.JID); ended != nil {
-		run, steps, head = ended.Run, ended.Steps, headView(s, query.JID, s.RunHeads.Get(query.JID))
-	} else {
-		return wire.StepDetail{}, unknownRun(s, query.JID)
+	found, err := findStep(s, query)
+	if err != nil {
+		return wire.StepDetail{}, err
 	}
-	before := query.Position
-	for i := range run.Record.Plan {
-		if planned := &run.Record.Plan[i]; planned.Role != requisite.Probe {
-			before--
-			if before == -1 {
-				parsed := newParsedPlan(run.Record.Plan)
-				view := viewOf(s, parsed, i, steps, &head, false)
-				newDetails(s, parsed, run, steps).add(&view)
-				return stepDetail(s, view), nil
-			}
-		}
-	}
-	return wire.StepDetail{}, fmt.Errorf("the run %s has no step at position %d", query.JID, query.Position)
+	parsed := newParsedPlan(found.run.Record.Plan)
+	view := viewOf(s, parsed, found.index, found.steps, &found.head, false)
+	newDetails(s, parsed, found.run, found.steps).add(&view)
+	return stepDetail(s, view), nil
 }
 
 func stepDetail(s *store.State, view wire.StepView) wire.StepDetail {

@@ -26,7 +26,7 @@ func viewOf(s *store.State, parsed *parsedPlan, i int, steps []*record.Step, run
 	}
 	view.ItemCount = len(parent.Items.Items)
 	atWork, waitsFor := false, ""
-	for index, item := range parent.Items.Items {
+	for index := range parent.Items.Items {
 		child := steps[parent.FirstChild+index]
 		switch status := liveStatus(s, child); {
 		case status == record.Running:
@@ -38,17 +38,9 @@ func viewOf(s *store.State, parsed *parsedPlan, i int, steps []*record.Step, run
 		case status != record.NotStarted:
 			view.ItemsEnded++
 		}
-		if brief {
-			continue
+		if !brief {
+			view.Items = append(view.Items, childView(s, parsed, steps, i, index, run))
 		}
-		if child == nil {
-			child = &record.Step{Run: parent.Run, Index: parent.FirstChild + index, Child: &record.Child{Parent: i, Index: index, Item: value.Box{V: item}}}
-		}
-		shown := storedView(s, parsed, child, run)
-		if child.Started == 0 && parent.Result != nil && shown.Status == record.NotStarted {
-			shown.Status = string(requisite.Blocked)
-		}
-		view.Items = append(view.Items, shown)
 	}
 	if parent.FansOut() {
 		view.Status, view.WaitsFor = record.Waiting, waitsFor
@@ -59,12 +51,40 @@ func viewOf(s *store.State, parsed *parsedPlan, i int, steps []*record.Step, run
 	return view
 }
 
+// childView returns the view of a child of the step at position i, also of one that has not begun.
+func childView(s *store.State, parsed *parsedPlan, steps []*record.Step, i, index int, run *wire.RunView) wire.StepView {
+	parent := steps[i]
+	child := steps[parent.FirstChild+index]
+	if child == nil {
+		item := value.Box{V: parent.Items.Items[index]}
+		child = &record.Step{Run: parent.Run, Index: parent.FirstChild + index, Child: &record.Child{Parent: i, Index: index, Item: item}}
+	}
+	view := storedView(s, parsed, child, run)
+	view.Status = childStatus(s, parent, child, run)
+	return view
+}
+
+// childStatus returns how a child stands, which is nil if it has not begun.
+func childStatus(s *store.State, parent, child *record.Step, run *wire.RunView) string {
+	switch status := liveStatus(s, child); {
+	case status != record.NotStarted:
+		return status
+	case run.Status == record.Cancelled:
+		return record.Cancelled
+	case run.Ended != 0 || parent.Result != nil && (child == nil || child.Started == 0):
+		return string(requisite.Blocked)
+	}
+	return record.NotStarted
+}
+
+func maskedItem(item any) any { return value.Mask(wire.ConcealOptions(item)) }
+
 // storedView returns the view of a stored step, which may be a child.
 func storedView(s *store.State, parsed *parsedPlan, step *record.Step, run *wire.RunView) wire.StepView {
 	view := stepView(s, parsed, step.PlanIndex(), step, run, false)
 	if step.Child != nil {
 		view.Address, view.Index = parsed.addressOf(step), step.Index
-		view.Item = &wire.ItemView{Index: step.Child.Index, Value: value.Box{V: value.Mask(wire.ConcealOptions(step.Child.Item.V))}}
+		view.Item = &wire.ItemView{Index: step.Child.Index, Value: value.Box{V: maskedItem(step.Child.Item.V)}}
 	}
 	return view
 }

@@ -34,6 +34,7 @@ func consoleRoutes() []route {
 		{"GET /console/api/causes/{subject}", readsEvents, (*exchange).showCauses},
 		{"GET /console/api/runs/{jid}", readsJobs, (*exchange).outlineRun},
 		{"GET /console/api/runs/{jid}/steps/{position}", readsJobs, (*exchange).showStep},
+		{"GET /console/api/runs/{jid}/steps/{position}/items", readsJobs, (*exchange).listItems},
 		{"GET /console/api/jobs", readsJobs, (*exchange).searchJobs},
 		{"GET /console/api/jobs/{jid}", readsJobs, (*exchange).describeJob},
 		{"GET /console/api/jobs/{jid}/return", readsJobs, (*exchange).showReturn},

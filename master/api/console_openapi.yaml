@@ -263,6 +263,35 @@ paths:
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
         '404': {$ref: 'openapi.yaml#/components/responses/NotFound'}
         '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/runs/{jid}/steps/{position}/items:
+    get:
+      operationId: listItems
+      summary: Count the children of a step with for_each by status, and list up to 100. Needs @jobs.
+      parameters:
+        - {$ref: 'openapi.yaml#/components/parameters/jid'}
+        - {name: position, in: path, required: true, description: "The step's place in the run, from 0.", schema: {type: integer}}
+        - {name: status, in: query, description: "List only the children that have it.", schema: {type: string}}
+        - {name: skip, in: query, description: "How many of them to leave out at the start.", schema: {type: integer, minimum: 1}}
+        - {name: index, in: query, description: "Get only this child, from 0, with its result.", schema: {type: integer, minimum: 0}}
+      responses:
+        '200':
+          description: The counts of all children, and each listed one's index, status and item, as text of at most 201 characters. With index it is that child, in the shape of a step.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    properties:
+                      counts: {type: object, additionalProperties: {type: integer}}
+                      items: {type: array, items: {type: object, required: [index, item, status]}}
+        '400': {$ref: 'openapi.yaml#/components/responses/BadRequest'}
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '404': {$ref: 'openapi.yaml#/components/responses/NotFound'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
   /console/api/jobs/{jid}/outcomes:
     get:
       operationId: listOutcomes

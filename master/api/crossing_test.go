@@ -43,6 +43,7 @@ var admitted = map[string]string{
 	"GET /reactions/failed": "runner reactor", "POST /reactions/{id}/retry": "runner reactor",
 	"GET /console/api/position": "runner events", "GET /console/api/events/{seq}": "runner events", "GET /console/api/causes/{subject}": "runner events",
 	"GET /console/api/runs/{jid}": "runner jobs", "GET /console/api/runs/{jid}/steps/{position}": "runner jobs",
+	"GET /console/api/runs/{jid}/steps/{position}/items": "runner jobs",
 	"GET /console/api/jobs/{jid}/outcomes": "runner jobs", "GET /console/api/jobs/{jid}/returns/{id}": "runner jobs",
 	"GET /console/api/jobs": "runner jobs", "GET /console/api/jobs/{jid}": "runner jobs", "GET /console/api/jobs/{jid}/return": "runner jobs",
 	"GET /console/api/minions/{id}": "runner", "POST /console/api/minions/{id}/grains/refresh": "operator",

@@ -102,6 +102,8 @@ func Register(server *bus.Server, s *Services) {
 	bus.Handle(server, wire.ShowRun, bus.Commands, forAudience(s.Views.ShowRun))
 	bus.Handle(server, wire.OutlineRun, bus.Commands, forAudience(s.Views.OutlineRun))
 	bus.Handle(server, wire.ShowStep, bus.Commands, forAudience(s.Views.ShowStep))
+	bus.Handle(server, wire.ListItems, bus.Commands, forAudience(s.Views.ListItems))
+	bus.Handle(server, wire.ShowItem, bus.Commands, forAudience(s.Views.ShowItem))
 	bus.Handle(server, wire.JobOutcomes, bus.Commands, forAudience(s.Views.JobOutcomes))
 	bus.Handle(server, wire.JobReturn, bus.Commands, forAudience(s.Views.JobReturn))
 	bus.Handle(server, wire.ShowFleet, bus.Commands, forAudience(s.Views.ShowFleet))

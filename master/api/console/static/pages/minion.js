@@ -9,6 +9,7 @@ import { href } from "../lib/route.js";
 import { grainsView } from "../minion/grains.js";
 import { returned } from "../run/result.js";
 import { icon } from "../ui/icons.js";
+import { clipName } from "../ui/names.js";
 import { cardHead, facts } from "../ui/parts.js";
 import { live } from "../ui/states.js";
 import { since } from "../ui/times.js";
@@ -52,9 +53,9 @@ export function minionPage({ subject, signal, session: { may } }) {
       { class: "crumbs", "aria-label": "Path" },
       may.minions ? h("a", { href: href("minions") }, "Minions") : "Minions",
       icon("chevron"),
-      h("span", "", clip(id, 40)),
+      h("span", "", clipName(id, 40)),
     ),
-    h("header", "page-head", h("div", "run-title", h("h1", "", clip(id, 300)), presence), events),
+    h("header", "page-head", h("div", "run-title", h("h1", "", clipName(id, 300)), presence), events),
     may.minions ? about(id, presence, signal) : h("p", "faint", "Its kind, version and presence need the runner manage.present."),
     h("div", "columns", work, grains),
   );

@@ -111,7 +111,7 @@ class StepViews {
       this.#choose(position);
     };
     this.#wanted = run.steps[wanted] ? wanted : undefined;
-    this.#graph = new Graph(run.steps, open);
+    this.#graph = new Graph(run, signal, open);
     this.#timeline = new Timeline(signal, open);
     this.#panel = new StepPanel(run.jid, run.steps, signal, open);
     this.elements = [this.#graph.element, this.#timeline.element, this.#panel.element];

@@ -1,17 +1,27 @@
 // The graph of a run's steps, coloured by how each stands.
 
-import { h, redraw, set, svg } from "../lib/dom.js";
+import { fill, h, redraw, set, svg } from "../lib/dom.js";
 import { duration } from "../lib/format.js";
 import { iconButton } from "../ui/actions.js";
+import { leastLength, shortNamesAmong } from "../ui/names.js";
 import { cardHead } from "../ui/parts.js";
 import { look, mark } from "../ui/status.js";
-import { box, layOut } from "./layout.js";
+import { Children, hasChildren } from "./children.js";
+import { layOut, linksOf } from "./layout.js";
 import { activity } from "./steps.js";
+import { columnGap, margin } from "./wrap.js";
 
 /** @typedef {import("../lib/types.js").Step} Step */
 
-/** The smallest scale at which a graph opens, at which names can still be read, and the limits of zooming. */
-const [readable, smallest, largest] = [0.8, 0.05, 1.5];
+/** The limits of zooming. */
+const [smallest, largest] = [0.05, 1.5];
+/** With more steps than this, each has one line of text. */
+const mostInFull = 24;
+const [fullHeight, compactHeight] = [52, 28];
+/** The limits of a step's width. */
+const [narrowest, widest] = [184, 260];
+/** The width of a character of a name, and of what a step has beside its name. */
+const [characterWidth, nameMargin] = [7.5, 46];
 
 /** @type {Record<string, string>} */
 const edgeLabels = { require: "requires", order: "file order", reacts: "on changes", onfail: "on failure" };
@@ -24,31 +34,56 @@ function edgeClass(kind) {
   return /^(watch|onchanges|listen)/.test(kind) ? "reacts" : "require";
 }
 
+/**
+ * Returns the width of steps at which whole columns fill the room.
+ * @param {number} least
+ * @param {number} room
+ */
+function stepWidth(least, room) {
+  const usable = room - 2 * margin + columnGap;
+  const across = Math.max(1, Math.floor(usable / (least + columnGap)));
+  return Math.max(least, Math.min(widest, Math.floor(usable / across) - columnGap));
+}
+
 export class Graph {
-  #layout;
+  #steps;
+  #links;
+  #compact;
+  #nameOf;
   #nodes;
+  #children;
+  #layout = layOut([], [], 0);
+  /** What the layout was made for. */
+  #arranged = "";
   #scale = 1;
   #chosen = 0;
   #highlight = svg("path", { class: "edge chosen" });
-  #canvas = h("div", "graph-canvas");
+  #drawing = svg("svg", { "aria-hidden": "true" });
+  #legend = h("div", "legend");
+  #canvas = h("div", "graph-canvas", this.#drawing);
   #extent = h("div", "graph-extent", this.#canvas);
   #view = h("div", { class: "graph-view", role: "group", "aria-label": "Steps" }, this.#extent);
+  #whole = iconButton("fit", "Show the whole graph", () => this.#toggleWhole());
 
   /**
-   * @param {Step[]} steps with their requisites
+   * @param {import("../lib/types.js").Run} run whose steps have their requisites
+   * @param {AbortSignal} signal
    * @param {(position: number) => void} open
    */
-  constructor(steps, open) {
-    this.#layout = layOut(steps);
-    const { boxes, strokes, width, height } = this.#layout;
-    const byClass = [...Map.groupBy(strokes, (stroke) => edgeClass(stroke.kind))];
-    const edges = byClass.map(([name, own]) => svg("path", { class: `edge ${name}`, d: own.map((stroke) => stroke.path).join("") }));
-    this.#nodes = boxes.map(({ x, y }, position) => {
-      const node = h("button", { type: "button", tabindex: -1, title: steps[position].id, onclick: () => open(position) });
-      Object.assign(node.style, { left: `${x}px`, top: `${y - box.height / 2}px`, width: `${box.width}px`, height: `${box.height}px` });
-      return node;
+  constructor({ jid, steps }, signal, open) {
+    this.#steps = steps;
+    this.#links = linksOf(steps);
+    this.#compact = steps.length > mostInFull;
+    this.#nameOf = shortNamesAmong(steps.map((step) => step.address));
+    this.#children = new Children(jid, signal, (position) => this.#draw(position));
+    this.#nodes = steps.map((_, position) => {
+      const onclick = () => {
+        open(position);
+        this.#children.toggle(position);
+      };
+      return h("button", { type: "button", tabindex: -1, onclick });
     });
-    this.#canvas.append(svg("svg", { width, height, "aria-hidden": "true" }, ...edges, this.#highlight), ...this.#nodes);
+    this.#canvas.append(...this.#nodes);
     this.#view.addEventListener("keydown", (event) => {
       const to = this.#neighbour(event.key);
       if (to !== undefined && !event.altKey && !event.metaKey) {
@@ -58,46 +93,67 @@ export class Graph {
       }
     });
     this.#dragToPan();
-    const legend = byClass.map(([name]) =>
-      h("span", "", svg("svg", { width: 20, height: 8 }, svg("path", { class: `edge ${name}`, d: "M0 4h20" })), edgeLabels[name]),
-    );
+    set(this.#whole, { "aria-pressed": "false" });
     const tools = [
       iconButton("minus", "Zoom out", () => this.#zoom(this.#scale / 1.3)),
       iconButton("plus", "Zoom in", () => this.#zoom(this.#scale * 1.3)),
-      iconButton("fit", "Show the whole graph", () => this.#zoom(this.#fitting())),
+      this.#whole,
     ];
-    this.element = h("section", "card graph", cardHead("Steps", h("div", "legend", ...legend), ...tools), this.#view);
-    this.#view.style.height = `${height}px`;
+    this.element = h("section", "card graph", cardHead("Steps", this.#legend, ...tools), this.#view, this.#children.element);
+    this.element.addEventListener("keydown", (event) => {
+      if (event.key === "Escape" && this.#children.close()) {
+        this.#nodes[this.#chosen].focus();
+      }
+    });
+    addEventListener("resize", () => this.arrive(), { signal });
   }
 
-  /** Chooses the first scale, once the graph is on the page. */
+  /** Lays the graph out, once it is on the page, and again if its room or the size of a step has changed. */
   arrive() {
-    this.#zoom(Math.max(readable, this.#fitting()));
+    const room = this.#view.clientWidth;
+    const heights = this.#steps.map((step) => (this.#compact && !hasChildren(step) ? compactHeight : fullHeight));
+    const wanted = [room, heights].join();
+    if (room === 0 || wanted === this.#arranged) {
+      return;
+    }
+    this.#arranged = wanted;
+    const longest = this.#steps.reduce((most, step) => Math.max(most, leastLength(this.#nameOf(step.address))), 0);
+    const width = stepWidth(Math.max(narrowest, Math.min(widest, Math.ceil(longest * characterWidth) + nameMargin)), room);
+    const sizes = heights.map((height) => ({ width, height }));
+    this.#layout = layOut(this.#links, sizes, room);
+    for (const [position, { x, y, height }] of this.#layout.boxes.entries()) {
+      Object.assign(this.#nodes[position].style, {
+        left: `${x}px`,
+        top: `${y - height / 2}px`,
+        width: `${width}px`,
+        height: `${height}px`,
+      });
+    }
+    this.#drawEdges();
+    this.#view.style.height = `${this.#layout.height}px`;
+    this.#zoom(this.#scale);
+    this.choose(this.#chosen);
   }
 
   /** @param {Step[]} steps */
   show(steps) {
-    for (const [position, step] of steps.entries()) {
-      const node = this.#nodes[position];
-      const took = step.ended > step.started && duration(step.ended - step.started);
-      redraw(node, [step.status, activity(step), took], () => {
-        set(node, { class: `node ${look(step.status).tone}`, "data-status": step.status });
-        return [
-          mark(step.status),
-          h("strong", "", step.id),
-          h("small", "", h("span", "", activity(step)), took && h("span", "number", took)),
-        ];
-      });
+    this.#steps = steps;
+    this.#children.show(steps);
+    for (const position of steps.keys()) {
+      this.#draw(position);
     }
+    this.arrive();
   }
 
   /** @param {number} position */
   choose(position) {
+    if (position !== this.#chosen) {
+      this.#children.close();
+    }
     set(this.#nodes[this.#chosen], { tabindex: -1, "aria-current": false });
     set(this.#nodes[position], { tabindex: 0, "aria-current": "true" });
     this.#chosen = position;
-    const own = this.#layout.strokes.filter((stroke) => stroke.steps.includes(position));
-    set(this.#highlight, { d: own.map((stroke) => stroke.path).join("") });
+    this.#markLinked(position);
     const [node, view] = [this.#nodes[position].getBoundingClientRect(), this.#view.getBoundingClientRect()];
     if (node.left < view.left || node.right > view.right) {
       this.#view.scrollLeft += (node.left + node.right - view.left - view.right) / 2;
@@ -107,8 +163,58 @@ export class Graph {
     }
   }
 
-  #fitting() {
-    return Math.min(1, this.#view.offsetWidth / this.#layout.width, this.#view.offsetHeight / this.#layout.height);
+  /**
+   * Marks a step's edges, and the steps at their other ends, which an edge to a frame does not tell.
+   * @param {number} position
+   */
+  #markLinked(position) {
+    const own = this.#layout.strokes.filter((stroke) => stroke.blocks.includes(this.#layout.boxes[position].block));
+    set(this.#highlight, { d: own.map((stroke) => stroke.path).join("") });
+    const before = new Set(this.#links[position].map((link) => link.from));
+    for (const [other, node] of this.#nodes.entries()) {
+      node.toggleAttribute("data-linked", before.has(other) || this.#links[other].some((link) => link.from === position));
+    }
+  }
+
+  /** @param {number} position */
+  #draw(position) {
+    const [step, node] = [this.#steps[position], this.#nodes[position]];
+    const took = step.ended > step.started && duration(step.ended - step.started);
+    const folds = hasChildren(step);
+    set(node, { "aria-expanded": folds && String(this.#children.opened === position) });
+    redraw(node, [step.status, activity(step), took, folds && this.#children.counts(position)], () => {
+      set(node, { class: `node ${look(step.status).tone}`, "data-status": step.status });
+      const detail = folds ? this.#children.summary(position) : h("span", "", activity(step));
+      return [
+        mark(step.status),
+        h(this.#compact ? "span" : "strong", "node-name", this.#nameOf(step.address)),
+        (folds || !this.#compact) && h("small", "", detail, took && !folds && h("span", "number", took)),
+      ];
+    });
+  }
+
+  #drawEdges() {
+    const { strokes, frames, width, height } = this.#layout;
+    const byClass = [...Map.groupBy(strokes, (stroke) => edgeClass(stroke.kind))];
+    set(this.#drawing, { width, height });
+    fill(
+      this.#drawing,
+      ...frames.map((box) =>
+        svg("rect", { class: "frame", x: box.x, y: box.y - box.height / 2, width: box.width, height: box.height, rx: 12 }),
+      ),
+      ...byClass.map(([name, own]) => svg("path", { class: `edge ${name}`, d: own.map((stroke) => stroke.path).join("") })),
+      this.#highlight,
+    );
+    const sample = (/** @type {string} */ name) =>
+      svg("svg", { width: 20, height: 8 }, svg("path", { class: `edge ${name}`, d: "M0 4h20" }));
+    fill(this.#legend, ...byClass.map(([name]) => h("span", "", sample(name), edgeLabels[name])));
+  }
+
+  /** Lets the graph take all the height that it needs, at a size that can be read, or limits it again. */
+  #toggleWhole() {
+    set(this.#whole, { "aria-pressed": String(this.#view.classList.toggle("whole")) });
+    this.#zoom(1);
+    this.choose(this.#chosen);
   }
 
   /** @param {number} scale */
@@ -124,15 +230,22 @@ export class Graph {
   }
 
   /**
-   * Returns the nearest step in the direction of an arrow key.
+   * Returns the step that a key leads to: the nearest in an arrow's direction. Left and right go on in the next line.
    * @param {string} key
    */
   #neighbour(key) {
+    if (key === "Home" || key === "End") {
+      return key === "Home" ? 0 : this.#nodes.length - 1;
+    }
     const [dx, dy] = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[key] ?? [0, 0];
     const from = this.#layout.boxes[this.#chosen];
-    const ahead = this.#layout.boxes.filter(({ x, y }) => (dx ? (x - from.x) * dx > 0 : x === from.x && (y - from.y) * dy > 0));
-    ahead.sort((a, b) => Math.abs(a.x - from.x) - Math.abs(b.x - from.x) || Math.abs(a.y - from.y) - Math.abs(b.y - from.y));
-    return ahead.at(0)?.step;
+    const offsets = this.#layout.boxes.map(({ x, y, line }, step) => ({ step, x: x - from.x, y: y - from.y, line: line - from.line }));
+    if (dx) {
+      const ahead = offsets.filter(({ x, line }) => (line || x) * dx > 0);
+      return ahead.sort((a, b) => (a.line - b.line || a.x - b.x) * dx || Math.abs(a.y) - Math.abs(b.y)).at(0)?.step;
+    }
+    const ahead = offsets.filter(({ x, y, line }) => y * dy > 0 && (x === 0 || line !== 0));
+    return ahead.sort((a, b) => (a.line - b.line) * dy || Math.abs(a.x) - Math.abs(b.x) || (a.y - b.y) * dy).at(0)?.step;
   }
 
   #dragToPan() {

@@ -3,6 +3,7 @@
 import { h } from "../lib/dom.js";
 import { clip, duration, isMap, plural } from "../lib/format.js";
 import { dataTree, isFilled, longText } from "../ui/data.js";
+import { clipName, shortName } from "../ui/names.js";
 import { disclosure, paged } from "../ui/parts.js";
 import { mark } from "../ui/status.js";
 
@@ -56,7 +57,7 @@ function state([key, result], open) {
   const parts = key.split(joint);
   const summary = [
     mark(statusOf(result)),
-    h("strong", "", clip(parts[1], 200)),
+    h("strong", "", shortName(clipName(parts[1], 200))),
     h("span", "faint", clip(`${parts[0]}.${parts.at(-1)}`, 80)),
     typeof result.duration === "number" && h("span", "number faint last", duration(result.duration)),
   ];

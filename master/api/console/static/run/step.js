@@ -2,8 +2,9 @@
 
 import * as api from "../lib/api.js";
 import { fill, h, redraw } from "../lib/dom.js";
-import { clip, clock, isMap, preview } from "../lib/format.js";
+import { clock, isMap, preview } from "../lib/format.js";
 import { href } from "../lib/route.js";
+import { clipName } from "../ui/names.js";
 import { cardHead, disclosure, facts, paged } from "../ui/parts.js";
 import { live } from "../ui/states.js";
 import { badge } from "../ui/status.js";
@@ -82,7 +83,7 @@ export class StepPanel {
     const links = [...needs].map(([kind, own]) => [
       kind,
       paged(h("div", "links"), own, 8, ({ on }) =>
-        h("button", { class: "link", type: "button", onclick: () => this.#open(on) }, clip(this.#plan[on].id, 80)),
+        h("button", { class: "link", type: "button", onclick: () => this.#open(on) }, clipName(this.#plan[on].id, 80)),
       ),
     ]);
     const nested = step.runs.map((jid) => h("a", { class: "mono", href: href(`runs/${jid}`) }, jid));

@@ -4,6 +4,7 @@ import { now } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { duration } from "../lib/format.js";
 import { List } from "../ui/list.js";
+import { shortNamesAmong } from "../ui/names.js";
 import { cardHead, searchBox } from "../ui/parts.js";
 import { look, mark } from "../ui/status.js";
 import { timeScale } from "./scale.js";
@@ -21,6 +22,7 @@ export class Timeline {
   #entries = [];
   #scale = timeScale([], 0, 0);
   #end = 0;
+  #nameOf = shortNamesAmong([]);
   #axis = h("div", "track");
   #breaks = h("div", "track");
   #legend = h("div", "legend", h("span", "", h("i", "break"), "long wait, shortened"));
@@ -40,7 +42,7 @@ export class Timeline {
       key: (/** @type {Entry} */ entry) => entry.position,
       open: (entry) => open(entry.position),
       render: ({ step }) => [
-        h("span", "bar-name", mark(step.status), h("span", "", step.id)),
+        h("span", "bar-name", mark(step.status), this.#nameOf(step.address)),
         h("span", "track", step.started > 0 && h("i", `bar ${look(step.status).tone}`)),
         h("span", "bar-time number"),
       ],
@@ -53,6 +55,9 @@ export class Timeline {
 
   /** @param {import("../lib/types.js").Run} run */
   show({ steps, started: began, ended }) {
+    if (this.#entries.length === 0) {
+      this.#nameOf = shortNamesAmong(steps.map((step) => step.address));
+    }
     this.#entries = steps.map((step, position) => {
       const earlier = this.#entries[position];
       const same = earlier?.step.status === step.status && earlier.step.started === step.started && earlier.step.ended === step.ended;
@@ -73,7 +78,7 @@ export class Timeline {
 
   #filter() {
     const wanted = this.#search.input.value.trim().toLowerCase();
-    const found = this.#entries.filter(({ step }) => step.status === wanted || step.id.toLowerCase().includes(wanted));
+    const found = this.#entries.filter(({ step }) => step.status === wanted || step.address.toLowerCase().includes(wanted));
     this.#none.hidden = found.length > 0;
     this.#list.show(found);
   }
