@@ -3,6 +3,7 @@
 package console_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,20 +18,57 @@ import (
 // waitTimeout bounds a wait that is expected to end at once. No test depends on speed.
 const waitTimeout = 90 * time.Second
 
-// tab is a page in Chromium. Selectors are CSS, and a text picks the first visible match that holds it.
+// driver is what a tab needs of its browser.
+type driver interface {
+	navigate(url string) error
+	// text evaluates an expression that gives a string, or the promise of one.
+	text(expression string) (string, error)
+	clickAt(x, y float64) error
+	typeKeys(keys string) error
+}
+
+type chromium struct{ ctx context.Context }
+
+func (c chromium) do(steps ...chromedp.Action[chromedp.Void]) error {
+	ctx, cancel := context.WithTimeout(c.ctx, waitTimeout)
+	defer cancel()
+	return chromedp.Do(ctx, steps...)
+}
+
+func (c chromium) navigate(url string) error  { return c.do(chromedp.Navigate(url)) }
+func (c chromium) clickAt(x, y float64) error { return c.do(chromedp.MouseClickXY(x, y)) }
+func (c chromium) typeKeys(keys string) error { return c.do(chromedp.KeyEvent(keys)) }
+
+func (c chromium) text(expression string) (string, error) {
+	ctx, cancel := context.WithTimeout(c.ctx, waitTimeout)
+	defer cancel()
+	return chromedp.Run(ctx, chromedp.Evaluate[string](expression, chromedp.EvalAwaitPromise))
+}
+
+// tab is a page in a browser. Selectors are CSS, and a text picks the first visible match that holds it.
 type tab struct {
 	*site
+	// ctx is set in Chromium.
 	ctx context.Context
+	// other is set in another browser.
+	other driver
+}
+
+func (b *tab) browser() driver {
+	if b.other != nil {
+		return b.other
+	}
+	return chromium{b.ctx}
 }
 
 // openTab starts Chromium. The test fails if a page throws, or does something that the policy forbids.
-func openTab(s *site) *tab {
+func openTab(s *site, further ...chromedp.ExecAllocatorOption) *tab {
 	program, err := exec.LookPath("chromium")
 	s.must(err)
 	// As root, and only then, chromedp adds --no-sandbox.
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1400, 1000),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
-	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
+	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), append(options, further...)...)
 	ctx, stop := chromedp.NewContext(allocator)
 	var watcher sync.WaitGroup
 	s.Cleanup(func() { stop(); stopAllocator(); watcher.Wait() })
@@ -47,14 +85,12 @@ func openTab(s *site) *tab {
 			}
 		}
 	})
-	return &tab{s, ctx}
+	return &tab{site: s, ctx: ctx}
 }
 
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, waitTimeout)
-	defer cancel()
-	b.must(chromedp.Do(ctx, steps...))
+	b.must(chromium{b.ctx}.do(steps...))
 }
 
 // script returns the call of a JavaScript function with arguments.
@@ -66,18 +102,19 @@ func script(function string, args ...any) string {
 // evaluate waits until an expression gives something other than null or false, and returns that.
 func evaluate[T any](b *tab, expression string) T {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, waitTimeout)
-	defer cancel()
-	for {
-		result, err := chromedp.Run(ctx, chromedp.Evaluate[*T]("(async () => { const v = await ("+expression+"); return v === false ? null : v ?? null })()", chromedp.EvalAwaitPromise))
-		if err != nil {
-			page, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText")) // it only adds to the message
-			b.Fatalf("%s: %v\nThe page says:\n%.1500s", expression, err, page)
+	for deadline := time.Now().Add(waitTimeout); ; time.Sleep(30 * time.Millisecond) {
+		var result *T
+		text, err := b.browser().text("(async () => { const v = await (" + expression + "); return JSON.stringify(v === false ? null : v ?? null) })()")
+		if err == nil {
+			err = json.Unmarshal([]byte(text), &result)
 		}
-		if result != nil {
+		if err == nil && result != nil {
 			return *result
 		}
-		time.Sleep(30 * time.Millisecond)
+		if err != nil || time.Now().After(deadline) {
+			page, _ := b.browser().text("document.body.innerText") // it only adds to the message
+			b.Fatalf("%s: %v\nThe page says:\n%.1500s", expression, cmp.Or(err, context.DeadlineExceeded), page)
+		}
 	}
 }
 
@@ -102,14 +139,14 @@ func (b *tab) click(selector, text string) {
 		const r = e?.getBoundingClientRect(), at = r && [r.x + r.width / 2, r.y + r.height / 2];
 		return at && e.contains(document.elementFromPoint(...at)) && at;
 	})(`+script(findElement, selector, text)+")")
-	b.do(chromedp.MouseClickXY(middle[0], middle[1]))
+	b.must(b.browser().clickAt(middle[0], middle[1]))
 }
 
 // press moves the focus to an element, and types.
 func (b *tab) press(selector, text, keys string) {
 	b.Helper()
 	b.until(`((e) => (e?.focus(), e?.select?.(), e && document.activeElement === e))(` + script(findElement, selector, text) + ")")
-	b.do(chromedp.KeyEvent(keys))
+	b.must(b.browser().typeKeys(keys))
 }
 
 func (b *tab) count(selector string) int {
