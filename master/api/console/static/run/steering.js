@@ -1,8 +1,9 @@
 // What somebody can do to a run: the buttons at its head, and the approvals that it waits for.
 
 import * as api from "../lib/api.js";
+import { clipName } from "../ui/names.js";
 import { h } from "../lib/dom.js";
-import { clip, preview } from "../lib/format.js";
+import { preview } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { actionButton } from "../ui/actions.js";
 import { icon } from "../ui/icons.js";
@@ -100,7 +101,7 @@ export class Steering {
       const waited = h(
         "p",
         "",
-        h("code", "", clip(step.id, 200)),
+        h("code", "", clipName(step.id, 200)),
         own ? " has waited for approval for " : " began ",
         span(step.started, 0),
         !own && " ago",
