@@ -96,19 +96,27 @@ func Decode(data []byte) (*Frame, error) {
 		return nil, err
 	}
 	for data = data[headerSize:]; len(data) > 0; {
-		var e envelope
-		if data, err = wire.Decoding.UnmarshalFirst(data, &e); err != nil {
+		var r *Record
+		if r, data, err = decodeRecord(data); err != nil {
 			return nil, err
 		}
-		empty := kinds[e.Kind]
-		if empty == nil || e.Version > recordVersion {
-			return nil, fmt.Errorf("a record has the kind %q and version %d: %w", e.Kind, e.Version, ErrNewer)
-		}
-		r := &Record{Seq: f.Next(), Time: f.Time, Sender: e.Sender, User: e.User, Number: e.Number, Cause: e.Cause, Body: empty()}
-		if data, err = wire.Decoding.UnmarshalFirst(data, r.Body); err != nil {
-			return nil, err
-		}
+		r.Seq, r.Time = f.Next(), f.Time
 		f.Records = append(f.Records, r)
 	}
 	return f, nil
+}
+
+// decodeRecord returns the first record, without its seq and time, and what follows it.
+func decodeRecord(data []byte) (r *Record, rest []byte, err error) {
+	var e envelope
+	if data, err = wire.Decoding.UnmarshalFirst(data, &e); err != nil {
+		return nil, nil, err
+	}
+	empty := kinds[e.Kind]
+	if empty == nil || e.Version > recordVersion {
+		return nil, nil, fmt.Errorf("a record has the kind %q and version %d: %w", e.Kind, e.Version, ErrNewer)
+	}
+	r = &Record{Sender: e.Sender, User: e.User, Number: e.Number, Cause: e.Cause, Body: empty()}
+	rest, err = wire.Decoding.UnmarshalFirst(data, r.Body)
+	return r, rest, err
 }
