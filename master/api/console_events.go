@@ -16,17 +16,23 @@ func (x *exchange) showPosition() error {
 }
 
 func (x *exchange) showEvent() error {
-	missing := refuse(http.StatusNotFound, "there is no event %.40q; it may be past retention", x.r.PathValue("seq"))
 	seq, err := strconv.ParseUint(x.r.PathValue("seq"), 10, 64)
 	if err != nil || seq == 0 {
-		return missing
+		return refuse(http.StatusNotFound, "%.40q is not the number of an event", x.r.PathValue("seq"))
 	}
 	page, err := ask(x, wire.Follow, wire.Cursor{After: seq - 1, NoWait: true})
 	if err != nil {
 		return withStatus(http.StatusNotFound, err)
 	}
-	if len(page.Events) == 0 || page.Events[0].Seq != seq {
-		return missing
+	switch {
+	case page.Damaged:
+		return refuse(http.StatusNotFound, "record %d is damaged in the log", seq)
+	case page.Gap:
+		return refuse(http.StatusNotFound, "record %d is past retention", seq)
+	case seq > page.End:
+		return refuse(http.StatusNotFound, "the log ends at %d, before %d", page.End, seq)
+	case len(page.Events) == 0 || page.Events[0].Seq != seq:
+		return refuse(http.StatusNotFound, "record %d is no event", seq)
 	}
 	return x.answer(page.Events[0].Document(), nil)
 }

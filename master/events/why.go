@@ -29,7 +29,7 @@ func (s *Service) Why(ctx context.Context, subject string) ([]wire.Link, error) 
 	if err != nil {
 		return nil, err
 	}
-	tree := causeTree{bySeq: map[uint64]*causeNode{}, steps: map[record.Owner]*causeNode{}, runs: map[string]*record.Record{}}
+	tree := causeTree{subject: seq, folded: map[uint64]wire.Link{}, bySeq: map[uint64]*causeNode{}, steps: map[record.Owner]*causeNode{}, runs: map[string]*record.Record{}}
 	var chain []*record.Record
 	for cause := seq; cause != 0; cause = chain[len(chain)-1].Cause.Seq {
 		records, err := s.store.Read(ctx, cause-1)
@@ -119,6 +119,10 @@ func (n *causeNode) flatten(links []wire.Link, depth int) []wire.Link {
 }
 
 type causeTree struct {
+	// subject is the seq that was asked about.
+	subject uint64
+	// folded holds the lines of the events that are not shown so far.
+	folded map[uint64]wire.Link
 	// children says, by run, where the children of its steps with for_each are.
 	children map[string][]record.Children
 	root     causeNode
@@ -148,6 +152,7 @@ func (t *causeTree) parent(r *record.Record) *causeNode {
 }
 
 func (t *causeTree) add(r *record.Record) {
+	t.unfold(r)
 	parent := cmp.Or(t.parent(r), &t.root)
 	link := wire.Link{Seq: r.Seq, Time: r.Wall()}
 	switch body := r.Body.(type) {
@@ -157,7 +162,7 @@ func (t *causeTree) add(r *record.Record) {
 		if body.Reaction == r.Seq { // the rule could not decide, so no match names it
 			parent = parent.add(ruleLink(link, body.Rule, body.Item))
 		}
-		link.Kind, link.Text = "event", r.Tag()
+		link.Kind, link.Text, link.Fields = "event", r.Tag(), tagged(r)
 	case *record.Decided:
 		for _, d := range body.Decisions {
 			link.Kind, link.Text, link.Fields = "decision", d.Text(r.Offset), d.Fields(r.Offset)
@@ -166,31 +171,26 @@ func (t *causeTree) add(r *record.Record) {
 		return
 	case *record.Job:
 		link.Kind, link.Text = "job", body.JID+" "+string(body.Spec.Kind)+"."+body.Spec.Call.Fun
+		link.Fields = tagged(r, "jid", body.JID)
 		if body.Spec.Kind == wire.Local {
 			link.Text += " on " + value.Show(body.Spec.Target.V)
 		}
 		parent = cmp.Or(t.step(parent, r, body.Owner.Run, body.Owner.Step, record.Running), parent)
 	case *record.Return:
 		link.Kind, link.Text = "return", strings.TrimSpace(body.Return.Minion+" "+verdictText(&body.Return))
+		link.Fields = tagged(r, "jid", body.Return.JID, "minion", body.Return.Minion)
 	case *record.Run:
 		t.runs[body.JID] = r
-		link.Kind, link.Text = "run", strings.Join(body.Mods, ",")
+		link.Kind, link.Text, link.Fields = "run", strings.Join(body.Mods, ","), tagged(r, "jid", body.JID)
 	case *record.Step:
 		t.noteChildren(body)
-		t.bySeq[r.Seq] = cmp.Or(t.step(parent, r, body.Run, body.Index, body.Status()), parent)
+		t.fold(r, cmp.Or(t.step(parent, r, body.Run, body.Index, body.Status()), parent))
 		return
 	default:
-		link.Kind, link.Text = "event", r.Tag()
-		if link.Text == "" {
-			link.Kind = r.Body.Kind()
-		} else if r.Sender != "" {
-			link.Text += " from " + r.Sender
-		} else if source, ok := wire.SourceOfUser(r.User); ok && wire.IsSourceTag(r.Tag()) {
-			link.Text += " from the source " + source
-		}
+		link = plainLink(r)
 	}
 	if _, ends := r.Body.(*record.JobEnd); (ends || link.Text == "") && parent != &t.root {
-		t.bySeq[r.Seq] = parent // bookkeeping is not shown, but what follows from it is
+		t.fold(r, parent) // bookkeeping is not shown, but what follows from it is
 		return
 	}
 	t.bySeq[r.Seq] = parent.add(link)
@@ -215,7 +215,7 @@ func (t *causeTree) step(parent *causeNode, r *record.Record, jid string, index 
 		return t.child(r, key, status)
 	}
 	if t.steps[key] == nil {
-		t.steps[key] = parent.add(wire.Link{Seq: r.Seq, Time: r.Wall(), Kind: "step"})
+		t.steps[key] = parent.add(wire.Link{Seq: r.Seq, Time: r.Wall(), Kind: "step", Fields: value.NewDict("jid", jid)})
 	}
 	t.steps[key].Text = value.Str(value.Mask(run.Plan[index].Chunk.ID.V)) + " " + status
 	return t.steps[key]

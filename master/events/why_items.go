@@ -28,7 +28,7 @@ func (t *causeTree) child(r *record.Record, key record.Owner, status string) *ca
 			continue
 		}
 		if t.steps[key] == nil {
-			t.steps[key] = parent.add(wire.Link{Seq: r.Seq, Time: r.Wall(), Kind: "step"})
+			t.steps[key] = parent.add(wire.Link{Seq: r.Seq, Time: r.Wall(), Kind: "step", Fields: value.NewDict("jid", key.Run)})
 		}
 		id := t.runs[key.Run].Body.(*record.Run).Plan[children.Parent].Chunk.ID.V
 		t.steps[key].Text = fmt.Sprintf("%s/%d %s", value.Str(value.Mask(id)), key.Step-children.First, status)
