@@ -44,12 +44,13 @@ func TestSpeedFindsItsAnswers(t *testing.T) {
 		compareProducts(t.Context(), &out, []product{natron}, brief),
 		compareIntake(t.Context(), &out, natron, 10*time.Millisecond),
 		compareStores(t.Context(), &out, natron, 1000),
+		compareSearches(t.Context(), &out, natron, 1000, 100),
 	} {
 		if err != nil {
 			t.Error(err)
 		}
 	}
-	if rows := regexp.MustCompile(`(?m) [\d.]+%?$`).FindAllString(out.String(), -1); len(rows) != len(brief)+4 {
+	if rows := regexp.MustCompile(`(?m) [\d.]+%?$`).FindAllString(out.String(), -1); len(rows) != len(brief)+8 {
 		t.Errorf("%d rows have figures:\n%s", len(rows), &out)
 	}
 }

@@ -95,7 +95,7 @@ func workloadNames() (names []string) {
 	for _, w := range workloads {
 		names = append(names, w.name)
 	}
-	names = append(names, "intake", "stored")
+	names = append(names, "intake", "stored", "search")
 	for _, c := range connections {
 		names = append(names, c.name)
 	}
@@ -116,6 +116,9 @@ func speed(ctx context.Context, out io.Writer, products []product, names []strin
 	}
 	if err == nil && slices.Contains(names, "stored") {
 		err = compareStores(ctx, out, products[0], 100_000, 1_000_000)
+	}
+	if err == nil && slices.Contains(names, "search") {
+		err = compareSearches(ctx, out, products[0], 1_000_000, 100)
 	}
 	if chosen := slices.DeleteFunc(slices.Clone(connections), func(c connection) bool { return !slices.Contains(names, c.name) }); err == nil && len(chosen) > 0 {
 		err = compareConnections(ctx, out, products[0], chosen, 300_000)
