@@ -10,18 +10,21 @@ const pauseBeforeAgain = 1000;
  * Follows the events that pass a filter. After a break it goes on where it was, so none is missed or given twice. It
  * rejects once the signal ends, or the master refuses.
  * @param {{tag: string, where: string}} filter
- * @param {number} lookBack how many records before the log's end to begin
  * @param {AbortSignal} signal
- * @param {{arrived: (arrivals: Arrival[]) => void, connected: (up: boolean) => void}} listener
+ * @param {{began: (after: number) => void, arrived: (arrivals: Arrival[]) => void, connected: (up: boolean) => void}} listener
+ *   began is told the seq after which the stream begins, and again if a restored master has a shorter log
  */
-export async function follow(filter, lookBack, signal, listener) {
+export async function follow(filter, signal, listener) {
   /** @type {number | undefined} */
   let after;
   for (;;) {
     try {
       // This also tells a login that has ended from one that may not read events, which the stream refuses alike.
       const end = await position(signal);
-      after = after === undefined || after > end ? Math.max(0, end - lookBack) : after;
+      if (after === undefined || after > end) {
+        after = end;
+        listener.began(end);
+      }
       const response = await send("events", { query: { ...filter, after }, signal });
       listener.connected(true);
       for await (const messages of messagesOf(response)) {
