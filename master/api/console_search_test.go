@@ -81,7 +81,7 @@ func TestTheEndOfAJobHasItsOwnLineWhenItMatters(t *testing.T) {
 		s := startSite(t, config, []string{"web1"}, "note.sls", "{}")
 		spec := wire.Spec{Kind: wire.Local, Target: value.Box{V: "web1"}, TargetType: "glob", Call: wire.Call{Fun: "test.ping"}}
 		jid := must(s.bus.Run(t.Context(), spec))[0].JID
-		end := must(bus.Call(t.Context(), s.bus.Client, wire.Follow, wire.Cursor{Tag: "natron/job/*/end"})).Events[0]
+		end := must(bus.Call(t.Context(), s.bus.Client, wire.Follow, wire.Cursor{Tag: "natron/job/" + jid + "/end"})).Events[0]
 		links := must(bus.Call(t.Context(), s.bus.Client, wire.Why, fmt.Sprint(end.Seq)))
 		if len(links) < 2 || links[0].Kind != "job" || links[1].Seq != end.Seq || links[1].Text != end.Tag || links[1].Depth != 1 {
 			t.Errorf("the end's tree is %+v", links)
