@@ -48,7 +48,7 @@ func (b *tab) seeStep(id, status string) {
 func watchApproveAndRetry(b *tab) {
 	b.see(".stream-status", "Live")
 	b.press(".search input", "", "shop/"+kb.Enter)
-	b.see(".state", "No recent event matches")
+	b.see(".state", "No stored event matches")
 	b.send("shop/release", "note", markup, "dir", b.tree, markup, int64(1<<53+1))
 	b.click(".stream .row", "<img src=x")
 	b.see(".drawer .data-text", markup)
@@ -145,7 +145,7 @@ func floodWithEvents(b *tab) {
 		b.must(b.Sender().Send(b.Context(), events...))
 	}
 	b.visit("#/events?tag=flood/*")
-	b.see(".state", "No recent event matches")
+	b.see(".state", "No stored event matches")
 	b.until(`(() => {
 		window.work = {made: 0, read: 0, most: 0};
 		const {parse} = JSON, make = document.createElement.bind(document);

@@ -138,6 +138,9 @@ export const resumeMaster = ({ version }, drop) => ask("resume", { body: { drop,
 /** @type {(signal: AbortSignal) => Promise<number>} */
 export const position = (signal) => ask("console/api/position", { signal });
 
+/** @type {(query: import("./search.js").Filter & {before?: number, limit: number}, signal: AbortSignal) => Promise<T.Found>} */
+export const searchEvents = (query, signal) => ask("console/api/events/search", { query, signal });
+
 /** @type {(seq: string, signal: AbortSignal) => Promise<T.Logged>} */
 export const event = (seq, signal) => ask(path`console/api/events/${seq}`, { signal });
 

@@ -16,8 +16,10 @@
 /** @typedef {Record<"reactions" | "runs" | "scheduled_jobs" | "thorium_actions", number>} Held */
 /** @typedef {{version: string, user: string, reason: string, since: string, held: Held}} MasterPause */
 
-/** @typedef {{seq: number, tag: string, time: string, data: Record<string, any>, sender?: string}} Logged */
-/** @typedef {{seq: number, time: number, kind: string, text: string, depth: number}} Link */
+/** @typedef {{seq: number, tag: string, time: string, data: Record<string, any>, sender?: string, user?: string}} Logged */
+/** @typedef {{events: Logged[], reached: string | null} & Record<"first" | "next" | "end" | "damaged", number>} Found */
+/** @typedef {Partial<Record<"tag" | "jid" | "rule" | "reason" | "key" | "user" | "until" | "detail", string>>} LinkTexts */
+/** @typedef {{seq: number, time: number, kind: string, text: string, depth: number, item?: number, items?: number, by?: number} & LinkTexts} Link */
 
 /** @typedef {{jid: string, status: string, mods: string[], user: string, test: boolean, started: number, ended: number}} RunHead */
 /** @typedef {RunHead & {version: string, saltenv: string, lock: string, notes: string[], steps: Step[]}} Run */
