@@ -30,6 +30,7 @@ func consoleRoutes() []route {
 		{"GET /console/{path...}", anyone, (*exchange).consoleFile},
 		{"GET /console/api/session", signedIn, (*exchange).showSession},
 		{"GET /console/api/position", readsEvents, (*exchange).showPosition},
+		{"GET /console/api/events/search", readsEvents, (*exchange).searchEvents},
 		{"GET /console/api/events/{seq}", readsEvents, (*exchange).showEvent},
 		{"GET /console/api/causes/{subject}", readsEvents, (*exchange).showCauses},
 		{"GET /console/api/runs/{jid}", readsJobs, (*exchange).outlineRun},

@@ -61,6 +61,41 @@ paths:
         '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
         '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/events/search:
+    get:
+      operationId: searchEvents
+      summary: Look through stored events, newest first, for about a quarter of a second. Needs @events.
+      parameters:
+        - {name: tag, in: query, description: "A glob.", schema: {type: string}}
+        - {name: where, in: query, description: "A condition, as for the stream.", schema: {type: string}}
+        - {name: since, in: query, description: "The time of the oldest events that are wanted.", schema: {type: string, format: date-time}}
+        - {name: until, in: query, description: "The time of the newest.", schema: {type: string, format: date-time}}
+        - {name: before, in: query, description: "The next of the answer that this request continues.", schema: {type: integer}}
+        - {name: limit, in: query, description: "The most events, up to 1,000. An answer also ends at 1 MiB.", schema: {type: integer, default: 100}}
+      responses:
+        '200':
+          description: What was found in the records from next to end. The search is over when next is first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    required: [events, first, next, end, reached, damaged]
+                    additionalProperties: false
+                    properties:
+                      events: {type: array, description: "Each as the stream has it.", items: {type: object, required: [seq, tag, data, time]}}
+                      first: {type: integer, description: "The seq at which the time range, or all that is kept, begins."}
+                      next: {type: integer}
+                      end: {type: integer}
+                      reached: {$ref: 'openapi.yaml#/components/schemas/Time'}
+                      damaged: {type: integer, description: "How many of the records could not be read."}
+        '400': {$ref: 'openapi.yaml#/components/responses/BadRequest'}
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
   /console/api/events/{seq}:
     get:
       operationId: showEvent
@@ -119,6 +154,9 @@ paths:
                         kind: {type: string}
                         text: {type: string}
                         depth: {type: integer}
+                        tag: {type: string, description: "Set if the record is an event."}
+                        jid: {type: string, description: "The job of a job or a return, or the run of a run or a step."}
+                        minion: {type: string}
                         rule: {type: string}
                         reason: {type: string, description: "Why the rule of a decision does not act."}
                         key: {type: string}

@@ -85,6 +85,7 @@ func Register(server *bus.Server, s *Services) {
 	bus.Handle(server, wire.Consult, bus.Commands, forAudience(s.Submit.Consult))
 
 	bus.Handle(server, wire.Follow, bus.Commands|bus.Anywhere, forAudience(s.Events.Follow))
+	bus.Handle(server, wire.SearchEvents, bus.Commands|bus.Anywhere, forAudience(s.Events.Search))
 	bus.Handle(server, wire.Remember, bus.Commands|bus.WaitForLeader, forAudience(s.Events.Remember))
 	bus.Handle(server, wire.Forget, bus.Commands, forAudience(s.Events.Forget))
 	bus.Handle(server, wire.Bookmarks, bus.Commands, forAudience(s.Events.Bookmarks))
