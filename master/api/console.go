@@ -89,7 +89,7 @@ func (x *exchange) showSession() error {
 		"events", x.holdsAlso(readsEvents), "runs", jobs, "approvals", jobs, "jobs", jobs, "rules", x.holdsAlso(readsRules),
 		"minions", x.holdsAlso(readsMinions), "connections", x.holdsAlso(readsMetrics),
 		"read_grains", x.holdsAlso(readsGrains), "read_keys", x.holdsAlso(readsKeys),
-		"try_event", x.holdsAlso(triesEvents), "retry_reaction", runner("reactor.retry"),
+		"try_event", x.holdsAlso(triesEvents), "retry_reaction", runner("reactor.retry"), "dismiss_failure", runner("reactor.dismiss"),
 		"read_pauses", runner("natron.pauses"), "pause_all", runner("natron.pause"), "resume_all", runner("natron.resume"),
 		"pause_rule", runner("reactor.pause"), "mute_rule", runner("reactor.mute"), "resume_rule", runner("reactor.resume"),
 		"read_queue", runner("reactor.queue"), "drop_queued", runner("reactor.drop"))

@@ -432,6 +432,114 @@ paths:
         '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
         '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/rules/problems:
+    get:
+      operationId: listRuleProblems
+      summary: Say what is wrong now with an edit of the rules, and with the files of those in force. Needs the runner reactor.list.
+      responses:
+        '200':
+          description: Each has a count, and the first 100 causes.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    required: [refused, broken]
+                    additionalProperties: false
+                    properties:
+                      refused: {type: object, properties: {count: {type: integer}, causes: {type: array, items: {type: object, required: [file, line, cause]}}}}
+                      broken: {type: object, properties: {count: {type: integer}, causes: {type: array, items: {type: object, required: [file, line, cause]}}}}
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/rules/failures:
+    get:
+      operationId: searchFailures
+      summary: Search the failed reactions that are neither retried nor dismissed. Needs the runner reactor.list.
+      parameters:
+        - {name: rule, in: query, schema: {type: string}}
+        - {name: text, in: query, description: "A part of the rule, tag, file or cause.", schema: {type: string}}
+        - {name: before, in: query, description: "The next of the page before.", schema: {type: integer}}
+        - {name: limit, in: query, schema: {type: integer, default: 100, maximum: 200}}
+      responses:
+        '200':
+          description: A page, the latest first. It is short if the search has taken a second.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    required: [rows, next]
+                    additionalProperties: false
+                    properties:
+                      rows: {type: array, items: {type: object, required: [reaction, rule, in_force, tag, seq, item, time, parts, causes]}}
+                      next: {type: integer, description: "Where the next page begins, or 0 at the end."}
+        '400': {$ref: 'openapi.yaml#/components/responses/BadRequest'}
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/rules/failures/{reaction}/retry:
+    get:
+      operationId: showRetry
+      summary: Say how the retry of a failed reaction stands. Needs the runner reactor.list.
+      parameters:
+        - {name: reaction, in: path, required: true, schema: {type: integer}}
+      responses:
+        '200':
+          description: The new reaction, which is 0 if the rule decided against one.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    required: [retry, status, causes]
+                    additionalProperties: false
+                    properties:
+                      retry: {type: integer}
+                      status: {type: string, enum: [waiting, held, failed, ended]}
+                      causes: {type: array, items: {type: object, required: [file, line, cause]}}
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '404': {$ref: 'openapi.yaml#/components/responses/NotFound'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/rules/decisions:
+    get:
+      operationId: searchDecisions
+      summary: Search the log for a rule's decisions not to react. Needs the runner reactor.list.
+      parameters:
+        - {name: rule, in: query, required: true, schema: {type: string}}
+        - {name: reason, in: query, schema: {type: string}}
+        - {name: before, in: query, description: "The next of the page before.", schema: {type: integer}}
+        - {name: limit, in: query, schema: {type: integer, default: 100, maximum: 200}}
+      responses:
+        '200':
+          description: A page, the latest first. It is short if the search has taken a second. A row has the seq and tag of its event if that is kept.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    required: [rows, next]
+                    additionalProperties: false
+                    properties:
+                      rows: {type: array, items: {type: object, required: [rule, reason, time]}}
+                      next: {type: integer, description: "Where the next page begins, or 0 at the end."}
+        '400': {$ref: 'openapi.yaml#/components/responses/BadRequest'}
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
   /console/api/trials:
     post:
       operationId: tryEvent
@@ -473,6 +581,7 @@ paths:
                         items: {type: integer, description: "How many items the row stands for."}
                         shadow: {type: boolean}
                         delay: {type: number}
+                        state: {type: string, enum: [paused, muted], description: "Set if the reaction would be held or dropped."}
                         errors: {type: array, items: {type: string}}
                         warnings: {type: array, items: {type: string}}
                         effects: {type: array, items: {type: object}}

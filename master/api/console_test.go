@@ -55,6 +55,7 @@ func TestConsoleRoutesKeepToTheirPermissionsAndTheirOpenAPIFile(t *testing.T) {
 		{"/backends", everyone, "", 200}, {"/session", everyone, "", 200},
 		{"/runs/", "jobs", "", 200}, {"/jobs", "jobs", "", 200},
 		{"/position", "events", "", 200}, {"/events/", "events", "", 200}, {"/causes/", "events", "", 200},
+		{"/rules/decisions", "reactor", "", 400}, {"/rules/failures/", "reactor", "", 404},
 		{"/rules", "reactor", "", 200}, {"/trials", "reactor", `{"tag": "hello"}`, 200},
 		{"/grains/refresh", "minions web", "{}", 200},
 		{"/grains", "minions cache", "", 200}, {"/minions", "manage", "", 200}, {"/keys/", "key", `{"pub": "another"}`, 409},

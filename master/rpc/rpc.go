@@ -97,6 +97,10 @@ func Register(server *bus.Server, s *Services) {
 	bus.Handle(server, wire.RuleRetry, bus.Commands, forAudience(s.Reactions.Retry))
 	bus.Handle(server, wire.RuleFailures, bus.Commands, forAudience(s.Reactions.Failures))
 	bus.Handle(server, wire.RuleGrains, bus.Commands, forAudience(s.Reactions.Grains))
+	bus.Handle(server, wire.RuleProblems, bus.Commands, forAudience(s.Reactions.Problems))
+	bus.Handle(server, wire.SearchFailures, bus.Commands, forAudience(s.Reactions.SearchFailures))
+	bus.Handle(server, wire.RetryOutcome, bus.Commands, forAudience(s.Reactions.RetryOutcome))
+	bus.Handle(server, wire.SearchDecisions, bus.Commands, forAudience(s.Reactions.SearchDecisions))
 	bus.Handle(server, wire.TryEvent, bus.Commands, forAudience(s.Reactions.Try))
 
 	bus.Handle(server, wire.ListRuns, bus.Commands, forAudience(s.Views.ListRuns))

@@ -108,16 +108,19 @@ func denyAndCancel(b *tab) {
 
 func fixARule(b *tab) {
 	b.visit("#/rules")
-	b.see(".state", "Nothing has failed")
+	b.see(".state", "No open failures")
 	b.send("build/done")
 	b.see(".failures .place", "on-build.sls:3")
 	b.press("[name=data]", "", "build: {host: <blink>}")
 	b.press("[name=tag]", "", "build/done"+kb.Enter)
-	b.see(".reaction", "local.test.echo on <blink>")
+	b.see(".verdict .callout", "<blink>")
 	b.checkInert()
+	b.press("[name=data]", "", "build: {host: web1}")
+	b.press("[name=tag]", "", "build/done"+kb.Enter)
+	b.see(".reaction", "local.test.echo on web1")
 	b.must(os.WriteFile(filepath.Join(b.tree, "on-build.sls"), []byte("tell: {local.test.ping: [{tgt: web1}]}"), 0o600))
 	b.press(".failures button", "Retry", kb.Enter)
-	b.see(".state", "Nothing has failed")
+	b.see(".state", "No open failures")
 }
 
 func acceptAKey(b *tab) {

@@ -3,6 +3,7 @@
 import * as api from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { current, href } from "./lib/route.js";
+import { connectionsPage } from "./pages/connections.js";
 import { eventsPage } from "./pages/events.js";
 import { jobPage } from "./pages/job.js";
 import { jobsPage } from "./pages/jobs.js";
@@ -22,6 +23,7 @@ const pages = {
   events: eventsPage,
   runs: (visit) => (visit.subject ? runPage(visit) : runsPage(visit)),
   rules: rulesPage,
+  connections: connectionsPage,
   jobs: (visit) => (visit.subject ? jobPage(visit) : jobsPage(visit)),
   minions: (visit) => (visit.subject ? minionPage(visit) : minionsPage(visit)),
 };

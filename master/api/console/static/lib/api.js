@@ -84,7 +84,7 @@ export async function send(path, { query = {}, body, signal }) {
  * @param {Request} [request]
  * @returns {Promise<any>}
  */
-async function ask(path, request = {}) {
+export async function ask(path, request = {}) {
   const signal = AbortSignal.any([AbortSignal.timeout(requestTimeout), ...(request.signal ? [request.signal] : [])]);
   try {
     const text = await (await send(path, { ...request, signal })).text();
@@ -107,7 +107,7 @@ async function ask(path, request = {}) {
  * @param {TemplateStringsArray} parts
  * @param {(string | number)[]} values
  */
-const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
+export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
 
 /** @param {string | null} stamp */
 const timeOf = (stamp) => (stamp ? Date.parse(stamp) : 0);
@@ -173,12 +173,6 @@ export const outcomes = (jid, have, signal) => ask(path`console/api/jobs/${jid}/
 
 /** @type {(jid: string, minion: string, signal: AbortSignal) => Promise<{return: unknown, retcode: number, verdict: string}>} */
 export const verdict = (jid, minion, signal) => ask(path`console/api/jobs/${jid}/returns/${minion}`, { signal });
-
-/** @type {(signal: AbortSignal) => Promise<T.Rule[]>} */
-export const rules = (signal) => ask("console/api/rules", { signal });
-
-/** @type {(limit: number, signal: AbortSignal) => Promise<T.Failure[]>} */
-export const failures = (limit, signal) => ask("reactions/failed", { query: { limit }, signal });
 
 /** @type {(id: number) => Promise<number>} */
 export const retryReaction = async (id) => (await ask(path`reactions/${id}/retry`, { query: { exact: "true" }, body: {} })).retry;

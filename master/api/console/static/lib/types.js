@@ -3,7 +3,7 @@
 /** @typedef {"approve" | "deny" | "pause" | "resume" | "cancel" | "retry"} Verb */
 
 /** @typedef {"read_grains" | "read_keys" | "accept_key" | "reject_key"} MinionPermission */
-/** @typedef {"retry_reaction" | "try_event" | "pause_rule" | "mute_rule" | "resume_rule" | "read_queue" | "drop_queued"} RulePermission */
+/** @typedef {"retry_reaction" | "dismiss_failure" | "try_event" | "pause_rule" | "mute_rule" | "resume_rule" | "read_queue" | "drop_queued"} RulePermission */
 /** @typedef {"read_pauses" | "pause_all" | "resume_all"} StopPermission */
 
 /**
@@ -46,7 +46,6 @@
 /** @typedef {Step & {comment: unknown, changes: unknown, warnings?: unknown, minion_job: string}} StepDetail */
 
 /** @typedef {{rule: string, tags: string[], react: string[]} & Record<"fired" | "failed" | "waiting" | "running" | "lag", number>} Rule */
-/** @typedef {{reaction: number, rule: string, file: string, line: number, cause: string, tag: string, seq: number, time: string}} Failure */
 /** @typedef {{type: string, fun: string, tgt?: unknown, file: string, arg: unknown, kwarg: unknown}} Reaction */
 
 /**
@@ -54,6 +53,7 @@
  * @property {number} [item]
  * @property {number} [items]
  * @property {boolean} [shadow]
+ * @property {"paused" | "muted"} [state]
  * @property {string} rule
  * @property {Reaction[]} reactions
  * @property {string} [why]

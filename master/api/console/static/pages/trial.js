@@ -68,7 +68,7 @@ function report(rows) {
 }
 
 /** @param {TrialRow} row */
-function verdict({ rule, item, items, shadow, why, delay, reactions, errors = [], warnings = [], effects = [] }) {
+function verdict({ rule, item, items, shadow, state, why, delay, reactions, errors = [], warnings = [], effects = [] }) {
   let [status, words] = ["ok", delay ? `reacts after ${duration(delay * 1000)}` : "reacts"];
   if (errors.length) {
     [status, words] = ["failed", reactions.length ? "fails in part" : "fails"];
@@ -76,6 +76,8 @@ function verdict({ rule, item, items, shadow, why, delay, reactions, errors = []
     [status, words] = ["skipped", "does not react"];
   } else if (!reactions.length) {
     [status, words] = ["skipped", "matches, and its files ask for nothing"];
+  } else if (state) {
+    [status, words] = state === "muted" ? ["skipped", "is muted, and would drop this"] : ["paused", "is paused, and would hold this"];
   }
   if (shadow) words += ", as a shadow that dispatches nothing";
   if (item) words = `item ${item} ${words}`;
