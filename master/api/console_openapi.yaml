@@ -44,6 +44,17 @@ paths:
         '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
         '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/pause:
+    get:
+      operationId: showMasterPause
+      summary: Say whether the master is paused. Any signed-in user may ask.
+      responses:
+        '200':
+          description: The master's own pause as /pauses lists it, or null.
+          content: {application/json: {schema: {type: object, required: [return], properties: {return: {type: object, nullable: true}}}}}
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
   /console/api/position:
     get:
       operationId: showPosition

@@ -28,7 +28,7 @@ var admitted = map[string]string{
 	"GET /console/{path...}": everyone,
 	"GET /login/methods":     everyone, "GET /login/oidc": everyone, "GET /login/oidc/callback": everyone, "POST /login/oidc/token": everyone,
 	"POST /cli/{method}": anyValid, // each method has a permission of its own, which remote_test.go crosses
-	"POST /logout":       anyValid, "GET /console/api/session": anyValid,
+	"POST /logout":       anyValid, "GET /console/api/session": anyValid, "GET /console/api/pause": anyValid,
 	"POST /{$}": byClient, "POST /run": byClient,
 	"GET /minions": "operator", "GET /minions/{id}": "operator", "POST /minions": "operator",
 	"GET /jobs": "runner jobs", "GET /jobs/{jid}": "runner jobs", "GET /runs": "runner jobs", "GET /runs/{jid}": "runner jobs",

@@ -13,6 +13,7 @@ import (
 func pauseRoutes() []route {
 	return []route{
 		{"GET /pauses", runsCommands(pauseCommand("natron.pauses")), (*exchange).readPauses},
+		{"GET /console/api/pause", signedIn, (*exchange).showMasterPause},
 		{"POST /pause", runsCommands(pauseCommand("natron.pause")), (*exchange).changePause},
 		{"POST /resume", runsCommands(pauseCommand("natron.resume")), (*exchange).changePause},
 		{"POST /rules/{name}/pause", runsCommands(pauseCommand("reactor.pause")), (*exchange).changePause},

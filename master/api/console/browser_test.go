@@ -130,22 +130,31 @@ func (b *tab) see(selector, text string) {
 	b.until(script(findElement, selector, text))
 }
 
-// click presses the mouse on an element, once nothing covers it.
+// isSettled asks whether an element has stood long enough to take a press. The page that sign-on leads to has no such rule.
+const isSettled = `async (e, by) => !document.querySelector("script[type=module]") || (await import(new URL("ui/stray-clicks.js", location))).isSettled(e, by)`
+
+// click brings the mouse from elsewhere and presses it on an element, once that has settled and nothing covers it.
 func (b *tab) click(selector, text string) {
 	b.Helper()
 	middle := evaluate[[2]float64](b, `(async (e) => {
 		e?.scrollIntoView({block: "nearest"});
 		await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
 		const r = e?.getBoundingClientRect(), at = r && [r.x + r.width / 2, r.y + r.height / 2];
-		return at && e.contains(document.elementFromPoint(...at)) && at;
+		dispatchEvent(new PointerEvent("pointermove", {clientX: -100, clientY: -100}));
+		return at && e.contains(document.elementFromPoint(...at)) && await (`+isSettled+`)(e, "pointer") && at;
 	})(`+script(findElement, selector, text)+")")
 	b.must(b.browser().clickAt(middle[0], middle[1]))
 }
 
-// press moves the focus to an element, and types.
+// press moves the focus to an element as Tab would, and types once that has settled.
 func (b *tab) press(selector, text, keys string) {
 	b.Helper()
-	b.until(`((e) => (e?.focus(), e?.select?.(), e && document.activeElement === e))(` + script(findElement, selector, text) + ")")
+	evaluate[bool](b, `(async (e) => {
+		dispatchEvent(new KeyboardEvent("keydown", {key: "Tab"}));
+		e?.focus();
+		e?.select?.();
+		return e && await (`+isSettled+`)(e, "key") && document.activeElement === e;
+	})(`+script(findElement, selector, text)+")")
 	b.must(b.browser().typeKeys(keys))
 }
 

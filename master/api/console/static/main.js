@@ -35,6 +35,9 @@ const offeredTo = (session) => sectionNames.filter((name) => pages[name] && sess
 let signedIn;
 let visit = new AbortController();
 
+/** Tells the console's other tabs, which share the cookie, that somebody has signed in or out. */
+const otherTabs = new BroadcastChannel(location.pathname);
+
 /** Takes the token out of a link that signs in, and out of the address bar and the tab's history. */
 function takeToken() {
   const [, token] = /^#token=(\w+)$/.exec(location.hash) ?? [];
@@ -77,17 +80,30 @@ function leavePage() {
   document.querySelector("dialog")?.close();
 }
 
+function leaveSession() {
+  signedIn?.shell.close();
+  signedIn = undefined;
+  api.expectUser("");
+  leavePage();
+}
+
 async function enter() {
-  const session = await api.session();
+  enterAs(await api.session());
+  otherTabs.postMessage({});
+}
+
+/** @param {import("./lib/types.js").Session} session */
+function enterAs(session) {
+  leaveSession();
+  api.expectUser(session.user);
   signedIn = { session, shell: new Shell(session, offeredTo(session), signOut) };
   showPage();
 }
 
 /** @param {string} notice */
 async function askForLogin(notice) {
-  signedIn = undefined;
+  leaveSession();
   api.useToken("");
-  leavePage();
   document.title = "Sign in · Natron";
   fill(document.body);
   try {
@@ -103,16 +119,40 @@ function showFailure(error) {
 }
 
 function signOut() {
+  const user = signedIn?.session.user;
   api.logout().then(
-    () => askForLogin(""),
+    () => {
+      otherTabs.postMessage({ signedOut: user });
+      askForLogin("");
+    },
     (error) => signedIn && notify("bad", explain(error)),
   );
 }
 
+/** Finds out who is signed in now, and follows that. If the master does not answer, the next request that it refuses leads here. */
+async function followLogin() {
+  const before = signedIn;
+  // This request alone is for whoever is signed in.
+  api.expectUser("");
+  const asked = api.session();
+  api.expectUser(before?.session.user ?? "");
+  const session = await asked.catch((error) => (error instanceof api.Refusal && error.status === 401 ? null : undefined));
+  if (session === undefined || signedIn !== before || session?.user === before?.session.user) {
+    return;
+  }
+  if (!session) {
+    await askForLogin("Your login has ended. Sign in again to go on.");
+    return;
+  }
+  enterAs(session);
+  if (before) {
+    notify("wait", `${session.user} has signed in in another tab, so this one is no longer ${before.session.user}'s.`);
+  }
+}
+
 async function start() {
   const linked = takeToken();
-  signedIn = undefined;
-  leavePage();
+  leaveSession();
   try {
     await enter();
   } catch (error) {
@@ -134,7 +174,11 @@ function focusSearch(event) {
   }
 }
 
-api.link.addEventListener("signedout", () => signedIn && askForLogin("Your login has ended. Sign in again to go on."));
+api.link.addEventListener("signedout", () => signedIn && followLogin());
+// An API token outlives its sign-out, so the master cannot be asked about that.
+otherTabs.addEventListener("message", ({ data }) =>
+  signedIn && signedIn.session.user === data.signedOut ? askForLogin("You have signed out in another tab.") : followLogin(),
+);
 addEventListener("hashchange", () => (location.hash.startsWith("#token=") ? start() : showPage()));
 addEventListener("keydown", focusSearch);
 setInterval(tick, 500);

@@ -78,7 +78,7 @@ export class Steering {
    */
   #button(verb, version, step) {
     const act = () => api.steer(this.jid, verb, { step, if_version: version }).then(() => words[verb].done);
-    return actionButton({ ...words[verb], subject: step, allowed: this.session.may[verb], act, after: this.after });
+    return actionButton({ ...words[verb], subject: step, version, allowed: this.session.may[verb], act, after: this.after });
   }
 
   /** @param {Run} run */

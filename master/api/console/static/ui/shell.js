@@ -1,10 +1,11 @@
-// The frame around every page: the bar at the top, and the notice that the master is away.
+// The frame around every page: the bar at the top, and the banners that the master is away or paused.
 
 import { link } from "../lib/api.js";
 import { fill, h, set } from "../lib/dom.js";
 import { href } from "../lib/route.js";
-import { iconButton, notices } from "./actions.js";
+import { clearNotices, iconButton, notices } from "./actions.js";
 import { icon } from "./icons.js";
+import { stopSwitch } from "./stop-switch.js";
 import { themeButton } from "./theme.js";
 
 export const sections = /** @type {const} */ ({
@@ -32,13 +33,16 @@ link.addEventListener("unreachable", () => {
 export class Shell {
   #main = h("main", { tabindex: -1 });
   #tabs;
+  #open = new AbortController();
 
   /**
    * @param {import("../lib/types.js").Session} session
    * @param {Section[]} offered the sections that the bar leads to
    * @param {() => void} signOut
    */
-  constructor({ user, master }, offered, signOut) {
+  constructor(session, offered, signOut) {
+    const { user, master } = session;
+    const stop = stopSwitch(session, this.#open.signal);
     this.#tabs = new Map(offered.map((name) => [name, h("a", { href: href(name) }, icon(name), h("span", "", sections[name]))]));
     const bar = h(
       "header",
@@ -52,10 +56,16 @@ export class Shell {
       ),
       h("nav", { "aria-label": "Pages" }, ...this.#tabs.values()),
       h("span", "who", user, h("span", "faint", ` on ${master}`)),
+      stop.place,
       themeButton(),
       iconButton("leave", `Sign out ${user}`, signOut),
     );
-    fill(document.body, bar, away, this.#main, notices);
+    fill(document.body, bar, away, stop.banner, this.#main, notices);
+  }
+
+  close() {
+    this.#open.abort();
+    clearNotices();
   }
 
   /**
@@ -67,6 +77,7 @@ export class Shell {
       set(tab, { "aria-current": name === section && "page" });
     }
     document.title = section ? `${sections[section]} · Natron` : "Natron";
+    clearNotices();
     const arriving = !this.#main.firstChild;
     fill(this.#main, page);
     this.#main.scrollTop = 0;
