@@ -30,26 +30,41 @@ type RunListArgs struct {
 	User   string `arg:"user,keyword" doc:"Only runs of a user who matches this glob."`
 	Key    string `arg:"key,keyword" doc:"Only runs whose rule had this key, or one that matches it as a glob."`
 	Since  string `arg:"since,keyword" doc:"Only runs that began within so long (2h, 7d), or from this time on."`
+	Until  string `arg:"until,keyword" doc:"Only runs that began more than so long ago, or before this time."`
+	Before string `arg:"before,keyword" doc:"Only runs that are older than the one with this id."`
 	Limit  int    `arg:"limit,keyword" doc:"Only the newest so many."`
 }
 
 // Filter checks the arguments, and returns what they select.
 func (a RunListArgs) Filter() (wire.RunFilter, error) {
-	filter := wire.RunFilter{Status: a.Status, SLS: a.SLS, User: a.User, Key: a.Key, Limit: a.Limit}
+	filter := wire.RunFilter{Status: a.Status, SLS: a.SLS, User: a.User, Key: a.Key, Before: a.Before, Limit: a.Limit}
 	if a.Status != "" && !slices.Contains(RunStatuses, a.Status) {
 		return filter, fmt.Errorf("the status is %.40q, want one of %s", a.Status, strings.Join(RunStatuses, ", "))
 	}
 	if a.Limit < 0 {
 		return filter, fmt.Errorf("the limit is %d, want a number from 0", a.Limit)
 	}
-	if a.Since != "" {
-		since, err := ParseAgoOrTime(a.Since)
-		if err != nil {
-			return filter, fmt.Errorf("since is %.40q, %w", a.Since, err)
-		}
-		filter.Since = since.UnixMicro()
+	if strings.Trim(a.Before, "0123456789") != "" {
+		return filter, fmt.Errorf("before is %.40q, want the id of a run", a.Before)
 	}
-	return filter, nil
+	var err error
+	if filter.Since, err = timeLimit("since", a.Since); err != nil {
+		return filter, err
+	}
+	filter.Until, err = timeLimit("until", a.Until)
+	return filter, err
+}
+
+// timeLimit reads one end of a period as Unix microseconds, which are 0 only for "".
+func timeLimit(name, text string) (int64, error) {
+	if text == "" {
+		return 0, nil
+	}
+	limit, err := ParseAgoOrTime(text)
+	if err != nil {
+		return 0, fmt.Errorf("%s is %.40q, %w", name, text, err)
+	}
+	return max(limit.UnixMicro(), 1), nil
 }
 
 func orchList(_ context.Context, env *Env, a RunListArgs) (*value.List, error) {

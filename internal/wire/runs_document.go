@@ -11,7 +11,7 @@ func stampOrNone(micros int64) any {
 
 // Summary returns a run without its steps, as programs read it.
 func (run RunView) Summary() *value.Dict {
-	return value.NewDict("jid", run.JID, "status", run.Status, "mods", run.Mods, "user", run.User, "test", run.Test,
+	return value.NewDict("jid", run.JID, "status", run.Status, "cancelling", run.Cancelling, "mods", run.Mods, "user", run.User, "test", run.Test,
 		"started", stampOrNone(run.Began), "ended", stampOrNone(run.Ended),
 		"rule", textOrNone(run.Rule), "key", textOrNone(run.Key), "parent", textOrNone(run.Parent))
 }
@@ -67,8 +67,17 @@ func (run RunView) Document() *value.Dict {
 	whole := run.Summary()
 	whole.Update(value.NewDict("saltenv", run.Env, "lock", run.Lock, "notes", run.Notes, "job", run.Job, "version", run.Version,
 		"url", textOrNone(run.URL), "pillar", run.Pillar.Clone(), "wait", run.Wait.document(),
-		"steps", stepsDocument(run.Steps), "earlier_attempts", earlier))
+		"steps", stepsDocument(run.Steps), "earlier_attempts", earlier, "history", historyDocument(run.History)))
 	return whole
+}
+
+func historyDocument(commands []CommandView) *value.List {
+	history := value.NewList()
+	for _, command := range commands {
+		history.Items = append(history.Items, value.NewDict("action", command.Action, "user", command.User, "time", Stamp(command.Time),
+			"step", textOrNone(command.Step), "comment", command.Comment, "with_master", command.WithMaster))
+	}
+	return history
 }
 
 func stepsDocument(views []StepView) *value.List {

@@ -8,6 +8,34 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
+// mostRunsOfPage bounds the limit of a search.
+const mostRunsOfPage = 500
+
+func (x *exchange) searchRuns() error {
+	filter, err := x.runFilter()
+	if err != nil {
+		return err
+	}
+	if filter.Limit < 1 || filter.Limit > mostRunsOfPage {
+		return refuse(http.StatusBadRequest, "the limit is %d, want a number from 1 to %d", filter.Limit, mostRunsOfPage)
+	}
+	page, err := ask(x, wire.SearchRuns, filter)
+	found := value.NewDict("runs", wire.Summaries(page.Runs), "next", page.Next, "reached", nil)
+	if page.Next != "" {
+		found.Set("reached", wire.Stamp(page.Reached))
+	}
+	return x.answer(found, err)
+}
+
+func (x *exchange) listApprovals() error {
+	waiting, err := ask(x, wire.ListApprovals, wire.Nothing{})
+	runs := value.NewList()
+	for _, run := range waiting.Runs {
+		runs.Items = append(runs.Items, run.Document())
+	}
+	return x.answer(value.NewDict("runs", runs, "total", waiting.Total), err)
+}
+
 // outlineRun gives a run without its steps' results, which may be many megabytes.
 func (x *exchange) outlineRun() error {
 	var run wire.RunView
@@ -42,7 +70,7 @@ func (x *exchange) listOutcomes() error {
 	for _, outcome := range outcomes.Next {
 		next.Items = append(next.Items, value.NewDict("minion", outcome.Minion, "status", outcome.Status))
 	}
-	return x.answer(value.NewDict("targets", outcomes.Targets, "next", next, "more", outcomes.More), err)
+	return x.answer(value.NewDict("targets", outcomes.Targets, "next", next, "more", outcomes.More, "running", value.Strings(outcomes.Running)), err)
 }
 
 func (x *exchange) showReturn() error {

@@ -16,15 +16,26 @@ import (
 // listed is how many runs or reactions a list has, unless the request says otherwise.
 const listed = 100
 
-func (x *exchange) listRuns() (err error) {
+// runFilter returns the runs that the query asks for.
+func (x *exchange) runFilter() (filter wire.RunFilter, err error) {
 	query := x.r.URL.Query()
-	asked := runners.RunListArgs{Status: query.Get("status"), SLS: query.Get("sls"), User: query.Get("user"), Key: query.Get("key"), Since: query.Get("since")}
-	if asked.Limit, err = x.number("limit", listed); err != nil {
-		return err
+	asked := runners.RunListArgs{
+		Status: query.Get("status"), SLS: query.Get("sls"), User: query.Get("user"), Key: query.Get("key"),
+		Since: query.Get("since"), Until: query.Get("until"), Before: query.Get("before"),
 	}
-	filter, err := asked.Filter()
+	if asked.Limit, err = x.number("limit", listed); err != nil {
+		return filter, err
+	}
+	if filter, err = asked.Filter(); err != nil {
+		return filter, refuse(http.StatusBadRequest, "%v", err)
+	}
+	return filter, nil
+}
+
+func (x *exchange) listRuns() error {
+	filter, err := x.runFilter()
 	if err != nil {
-		return refuse(http.StatusBadRequest, "%v", err)
+		return err
 	}
 	runs, err := ask(x, wire.ListRuns, filter)
 	if err != nil {

@@ -57,6 +57,8 @@ func (a *app) orchList() *cobra.Command {
 	flags.StringVar(&asked.User, "user", "", "only runs of a user who matches this `glob`")
 	flags.StringVar(&asked.Key, "key", "", "only runs whose rule had a key that matches this `glob`")
 	flags.StringVar(&asked.Since, "since", "", "only runs that began within so long (2h, 7d), or from a `time` on")
+	flags.StringVar(&asked.Until, "until", "", "only runs that began more than so long ago, or before a `time`")
+	flags.StringVar(&asked.Before, "before", "", "only runs that are older than the one with this `id`")
 	flags.IntVar(&asked.Limit, "limit", 0, "only the newest so many")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		filter, err := asked.Filter()
