@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/natronhq/natron/internal/lang/value"
@@ -64,7 +65,7 @@ func neverStarted(why string) string { return "The job never started: " + why + 
 func NotReached(ret *wire.Return) bool {
 	text, _ := value.String(ret.Value.V)
 	return ret.Verdict == wire.Expired && slices.ContainsFunc([]string{whyHalted, whyReactionCancelled, whyRunCancelled, whyStepStopped},
-		func(why string) bool { return text == neverStarted(why) })
+		func(why string) bool { return strings.HasSuffix(text, neverStarted(why)) })
 }
 
 // GiveUp ends a job for a target that has no verdict: as expired if it cannot have the job, and else as lost.
