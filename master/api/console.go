@@ -33,6 +33,8 @@ func consoleRoutes() []route {
 		{"GET /console/api/events/search", readsEvents, (*exchange).searchEvents},
 		{"GET /console/api/events/{seq}", readsEvents, (*exchange).showEvent},
 		{"GET /console/api/causes/{subject}", readsEvents, (*exchange).showCauses},
+		{"GET /console/api/runs/search", readsJobs, (*exchange).searchRuns},
+		{"GET /console/api/runs/approvals", readsJobs, (*exchange).listApprovals},
 		{"GET /console/api/runs/{jid}", readsJobs, (*exchange).outlineRun},
 		{"GET /console/api/runs/{jid}/steps/{position}", readsJobs, (*exchange).showStep},
 		{"GET /console/api/runs/{jid}/steps/{position}/items", readsJobs, (*exchange).listItems},

@@ -182,6 +182,54 @@ paths:
         '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
         '404': {$ref: 'openapi.yaml#/components/responses/NotFound'}
         '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/runs/search:
+    get:
+      operationId: searchRuns
+      summary: Get a page of runs, newest first. It takes the parameters of GET /runs, with a limit up to 500. Needs @jobs.
+      responses:
+        '200':
+          description: What half a second of searching has found.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    required: [runs, next, reached]
+                    additionalProperties: false
+                    properties:
+                      runs: {type: array, items: {$ref: 'openapi.yaml#/components/schemas/Run'}}
+                      next: {type: string, description: "The parameter before of the next page. It is empty after the last."}
+                      reached: {$ref: 'openapi.yaml#/components/schemas/Time'}
+        '400': {$ref: 'openapi.yaml#/components/responses/BadRequest'}
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
+  /console/api/runs/approvals:
+    get:
+      operationId: listApprovals
+      summary: Get the steps that wait for approval. Needs @jobs.
+      responses:
+        '200':
+          description: Up to 500 steps, by run, the oldest run first. A run has no other steps here.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [return]
+                properties:
+                  return:
+                    type: object
+                    required: [runs, total]
+                    additionalProperties: false
+                    properties:
+                      runs: {type: array, items: {$ref: 'openapi.yaml#/components/schemas/Run'}}
+                      total: {type: integer, description: How many steps wait.}
+        '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}
+        '403': {$ref: 'openapi.yaml#/components/responses/Forbidden'}
+        '503': {$ref: 'openapi.yaml#/components/responses/Unavailable'}
   /console/api/runs/{jid}:
     get:
       operationId: outlineRun
@@ -359,10 +407,11 @@ paths:
                 properties:
                   return:
                     type: object
-                    required: [targets, next, more]
+                    required: [targets, next, more, running]
                     additionalProperties: false
                     properties:
                       targets: {type: array, items: {type: string}}
+                      running: {type: array, items: {type: string}, description: The targets that have the job and have not answered.}
                       next:
                         type: array
                         items:
@@ -371,7 +420,7 @@ paths:
                           additionalProperties: false
                           properties:
                             minion: {type: string}
-                            status: {type: string, enum: [ok, changed, would-change, failed, expired, lost, interrupted]}
+                            status: {type: string, enum: [ok, changed, would-change, failed, not-reached, expired, lost, interrupted]}
                       more: {type: boolean}
         '400': {$ref: 'openapi.yaml#/components/responses/BadRequest'}
         '401': {$ref: 'openapi.yaml#/components/responses/Unauthorized'}

@@ -349,6 +349,8 @@ paths:
         - {name: user, in: query, description: "A glob of their user.", schema: {type: string}}
         - {name: key, in: query, description: "A glob of their rule's key.", schema: {type: string}}
         - {name: since, in: query, description: "A time, or how long ago, from which they began.", schema: {type: string}}
+        - {name: until, in: query, description: "A time, or how long ago, before which they began.", schema: {type: string}}
+        - {name: before, in: query, description: "The id of a run. Only older ones are listed, so a page's last id gives the next page.", schema: {type: string}}
         - {$ref: '#/components/parameters/limit'}
       responses:
         '200':
@@ -930,6 +932,19 @@ components:
         test: {type: boolean}
         started: {$ref: '#/components/schemas/Time'}
         ended: {$ref: '#/components/schemas/Time'}
+        cancelling: {type: boolean, description: "True from a cancel to the run's end. The status says meanwhile what its last steps do."}
+        history:
+          type: array
+          description: The latest 200 commands that it has taken, oldest first.
+          items:
+            type: object
+            properties:
+              action: {type: string, enum: [approve, deny, pause, resume, cancel, retry, deadline]}
+              user: {type: string}
+              time: {$ref: '#/components/schemas/Time'}
+              step: {type: string, nullable: true, description: The address of the step that was approved or denied.}
+              comment: {type: string}
+              with_master: {type: boolean, description: "It was the whole master that was paused or resumed."}
         rule: {type: string, nullable: true, description: The rule whose reaction began it or its parent.}
         key: {type: string, nullable: true, description: The value of that rule's key.}
         parent: {type: string, nullable: true, description: The run that nests it.}

@@ -104,6 +104,8 @@ func Register(server *bus.Server, s *Services) {
 	bus.Handle(server, wire.TryEvent, bus.Commands, forAudience(s.Reactions.Try))
 
 	bus.Handle(server, wire.ListRuns, bus.Commands, forAudience(s.Views.ListRuns))
+	bus.Handle(server, wire.SearchRuns, bus.Commands, forAudience(s.Views.SearchRuns))
+	bus.Handle(server, wire.ListApprovals, bus.Commands, forAudience(s.Views.ListApprovals))
 	bus.Handle(server, wire.ShowRun, bus.Commands, forAudience(s.Views.ShowRun))
 	bus.Handle(server, wire.OutlineRun, bus.Commands, forAudience(s.Views.OutlineRun))
 	bus.Handle(server, wire.ShowStep, bus.Commands, forAudience(s.Views.ShowStep))

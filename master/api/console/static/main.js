@@ -3,6 +3,7 @@
 import * as api from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { current, href } from "./lib/route.js";
+import { approvalsPage } from "./pages/approvals.js";
 import { connectionsPage } from "./pages/connections.js";
 import { eventsPage } from "./pages/events.js";
 import { jobPage } from "./pages/job.js";
@@ -22,6 +23,7 @@ import { tick } from "./ui/times.js";
 const pages = {
   events: eventsPage,
   runs: (visit) => (visit.subject ? runPage(visit) : runsPage(visit)),
+  approvals: approvalsPage,
   rules: rulesPage,
   connections: connectionsPage,
   jobs: (visit) => (visit.subject ? jobPage(visit) : jobsPage(visit)),

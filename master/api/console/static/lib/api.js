@@ -150,13 +150,25 @@ export async function causes(subject, signal) {
   return links.map((/** @type {any} */ one) => ({ ...one, time: timeOf(one.time) }));
 }
 
-/** @type {(query: {status: string, limit: number}, signal: AbortSignal) => Promise<T.RunHead[]>} */
-export const runs = async (query, signal) => (await ask("runs", { query, signal })).map(withTimes);
+/** @type {(query: import("./route.js").Query, signal: AbortSignal) => Promise<T.RunPage>} */
+export async function runs(query, signal) {
+  const page = await ask("console/api/runs/search", { query, signal });
+  return { runs: page.runs.map(withTimes), next: page.next, reached: timeOf(page.reached) };
+}
+
+/** @type {(run: any) => T.Run} */
+const runWithTimes = (run) => ({ ...withTimes(run), steps: run.steps.map(withTimes) });
+
+/** @type {(signal: AbortSignal) => Promise<{runs: T.Run[], total: number}>} */
+export async function approvals(signal) {
+  const found = await ask("console/api/runs/approvals", { signal });
+  return { runs: found.runs.map(runWithTimes), total: found.total };
+}
 
 /** @type {(jid: string, brief: boolean, signal: AbortSignal) => Promise<T.Run>} */
 export async function run(jid, brief, signal) {
   const found = await ask(path`console/api/runs/${jid}`, { query: { brief: brief ? "true" : undefined }, signal });
-  return { ...withTimes(found), steps: found.steps.map(withTimes) };
+  return runWithTimes(found);
 }
 
 /** @type {(jid: string, position: number, signal: AbortSignal) => Promise<T.StepDetail>} */
@@ -168,7 +180,7 @@ export const step = async (jid, position, signal) => withTimes(await ask(path`co
  */
 export const steer = (jid, verb, body) => ask(path`runs/${jid}/${verb}`, { body });
 
-/** @type {(jid: string, have: number, signal: AbortSignal) => Promise<{targets: string[], next: {minion: string, status: string}[], more: boolean}>} */
+/** @type {(jid: string, have: number, signal: AbortSignal) => Promise<{targets: string[], next: {minion: string, status: string}[], more: boolean, running: string[]}>} */
 export const outcomes = (jid, have, signal) => ask(path`console/api/jobs/${jid}/outcomes`, { query: { have: have || undefined }, signal });
 
 /** @type {(jid: string, minion: string, signal: AbortSignal) => Promise<{return: unknown, retcode: number, verdict: string}>} */

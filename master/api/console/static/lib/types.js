@@ -21,8 +21,26 @@
 /** @typedef {Partial<Record<"tag" | "jid" | "rule" | "reason" | "key" | "user" | "until" | "detail", string>>} LinkTexts */
 /** @typedef {{seq: number, time: number, kind: string, text: string, depth: number, item?: number, items?: number, by?: number} & LinkTexts} Link */
 
-/** @typedef {{jid: string, status: string, mods: string[], user: string, test: boolean, started: number, ended: number}} RunHead */
-/** @typedef {RunHead & {version: string, saltenv: string, lock: string, notes: string[], steps: Step[]}} Run */
+/** @typedef {{jid: string, status: string, mods: string[], user: string, test: boolean, started: number, ended: number, cancelling: boolean} & RunOrigin} RunHead */
+/** @typedef {Record<"rule" | "key" | "parent", string | null>} RunOrigin */
+/** @typedef {{runs: RunHead[], next: string, reached: number}} RunPage */
+/** @typedef {{job: string, pillar: unknown, wait: Wait | null, history: Command[], earlier_attempts: Attempt[]}} RunStory */
+/** @typedef {{action: string, user: string, time: string, step: string | null, comment: string, with_master: boolean}} Command */
+/** @typedef {{status: string, ended: string, retried_by: string, steps: (Try & {address: string})[]}} Attempt */
+/** @typedef {{attempt?: number, status: string, comment: unknown, ended: string | null, jobs: string[] | null}} Try */
+
+/**
+ * @typedef {object} Wait
+ * @property {string | null} deadline
+ * @property {string[]} [approvers]
+ * @property {boolean} [not_requester]
+ * @property {string} [lock]
+ * @property {{jid: string, step: string | null}} [holder]
+ * @property {string} [tag]
+ * @property {string[]} [missing]
+ */
+
+/** @typedef {RunHead & RunStory & {version: string, saltenv: string, lock: string, notes: string[], steps: Step[]}} Run */
 
 /**
  * @typedef {object} Step
@@ -32,6 +50,10 @@
  * @property {unknown} name
  * @property {string} status
  * @property {string} [waits_for]
+ * @property {Wait | null} wait
+ * @property {unknown} target
+ * @property {unknown} arguments
+ * @property {Try[]} earlier_attempts
  * @property {string} [version] while it waits for approval
  * @property {number} started
  * @property {number} ended

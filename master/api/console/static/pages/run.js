@@ -2,19 +2,22 @@
 
 import * as api from "../lib/api.js";
 import { h, redraw } from "../lib/dom.js";
-import { count, dateTime } from "../lib/format.js";
+import { clip, count, dateTime } from "../lib/format.js";
 import { href, remember } from "../lib/route.js";
 import { Graph } from "../run/graph.js";
 import { Steering } from "../run/steering.js";
 import { StepPanel } from "../run/step.js";
-import { mostPressing, titleOf } from "../run/steps.js";
+import { mostPressing, statusOf, titleOf } from "../run/steps.js";
+import { historyCard, pillarCard } from "../run/story.js";
 import { Timeline } from "../run/timeline.js";
+import { waitFacts } from "../run/waits.js";
 import { longText } from "../ui/data.js";
 import { icon } from "../ui/icons.js";
 import { facts } from "../ui/parts.js";
 import { empty, live } from "../ui/states.js";
 import { badge, look, mark } from "../ui/status.js";
 import { span } from "../ui/times.js";
+import { lastRunList } from "./runs.js";
 
 /** @typedef {import("../lib/types.js").Run} Run */
 /** @typedef {import("../lib/types.js").Step} Step */
@@ -28,38 +31,69 @@ export function runPage({ subject: jid, query, signal, session }) {
   let plan = [];
   /** @type {StepViews | undefined} */
   let views;
-
-  const refresh = live(place, [h("header", "page-head", title, buttons), summary, notes, requests, work], signal, async () => {
-    const run = await api.run(jid, plan.length > 0, signal);
-    document.title = `${titleOf(run)}: ${run.status} · Natron`;
-    if (!views && run.steps.length > 0) {
-      plan = run.steps;
-      views = new StepViews(run, Number(query.get("step") ?? Number.NaN), signal);
-      redraw(work, "steps", () => views?.elements ?? []);
-    } else if (!views) {
-      redraw(work, run.ended, () => [h("div", "card", withoutSteps(run))]);
+  /** @type {Run | undefined} The latest answer that was not brief, which has the pillar, the earlier attempts and the wait. */
+  let whole;
+  const [waiting, history, pillar] = [h("div"), h("div"), h("div")];
+  const story = h("div", "run-story", history, pillar);
+  const load = async () => {
+    const brief = plan.length > 0 ? await api.run(jid, true, signal) : undefined;
+    if (brief && brief.job === whole?.job && !mayWaitForItsLock(brief)) {
+      return brief;
     }
-    views?.show(run);
-    const tally = [...Map.groupBy(run.steps, (step) => step.status)].map(([status, own]) => ({ status, size: own.length }));
-    const asking = run.steps
-      .map((step, i) => ({ ...step, name: plan[i].name }))
-      .filter((step) => step.status === "waiting" && (step.waits_for === "approval" || step.runs.length > 0));
-    redraw(title, run.status, () => [h("h1", "", titleOf(run)), badge(run.status), run.test && h("span", "badge change", "Dry run")]);
-    redraw(buttons, [run.status, run.version, plan.length], () => steering.buttons(run));
-    redraw(summary, [run.started, run.ended, tally], () => [runFacts(run, tally)]);
-    redraw(notes, run.notes, () => run.notes.map((note) => h("div", `callout ${plan.length ? "idle" : "bad"}`, longText("comment", note))));
-    redraw(requests, asking, () => [asking.length > 0 && steering.requests(asking)]);
-    return run.ended ? 3000 : 400;
-  });
+    whole = await api.run(jid, false, signal);
+    return whole;
+  };
+
+  const refresh = live(
+    place,
+    [h("header", "page-head", title, buttons), summary, notes, waiting, requests, work, story],
+    signal,
+    async () => {
+      const run = await load();
+      document.title = `${titleOf(run)}: ${statusOf(run)} · Natron`;
+      if (!views && run.steps.length > 0) {
+        plan = run.steps;
+        views = new StepViews(run, Number(query.get("step") ?? Number.NaN), signal);
+        redraw(work, "steps", () => views?.elements ?? []);
+      } else if (!views) {
+        redraw(work, run.ended, () => [h("div", "card", withoutSteps(run))]);
+      }
+      views?.show(run);
+      const tally = [...Map.groupBy(run.steps, (step) => step.status)].map(([status, own]) => ({ status, size: own.length }));
+      const asking = run.steps
+        .map((step, i) => ({ ...step, name: plan[i].name }))
+        .filter((step) => step.status === "waiting" && (step.waits_for === "approval" || step.runs.length > 0));
+      redraw(title, statusOf(run), () => [
+        h("h1", "", titleOf(run)),
+        badge(statusOf(run)),
+        run.test && h("span", "badge change", "Dry run"),
+      ]);
+      redraw(buttons, [run.status, run.version, plan.length], () => steering.buttons(run));
+      redraw(summary, [run.started, run.ended, tally], () => [runFacts(run, tally)]);
+      redraw(notes, run.notes, () =>
+        run.notes.map((note) => h("div", `callout ${plan.length ? "idle" : "bad"}`, longText("comment", note))),
+      );
+      redraw(requests, asking, () => [asking.length > 0 && steering.requests(asking)]);
+      redraw(waiting, run.wait, () => [
+        run.wait && h("div", "callout wait stack", h("p", "", "The run waits for its lock."), facts(waitFacts(run.wait, "lock"))),
+      ]);
+      redraw(history, [run.history, run.started, run.ended, run.job], () => [historyCard(run, whole?.earlier_attempts ?? [])]);
+      redraw(pillar, plan.length > 0 || run.ended > 0, () => [(plan.length > 0 || run.ended > 0) && pillarCard(whole?.pillar)]);
+      return run.ended ? 3000 : run.wait ? 1500 : 400;
+    },
+  );
   const crumbs = h(
     "nav",
     { class: "crumbs", "aria-label": "Path" },
-    h("a", { href: href("runs") }, "Runs"),
+    h("a", { href: lastRunList() }, "Runs"),
     icon("chevron"),
     h("span", "mono", jid),
   );
   return h("div", "page", crumbs, place);
 }
+
+/** @param {Run} run */
+const mayWaitForItsLock = (run) => run.lock !== "" && !run.ended && !run.steps.some((step) => ["running", "waiting"].includes(step.status));
 
 /**
  * @param {Run} run
@@ -70,8 +104,10 @@ function runFacts(run, tally) {
   return facts({
     Started: h("span", "number", dateTime(run.started)),
     Duration: span(run.started, run.ended),
-
     By: run.user,
+    "Parent run": run.parent && h("a", { class: "mono", href: href(`runs/${run.parent}`) }, run.parent),
+    Rule: run.rule,
+    Key: run.key && h("code", "", clip(run.key, 200)),
     Environment: run.saltenv,
     Lock: run.lock,
     Job: h("a", { href: href(`jobs/${run.jid}`) }, "Arguments and cause"),

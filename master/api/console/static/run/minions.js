@@ -10,7 +10,7 @@ import { look, mark } from "../ui/status.js";
 import { returned } from "./result.js";
 
 /** Outcomes, the one that most needs a look first. */
-const order = ["failed", "interrupted", "lost", "expired", "would-change", "changed", "ok", "pending"];
+const order = ["failed", "interrupted", "lost", "expired", "would-change", "changed", "ok", "running", "pending", "not-reached"];
 const page = 50;
 /** With more minions than this, they can be searched and filtered. */
 const few = 5;
@@ -23,6 +23,8 @@ export class MinionResults {
   #outcomes = new Map();
   /** @type {Map<string, {status: string, row: HTMLElement}>} */
   #rows = new Map();
+  /** @type {string[]} */
+  #running = [];
   #have = 0;
   #only = "";
   #most = page;
@@ -47,7 +49,7 @@ export class MinionResults {
 
   async #load() {
     for (let asking = true; asking; ) {
-      const { targets, next, more } = await api.outcomes(this.#jid, this.#have, this.#signal);
+      const { targets, next, more, running } = await api.outcomes(this.#jid, this.#have, this.#signal);
       if (!this.#outcomes.size) {
         this.#outcomes = new Map(targets.sort(byName).map((id) => [id, "pending"]));
       }
@@ -55,10 +57,24 @@ export class MinionResults {
         this.#outcomes.set(minion, status);
       }
       this.#have += next.length;
+      if (!more) {
+        this.#noteRunning(running);
+      }
       asking = more;
     }
     this.#draw();
     return this.#have < this.#outcomes.size ? 500 : Number.POSITIVE_INFINITY;
+  }
+
+  /** @param {string[]} running */
+  #noteRunning(running) {
+    for (const id of this.#running.filter((id) => this.#outcomes.get(id) === "running")) {
+      this.#outcomes.set(id, "pending");
+    }
+    for (const id of running) {
+      this.#outcomes.set(id, "running");
+    }
+    this.#running = running;
   }
 
   #draw() {
@@ -106,7 +122,7 @@ export class MinionResults {
       return earlier;
     }
     const summary = [mark(status), h("strong", "", id), h("span", "faint last", look(status).label)];
-    if (status === "pending") {
+    if (status === "pending" || status === "running") {
       return { status, row: h("div", "minion-result unanswered", ...summary) };
     }
     const open = !this.#opened;

@@ -1,14 +1,15 @@
 // What somebody can do to a run: the buttons at its head, and the approvals that it waits for.
 
 import * as api from "../lib/api.js";
-import { clipName } from "../ui/names.js";
 import { h } from "../lib/dom.js";
 import { preview } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { actionButton } from "../ui/actions.js";
 import { icon } from "../ui/icons.js";
-import { paged } from "../ui/parts.js";
+import { clipName } from "../ui/names.js";
+import { field, paged } from "../ui/parts.js";
 import { span } from "../ui/times.js";
+import { retryChoices } from "./retry.js";
 
 /** @typedef {import("../lib/types.js").Run} Run */
 /** @typedef {import("../lib/types.js").Step} Step */
@@ -44,7 +45,7 @@ const words = {
     done: "The run has begun again.",
     ask: {
       title: "Retry this run?",
-      text: "Steps that succeeded keep their results, unless a rollback undid them. A step that failed runs again on all of its targets.",
+      text: "It uses the stored plan and pillar, so a change to the orchestration's file has no effect. A step runs again on all of its targets.",
       yes: "Retry the run",
     },
   },
@@ -75,16 +76,25 @@ export class Steering {
    * @param {Verb} verb
    * @param {string} version of the step, or else of the run
    * @param {string} [step]
+   * @param {{element: HTMLElement, chosen: () => object}} [form] what the question asks for, and the arguments that it gives
    */
-  #button(verb, version, step) {
-    const act = () => api.steer(this.jid, verb, { step, if_version: version }).then(() => words[verb].done);
-    return actionButton({ ...words[verb], subject: step, version, allowed: this.session.may[verb], act, after: this.after });
+  #button(verb, version, step, form) {
+    const act = () => api.steer(this.jid, verb, { step, if_version: version, ...form?.chosen() }).then(() => words[verb].done);
+    const ask = words[verb].ask && { ...words[verb].ask, fields: form && [form.element] };
+    return actionButton({ ...words[verb], ask, subject: step, version, allowed: this.session.may[verb], act, after: this.after });
   }
 
   /** @param {Run} run */
   buttons(run) {
     const verbs = (verbsByStatus[run.status] ?? []).filter((verb) => run.steps.length > 0 || verb === "cancel");
-    return verbs.map((verb) => this.#button(verb, run.version));
+    return verbs.map((verb) => this.#button(verb, run.version, undefined, verb === "retry" ? retryChoices(run.steps) : undefined));
+  }
+
+  /** @param {Step} step one that waits for approval */
+  answers({ version = "", address }) {
+    const reason = h("input", { type: "text", maxlength: 1000, autocomplete: "off" });
+    const form = { element: field("Reason, if you like", reason), chosen: () => ({ comment: reason.value.trim() }) };
+    return [this.#button("deny", version, address, form), this.#button("approve", version, address)];
   }
 
   /**
@@ -96,7 +106,7 @@ export class Steering {
       const own = step.waits_for === "approval";
       const title = own ? name : "A nested run is waiting";
       const answers = own
-        ? [this.#button("deny", step.version ?? "", step.address), this.#button("approve", step.version ?? "", step.address)]
+        ? this.answers(step)
         : step.runs.slice(0, 3).map((jid) => h("a", { class: "button", href: href(`runs/${jid}`) }, "Open it"));
       const waited = h(
         "p",

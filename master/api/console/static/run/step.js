@@ -4,6 +4,7 @@ import * as api from "../lib/api.js";
 import { fill, h, redraw } from "../lib/dom.js";
 import { clock, isMap, preview } from "../lib/format.js";
 import { href } from "../lib/route.js";
+import { dataTree, isFilled } from "../ui/data.js";
 import { clipName } from "../ui/names.js";
 import { cardHead, disclosure, facts, paged } from "../ui/parts.js";
 import { live } from "../ui/states.js";
@@ -12,6 +13,8 @@ import { span } from "../ui/times.js";
 import { MinionResults } from "./minions.js";
 import { changes, comment, returned } from "./result.js";
 import { activity } from "./steps.js";
+import { attemptLine } from "./story.js";
+import { waitFacts } from "./waits.js";
 
 /** @typedef {import("../lib/types.js").Step} Step */
 
@@ -69,7 +72,8 @@ export class StepPanel {
         job = new AbortController();
         return [step.minion_job !== "" && new MinionResults(step.minion_job, AbortSignal.any([signal, job.signal])).element];
       });
-      return Number.POSITIVE_INFINITY;
+      // Who holds a lock, and who is still to send an event, change while the step does not.
+      return step.wait?.lock || step.wait?.tag ? 1000 : Number.POSITIVE_INFINITY;
     });
   }
 
@@ -92,6 +96,7 @@ export class StepPanel {
       facts({
         Function: h("code", "", step.function),
         Name: name !== step.id && h("code", "", name),
+        Target: step.target !== null && h("code", "", preview(step.target, 300)),
         Started: step.started > 0 && h("span", "number", clock(step.started).slice(0, 8)),
         Duration: step.started > 0 && span(step.started, step.ended),
         Attempt: step.attempts > 1 && String(step.attempts),
@@ -99,14 +104,28 @@ export class StepPanel {
         "Nested run": nested.length > 0 && h("div", "links", ...nested),
         ...Object.fromEntries(links),
       }),
-      step.status === "waiting" && h("p", "faint", `${activity(step)}.`),
+      step.status === "waiting" && h("div", "callout wait stack", h("p", "", `${activity(step)}.`), waitDetails(step)),
       step.status === "pending" && h("p", "faint", "This step has not had its turn yet."),
       !step.started && ["blocked", "cancelled"].includes(step.status) && h("p", "faint", "The run ended before this step's turn."),
       Boolean(text) && h("div", step.status === "failed" ? "callout bad" : "", comment(text)),
       ...[warnings].flat().map((warning) => h("div", "callout wait", comment(warning))),
       stepChanges(step.function, changed),
+      isFilled(step.arguments) && h("div", "", h("h3", "", "Arguments"), dataTree(step.arguments)),
+      step.earlier_attempts.length > 0 && earlierAttempts(step.earlier_attempts),
     ];
   }
+}
+
+/** @param {Step} step */
+function waitDetails(step) {
+  const details = facts(waitFacts(step.wait, step.waits_for ?? ""));
+  return details.hasChildNodes() && details;
+}
+
+/** @param {import("../lib/types.js").Try[]} attempts */
+function earlierAttempts(attempts) {
+  const lines = paged(h("div"), attempts, 5, (one) => attemptLine(`Attempt ${one.attempt}`, one));
+  return h("div", "", h("h3", "", "Earlier attempts"), lines);
 }
 
 /**

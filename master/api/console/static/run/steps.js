@@ -36,5 +36,8 @@ export function mostPressing(steps) {
   return found.find((position) => position >= 0);
 }
 
+/** @param {import("../lib/types.js").RunHead} run */
+export const statusOf = (run) => (run.cancelling ? "cancelling" : run.status);
+
 /** @param {{mods: string[] | null}} run */
 export const titleOf = (run) => run.mods?.join(", ") || "Orchestration";

@@ -16,6 +16,8 @@ const statuses = {
   running: ["busy", "running", "Running"],
   waiting: ["wait", "waiting", "Waiting"],
   paused: ["wait", "paused", "Paused"],
+  cancelling: ["wait", "running", "Cancelling"],
+  "not-reached": ["idle", "skipped", "Not reached"],
   pending: ["idle", "pending", "Pending"],
   skipped: ["idle", "skipped", "Skipped"],
   blocked: ["idle", "blocked", "Blocked"],
