@@ -26,6 +26,7 @@ func TestBrowsersOutliveTheLeader(t *testing.T) {
 	c := startCluster(t)
 	browsers := map[string]func(*site) *tab{
 		"chromium": func(s *site) *tab { return openTab(s, chromedp.IgnoreCertErrors) },
+		"firefox":  openFirefox,
 	}
 	for name, open := range browsers {
 		t.Run(name, func(t *testing.T) {

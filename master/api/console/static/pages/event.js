@@ -2,12 +2,13 @@
 
 import * as api from "../lib/api.js";
 import { fill, h, redraw } from "../lib/dom.js";
-import { clip, clock, dateTime, duration } from "../lib/format.js";
+import { clock, dateTime, duration } from "../lib/format.js";
 import { poll, sleep } from "../lib/poll.js";
 import { href } from "../lib/route.js";
 import { copyButton, iconButton } from "../ui/actions.js";
 import { asJSON, dataTree } from "../ui/data.js";
 import { icon } from "../ui/icons.js";
+import { clipName, shortName } from "../ui/names.js";
 import { facts, paged } from "../ui/parts.js";
 import { explain, failure, loading } from "../ui/states.js";
 import { jobOf } from "./event_row.js";
@@ -128,17 +129,17 @@ function causeTree(links, subject, session, open) {
  * @param {(seq: number) => void} open
  */
 function causeText({ kind, text, seq, jid, tag }, { may }, open) {
-  const title = clip(text, 500);
+  const title = clipName(text, 500);
   const shown = kind === "job" ? title.slice(jidLength + 1).replace(/^local\./, "") : title;
   let page = kind === "rule" && may.rules && "rules";
   if (jid && may.jobs && !(kind === "return" && tag)) {
     page = `${kind === "run" || kind === "step" ? "runs" : "jobs"}/${jid}`;
   }
   if (page) {
-    return h("a", { class: "cause-text", title, href: href(page) }, shown);
+    return h("a", { class: "cause-text", title, href: href(page) }, shortName(shown));
   }
   if (tag) {
-    return h("button", { class: "cause-text link", type: "button", title, onclick: () => open(seq) }, shown);
+    return h("button", { class: "cause-text link", type: "button", title, onclick: () => open(seq) }, shortName(shown));
   }
-  return h("span", { class: "cause-text", title }, shown);
+  return h("span", { class: "cause-text", title }, shortName(shown));
 }
