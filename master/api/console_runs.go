@@ -2,7 +2,6 @@ package api
 
 import (
 	"net/http"
-	"strconv"
 
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
@@ -49,15 +48,12 @@ func (x *exchange) outlineRun() error {
 }
 
 func (x *exchange) showStep() error {
-	position, err := strconv.Atoi(x.r.PathValue("position"))
-	if err != nil || position < 0 {
-		return refuse(http.StatusBadRequest, "the position is %.40q, want a number from 0", x.r.PathValue("position"))
+	query, err := x.stepQuery()
+	if err != nil {
+		return err
 	}
-	step, err := ask(x, wire.ShowStep, wire.StepQuery{JID: x.r.PathValue("jid"), Position: position})
-	steps, _ := value.Items(wire.RunView{Steps: []wire.StepView{step.StepView}}.Document().Get("steps"))
-	document := steps[0].(*value.Dict)
-	document.Set("minion_job", step.MinionJob)
-	return x.answer(document, withStatus(http.StatusNotFound, err))
+	step, err := ask(x, wire.ShowStep, query)
+	return x.answer(stepDocument(step), withStatus(http.StatusNotFound, err))
 }
 
 func (x *exchange) listOutcomes() error {
