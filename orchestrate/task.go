@@ -76,7 +76,7 @@ func (t *Task) Repeatable(host *runtime.Host) bool {
 		f := host.BuiltIn(value.Str(t.call.Args.Items[0]))
 		return f != nil && f.Is(fn.Repeatable)
 	case t.call.Fun == applyFunction:
-		if f := runtime.FindBuiltIn(host.Python, "states", states.Builtin, t.step.Chunk.Function()); f == nil || !f.Is(fn.Repeatable) {
+		if f := runtime.FindBuiltIn(host.Python, "states", states.Builtin(), t.step.Chunk.Function()); f == nil || !f.Is(fn.Repeatable) {
 			return false
 		}
 	}

@@ -12,15 +12,17 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-var cacheRunners = []*Func{
-	cacheReader("grains", "Return the grains that minions last reported.", cachedGrains),
-	cacheReader("pillar", "Return the pillar last compiled for minions, with its secrets masked.", cachedPillar),
-	cacheReader("mine", "Return all that minions have put in the mine.", cachedMine),
-	cacheClearer("grains", "Have the connected minions of a target report their grains again.", false, "saltutil.refresh_grains"),
-	cacheClearer("pillar", "Compile the pillar of the connected minions of a target again.", false, "saltutil.refresh_pillar"),
-	cacheClearer("mine", "Remove what minions have put in the mine.", true, ""),
-	cacheClearer("all", "Do what cache.clear_grains, clear_pillar and clear_mine do.", true, "saltutil.refresh_grains"),
-	fn.New("cache.clear_mine_func", "Remove one entry of minions from the mine.", cacheClearMineEntry, fn.Repeatable),
+func cacheRunners() []*Func {
+	return []*Func{
+		cacheReader("grains", "Return the grains that minions last reported.", cachedGrains),
+		cacheReader("pillar", "Return the pillar last compiled for minions, with its secrets masked.", cachedPillar),
+		cacheReader("mine", "Return all that minions have put in the mine.", cachedMine),
+		cacheClearer("grains", "Have the connected minions of a target report their grains again.", false, "saltutil.refresh_grains"),
+		cacheClearer("pillar", "Compile the pillar of the connected minions of a target again.", false, "saltutil.refresh_pillar"),
+		cacheClearer("mine", "Remove what minions have put in the mine.", true, ""),
+		cacheClearer("all", "Do what cache.clear_grains, clear_pillar and clear_mine do.", true, "saltutil.refresh_grains"),
+		fn.New("cache.clear_mine_func", "Remove one entry of minions from the mine.", cacheClearMineEntry, fn.Repeatable),
+	}
 }
 
 // What minions wrote is event text to the master's templates.

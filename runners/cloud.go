@@ -20,20 +20,22 @@ type CloudServices struct {
 	Cloud *cloud.Service
 }
 
-var cloudRunners = []*Func{
-	fn.New("cloud.profile", "Bring up machines from a profile, side by side.", cloudProfile, fn.Repeatable),
-	fn.New("cloud.create", "Bring up machines at a provider, side by side.", cloudCreate, fn.Repeatable),
-	fn.New("cloud.map_run", "Bring up the machines of a map.", cloudMapRun, fn.Repeatable),
-	fn.New("cloud.destroy", "Destroy machines, and delete their keys.", cloudDestroy, fn.Repeatable),
-	fn.New("cloud.action", "Start, stop or reboot machines.", cloudAction),
-	fn.New("cloud.plan", "Return what machines need, and their merged options.", cloudPlan, fn.ReadOnly),
-	fn.New("cloud.locate", "Return the machines that cloud.destroy would destroy.", cloudLocate, fn.ReadOnly),
-	fn.New("cloud.query", "List the machines of every provider.", cloudQuery("list_nodes"), fn.ReadOnly),
-	fn.New("cloud.full_query", "List them with all that their providers say.", cloudQuery("list_nodes_full"), fn.ReadOnly),
-	fn.New("cloud.select_query", "List them with the fields in query.selection.", cloudQuery("list_nodes_select"), fn.ReadOnly),
-	fn.New("cloud.list_sizes", "List the sizes on offer.", cloudCatalog(driver.Sizes), fn.ReadOnly),
-	fn.New("cloud.list_images", "List the images on offer.", cloudCatalog(driver.Images), fn.ReadOnly),
-	fn.New("cloud.list_locations", "List the locations on offer.", cloudCatalog(driver.Locations), fn.ReadOnly),
+func cloudRunners() []*Func {
+	return []*Func{
+		fn.New("cloud.profile", "Bring up machines from a profile, side by side.", cloudProfile, fn.Repeatable),
+		fn.New("cloud.create", "Bring up machines at a provider, side by side.", cloudCreate, fn.Repeatable),
+		fn.New("cloud.map_run", "Bring up the machines of a map.", cloudMapRun, fn.Repeatable),
+		fn.New("cloud.destroy", "Destroy machines, and delete their keys.", cloudDestroy, fn.Repeatable),
+		fn.New("cloud.action", "Start, stop or reboot machines.", cloudAction),
+		fn.New("cloud.plan", "Return what machines need, and their merged options.", cloudPlan, fn.ReadOnly),
+		fn.New("cloud.locate", "Return the machines that cloud.destroy would destroy.", cloudLocate, fn.ReadOnly),
+		fn.New("cloud.query", "List the machines of every provider.", cloudQuery("list_nodes"), fn.ReadOnly),
+		fn.New("cloud.full_query", "List them with all that their providers say.", cloudQuery("list_nodes_full"), fn.ReadOnly),
+		fn.New("cloud.select_query", "List them with the fields in query.selection.", cloudQuery("list_nodes_select"), fn.ReadOnly),
+		fn.New("cloud.list_sizes", "List the sizes on offer.", cloudCatalog(driver.Sizes), fn.ReadOnly),
+		fn.New("cloud.list_images", "List the images on offer.", cloudCatalog(driver.Images), fn.ReadOnly),
+		fn.New("cloud.list_locations", "List the locations on offer.", cloudCatalog(driver.Locations), fn.ReadOnly),
+	}
 }
 
 // cloudOverrides are the options of a call, which go over the configured ones.

@@ -22,10 +22,10 @@ type Func = fn.Func[*Env]
 var Tables = sync.OnceValue(func() map[wire.Kind]fn.Table[*Env] {
 	return map[wire.Kind]fn.Table[*Env]{
 		wire.Runner: fn.NewTable(
-			cacheRunners, cloudRunners, eventRunners, jobsRunners, localRunners, manageRunners, matchRunners, pythonRunners, reactorRunners,
-			pauseRunners, saltRunners, stateRunners, steeringRunners, runViewRunners, testRunners, treeRunners, scheduleRunners, thoriumRunners, []*Func{sshRunner},
+			cacheRunners(), cloudRunners(), eventRunners(), jobsRunners(), localRunners(), manageRunners(), matchRunners(), pythonRunners(), reactorRunners(),
+			pauseRunners(), saltRunners(), stateRunners(), steeringRunners(), runViewRunners(), testRunners(), treeRunners(), scheduleRunners(), thoriumRunners(), []*Func{sshRunner},
 		),
-		wire.Wheel: fn.NewTable(keyFunctions),
+		wire.Wheel: fn.NewTable(keyFunctions()),
 	}
 })
 

@@ -11,9 +11,11 @@ import (
 	"github.com/natronhq/natron/minion/modules"
 )
 
-var eventRunners = []*Func{
-	fn.New("event.send", "Send an event from the master.", eventSend, fn.Atomic),
-	fn.New("state.event", "Print events as they happen. As a step or a reaction, wait for a count of them.", stateEvent, fn.ReadOnly),
+func eventRunners() []*Func {
+	return []*Func{
+		fn.New("event.send", "Send an event from the master.", eventSend, fn.Atomic),
+		fn.New("state.event", "Print events as they happen. As a step or a reaction, wait for a count of them.", stateEvent, fn.ReadOnly),
+	}
 }
 
 type sendArgs struct {

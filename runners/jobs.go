@@ -15,16 +15,18 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-var jobsRunners = []*Func{
-	fn.New("jobs.active", "List the jobs that minions are running.", jobsActive, fn.ReadOnly),
-	fn.New("jobs.lookup_jid", "Return what each minion answered to a job.", jobsLookup, fn.ReadOnly),
-	fn.New("jobs.list_job", "Describe a job and its verdicts.", jobsListJob, fn.ReadOnly),
-	fn.New("jobs.print_job", "Describe a job and its verdicts, under its id.", jobsPrintJob, fn.ReadOnly),
-	fn.New("jobs.exit_success", "Report for each minion whether it answered a job with success.", jobsExitSuccess, fn.ReadOnly),
-	fn.New("jobs.list_jobs", "Describe the jobs that are kept, or those that a search finds.", jobsList, fn.ReadOnly),
-	fn.New("jobs.list_jobs_filter", "List the latest jobs.", jobsListFilter, fn.ReadOnly),
-	fn.New("jobs.last_run", "Describe the latest job that a search finds, and its verdicts.", jobsLastRun, fn.ReadOnly),
-	fn.New("jobs.master", "List the other jobs that are running on the master.", jobsMaster, fn.ReadOnly),
+func jobsRunners() []*Func {
+	return []*Func{
+		fn.New("jobs.active", "List the jobs that minions are running.", jobsActive, fn.ReadOnly),
+		fn.New("jobs.lookup_jid", "Return what each minion answered to a job.", jobsLookup, fn.ReadOnly),
+		fn.New("jobs.list_job", "Describe a job and its verdicts.", jobsListJob, fn.ReadOnly),
+		fn.New("jobs.print_job", "Describe a job and its verdicts, under its id.", jobsPrintJob, fn.ReadOnly),
+		fn.New("jobs.exit_success", "Report for each minion whether it answered a job with success.", jobsExitSuccess, fn.ReadOnly),
+		fn.New("jobs.list_jobs", "Describe the jobs that are kept, or those that a search finds.", jobsList, fn.ReadOnly),
+		fn.New("jobs.list_jobs_filter", "List the latest jobs.", jobsListFilter, fn.ReadOnly),
+		fn.New("jobs.last_run", "Describe the latest job that a search finds, and its verdicts.", jobsLastRun, fn.ReadOnly),
+		fn.New("jobs.master", "List the other jobs that are running on the master.", jobsMaster, fn.ReadOnly),
+	}
 }
 
 // startTime returns when a job began, by the wall clock.

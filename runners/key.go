@@ -17,28 +17,30 @@ import (
 	"github.com/natronhq/natron/minion/modules"
 )
 
-var keyFunctions = []*Func{
-	fn.New("key.list", "List the keys of one state.", keyList, fn.ReadOnly, fn.Atomic),
-	fn.New("key.list_all", "List the keys by state.", keyListAll, fn.ReadOnly, fn.Atomic),
-	fn.New("key.name_match", "List the keys whose ids match.", keyNameMatch, fn.ReadOnly, fn.Atomic),
-	fn.New("key.print", "Return public keys.", keyPrint, fn.ReadOnly, fn.Atomic),
-	fn.New("key.kinds", "Return the kind of minion, salt or natron, that has each key.", keyKinds, fn.ReadOnly, fn.Atomic),
-	fn.New("key.finger", "Return the fingerprints of keys.", keyFinger, fn.ReadOnly, fn.Atomic),
-	fn.New("key.finger_master", "Return the master's fingerprint, for master_finger.", keyFingerMaster, fn.ReadOnly, fn.Atomic),
-	fn.New("key.accept", "Accept pending keys.", keyAccept[idGlobs], fn.Atomic),
-	fn.New("key.accept_dict", "Accept the pending keys that a map names by state.", keyAccept[idsByState], fn.Atomic),
-	fn.New("key.reject", "Reject pending keys.", keyReject[idGlobs], fn.Atomic),
-	fn.New("key.reject_dict", "Reject the pending keys that a map names by state.", keyReject[idsByState], fn.Atomic),
-	fn.New("key.delete", "Delete keys.", keyDelete[idGlobs], fn.Atomic),
-	fn.New("key.delete_dict", "Delete the keys that a map names by state.", keyDelete[idsByState], fn.Atomic),
-	fn.New("key.preseed", "Accept a public key before its minion has connected.", keyPreseed, fn.Atomic),
-	fn.New("key.gen", "Return a new key pair.", keyGen, fn.Atomic, fn.Reveals),
-	fn.New("key.gen_accept", "Return a new key pair, and accept it for an id.", keyGenAccept, fn.Atomic, fn.Reveals),
-	fn.New("minions.connected", "List the minions that are connected.", minionsConnected, fn.ReadOnly, fn.Atomic),
-	fn.New("listener.list", "Return the fingerprint of each key that may follow live events.", listenerList, fn.ReadOnly, fn.Atomic),
-	fn.New("listener.add", "Let a public key follow live events with any NATS client.", listenerAdd, fn.Atomic),
-	fn.New("listener.resume", "Let a listener in again that a restore has suspended.", listenerResume, fn.Atomic),
-	fn.New("listener.revoke", "Revoke a listener's key, and cut it off.", listenerRevoke, fn.Atomic),
+func keyFunctions() []*Func {
+	return []*Func{
+		fn.New("key.list", "List the keys of one state.", keyList, fn.ReadOnly, fn.Atomic),
+		fn.New("key.list_all", "List the keys by state.", keyListAll, fn.ReadOnly, fn.Atomic),
+		fn.New("key.name_match", "List the keys whose ids match.", keyNameMatch, fn.ReadOnly, fn.Atomic),
+		fn.New("key.print", "Return public keys.", keyPrint, fn.ReadOnly, fn.Atomic),
+		fn.New("key.kinds", "Return the kind of minion, salt or natron, that has each key.", keyKinds, fn.ReadOnly, fn.Atomic),
+		fn.New("key.finger", "Return the fingerprints of keys.", keyFinger, fn.ReadOnly, fn.Atomic),
+		fn.New("key.finger_master", "Return the master's fingerprint, for master_finger.", keyFingerMaster, fn.ReadOnly, fn.Atomic),
+		fn.New("key.accept", "Accept pending keys.", keyAccept[idGlobs], fn.Atomic),
+		fn.New("key.accept_dict", "Accept the pending keys that a map names by state.", keyAccept[idsByState], fn.Atomic),
+		fn.New("key.reject", "Reject pending keys.", keyReject[idGlobs], fn.Atomic),
+		fn.New("key.reject_dict", "Reject the pending keys that a map names by state.", keyReject[idsByState], fn.Atomic),
+		fn.New("key.delete", "Delete keys.", keyDelete[idGlobs], fn.Atomic),
+		fn.New("key.delete_dict", "Delete the keys that a map names by state.", keyDelete[idsByState], fn.Atomic),
+		fn.New("key.preseed", "Accept a public key before its minion has connected.", keyPreseed, fn.Atomic),
+		fn.New("key.gen", "Return a new key pair.", keyGen, fn.Atomic, fn.Reveals),
+		fn.New("key.gen_accept", "Return a new key pair, and accept it for an id.", keyGenAccept, fn.Atomic, fn.Reveals),
+		fn.New("minions.connected", "List the minions that are connected.", minionsConnected, fn.ReadOnly, fn.Atomic),
+		fn.New("listener.list", "Return the fingerprint of each key that may follow live events.", listenerList, fn.ReadOnly, fn.Atomic),
+		fn.New("listener.add", "Let a public key follow live events with any NATS client.", listenerAdd, fn.Atomic),
+		fn.New("listener.resume", "Let a listener in again that a restore has suspended.", listenerResume, fn.Atomic),
+		fn.New("listener.revoke", "Revoke a listener's key, and cut it off.", listenerRevoke, fn.Atomic),
+	}
 }
 
 // Salt's names for the states of a key.

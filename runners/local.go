@@ -8,9 +8,11 @@ import (
 )
 
 // localRunners do on the master what the execution functions of their names do on a minion.
-var localRunners = []*Func{
-	fn.New("config.get", "Look a path up in the master's configuration.", configGet, fn.ReadOnly),
-	fn.New("http.query", "Send an HTTP request and return the answer.", httpQuery),
+func localRunners() []*Func {
+	return []*Func{
+		fn.New("config.get", "Look a path up in the master's configuration.", configGet, fn.ReadOnly),
+		fn.New("http.query", "Send an HTTP request and return the answer.", httpQuery),
+	}
 }
 
 type configGetArgs struct {

@@ -26,16 +26,18 @@ var (
 	absentRunner  = fn.New("manage.not_present", "List the accepted minions that are not connected. No job is sent.", manageAbsent, fn.ReadOnly)
 )
 
-var manageRunners = append([]*Func{
-	fn.New("manage.status", "Ping minions, and list those that are up and those that are down.", manageStatus, fn.ReadOnly),
-	fn.New("manage.up", "List the minions that answer a ping.", manageUp, fn.ReadOnly),
-	fn.New("manage.down", "List the minions that do not answer a ping.", manageDown, fn.Repeatable),
-	fn.New("manage.versions", "Compare what test.version gives on each minion with the master's. With salt_protocol, also list the minions by kind.", manageVersions, fn.ReadOnly),
-	presentRunner, presentRunner.Alias("manage.list_state"), presentRunner.Alias("manage.alived"),
-	presentRunner.Alias("manage.joined"), presentRunner.Alias("manage.allowed"), presentRunner.Alias("manage.reaped"),
-	absentRunner, absentRunner.Alias("manage.list_not_state"), absentRunner.Alias("manage.not_alived"),
-	absentRunner.Alias("manage.not_joined"), absentRunner.Alias("manage.not_allowed"), absentRunner.Alias("manage.not_reaped"),
-}, modules.SyncFunctions(syncedOnMaster, func(env *Env) *runtime.Env { return env.Host.Env(env.JID, env.User) })...)
+func manageRunners() []*Func {
+	return append([]*Func{
+		fn.New("manage.status", "Ping minions, and list those that are up and those that are down.", manageStatus, fn.ReadOnly),
+		fn.New("manage.up", "List the minions that answer a ping.", manageUp, fn.ReadOnly),
+		fn.New("manage.down", "List the minions that do not answer a ping.", manageDown, fn.Repeatable),
+		fn.New("manage.versions", "Compare what test.version gives on each minion with the master's. With salt_protocol, also list the minions by kind.", manageVersions, fn.ReadOnly),
+		presentRunner, presentRunner.Alias("manage.list_state"), presentRunner.Alias("manage.alived"),
+		presentRunner.Alias("manage.joined"), presentRunner.Alias("manage.allowed"), presentRunner.Alias("manage.reaped"),
+		absentRunner, absentRunner.Alias("manage.list_not_state"), absentRunner.Alias("manage.not_alived"),
+		absentRunner.Alias("manage.not_joined"), absentRunner.Alias("manage.not_allowed"), absentRunner.Alias("manage.not_reaped"),
+	}, modules.SyncFunctions(syncedOnMaster, func(env *Env) *runtime.Env { return env.Host.Env(env.JID, env.User) })...)
+}
 
 // syncedOnMaster are the kinds of custom module that the saltutil runners know.
 var syncedOnMaster = strings.Fields(`clouds modules states grains renderers returners output proxymodules runners wheel engines

@@ -10,8 +10,10 @@ import (
 	"github.com/natronhq/natron/internal/tree/target"
 )
 
-var matchRunners = []*Func{
-	fn.New("match.compound_matches", "Return a minion's id under res if it matches a compound target, and else False.", compoundMatches, fn.ReadOnly),
+func matchRunners() []*Func {
+	return []*Func{
+		fn.New("match.compound_matches", "Return a minion's id under res if it matches a compound target, and else False.", compoundMatches, fn.ReadOnly),
+	}
 }
 
 type compoundMatchesArgs struct {

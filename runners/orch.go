@@ -15,13 +15,15 @@ var (
 	resumeRunner = fn.New("orch.resume", "Let a paused run go on.", steerRun(record.Resume), fn.Atomic)
 )
 
-var steeringRunners = []*Func{
-	fn.New("orch.approve", "Approve a step that waits for it.", answerRun(record.Approve), fn.Atomic),
-	fn.New("orch.deny", "Fail a step that waits for approval.", answerRun(record.Deny), fn.Atomic),
-	fn.New("orch.cancel", "End a run's jobs, and start only its steps with always.", steerRun(record.Cancel), fn.Atomic),
-	fn.New(orchestrate.RetryRunner, "Run an ended run again from its failed steps, and return its result.", retryRun, fn.Atomic),
-	pauseRunner, pauseRunner.Alias("state.pause"), pauseRunner.Alias("state.set_pause"),
-	resumeRunner, resumeRunner.Alias("state.resume"), resumeRunner.Alias("state.rm_pause"),
+func steeringRunners() []*Func {
+	return []*Func{
+		fn.New("orch.approve", "Approve a step that waits for it.", answerRun(record.Approve), fn.Atomic),
+		fn.New("orch.deny", "Fail a step that waits for approval.", answerRun(record.Deny), fn.Atomic),
+		fn.New("orch.cancel", "End a run's jobs, and start only its steps with always.", steerRun(record.Cancel), fn.Atomic),
+		fn.New(orchestrate.RetryRunner, "Run an ended run again from its failed steps, and return its result.", retryRun, fn.Atomic),
+		pauseRunner, pauseRunner.Alias("state.pause"), pauseRunner.Alias("state.set_pause"),
+		resumeRunner, resumeRunner.Alias("state.resume"), resumeRunner.Alias("state.rm_pause"),
+	}
 }
 
 type runVersionArgs struct {

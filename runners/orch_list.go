@@ -15,9 +15,11 @@ import (
 	"github.com/natronhq/natron/orchestrate"
 )
 
-var runViewRunners = []*Func{
-	fn.New("orch.list", "List runs, newest first.", orchList, fn.ReadOnly),
-	fn.New("orch.show", "Show how a run and each of its steps stand.", orchShow, fn.ReadOnly),
+func runViewRunners() []*Func {
+	return []*Func{
+		fn.New("orch.list", "List runs, newest first.", orchList, fn.ReadOnly),
+		fn.New("orch.show", "Show how a run and each of its steps stand.", orchShow, fn.ReadOnly),
+	}
 }
 
 // RunStatuses are all that a run can have.

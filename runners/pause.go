@@ -18,15 +18,17 @@ import (
 // maxReason is the most bytes of a pause's reason, which is repeated for each reaction that it holds.
 const maxReason = 500
 
-var pauseRunners = []*Func{
-	fn.New("natron.pause", "Hold every reaction, scheduled job, Thorium action and run.", pauseMaster, fn.Atomic),
-	fn.New("natron.resume", "End the pause of the master.", resumeMaster, fn.Atomic),
-	fn.New("natron.pauses", "List what is paused or muted.", listPauses, fn.ReadOnly),
-	fn.New("reactor.pause", "Hold the reactions of a rule.", pauseRule(false), fn.Atomic),
-	fn.New("reactor.mute", "Drop the reactions of a rule, also those that wait.", pauseRule(true), fn.Atomic),
-	fn.New("reactor.resume", "End the pauses and mutes of a rule.", resumeRule, fn.Atomic),
-	fn.New("reactor.queue", "List the reactions of a rule that wait.", listQueue, fn.ReadOnly),
-	fn.New("reactor.drop", "Drop the reactions of a rule that wait.", dropQueue, fn.Atomic),
+func pauseRunners() []*Func {
+	return []*Func{
+		fn.New("natron.pause", "Hold every reaction, scheduled job, Thorium action and run.", pauseMaster, fn.Atomic),
+		fn.New("natron.resume", "End the pause of the master.", resumeMaster, fn.Atomic),
+		fn.New("natron.pauses", "List what is paused or muted.", listPauses, fn.ReadOnly),
+		fn.New("reactor.pause", "Hold the reactions of a rule.", pauseRule(false), fn.Atomic),
+		fn.New("reactor.mute", "Drop the reactions of a rule, also those that wait.", pauseRule(true), fn.Atomic),
+		fn.New("reactor.resume", "End the pauses and mutes of a rule.", resumeRule, fn.Atomic),
+		fn.New("reactor.queue", "List the reactions of a rule that wait.", listQueue, fn.ReadOnly),
+		fn.New("reactor.drop", "Drop the reactions of a rule that wait.", dropQueue, fn.Atomic),
+	}
 }
 
 type pauseVersionArgs struct {

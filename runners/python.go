@@ -23,8 +23,10 @@ import (
 	"github.com/natronhq/natron/orchestrate"
 )
 
-var pythonRunners = append(modules.SDBFunctions(func(env *Env) *runtime.Env { return env.Host.Env(env.JID, env.User) }),
-	fn.New("doc.runner", "Return the documentation of runners, those in Python too.", docRunner, fn.ReadOnly))
+func pythonRunners() []*Func {
+	return append(modules.SDBFunctions(func(env *Env) *runtime.Env { return env.Host.Env(env.JID, env.User) }),
+		fn.New("doc.runner", "Return the documentation of runners, those in Python too.", docRunner, fn.ReadOnly))
+}
 
 type docArgs struct {
 	Patterns []any `arg:"*" doc:"Modules, functions or globs. None means all."`

@@ -20,11 +20,13 @@ type Reactions struct {
 	Reactor *reactor.Reactor
 }
 
-var reactorRunners = []*Func{
-	fn.New("reactor.list", "List the rules in force.", reactorList, fn.ReadOnly),
-	fn.New("reactor.add", "Add a rule, which is kept across restarts.", reactorAdd, fn.Atomic),
-	fn.New("reactor.delete", "Delete an added rule, or set a configured one aside until the master restarts.", reactorDelete, fn.Atomic),
-	fn.New("reactor.dismiss", "Take failed reactions off the list without a retry. They stay in the log.", reactorDismiss, fn.Atomic),
+func reactorRunners() []*Func {
+	return []*Func{
+		fn.New("reactor.list", "List the rules in force.", reactorList, fn.ReadOnly),
+		fn.New("reactor.add", "Add a rule, which is kept across restarts.", reactorAdd, fn.Atomic),
+		fn.New("reactor.delete", "Delete an added rule, or set a configured one aside until the master restarts.", reactorDelete, fn.Atomic),
+		fn.New("reactor.dismiss", "Take failed reactions off the list without a retry. They stay in the log.", reactorDismiss, fn.Atomic),
+	}
 }
 
 type reactorListArgs struct {

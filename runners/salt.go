@@ -17,16 +17,20 @@ import (
 	"github.com/natronhq/natron/orchestrate"
 )
 
-var saltRunners = []*Func{
-	fn.New("salt.cmd", "Run an execution function on the master.", saltCmd),
-	fn.New("salt.execute", "Run an execution function on minions, and return their answers.", saltExecute, fn.Repeatable),
+func saltRunners() []*Func {
+	return []*Func{
+		fn.New("salt.cmd", "Run an execution function on the master.", saltCmd),
+		fn.New("salt.execute", "Run an execution function on minions, and return their answers.", saltExecute, fn.Repeatable),
+	}
 }
 
-// MasterFunctions are the execution functions that only the master has, for its templates and states.
-var MasterFunctions = []*runtime.Func{
-	fn.New("saltutil.runner", "Run a runner. In a dry run, a built-in one that may have effects returns {} instead.", saltutilRunner),
-	fn.New("saltutil.wheel", "Run a wheel function. In a dry run, a built-in one that may have effects returns {} instead.", saltutilWheel),
-	fn.New("saltutil.cmd", "Run an execution function on minions. In a dry run, one that may have effects returns {} instead.", saltutilCmd),
+// MasterFunctions returns the execution functions that only the master has, for its templates and states.
+func MasterFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("saltutil.runner", "Run a runner. In a dry run, a built-in one that may have effects returns {} instead.", saltutilRunner),
+		fn.New("saltutil.wheel", "Run a wheel function. In a dry run, a built-in one that may have effects returns {} instead.", saltutilWheel),
+		fn.New("saltutil.cmd", "Run an execution function on minions. In a dry run, one that may have effects returns {} instead.", saltutilCmd),
+	}
 }
 
 // runWithin runs a job as part of another, with which it is cancelled, and returns its verdicts. If the other is being

@@ -15,8 +15,10 @@ type ScheduleServices struct {
 	Schedule []*schedule.Job
 }
 
-var scheduleRunners = []*Func{
-	fn.New("schedule.list", "List the master's scheduled jobs, each with its next run.", masterSchedule, fn.ReadOnly, fn.Atomic),
+func scheduleRunners() []*Func {
+	return []*Func{
+		fn.New("schedule.list", "List the master's scheduled jobs, each with its next run.", masterSchedule, fn.ReadOnly, fn.Atomic),
+	}
 }
 
 func masterSchedule(_ context.Context, env *Env, _ none) (*value.Dict, error) {

@@ -26,11 +26,13 @@ var (
 	showSLSRunner     = fn.New("state.orchestrate_show_sls", "Show what an orchestration renders to.", stateShowSLS, fn.Repeatable)
 )
 
-var stateRunners = []*Func{
-	orchestrateRunner, orchestrateRunner.Alias("state.orch"), orchestrateRunner.Alias("state.sls"),
-	showSLSRunner, showSLSRunner.Alias("state.orch_show_sls"),
-	fn.New("state.orchestrate_high", "Run an orchestration that is given as data.", stateOrchestrateHigh, fn.Repeatable),
-	fn.New("state.orchestrate_single", "Run an orchestration of one step.", stateOrchestrateSingle, fn.Repeatable),
+func stateRunners() []*Func {
+	return []*Func{
+		orchestrateRunner, orchestrateRunner.Alias("state.orch"), orchestrateRunner.Alias("state.sls"),
+		showSLSRunner, showSLSRunner.Alias("state.orch_show_sls"),
+		fn.New("state.orchestrate_high", "Run an orchestration that is given as data.", stateOrchestrateHigh, fn.Repeatable),
+		fn.New("state.orchestrate_single", "Run an orchestration of one step.", stateOrchestrateSingle, fn.Repeatable),
+	}
 }
 
 type orchestrateArgs struct {

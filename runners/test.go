@@ -10,11 +10,13 @@ import (
 	"github.com/natronhq/natron/minion/modules"
 )
 
-var testRunners = []*Func{
-	fn.New("test.arg", "Return the arguments as they arrived.", testArg, fn.ReadOnly, fn.Atomic),
-	fn.New("test.raw_arg", "Return the arguments as they arrived.", testArg, fn.ReadOnly, fn.Atomic),
-	fn.New("test.sleep", "Wait, and answer True.", testSleep, fn.ReadOnly),
-	fn.New("error.error", "Fail with the name of an exception and a message.", errorError, fn.ReadOnly, fn.Atomic),
+func testRunners() []*Func {
+	return []*Func{
+		fn.New("test.arg", "Return the arguments as they arrived.", testArg, fn.ReadOnly, fn.Atomic),
+		fn.New("test.raw_arg", "Return the arguments as they arrived.", testArg, fn.ReadOnly, fn.Atomic),
+		fn.New("test.sleep", "Wait, and answer True.", testSleep, fn.ReadOnly),
+		fn.New("error.error", "Fail with the name of an exception and a message.", errorError, fn.ReadOnly, fn.Atomic),
+	}
 }
 
 type anyArgs struct {

@@ -11,9 +11,11 @@ import (
 	"github.com/natronhq/natron/reactor/thorium"
 )
 
-var thoriumRunners = []*Func{
-	fn.New("thorium.show", "Return Thorium's registers.", thoriumShow, fn.ReadOnly, fn.Atomic),
-	fn.New("thorium.clear", "Empty one of Thorium's registers, or all.", thoriumClear, fn.Atomic),
+func thoriumRunners() []*Func {
+	return []*Func{
+		fn.New("thorium.show", "Return Thorium's registers.", thoriumShow, fn.ReadOnly, fn.Atomic),
+		fn.New("thorium.clear", "Empty one of Thorium's registers, or all.", thoriumClear, fn.Atomic),
+	}
 }
 
 func thoriumShow(_ context.Context, env *Env, _ none) (registers *value.Dict, err error) {

@@ -24,20 +24,22 @@ type Tree struct {
 	Restrict func(*render.Renderer)
 }
 
-var treeRunners = []*Func{
-	fn.New("fileserver.envs", "Return the environments.", fileserverEnvs, fn.ReadOnly),
-	fileserverListing("file_list", "Return the files of an environment.", func(entries []fileserver.Entry) any { return entryPaths(entries, false) }),
-	fileserverListing("dir_list", "Return the folders of an environment.", func(entries []fileserver.Entry) any { return entryPaths(entries, true) }),
-	fileserverListing("empty_dir_list", "Return the empty folders of an environment.", func(entries []fileserver.Entry) any { return fileserver.EmptyDirs(entries) }),
-	fileserverListing("symlink_list", "Return the links of an environment, and their targets.", entryLinks),
-	fn.New("fileserver.update", "Fetch the remotes of gitfs now.", fileserverUpdate, fn.Repeatable, fn.Everywhere),
-	fn.New("fileserver.clear_cache", "Forget the git branches and the roots that have gone, so that files and pillar are served without them.", fileserverClearCache, fn.Repeatable, fn.Everywhere),
-	fn.New("fileserver.clear_file_list_cache", "Do nothing: listings are never cached.", fileserverNoCache, fn.ReadOnly),
-	fn.New("git_pillar.update", "Fetch the remotes of the ext_pillar git now.", gitPillarUpdate, fn.Repeatable, fn.Everywhere),
-	fn.New("pillar.show_pillar", "Compile a minion's pillar and return it.", pillarShow, fn.ReadOnly, fn.Reveals),
-	fn.New("pillar.show_top", "Return the pillar SLS files that the top files give a minion.", pillarShowTop, fn.ReadOnly),
-	fn.New("mine.get", "Return what the minions of a target have put in the mine.", mineGet, fn.ReadOnly),
-	fn.New("mine.update", "Have the minions of a target update the mine.", mineUpdate, fn.Repeatable),
+func treeRunners() []*Func {
+	return []*Func{
+		fn.New("fileserver.envs", "Return the environments.", fileserverEnvs, fn.ReadOnly),
+		fileserverListing("file_list", "Return the files of an environment.", func(entries []fileserver.Entry) any { return entryPaths(entries, false) }),
+		fileserverListing("dir_list", "Return the folders of an environment.", func(entries []fileserver.Entry) any { return entryPaths(entries, true) }),
+		fileserverListing("empty_dir_list", "Return the empty folders of an environment.", func(entries []fileserver.Entry) any { return fileserver.EmptyDirs(entries) }),
+		fileserverListing("symlink_list", "Return the links of an environment, and their targets.", entryLinks),
+		fn.New("fileserver.update", "Fetch the remotes of gitfs now.", fileserverUpdate, fn.Repeatable, fn.Everywhere),
+		fn.New("fileserver.clear_cache", "Forget the git branches and the roots that have gone, so that files and pillar are served without them.", fileserverClearCache, fn.Repeatable, fn.Everywhere),
+		fn.New("fileserver.clear_file_list_cache", "Do nothing: listings are never cached.", fileserverNoCache, fn.ReadOnly),
+		fn.New("git_pillar.update", "Fetch the remotes of the ext_pillar git now.", gitPillarUpdate, fn.Repeatable, fn.Everywhere),
+		fn.New("pillar.show_pillar", "Compile a minion's pillar and return it.", pillarShow, fn.ReadOnly, fn.Reveals),
+		fn.New("pillar.show_top", "Return the pillar SLS files that the top files give a minion.", pillarShowTop, fn.ReadOnly),
+		fn.New("mine.get", "Return what the minions of a target have put in the mine.", mineGet, fn.ReadOnly),
+		fn.New("mine.update", "Have the minions of a target update the mine.", mineUpdate, fn.Repeatable),
+	}
 }
 
 type backendArgs struct {

@@ -11,5 +11,5 @@ import (
 // AddMasterFunctions gives a host the execution functions that exist only on the master.
 func AddMasterFunctions(host *runtime.Host) {
 	host.Functions = maps.Clone(host.Functions)
-	maps.Copy(host.Functions, fn.NewTable(runners.MasterFunctions))
+	maps.Copy(host.Functions, fn.NewTable(runners.MasterFunctions()))
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -61,9 +60,10 @@ func NewSite(cfg *config.Master, log *slog.Logger, dry Dry) (*Site, error) {
 	declared := &runtime.Host{Functions: host.Functions, Python: cmp.Or(dry.Live, host).Python}
 	s := &Site{Host: host, Declared: &runners.Master{Config: cfg, Host: declared, Functions: runners.Tables()}, dry: dry, config: cfg, log: log}
 	host.Functions, host.Runner = fn.Table[*runtime.Env]{}, s.callRunner
+	masterOnly := fn.NewTable(runners.MasterFunctions())
 	for name, f := range declared.Functions {
 		host.Functions[name] = f
-		if !f.Is(fn.ReadOnly) && !slices.Contains(runners.MasterFunctions, f) {
+		if !f.Is(fn.ReadOnly) && masterOnly[name] == nil {
 			host.Functions[name] = fn.Dynamic(name, f.Doc, func(_ context.Context, _ *runtime.Env, args fn.Args) (any, error) {
 				if err := f.Check(args); err != nil {
 					return "", err

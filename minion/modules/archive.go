@@ -20,25 +20,27 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var archiveFunctions = []*runtime.Func{
-	fn.New("archive.list", "List what is in a tar or zip archive.", archiveList, fn.ReadOnly),
-	fn.New("archive.unzip", "Extract a zip archive.", archiveUnzip, fn.Repeatable),
-	fn.New("archive.cmd_unzip", "Extract a zip archive.", archiveUnzip, fn.Repeatable),
-	fn.New("archive.zip", "Make a zip archive.", archiveZip, fn.Repeatable),
-	fn.New("archive.cmd_zip", "Make a zip archive.", archiveZip, fn.Repeatable),
-	fn.New("archive.tar", "Run tar, and return the lines that it prints.", archiveTar),
-	fn.New("archive.gzip", "Run gzip on a file.", func(ctx context.Context, env *runtime.Env, a struct {
-		File FilePath `arg:"sourcefile,required" doc:"The file."`
-		gzipOptions
-	}) ([]string, error) {
-		return a.run(ctx, env, "gzip", a.File)
-	}),
-	fn.New("archive.gunzip", "Run gunzip on a file.", func(ctx context.Context, env *runtime.Env, a struct {
-		File FilePath `arg:"gzipfile,required" doc:"The file."`
-		gzipOptions
-	}) ([]string, error) {
-		return a.run(ctx, env, "gunzip", a.File)
-	}),
+func archiveFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("archive.list", "List what is in a tar or zip archive.", archiveList, fn.ReadOnly),
+		fn.New("archive.unzip", "Extract a zip archive.", archiveUnzip, fn.Repeatable),
+		fn.New("archive.cmd_unzip", "Extract a zip archive.", archiveUnzip, fn.Repeatable),
+		fn.New("archive.zip", "Make a zip archive.", archiveZip, fn.Repeatable),
+		fn.New("archive.cmd_zip", "Make a zip archive.", archiveZip, fn.Repeatable),
+		fn.New("archive.tar", "Run tar, and return the lines that it prints.", archiveTar),
+		fn.New("archive.gzip", "Run gzip on a file.", func(ctx context.Context, env *runtime.Env, a struct {
+			File FilePath `arg:"sourcefile,required" doc:"The file."`
+			gzipOptions
+		}) ([]string, error) {
+			return a.run(ctx, env, "gzip", a.File)
+		}),
+		fn.New("archive.gunzip", "Run gunzip on a file.", func(ctx context.Context, env *runtime.Env, a struct {
+			File FilePath `arg:"gzipfile,required" doc:"The file."`
+			gzipOptions
+		}) ([]string, error) {
+			return a.run(ctx, env, "gunzip", a.File)
+		}),
+	}
 }
 
 // ListArchive returns the entries of a file that is an archive.

@@ -11,18 +11,20 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var beaconFunctions = []*runtime.Func{
-	onEntries("beacons", "list", "List the beacons.", beaconsList, fn.ReadOnly),
-	fn.New("beacons.list_available", "List the kinds of beacon that are built in or synced.", beaconsAvailable, fn.ReadOnly),
-	onEntries("beacons", "add", "Add a beacon, until the minion restarts or for good after beacons.save.", beaconsPut(false)),
-	onEntries("beacons", "modify", "Replace a beacon's configuration.", beaconsPut(true)),
-	onEntries("beacons", "delete", "Remove a beacon.", beaconsDelete),
-	onEntries("beacons", "enable", "Let beacons run.", beaconsSwitch(true)),
-	onEntries("beacons", "disable", "Stop all beacons.", beaconsSwitch(false)),
-	onEntries("beacons", "enable_beacon", "Let one beacon run.", beaconSwitch(true)),
-	onEntries("beacons", "disable_beacon", "Stop one beacon.", beaconSwitch(false)),
-	onEntries("beacons", "save", "Keep the changes of beacons across restarts.", saveEntries),
-	onEntries("beacons", "reset", "Drop the changes of beacons that are not saved.", revertEntries),
+func beaconFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		onEntries("beacons", "list", "List the beacons.", beaconsList, fn.ReadOnly),
+		fn.New("beacons.list_available", "List the kinds of beacon that are built in or synced.", beaconsAvailable, fn.ReadOnly),
+		onEntries("beacons", "add", "Add a beacon, until the minion restarts or for good after beacons.save.", beaconsPut(false)),
+		onEntries("beacons", "modify", "Replace a beacon's configuration.", beaconsPut(true)),
+		onEntries("beacons", "delete", "Remove a beacon.", beaconsDelete),
+		onEntries("beacons", "enable", "Let beacons run.", beaconsSwitch(true)),
+		onEntries("beacons", "disable", "Stop all beacons.", beaconsSwitch(false)),
+		onEntries("beacons", "enable_beacon", "Let one beacon run.", beaconSwitch(true)),
+		onEntries("beacons", "disable_beacon", "Stop one beacon.", beaconSwitch(false)),
+		onEntries("beacons", "save", "Keep the changes of beacons across restarts.", saveEntries),
+		onEntries("beacons", "reset", "Drop the changes of beacons that are not saved.", revertEntries),
+	}
 }
 
 type beaconsAvailableArgs struct {

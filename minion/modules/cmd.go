@@ -18,19 +18,21 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var cmdFunctions = []*runtime.Func{
-	fn.New("cmd.run", "Run a shell command and return its output.", cmdGiving(true, CommandResult.stdout)),
-	fn.New("cmd.shell", "Run a command and return its output, in a shell whoever calls it.", cmdShell),
-	fn.New("cmd.run_stdout", "Run a shell command and return its standard output.", cmdGiving(false, CommandResult.stdout)),
-	fn.New("cmd.run_stderr", "Run a shell command and return its standard error.", cmdGiving(false, func(r CommandResult) any { return r.Stderr })),
-	fn.New("cmd.run_all", "Run a shell command and return its pid, exit code and output.", cmdGiving(false, func(r CommandResult) any { return r.Dict() })),
-	fn.New("cmd.retcode", "Run a shell command and return its exit code.", cmdGiving(true, func(r CommandResult) any { return r.Code })),
-	fn.New("cmd.run_bg", "Start a shell command and return its pid.", cmdBackground),
-	fn.New("cmd.script", "Fetch a script, run it, and return its pid, exit code and output.", scriptGiving(func(r CommandResult) any { return r.Dict() })),
-	fn.New("cmd.script_retcode", "Fetch a script, run it, and return its exit code.", scriptGiving(func(r CommandResult) any { return r.Code })),
-	fn.New("cmd.which", "Return the path of a program, or None.", cmdWhich, fn.ReadOnly),
-	fn.New("cmd.which_bin", "Return the path of the first of some programs that exists, or None.", cmdWhichBin, fn.ReadOnly),
-	fn.New("cmd.has_exec", "Report whether a program exists.", cmdHasExec, fn.ReadOnly),
+func cmdFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("cmd.run", "Run a shell command and return its output.", cmdGiving(true, CommandResult.stdout)),
+		fn.New("cmd.shell", "Run a command and return its output, in a shell whoever calls it.", cmdShell),
+		fn.New("cmd.run_stdout", "Run a shell command and return its standard output.", cmdGiving(false, CommandResult.stdout)),
+		fn.New("cmd.run_stderr", "Run a shell command and return its standard error.", cmdGiving(false, func(r CommandResult) any { return r.Stderr })),
+		fn.New("cmd.run_all", "Run a shell command and return its pid, exit code and output.", cmdGiving(false, func(r CommandResult) any { return r.Dict() })),
+		fn.New("cmd.retcode", "Run a shell command and return its exit code.", cmdGiving(true, func(r CommandResult) any { return r.Code })),
+		fn.New("cmd.run_bg", "Start a shell command and return its pid.", cmdBackground),
+		fn.New("cmd.script", "Fetch a script, run it, and return its pid, exit code and output.", scriptGiving(func(r CommandResult) any { return r.Dict() })),
+		fn.New("cmd.script_retcode", "Fetch a script, run it, and return its exit code.", scriptGiving(func(r CommandResult) any { return r.Code })),
+		fn.New("cmd.which", "Return the path of a program, or None.", cmdWhich, fn.ReadOnly),
+		fn.New("cmd.which_bin", "Return the path of the first of some programs that exists, or None.", cmdWhichBin, fn.ReadOnly),
+		fn.New("cmd.has_exec", "Report whether a program exists.", cmdHasExec, fn.ReadOnly),
+	}
 }
 
 // CommandOptions say how a command line is run. Functions and states share them.

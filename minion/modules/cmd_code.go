@@ -10,9 +10,11 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var codeFunctions = []*runtime.Func{
-	fn.New("cmd.exec_code", "Run code with an interpreter, and return its standard output.", codeGiving(CommandResult.stdout)),
-	fn.New("cmd.exec_code_all", "Run code with an interpreter, and return its pid, exit code and output.", codeGiving(func(r CommandResult) any { return r.Dict() })),
+func codeFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("cmd.exec_code", "Run code with an interpreter, and return its standard output.", codeGiving(CommandResult.stdout)),
+		fn.New("cmd.exec_code_all", "Run code with an interpreter, and return its pid, exit code and output.", codeGiving(func(r CommandResult) any { return r.Dict() })),
+	}
 }
 
 type codeArgs struct {

@@ -20,24 +20,26 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var cpFunctions = []*runtime.Func{
-	fn.New("cp.get_file", "Copy a file of the state tree to this machine. Returns '' if there is none.", cpGetFile, fn.Repeatable),
-	fn.New("cp.get_template", "Render a file of the state tree to this machine.", cpGetTemplate, fn.Repeatable),
-	fn.New("cp.get_dir", "Copy a folder of the state tree into a folder of this machine.", cpGetDir, fn.Repeatable),
-	fn.New("cp.get_url", "Copy a URL to this machine, or return its content.", cpGetURL, fn.Repeatable),
-	fn.New("cp.get_file_str", "Return a file's content, or False.", cpGetFileStr, fn.ReadOnly),
-	fn.New("cp.cache_file", "Copy a file to the cache, and return its path there or False.", cpCacheFile, fn.ReadOnly),
-	fn.New("cp.cache_files", "Copy files to the cache.", cpCacheFiles, fn.ReadOnly),
-	fn.New("cp.cache_dir", "Copy a folder of the state tree to the cache.", cpCacheDir, fn.ReadOnly),
-	fn.New("cp.is_cached", "Return a file's path in the cache, or ''.", cpIsCached, fn.ReadOnly),
-	fn.New("cp.hash_file", "Return a file's hash, or ''.", cpHashFile, fn.ReadOnly),
-	fn.New("cp.list_master", "List the files of the state tree.", cpListMaster, fn.ReadOnly),
-	fn.New("cp.list_master_dirs", "List the folders of the state tree.", cpListMasterDirs, fn.ReadOnly),
-	fn.New("cp.list_master_symlinks", "Return the links of the state tree, with their targets.", cpListMasterSymlinks, fn.ReadOnly),
-	fn.New("cp.list_states", "List the SLS files of the state tree, by name.", cpListStates, fn.ReadOnly),
-	fn.New("cp.envs", "List the environments.", func(ctx context.Context, env *runtime.Env, _ none) ([]string, error) {
-		return env.Files.Envs(ctx)
-	}, fn.ReadOnly),
+func cpFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("cp.get_file", "Copy a file of the state tree to this machine. Returns '' if there is none.", cpGetFile, fn.Repeatable),
+		fn.New("cp.get_template", "Render a file of the state tree to this machine.", cpGetTemplate, fn.Repeatable),
+		fn.New("cp.get_dir", "Copy a folder of the state tree into a folder of this machine.", cpGetDir, fn.Repeatable),
+		fn.New("cp.get_url", "Copy a URL to this machine, or return its content.", cpGetURL, fn.Repeatable),
+		fn.New("cp.get_file_str", "Return a file's content, or False.", cpGetFileStr, fn.ReadOnly),
+		fn.New("cp.cache_file", "Copy a file to the cache, and return its path there or False.", cpCacheFile, fn.ReadOnly),
+		fn.New("cp.cache_files", "Copy files to the cache.", cpCacheFiles, fn.ReadOnly),
+		fn.New("cp.cache_dir", "Copy a folder of the state tree to the cache.", cpCacheDir, fn.ReadOnly),
+		fn.New("cp.is_cached", "Return a file's path in the cache, or ''.", cpIsCached, fn.ReadOnly),
+		fn.New("cp.hash_file", "Return a file's hash, or ''.", cpHashFile, fn.ReadOnly),
+		fn.New("cp.list_master", "List the files of the state tree.", cpListMaster, fn.ReadOnly),
+		fn.New("cp.list_master_dirs", "List the folders of the state tree.", cpListMasterDirs, fn.ReadOnly),
+		fn.New("cp.list_master_symlinks", "Return the links of the state tree, with their targets.", cpListMasterSymlinks, fn.ReadOnly),
+		fn.New("cp.list_states", "List the SLS files of the state tree, by name.", cpListStates, fn.ReadOnly),
+		fn.New("cp.envs", "List the environments.", func(ctx context.Context, env *runtime.Env, _ none) ([]string, error) {
+			return env.Files.Envs(ctx)
+		}, fn.ReadOnly),
+	}
 }
 
 type cpSourceArg struct {

@@ -18,9 +18,11 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var pushFunctions = []*runtime.Func{
-	fn.New("cp.push", "Send a file to a master that has file_recv. Returns False if there is no such file.", cpPush),
-	fn.New("cp.push_dir", "Send the files below a folder to a master that has file_recv. Returns False if there are none.", cpPushDir, fn.Repeatable),
+func pushFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("cp.push", "Send a file to a master that has file_recv. Returns False if there is no such file.", cpPush),
+		fn.New("cp.push_dir", "Send the files below a folder to a master that has file_recv. Returns False if there are none.", cpPushDir, fn.Repeatable),
+	}
 }
 
 // PushMethod has a master store a part of a file for the minion that asks.

@@ -15,8 +15,10 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var receiveFunctions = []*runtime.Func{
-	fn.New("cp.receive", "Take a piece of a file that salt-cp sends.", cpReceive, fn.Repeatable),
+func receiveFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("cp.receive", "Take a piece of a file that salt-cp sends.", cpReceive, fn.Repeatable),
+	}
 }
 
 type receiveArgs struct {

@@ -13,13 +13,15 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var environFunctions = []*runtime.Func{
-	fn.New("environ.get", "Return an environment variable of the job.", environGet, fn.ReadOnly),
-	fn.New("environ.item", "Return some environment variables of the job.", environItem, fn.ReadOnly),
-	fn.New("environ.items", "Return the environment of the job.", environItems, fn.ReadOnly),
-	fn.New("environ.has_value", "Report whether an environment variable is set, or has a value.", environHasValue, fn.ReadOnly),
-	fn.New("environ.setval", "Set an environment variable until the job ends.", environSetval, fn.Repeatable),
-	fn.New("environ.setenv", "Set environment variables until the job ends.", environSetenv, fn.Repeatable),
+func environFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("environ.get", "Return an environment variable of the job.", environGet, fn.ReadOnly),
+		fn.New("environ.item", "Return some environment variables of the job.", environItem, fn.ReadOnly),
+		fn.New("environ.items", "Return the environment of the job.", environItems, fn.ReadOnly),
+		fn.New("environ.has_value", "Report whether an environment variable is set, or has a value.", environHasValue, fn.ReadOnly),
+		fn.New("environ.setval", "Set an environment variable until the job ends.", environSetval, fn.Repeatable),
+		fn.New("environ.setenv", "Set environment variables until the job ends.", environSetenv, fn.Repeatable),
+	}
 }
 
 func environOr(env *runtime.Env, name string, fallback any) any {

@@ -9,10 +9,12 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var eventFunctions = []*runtime.Func{
-	fn.New("event.send", "Send an event to the master. It is kept until the master has it.", eventSend),
-	fn.New("event.fire_master", "Send an event to the master, with the data first.", eventFireMaster, fn.InDaemon),
-	fn.New("event.fire", "Put an event on this machine's own bus, for its reactor. It returns False if no daemon runs.", eventFire, fn.InDaemon),
+func eventFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("event.send", "Send an event to the master. It is kept until the master has it.", eventSend),
+		fn.New("event.fire_master", "Send an event to the master, with the data first.", eventFireMaster, fn.InDaemon),
+		fn.New("event.fire", "Put an event on this machine's own bus, for its reactor. It returns False if no daemon runs.", eventFire, fn.InDaemon),
+	}
 }
 
 // EventTag is the tag of an event to send. Every subscriber sees a tag, so a secret in it is masked permanently.

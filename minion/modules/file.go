@@ -18,11 +18,13 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var fileWriteFunctions = []*runtime.Func{
-	fn.New("file.read", "Return a file's content.", fileRead, fn.ReadOnly),
-	fn.New("file.write", "Replace a file's content with lines.", fileWrite, fn.Repeatable),
-	fn.New("file.remove", "Remove a file, a link or a whole folder.", fileRemove, fn.Repeatable),
-	fn.New("file.touch", "Make an empty file, or set a file's times.", fileTouch, fn.Repeatable),
+func fileWriteFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("file.read", "Return a file's content.", fileRead, fn.ReadOnly),
+		fn.New("file.write", "Replace a file's content with lines.", fileWrite, fn.Repeatable),
+		fn.New("file.remove", "Remove a file, a link or a whole folder.", fileRemove, fn.Repeatable),
+		fn.New("file.touch", "Make an empty file, or set a file's times.", fileTouch, fn.Repeatable),
+	}
 }
 
 // FilePath is an argument that is a path. A leading ~ or ~user is that home folder.

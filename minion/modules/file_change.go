@@ -14,20 +14,22 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var fileChangeFunctions = []*runtime.Func{
-	fn.New("file.mkdir", "Make a folder and those above it.", fileMkdir, fn.Repeatable),
-	fn.New("file.makedirs", "Make the folders above a path.", fileMakedirs, fn.Repeatable),
-	fn.New("file.rmdir", "Remove an empty folder. Returns False if it is not empty.", fileRmdir),
-	fn.New("file.copy", "Copy a file, or with recurse a folder.", fileCopy, fn.Repeatable),
-	fn.New("file.move", "Move a file or folder, also into a folder or to another file system.", fileMove),
-	fn.New("file.rename", "Rename a file or folder.", fileRename),
-	fn.New("file.symlink", "Make a symbolic link.", fileSymlink, fn.Repeatable),
-	fn.New("file.link", "Make a hard link.", fileLink),
-	fn.New("file.chown", "Set a file's owner and group.", fileChown(true), fn.Repeatable),
-	fn.New("file.lchown", "Set the owner and group of a link itself.", fileChown(false), fn.Repeatable),
-	fn.New("file.chgrp", "Set a file's group.", fileChgrp, fn.Repeatable),
-	fn.New("file.set_mode", "Set a file's mode.", fileSetMode, fn.Repeatable),
-	fn.New("file.truncate", "Cut or extend a file to a length.", fileTruncate, fn.Repeatable),
+func fileChangeFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("file.mkdir", "Make a folder and those above it.", fileMkdir, fn.Repeatable),
+		fn.New("file.makedirs", "Make the folders above a path.", fileMakedirs, fn.Repeatable),
+		fn.New("file.rmdir", "Remove an empty folder. Returns False if it is not empty.", fileRmdir),
+		fn.New("file.copy", "Copy a file, or with recurse a folder.", fileCopy, fn.Repeatable),
+		fn.New("file.move", "Move a file or folder, also into a folder or to another file system.", fileMove),
+		fn.New("file.rename", "Rename a file or folder.", fileRename),
+		fn.New("file.symlink", "Make a symbolic link.", fileSymlink, fn.Repeatable),
+		fn.New("file.link", "Make a hard link.", fileLink),
+		fn.New("file.chown", "Set a file's owner and group.", fileChown(true), fn.Repeatable),
+		fn.New("file.lchown", "Set the owner and group of a link itself.", fileChown(false), fn.Repeatable),
+		fn.New("file.chgrp", "Set a file's group.", fileChgrp, fn.Repeatable),
+		fn.New("file.set_mode", "Set a file's mode.", fileSetMode, fn.Repeatable),
+		fn.New("file.truncate", "Cut or extend a file to a length.", fileTruncate, fn.Repeatable),
+	}
 }
 
 type fileFolderArgs struct {

@@ -17,60 +17,62 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var fileQueryFunctions = []*runtime.Func{
-	fileIs("file.file_exists", "Tell whether a path leads to a regular file.", os.Stat, 0),
-	fileIs("file.directory_exists", "Tell whether a path leads to a folder.", os.Stat, fs.ModeDir),
-	fileIs("file.is_link", "Tell whether a path is a symbolic link.", os.Lstat, fs.ModeSymlink),
-	fileIs("file.is_fifo", "Tell whether a path leads to a named pipe.", os.Stat, fs.ModeNamedPipe),
-	fileIs("file.is_blkdev", "Tell whether a path leads to a block device.", os.Stat, fs.ModeDevice),
-	fileIs("file.is_chrdev", "Tell whether a path leads to a character device.", os.Stat, fs.ModeDevice|fs.ModeCharDevice),
-	fileAttr("file.get_mode", "Return a file's octal mode.", func(a safefile.Attrs) any { return a.Mode.String() }),
-	fileAttr("file.get_user", "Return a file's owner.", func(a safefile.Attrs) any { return safefile.Users.Name(a.User) }),
-	fileAttr("file.get_group", "Return a file's group.", func(a safefile.Attrs) any { return safefile.Groups.Name(a.Group) }),
-	fileAttr("file.get_uid", "Return the number of a file's owner.", func(a safefile.Attrs) any { return a.User.Int() }),
-	fileAttr("file.get_gid", "Return the number of a file's group.", func(a safefile.Attrs) any { return a.Group.Int() }),
-	fn.New("file.user_to_uid", "Return a user's number, or ''.", func(_ context.Context, _ *runtime.Env, a struct {
-		Name string `arg:"user,required" doc:"The user."`
-	}) (any, error) {
-		return accountNumber(safefile.Users, a.Name), nil
-	}, fn.ReadOnly),
-	fn.New("file.group_to_gid", "Return a group's number, or ''.", func(_ context.Context, _ *runtime.Env, a struct {
-		Name string `arg:"group,required" doc:"The group."`
-	}) (any, error) {
-		return accountNumber(safefile.Groups, a.Name), nil
-	}, fn.ReadOnly),
-	fn.New("file.uid_to_user", "Return a user's name.", func(_ context.Context, _ *runtime.Env, a struct {
-		ID int `arg:"uid,required" doc:"The user's number."`
-	}) (string, error) {
-		return safefile.Users.Name(safefile.Number(a.ID)), nil
-	}, fn.ReadOnly),
-	fn.New("file.gid_to_group", "Return a group's name.", func(_ context.Context, _ *runtime.Env, a struct {
-		ID int `arg:"gid,required" doc:"The group's number."`
-	}) (string, error) {
-		return safefile.Groups.Name(safefile.Number(a.ID)), nil
-	}, fn.ReadOnly),
-	fn.New("file.stats", "Return a file's type, size, times, mode and owner.", fileStats, fn.ReadOnly),
-	fn.New("file.access", "Tell whether a file exists, or may be read, written or run.", fileAccess, fn.ReadOnly),
-	fn.New("file.get_hash", "Return a file's hash.", fileGetHash, fn.ReadOnly),
-	fn.New("file.get_sum", "Return a file's hash.", fileGetHash, fn.ReadOnly),
-	fn.New("file.check_hash", "Tell whether a file has a hash.", fileCheckHash, fn.ReadOnly),
-	fn.New("file.readlink", "Return where a symbolic link leads.", fileReadlink, fn.ReadOnly),
-	fn.New("file.readdir", "Return the names in a folder, with . and .. first.", fileReaddir, fn.ReadOnly),
-	fn.New("file.path_exists_glob", "Tell whether a glob matches any path.", filePathExistsGlob, fn.ReadOnly),
-	fn.New("file.diskusage", "Return the bytes in a file or folder.", fileDiskusage, fn.ReadOnly),
-	fn.New("file.find", "Return the files below a folder that meet conditions.", fileFind, fn.ReadOnly),
-	fn.New("file.grep", "Run grep on a file, and return what cmd.run_all would.", fileGrep, fn.ReadOnly),
-	fn.New("file.join", "Join the parts of a path.", fileJoin, fn.ReadOnly),
-	pathText("file.basename", "Return the last part of a path.", func(path string) string {
-		_, base := filepath.Split(path)
-		return base
-	}),
-	pathText("file.dirname", "Return a path without its last part.", func(path string) string {
-		volume := filepath.VolumeName(path)
-		dir, _ := filepath.Split(path[len(volume):])
-		return volume + cmp.Or(strings.TrimRightFunc(dir, func(r rune) bool { return r == '/' || r == filepath.Separator }), dir)
-	}),
-	pathText("file.normpath", "Return a path without needless slashes and dots.", filepath.Clean),
+func fileQueryFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fileIs("file.file_exists", "Tell whether a path leads to a regular file.", os.Stat, 0),
+		fileIs("file.directory_exists", "Tell whether a path leads to a folder.", os.Stat, fs.ModeDir),
+		fileIs("file.is_link", "Tell whether a path is a symbolic link.", os.Lstat, fs.ModeSymlink),
+		fileIs("file.is_fifo", "Tell whether a path leads to a named pipe.", os.Stat, fs.ModeNamedPipe),
+		fileIs("file.is_blkdev", "Tell whether a path leads to a block device.", os.Stat, fs.ModeDevice),
+		fileIs("file.is_chrdev", "Tell whether a path leads to a character device.", os.Stat, fs.ModeDevice|fs.ModeCharDevice),
+		fileAttr("file.get_mode", "Return a file's octal mode.", func(a safefile.Attrs) any { return a.Mode.String() }),
+		fileAttr("file.get_user", "Return a file's owner.", func(a safefile.Attrs) any { return safefile.Users.Name(a.User) }),
+		fileAttr("file.get_group", "Return a file's group.", func(a safefile.Attrs) any { return safefile.Groups.Name(a.Group) }),
+		fileAttr("file.get_uid", "Return the number of a file's owner.", func(a safefile.Attrs) any { return a.User.Int() }),
+		fileAttr("file.get_gid", "Return the number of a file's group.", func(a safefile.Attrs) any { return a.Group.Int() }),
+		fn.New("file.user_to_uid", "Return a user's number, or ''.", func(_ context.Context, _ *runtime.Env, a struct {
+			Name string `arg:"user,required" doc:"The user."`
+		}) (any, error) {
+			return accountNumber(safefile.Users, a.Name), nil
+		}, fn.ReadOnly),
+		fn.New("file.group_to_gid", "Return a group's number, or ''.", func(_ context.Context, _ *runtime.Env, a struct {
+			Name string `arg:"group,required" doc:"The group."`
+		}) (any, error) {
+			return accountNumber(safefile.Groups, a.Name), nil
+		}, fn.ReadOnly),
+		fn.New("file.uid_to_user", "Return a user's name.", func(_ context.Context, _ *runtime.Env, a struct {
+			ID int `arg:"uid,required" doc:"The user's number."`
+		}) (string, error) {
+			return safefile.Users.Name(safefile.Number(a.ID)), nil
+		}, fn.ReadOnly),
+		fn.New("file.gid_to_group", "Return a group's name.", func(_ context.Context, _ *runtime.Env, a struct {
+			ID int `arg:"gid,required" doc:"The group's number."`
+		}) (string, error) {
+			return safefile.Groups.Name(safefile.Number(a.ID)), nil
+		}, fn.ReadOnly),
+		fn.New("file.stats", "Return a file's type, size, times, mode and owner.", fileStats, fn.ReadOnly),
+		fn.New("file.access", "Tell whether a file exists, or may be read, written or run.", fileAccess, fn.ReadOnly),
+		fn.New("file.get_hash", "Return a file's hash.", fileGetHash, fn.ReadOnly),
+		fn.New("file.get_sum", "Return a file's hash.", fileGetHash, fn.ReadOnly),
+		fn.New("file.check_hash", "Tell whether a file has a hash.", fileCheckHash, fn.ReadOnly),
+		fn.New("file.readlink", "Return where a symbolic link leads.", fileReadlink, fn.ReadOnly),
+		fn.New("file.readdir", "Return the names in a folder, with . and .. first.", fileReaddir, fn.ReadOnly),
+		fn.New("file.path_exists_glob", "Tell whether a glob matches any path.", filePathExistsGlob, fn.ReadOnly),
+		fn.New("file.diskusage", "Return the bytes in a file or folder.", fileDiskusage, fn.ReadOnly),
+		fn.New("file.find", "Return the files below a folder that meet conditions.", fileFind, fn.ReadOnly),
+		fn.New("file.grep", "Run grep on a file, and return what cmd.run_all would.", fileGrep, fn.ReadOnly),
+		fn.New("file.join", "Join the parts of a path.", fileJoin, fn.ReadOnly),
+		pathText("file.basename", "Return the last part of a path.", func(path string) string {
+			_, base := filepath.Split(path)
+			return base
+		}),
+		pathText("file.dirname", "Return a path without its last part.", func(path string) string {
+			volume := filepath.VolumeName(path)
+			dir, _ := filepath.Split(path[len(volume):])
+			return volume + cmp.Or(strings.TrimRightFunc(dir, func(r rune) bool { return r == '/' || r == filepath.Separator }), dir)
+		}),
+		pathText("file.normpath", "Return a path without needless slashes and dots.", filepath.Clean),
+	}
 }
 
 func fileIs(name, doc string, stat func(string) (fs.FileInfo, error), kind fs.FileMode) *runtime.Func {

@@ -14,17 +14,19 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var fileEditFunctions = []*runtime.Func{
-	fn.New("file.replace", "Replace what a regular expression matches in a file.", fileReplace),
-	fn.New("file.blockreplace", "Replace the lines between two markers.", fileBlockreplace, fn.Repeatable),
-	fn.New("file.line", "Insert, replace or delete a line.", fileLine),
-	fn.New("file.comment", "Comment out the lines that a regular expression matches.", fileCommenting(true), fn.Repeatable),
-	fn.New("file.uncomment", "Uncomment the lines that a regular expression matches.", fileCommenting(false), fn.Repeatable),
-	fn.New("file.append", "Add lines to the end of a file.", fileAdding("Wrote", AppendText)),
-	fn.New("file.prepend", "Add lines to the start of a file.", fileAdding("Prepended", func(old, more string) string { return more + old })),
-	fn.New("file.search", "Tell whether a regular expression matches in a file.", fileSearch, fn.ReadOnly),
-	fn.New("file.contains_regex", "Tell whether a regular expression matches in a file.", fileContainsRegex, fn.ReadOnly),
-	fn.New("file.contains", "Tell whether a file has a text.", fileContains, fn.ReadOnly),
+func fileEditFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("file.replace", "Replace what a regular expression matches in a file.", fileReplace),
+		fn.New("file.blockreplace", "Replace the lines between two markers.", fileBlockreplace, fn.Repeatable),
+		fn.New("file.line", "Insert, replace or delete a line.", fileLine),
+		fn.New("file.comment", "Comment out the lines that a regular expression matches.", fileCommenting(true), fn.Repeatable),
+		fn.New("file.uncomment", "Uncomment the lines that a regular expression matches.", fileCommenting(false), fn.Repeatable),
+		fn.New("file.append", "Add lines to the end of a file.", fileAdding("Wrote", AppendText)),
+		fn.New("file.prepend", "Add lines to the start of a file.", fileAdding("Prepended", func(old, more string) string { return more + old })),
+		fn.New("file.search", "Tell whether a regular expression matches in a file.", fileSearch, fn.ReadOnly),
+		fn.New("file.contains_regex", "Tell whether a regular expression matches in a file.", fileContainsRegex, fn.ReadOnly),
+		fn.New("file.contains", "Tell whether a file has a text.", fileContains, fn.ReadOnly),
+	}
 }
 
 // RegexFlags is an argument that is a number, or names such as MULTILINE.

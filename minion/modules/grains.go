@@ -14,22 +14,24 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var grainsFunctions = []*runtime.Func{
-	fn.New("grains.items", "Return all grains.", grainsItems, fn.ReadOnly),
-	fn.New("grains.ls", "Return the names of all grains.", grainsList, fn.ReadOnly),
-	fn.New("grains.get", "Return one grain, or a default.", grainsGet, fn.ReadOnly),
-	fn.New("grains.item", "Return some grains by name.", grainsItem, fn.ReadOnly),
-	fn.New("grains.has_value", "Report whether a grain is set and not empty.", grainsHasValue, fn.ReadOnly),
-	fn.New("grains.equals", "Report whether a grain has a value.", grainsEquals, fn.ReadOnly),
-	fn.New("grains.filter_by", "Choose an entry of a table by a grain.", grainsFilterBy, fn.ReadOnly),
-	fn.New("grains.setval", "Set a grain in the grains file.", grainsSetval, fn.Repeatable),
-	fn.New("grains.setvals", "Set several grains in the grains file.", grainsSetvals, fn.Repeatable),
-	fn.New("grains.set", "Set a grain by its path.", grainsSet, fn.Repeatable),
-	fn.New("grains.append", "Add to a grain that is a list.", grainsAppend, fn.Repeatable),
-	fn.New("grains.remove", "Take from a grain that is a list.", grainsRemove, fn.Repeatable),
-	fn.New("grains.delval", "Set a grain to None, or remove it.", grainsDelval, fn.Repeatable),
-	fn.New("grains.delkey", "Remove a grain from the grains file.", grainsDelkey, fn.Repeatable),
-	fn.New("saltutil.refresh_grains", "Gather the grains again, and tell the master.", refreshGrains, fn.Repeatable, fn.InDaemon),
+func grainsFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("grains.items", "Return all grains.", grainsItems, fn.ReadOnly),
+		fn.New("grains.ls", "Return the names of all grains.", grainsList, fn.ReadOnly),
+		fn.New("grains.get", "Return one grain, or a default.", grainsGet, fn.ReadOnly),
+		fn.New("grains.item", "Return some grains by name.", grainsItem, fn.ReadOnly),
+		fn.New("grains.has_value", "Report whether a grain is set and not empty.", grainsHasValue, fn.ReadOnly),
+		fn.New("grains.equals", "Report whether a grain has a value.", grainsEquals, fn.ReadOnly),
+		fn.New("grains.filter_by", "Choose an entry of a table by a grain.", grainsFilterBy, fn.ReadOnly),
+		fn.New("grains.setval", "Set a grain in the grains file.", grainsSetval, fn.Repeatable),
+		fn.New("grains.setvals", "Set several grains in the grains file.", grainsSetvals, fn.Repeatable),
+		fn.New("grains.set", "Set a grain by its path.", grainsSet, fn.Repeatable),
+		fn.New("grains.append", "Add to a grain that is a list.", grainsAppend, fn.Repeatable),
+		fn.New("grains.remove", "Take from a grain that is a list.", grainsRemove, fn.Repeatable),
+		fn.New("grains.delval", "Set a grain to None, or remove it.", grainsDelval, fn.Repeatable),
+		fn.New("grains.delkey", "Remove a grain from the grains file.", grainsDelkey, fn.Repeatable),
+		fn.New("saltutil.refresh_grains", "Gather the grains again, and tell the master.", refreshGrains, fn.Repeatable, fn.InDaemon),
+	}
 }
 
 func grainsItems(_ context.Context, env *runtime.Env, _ struct {

@@ -18,21 +18,23 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var hashutilFunctions = []*runtime.Func{
-	fn.New("hashutil.digest", "Return the checksum of a text.", hashutilDigest, fn.ReadOnly),
-	fn.New("hashutil.digest_file", "Return the checksum of a file.", hashutilDigestFile, fn.ReadOnly),
-	fn.New("hashutil.md5_digest", "Return the MD5 checksum of a text.", throughFilter("md5"), fn.ReadOnly),
-	fn.New("hashutil.sha256_digest", "Return the SHA-256 checksum of a text.", throughFilter("sha256"), fn.ReadOnly),
-	fn.New("hashutil.sha512_digest", "Return the SHA-512 checksum of a text.", throughFilter("sha512"), fn.ReadOnly),
-	fn.New("hashutil.base64_b64encode", "Encode a text as one line of base64.", throughFilter("base64_encode"), fn.ReadOnly),
-	fn.New("hashutil.base64_b64decode", "Decode base64.", throughFilter("base64_decode"), fn.ReadOnly),
-	fn.New("hashutil.base64_encodestring", "Encode a text as lines of base64.", hashutilEncodeString, fn.ReadOnly),
-	fn.New("hashutil.base64_decodestring", "Decode base64.", throughFilter("base64_decode"), fn.ReadOnly),
-	fn.New("hashutil.base64_encodefile", "Encode a file as lines of base64.", hashutilEncodeFile, fn.ReadOnly),
-	fn.New("hashutil.base64_decodefile", "Decode base64 into a file.", hashutilDecodeFile, fn.Repeatable),
-	fn.New("hashutil.hmac_compute", "Return the HMAC-SHA256 of a text, in hexadecimal.", hashutilHMAC, fn.ReadOnly),
-	fn.New("hashutil.hmac_signature", "Check an HMAC-SHA256 that is in base64.", hashutilSignature, fn.ReadOnly),
-	fn.New("hashutil.github_signature", "Check a signature such as sha256=HEX, as GitHub sends it.", hashutilGitHub, fn.ReadOnly),
+func hashutilFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("hashutil.digest", "Return the checksum of a text.", hashutilDigest, fn.ReadOnly),
+		fn.New("hashutil.digest_file", "Return the checksum of a file.", hashutilDigestFile, fn.ReadOnly),
+		fn.New("hashutil.md5_digest", "Return the MD5 checksum of a text.", throughFilter("md5"), fn.ReadOnly),
+		fn.New("hashutil.sha256_digest", "Return the SHA-256 checksum of a text.", throughFilter("sha256"), fn.ReadOnly),
+		fn.New("hashutil.sha512_digest", "Return the SHA-512 checksum of a text.", throughFilter("sha512"), fn.ReadOnly),
+		fn.New("hashutil.base64_b64encode", "Encode a text as one line of base64.", throughFilter("base64_encode"), fn.ReadOnly),
+		fn.New("hashutil.base64_b64decode", "Decode base64.", throughFilter("base64_decode"), fn.ReadOnly),
+		fn.New("hashutil.base64_encodestring", "Encode a text as lines of base64.", hashutilEncodeString, fn.ReadOnly),
+		fn.New("hashutil.base64_decodestring", "Decode base64.", throughFilter("base64_decode"), fn.ReadOnly),
+		fn.New("hashutil.base64_encodefile", "Encode a file as lines of base64.", hashutilEncodeFile, fn.ReadOnly),
+		fn.New("hashutil.base64_decodefile", "Decode base64 into a file.", hashutilDecodeFile, fn.Repeatable),
+		fn.New("hashutil.hmac_compute", "Return the HMAC-SHA256 of a text, in hexadecimal.", hashutilHMAC, fn.ReadOnly),
+		fn.New("hashutil.hmac_signature", "Check an HMAC-SHA256 that is in base64.", hashutilSignature, fn.ReadOnly),
+		fn.New("hashutil.github_signature", "Check a signature such as sha256=HEX, as GitHub sends it.", hashutilGitHub, fn.ReadOnly),
+	}
 }
 
 type hashutilTextArgs struct {

@@ -13,39 +13,41 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var hostsFunctions = []*runtime.Func{
-	readingHosts("hosts.list_hosts", "Return the hosts file's names and comments, by address.", func(h *Hosts, _ none) any { return h.list() }),
-	readingHosts("hosts.get_ip", "Return the first address of a name, or ''.", func(h *Hosts, a struct {
-		Host string `arg:"host,required" doc:"The name."`
-	}) any {
-		return append(h.Addresses(a.Host), "")[0]
-	}),
-	readingHosts("hosts.get_alias", "Return the names of an address.", func(h *Hosts, a hostsAddressArg) any { return h.Names(a.IP) }),
-	readingHosts("hosts.has_pair", "Tell whether an address has names.", func(h *Hosts, a hostsPairArgs) any {
-		return !slices.ContainsFunc(a.Alias, func(name string) bool { return !slices.Contains(h.Names(a.IP), name) })
-	}),
-	changingHosts("hosts.add_host", "Give an address more names.", func(h *Hosts, a hostsPairArgs) error { return h.Add(a.IP, a.Alias...) }),
-	changingHosts("hosts.rm_host", "Take names from an address.", func(h *Hosts, a hostsPairArgs) error {
-		h.Remove(a.IP, a.Alias...)
-		return nil
-	}),
-	changingHosts("hosts.set_host", "Give an address these names alone.", func(h *Hosts, a struct {
-		hostsPairArgs
-		Comment string `arg:"comment" doc:"Comment for its line."`
-	}) error {
-		if err := h.Set(a.IP, a.Alias...); err != nil || a.Comment == "" {
+func hostsFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		readingHosts("hosts.list_hosts", "Return the hosts file's names and comments, by address.", func(h *Hosts, _ none) any { return h.list() }),
+		readingHosts("hosts.get_ip", "Return the first address of a name, or ''.", func(h *Hosts, a struct {
+			Host string `arg:"host,required" doc:"The name."`
+		}) any {
+			return append(h.Addresses(a.Host), "")[0]
+		}),
+		readingHosts("hosts.get_alias", "Return the names of an address.", func(h *Hosts, a hostsAddressArg) any { return h.Names(a.IP) }),
+		readingHosts("hosts.has_pair", "Tell whether an address has names.", func(h *Hosts, a hostsPairArgs) any {
+			return !slices.ContainsFunc(a.Alias, func(name string) bool { return !slices.Contains(h.Names(a.IP), name) })
+		}),
+		changingHosts("hosts.add_host", "Give an address more names.", func(h *Hosts, a hostsPairArgs) error { return h.Add(a.IP, a.Alias...) }),
+		changingHosts("hosts.rm_host", "Take names from an address.", func(h *Hosts, a hostsPairArgs) error {
+			h.Remove(a.IP, a.Alias...)
+			return nil
+		}),
+		changingHosts("hosts.set_host", "Give an address these names alone.", func(h *Hosts, a struct {
+			hostsPairArgs
+			Comment string `arg:"comment" doc:"Comment for its line."`
+		}) error {
+			if err := h.Set(a.IP, a.Alias...); err != nil || a.Comment == "" {
+				return err
+			}
+			_, err := h.Comment(a.IP, a.Comment)
 			return err
-		}
-		_, err := h.Comment(a.IP, a.Comment)
-		return err
-	}),
-	changingHosts("hosts.set_comment", "Set the comment of an address.", func(h *Hosts, a struct {
-		hostsAddressArg
-		Comment string `arg:"comment,required" doc:"The comment."`
-	}) error {
-		_, err := h.Comment(a.IP, a.Comment)
-		return err
-	}),
+		}),
+		changingHosts("hosts.set_comment", "Set the comment of an address.", func(h *Hosts, a struct {
+			hostsAddressArg
+			Comment string `arg:"comment,required" doc:"The comment."`
+		}) error {
+			_, err := h.Comment(a.IP, a.Comment)
+			return err
+		}),
+	}
 }
 
 type hostsAddressArg struct {

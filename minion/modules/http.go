@@ -24,9 +24,11 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var httpFunctions = []*runtime.Func{
-	fn.New("http.query", "Send an HTTP request and return the answer.", httpQuery),
-	fn.New("http.wait_for_successful_query", "Repeat an HTTP request until it succeeds, and return the last answer.", httpWait),
+func httpFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("http.query", "Send an HTTP request and return the answer.", httpQuery),
+		fn.New("http.wait_for_successful_query", "Repeat an HTTP request until it succeeds, and return the last answer.", httpWait),
+	}
 }
 
 // maxHTTPBody is the size of the largest answer to a query.

@@ -9,13 +9,15 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var iniFunctions = []*runtime.Func{
-	fn.New("ini.get_ini", "Return an INI file's sections and options.", iniGet, fn.ReadOnly),
-	fn.New("ini.get_section", "Return the options of a section.", iniGetSection, fn.ReadOnly),
-	fn.New("ini.get_option", "Return an option's value, or None.", iniGetOption, fn.ReadOnly),
-	fn.New("ini.set_option", "Set options, and return the changes.", iniSetOption, fn.Repeatable),
-	fn.New("ini.remove_option", "Remove an option, and return its value.", iniRemoveOption, fn.Repeatable),
-	fn.New("ini.remove_section", "Remove a section, and return its options.", iniRemoveSection, fn.Repeatable),
+func iniFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("ini.get_ini", "Return an INI file's sections and options.", iniGet, fn.ReadOnly),
+		fn.New("ini.get_section", "Return the options of a section.", iniGetSection, fn.ReadOnly),
+		fn.New("ini.get_option", "Return an option's value, or None.", iniGetOption, fn.ReadOnly),
+		fn.New("ini.set_option", "Set options, and return the changes.", iniSetOption, fn.Repeatable),
+		fn.New("ini.remove_option", "Remove an option, and return its value.", iniRemoveOption, fn.Repeatable),
+		fn.New("ini.remove_section", "Remove a section, and return its options.", iniRemoveSection, fn.Repeatable),
+	}
 }
 
 type iniFileArg struct {

@@ -10,13 +10,15 @@ import (
 )
 
 // logFunctions let templates write to the log.
-var logFunctions = []*runtime.Func{
-	fn.New("log.debug", "Write a debug message to the log.", logAt(slog.LevelDebug), fn.ReadOnly),
-	fn.New("log.info", "Write an informative message to the log.", logAt(slog.LevelInfo), fn.ReadOnly),
-	fn.New("log.warning", "Write a warning to the log.", logAt(slog.LevelWarn), fn.ReadOnly),
-	fn.New("log.error", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
-	fn.New("log.critical", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
-	fn.New("log.exception", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
+func logFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("log.debug", "Write a debug message to the log.", logAt(slog.LevelDebug), fn.ReadOnly),
+		fn.New("log.info", "Write an informative message to the log.", logAt(slog.LevelInfo), fn.ReadOnly),
+		fn.New("log.warning", "Write a warning to the log.", logAt(slog.LevelWarn), fn.ReadOnly),
+		fn.New("log.error", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
+		fn.New("log.critical", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
+		fn.New("log.exception", "Write an error to the log.", logAt(slog.LevelError), fn.ReadOnly),
+	}
 }
 
 type logMessageArgs struct {

@@ -9,14 +9,16 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var matchFunctions = []*runtime.Func{
-	matchByID("glob", "a glob"), matchByID("list", "a list of ids"), matchByID("pcre", "a regular expression"),
-	matchByID("compound", "a compound target"), matchByID("ipcidr", "an address or a subnet"),
-	matchByData("grain", "a grain and a glob"), matchByData("grain_pcre", "a grain and a regular expression"),
-	matchByData("pillar", "a pillar key and a glob"), matchByData("pillar_pcre", "a pillar key and a regular expression"),
-	fn.New("match.filter_by", "Return the entry of a table whose target is the first to match.", matchFilterBy, fn.ReadOnly),
-	fn.New("match.search_by", "Return the keys of a table whose lists have a target that matches.", matchSearchBy, fn.ReadOnly),
-	fn.New("match.ifelse", "Return the value after the first target that matches, or the last argument.", matchIfElse, fn.ReadOnly),
+func matchFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		matchByID("glob", "a glob"), matchByID("list", "a list of ids"), matchByID("pcre", "a regular expression"),
+		matchByID("compound", "a compound target"), matchByID("ipcidr", "an address or a subnet"),
+		matchByData("grain", "a grain and a glob"), matchByData("grain_pcre", "a grain and a regular expression"),
+		matchByData("pillar", "a pillar key and a glob"), matchByData("pillar_pcre", "a pillar key and a regular expression"),
+		fn.New("match.filter_by", "Return the entry of a table whose target is the first to match.", matchFilterBy, fn.ReadOnly),
+		fn.New("match.search_by", "Return the keys of a table whose lists have a target that matches.", matchSearchBy, fn.ReadOnly),
+		fn.New("match.ifelse", "Return the value after the first target that matches, or the last argument.", matchIfElse, fn.ReadOnly),
+	}
 }
 
 func matchByID(kind, what string) *runtime.Func {

@@ -16,13 +16,15 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var mineFunctions = []*runtime.Func{
-	fn.New("mine.get", "Return what the minions of a target have put in the mine.", mineGet, fn.ReadOnly),
-	fn.New("mine.update", "Run the mine_functions, and put their results in the mine.", mineUpdate, fn.Repeatable),
-	fn.New("mine.send", "Run one function, and put its result in the mine.", mineSend),
-	fn.New("mine.delete", "Take one of this minion's entries out of the mine.", mineDelete, fn.Repeatable),
-	fn.New("mine.flush", "Take all of this minion's entries out of the mine.", mineFlush, fn.Repeatable),
-	fn.New("mine.valid", "Return the mine_functions that this minion can run.", mineValid, fn.ReadOnly),
+func mineFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("mine.get", "Return what the minions of a target have put in the mine.", mineGet, fn.ReadOnly),
+		fn.New("mine.update", "Run the mine_functions, and put their results in the mine.", mineUpdate, fn.Repeatable),
+		fn.New("mine.send", "Run one function, and put its result in the mine.", mineSend),
+		fn.New("mine.delete", "Take one of this minion's entries out of the mine.", mineDelete, fn.Repeatable),
+		fn.New("mine.flush", "Take all of this minion's entries out of the mine.", mineFlush, fn.Repeatable),
+		fn.New("mine.valid", "Return the mine_functions that this minion can run.", mineValid, fn.ReadOnly),
+	}
 }
 
 // MineOptions are a minion's.

@@ -18,26 +18,28 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var networkFunctions = []*runtime.Func{
-	fn.New("network.ip_addrs", "Return this machine's IPv4 addresses.", networkAddresses(false), fn.ReadOnly),
-	fn.New("network.ipaddrs", "Return this machine's IPv4 addresses.", networkAddresses(false), fn.ReadOnly),
-	fn.New("network.ip_addrs6", "Return this machine's IPv6 addresses.", networkAddresses(true), fn.ReadOnly),
-	fn.New("network.ipaddrs6", "Return this machine's IPv6 addresses.", networkAddresses(true), fn.ReadOnly),
-	fn.New("network.interface", "Describe an interface's IPv4 addresses, or return False if it has none.", networkInterface, fn.ReadOnly),
-	fn.New("network.interfaces", "Describe the network interfaces.", networkInterfaces, fn.ReadOnly),
-	fn.New("network.interface_ip", "Return an interface's first IPv4 address.", networkInterfaceIP, fn.ReadOnly),
-	fn.New("network.hw_addr", "Return an interface's hardware address.", networkHardware, fn.ReadOnly),
-	fn.New("network.subnets", "Return the IPv4 subnets that this machine is in.", networkSubnets(false), fn.ReadOnly),
-	fn.New("network.subnets6", "Return the IPv6 subnets that this machine is in.", networkSubnets(true), fn.ReadOnly),
-	fn.New("network.ip_networks", "Return the IPv4 subnets of some interfaces.", networkNetworks(false), fn.ReadOnly),
-	fn.New("network.ip_networks6", "Return the IPv6 subnets of some interfaces.", networkNetworks(true), fn.ReadOnly),
-	fn.New("network.ifacestartswith", "Return the interfaces with an IPv4 address that begins with a text.", networkStartsWith, fn.ReadOnly),
-	fn.New("network.hwaddr", "The same as network.hw_addr.", networkHardware, fn.ReadOnly),
-	fn.New("network.in_subnet", "Report whether this machine has an address in a subnet.", networkInSubnet, fn.ReadOnly),
-	fn.New("network.ip_in_subnet", "Report whether an address is in a subnet.", networkIPInSubnet, fn.ReadOnly),
-	fn.New("network.connect", "Report whether a TCP port accepts a connection.", networkConnect, fn.ReadOnly),
-	fn.New("network.get_hostname", "Return the host's name.", networkName("nodename"), fn.ReadOnly),
-	fn.New("network.get_fqdn", "Return the host's full name.", networkName("fqdn"), fn.ReadOnly),
+func networkFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("network.ip_addrs", "Return this machine's IPv4 addresses.", networkAddresses(false), fn.ReadOnly),
+		fn.New("network.ipaddrs", "Return this machine's IPv4 addresses.", networkAddresses(false), fn.ReadOnly),
+		fn.New("network.ip_addrs6", "Return this machine's IPv6 addresses.", networkAddresses(true), fn.ReadOnly),
+		fn.New("network.ipaddrs6", "Return this machine's IPv6 addresses.", networkAddresses(true), fn.ReadOnly),
+		fn.New("network.interface", "Describe an interface's IPv4 addresses, or return False if it has none.", networkInterface, fn.ReadOnly),
+		fn.New("network.interfaces", "Describe the network interfaces.", networkInterfaces, fn.ReadOnly),
+		fn.New("network.interface_ip", "Return an interface's first IPv4 address.", networkInterfaceIP, fn.ReadOnly),
+		fn.New("network.hw_addr", "Return an interface's hardware address.", networkHardware, fn.ReadOnly),
+		fn.New("network.subnets", "Return the IPv4 subnets that this machine is in.", networkSubnets(false), fn.ReadOnly),
+		fn.New("network.subnets6", "Return the IPv6 subnets that this machine is in.", networkSubnets(true), fn.ReadOnly),
+		fn.New("network.ip_networks", "Return the IPv4 subnets of some interfaces.", networkNetworks(false), fn.ReadOnly),
+		fn.New("network.ip_networks6", "Return the IPv6 subnets of some interfaces.", networkNetworks(true), fn.ReadOnly),
+		fn.New("network.ifacestartswith", "Return the interfaces with an IPv4 address that begins with a text.", networkStartsWith, fn.ReadOnly),
+		fn.New("network.hwaddr", "The same as network.hw_addr.", networkHardware, fn.ReadOnly),
+		fn.New("network.in_subnet", "Report whether this machine has an address in a subnet.", networkInSubnet, fn.ReadOnly),
+		fn.New("network.ip_in_subnet", "Report whether an address is in a subnet.", networkIPInSubnet, fn.ReadOnly),
+		fn.New("network.connect", "Report whether a TCP port accepts a connection.", networkConnect, fn.ReadOnly),
+		fn.New("network.get_hostname", "Return the host's name.", networkName("nodename"), fn.ReadOnly),
+		fn.New("network.get_fqdn", "Return the host's full name.", networkName("fqdn"), fn.ReadOnly),
+	}
 }
 
 // subnetArg is a subnet, or one address.

@@ -17,13 +17,15 @@ import (
 )
 
 // addressFunctions calculate with addresses, and ask the machine nothing.
-var addressFunctions = []*runtime.Func{
-	fn.New("network.calc_net", "Return the subnet that an address is in.", networkCalcNet, fn.ReadOnly),
-	fn.New("network.convert_cidr", "Return a subnet's address, netmask and broadcast address.", networkConvertCIDR, fn.ReadOnly),
-	fn.New("network.is_private", "Report whether an address is private.", addressIs("private"), fn.ReadOnly),
-	fn.New("network.is_loopback", "Report whether an address is a loopback address.", addressIs("loopback"), fn.ReadOnly),
-	fn.New("network.reverse_ip", "Return the name of an address's PTR record.", networkReverseIP, fn.ReadOnly),
-	fn.New("network.iphexval", "Return an address in hexadecimal digits.", networkHex, fn.ReadOnly),
+func addressFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("network.calc_net", "Return the subnet that an address is in.", networkCalcNet, fn.ReadOnly),
+		fn.New("network.convert_cidr", "Return a subnet's address, netmask and broadcast address.", networkConvertCIDR, fn.ReadOnly),
+		fn.New("network.is_private", "Report whether an address is private.", addressIs("private"), fn.ReadOnly),
+		fn.New("network.is_loopback", "Report whether an address is a loopback address.", addressIs("loopback"), fn.ReadOnly),
+		fn.New("network.reverse_ip", "Return the name of an address's PTR record.", networkReverseIP, fn.ReadOnly),
+		fn.New("network.iphexval", "Return an address in hexadecimal digits.", networkHex, fn.ReadOnly),
+	}
 }
 
 // addressArg is an address, and the text that it was given as.

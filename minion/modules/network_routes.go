@@ -15,10 +15,12 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var routeFunctions = []*runtime.Func{
-	fn.New("network.routes", "Return the routing table.", networkRoutes(false), fn.ReadOnly),
-	fn.New("network.default_route", "Return the default routes.", networkRoutes(true), fn.ReadOnly),
-	fn.New("network.get_route", "Return the gateway, interface and source address by which an address is reached.", networkGetRoute, fn.ReadOnly),
+func routeFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("network.routes", "Return the routing table.", networkRoutes(false), fn.ReadOnly),
+		fn.New("network.default_route", "Return the default routes.", networkRoutes(true), fn.ReadOnly),
+		fn.New("network.get_route", "Return the gateway, interface and source address by which an address is reached.", networkGetRoute, fn.ReadOnly),
+	}
 }
 
 // The flags of a route.

@@ -13,10 +13,12 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var publishFunctions = []*runtime.Func{
-	fn.New("publish.publish", "Run a function on other minions, if the master's peer allows it, and return their results.", publishPublish),
-	fn.New("publish.full_data", "The same as publish.publish, with each result under ret.", publishFullData),
-	fn.New("publish.runner", "Call a runner, if the master's peer_run allows it, and return its result.", publishRunner),
+func publishFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("publish.publish", "Run a function on other minions, if the master's peer allows it, and return their results.", publishPublish),
+		fn.New("publish.full_data", "The same as publish.publish, with each result under ret.", publishFullData),
+		fn.New("publish.runner", "Call a runner, if the master's peer_run allows it, and return its result.", publishRunner),
+	}
 }
 
 type publishArgs struct {

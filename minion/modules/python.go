@@ -10,11 +10,13 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var pythonFunctions = slices.Concat(SDBFunctions(func(env *runtime.Env) *runtime.Env { return env }), []*runtime.Func{
-	fn.New("sys.reload_modules", "Load the custom modules afresh.", sysReloadModules, fn.Repeatable, fn.InDaemon),
-	listCustom("sys.list_returners", "returners"), listCustom("sys.list_renderers", "renderers", "gpg", "jinja", "json", "py", "text", "yaml"),
-	fn.New("saltutil.list_extmods", "List the custom modules that have been synced, by kind.", listExtmods, fn.ReadOnly),
-})
+func pythonFunctions() []*runtime.Func {
+	return slices.Concat(SDBFunctions(func(env *runtime.Env) *runtime.Env { return env }), []*runtime.Func{
+		fn.New("sys.reload_modules", "Load the custom modules afresh.", sysReloadModules, fn.Repeatable, fn.InDaemon),
+		listCustom("sys.list_returners", "returners"), listCustom("sys.list_renderers", "renderers", "gpg", "jinja", "json", "py", "text", "yaml"),
+		fn.New("saltutil.list_extmods", "List the custom modules that have been synced, by kind.", listExtmods, fn.ReadOnly),
+	})
+}
 
 func sysReloadModules(_ context.Context, env *runtime.Env, _ none) (bool, error) {
 	env.ReloadModules()

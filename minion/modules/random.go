@@ -16,14 +16,16 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var randomFunctions = []*runtime.Func{
-	fn.New("random.get_str", "Return random text that is fit for a password.", randomString, fn.ReadOnly),
-	fn.New("random.rand_int", "Return a random whole number.", randomInt, fn.ReadOnly),
-	fn.New("random.seed", "Return a number that looks random and is always the same for this minion.", randomSeed, fn.ReadOnly),
-	fn.New("random.sample", "Return some items of a list, chosen at random.", randomSample, fn.ReadOnly),
-	fn.New("random.shuffle", "Return a list in a random order.", randomShuffle, fn.ReadOnly),
-	fn.New("random.hash", "Return the checksum of a text.", randomHash, fn.ReadOnly),
-	fn.New("random.str_encode", "Encode a text as base64.", randomEncode, fn.ReadOnly),
+func randomFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("random.get_str", "Return random text that is fit for a password.", randomString, fn.ReadOnly),
+		fn.New("random.rand_int", "Return a random whole number.", randomInt, fn.ReadOnly),
+		fn.New("random.seed", "Return a number that looks random and is always the same for this minion.", randomSeed, fn.ReadOnly),
+		fn.New("random.sample", "Return some items of a list, chosen at random.", randomSample, fn.ReadOnly),
+		fn.New("random.shuffle", "Return a list in a random order.", randomShuffle, fn.ReadOnly),
+		fn.New("random.hash", "Return the checksum of a text.", randomHash, fn.ReadOnly),
+		fn.New("random.str_encode", "Encode a text as base64.", randomEncode, fn.ReadOnly),
+	}
 }
 
 type randomStringArgs struct {

@@ -21,22 +21,24 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var saltutilFunctions = append([]*runtime.Func{
-	fn.New("saltutil.running", "Describe the jobs that this minion is running.", saltutilRunning, fn.ReadOnly, fn.InDaemon),
-	fn.New("saltutil.is_running", "Describe the running jobs of a function.", saltutilIsRunning, fn.ReadOnly, fn.InDaemon),
-	fn.New("saltutil.find_job", "Describe a job if it is running.", saltutilFindJob, fn.ReadOnly, fn.InDaemon),
-	fn.New("saltutil.signal_job", "Send a signal to the programs that a job is running.", saltutilSignalJob, fn.InDaemon),
-	fn.New("saltutil.term_job", "End a job, and give its command five seconds to stop.", signalOne(syscall.SIGTERM), fn.InDaemon),
-	fn.New("saltutil.kill_job", "End a job and its programs at once.", signalOne(syscall.SIGKILL), fn.InDaemon),
-	fn.New("saltutil.term_all_jobs", "End every other job as term_job does.", signalAll(syscall.SIGTERM), fn.InDaemon),
-	fn.New("saltutil.kill_all_jobs", "End every other job as kill_job does.", signalAll(syscall.SIGKILL), fn.InDaemon),
-	fn.New("saltutil.clear_cache", "Remove the files that this minion has cached.", saltutilClearCache, fn.Repeatable),
-	fn.New("saltutil.refresh_modules", "Load the custom modules afresh, and read the grains again.", saltutilRefreshModules, fn.Repeatable, fn.InDaemon),
-	fn.New("saltutil.revoke_auth", "Have the master delete this minion's key.", saltutilRevokeAuth),
-	fn.New("key.finger", "Return the fingerprint of this minion's key.", keyFinger, fn.ReadOnly),
-	fn.New("key.vouch", "Return a voucher with which this machine's other minion, Natron's or Salt's, can take over its id.", keyVouch),
-	fn.New("key.finger_master", "Return the fingerprint of the master that this minion trusts.", keyFingerMaster, fn.ReadOnly),
-}, SyncFunctions(syncedOnMinion, func(env *runtime.Env) *runtime.Env { return env })...)
+func saltutilFunctions() []*runtime.Func {
+	return append([]*runtime.Func{
+		fn.New("saltutil.running", "Describe the jobs that this minion is running.", saltutilRunning, fn.ReadOnly, fn.InDaemon),
+		fn.New("saltutil.is_running", "Describe the running jobs of a function.", saltutilIsRunning, fn.ReadOnly, fn.InDaemon),
+		fn.New("saltutil.find_job", "Describe a job if it is running.", saltutilFindJob, fn.ReadOnly, fn.InDaemon),
+		fn.New("saltutil.signal_job", "Send a signal to the programs that a job is running.", saltutilSignalJob, fn.InDaemon),
+		fn.New("saltutil.term_job", "End a job, and give its command five seconds to stop.", signalOne(syscall.SIGTERM), fn.InDaemon),
+		fn.New("saltutil.kill_job", "End a job and its programs at once.", signalOne(syscall.SIGKILL), fn.InDaemon),
+		fn.New("saltutil.term_all_jobs", "End every other job as term_job does.", signalAll(syscall.SIGTERM), fn.InDaemon),
+		fn.New("saltutil.kill_all_jobs", "End every other job as kill_job does.", signalAll(syscall.SIGKILL), fn.InDaemon),
+		fn.New("saltutil.clear_cache", "Remove the files that this minion has cached.", saltutilClearCache, fn.Repeatable),
+		fn.New("saltutil.refresh_modules", "Load the custom modules afresh, and read the grains again.", saltutilRefreshModules, fn.Repeatable, fn.InDaemon),
+		fn.New("saltutil.revoke_auth", "Have the master delete this minion's key.", saltutilRevokeAuth),
+		fn.New("key.finger", "Return the fingerprint of this minion's key.", keyFinger, fn.ReadOnly),
+		fn.New("key.vouch", "Return a voucher with which this machine's other minion, Natron's or Salt's, can take over its id.", keyVouch),
+		fn.New("key.finger_master", "Return the fingerprint of the master that this minion trusts.", keyFingerMaster, fn.ReadOnly),
+	}, SyncFunctions(syncedOnMinion, func(env *runtime.Env) *runtime.Env { return env })...)
+}
 
 // otherJobs returns the running jobs, but for the one that asks.
 func otherJobs(env *runtime.Env, chosen func(wire.Job) bool) (jobs []wire.Job) {

@@ -12,22 +12,24 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var scheduleFunctions = []*runtime.Func{
-	onEntries("schedule", "list", "List the scheduled jobs.", scheduleList, fn.ReadOnly),
-	onEntries("schedule", "is_enabled", "Return a job, or without a name whether the schedule runs.", scheduleIsEnabled, fn.ReadOnly),
-	onEntries("schedule", "show_next_fire_time", "Return when a job runs next.", scheduleNext, fn.ReadOnly),
-	onEntries("schedule", "build_schedule_item", "Return the job that schedule.add would add.", scheduleBuild, fn.ReadOnly),
-	onEntries("schedule", "add", "Add a job to the schedule.", schedulePut(false)),
-	onEntries("schedule", "modify", "Replace a job. Its function stays unless another is given.", schedulePut(true)),
-	onEntries("schedule", "delete", "Remove a job.", scheduleDelete),
-	onEntries("schedule", "purge", "Remove every job that is not from pillar.", schedulePurge),
-	onEntries("schedule", "enable", "Let the schedule run.", scheduleSwitch(true)),
-	onEntries("schedule", "disable", "Stop the schedule.", scheduleSwitch(false)),
-	onEntries("schedule", "enable_job", "Let one job run.", scheduleJobSwitch(true)),
-	onEntries("schedule", "disable_job", "Keep one job from running.", scheduleJobSwitch(false)),
-	onEntries("schedule", "run_job", "Start a job now.", scheduleRun),
-	onEntries("schedule", "save", "Keep the changes that were made with persist=False.", saveEntries),
-	onEntries("schedule", "reload", "Drop the changes that were made with persist=False.", revertEntries),
+func scheduleFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		onEntries("schedule", "list", "List the scheduled jobs.", scheduleList, fn.ReadOnly),
+		onEntries("schedule", "is_enabled", "Return a job, or without a name whether the schedule runs.", scheduleIsEnabled, fn.ReadOnly),
+		onEntries("schedule", "show_next_fire_time", "Return when a job runs next.", scheduleNext, fn.ReadOnly),
+		onEntries("schedule", "build_schedule_item", "Return the job that schedule.add would add.", scheduleBuild, fn.ReadOnly),
+		onEntries("schedule", "add", "Add a job to the schedule.", schedulePut(false)),
+		onEntries("schedule", "modify", "Replace a job. Its function stays unless another is given.", schedulePut(true)),
+		onEntries("schedule", "delete", "Remove a job.", scheduleDelete),
+		onEntries("schedule", "purge", "Remove every job that is not from pillar.", schedulePurge),
+		onEntries("schedule", "enable", "Let the schedule run.", scheduleSwitch(true)),
+		onEntries("schedule", "disable", "Stop the schedule.", scheduleSwitch(false)),
+		onEntries("schedule", "enable_job", "Let one job run.", scheduleJobSwitch(true)),
+		onEntries("schedule", "disable_job", "Keep one job from running.", scheduleJobSwitch(false)),
+		onEntries("schedule", "run_job", "Start a job now.", scheduleRun),
+		onEntries("schedule", "save", "Keep the changes that were made with persist=False.", saveEntries),
+		onEntries("schedule", "reload", "Drop the changes that were made with persist=False.", revertEntries),
+	}
 }
 
 // job returns a scheduled job as it is listed, or nil.

@@ -16,14 +16,16 @@ import (
 	"github.com/natronhq/natron/minion/sysstat"
 )
 
-var statusFunctions = []*runtime.Func{
-	fn.New("status.time", "Return the local time.", statusTime, fn.ReadOnly),
-	fn.New("status.uptime", "Return how long this machine has been running, and since when.", statusUptime, fn.ReadOnly),
-	fn.New("status.loadavg", "Return the load averages.", statusLoad, fn.ReadOnly),
-	fn.New("status.meminfo", "Return the kernel's memory figures.", statusMemory, fn.ReadOnly),
-	fn.New("status.diskusage", "Return the total and the available bytes of file systems.", statusDisks, fn.ReadOnly),
-	fn.New("disk.usage", "Return what df says of each file system.", diskUsage, fn.ReadOnly),
-	fn.New("disk.percent", "Return how full each file system is, or one.", diskPercent, fn.ReadOnly),
+func statusFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("status.time", "Return the local time.", statusTime, fn.ReadOnly),
+		fn.New("status.uptime", "Return how long this machine has been running, and since when.", statusUptime, fn.ReadOnly),
+		fn.New("status.loadavg", "Return the load averages.", statusLoad, fn.ReadOnly),
+		fn.New("status.meminfo", "Return the kernel's memory figures.", statusMemory, fn.ReadOnly),
+		fn.New("status.diskusage", "Return the total and the available bytes of file systems.", statusDisks, fn.ReadOnly),
+		fn.New("disk.usage", "Return what df says of each file system.", diskUsage, fn.ReadOnly),
+		fn.New("disk.percent", "Return how full each file system is, or one.", diskPercent, fn.ReadOnly),
+	}
 }
 
 type statusTimeArgs struct {

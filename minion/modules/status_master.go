@@ -13,9 +13,11 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var masterStatusFunctions = []*runtime.Func{
-	fn.New("status.master", "Report whether the minion is connected to a master, or list those that it is connected to.", statusMaster, fn.Repeatable, fn.InDaemon),
-	fn.New("status.ping_master", "Report whether a master answers.", statusPingMaster, fn.ReadOnly),
+func masterStatusFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("status.master", "Report whether the minion is connected to a master, or list those that it is connected to.", statusMaster, fn.Repeatable, fn.InDaemon),
+		fn.New("status.ping_master", "Report whether a master answers.", statusPingMaster, fn.ReadOnly),
+	}
 }
 
 // Connections is implemented by the Host.Jobs of a minion's daemon.

@@ -13,11 +13,13 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var sysFunctions = []*runtime.Func{
-	fn.New("sys.doc", "Describe functions and their arguments.", sysDoc, fn.ReadOnly),
-	fn.New("sys.argspec", "Return the parameters of functions.", sysArgspec, fn.ReadOnly),
-	fn.New("sys.list_functions", "List the names of functions.", sysListFunctions, fn.ReadOnly),
-	fn.New("sys.list_modules", "List the names of modules.", sysListModules, fn.ReadOnly),
+func sysFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("sys.doc", "Describe functions and their arguments.", sysDoc, fn.ReadOnly),
+		fn.New("sys.argspec", "Return the parameters of functions.", sysArgspec, fn.ReadOnly),
+		fn.New("sys.list_functions", "List the names of functions.", sysListFunctions, fn.ReadOnly),
+		fn.New("sys.list_modules", "List the names of modules.", sysListModules, fn.ReadOnly),
+	}
 }
 
 type sysArgs struct {

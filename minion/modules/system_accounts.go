@@ -9,31 +9,33 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var accountFunctions = append([]*runtime.Func{
-	machineFunction("user.info", "Describe a user, or return an empty map.", func(m system.Machine, ctx context.Context, a accountArgs) (any, error) {
-		return m.UserInfo(ctx, a.Name)
-	}, fn.ReadOnly),
-	machineFunction("user.list_users", "List the users.", userList, fn.ReadOnly),
-	machineFunction("user.list_groups", "List a user's groups.", func(m system.Machine, ctx context.Context, a accountArgs) (any, error) {
-		info, err := m.UserInfo(ctx, a.Name)
-		groups, _ := value.Items(info.Get("groups"))
-		return groups, err
-	}, fn.ReadOnly),
-	machineFunction("user.primary_group", "Return the name of a user's primary group.", userPrimaryGroup, fn.ReadOnly),
-	machineFunction("group.info", "Describe a group, or return an empty map.", func(m system.Machine, ctx context.Context, a accountArgs) (any, error) {
-		g, err := m.Group(ctx, a.Name)
-		return g.Info(), err
-	}, fn.ReadOnly),
-	machineFunction("group.getent", "Describe every group.", groupList, fn.ReadOnly),
-	machineFunction("shadow.info", "Return a user's password hash, as a secret, and its ageing.", shadowInfo, fn.ReadOnly),
-	machineFunction("shadow.set_password", "Set a user's password hash.", func(m system.Machine, ctx context.Context, a shadowPasswordArgs) (bool, error) {
-		return true, m.SetPassword(ctx, a.Name, a.Password)
-	}, fn.Repeatable),
-	machineFunction("cron.raw_cron", "Return the text of a user's crontab.", func(m system.Machine, ctx context.Context, a cronUserArgs) (string, error) {
-		return m.Crontab(ctx, a.User)
-	}, fn.ReadOnly),
-	cronListTab, cronListTab.Alias("cron.ls"),
-}, userFunctions...)
+func accountFunctions() []*runtime.Func {
+	return append([]*runtime.Func{
+		machineFunction("user.info", "Describe a user, or return an empty map.", func(m system.Machine, ctx context.Context, a accountArgs) (any, error) {
+			return m.UserInfo(ctx, a.Name)
+		}, fn.ReadOnly),
+		machineFunction("user.list_users", "List the users.", userList, fn.ReadOnly),
+		machineFunction("user.list_groups", "List a user's groups.", func(m system.Machine, ctx context.Context, a accountArgs) (any, error) {
+			info, err := m.UserInfo(ctx, a.Name)
+			groups, _ := value.Items(info.Get("groups"))
+			return groups, err
+		}, fn.ReadOnly),
+		machineFunction("user.primary_group", "Return the name of a user's primary group.", userPrimaryGroup, fn.ReadOnly),
+		machineFunction("group.info", "Describe a group, or return an empty map.", func(m system.Machine, ctx context.Context, a accountArgs) (any, error) {
+			g, err := m.Group(ctx, a.Name)
+			return g.Info(), err
+		}, fn.ReadOnly),
+		machineFunction("group.getent", "Describe every group.", groupList, fn.ReadOnly),
+		machineFunction("shadow.info", "Return a user's password hash, as a secret, and its ageing.", shadowInfo, fn.ReadOnly),
+		machineFunction("shadow.set_password", "Set a user's password hash.", func(m system.Machine, ctx context.Context, a shadowPasswordArgs) (bool, error) {
+			return true, m.SetPassword(ctx, a.Name, a.Password)
+		}, fn.Repeatable),
+		machineFunction("cron.raw_cron", "Return the text of a user's crontab.", func(m system.Machine, ctx context.Context, a cronUserArgs) (string, error) {
+			return m.Crontab(ctx, a.User)
+		}, fn.ReadOnly),
+		cronListTab, cronListTab.Alias("cron.ls"),
+	}, userFunctions()...)
+}
 
 var cronListTab = machineFunction("cron.list_tab", "Return the jobs and variables of a user's crontab.", cronList, fn.ReadOnly)
 

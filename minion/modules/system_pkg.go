@@ -19,30 +19,32 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var pkgFunctions = []*runtime.Func{
-	pkgFunction("pkg.version", "Return a package's installed version, or a map of them for several or for a pattern.", pkgVersion, fn.ReadOnly),
-	pkgFunction("pkg.list_pkgs", "Return the version of every installed package.", pkgList, fn.ReadOnly),
-	pkgFunction("pkg.version_cmp", "Compare two versions, and return -1, 0 or 1.", pkgCompare, fn.ReadOnly),
-	pkgLatestVersion, pkgLatestVersion.Alias("pkg.available_version"),
-	pkgFunction("pkg.upgrade_available", "Report whether there is a newer version of a package.",
-		func(ctx context.Context, env *runtime.Env, p system.Packages, a pkgLatestArgs) (any, error) {
-			latest, err := pkgLatest(ctx, env, p, a)
-			return value.Truth(latest), err
-		}, fn.Repeatable),
-	pkgFunction("pkg.list_upgrades", "Return the version that each outdated package would get.", pkgListUpgrades, fn.Repeatable),
-	pkgFunction("pkg.refresh_db", "Download the repositories' lists of packages.",
-		func(ctx context.Context, _ *runtime.Env, p system.Packages, a struct {
-			Failhard bool       `arg:"failhard,keyword" doc:"Fail if a list cannot be downloaded."`
-			_        fn.Ignores `arg:"cache_valid_time"`
-		}) (any, error) {
-			return p.Refresh(ctx, a.Failhard)
-		}, fn.Repeatable),
-	pkgFunction("pkg.install", "Install packages, and return the versions that changed.", pkgInstall, fn.Repeatable),
-	pkgFunction("pkg.remove", "Remove packages.", pkgRemover(false), fn.Repeatable),
-	pkgFunction("pkg.purge", "Remove packages and their configuration files.", pkgRemover(true), fn.Repeatable),
-	pkgFunction("pkg.upgrade", "Upgrade every package.", pkgUpgrade, fn.Repeatable),
-	pkgFunction("pkg.hold", "Keep packages at their version.", pkgHolder(true), fn.Repeatable),
-	pkgFunction("pkg.unhold", "Let held packages change again.", pkgHolder(false), fn.Repeatable),
+func pkgFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		pkgFunction("pkg.version", "Return a package's installed version, or a map of them for several or for a pattern.", pkgVersion, fn.ReadOnly),
+		pkgFunction("pkg.list_pkgs", "Return the version of every installed package.", pkgList, fn.ReadOnly),
+		pkgFunction("pkg.version_cmp", "Compare two versions, and return -1, 0 or 1.", pkgCompare, fn.ReadOnly),
+		pkgLatestVersion, pkgLatestVersion.Alias("pkg.available_version"),
+		pkgFunction("pkg.upgrade_available", "Report whether there is a newer version of a package.",
+			func(ctx context.Context, env *runtime.Env, p system.Packages, a pkgLatestArgs) (any, error) {
+				latest, err := pkgLatest(ctx, env, p, a)
+				return value.Truth(latest), err
+			}, fn.Repeatable),
+		pkgFunction("pkg.list_upgrades", "Return the version that each outdated package would get.", pkgListUpgrades, fn.Repeatable),
+		pkgFunction("pkg.refresh_db", "Download the repositories' lists of packages.",
+			func(ctx context.Context, _ *runtime.Env, p system.Packages, a struct {
+				Failhard bool       `arg:"failhard,keyword" doc:"Fail if a list cannot be downloaded."`
+				_        fn.Ignores `arg:"cache_valid_time"`
+			}) (any, error) {
+				return p.Refresh(ctx, a.Failhard)
+			}, fn.Repeatable),
+		pkgFunction("pkg.install", "Install packages, and return the versions that changed.", pkgInstall, fn.Repeatable),
+		pkgFunction("pkg.remove", "Remove packages.", pkgRemover(false), fn.Repeatable),
+		pkgFunction("pkg.purge", "Remove packages and their configuration files.", pkgRemover(true), fn.Repeatable),
+		pkgFunction("pkg.upgrade", "Upgrade every package.", pkgUpgrade, fn.Repeatable),
+		pkgFunction("pkg.hold", "Keep packages at their version.", pkgHolder(true), fn.Repeatable),
+		pkgFunction("pkg.unhold", "Let held packages change again.", pkgHolder(false), fn.Repeatable),
+	}
 }
 
 var pkgLatestVersion = pkgFunction("pkg.latest_version", "Return the version that a package would get, or nothing if it is up to date.", pkgLatest, fn.Repeatable)

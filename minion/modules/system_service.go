@@ -15,34 +15,36 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var serviceFunctions = []*runtime.Func{
-	serviceQuery("service.available", "Report whether a service exists.", func(u system.Unit) bool { return u.Found }),
-	serviceQuery("service.missing", "Report whether a service does not exist.", func(u system.Unit) bool { return !u.Found }),
-	serviceQuery("service.enabled", "Report whether a service starts at boot.", func(u system.Unit) bool { return u.Enabled }),
-	serviceQuery("service.disabled", "Report whether a service does not start at boot.", func(u system.Unit) bool { return !u.Enabled }),
-	machineFunction("service.masked", "Report whether a service is masked.", func(m system.Machine, ctx context.Context, a ServiceMaskArgs) (bool, error) {
-		u, err := m.Unit(ctx, a.Name)
-		return a.Masked(u), err
-	}, fn.ReadOnly),
-	machineFunction("service.status", "Report whether a service runs, or for a pattern which do.", serviceStatus, fn.ReadOnly),
-	serviceList("service.get_all", "List the services."),
-	serviceList("service.get_enabled", "List the services that start at boot.", "enabled"),
-	serviceList("service.get_disabled", "List the services that do not start at boot.", "disabled"),
-	serviceVerb("service.start", "Start a service.", "start", fn.Repeatable),
-	serviceVerb("service.stop", "Stop a service.", "stop", fn.Repeatable),
-	serviceVerb("service.restart", "Restart a service.", "restart"),
-	serviceVerb("service.reload", "Have a service read its configuration again.", "reload"),
-	serviceVerb("service.force_reload", "Reload a service, or restart one that cannot.", "force-reload"),
-	serviceVerb("service.enable", "Have a service start at boot.", "enable", fn.Repeatable),
-	serviceVerb("service.disable", "Have a service not start at boot.", "disable", fn.Repeatable),
-	serviceMasker("service.mask", "Keep a service from being started.", "mask"),
-	serviceMasker("service.unmask", "Let a masked service be started again.", "unmask"),
-	machineFunction("service.systemctl_reload", "Have systemd read its units again.", func(m system.Machine, ctx context.Context, _ none) (bool, error) {
-		return true, m.ReloadSystemd(ctx)
-	}, fn.Repeatable),
-	systemPower("system.reboot", "Restart the machine once the job has returned.", "-r"),
-	systemPower("system.shutdown", "Shut the machine down once the job has returned.", "-h"),
-	systemPower("system.poweroff", "Turn the machine off once the job has returned.", "-P"),
+func serviceFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		serviceQuery("service.available", "Report whether a service exists.", func(u system.Unit) bool { return u.Found }),
+		serviceQuery("service.missing", "Report whether a service does not exist.", func(u system.Unit) bool { return !u.Found }),
+		serviceQuery("service.enabled", "Report whether a service starts at boot.", func(u system.Unit) bool { return u.Enabled }),
+		serviceQuery("service.disabled", "Report whether a service does not start at boot.", func(u system.Unit) bool { return !u.Enabled }),
+		machineFunction("service.masked", "Report whether a service is masked.", func(m system.Machine, ctx context.Context, a ServiceMaskArgs) (bool, error) {
+			u, err := m.Unit(ctx, a.Name)
+			return a.Masked(u), err
+		}, fn.ReadOnly),
+		machineFunction("service.status", "Report whether a service runs, or for a pattern which do.", serviceStatus, fn.ReadOnly),
+		serviceList("service.get_all", "List the services."),
+		serviceList("service.get_enabled", "List the services that start at boot.", "enabled"),
+		serviceList("service.get_disabled", "List the services that do not start at boot.", "disabled"),
+		serviceVerb("service.start", "Start a service.", "start", fn.Repeatable),
+		serviceVerb("service.stop", "Stop a service.", "stop", fn.Repeatable),
+		serviceVerb("service.restart", "Restart a service.", "restart"),
+		serviceVerb("service.reload", "Have a service read its configuration again.", "reload"),
+		serviceVerb("service.force_reload", "Reload a service, or restart one that cannot.", "force-reload"),
+		serviceVerb("service.enable", "Have a service start at boot.", "enable", fn.Repeatable),
+		serviceVerb("service.disable", "Have a service not start at boot.", "disable", fn.Repeatable),
+		serviceMasker("service.mask", "Keep a service from being started.", "mask"),
+		serviceMasker("service.unmask", "Let a masked service be started again.", "unmask"),
+		machineFunction("service.systemctl_reload", "Have systemd read its units again.", func(m system.Machine, ctx context.Context, _ none) (bool, error) {
+			return true, m.ReloadSystemd(ctx)
+		}, fn.Repeatable),
+		systemPower("system.reboot", "Restart the machine once the job has returned.", "-r"),
+		systemPower("system.shutdown", "Shut the machine down once the job has returned.", "-h"),
+		systemPower("system.poweroff", "Turn the machine off once the job has returned.", "-P"),
+	}
 }
 
 type serviceNameArgs struct {

@@ -13,59 +13,61 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var settingFunctions = []*runtime.Func{
-	machineFunction("mount.active", "Return what is mounted, by mount point.", mountActive, fn.ReadOnly),
-	machineFunction("mount.is_mounted", "Report whether something is mounted at a path.", func(_ system.Machine, _ context.Context, a MountPoint) (bool, error) {
-		active, err := system.MountedAt(string(a.Name))
-		return active != nil, err
-	}, fn.ReadOnly),
-	machineFunction("mount.fstab", "Return the entries of fstab, by mount point.", mountFstab, fn.ReadOnly),
-	machineFunction("mount.mount", "Mount a file system.", func(m system.Machine, ctx context.Context, a MountArgs) (bool, error) {
-		return true, a.Mount(ctx, m)
-	}),
-	machineFunction("mount.umount", "Unmount a file system.", func(m system.Machine, ctx context.Context, a MountPoint) (bool, error) {
-		return true, m.Unmount(ctx, string(a.Name), a.User)
-	}),
-	machineFunction("mount.swaps", "Return the swap space that is in use.", func(m system.Machine, ctx context.Context, _ none) (any, error) {
-		return m.Swaps(ctx)
-	}, fn.ReadOnly),
-	machineFunction("mount.swapon", "Use a device as swap space.", mountSwapon, fn.Repeatable),
-	machineFunction("mount.swapoff", "Stop using a device as swap space. Return None if it was not in use.", mountSwapoff, fn.Repeatable),
-	machineFunction("sysctl.get", "Return a kernel parameter.", func(m system.Machine, ctx context.Context, a sysctlName) (string, error) {
-		return m.Sysctl(ctx, a.Name)
-	}, fn.ReadOnly),
-	machineFunction("sysctl.assign", "Set a kernel parameter until the next boot.", func(m system.Machine, ctx context.Context, a sysctlSetting) (any, error) {
-		return value.NewDict(string(a.Name), string(a.Value)), m.SetSysctl(ctx, a.Name, a.Value)
-	}, fn.Repeatable),
-	machineFunction("sysctl.persist", "Set a kernel parameter, now and at boot.", func(m system.Machine, ctx context.Context, a SysctlArgs) (string, error) {
-		apply, err := a.Plan(ctx, m)
-		if apply == nil {
-			return "Already set", err
-		}
-		return "Updated", apply(ctx)
-	}, fn.Repeatable),
-	machineFunction("timezone.get_zone", "Return the time zone.", func(system.Machine, context.Context, none) (string, error) {
-		if zone := system.Zone(); zone != "" {
-			return zone, nil
-		}
-		return "", errors.New("/etc/localtime is not a zone whose name is known")
-	}, fn.ReadOnly),
-	machineFunction("timezone.set_zone", "Set the time zone.", func(m system.Machine, ctx context.Context, a struct {
-		Zone system.Word `arg:"timezone,required" doc:"A zone such as Europe/Paris."`
-	}) (bool, error) {
-		return true, m.SetZone(ctx, a.Zone)
-	}, fn.Repeatable),
-	machineFunction("alternatives.show_current", "Return the program that stands for a name, or False.", alternativesCurrent, fn.ReadOnly),
-	alternativesCheck("alternatives.check_exists", "Report whether a program is one of a name's alternatives.", func(a system.Alternatives, path string) bool {
-		_, ok := a.Priorities[path]
-		return ok
-	}),
-	alternativesCheck("alternatives.check_installed", "Report whether a program stands for a name.", func(a system.Alternatives, path string) bool {
-		return a.Current == path
-	}),
-	machineFunction("alternatives.set", "Choose the program that stands for a name.", func(m system.Machine, ctx context.Context, a AlternativeArgs) (string, error) {
-		return "", m.UpdateAlternatives(ctx, "--set", a.Name, a.Path)
-	}, fn.Repeatable),
+func settingFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		machineFunction("mount.active", "Return what is mounted, by mount point.", mountActive, fn.ReadOnly),
+		machineFunction("mount.is_mounted", "Report whether something is mounted at a path.", func(_ system.Machine, _ context.Context, a MountPoint) (bool, error) {
+			active, err := system.MountedAt(string(a.Name))
+			return active != nil, err
+		}, fn.ReadOnly),
+		machineFunction("mount.fstab", "Return the entries of fstab, by mount point.", mountFstab, fn.ReadOnly),
+		machineFunction("mount.mount", "Mount a file system.", func(m system.Machine, ctx context.Context, a MountArgs) (bool, error) {
+			return true, a.Mount(ctx, m)
+		}),
+		machineFunction("mount.umount", "Unmount a file system.", func(m system.Machine, ctx context.Context, a MountPoint) (bool, error) {
+			return true, m.Unmount(ctx, string(a.Name), a.User)
+		}),
+		machineFunction("mount.swaps", "Return the swap space that is in use.", func(m system.Machine, ctx context.Context, _ none) (any, error) {
+			return m.Swaps(ctx)
+		}, fn.ReadOnly),
+		machineFunction("mount.swapon", "Use a device as swap space.", mountSwapon, fn.Repeatable),
+		machineFunction("mount.swapoff", "Stop using a device as swap space. Return None if it was not in use.", mountSwapoff, fn.Repeatable),
+		machineFunction("sysctl.get", "Return a kernel parameter.", func(m system.Machine, ctx context.Context, a sysctlName) (string, error) {
+			return m.Sysctl(ctx, a.Name)
+		}, fn.ReadOnly),
+		machineFunction("sysctl.assign", "Set a kernel parameter until the next boot.", func(m system.Machine, ctx context.Context, a sysctlSetting) (any, error) {
+			return value.NewDict(string(a.Name), string(a.Value)), m.SetSysctl(ctx, a.Name, a.Value)
+		}, fn.Repeatable),
+		machineFunction("sysctl.persist", "Set a kernel parameter, now and at boot.", func(m system.Machine, ctx context.Context, a SysctlArgs) (string, error) {
+			apply, err := a.Plan(ctx, m)
+			if apply == nil {
+				return "Already set", err
+			}
+			return "Updated", apply(ctx)
+		}, fn.Repeatable),
+		machineFunction("timezone.get_zone", "Return the time zone.", func(system.Machine, context.Context, none) (string, error) {
+			if zone := system.Zone(); zone != "" {
+				return zone, nil
+			}
+			return "", errors.New("/etc/localtime is not a zone whose name is known")
+		}, fn.ReadOnly),
+		machineFunction("timezone.set_zone", "Set the time zone.", func(m system.Machine, ctx context.Context, a struct {
+			Zone system.Word `arg:"timezone,required" doc:"A zone such as Europe/Paris."`
+		}) (bool, error) {
+			return true, m.SetZone(ctx, a.Zone)
+		}, fn.Repeatable),
+		machineFunction("alternatives.show_current", "Return the program that stands for a name, or False.", alternativesCurrent, fn.ReadOnly),
+		alternativesCheck("alternatives.check_exists", "Report whether a program is one of a name's alternatives.", func(a system.Alternatives, path string) bool {
+			_, ok := a.Priorities[path]
+			return ok
+		}),
+		alternativesCheck("alternatives.check_installed", "Report whether a program stands for a name.", func(a system.Alternatives, path string) bool {
+			return a.Current == path
+		}),
+		machineFunction("alternatives.set", "Choose the program that stands for a name.", func(m system.Machine, ctx context.Context, a AlternativeArgs) (string, error) {
+			return "", m.UpdateAlternatives(ctx, "--set", a.Name, a.Path)
+		}, fn.Repeatable),
+	}
 }
 
 // MountPoint names a mount.

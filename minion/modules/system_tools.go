@@ -16,26 +16,28 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var toolFunctions = []*runtime.Func{
-	machineFunction("git.current_branch", "Return the branch that is checked out, or HEAD.", func(m system.Machine, ctx context.Context, a gitFolder) (string, error) {
-		branch, err := a.git(m).Branch(ctx)
-		return cmp.Or(branch, "HEAD"), err
-	}, fn.ReadOnly),
-	machineFunction("git.revision", "Return the commit that a revision names.", gitRevision, fn.ReadOnly),
-	machineFunction("git.config_get", "Return a key of git's configuration, or None.", gitConfigGet, fn.ReadOnly),
-	fn.New("git.fetch", "Fetch from a remote repository.", gitTransfer("fetch"), fn.Repeatable),
-	fn.New("git.pull", "Fetch from a remote repository, and merge.", gitTransfer("pull")),
-	machineFunction("pip.list", "Return the versions of Python packages.", pipList, fn.ReadOnly),
-	machineFunction("pip.freeze", "List Python packages as name==version.", func(m system.Machine, ctx context.Context, a system.Pip) ([]string, error) {
-		return PipFreeze(ctx, m, a)
-	}, fn.ReadOnly),
-	fn.New("pip.install", "Install Python packages.", func(ctx context.Context, env *runtime.Env, a PipInstallArgs) (any, error) {
-		return pipResult(a.Install(ctx, env))
-	}, fn.Repeatable),
-	machineFunction("pip.uninstall", "Remove Python packages.", func(m system.Machine, ctx context.Context, a pipUninstallArgs) (any, error) {
-		return pipResult(m.PipUninstall(ctx, a.Pip, system.Strings(a.Pkgs)))
-	}, fn.Repeatable),
-	machineFunction("ssh.auth_keys", "Return the keys that may log in as a user.", sshAuthKeys, fn.ReadOnly),
+func toolFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		machineFunction("git.current_branch", "Return the branch that is checked out, or HEAD.", func(m system.Machine, ctx context.Context, a gitFolder) (string, error) {
+			branch, err := a.git(m).Branch(ctx)
+			return cmp.Or(branch, "HEAD"), err
+		}, fn.ReadOnly),
+		machineFunction("git.revision", "Return the commit that a revision names.", gitRevision, fn.ReadOnly),
+		machineFunction("git.config_get", "Return a key of git's configuration, or None.", gitConfigGet, fn.ReadOnly),
+		fn.New("git.fetch", "Fetch from a remote repository.", gitTransfer("fetch"), fn.Repeatable),
+		fn.New("git.pull", "Fetch from a remote repository, and merge.", gitTransfer("pull")),
+		machineFunction("pip.list", "Return the versions of Python packages.", pipList, fn.ReadOnly),
+		machineFunction("pip.freeze", "List Python packages as name==version.", func(m system.Machine, ctx context.Context, a system.Pip) ([]string, error) {
+			return PipFreeze(ctx, m, a)
+		}, fn.ReadOnly),
+		fn.New("pip.install", "Install Python packages.", func(ctx context.Context, env *runtime.Env, a PipInstallArgs) (any, error) {
+			return pipResult(a.Install(ctx, env))
+		}, fn.Repeatable),
+		machineFunction("pip.uninstall", "Remove Python packages.", func(m system.Machine, ctx context.Context, a pipUninstallArgs) (any, error) {
+			return pipResult(m.PipUninstall(ctx, a.Pip, system.Strings(a.Pkgs)))
+		}, fn.Repeatable),
+		machineFunction("ssh.auth_keys", "Return the keys that may log in as a user.", sshAuthKeys, fn.ReadOnly),
+	}
 }
 
 // GitAccess says as whom git runs, and how it signs in.

@@ -11,64 +11,66 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var userFunctions = []*runtime.Func{
-	accountChange("user.add", "Make a user.", userAdd),
-	accountChange("user.delete", "Remove a user.", func(m system.Machine, ctx context.Context, a userDeleteArgs) error {
-		return m.DeleteUser(ctx, a.Name, a.Remove, a.Force)
-	}),
-	accountChange("user.rename", "Give a user another name.", func(m system.Machine, ctx context.Context, a userRenameArgs) error {
-		return m.RunAccountTool(ctx, "usermod", a.Name, "-l", string(a.NewName))
-	}),
-	userChange("user.chuid", "Change a user's uid.", func(u *system.User, a userUIDArgs) ([]string, error) {
-		return optionsIf(u.UID != a.UID, "-u", strconv.Itoa(a.UID)), nil
-	}),
-	userChange("user.chgid", "Change a user's primary group.", func(u *system.User, a userGIDArgs) ([]string, error) {
-		return optionsIf(strconv.Itoa(u.GID) != string(a.GID), "-g", string(a.GID)), nil
-	}),
-	userChange("user.chshell", "Change a user's login shell.", func(u *system.User, a userShellArgs) ([]string, error) {
-		return optionsIf(u.Shell != string(a.Shell), "-s", string(a.Shell)), nil
-	}),
-	userChange("user.chhome", "Change a user's home folder.", func(u *system.User, a userHomeArgs) ([]string, error) {
-		return optionsIf(u.Home != string(a.Home), append(optionsIf(a.Persist, "-m"), "-d", string(a.Home))...), nil
-	}),
-	userChange("user.chgroups", "Set a user's other groups, or add to them.", func(_ *system.User, a userGroupsArgs) ([]string, error) {
-		return append(optionsIf(a.Append, "-a"), "-G", strings.Join(a.Groups, ",")), nil
-	}),
-	userChange("user.chfullname", "Change a user's full name.", func(u *system.User, a userFullnameArgs) ([]string, error) {
-		return gecosOptions(u, [5]*system.Line{0: &a.Fullname})
-	}),
-	userChange("user.chroomnumber", "Change a user's room.", func(u *system.User, a userRoomArgs) ([]string, error) {
-		return gecosOptions(u, [5]*system.Line{1: &a.Roomnumber})
-	}),
-	userChange("user.chworkphone", "Change a user's telephone at work.", func(u *system.User, a userWorkphoneArgs) ([]string, error) {
-		return gecosOptions(u, [5]*system.Line{2: &a.Workphone})
-	}),
-	userChange("user.chhomephone", "Change a user's telephone at home.", func(u *system.User, a userHomephoneArgs) ([]string, error) {
-		return gecosOptions(u, [5]*system.Line{3: &a.Homephone})
-	}),
-	userChange("user.chother", "Change the rest of a user's comment.", func(u *system.User, a userOtherArgs) ([]string, error) {
-		return gecosOptions(u, [5]*system.Line{4: &a.Other})
-	}),
-	machineFunction("user.getent", "Describe every user.", func(m system.Machine, ctx context.Context, _ getentArgs) ([]any, error) {
-		return m.UserInfos(ctx)
-	}, fn.ReadOnly),
+func userFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		accountChange("user.add", "Make a user.", userAdd),
+		accountChange("user.delete", "Remove a user.", func(m system.Machine, ctx context.Context, a userDeleteArgs) error {
+			return m.DeleteUser(ctx, a.Name, a.Remove, a.Force)
+		}),
+		accountChange("user.rename", "Give a user another name.", func(m system.Machine, ctx context.Context, a userRenameArgs) error {
+			return m.RunAccountTool(ctx, "usermod", a.Name, "-l", string(a.NewName))
+		}),
+		userChange("user.chuid", "Change a user's uid.", func(u *system.User, a userUIDArgs) ([]string, error) {
+			return optionsIf(u.UID != a.UID, "-u", strconv.Itoa(a.UID)), nil
+		}),
+		userChange("user.chgid", "Change a user's primary group.", func(u *system.User, a userGIDArgs) ([]string, error) {
+			return optionsIf(strconv.Itoa(u.GID) != string(a.GID), "-g", string(a.GID)), nil
+		}),
+		userChange("user.chshell", "Change a user's login shell.", func(u *system.User, a userShellArgs) ([]string, error) {
+			return optionsIf(u.Shell != string(a.Shell), "-s", string(a.Shell)), nil
+		}),
+		userChange("user.chhome", "Change a user's home folder.", func(u *system.User, a userHomeArgs) ([]string, error) {
+			return optionsIf(u.Home != string(a.Home), append(optionsIf(a.Persist, "-m"), "-d", string(a.Home))...), nil
+		}),
+		userChange("user.chgroups", "Set a user's other groups, or add to them.", func(_ *system.User, a userGroupsArgs) ([]string, error) {
+			return append(optionsIf(a.Append, "-a"), "-G", strings.Join(a.Groups, ",")), nil
+		}),
+		userChange("user.chfullname", "Change a user's full name.", func(u *system.User, a userFullnameArgs) ([]string, error) {
+			return gecosOptions(u, [5]*system.Line{0: &a.Fullname})
+		}),
+		userChange("user.chroomnumber", "Change a user's room.", func(u *system.User, a userRoomArgs) ([]string, error) {
+			return gecosOptions(u, [5]*system.Line{1: &a.Roomnumber})
+		}),
+		userChange("user.chworkphone", "Change a user's telephone at work.", func(u *system.User, a userWorkphoneArgs) ([]string, error) {
+			return gecosOptions(u, [5]*system.Line{2: &a.Workphone})
+		}),
+		userChange("user.chhomephone", "Change a user's telephone at home.", func(u *system.User, a userHomephoneArgs) ([]string, error) {
+			return gecosOptions(u, [5]*system.Line{3: &a.Homephone})
+		}),
+		userChange("user.chother", "Change the rest of a user's comment.", func(u *system.User, a userOtherArgs) ([]string, error) {
+			return gecosOptions(u, [5]*system.Line{4: &a.Other})
+		}),
+		machineFunction("user.getent", "Describe every user.", func(m system.Machine, ctx context.Context, _ getentArgs) ([]any, error) {
+			return m.UserInfos(ctx)
+		}, fn.ReadOnly),
 
-	accountChange("group.add", "Make a group.", func(m system.Machine, ctx context.Context, a groupAddArgs) error {
-		return m.AddGroup(ctx, a.Name, a.GID, a.NonUnique, a.System)
-	}),
-	accountChange("group.delete", "Remove a group.", func(m system.Machine, ctx context.Context, a localAccountArgs) error {
-		return m.RunAccountTool(ctx, "groupdel", a.Name)
-	}),
-	accountChange("group.chgid", "Change a group's gid.", func(m system.Machine, ctx context.Context, a groupGIDArgs) error {
-		return m.RunAccountTool(ctx, "groupmod", a.Name, system.IDOptions("-g", &a.GID, a.NonUnique)...)
-	}, fn.Repeatable),
-	accountChange("group.adduser", "Add a user to a group.", func(m system.Machine, ctx context.Context, a groupUserArgs) error {
-		return m.RunAccountTool(ctx, "gpasswd", a.Name, "-a", string(a.Username))
-	}, fn.Repeatable),
-	accountChange("group.deluser", "Take a user out of a group.", groupDeleteUser, fn.Repeatable),
-	accountChange("group.members", "Replace a group's members.", func(m system.Machine, ctx context.Context, a groupMembersArgs) error {
-		return m.SetMembers(ctx, a.Name, a.Members)
-	}, fn.Repeatable),
+		accountChange("group.add", "Make a group.", func(m system.Machine, ctx context.Context, a groupAddArgs) error {
+			return m.AddGroup(ctx, a.Name, a.GID, a.NonUnique, a.System)
+		}),
+		accountChange("group.delete", "Remove a group.", func(m system.Machine, ctx context.Context, a localAccountArgs) error {
+			return m.RunAccountTool(ctx, "groupdel", a.Name)
+		}),
+		accountChange("group.chgid", "Change a group's gid.", func(m system.Machine, ctx context.Context, a groupGIDArgs) error {
+			return m.RunAccountTool(ctx, "groupmod", a.Name, system.IDOptions("-g", &a.GID, a.NonUnique)...)
+		}, fn.Repeatable),
+		accountChange("group.adduser", "Add a user to a group.", func(m system.Machine, ctx context.Context, a groupUserArgs) error {
+			return m.RunAccountTool(ctx, "gpasswd", a.Name, "-a", string(a.Username))
+		}, fn.Repeatable),
+		accountChange("group.deluser", "Take a user out of a group.", groupDeleteUser, fn.Repeatable),
+		accountChange("group.members", "Replace a group's members.", func(m system.Machine, ctx context.Context, a groupMembersArgs) error {
+			return m.SetMembers(ctx, a.Name, a.Members)
+		}, fn.Repeatable),
+	}
 }
 
 // accountChange declares a function whose result is True, unless it fails.

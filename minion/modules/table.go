@@ -13,13 +13,13 @@ import (
 // Builtin returns every function of this package.
 func Builtin() []*runtime.Func {
 	return slices.Concat(
-		accountFunctions, archiveFunctions, beaconFunctions, cmdFunctions, configFunctions, cpFunctions, environFunctions,
-		eventFunctions, fileChangeFunctions, fileEditFunctions, fileQueryFunctions, fileWriteFunctions, grainsFunctions,
-		hashutilFunctions, hostsFunctions, httpFunctions, iniFunctions, masterStatusFunctions, matchFunctions, mergingFunctions,
-		mineFunctions, networkFunctions, pillarFunctions, pkgFunctions, publishFunctions, pythonFunctions, randomFunctions, receiveFunctions,
-		saltutilFunctions, scheduleFunctions, serviceFunctions, settingFunctions, slsutilFunctions, statusFunctions,
-		addressFunctions, codeFunctions, pushFunctions, routeFunctions, x509Functions,
-		sysFunctions, logFunctions, testFunctions, toolFunctions,
+		accountFunctions(), archiveFunctions(), beaconFunctions(), cmdFunctions(), configFunctions(), cpFunctions(), environFunctions(),
+		eventFunctions(), fileChangeFunctions(), fileEditFunctions(), fileQueryFunctions(), fileWriteFunctions(), grainsFunctions(),
+		hashutilFunctions(), hostsFunctions(), httpFunctions(), iniFunctions(), masterStatusFunctions(), matchFunctions(), mergingFunctions(),
+		mineFunctions(), networkFunctions(), pillarFunctions(), pkgFunctions(), publishFunctions(), pythonFunctions(), randomFunctions(), receiveFunctions(),
+		saltutilFunctions(), scheduleFunctions(), serviceFunctions(), settingFunctions(), slsutilFunctions(), statusFunctions(),
+		addressFunctions(), codeFunctions(), pushFunctions(), routeFunctions(), x509Functions(),
+		sysFunctions(), logFunctions(), testFunctions(), toolFunctions(),
 	)
 }
 

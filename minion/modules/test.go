@@ -18,27 +18,29 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var testFunctions = []*runtime.Func{
-	fn.New("test.ping", "Answer True.", constant(true), fn.ReadOnly),
-	fn.New("test.true", "Answer True.", constant(true), fn.ReadOnly),
-	fn.New("test.false", "Answer False.", constant(false), fn.ReadOnly),
-	fn.New("test.version", "Return the version of Salt that Natron stands in for.", constant(version.Salt), fn.ReadOnly),
-	fn.New("test.versions_information", "Return the versions of Natron, and of the system that it runs on.", testVersions, fn.ReadOnly),
-	fn.New("test.versions_report", "Return the same as text.", testVersionsReport, fn.ReadOnly),
-	fn.New("test.versions", "The same as test.versions_report.", testVersionsReport, fn.ReadOnly),
-	fn.New("test.fib", "Return a Fibonacci number, and the seconds that it took.", testFib, fn.ReadOnly),
-	fn.New("test.random_hash", "Return the checksum of a random number.", testRandomHash, fn.ReadOnly),
-	fn.New("test.rand_str", "The same as test.random_hash.", testRandomHash, fn.ReadOnly),
-	fn.New("test.echo", "Return the argument.", testEcho, fn.ReadOnly),
-	fn.New("test.arg", "Return the arguments as they arrived.", testArg, fn.ReadOnly),
-	fn.New("test.arg_clean", "Return the arguments as they arrived.", testArg, fn.ReadOnly),
-	fn.New("test.arg_repr", "Return the arguments as Python prints them.", testArgRepr, fn.ReadOnly),
-	fn.New("test.kwarg", "Return the keyword arguments.", testKwarg, fn.ReadOnly),
-	fn.New("test.sleep", "Wait, and answer True.", testSleep, fn.ReadOnly),
-	fn.New("test.rand_sleep", "Wait for a random time, and answer True.", testRandSleep, fn.ReadOnly),
-	fn.New("test.retcode", "Answer True with an exit code.", testRetcode, fn.ReadOnly),
-	fn.New("test.exception", "Fail with a message.", testException, fn.ReadOnly),
-	fn.New("test.raise_exception", "Fail with the name of an exception, and its arguments.", testRaise, fn.ReadOnly),
+func testFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("test.ping", "Answer True.", constant(true), fn.ReadOnly),
+		fn.New("test.true", "Answer True.", constant(true), fn.ReadOnly),
+		fn.New("test.false", "Answer False.", constant(false), fn.ReadOnly),
+		fn.New("test.version", "Return the version of Salt that Natron stands in for.", constant(version.Salt), fn.ReadOnly),
+		fn.New("test.versions_information", "Return the versions of Natron, and of the system that it runs on.", testVersions, fn.ReadOnly),
+		fn.New("test.versions_report", "Return the same as text.", testVersionsReport, fn.ReadOnly),
+		fn.New("test.versions", "The same as test.versions_report.", testVersionsReport, fn.ReadOnly),
+		fn.New("test.fib", "Return a Fibonacci number, and the seconds that it took.", testFib, fn.ReadOnly),
+		fn.New("test.random_hash", "Return the checksum of a random number.", testRandomHash, fn.ReadOnly),
+		fn.New("test.rand_str", "The same as test.random_hash.", testRandomHash, fn.ReadOnly),
+		fn.New("test.echo", "Return the argument.", testEcho, fn.ReadOnly),
+		fn.New("test.arg", "Return the arguments as they arrived.", testArg, fn.ReadOnly),
+		fn.New("test.arg_clean", "Return the arguments as they arrived.", testArg, fn.ReadOnly),
+		fn.New("test.arg_repr", "Return the arguments as Python prints them.", testArgRepr, fn.ReadOnly),
+		fn.New("test.kwarg", "Return the keyword arguments.", testKwarg, fn.ReadOnly),
+		fn.New("test.sleep", "Wait, and answer True.", testSleep, fn.ReadOnly),
+		fn.New("test.rand_sleep", "Wait for a random time, and answer True.", testRandSleep, fn.ReadOnly),
+		fn.New("test.retcode", "Answer True with an exit code.", testRetcode, fn.ReadOnly),
+		fn.New("test.exception", "Fail with a message.", testException, fn.ReadOnly),
+		fn.New("test.raise_exception", "Fail with the name of an exception, and its arguments.", testRaise, fn.ReadOnly),
+	}
 }
 
 func constant(v any) func(context.Context, *runtime.Env, none) (any, error) {

@@ -19,8 +19,10 @@ import (
 
 const signRemote = "x509.sign_remote_certificate"
 
-var x509Functions = []*runtime.Func{
-	fn.New(signRemote, "Sign another minion's key under a signing policy. x509.certificate_managed calls it on its ca_server.", x509SignRemote),
+func x509Functions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New(signRemote, "Sign another minion's key under a signing policy. x509.certificate_managed calls it on its ca_server.", x509SignRemote),
+	}
 }
 
 // SigningPolicy returns one of x509_signing_policies, from the pillar or else from the configuration.

@@ -22,8 +22,10 @@ import (
 	"github.com/natronhq/natron/minion/modules"
 )
 
-var archiveStates = []*Func{
-	New("archive.extracted", "Extract a tar or zip archive, unless what is in it is there.", archiveExtracted, fn.Repeatable),
+func archiveStates() []*Func {
+	return []*Func{
+		New("archive.extracted", "Extract a tar or zip archive, unless what is in it is there.", archiveExtracted, fn.Repeatable),
+	}
 }
 
 type archiveArgs struct {

@@ -9,10 +9,12 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-var cloudStates = []*Func{
-	New("cloud.present", "Have a provider's machine up, with a minion that has answered.", cloudPresent, fn.Repeatable),
-	New("cloud.profile", "Have a machine of a profile up, with a minion that has answered.", cloudProfile, fn.Repeatable),
-	New("cloud.absent", "Have a machine destroyed, and its key deleted.", cloudAbsent, fn.Repeatable),
+func cloudStates() []*Func {
+	return []*Func{
+		New("cloud.present", "Have a provider's machine up, with a minion that has answered.", cloudPresent, fn.Repeatable),
+		New("cloud.profile", "Have a machine of a profile up, with a minion that has answered.", cloudProfile, fn.Repeatable),
+		New("cloud.absent", "Have a machine destroyed, and its key deleted.", cloudAbsent, fn.Repeatable),
+	}
 }
 
 type cloudMachineArgs struct {

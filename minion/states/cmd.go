@@ -17,12 +17,14 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var cmdStates = []*Func{
-	New("cmd.run", "Run a shell command.", cmdRun),
-	New("cmd.wait", "Run a shell command if something that it watches has changed.", whenWatched(cmdRun)),
-	New("cmd.watch", "Run a shell command if something that it watches has changed.", whenWatched(cmdRun)),
-	New("cmd.script", "Fetch a script and run it.", cmdScript),
-	New("cmd.wait_script", "Fetch a script and run it if something that it watches has changed.", whenWatched(cmdScript)),
+func cmdStates() []*Func {
+	return []*Func{
+		New("cmd.run", "Run a shell command.", cmdRun),
+		New("cmd.wait", "Run a shell command if something that it watches has changed.", whenWatched(cmdRun)),
+		New("cmd.watch", "Run a shell command if something that it watches has changed.", whenWatched(cmdRun)),
+		New("cmd.script", "Fetch a script and run it.", cmdScript),
+		New("cmd.wait_script", "Fetch a script and run it if something that it watches has changed.", whenWatched(cmdScript)),
+	}
 }
 
 func whenWatched[A any](f func(context.Context, *Env, A) (Plan, error)) func(context.Context, *Env, A) (Plan, error) {

@@ -85,7 +85,7 @@ func TestACommandThatRestartsTheMinionIsRecognised(t *testing.T) {
 		"systemctl status salt-minion": false, "systemctl restart salt-minion && touch done": false,
 	} {
 		chunk := &sls.Chunk{Args: value.NewDict("name", line)}
-		plan, err := states.Builtin["cmd.run"].Call(t.Context(), &states.Env{Env: m.Env, Chunk: chunk}, fn.Args{Keywords: chunk.Args})
+		plan, err := states.Builtin()["cmd.run"].Call(t.Context(), &states.Env{Env: m.Env, Chunk: chunk}, fn.Args{Keywords: chunk.Args})
 		if err != nil || plan.(states.Plan).EndsMinion != want {
 			t.Errorf("%s gave %v, %v", line, plan, err)
 		}

@@ -19,10 +19,12 @@ import (
 // disabledGrain lists what is disabled. Salt uses the same, so a machine stays disabled when it moves.
 const disabledGrain = "state_runs_disabled"
 
-var disableFunctions = []*runtime.Func{
-	fn.New("state.disable", "Refuse the highstate, SLS files or state functions from now on.", setDisabled(true), fn.Repeatable),
-	fn.New("state.enable", "Undo state.disable.", setDisabled(false), fn.Repeatable),
-	fn.New("state.list_disabled", "Return what is disabled.", listDisabled, fn.ReadOnly),
+func disableFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("state.disable", "Refuse the highstate, SLS files or state functions from now on.", setDisabled(true), fn.Repeatable),
+		fn.New("state.enable", "Undo state.disable.", setDisabled(false), fn.Repeatable),
+		fn.New("state.list_disabled", "Return what is disabled.", listDisabled, fn.ReadOnly),
+	}
 }
 
 func disabledNames(env *runtime.Env) []string {

@@ -7,10 +7,12 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 )
 
-var eventStates = []*Func{
-	New("event.send", "Send an event to the master.", eventSend),
-	New("event.fire_master", "Send an event to the master.", eventSend),
-	New("event.wait", "Send an event to the master if something that it watches has changed.", whenWatched(eventSend)),
+func eventStates() []*Func {
+	return []*Func{
+		New("event.send", "Send an event to the master.", eventSend),
+		New("event.fire_master", "Send an event to the master.", eventSend),
+		New("event.wait", "Send an event to the master if something that it watches has changed.", whenWatched(eventSend)),
+	}
 }
 
 type eventArgs struct {

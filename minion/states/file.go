@@ -16,23 +16,25 @@ import (
 	"github.com/natronhq/natron/minion/modules"
 )
 
-var wholeFileStates = []*Func{
-	New("file.managed", "Give a file its content, mode and owner.", fileManaged, fn.Repeatable),
-	New("file.serialize", "Write data to a file as YAML or JSON.", fileSerialize, fn.Repeatable),
-	New("file.decode", "Write a file whose content is given in base64.", fileDecode, fn.Repeatable),
-	New("file.patch", "Apply a patch to a file or a folder, with the program patch.", filePatch),
-	New("file.directory", "Make a folder, and give it and what is in it a mode and owner.", fileDirectory, fn.Repeatable),
-	New("file.recurse", "Copy a folder of the state tree.", fileRecurse, fn.Repeatable),
-	New("file.absent", "Remove a file, a link or a whole folder.", fileAbsent, fn.Repeatable),
-	New("file.pruned", "Remove a folder if it is empty, or the empty folders of a tree.", filePruned, fn.Repeatable),
-	New("file.tidied", "Remove what is old or large from a folder.", fileTidied, fn.Repeatable),
-	New("file.symlink", "Make a symbolic link.", fileSymlink, fn.Repeatable),
-	New("file.copy", "Copy a file or folder of this machine.", fileCopy, fn.Repeatable),
-	New("file.rename", "Move a file or folder.", fileRename, fn.Repeatable),
-	New("file.touch", "Make an empty file, or set a file's times.", fileTouch, fn.Repeatable),
-	New("file.accumulated", "Give text to the file.managed or file.blockreplace that requires this state.", fileAccumulated, fn.ReadOnly),
-	New("file.exists", "Fail unless a path exists.", filePresence(true), fn.ReadOnly),
-	New("file.missing", "Fail if a path exists.", filePresence(false), fn.ReadOnly),
+func wholeFileStates() []*Func {
+	return []*Func{
+		New("file.managed", "Give a file its content, mode and owner.", fileManaged, fn.Repeatable),
+		New("file.serialize", "Write data to a file as YAML or JSON.", fileSerialize, fn.Repeatable),
+		New("file.decode", "Write a file whose content is given in base64.", fileDecode, fn.Repeatable),
+		New("file.patch", "Apply a patch to a file or a folder, with the program patch.", filePatch),
+		New("file.directory", "Make a folder, and give it and what is in it a mode and owner.", fileDirectory, fn.Repeatable),
+		New("file.recurse", "Copy a folder of the state tree.", fileRecurse, fn.Repeatable),
+		New("file.absent", "Remove a file, a link or a whole folder.", fileAbsent, fn.Repeatable),
+		New("file.pruned", "Remove a folder if it is empty, or the empty folders of a tree.", filePruned, fn.Repeatable),
+		New("file.tidied", "Remove what is old or large from a folder.", fileTidied, fn.Repeatable),
+		New("file.symlink", "Make a symbolic link.", fileSymlink, fn.Repeatable),
+		New("file.copy", "Copy a file or folder of this machine.", fileCopy, fn.Repeatable),
+		New("file.rename", "Move a file or folder.", fileRename, fn.Repeatable),
+		New("file.touch", "Make an empty file, or set a file's times.", fileTouch, fn.Repeatable),
+		New("file.accumulated", "Give text to the file.managed or file.blockreplace that requires this state.", fileAccumulated, fn.ReadOnly),
+		New("file.exists", "Fail unless a path exists.", filePresence(true), fn.ReadOnly),
+		New("file.missing", "Fail if a path exists.", filePresence(false), fn.ReadOnly),
+	}
 }
 
 type fileNameArg struct {

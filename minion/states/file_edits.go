@@ -17,15 +17,17 @@ import (
 )
 
 // A second file.replace or file.line may change a file again, so those two are not repeatable.
-var fileEditStates = []*Func{
-	New("file.append", "Add text to the end of a file, unless it is there.", fileAppend, fn.Repeatable),
-	New("file.prepend", "Add text to the start of a file, unless it is there.", filePrepend, fn.Repeatable),
-	New("file.replace", "Replace what a regular expression matches in a file.", fileReplace),
-	New("file.blockreplace", "Manage the lines between two markers.", fileBlockreplace, fn.Repeatable),
-	New("file.line", "Insert, replace or delete a line.", fileLine),
-	New("file.comment", "Comment out the lines that a regular expression matches.", fileCommenting(true), fn.Repeatable),
-	New("file.uncomment", "Uncomment the lines that a regular expression matches.", fileCommenting(false), fn.Repeatable),
-	New("file.keyvalue", "Set keys in a file of key=value lines.", fileKeyvalue, fn.Repeatable),
+func fileEditStates() []*Func {
+	return []*Func{
+		New("file.append", "Add text to the end of a file, unless it is there.", fileAppend, fn.Repeatable),
+		New("file.prepend", "Add text to the start of a file, unless it is there.", filePrepend, fn.Repeatable),
+		New("file.replace", "Replace what a regular expression matches in a file.", fileReplace),
+		New("file.blockreplace", "Manage the lines between two markers.", fileBlockreplace, fn.Repeatable),
+		New("file.line", "Insert, replace or delete a line.", fileLine),
+		New("file.comment", "Comment out the lines that a regular expression matches.", fileCommenting(true), fn.Repeatable),
+		New("file.uncomment", "Uncomment the lines that a regular expression matches.", fileCommenting(false), fn.Repeatable),
+		New("file.keyvalue", "Set keys in a file of key=value lines.", fileKeyvalue, fn.Repeatable),
+	}
 }
 
 // editPlan is a state that edits a file.

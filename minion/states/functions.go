@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/source"
@@ -20,29 +21,33 @@ import (
 
 // Functions returns the execution functions that compile and run states.
 func Functions() []*runtime.Func {
-	return slices.Concat(runFunctions, showFunctions, listFunctions, disableFunctions, requestFunctions)
+	return slices.Concat(runFunctions(), showFunctions(), listFunctions(), disableFunctions(), requestFunctions())
 }
 
-var runFunctions = []*runtime.Func{
-	fn.New("state.apply", "Apply SLS files, or with none the highstate.", stateApply),
-	fn.New("state.test", "Report what state.apply would change.", stateTest),
-	fn.New("state.sls", "Apply SLS files.", stateSLS),
-	fn.New("state.highstate", "Apply what the top file gives this minion.", stateHighstate),
-	fn.New("state.top", "Apply what another top file gives this minion.", stateTop),
-	fn.New("state.sls_id", "Apply one id of some SLS files, and what it requires.", stateSLSID),
-	fn.New("state.single", "Apply one state function.", stateSingle),
-	fn.New("state.high", "Apply high data.", stateHigh),
-	fn.New("state.low", "Apply one chunk of low data, and return its result.", stateLow),
-	fn.New("state.template_str", "Apply an SLS that is given as text.", stateTemplate),
-	fn.New("state.template", "Apply an SLS that is a file of this machine.", stateTemplateFile),
-	fn.New("state.request", "Report what state.apply would change, and keep its arguments for state.run_request.", stateRequest),
-	fn.New("state.run_request", "Apply what state.request has kept, and forget it.", runRequest),
+func runFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("state.apply", "Apply SLS files, or with none the highstate.", stateApply),
+		fn.New("state.test", "Report what state.apply would change.", stateTest),
+		fn.New("state.sls", "Apply SLS files.", stateSLS),
+		fn.New("state.highstate", "Apply what the top file gives this minion.", stateHighstate),
+		fn.New("state.top", "Apply what another top file gives this minion.", stateTop),
+		fn.New("state.sls_id", "Apply one id of some SLS files, and what it requires.", stateSLSID),
+		fn.New("state.single", "Apply one state function.", stateSingle),
+		fn.New("state.high", "Apply high data.", stateHigh),
+		fn.New("state.low", "Apply one chunk of low data, and return its result.", stateLow),
+		fn.New("state.template_str", "Apply an SLS that is given as text.", stateTemplate),
+		fn.New("state.template", "Apply an SLS that is a file of this machine.", stateTemplateFile),
+		fn.New("state.request", "Report what state.apply would change, and keep its arguments for state.run_request.", stateRequest),
+		fn.New("state.run_request", "Apply what state.request has kept, and forget it.", runRequest),
+	}
 }
 
 // Runs reports whether a function applies states. A minion resumes such a job after a restart.
 func Runs(function string) bool {
-	return slices.ContainsFunc(runFunctions, func(f *runtime.Func) bool { return f.Name == function })
+	return runTable()[function] != nil
 }
+
+var runTable = sync.OnceValue(func() fn.Table[*runtime.Env] { return fn.NewTable(runFunctions()) })
 
 // exclusions is what an SLS's exclude holds, or names of SLS files with commas.
 type exclusions []any

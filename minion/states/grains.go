@@ -12,13 +12,15 @@ import (
 	"github.com/natronhq/natron/internal/tree/sls"
 )
 
-var grainsStates = []*Func{
-	New("grains.exists", "Fail unless a grain is set.", grainsExists, fn.Repeatable),
-	New("grains.present", "Set a grain.", grainsPresent, fn.Repeatable),
-	New("grains.absent", "Set a grain to None, or remove it.", grainsAbsent, fn.Repeatable),
-	New("grains.list_present", "Have items in a grain that is a list.", grainsListPresent, fn.Repeatable),
-	New("grains.list_absent", "Keep items out of a grain that is a list.", grainsListAbsent, fn.Repeatable),
-	New("grains.append", "Add an item to a grain that exists.", grainsAppend, fn.Repeatable),
+func grainsStates() []*Func {
+	return []*Func{
+		New("grains.exists", "Fail unless a grain is set.", grainsExists, fn.Repeatable),
+		New("grains.present", "Set a grain.", grainsPresent, fn.Repeatable),
+		New("grains.absent", "Set a grain to None, or remove it.", grainsAbsent, fn.Repeatable),
+		New("grains.list_present", "Have items in a grain that is a list.", grainsListPresent, fn.Repeatable),
+		New("grains.list_absent", "Keep items out of a grain that is a list.", grainsListAbsent, fn.Repeatable),
+		New("grains.append", "Add an item to a grain that exists.", grainsAppend, fn.Repeatable),
+	}
 }
 
 // grainPath names a grain.

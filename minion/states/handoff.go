@@ -9,7 +9,7 @@ import (
 
 func (e *Env) handoff() runtime.Handoff[*Env] {
 	loader := runtime.Loader[*Env]{Python: e.Python, Kind: "states", Scope: e.pythonScope, Declare: declareCustom}
-	return runtime.Handoff[*Env]{Loader: loader, BuiltIn: Builtin, Machine: e.Machine}
+	return runtime.Handoff[*Env]{Loader: loader, BuiltIn: Builtin(), Machine: e.Machine}
 }
 
 // choose returns the state that is to run in place of f, which may be Salt's, and its own arguments.

@@ -10,10 +10,12 @@ import (
 	"github.com/natronhq/natron/minion/modules"
 )
 
-var hostStates = []*Func{
-	New("host.present", "Give a name addresses in the hosts file.", hostPresent, fn.Repeatable),
-	New("host.absent", "Take a name from addresses in the hosts file.", hostAbsent, fn.Repeatable),
-	New("host.only", "Give an address in the hosts file these names alone.", hostOnly, fn.Repeatable),
+func hostStates() []*Func {
+	return []*Func{
+		New("host.present", "Give a name addresses in the hosts file.", hostPresent, fn.Repeatable),
+		New("host.absent", "Take a name from addresses in the hosts file.", hostAbsent, fn.Repeatable),
+		New("host.only", "Give an address in the hosts file these names alone.", hostOnly, fn.Repeatable),
+	}
 }
 
 func planHosts(ctx context.Context, env *Env, change func(h *modules.Hosts, changes *value.Dict) error) (Plan, error) {

@@ -15,19 +15,21 @@ import (
 )
 
 // Neither is repeatable, since a request may have effects.
-var httpStates = []*Func{
-	New("http.query", "Send an HTTP request, and check the answer.", func(_ context.Context, _ *Env, a struct {
-		httpCheckArgs
-		WaitFor time.Duration `arg:"wait_for" doc:"How long to try again."`
-	}) (Plan, error) {
-		return a.plan(a.WaitFor)
-	}),
-	New("http.wait_for_successful_query", "Repeat an HTTP request until the answer is right.", func(_ context.Context, _ *Env, a struct {
-		httpCheckArgs
-		WaitFor time.Duration `arg:"wait_for" default:"300" doc:"How long to try again."`
-	}) (Plan, error) {
-		return a.plan(a.WaitFor)
-	}),
+func httpStates() []*Func {
+	return []*Func{
+		New("http.query", "Send an HTTP request, and check the answer.", func(_ context.Context, _ *Env, a struct {
+			httpCheckArgs
+			WaitFor time.Duration `arg:"wait_for" doc:"How long to try again."`
+		}) (Plan, error) {
+			return a.plan(a.WaitFor)
+		}),
+		New("http.wait_for_successful_query", "Repeat an HTTP request until the answer is right.", func(_ context.Context, _ *Env, a struct {
+			httpCheckArgs
+			WaitFor time.Duration `arg:"wait_for" default:"300" doc:"How long to try again."`
+		}) (Plan, error) {
+			return a.plan(a.WaitFor)
+		}),
+	}
 }
 
 type httpCheckArgs struct {

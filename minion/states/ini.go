@@ -8,11 +8,13 @@ import (
 	"github.com/natronhq/natron/minion/modules"
 )
 
-var iniStates = []*Func{
-	New("ini.options_present", "Set options in an INI file.", iniOptionsPresent, fn.Repeatable),
-	New("ini.options_absent", "Remove options from an INI file.", iniOptionsAbsent, fn.Repeatable),
-	New("ini.sections_present", "Add sections to an INI file.", iniSectionsPresent, fn.Repeatable),
-	New("ini.sections_absent", "Remove sections from an INI file.", iniSectionsAbsent, fn.Repeatable),
+func iniStates() []*Func {
+	return []*Func{
+		New("ini.options_present", "Set options in an INI file.", iniOptionsPresent, fn.Repeatable),
+		New("ini.options_absent", "Remove options from an INI file.", iniOptionsAbsent, fn.Repeatable),
+		New("ini.sections_present", "Add sections to an INI file.", iniSectionsPresent, fn.Repeatable),
+		New("ini.sections_absent", "Remove sections from an INI file.", iniSectionsAbsent, fn.Repeatable),
+	}
 }
 
 type iniArgs struct {

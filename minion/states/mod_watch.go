@@ -8,9 +8,11 @@ import (
 )
 
 // modWatchStates are for trees that name mod_watch themselves. The requisites watch and listen do not use them.
-var modWatchStates = []*Func{
-	New("cmd.mod_watch", "Run a command or a script, as if something that it watches had changed.", cmdModWatch),
-	systemState("service.mod_watch", "Restart or stop a service, as if something that it watches had changed.", serviceModWatch),
+func modWatchStates() []*Func {
+	return []*Func{
+		New("cmd.mod_watch", "Run a command or a script, as if something that it watches had changed.", cmdModWatch),
+		systemState("service.mod_watch", "Restart or stop a service, as if something that it watches had changed.", serviceModWatch),
+	}
 }
 
 type cmdModWatchArgs struct {

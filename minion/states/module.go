@@ -17,10 +17,12 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var moduleStates = []*Func{
-	New("module.run", "Call execution functions.", moduleRun),
-	New("module.wait", "Call execution functions if something that it watches has changed.", whenWatched(moduleRun)),
-	New("module.watch", "Call execution functions if something that it watches has changed.", whenWatched(moduleRun)),
+func moduleStates() []*Func {
+	return []*Func{
+		New("module.run", "Call execution functions.", moduleRun),
+		New("module.wait", "Call execution functions if something that it watches has changed.", whenWatched(moduleRun)),
+		New("module.watch", "Call execution functions if something that it watches has changed.", whenWatched(moduleRun)),
+	}
 }
 
 type moduleArgs struct {

@@ -22,11 +22,11 @@ import (
 
 // find returns a state function. It may wait for Python.
 func (e *Env) find(ctx context.Context, name string) (*Func, error) {
-	if f := runtime.FindBuiltIn(e.Python, "states", Builtin, name); f != nil {
+	if f := runtime.FindBuiltIn(e.Python, "states", Builtin(), name); f != nil {
 		return f, nil
 	}
 	loader := runtime.Loader[*Env]{Python: e.Python, Kind: "states", Scope: e.pythonScope, Declare: declareCustom}
-	f, _, err := loader.Chain(ctx, Builtin).Resolve(name)
+	f, _, err := loader.Chain(ctx, Builtin()).Resolve(name)
 	return f, err
 }
 
@@ -40,7 +40,7 @@ func (e *Env) pythonScope() *python.Scope {
 	}
 	scope.Builtin = func(kind string) *python.Table {
 		if kind == "states" {
-			return python.TableOf(Builtin, e.callForPython)
+			return python.TableOf(Builtin(), e.callForPython)
 		}
 		return others(kind)
 	}
@@ -248,7 +248,7 @@ type listStatesArgs struct {
 }
 
 func listStateFunctions(ctx context.Context, env *runtime.Env, a listStatesArgs) ([]string, error) {
-	names := slices.Collect(maps.Keys(Builtin))
+	names := slices.Collect(maps.Keys(Builtin()))
 	scope := env.PythonScope()
 	ofSalt := env.Python.SaltFunctions(ctx, scope, "states", modules.MayChoose(a.Patterns))
 	for _, f := range slices.Concat(env.Python.Functions(ctx, scope, "states"), ofSalt) {
@@ -263,7 +263,9 @@ func listStateModules(ctx context.Context, env *runtime.Env, a listStatesArgs) (
 	return modules.ModulesOf(names), err
 }
 
-var listFunctions = []*runtime.Func{
-	fn.New("sys.list_state_functions", "List the names of state functions.", listStateFunctions, fn.ReadOnly),
-	fn.New("sys.list_state_modules", "List the names of state modules.", listStateModules, fn.ReadOnly),
+func listFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("sys.list_state_functions", "List the names of state functions.", listStateFunctions, fn.ReadOnly),
+		fn.New("sys.list_state_modules", "List the names of state modules.", listStateModules, fn.ReadOnly),
+	}
 }

@@ -14,9 +14,11 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var requestFunctions = []*runtime.Func{
-	fn.New("state.check_request", "Return the requested runs, each with its arguments and its dry run.", checkRequest, fn.ReadOnly),
-	fn.New("state.clear_request", "Forget a requested run, or all.", clearRequest, fn.Repeatable),
+func requestFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("state.check_request", "Return the requested runs, each with its arguments and its dry run.", checkRequest, fn.ReadOnly),
+		fn.New("state.clear_request", "Forget a requested run, or all.", clearRequest, fn.Repeatable),
+	}
 }
 
 // maxRequestName is in bytes. Twice that fits in a file's name.

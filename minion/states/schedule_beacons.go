@@ -10,15 +10,17 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var scheduleAndBeaconStates = []*Func{
-	New("schedule.present", "Have a job in the schedule.", schedulePresent),
-	New("schedule.absent", "Have no such job in the schedule.", scheduleState("delete")),
-	New("schedule.enabled", "Let a scheduled job run.", scheduleState("enable_job")),
-	New("schedule.disabled", "Keep a scheduled job from running.", scheduleState("disable_job")),
-	New("beacon.present", "Have a beacon.", beaconPresent),
-	New("beacon.absent", "Have no such beacon.", beaconState("delete")),
-	New("beacon.enabled", "Let a beacon run.", beaconState("enable_beacon")),
-	New("beacon.disabled", "Keep a beacon from running.", beaconState("disable_beacon")),
+func scheduleAndBeaconStates() []*Func {
+	return []*Func{
+		New("schedule.present", "Have a job in the schedule.", schedulePresent),
+		New("schedule.absent", "Have no such job in the schedule.", scheduleState("delete")),
+		New("schedule.enabled", "Let a scheduled job run.", scheduleState("enable_job")),
+		New("schedule.disabled", "Keep a scheduled job from running.", scheduleState("disable_job")),
+		New("beacon.present", "Have a beacon.", beaconPresent),
+		New("beacon.absent", "Have no such beacon.", beaconState("delete")),
+		New("beacon.enabled", "Let a beacon run.", beaconState("enable_beacon")),
+		New("beacon.disabled", "Keep a beacon from running.", beaconState("disable_beacon")),
+	}
 }
 
 // RunLock returns the file that a state run writes to when it begins and closes when it ends, and what tells whether

@@ -10,16 +10,18 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-var showFunctions = []*runtime.Func{
-	fn.New("state.show_sls", "Return the high data of SLS files.", showSLS(highData), fn.Repeatable),
-	fn.New("state.show_low_sls", "Return the chunks of SLS files, in order.", showSLS(lowData), fn.Repeatable),
-	fn.New("state.show_highstate", "Return the high data of the highstate.", showHighstate(highData), fn.Repeatable),
-	fn.New("state.show_lowstate", "Return the chunks of the highstate, in order.", showHighstate(lowData), fn.Repeatable),
-	fn.New("state.show_states", "Return the names of the SLS files that the highstate has states from.", showHighstate(slsNames), fn.Repeatable),
-	fn.New("state.show_top", "Return the SLS files that the top file gives this minion, by environment.", showTop, fn.Repeatable),
-	fn.New("state.sls_exists", "Report whether SLS files exist and compile.", slsExists, fn.Repeatable),
-	fn.New("state.id_exists", "Report whether SLS files declare some ids.", idExists, fn.Repeatable),
-	fn.New("state.running", "Describe the state run that is under way, if there is one.", stateRunning, fn.ReadOnly),
+func showFunctions() []*runtime.Func {
+	return []*runtime.Func{
+		fn.New("state.show_sls", "Return the high data of SLS files.", showSLS(highData), fn.Repeatable),
+		fn.New("state.show_low_sls", "Return the chunks of SLS files, in order.", showSLS(lowData), fn.Repeatable),
+		fn.New("state.show_highstate", "Return the high data of the highstate.", showHighstate(highData), fn.Repeatable),
+		fn.New("state.show_lowstate", "Return the chunks of the highstate, in order.", showHighstate(lowData), fn.Repeatable),
+		fn.New("state.show_states", "Return the names of the SLS files that the highstate has states from.", showHighstate(slsNames), fn.Repeatable),
+		fn.New("state.show_top", "Return the SLS files that the top file gives this minion, by environment.", showTop, fn.Repeatable),
+		fn.New("state.sls_exists", "Report whether SLS files exist and compile.", slsExists, fn.Repeatable),
+		fn.New("state.id_exists", "Report whether SLS files declare some ids.", idExists, fn.Repeatable),
+		fn.New("state.running", "Describe the state run that is under way, if there is one.", stateRunning, fn.ReadOnly),
+	}
 }
 
 // inspect calls f with a session that applies nothing, and so waits for no other run.

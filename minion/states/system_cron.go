@@ -19,12 +19,14 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var cronStates = []*Func{
-	systemState("cron.present", "Put a job in a crontab.", cronPresent),
-	systemState("cron.absent", "Take a job out of a crontab.", cronAbsent),
-	systemState("cron.env_present", "Set a variable in a crontab.", cronEnvPresent),
-	systemState("cron.env_absent", "Take a variable out of a crontab.", cronEnvAbsent),
-	systemState("cron.file", "Replace a whole crontab.", cronFile),
+func cronStates() []*Func {
+	return []*Func{
+		systemState("cron.present", "Put a job in a crontab.", cronPresent),
+		systemState("cron.absent", "Take a job out of a crontab.", cronAbsent),
+		systemState("cron.env_present", "Set a variable in a crontab.", cronEnvPresent),
+		systemState("cron.env_absent", "Take a variable out of a crontab.", cronEnvAbsent),
+		systemState("cron.file", "Replace a whole crontab.", cronFile),
+	}
 }
 
 type cronOwner struct {

@@ -18,12 +18,14 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var gitStates = []*Func{
-	systemState("git.latest", "Clone a repository, and keep it at a branch, tag or commit.", gitLatest),
-	systemState("git.cloned", "Clone a repository once.", gitCloned),
-	systemState("git.present", "Make an empty repository.", gitPresent),
-	systemState("git.config_set", "Set a key of git's configuration.", gitConfigSet),
-	systemState("git.config_unset", "Remove keys of git's configuration.", gitConfigUnset),
+func gitStates() []*Func {
+	return []*Func{
+		systemState("git.latest", "Clone a repository, and keep it at a branch, tag or commit.", gitLatest),
+		systemState("git.cloned", "Clone a repository once.", gitCloned),
+		systemState("git.present", "Make an empty repository.", gitPresent),
+		systemState("git.config_set", "Set a key of git's configuration.", gitConfigSet),
+		systemState("git.config_unset", "Remove keys of git's configuration.", gitConfigUnset),
+	}
 }
 
 type gitCloneArgs struct {

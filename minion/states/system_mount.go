@@ -11,10 +11,12 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var mountStates = []*Func{
-	systemState("mount.mounted", "Mount a file system, and keep it in fstab.", mountMounted),
-	systemState("mount.unmounted", "Unmount a file system.", mountUnmounted),
-	systemState("mount.swap", "Use a device as swap space, and keep it in fstab.", mountSwap),
+func mountStates() []*Func {
+	return []*Func{
+		systemState("mount.mounted", "Mount a file system, and keep it in fstab.", mountMounted),
+		systemState("mount.unmounted", "Unmount a file system.", mountUnmounted),
+		systemState("mount.swap", "Use a device as swap space, and keep it in fstab.", mountSwap),
+	}
 }
 
 type mountedArgs struct {

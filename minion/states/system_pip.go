@@ -17,10 +17,12 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var pipStates = []*Func{
-	systemState("pip.installed", "Install Python packages.", pipInstalled),
-	systemState("pip.removed", "Remove a Python package.", pipRemoved),
-	virtualenvState, virtualenvState.Alias("virtualenv.manage"),
+func pipStates() []*Func {
+	return []*Func{
+		systemState("pip.installed", "Install Python packages.", pipInstalled),
+		systemState("pip.removed", "Remove a Python package.", pipRemoved),
+		virtualenvState, virtualenvState.Alias("virtualenv.manage"),
+	}
 }
 
 var virtualenvState = systemState("virtualenv.managed", "Make a Python virtual environment, and install packages in it.", virtualenvManaged)

@@ -17,14 +17,16 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var pkgStates = []*Func{
-	pkgState("pkg.installed", "Install packages, at versions that meet conditions.", pkgInstalled),
-	pkgState("pkg.latest", "Install packages, and keep them at the newest version.", pkgLatest),
-	pkgState("pkg.removed", "Remove packages.", pkgRemover(false, "removed")),
-	pkgState("pkg.purged", "Remove packages and their configuration files.", pkgRemover(true, "purged")),
-	pkgState("pkg.uptodate", "Upgrade every package.", pkgUptodate),
-	pkgState("pkg.held", "Keep packages at their version.", pkgHolder(true)),
-	pkgState("pkg.unheld", "Let held packages change again.", pkgHolder(false)),
+func pkgStates() []*Func {
+	return []*Func{
+		pkgState("pkg.installed", "Install packages, at versions that meet conditions.", pkgInstalled),
+		pkgState("pkg.latest", "Install packages, and keep them at the newest version.", pkgLatest),
+		pkgState("pkg.removed", "Remove packages.", pkgRemover(false, "removed")),
+		pkgState("pkg.purged", "Remove packages and their configuration files.", pkgRemover(true, "purged")),
+		pkgState("pkg.uptodate", "Upgrade every package.", pkgUptodate),
+		pkgState("pkg.held", "Keep packages at their version.", pkgHolder(true)),
+		pkgState("pkg.unheld", "Let held packages change again.", pkgHolder(false)),
+	}
 }
 
 func pkgState[A any](name, doc string, f func(context.Context, *Env, system.Packages, A) (Plan, error)) *Func {

@@ -18,9 +18,11 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var pkgrepoStates = []*Func{
-	pkgState("pkgrepo.managed", "Configure a package repository, and its signing key.", pkgrepoManaged),
-	pkgState("pkgrepo.absent", "Remove a package repository.", pkgrepoAbsent),
+func pkgrepoStates() []*Func {
+	return []*Func{
+		pkgState("pkgrepo.managed", "Configure a package repository, and its signing key.", pkgrepoManaged),
+		pkgState("pkgrepo.absent", "Remove a package repository.", pkgrepoAbsent),
+	}
 }
 
 type pkgrepoArgs struct {

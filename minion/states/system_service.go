@@ -12,13 +12,15 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var serviceStates = []*Func{
-	systemState("service.running", "Start a service, and restart or reload it when what it watches has changed.", serviceRunning),
-	systemState("service.dead", "Stop a service.", serviceDead),
-	systemState("service.enabled", "Have a service start at boot.", serviceAtBoot(true)),
-	systemState("service.disabled", "Have a service not start at boot.", serviceAtBoot(false)),
-	systemState("service.masked", "Keep a service from being started.", serviceMask(true, "mask")),
-	systemState("service.unmasked", "Let a masked service be started again.", serviceMask(false, "unmask")),
+func serviceStates() []*Func {
+	return []*Func{
+		systemState("service.running", "Start a service, and restart or reload it when what it watches has changed.", serviceRunning),
+		systemState("service.dead", "Stop a service.", serviceDead),
+		systemState("service.enabled", "Have a service start at boot.", serviceAtBoot(true)),
+		systemState("service.disabled", "Have a service not start at boot.", serviceAtBoot(false)),
+		systemState("service.masked", "Keep a service from being started.", serviceMask(true, "mask")),
+		systemState("service.unmasked", "Let a masked service be started again.", serviceMask(false, "unmask")),
+	}
 }
 
 type serviceArgs struct {

@@ -9,13 +9,15 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var settingStates = []*Func{
-	systemState("sysctl.present", "Set a kernel parameter, now and at boot.", sysctlPresent),
-	systemState("timezone.system", "Set the time zone.", timezoneSystem),
-	systemState("alternatives.install", "Add a program to those that can stand for a name.", alternativesInstall),
-	alternativesSetState, alternativesSetState.Alias("alternatives.set_"),
-	systemState("alternatives.remove", "Take a program out of those that can stand for a name.", alternativesRemove),
-	systemState("alternatives.auto", "Have the program of the highest priority stand for a name.", alternativesAuto),
+func settingStates() []*Func {
+	return []*Func{
+		systemState("sysctl.present", "Set a kernel parameter, now and at boot.", sysctlPresent),
+		systemState("timezone.system", "Set the time zone.", timezoneSystem),
+		systemState("alternatives.install", "Add a program to those that can stand for a name.", alternativesInstall),
+		alternativesSetState, alternativesSetState.Alias("alternatives.set_"),
+		systemState("alternatives.remove", "Take a program out of those that can stand for a name.", alternativesRemove),
+		systemState("alternatives.auto", "Have the program of the highest priority stand for a name.", alternativesAuto),
+	}
 }
 
 var alternativesSetState = systemState("alternatives.set", "Choose the program that stands for a name.", alternativesSet)

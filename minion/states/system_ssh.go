@@ -15,12 +15,14 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var sshKeyStates = []*Func{
-	systemState("ssh_auth.present", "Let a key log in as a user.", sshAuthPresent),
-	systemState("ssh_auth.absent", "Take a key out of a user's authorized_keys.", sshAuthAbsent),
-	systemState("ssh_auth.manage", "Let some keys, and no others, log in as a user.", sshAuthManage),
-	systemState("ssh_known_hosts.present", "Record a host's key.", knownHostPresent),
-	systemState("ssh_known_hosts.absent", "Forget a host's keys.", knownHostAbsent),
+func sshKeyStates() []*Func {
+	return []*Func{
+		systemState("ssh_auth.present", "Let a key log in as a user.", sshAuthPresent),
+		systemState("ssh_auth.absent", "Take a key out of a user's authorized_keys.", sshAuthAbsent),
+		systemState("ssh_auth.manage", "Let some keys, and no others, log in as a user.", sshAuthManage),
+		systemState("ssh_known_hosts.present", "Record a host's key.", knownHostPresent),
+		systemState("ssh_known_hosts.absent", "Forget a host's keys.", knownHostAbsent),
+	}
 }
 
 // sshEdit edits a file of keys, and returns the changes, which are empty if there are none.

@@ -16,11 +16,13 @@ import (
 	"github.com/natronhq/natron/minion/system"
 )
 
-var accountStates = []*Func{
-	systemState("user.present", "Make a user, or change one.", userPresent),
-	systemState("user.absent", "Remove a user.", userAbsent),
-	systemState("group.present", "Make a group, or change one.", groupPresent),
-	systemState("group.absent", "Remove a group.", groupAbsent),
+func accountStates() []*Func {
+	return []*Func{
+		systemState("user.present", "Make a user, or change one.", userPresent),
+		systemState("user.absent", "Remove a user.", userAbsent),
+		systemState("group.present", "Make a group, or change one.", groupPresent),
+		systemState("group.absent", "Remove a group.", groupAbsent),
+	}
 }
 
 // passwordRedacted is what Salt shows in the place of a password hash.

@@ -20,10 +20,12 @@ import (
 	"github.com/natronhq/natron/minion/system/pki"
 )
 
-var x509States = []*Func{
-	systemState("x509.private_key_managed", "Make a private key.", x509PrivateKey),
-	systemState("x509.certificate_managed", "Make a certificate, and renew it before it expires.", x509Certificate),
-	systemState("x509.pem_managed", "Keep PEM text in a file.", x509PEM),
+func x509States() []*Func {
+	return []*Func{
+		systemState("x509.private_key_managed", "Make a private key.", x509PrivateKey),
+		systemState("x509.certificate_managed", "Make a certificate, and renew it before it expires.", x509Certificate),
+		systemState("x509.pem_managed", "Keep PEM text in a file.", x509PEM),
+	}
 }
 
 // pemFile is the arguments that describe the file of a key or certificate.

@@ -11,15 +11,17 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 )
 
-var testStates = []*Func{
-	pretender("test.nop", "Do nothing.", false, false),
-	pretender("test.succeed_without_changes", "Succeed, and report no change.", false, false),
-	pretender("test.succeed_with_changes", "Succeed, and report a change.", true, false),
-	pretender("test.fail_without_changes", "Fail, and report no change.", false, true),
-	pretender("test.fail_with_changes", "Fail, and report a change.", true, true),
-	New("test.configurable_test_state", "End as the arguments say.", testConfigurable, fn.Repeatable),
-	New("test.show_notification", "Show a text.", testNotification, fn.Repeatable),
-	New("test.check_pillar", "Fail unless pillar keys are there, and of the right types.", testCheckPillar, fn.Repeatable),
+func testStates() []*Func {
+	return []*Func{
+		pretender("test.nop", "Do nothing.", false, false),
+		pretender("test.succeed_without_changes", "Succeed, and report no change.", false, false),
+		pretender("test.succeed_with_changes", "Succeed, and report a change.", true, false),
+		pretender("test.fail_without_changes", "Fail, and report no change.", false, true),
+		pretender("test.fail_with_changes", "Fail, and report a change.", true, true),
+		New("test.configurable_test_state", "End as the arguments say.", testConfigurable, fn.Repeatable),
+		New("test.show_notification", "Show a text.", testNotification, fn.Repeatable),
+		New("test.check_pillar", "Fail unless pillar keys are there, and of the right types.", testCheckPillar, fn.Repeatable),
+	}
 }
 
 type pretendArgs struct {

@@ -23,8 +23,8 @@ const notice = "<!-- Written from the declarations by `go test ./cmd/internal/ca
 func Pages() map[string]string {
 	return map[string]string{
 		"functions.md":        page("Execution functions", "What `salt` and `salt-call` run, and templates call.", minion.Functions()),
-		"master-functions.md": page("Execution functions of the master", "What only templates and states on the master can call.", fn.NewTable(runners.MasterFunctions)),
-		"states.md":           page("State functions", "[States](../states.md) has the arguments that every state takes.", states.Builtin),
+		"master-functions.md": page("Execution functions of the master", "What only templates and states on the master can call.", fn.NewTable(runners.MasterFunctions())),
+		"states.md":           page("State functions", "[States](../states.md) has the arguments that every state takes.", states.Builtin()),
 		"steps.md":            page("Orchestration steps", "See [Orchestration](../orchestration.md).", orchestrate.Steps),
 		"runners.md":          page("Runners", "What `salt-run` runs on the master.", runners.Tables()[wire.Runner]),
 		"thorium.md":          page("Thorium functions", "See [Thorium](../thorium.md).", thorium.Functions()),

@@ -49,10 +49,10 @@ var (
 
 var builtin = sync.OnceValue(func() map[family]map[string]signature {
 	all := map[family]map[string]signature{
-		execution: signatures(minion.Functions()), stateFunction: signatures(states.Builtin), thoriumFunction: signatures(thorium.Functions()),
+		execution: signatures(minion.Functions()), stateFunction: signatures(states.Builtin()), thoriumFunction: signatures(thorium.Functions()),
 		runner: signatures(runners.Tables()[wire.Runner]), wheel: signatures(runners.Tables()[wire.Wheel]),
 	}
-	maps.Copy(all[execution], signatures(fn.NewTable(runners.MasterFunctions)))
+	maps.Copy(all[execution], signatures(fn.NewTable(runners.MasterFunctions())))
 	maps.Copy(all[stateFunction], signatures(orchestrate.Steps))
 	return all
 })

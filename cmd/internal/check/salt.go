@@ -123,7 +123,7 @@ func (s *salt) function(kind, name string) (merged *saltFunction) {
 // counterpart returns the kind of a built-in function that may hand a call to Salt's of the same name, or "".
 func (s *salt) counterpart(name string, builtIn signature) string {
 	kind := execution.folder
-	if state := states.Builtin[name]; state != nil && builtIn == signature(state) {
+	if state := states.Builtin()[name]; state != nil && builtIn == signature(state) {
 		kind = stateFunction.folder
 	} else if builtIn != builtin()[execution][name] {
 		return ""

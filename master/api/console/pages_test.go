@@ -82,6 +82,7 @@ func watchApproveAndRetry(b *tab) {
 	b.click("dialog button", "Retry the run")
 	b.seeStep("check", "succeeded")
 	b.see(".run-title", "Succeeded")
+	b.click("a", "Arguments and cause")
 	b.click("a", "Trace")
 	b.see(".cause", "shop/release")
 	b.see(".cause", "gate succeeded")
