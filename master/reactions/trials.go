@@ -51,7 +51,7 @@ func (s *Service) Try(ctx context.Context, event wire.TrialEvent) (rows value.Bo
 }
 
 func (s *Service) checkTarget(spec wire.Spec) (err error) {
-	s.jobs.Resolve(&spec)
+	s.jobs.ResolveTarget(&spec)
 	stopped := s.store.View(func(state *store.State) { _, err = s.jobs.CheckedTargets(state, spec) })
 	return cmp.Or(stopped, err)
 }

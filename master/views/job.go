@@ -75,7 +75,7 @@ func (s *Service) ShowJob(_ context.Context, jid string) (detail JobDetail, err 
 func detailOf(job *store.Job) JobDetail {
 	spec := &job.Record.Spec
 	args := spec.Call.Arguments()
-	masked := func(v any) value.Box { return value.Box{V: value.Mask(v)} }
+	masked := func(v any) value.Box { return value.Box{V: value.Mask(wire.ConcealOptions(v))} }
 	return JobDetail{
 		Args: masked(value.NewList(args.Positional...)), Kwargs: masked(cmp.Or(args.Keywords, value.NewDict())),
 		WholeTarget: masked(spec.Target.V), Metadata: masked(spec.Options.Get("metadata")),
@@ -120,9 +120,9 @@ func argumentLine(call wire.Call) string {
 	args := call.Arguments()
 	var words []string
 	for _, arg := range args.Positional {
-		words = append(words, oneLine(arg))
+		words = append(words, oneLine(wire.ConcealOptions(arg)))
 	}
-	for _, e := range args.Keywords.Entries() {
+	for _, e := range wire.ConcealOptions(cmp.Or(args.Keywords, value.NewDict())).(*value.Dict).Entries() {
 		words = append(words, oneLine(e.Key)+"="+oneLine(e.Value))
 	}
 	return oneLine(strings.Join(words, " "))

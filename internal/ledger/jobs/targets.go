@@ -38,11 +38,12 @@ func (s *Service) hasRegexp(spec *wire.Spec) bool {
 // Resolve runs a target's regular expressions and the Inspector, and leaves the answers or the error in the spec. It must
 // not be called from the writer's loop or a View.
 func (s *Service) Resolve(spec *wire.Spec) {
-	s.match(spec)
+	s.ResolveTarget(spec)
 	s.inspect(spec)
 }
 
-func (s *Service) match(spec *wire.Spec) {
+// ResolveTarget is Resolve without the inspection of a state run.
+func (s *Service) ResolveTarget(spec *wire.Spec) {
 	if spec.Resolution == nil {
 		if !s.hasRegexp(spec) {
 			return

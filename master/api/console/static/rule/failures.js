@@ -42,7 +42,10 @@ export function failuresCard({ session, signal, query }, rule) {
     syncRows(list, "li", rows, key, (row) => [...failureRow(row), failureButtons(row, session, signal, refresh)]);
     redraw(note, [rows.length > 0, filter, next > 0], () => [rows.length === 0 && noFailures(filter, Boolean(next || filter.before))]);
     const latest = !filter.before && (rows.length > 1 || next > 0) ? rows[0]?.reaction : undefined;
-    redraw(tools, [latest, filter], () => [latest !== undefined && dismissAllButton(filter, latest, session, signal, refresh)]);
+    const time = Math.max(...rows.map((row) => Date.parse(row.time)));
+    redraw(tools, [latest, time, filter], () => [
+      latest !== undefined && dismissAllButton(filter, { latest, time }, session, signal, refresh),
+    ]);
     pager.show(next, rows.length === rowsOfPage);
     return 2000;
   });
@@ -135,7 +138,7 @@ async function retry(id, signal) {
       throw new Error(`The retry of reaction ${id} failed too, as reaction ${again}: ${clip(causes[0].cause, 300)}`);
     }
     if (status === "ended") {
-      return `Reaction ${id} was retried as ${again}, without a failure.`;
+      return `Reaction ${id} was retried as ${again}. That no longer waits, and no failure is recorded.`;
     }
     if (status === "held" || deadline.aborted || signal.aborted) {
       return `The retry of reaction ${id} is queued as ${again}, and waits for ${status === "held" ? "a pause to end" : "its turn"}.`;
@@ -146,17 +149,18 @@ async function retry(id, signal) {
 
 /**
  * @param {Filter} filter
- * @param {number} latest the last reaction that was shown, after which none is dismissed
+ * @param {{latest: number, time: number}} shown the last reaction and the last time of failure that were shown, after which none is dismissed
  * @param {import("../lib/types.js").Session} session
  * @param {AbortSignal} signal
  * @param {() => void} after
  */
-function dismissAllButton({ rule, text }, latest, session, signal, after) {
+function dismissAllButton({ rule, text }, { latest, time }, session, signal, after) {
   const act = async () => {
     let dismissed = 0;
     for (let before = latest + 1; before > 0; ) {
       const { rows, next } = await requests.failures({ rule, text, before, limit: rowsOfBatch }, signal);
-      dismissed += rows.length ? await requests.dismiss(rows.map((row) => row.reaction)) : 0;
+      const seen = rows.filter((row) => Date.parse(row.time) <= time).map((row) => row.reaction);
+      dismissed += seen.length ? await requests.dismiss(seen) : 0;
       before = next;
     }
     return `Dismissed ${plural(dismissed, "failure")}.`;

@@ -39,10 +39,15 @@ export function pausesCard(session, after) {
     /** @type {(verb: "pause" | "mute") => () => Promise<string>} */
     const begin = (verb) => async () => {
       const given = Object.entries(inputs).map(([name, input]) => [name, input.value.trim() || undefined]);
-      const { dropped } = await requests.steer(shown.rule, verb, { ...Object.fromEntries(given), if_version: present?.version ?? "none" });
+      const { dropped } = await requests.steer(shown.rule, verb, {
+        ...Object.fromEntries(given),
+        key: key || undefined,
+        if_version: present?.version ?? "none",
+      });
       for (const input of Object.values(inputs)) {
         input.value = "";
       }
+      drawButtons();
       return `${verb === "mute" ? "Muted" : "Paused"} ${scopeText(shown.rule, key)}.${droppedText(dropped)}`;
     };
     const subject = scopeText(shown.rule, key);
@@ -116,7 +121,11 @@ function resumeButtons({ rule, key, state, held, version, keys }, session, after
   const [subject, allowed] = [scopeText(rule, key), session.may.resume_rule];
   const resume = (/** @type {boolean} */ drop) => async () =>
     (await requests.steer(rule, "resume", { key: key || undefined, drop, if_version: version })).comment;
-  const also = keys ? ` The pauses and mutes of its keys (${count(keys)}) end too.` : "";
+  const also = keys
+    ? ` The pauses and mutes of its keys (${count(keys)}) end too.`
+    : key
+      ? ""
+      : " Any pauses and mutes of its keys end too.";
   const start = { title: `Resume ${subject}?`, text: `The reactions that are held start.${also}`, yes: "Resume it" };
   const drop = { title: `Resume ${subject}, and drop what is held?`, text: `Those reactions never start.${also}`, yes: "Drop and resume" };
   const holds = (state === "paused" && held.reactions > 0) || keys > 0;
@@ -129,7 +138,7 @@ function resumeButtons({ rule, key, state, held, version, keys }, session, after
       icon: "play",
       weight: "primary",
       allowed,
-      ask: holds ? start : undefined,
+      ask: holds || !key ? start : undefined,
       act: resume(false),
       after,
     }),

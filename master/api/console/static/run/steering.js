@@ -105,9 +105,10 @@ export class Steering {
       const name = preview(step.name ?? step.id, 300);
       const own = step.waits_for === "approval";
       const title = own ? name : "A nested run is waiting";
-      const answers = own
-        ? this.answers(step)
-        : step.runs.slice(0, 3).map((jid) => h("a", { class: "button", href: href(`runs/${jid}`) }, "Open it"));
+      const link = (/** @type {string} */ page, /** @type {string} */ label) => h("a", { class: "button", href: href(page) }, label);
+      // A step with for_each has no version, since each of its items is answered by itself.
+      const ownAnswers = () => (step.version ? this.answers(step) : [link("approvals", "Answer its items")]);
+      const answers = own ? ownAnswers() : step.runs.slice(0, 3).map((jid) => link(`runs/${jid}`, "Open it"));
       const waited = h(
         "p",
         "",
