@@ -174,6 +174,13 @@ export async function run(jid, brief, signal) {
 /** @type {(jid: string, position: number, signal: AbortSignal) => Promise<T.StepDetail>} */
 export const step = async (jid, position, signal) => withTimes(await ask(path`console/api/runs/${jid}/steps/${position}`, { signal }));
 
+/** @type {(jid: string, position: number, query: {status?: string, skip?: number}, signal: AbortSignal) => Promise<T.ItemPage>} */
+export const itemPage = (jid, position, query, signal) => ask(path`console/api/runs/${jid}/steps/${position}/items`, { query, signal });
+
+/** @type {(jid: string, position: number, index: number, signal: AbortSignal) => Promise<T.StepDetail & {item: unknown}>} */
+export const item = async (jid, position, index, signal) =>
+  withTimes(await ask(path`console/api/runs/${jid}/steps/${position}/items`, { query: { index }, signal }));
+
 /**
  * The version is that of the step which is answered, or else of the run, as it was shown. The master refuses any other.
  * @type {(jid: string, verb: T.Verb, body: {if_version: string, step?: string, comment?: string, from?: string, failed_only?: boolean}) => Promise<unknown>}

@@ -61,6 +61,7 @@ const drawnFrom = new WeakMap();
 
 /**
  * Fills an element unless it already shows these facts, so that a refresh keeps focus and selected text.
+ * If it does not, the focus and the folds that were open are carried over to what takes their place.
  * @param {Element} element
  * @param {unknown} facts
  * @param {() => Child[]} render
@@ -73,12 +74,25 @@ export function redraw(element, facts, render) {
   drawnFrom.set(element, text);
   const focused = focusable(element).indexOf(/** @type {HTMLElement} */ (document.activeElement));
   const label = labelOf(document.activeElement);
+  const opened = new Set(foldsOf(element).flatMap(({ fold, name }) => (fold.open ? [name] : [])));
   fill(element, ...render());
+  for (const { fold, name } of opened.size > 0 ? foldsOf(element) : []) {
+    fold.open ||= opened.has(name);
+  }
   if (focused >= 0) {
     // Focus never passes to a control that does something else, which the next key would press.
     const successor = focusable(element)[focused];
     (labelOf(successor) === label ? successor : document.querySelector("main"))?.focus({ preventScroll: true });
   }
+}
+
+/**
+ * Names each fold by its summary, and by how many before it have the same.
+ * @param {Element} element
+ */
+function foldsOf(element) {
+  const bySummary = Map.groupBy(element.querySelectorAll("details"), (fold) => fold.firstElementChild?.textContent);
+  return [...bySummary].flatMap(([summary, folds]) => folds.map((fold, i) => ({ fold, name: `${i} ${summary}` })));
 }
 
 /**

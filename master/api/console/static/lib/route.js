@@ -25,6 +25,9 @@ export const href = (path, query = {}) => `#/${path}${queryText(query)}`;
 /** @param {string} id */
 export const minionHref = (id) => href(`minions/${encodeURIComponent(id)}`);
 
+/** @param {string} name */
+export const ruleHref = (name) => href(`rules/${encodeURIComponent(name)}`);
+
 export function current() {
   const [, page = "", subject = "", query = ""] = /^#\/([^/?]*)\/?([^?]*)\??(.*)/.exec(location.hash) ?? [];
   return { page, subject, query: new URLSearchParams(query) };

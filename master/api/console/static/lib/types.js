@@ -42,10 +42,14 @@
 
 /** @typedef {RunHead & RunStory & {version: string, saltenv: string, lock: string, notes: string[], steps: Step[]}} Run */
 
+/** @typedef {{counts: Record<string, number>, items: {index: number, item: string, status: string}[]}} ItemPage */
+
 /**
  * @typedef {object} Step
  * @property {string} id
  * @property {string} address
+ * @property {number} [item_count] how many children for_each has given it
+ * @property {{status: string, job: string, minions: string[]}[]} [waves]
  * @property {string} function
  * @property {unknown} name
  * @property {string} status

@@ -4,7 +4,7 @@ import * as api from "../lib/api.js";
 import { fill, h, redraw } from "../lib/dom.js";
 import { clock, dateTime, duration } from "../lib/format.js";
 import { poll, sleep } from "../lib/poll.js";
-import { href } from "../lib/route.js";
+import { href, minionHref } from "../lib/route.js";
 import { copyButton, iconButton } from "../ui/actions.js";
 import { asJSON, dataTree } from "../ui/data.js";
 import { icon } from "../ui/icons.js";
@@ -78,8 +78,7 @@ export function showEvent(drawer, session, subject, known, open) {
  */
 function describe(event, { may }) {
   const [time, jid] = [Date.parse(event.time), jobOf(event)];
-  const sender =
-    event.sender && may.minions ? h("a", { href: href(`minions/${encodeURIComponent(event.sender)}`) }, event.sender) : event.sender;
+  const sender = event.sender && may.minions ? h("a", { href: minionHref(event.sender) }, event.sender) : event.sender;
   const [noun, page] = event.tag.startsWith("natron/orch/") ? ["Run", "runs"] : ["Job", "jobs"];
   const known = facts({
     Time: h("span", "number", dateTime(time) + clock(time).slice(8)),
@@ -128,10 +127,10 @@ function causeTree(links, subject, session, open) {
  * @param {Session} session
  * @param {(seq: number) => void} open
  */
-function causeText({ kind, text, seq, jid, tag }, { may }, open) {
+function causeText({ kind, text, seq, jid, tag, rule }, { may }, open) {
   const title = clipName(text, 500);
   const shown = kind === "job" ? title.slice(jidLength + 1).replace(/^local\./, "") : title;
-  let page = kind === "rule" && may.rules && "rules";
+  let page = kind === "rule" && may.rules && `rules/${encodeURIComponent(rule ?? "")}`;
   if (jid && may.jobs && !(kind === "return" && tag)) {
     page = `${kind === "run" || kind === "step" ? "runs" : "jobs"}/${jid}`;
   }

@@ -4,7 +4,7 @@ import { jobBadge } from "../job/table.js";
 import * as api from "../lib/api.js";
 import { fill, h, redraw } from "../lib/dom.js";
 import { clip, count, dateTime, preview } from "../lib/format.js";
-import { href, minionHref } from "../lib/route.js";
+import { href, minionHref, ruleHref } from "../lib/route.js";
 import { MinionResults } from "../run/minions.js";
 import { returned } from "../run/result.js";
 import { dataTree, isFilled } from "../ui/data.js";
@@ -67,7 +67,7 @@ function jobFacts(job, order, { may }) {
     Duration: span(job.started, job.ended),
     "Its run": job.is_run && runLink(job.jid),
     "Step of the run": order.run && runLink(order.run),
-    Rule: order.rule && (may.rules ? h("a", { href: href("rules") }, order.rule) : order.rule),
+    Rule: order.rule && (may.rules ? h("a", { href: ruleHref(order.rule) }, order.rule) : order.rule),
     Schedule: order.schedule,
     Cause: may.events && h("a", { href: href("events", { open: job.jid }) }, "Trace"),
   });

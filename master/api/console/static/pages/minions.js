@@ -134,6 +134,7 @@ function keyRow(key, session, after) {
   const reject = actionButton({
     label: "Reject",
     subject: key.id,
+    version: key.fingerprint,
     weight: "danger",
     allowed: session.may.reject_key,
     ask: { title: `Reject the key of ${key.id}?`, text: "It cannot connect until this key is deleted or accepted.", yes: "Reject the key" },
@@ -145,6 +146,7 @@ function keyRow(key, session, after) {
   const accept = actionButton({
     label: "Accept",
     subject: key.id,
+    version: key.fingerprint,
     icon: "check",
     weight: "primary",
     allowed: session.may.accept_key,

@@ -2,14 +2,14 @@
 
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { href } from "../lib/route.js";
+import { href, ruleHref } from "../lib/route.js";
 import { longText } from "../ui/data.js";
 import { icon } from "../ui/icons.js";
 
 /** @import {Cause, Pause, Rule} from "./requests.js" */
 
 /** @param {string} name */
-export const ruleLink = (name) => h("a", { class: "rule-link", href: href(`rules/${encodeURIComponent(name)}`) }, name);
+export const ruleLink = (name) => h("a", { class: "rule-link", href: ruleHref(name) }, name);
 
 /**
  * @param {string} tag

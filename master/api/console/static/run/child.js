@@ -8,7 +8,6 @@ import { facts, paged } from "../ui/parts.js";
 import { live } from "../ui/states.js";
 import { badge } from "../ui/status.js";
 import { span } from "../ui/times.js";
-import { oneItem } from "./items.js";
 import { MinionResults } from "./minions.js";
 import { changes, comment } from "./result.js";
 import { activity } from "./steps.js";
@@ -43,7 +42,7 @@ function showChild(place, signal, load) {
  */
 export function showItem(place, { jid, position, index }, signal) {
   showChild(place, signal, async (summary) => {
-    const child = await oneItem(jid, position, index, signal);
+    const child = await api.item(jid, position, index, signal);
     const nested = child.runs.map((run) => h("a", { class: "mono", href: href(`runs/${run}`) }, run));
     redraw(summary, { ...child, answered: 0 }, () => [
       facts({
@@ -69,7 +68,7 @@ export function showItem(place, { jid, position, index }, signal) {
  */
 export function showWave(place, { jid, position, index }, signal) {
   showChild(place, signal, async (summary) => {
-    const step = /** @type {import("./items.js").Folded} */ (await api.step(jid, position, signal));
+    const step = await api.step(jid, position, signal);
     const wave = step.waves?.[index] ?? { status: "pending", job: "", minions: [] };
     redraw(summary, wave, () => [
       facts({

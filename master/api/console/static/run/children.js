@@ -1,6 +1,6 @@
 // The waves and the for_each children that a node of the graph folds: their counts, and the list that the node opens.
 
-import { Refusal } from "../lib/api.js";
+import { itemPage, Refusal } from "../lib/api.js";
 import { fill, h, redraw, set } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { poll } from "../lib/poll.js";
@@ -11,10 +11,8 @@ import { cardHead, choice } from "../ui/parts.js";
 import { live } from "../ui/states.js";
 import { look, mark } from "../ui/status.js";
 import { showItem, showWave } from "./child.js";
-import { itemPage } from "./items.js";
 
-/** @import {Folded, ItemPage} from "./items.js" */
-/** @typedef {import("../lib/types.js").Step & Folded} Step */
+/** @import {ItemPage, Step} from "../lib/types.js" */
 
 /** How many children the master lists at a time. */
 const pageSize = 100;
