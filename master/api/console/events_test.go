@@ -94,7 +94,7 @@ func stopASearch(b *tab) {
 	})()`)
 	b.visit("#/events?tag=needle")
 	b.see(".looked", "Searching")
-	b.click("button:enabled", "Stop")
+	b.click("button:enabled", "Stop searching")
 	b.see(".state", "Nothing found so far")
 	b.until("window.stopped && release()")
 	b.click("button:enabled", "Look further back")

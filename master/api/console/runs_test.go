@@ -64,6 +64,7 @@ func answerFromTheList(b *tab) {
 	b.see(".approvals li", "Part of"+outer)
 	b.checkInert()
 	b.click(".approvals button", "Deny")
+	b.see("dialog", "Ship <blink>?\nStep gate of the run ")
 	b.press("dialog input", "", "not today")
 	b.click("dialog button", "Deny the step")
 	b.see(".state", "Nothing waits for approval")

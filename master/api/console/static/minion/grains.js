@@ -52,7 +52,9 @@ export function grainsView(id, signal) {
 
 /** @param {number} time */
 function ageOf(time) {
-  return time ? ["Last changed ", since(time), `, at ${dateTime(time)}. `] : ["It is not known when these last changed. "];
+  return time
+    ? ["Last changed ", since(time), ", at ", h("span", "number", dateTime(time)), ". "]
+    : ["It is not known when these last changed. "];
 }
 
 /** @param {Record<string, unknown>} grains */

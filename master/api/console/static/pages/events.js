@@ -44,7 +44,7 @@ class EventsPage {
   #drawer;
   #visit;
   #pause = steadyButton("button pause", () => this.#toggle());
-  #stop = h("button", { class: "button", type: "button", onclick: () => this.#search?.stop() }, icon("stop"), "Stop");
+  #stop = h("button", { class: "button", type: "button", onclick: () => this.#search?.stop() }, icon("stop"), "Stop searching");
   #further = h("button", { class: "button", type: "button", onclick: () => this.#lookFurther() }, icon("search"), "Look further back");
   #progress = h("progress", { max: 1, "aria-label": "The share of the records that were searched" });
   #looked = h("span", "looked");

@@ -16,7 +16,7 @@ const texts = {
   user: ["User", "ann"],
   id: ["Job id", "Any of its digits"],
 };
-const times = { from: "From", until: "Until" };
+const times = { from: "From", until: "To" };
 
 /** A search makes the page anew. This is the name of the box in which it was typed. */
 let typedIn = "";

@@ -15,8 +15,8 @@ const openAtFirst = 10;
 
 /** @param {unknown} value */
 export function returned(value) {
-  if (typeof value === "string" && value !== "") {
-    return longText("block", value);
+  if (typeof value === "string") {
+    return value === "" ? h("p", "faint", "No output") : longText("block", value);
   }
   const states = isMap(value) ? Object.entries(value) : [];
   if (!states.length || !states.every(([key, result]) => key.includes(joint) && isMap(result))) {

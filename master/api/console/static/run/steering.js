@@ -76,11 +76,11 @@ export class Steering {
    * @param {Verb} verb
    * @param {string} version of the step, or else of the run
    * @param {string} [step]
-   * @param {{element: HTMLElement, chosen: () => object}} [form] what the question asks for, and the arguments that it gives
+   * @param {{element: HTMLElement, chosen: () => object, detail?: string}} [form] what the question shows and asks for, and the arguments that it gives
    */
   #button(verb, version, step, form) {
     const act = () => api.steer(this.jid, verb, { step, if_version: version, ...form?.chosen() }).then(() => words[verb].done);
-    const ask = words[verb].ask && { ...words[verb].ask, fields: form && [form.element] };
+    const ask = words[verb].ask && { ...words[verb].ask, detail: form?.detail, fields: form && [form.element] };
     return actionButton({ ...words[verb], ask, subject: step, version, allowed: this.session.may[verb], act, after: this.after });
   }
 
@@ -91,9 +91,10 @@ export class Steering {
   }
 
   /** @param {Step} step one that waits for approval */
-  answers({ version = "", address }) {
+  answers({ version = "", address, name, id }) {
     const reason = h("input", { type: "text", maxlength: 1000, autocomplete: "off" });
-    const form = { element: field("Reason, if you like", reason), chosen: () => ({ comment: reason.value.trim() }) };
+    const detail = `${preview(name ?? id, 300)}\nStep ${clipName(address, 200)} of the run ${this.jid}`;
+    const form = { detail, element: field("Reason, if you like", reason), chosen: () => ({ comment: reason.value.trim() }) };
     return [this.#button("deny", version, address, form), this.#button("approve", version, address)];
   }
 
