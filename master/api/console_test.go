@@ -52,7 +52,7 @@ func TestConsoleRoutesKeepToTheirPermissionsAndTheirOpenAPIFile(t *testing.T) {
 		word, roles, body string
 		status            int
 	}{
-		{"/backends", everyone, "", 200}, {"/session", everyone, "", 200},
+		{"/pause", everyone, "", 200}, {"/session", everyone, "", 200},
 		{"/runs/", "jobs", "", 200}, {"/jobs", "jobs", "", 200},
 		{"/position", "events", "", 200}, {"/events/", "events", "", 200}, {"/causes/", "events", "", 200},
 		{"/rules/decisions", "reactor", "", 400}, {"/rules/failures/", "reactor", "", 404},

@@ -127,7 +127,7 @@ func TestARunIsGivenInPiecesAndMasked(t *testing.T) {
 		s.expect(run+"?brief=true", nil, http.StatusOK, `"id": "read"`) +
 		s.expect(run+"/steps/0", nil, http.StatusOK, value.Masked) +
 		s.expect(run+"/steps/1", nil, http.StatusOK, `"changes": {}`) +
-		s.expect(job+"/outcomes", nil, http.StatusOK, `{"targets": ["web1"], "next": [{"minion": "web1", "status": "ok"}], "more": false}`) +
+		s.expect(job+"/outcomes", nil, http.StatusOK, `{"targets": ["web1"], "next": [{"minion": "web1", "status": "ok"}], "more": false, "running": []}`) +
 		s.expect(job+"/outcomes?have=1", nil, http.StatusOK, `"next": []`) +
 		s.expect(job+"/returns/web1", nil, http.StatusOK, value.Masked) +
 		s.expect("api/causes/"+jid, nil, http.StatusOK, `"text": "web1 ok"`)
