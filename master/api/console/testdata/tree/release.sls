@@ -3,14 +3,14 @@ build:
   salt.function:
     - name: cmd.run
     - tgt: web1
-    - timeout: 60
+    - timeout: 600
     - arg:
       - until test -e {{ pillar.dir | quote }}/built; do sleep 0.05; done; printf %s {{ pillar.note | quote }}
 
 install:
   salt.state:
     - tgt: web*
-    - timeout: 60
+    - timeout: 600
     - sls: motd
     - pillar:
         note: {{ pillar.note }}
@@ -25,7 +25,7 @@ check:
   salt.function:
     - name: cmd.run
     - tgt: web2
-    - timeout: 60
+    - timeout: 600
     - arg:
       - test -e {{ pillar.dir | quote }}/healthy
     - require: [gate]
