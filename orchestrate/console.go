@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/ledger/jobs"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
@@ -47,8 +46,6 @@ func OutcomeOf(ret *wire.Return, states bool) string {
 		found = surveyStates(ret)
 	}
 	switch {
-	case jobs.NotReached(ret):
-		return string(notReached)
 	case ret.Verdict != wire.Returned:
 		return string(ret.Verdict)
 	case found.failure != "" || ret.Code != 0 || ret.Value.V == false:

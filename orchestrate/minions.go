@@ -75,7 +75,7 @@ func (a *fleetArgs) summarize(what string, returns []*wire.Return, failure func(
 	}
 	for _, ret := range slices.SortedFunc(slices.Values(returns), func(a, b *wire.Return) int { return cmp.Compare(a.Minion, b.Minion) }) {
 		delete(unanswered, ret.Minion)
-		if ret.Verdict == notReached {
+		if ret.Verdict == NotReached {
 			continue
 		}
 		if ret.Verdict != wire.Returned {

@@ -19,8 +19,8 @@ import (
 // then a job for a list of minions. Once no further wave is to begin, the step names the jobs of all of them, and their
 // verdicts are judged together like those of one job.
 
-// notReached stands for the verdict of a minion whose wave never began. It is not stored.
-const notReached wire.Verdict = "not-reached"
+// NotReached stands for the verdict of a minion whose wave never began. It is not stored.
+const NotReached wire.Verdict = "not-reached"
 
 // waveSizes reads the sizes of waves: a list, or one size. It returns nil for None.
 func waveSizes(written any) ([]string, error) {
@@ -206,7 +206,7 @@ func waveVerdicts(minions []string, wave record.WaveEnd, returns [][]*wire.Retur
 // withoutVerdicts returns, for some minions, verdicts that count neither for nor against a step.
 func withoutVerdicts(minions []string) (verdicts []*wire.Return) {
 	for _, id := range minions {
-		verdicts = append(verdicts, &wire.Return{Minion: id, Verdict: notReached})
+		verdicts = append(verdicts, &wire.Return{Minion: id, Verdict: NotReached})
 	}
 	return verdicts
 }
@@ -308,7 +308,7 @@ func waveViews(step *record.Step, brief bool) (views []wire.WaveView) {
 		case i < step.Waves.Begun:
 			view.Status, jobs = step.Status(), step.Jobs
 		case step.Waves.Over || step.Result != nil:
-			view.Status = string(notReached)
+			view.Status = string(NotReached)
 		}
 		if len(jobs) > 0 {
 			view.Job = jobs[0]

@@ -132,10 +132,18 @@ func appliesStates(job *store.Job) bool {
 	return slices.Contains(stateFunctions, job.Record.Spec.Call.Fun)
 }
 
+// outcomeOf says in one word what a minion's verdict comes to. States is true if the job applied states.
+func outcomeOf(ret *wire.Return, states bool) string {
+	if jobs.NotReached(ret) {
+		return string(orchestrate.NotReached)
+	}
+	return orchestrate.OutcomeOf(ret, states)
+}
+
 // statusOn returns how a job fared on one target.
 func statusOn(history *store.JobHistory, job *store.Job, minion string) string {
 	if ret := history.Return(job.Record.JID, minion); ret != nil {
-		return orchestrate.OutcomeOf(ret, appliesStates(job))
+		return outcomeOf(ret, appliesStates(job))
 	}
 	return "pending"
 }

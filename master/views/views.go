@@ -71,7 +71,7 @@ func (s *Service) JobOutcomes(ctx context.Context, progress wire.Progress) (outc
 	}
 	states := slices.Contains(stateFunctions, job.Spec.Call.Fun)
 	for _, ret := range verdicts.Returns {
-		outcomes.Next = append(outcomes.Next, wire.Outcome{Minion: ret.Minion, Status: orchestrate.OutcomeOf(&ret, states)})
+		outcomes.Next = append(outcomes.Next, wire.Outcome{Minion: ret.Minion, Status: outcomeOf(&ret, states)})
 	}
 	err = s.store.View(func(state *store.State) {
 		found := state.Job(job.JID)
