@@ -133,6 +133,10 @@ func (s *sink) await(ctx context.Context, p publication) error {
 			}
 			answer = nil // the connection has ended, and the cause follows
 		case cause := <-s.ended:
+			if len(answer) > 0 { // the broker answered before it hung up
+				s.end(cause)
+				continue
+			}
 			// Only a message that was sent alone can be blamed.
 			if reason := new(disconnectError); !s.warm && errors.As(cause, reason) && blamesMessage(reason.code) {
 				return &connect.RefusedError{Err: cause}
