@@ -46,7 +46,11 @@ func (t *Archive[T]) detached() Archive[T] {
 func (h *JobHistory) Job(jid string) *Job { return h.jobs.Get(jid) }
 
 // Before yields the jobs whose ids precede a text, or all for "", the latest first.
-func (h *JobHistory) Before(jid string) iter.Seq2[string, *Job] { return h.jobs.ScanAfter("", jid, true) }
+func (h *JobHistory) Before(jid string) iter.Seq2[string, *Job] {
+	return h.jobs.ScanAfter("", jid, true)
+}
 
 // Return returns one target's verdict, or nil.
-func (h *JobHistory) Return(jid, minion string) *wire.Return { return h.returns.Get(jid + "/" + minion) }
+func (h *JobHistory) Return(jid, minion string) *wire.Return {
+	return h.returns.Get(jid + "/" + minion)
+}
