@@ -45,16 +45,18 @@ tasks:
     desc: Run go vet, golangci-lint, ruff, mypy, biome and tsc
     cmds:
       - go vet -tags integration ./...
+      - go vet -C test/bench/restate .
       - golangci-lint run --build-tags integration ./...
       - cd internal/host/python && ruff check host && ruff format --check host && mypy
       - cd test/conformance && ruff check && ruff format --check && mypy
       - cd master/api/console && biome ci --error-on-warnings && tsc
 
   bench:
-    desc: Measure real processes, beside Salt if SALT names the folder of its commands (and SALT_PYTHON its Python)
+    desc: Measure real processes, beside Salt if SALT names the folder of its commands (and SALT_PYTHON its Python), and beside Restate if RESTATE names its server
     deps: [build]
     cmds:
-      - go run ./test/bench speed -salt '{{.SALT}}' -python '{{.SALT_PYTHON | default "python3"}}' {{.CLI_ARGS}} bin/natron
+      - test -z '{{.RESTATE}}' || go build -C test/bench/restate -o ../../../bin/restate-worker .
+      - go run ./test/bench speed -salt '{{.SALT}}' -python '{{.SALT_PYTHON | default "python3"}}' -restate '{{.RESTATE}}' {{.CLI_ARGS}} bin/natron
 
   bench:fleet:
     desc: Measure a master with 500 and with 5,000 simulated minions, and fail if it misses a target

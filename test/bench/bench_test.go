@@ -40,8 +40,11 @@ func TestSpeedFindsItsAnswers(t *testing.T) {
 	var out strings.Builder
 	natron := ownBinary(t)
 	brief := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return w.isRate })
+	for _, kind := range []string{"job", "lookup", "run"} {
+		brief = append(brief, workload{name: kind, title: kind, measure: func(p *pair) (float64, error) { return 1, p.react(kind, 4) }})
+	}
 	for _, err := range []error{
-		compareProducts(t.Context(), &out, []product{natron}, brief),
+		compareProducts(t.Context(), &out, []product{natron}, restate{}, brief),
 		compareIntake(t.Context(), &out, natron, 10*time.Millisecond),
 		compareStores(t.Context(), &out, natron, 1000),
 		compareSearches(t.Context(), &out, natron, 1000, 100),

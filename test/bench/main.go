@@ -2,9 +2,11 @@
 
 // Bench measures Natron's processes on loopback. docs/performance.md gives the method.
 //
-//	bench speed [-salt DIR [-python PROGRAM]] [-only WORKLOAD,...] NATRON
+//	bench speed [-salt DIR [-python PROGRAM]] [-restate SERVER] [-only WORKLOAD,...] NATRON
 //	bench fleet [-sizes 500,5000] NATRON
 //	bench salt-minions [-salt DIR] [-sizes 1000,5000] NATRON
+//
+// Each takes -repeat N, for the median and the range of N runs.
 package main
 
 import (
@@ -36,9 +38,15 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, out io.Writer) error {
+	if len(args) > 0 && args[0] == restateCommand {
+		return runRestate(ctx, args[1:], out)
+	}
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	salt := flags.String("salt", "", "folder of Salt's commands, to measure beside Natron")
 	python := flags.String("python", "python3", "a Python that can import that Salt")
+	restateServer := flags.String("restate", "", "Restate's server, to measure beside Natron")
+	restateWorker := flags.String("restate-worker", "bin/restate-worker", "the program that is built from test/bench/restate")
+	runs := flags.Int("repeat", 1, "runs to give the median and the range of")
 	only := flags.String("only", strings.Join(workloadNames(), ","), "what speed measures")
 	sizes := flags.String("sizes", "", "minions in each fleet (500,5000 for fleet, and 1000,5000 for salt-minions)")
 	if err := flags.Parse(args[min(1, len(args)):]); err != nil {
@@ -47,7 +55,14 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if flags.NArg() != 1 || !slices.Contains([]string{"speed", "fleet", "salt-minions"}, args[0]) {
 		return errors.New("usage: bench speed|fleet|salt-minions [FLAG...] NATRON")
 	}
+	if *runs < 1 {
+		return fmt.Errorf("-repeat is %d, want at least 1", *runs)
+	}
 	binary, err := filepath.Abs(flags.Arg(0))
+	if err != nil {
+		return err
+	}
+	peer, err := findRestate(*restateServer, *restateWorker)
 	if err != nil {
 		return err
 	}
@@ -67,7 +82,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		return compareFleets(ctx, out, products[0], counts)
+		return repeat(ctx, out, *runs, func(out io.Writer) error { return compareFleets(ctx, out, products[0], counts) })
 	case "salt-minions":
 		counts, err := parseSizes(cmp.Or(*sizes, "1000,5000"))
 		if err != nil {
@@ -76,9 +91,15 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		if len(counts) != 2 {
 			return errors.New("salt-minions takes two sizes: one for speed, and one for memory")
 		}
-		return compareSaltFleets(ctx, out, products, counts[0], counts[1])
+		return repeat(ctx, out, *runs, func(out io.Writer) error { return compareSaltFleets(ctx, out, products, counts[0], counts[1]) })
 	}
-	return speed(ctx, out, products, strings.Split(*only, ","))
+	names := strings.Split(*only, ",")
+	for _, name := range names {
+		if !slices.Contains(workloadNames(), name) {
+			return fmt.Errorf("there is no workload %q, want one of %v", name, workloadNames())
+		}
+	}
+	return repeat(ctx, out, *runs, func(out io.Writer) error { return speed(ctx, out, products, peer, names) })
 }
 
 func parseSizes(text string) (counts []int, err error) {
@@ -102,14 +123,9 @@ func workloadNames() (names []string) {
 	return names
 }
 
-func speed(ctx context.Context, out io.Writer, products []product, names []string) (err error) {
-	for _, name := range names {
-		if !slices.Contains(workloadNames(), name) {
-			return fmt.Errorf("there is no workload %q, want one of %v", name, workloadNames())
-		}
-	}
+func speed(ctx context.Context, out io.Writer, products []product, peer restate, names []string) (err error) {
 	if chosen := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !slices.Contains(names, w.name) }); len(chosen) > 0 {
-		err = compareProducts(ctx, out, products, chosen)
+		err = compareProducts(ctx, out, products, peer, chosen)
 	}
 	if err == nil && slices.Contains(names, "intake") {
 		err = compareIntake(ctx, out, products[0], time.Second)
@@ -130,6 +146,9 @@ func speed(ctx context.Context, out io.Writer, products []product, names []strin
 type table [][]string
 
 func (t table) print(out io.Writer) error {
+	if r, ok := out.(*recorder); ok {
+		r.tables = append(r.tables, t)
+	}
 	columns := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	for _, row := range t {
 		fmt.Fprint(columns, "\n", strings.Join(row, "\t"))

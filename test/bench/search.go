@@ -13,7 +13,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/natronhq/natron/internal/host/freeport"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/api"
@@ -22,12 +21,11 @@ import (
 // compareSearches stores events, restarts the master, and times searches as the console makes them.
 func compareSearches(ctx context.Context, out io.Writer, natron product, stored, perCommit int) error {
 	rows := table{{fmt.Sprintf("Search of %d events", stored), "Requests", "First rows, ms", "The master's processor time, ms"}}
-	port, err := freeport.Reserve()
-	if err != nil {
-		return err
-	}
-	files := map[string]string{"master/master.d/api.conf": fmt.Sprintf("rest_cherrypy: {host: 127.0.0.1, port: %d, disable_ssl: True}", port)}
-	err = withSite(ctx, natron, files, func(s *site) error {
+	err := withSite(ctx, natron, nil, func(s *site) error {
+		address, err := s.configureAPI()
+		if err != nil {
+			return err
+		}
 		token, early, err := fillForSearch(s, stored, perCommit)
 		if err != nil {
 			return err
@@ -36,7 +34,7 @@ func compareSearches(ctx context.Context, out io.Writer, natron product, stored,
 		if err != nil {
 			return err
 		}
-		console := searcher{ctx: s.ctx, address: fmt.Sprintf("http://127.0.0.1:%d/console/api/events/search?", port), token: token}
+		console := searcher{ctx: s.ctx, address: address + "/console/api/events/search?", token: token}
 		if err := retry(s.ctx, 10*time.Millisecond, func() error { _, err := console.ask(url.Values{"limit": {"1"}}); return err }); err != nil {
 			return err
 		}

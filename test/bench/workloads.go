@@ -10,30 +10,37 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 )
 
-// workload is work that Natron and Salt both do, on a master with two minions.
+// workload is work that Natron and its peers do, on a master with two minions.
 type workload struct {
 	name, title string
 	// isRate is set if more is better.
-	isRate  bool
-	measure func(*pair) (float64, error)
+	isRate bool
+	// usesAPI gives it a master of its own, with the HTTP API. Salt is then left out, since that is a further daemon there.
+	usesAPI   bool
+	measure   func(*pair) (float64, error)
+	onRestate func(*restateLoad) (float64, error)
 }
 
 var workloads = []workload{
-	{"master", "Idle master, MiB", false, func(p *pair) (float64, error) { return p.master.proportional() }},
-	{"minion", "Idle minion, MiB", false, func(p *pair) (float64, error) { return p.minion.proportional() }},
-	{"ping", "salt '*' test.ping, ms", false, func(p *pair) (float64, error) { return median(7, p.ping) }},
-	{"latency", "Event to job return, ms", false, func(p *pair) (float64, error) {
+	{name: "master", title: "Idle master, MiB", measure: func(p *pair) (float64, error) { return p.master.proportional() }},
+	{name: "minion", title: "Idle minion, MiB", measure: func(p *pair) (float64, error) { return p.minion.proportional() }},
+	{name: "ping", title: "salt '*' test.ping, ms", measure: func(p *pair) (float64, error) { return median(7, p.ping) }},
+	{name: "latency", title: "Event to job return, ms", measure: func(p *pair) (float64, error) {
 		return median(31, func() error { return p.react("job", 1) })
 	}},
-	{"jobs", "Job reactions a second", true, func(p *pair) (float64, error) { return p.rate("job") }},
-	{"runners", "Runner reactions a second", true, func(p *pair) (float64, error) { return p.rate("runner") }},
-	{"chain", "50 steps in a chain, ms", false, states(50, "salt-run", "state.orch", "steps", `pillar={"parallel": false}`)},
-	{"wide", "50 parallel steps, ms", false, states(50, "salt-run", "state.orch", "steps", `pillar={"parallel": true}`)},
-	{"files", "500 templated files, ms", false, states(500, "salt", "web0", "state.apply", "pages")},
+	{name: "jobs", title: "Job reactions a second", isRate: true, measure: reactions("job", 100)},
+	{name: "runners", title: "Runner reactions a second", isRate: true, measure: reactions("runner", 100)},
+	{name: "lookups", title: "Reactions with lookups a second", isRate: true, measure: reactions("lookup", 25)},
+	{name: "runs", title: "3-step runs a second", isRate: true, measure: reactions("run", 25), onRestate: (*restateLoad).bestRate},
+	{name: "steps", title: "50 steps on one minion, ms", usesAPI: true, measure: (*pair).steps, onRestate: (*restateLoad).steps},
+	{name: "chain", title: "50 steps in a chain, ms", measure: orchestration(`pillar={"parallel": false, "target": "web*"}`)},
+	{name: "wide", title: "50 parallel steps, ms", measure: orchestration(`pillar={"parallel": true, "target": "web*"}`)},
+	{name: "files", title: "500 templated files, ms", measure: states(500, "salt", "web0", "state.apply", "pages")},
 }
 
 // answerMark stands before the number of the event that a line of the event stream answers.
@@ -43,6 +50,45 @@ var pairFiles = map[string]string{
 	"master/master.d/reactor.conf": `reactor:
   - load/job/*: [$DIR/salt/echo.sls]
   - load/runner/*: [$DIR/salt/send.sls]
+  - load/lookup/*: [salt://lookup.sls]
+  - load/run/*: [$DIR/salt/start.sls]
+`,
+	"pillar/top.sls": "base: {'master*': [people]}\n",
+	"pillar/people.sls": `people:
+{% for person in range(200) %}
+  person{{ person }}: {uid: {{ 2000 + person }}, shell: /bin/sh}
+{% endfor %}
+`,
+	"salt/map.jinja": `{% load_yaml as services %}
+{% for service in range(200) %}
+service{{ service }}: {port: {{ 8000 + service }}, owner: team{{ service % 7 }}}
+{% endfor %}
+{% endload %}
+`,
+	"salt/lookup.sls": `{% from 'map.jinja' import services %}
+{% if services['service' ~ data.number % 200].port >= salt['config.get']('lowest_port', 8000) %}
+echo:
+  local.test.echo:
+    - tgt: id:{{ data.minion }}
+    - tgt_type: grain
+    - args:
+      - text: ` + answerMark + `{{ data.number }}
+{% endif %}
+`,
+	"salt/start.sls": `start:
+  runner.state.orchestrate:
+    - args:
+      - mods: three
+      - pillar: {number: {{ data.number }}, minion: {{ data.minion }}}
+`,
+	// It cannot be rendered without the master's pillar.
+	"salt/three.sls": `{% for text in [pillar.people.person7.shell, 'second', '` + answerMark + `' ~ pillar.number] %}
+echo {{ loop.index }}:
+  salt.function:
+    - name: test.echo
+    - tgt: {{ pillar.minion }}
+    - arg: [{{ text }}]
+{% endfor %}
 `,
 	"salt/echo.sls": `{% if data.wanted %}
 echo:
@@ -62,7 +108,7 @@ echo:
 ping {{ step }}:
   salt.function:
     - name: test.ping
-    - tgt: web*
+    - tgt: {{ pillar.target }}
 {%- if pillar.parallel %}
     - parallel: True
 {%- elif not loop.first %}
@@ -95,42 +141,79 @@ for event in map(json.loads, sys.stdin):
     events.fire_event(event["data"], event["tag"])
 `
 
-func compareProducts(ctx context.Context, out io.Writer, products []product, chosen []workload) error {
-	rows, figures := table{{"Workload"}}, make([][]float64, len(chosen))
+// figures holds a product's results by the workload's name.
+type figures map[string]float64
+
+// compareProducts measures Natron, which is the first product, then the others, and Restate unless its server is "".
+func compareProducts(ctx context.Context, out io.Writer, products []product, peer restate, chosen []workload) error {
+	heading, columns := []string{"Workload"}, []figures{}
 	for _, product := range products {
-		rows[0] = append(rows[0], product.name)
-		err := withSite(ctx, product, pairFiles, func(s *site) error {
-			p := &pair{site: s, answers: make(chan int, 4096)}
-			if err := p.begin(); err != nil {
+		measured := figures{}
+		if err := measureProduct(ctx, product, chosen, false, measured); err != nil {
+			return err
+		}
+		if product.binary != "" {
+			if err := measureProduct(ctx, product, chosen, true, measured); err != nil {
 				return err
 			}
-			for i, w := range chosen {
-				measured, err := w.measure(p)
-				if figures[i] = append(figures[i], measured); err != nil {
-					return fmt.Errorf("%s: %w", w.name, err)
-				}
-			}
-			return nil
-		})
+		}
+		if heading, columns = append(heading, product.name), append(columns, measured); len(columns) > 1 {
+			heading = append(heading, "Ratio")
+		}
+	}
+	if peer.server != "" {
+		measured, err := peer.measure(ctx, chosen)
 		if err != nil {
 			return err
 		}
+		heading, columns = append(heading, "Restate", "Ratio"), append(columns, measured)
 	}
-	if len(products) > 1 {
-		rows[0] = append(rows[0], "Ratio")
-	}
-	for i, w := range chosen {
-		row := []string{w.title, figure(figures[i][0])}
-		if len(products) > 1 {
-			ratio := figures[i][1] / figures[i][0]
-			if w.isRate {
-				ratio = 1 / ratio
-			}
-			row = append(row, figure(figures[i][1]), figure(ratio)+"x")
-		}
-		rows = append(rows, row)
+	rows := table{heading}
+	for _, w := range chosen {
+		rows = append(rows, w.row(columns[0], columns[1:]))
 	}
 	return rows.print(out)
+}
+
+// measureProduct runs on one site those of the workloads that use the API, or those that do not.
+func measureProduct(ctx context.Context, product product, chosen []workload, withAPI bool, measured figures) error {
+	chosen = slices.DeleteFunc(slices.Clone(chosen), func(w workload) bool { return w.usesAPI != withAPI })
+	if len(chosen) == 0 {
+		return nil
+	}
+	return withSite(ctx, product, pairFiles, func(s *site) (err error) {
+		p := &pair{site: s, answers: make(chan int, 4096)}
+		if withAPI {
+			if p.api, err = s.configureAPI(); err != nil {
+				return err
+			}
+		}
+		if err := p.begin(); err != nil {
+			return err
+		}
+		for _, w := range chosen {
+			if measured[w.name], err = w.measure(p); err != nil {
+				return fmt.Errorf("%s: %w", w.name, err)
+			}
+		}
+		return nil
+	})
+}
+
+// row has Natron's figure, and for each peer its figure and how many times better Natron's is.
+func (w workload) row(natron figures, peers []figures) []string {
+	row := []string{w.title, figure(natron[w.name])}
+	for _, peer := range peers {
+		switch theirs, ok := peer[w.name]; {
+		case !ok:
+			row = append(row, "-", "-")
+		case w.isRate:
+			row = append(row, figure(theirs), figure(natron[w.name]/theirs)+"x")
+		default:
+			row = append(row, figure(theirs), figure(theirs/natron[w.name])+"x")
+		}
+	}
+	return row
 }
 
 // pair is a running master with two minions, a process that sends it events and one that follows them.
@@ -140,6 +223,8 @@ type pair struct {
 	events         io.Writer
 	sent           int
 	answers        chan int
+	// api is the address of the HTTP API, if that is on.
+	api string
 }
 
 func (p *pair) begin() (err error) {
@@ -246,16 +331,24 @@ func (p *pair) reactWithin(limit time.Duration, kind string, count int) error {
 	return nil
 }
 
-// rate returns the reactions a second in the first of ever larger bursts that outlasts a checkpoint's delay.
-func (p *pair) rate(kind string) (float64, error) {
-	const shortest = 3 * time.Second
-	for count := 100; ; {
-		took, err := timed(func() error { return p.react(kind, count) })
-		if err != nil || took >= shortest {
-			return float64(count) / took.Seconds(), err
+// shortestBurst outlasts a checkpoint's delay.
+const shortestBurst = 3 * time.Second
+
+// reactions measures those of a second in the first of ever larger bursts that is long enough.
+func reactions(kind string, firstBurst int) func(*pair) (float64, error) {
+	return func(p *pair) (float64, error) {
+		for count := firstBurst; ; {
+			took, err := timed(func() error { return p.react(kind, count) })
+			if err != nil || took >= shortestBurst {
+				return float64(count) / took.Seconds(), err
+			}
+			count = int(float64(count) * min(20, 1.3*shortestBurst.Seconds()/took.Seconds()))
 		}
-		count = int(float64(count) * min(20, 1.3*shortest.Seconds()/took.Seconds()))
 	}
+}
+
+func orchestration(pillar string) func(*pair) (float64, error) {
+	return states(chainLength, "salt-run", "state.orch", "steps", pillar)
 }
 
 // states times a command in which so many states must succeed.

@@ -22,7 +22,7 @@ type layer map[string]string
 
 // layers places every package, from the top down. A package imports only from its own folder and from lower layers.
 var layers = []layer{
-	{"test": "bench chaos e2e layout"},
+	{"test": "bench bench/restate chaos e2e layout"},
 	{"cmd": "natron cmdtest internal/cli internal/check internal/catalog internal/dev internal/output internal/generate"},
 	{"examples": "."},
 	{"master": ". api api/acl api/console api/signon backup cluster rpc " +
