@@ -1,6 +1,7 @@
 package orchestrate
 
 import (
+	"container/list"
 	"maps"
 	"slices"
 	"time"
@@ -42,9 +43,11 @@ type Driver struct {
 	// Timeout is the time within which a minion must start the job of a step that states none.
 	Timeout time.Duration
 
-	// runs holds the live runs by id, and listening those of them that have a wait for events.
-	runs, listening map[string]*liveRun
-	locks           map[string][]claim
+	// runs holds the live runs by id.
+	runs  map[string]*liveRun
+	waits waitIndex
+	// locks holds the queues of claims.
+	locks map[string]*list.List
 	// runnable holds the runs that may be able to go on.
 	runnable []*liveRun
 }
@@ -65,10 +68,9 @@ type liveRun struct {
 	active map[int]*time.Timer
 	// deadline is the timer for the run's own deadline, or nil.
 	deadline *time.Timer
-	// since holds, for each wait, the last record from before it listened.
-	since map[int]uint64
-	// queues holds the key of the queue in which each claim of the run stands.
-	queues map[int]string
+	// waits holds what the index has of the run, by step, and queued where each of its claims stands. Either may be nil.
+	waits  map[int]*indexedWait
+	queued map[int]queuedClaim
 	// resultBytes estimates the size of its steps' results.
 	resultBytes int
 }
@@ -100,7 +102,7 @@ func (d *Driver) Observe(tx *store.Tx, r *record.Record) {
 			d.isolate(tx, body.Owner.Run, func() { d.collect(tx, run, body.Owner.Step) })
 		}
 	}
-	if len(d.listening) > 0 {
+	if !d.waits.empty() {
 		d.deliverToWaits(tx, r)
 	}
 	d.advanceRunnable(tx)
@@ -131,11 +133,8 @@ func (d *Driver) advance(tx *store.Tx, run *liveRun) {
 	for move, ok := run.machine.EndFanOut(tx.Now); ok; move, ok = run.machine.EndFanOut(tx.Now) {
 		d.commit(tx, run, move)
 	}
-	delete(d.listening, run.jid)
 	if run.machine.Done() {
 		d.finish(tx, run)
-	} else if run.machine.Listening() {
-		d.listening[run.jid] = run
 	}
 }
 
@@ -158,9 +157,7 @@ func (run *liveRun) nextMove(now int64) (Move, bool) {
 // finish ends a run, and answers its job.
 func (d *Driver) finish(tx *store.Tx, run *liveRun) {
 	status, outcome := run.machine.Report(d.MasterID, run.stored.Cancel != nil, notesOf(run.stored), machineNotes(tx.State, run.stored)...)
-	delete(d.runs, run.jid)
-	run.stopTimer()
-	d.release(run, wholeRun)
+	d.forget(run.jid)
 	tx.Append(run.stored.Effect, run.stored.Record.End(status, ""))
 	d.Jobs.Finish(tx, wire.ReturnOf(run.stored.Job, outcome))
 }

@@ -24,11 +24,9 @@ func (d *Driver) commit(tx *store.Tx, run *liveRun, move Move) {
 	if err != nil {
 		move = machine.Refuse(move, err, errors.Is(err, d.NoMatch), tx.Now)
 	}
-	if machine.BeginsListening(move) {
-		run.since[i] = tx.Seq
-	}
 	step := d.storeStep(tx, run, move)
 	machine.Apply(step)
+	d.indexWait(run, i, tx.Seq)
 	d.track(run, step)
 	switch {
 	case step.Result != nil:

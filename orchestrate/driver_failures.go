@@ -26,9 +26,12 @@ func (d *Driver) forget(jid string) {
 		return
 	}
 	delete(d.runs, jid)
-	delete(d.listening, jid)
 	run.stopTimer()
-	for step := range run.queues {
+	for _, wait := range run.waits {
+		d.waits.remove(wait)
+	}
+	run.waits = nil
+	for step := range run.queued {
 		d.release(run, step)
 	}
 }
@@ -39,10 +42,8 @@ func (d *Driver) fail(tx *store.Tx, jid, why string) {
 	if stored == nil {
 		return
 	}
-	for _, id := range tx.Jobs.Keys() {
-		if job := tx.Jobs.Get(id); job != nil && job.Record.Owner.Run == jid {
-			Abort(tx, d.Jobs, id, stored.Record.User)
-		}
+	for _, id := range tx.Jobs.OwnedBy(jid) {
+		Abort(tx, d.Jobs, id, stored.Record.User)
 	}
 	for _, step := range tx.Steps(stored) {
 		if isActive(step) {

@@ -2,6 +2,7 @@ package orchestrate
 
 import (
 	"cmp"
+	"container/list"
 	"slices"
 	"time"
 
@@ -12,8 +13,8 @@ import (
 // resume takes over the live runs of an earlier leader.
 func (d *Driver) resume(tx *store.Tx) {
 	d.runs = map[string]*liveRun{}
-	d.listening = map[string]*liveRun{}
-	d.locks = map[string][]claim{}
+	d.waits = waitIndex{}
+	d.locks = map[string]*list.List{}
 	var claims []claim
 	for _, jid := range tx.Runs.Keys() {
 		d.isolate(tx, jid, func() { claims = append(claims, d.load(tx, tx.Runs.Get(jid))...) })
@@ -47,7 +48,7 @@ func (d *Driver) load(tx *store.Tx, stored *store.Run) (claims []claim) {
 	run := &liveRun{
 		jid: jid, stored: stored,
 		machine: NewMachine(tx.WithPillar(stored.Record), steps, func(i int) []any { return tx.Seen(jid, i) }),
-		active:  map[int]*time.Timer{}, since: map[int]uint64{}, queues: map[int]string{},
+		active:  map[int]*time.Timer{},
 	}
 	d.runs[jid] = run
 	d.wake(run)
@@ -57,6 +58,7 @@ func (d *Driver) load(tx *store.Tx, stored *store.Run) (claims []claim) {
 	}
 	for i, step := range steps {
 		run.resultBytes += resultSize(step)
+		d.indexWait(run, i, 0)
 		if !isActive(step) {
 			continue
 		}

@@ -1,7 +1,7 @@
 package orchestrate
 
 import (
-	"slices"
+	"container/list"
 	"strconv"
 
 	"github.com/natronhq/natron/internal/ledger/record"
@@ -38,32 +38,40 @@ func (c claim) queue(s *store.State) string {
 	return c.name
 }
 
+// queuedClaim is the key of a claim's queue, and its place in that.
+type queuedClaim struct {
+	key   string
+	place *list.Element
+}
+
 func (d *Driver) enqueue(tx *store.Tx, c claim) {
 	key := c.queue(tx.State)
-	c.run.queues[c.step] = key
-	d.locks[key] = append(d.locks[key], c)
-	if len(d.locks[key]) == 1 {
+	if d.locks[key] == nil {
+		d.locks[key] = list.New()
+	}
+	if c.run.queued == nil {
+		c.run.queued = map[int]queuedClaim{}
+	}
+	c.run.queued[c.step] = queuedClaim{key, d.locks[key].PushBack(c)}
+	if d.locks[key].Len() == 1 {
 		d.grant(c)
 	}
 }
 
 // release gives up the claim of a step, or of the whole run, if it has one.
 func (d *Driver) release(run *liveRun, step int) {
-	key, ok := run.queues[step]
+	own, ok := run.queued[step]
 	if !ok {
 		return
 	}
-	delete(run.queues, step)
-	queue := d.locks[key]
-	at := slices.IndexFunc(queue, func(c claim) bool { return c.run == run && c.step == step })
-	switch {
-	case len(queue) == 1:
-		delete(d.locks, key)
-	case at == 0:
-		d.locks[key] = queue[1:]
-		d.grant(queue[1])
-	default:
-		d.locks[key] = slices.Delete(queue, at, at+1)
+	delete(run.queued, step)
+	queue := d.locks[own.key]
+	held := queue.Front() == own.place
+	queue.Remove(own.place)
+	if queue.Len() == 0 {
+		delete(d.locks, own.key)
+	} else if held {
+		d.grant(queue.Front().Value.(claim))
 	}
 }
 

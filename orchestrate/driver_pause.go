@@ -11,7 +11,7 @@ func (d *Driver) followMaster(tx *store.Tx, rule string) {
 	if rule != "" {
 		return
 	}
-	for _, jid := range tx.Jobs.Keys() {
+	for _, jid := range tx.Jobs.KeysOnMinions() {
 		holdBatch(tx, jid)
 	}
 	for _, jid := range tx.Runs.Keys() {

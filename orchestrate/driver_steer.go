@@ -17,7 +17,7 @@ func (d *Driver) steer(tx *store.Tx, run *liveRun, command *record.Steer) {
 		if command.WithMaster { // the run is new, and has no job yet
 			return
 		}
-		for _, jid := range tx.Jobs.Keys() {
+		for _, jid := range tx.Jobs.KeysOnMinions() {
 			holdBatch(tx, jid)
 		}
 		for _, i := range run.activeSteps() {

@@ -35,7 +35,6 @@ type Machine struct {
 	waits map[int]*listener
 	// skippedApprovals holds, for each step that did not run because an approval was skipped, that approval.
 	skippedApprovals map[int]int
-	waitIndex        waitIndex
 	fanOuts
 	// stop is set once the run is cancelled or has passed its deadline.
 	stop *Stop

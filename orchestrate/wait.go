@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/tree/requisite"
@@ -65,8 +64,20 @@ func (m *Machine) listen(i int) {
 	if slotsIn(args.Get("id_list"), slotPrefix) == nil {
 		w.want()
 	}
-	m.indexWait(i)
 	m.inheritSeen(i)
+}
+
+// inheritSeen gives a child what its parent, which has listened for longer, saw of the same events.
+func (m *Machine) inheritSeen(i int) {
+	w, parent := m.waits[i], m.waits[m.planIndex(i)]
+	if w == parent || parent == nil || parent.Tag != w.Tag || parent.Field != w.Field {
+		return
+	}
+	for id := range w.wanted.All() {
+		if parent.seen.Has(id) {
+			m.See(i, []any{id})
+		}
+	}
 }
 
 // want takes the ids of a wait, once they are known.
@@ -101,58 +112,26 @@ func (m *Machine) Arm(i int) (armed []*record.Step) {
 	return armed
 }
 
-// Listening reports whether any wait is listening.
-func (m *Machine) Listening() bool { return len(m.waits) > 0 }
-
-// BeginsListening reports whether a move is that of a wait which was not armed before its turn.
-func (m *Machine) BeginsListening(move Move) bool {
-	i := move.Step.Index
-	return move.Step.Phase != "" && m.isWait(i) && m.waits[i] == nil
-}
-
 // argsTag is the tag of Salt's event that announces the arguments of a run's step.
 func argsTag(jid string) string { return "salt/run/" + jid + "/args" }
 
-// Match returns what an event with a tag adds to each wait, in no order. A run does not see the events about itself.
-func (m *Machine) Match(r *record.Record, tag string) (matches []*record.Seen) {
-	jid := m.run.JID
-	if strings.HasPrefix(tag, record.RunTag(jid)) || tag == argsTag(jid) {
-		return nil
-	}
-	for _, i := range m.waitsFor(r, tag) {
-		if ids := m.waits[i].unseenIDs(r, tag); len(ids) > 0 {
-			matches = append(matches, &record.Seen{Run: jid, Index: i, IDs: value.NewList(ids...)})
-		}
-	}
-	return matches
-}
-
-// unseenIDs returns the ids that an event would add to those seen.
-func (w *listener) unseenIDs(r *record.Record, tag string) (ids []any) {
-	if w.Tag == "" || !glob.Match(w.Tag, tag) {
+// Match returns what an event adds to a wait that listens for its tag, given the event's ids, or nil. A run does not see
+// the events about itself.
+func (m *Machine) Match(i int, tag string, ids []any) *record.Seen {
+	jid, w := m.run.JID, m.waits[i]
+	if w == nil || strings.HasPrefix(tag, record.RunTag(jid)) || tag == argsTag(jid) {
 		return nil
 	}
 	fresh := value.NewDict()
-	for _, id := range idsIn(r, w.Field) {
+	for _, id := range ids {
 		if !w.seen.Has(id) && (w.wanted.Has(id) || w.wanted == nil && w.seen.Len() < maxUnlisted) {
 			fresh.Set(id, true)
 		}
 	}
-	return fresh.Keys()
-}
-
-// idsIn returns the ids that an event has under a key of its data.
-func idsIn(r *record.Record, field string) []any {
-	data := r.Event().Data
-	found := data.Get(field)
-	if found == nil {
-		found = data.Dict("data").Get(field)
+	if fresh.Len() == 0 {
+		return nil
 	}
-	named, isList := value.Items(found)
-	if !isList && found != nil {
-		named = []any{found}
-	}
-	return named
+	return &record.Seen{Run: jid, Index: i, IDs: value.NewList(fresh.Keys()...)}
 }
 
 // See takes the ids that a wait has seen, once they are in the log.

@@ -4,7 +4,6 @@ package localjobs
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/natronhq/natron/internal/fn"
@@ -111,15 +110,10 @@ func (s *Service) stop(tx *store.Tx, jid string) bool {
 		return false
 	}
 	cancel()
-	var inner []string
-	for id, job := range tx.Jobs.All() {
-		if job.Record.Owner == orchestrate.Within(jid) {
-			inner = append(inner, id)
+	for _, id := range tx.Jobs.OwnedBy(jid) {
+		if job := tx.Jobs.Get(id); job != nil && job.Record.Owner == orchestrate.Within(jid) {
+			orchestrate.Abort(tx, s, id, tx.Job(jid).Record.Spec.User)
 		}
-	}
-	slices.Sort(inner)
-	for _, id := range inner {
-		orchestrate.Abort(tx, s, id, tx.Job(jid).Record.Spec.User)
 	}
 	return true
 }

@@ -44,8 +44,8 @@ func roomFor(keys int) int { return keys + min(keys, 1) }
 // DictFor returns an empty dict with room for so many keys.
 func DictFor(keys int) *Dict { return &Dict{entries: make([]Entry, 0, keys)} }
 
-// hashKey gives keys that Python finds equal the same comparable form.
-func hashKey(key any) any {
+// HashKey gives keys that Python finds equal the same comparable form.
+func HashKey(key any) any {
 	switch k := key.(type) {
 	case *Text:
 		return k.S
@@ -67,7 +67,7 @@ func (d *Dict) slot(key any) *int32 {
 	if s, ok := String(key); ok {
 		hash = maphash.String(hashSeed, s)
 	} else {
-		hash = maphash.Comparable(hashSeed, hashKey(key))
+		hash = maphash.Comparable(hashSeed, HashKey(key))
 	}
 	for ; ; hash++ {
 		if slot := &d.index[hash&uint64(len(d.index)-1)]; *slot == 0 || sameKey(d.entries[*slot-1].Key, key) {
@@ -81,7 +81,7 @@ func sameKey(a, b any) bool {
 		t, ok := String(b)
 		return ok && s == t
 	}
-	return hashKey(a) == hashKey(b)
+	return HashKey(a) == HashKey(b)
 }
 
 func (d *Dict) find(key any) int {
@@ -99,8 +99,8 @@ func (d *Dict) find(key any) int {
 		}
 		return -1
 	}
-	key = hashKey(key)
-	return slices.IndexFunc(d.entries, func(e Entry) bool { return hashKey(e.Key) == key })
+	key = HashKey(key)
+	return slices.IndexFunc(d.entries, func(e Entry) bool { return HashKey(e.Key) == key })
 }
 
 // Len returns the number of keys.

@@ -42,17 +42,16 @@ func (o offer) message(now int64) wire.Job {
 // resume takes over the jobs of an earlier leader, which may have sent Natron's minions any whose turn has begun.
 func (s *Service) resume(tx *store.Tx) {
 	s.leading.Store(true)
-	for _, jid := range tx.Jobs.Keys() {
-		if job := tx.Jobs.Get(jid); job.Record.Spec.Kind == wire.Local {
-			for minion, turn := range job.Turns {
-				sent := turn.From <= tx.Now
-				if forSalt(tx, job, minion) {
-					sent = job.Sent[minion]
-				}
-				*s.contactFor(job, minion) = contact{sent: sent, heard: tx.Now + reconnectTime.Microseconds()}
+	for _, jid := range tx.Jobs.KeysOnMinions() {
+		job := tx.Jobs.Get(jid)
+		for minion, turn := range job.Turns {
+			sent := turn.From <= tx.Now
+			if forSalt(tx, job, minion) {
+				sent = job.Sent[minion]
 			}
-			s.review(tx, jid)
+			*s.contactFor(job, minion) = contact{sent: sent, heard: tx.Now + reconnectTime.Microseconds()}
 		}
+		s.review(tx, jid)
 	}
 }
 
@@ -172,7 +171,7 @@ func (s *Service) Sync(tx *store.Tx, minion string, pulse wire.Pulse) wire.Backl
 		return backlog
 	}
 	var missed []offer
-	for jid, job := range tx.Jobs.All() {
+	for jid, job := range tx.Jobs.OnMinions() {
 		turn := job.Turns[minion]
 		if turn == nil || jid <= pulse.After {
 			continue
@@ -194,7 +193,7 @@ func (s *Service) Sync(tx *store.Tx, minion string, pulse wire.Pulse) wire.Backl
 
 // Waiting reports whether some job's deadline lay ahead at the time of the last record.
 func Waiting(tx *store.Tx) bool {
-	for _, job := range tx.Jobs.All() {
+	for _, job := range tx.Jobs.OnMinions() {
 		for _, turn := range job.Turns {
 			if turn.Deadline > tx.Time {
 				return true

@@ -91,7 +91,7 @@ func (s *Service) Appeared(minion wire.Minion) {
 			return
 		}
 		var waiting []string
-		for jid, job := range tx.Jobs.All() {
+		for jid, job := range tx.Jobs.OnMinions() {
 			turn := job.Turns[minion.ID]
 			if turn != nil && !s.Sent(job, minion.ID) && turn.From <= tx.Now && tx.Now < saltDeadline(tx, job, turn) {
 				waiting = append(waiting, jid)
@@ -132,7 +132,7 @@ func (s *Service) aboutMinion(minion wire.Minion, f func(*store.Tx)) {
 
 // becameSalt keeps a Salt minion from being sent what Natron's minion of the same id may have started.
 func (s *Service) becameSalt(tx *store.Tx, minion string) {
-	for _, jid := range tx.Jobs.Keys() {
+	for _, jid := range tx.Jobs.KeysOnMinions() {
 		if job := tx.Jobs.Get(jid); s.Sent(job, minion) && !job.Sent[minion] {
 			tx.Append(job.Effect, &record.JobSent{JID: jid, Minions: []string{minion}})
 		}

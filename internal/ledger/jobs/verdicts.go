@@ -112,7 +112,7 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 		if body.State == record.Accepted || body.State == record.Pending {
 			return
 		}
-		for _, jid := range tx.Jobs.Keys() {
+		for _, jid := range tx.Jobs.KeysOnMinions() {
 			if job := tx.Jobs.Get(jid); job.Turns[body.ID] != nil || slices.Contains(job.Queue, body.ID) {
 				s.GiveUp(tx, job, body.ID, "the minion's key was "+string(body.State))
 			}

@@ -8,7 +8,7 @@ import (
 
 // JobTables hold jobs by id, and their verdicts.
 type JobTables struct {
-	Jobs      Live[Job]
+	Jobs      LiveJobs
 	EndedJobs Archive[Job]
 	returns   Archive[wire.Return]
 }
@@ -69,14 +69,14 @@ func (s *State) foldJobs(r *record.Record) {
 			for _, turn := range job.Turns {
 				if turn.Deadline > s.Time {
 					turn.Deadline += r.Time - s.Time
+					s.Jobs.put(jid, job)
 				}
 			}
-			s.Jobs.put(jid, job)
 		}
 	case *record.Job:
 		job := &Job{Record: body, Time: r.Time, Effect: r.Effect()}
 		job.Start(job.policy(), body.Minions, r.Time)
-		s.Jobs.put(body.JID, job)
+		s.Jobs.add(job)
 		s.LastJID = max(s.LastJID, body.JID)
 	case *record.Return:
 		ret := &body.Return
@@ -109,7 +109,7 @@ func (s *State) foldJobs(r *record.Record) {
 		if job := s.Jobs.Get(body.JID); job != nil {
 			job.Ended = r.Time
 			s.EndedJobs.put(body.JID, job)
-			s.Jobs.delete(body.JID)
+			s.Jobs.remove(job)
 		}
 	}
 }
