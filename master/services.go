@@ -59,7 +59,7 @@ type services struct {
 // newServices builds a term's services, and proposes what they do first once this member leads.
 func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	cfg, st, log := p.config, t.store, p.options.Log
-	s := &services{jobs: &jobs.Service{Config: cfg, Store: st, Pillar: pillars.Last}}
+	s := &services{jobs: &jobs.Service{Config: cfg, Store: st}}
 	link, saltJobs, err := p.newLink(t, s.jobs)
 	if err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (p *process) newServices(t *term, host *runtime.Host) (*services, error) {
 	localjobs.AddMasterFunctions(host)
 
 	// The rest read options of their own, which may be wrong.
-	if s.Mine, err = mine.New(cfg, st, s.jobs, log); err != nil {
+	if s.Mine, err = mine.New(cfg, st, log); err != nil {
 		return nil, err
 	}
 	host.Mine = s.Mine

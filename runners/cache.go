@@ -26,12 +26,12 @@ func cacheRunners() []*Func {
 }
 
 // What minions wrote is event text to the master's templates.
-func cachedGrains(env *Env, state *store.State, id string) any {
-	return value.MarkAll(env.Jobs.Describe(state, id).Grains.Clone(), value.Event)
+func cachedGrains(_ *Env, state *store.State, id string) any {
+	return value.MarkAll(state.Describe(id).Grains.Clone(), value.Event)
 }
 
-func cachedPillar(env *Env, state *store.State, id string) any {
-	return pillar.Shielded(env.Jobs.Describe(state, id).Pillar)
+func cachedPillar(_ *Env, state *store.State, id string) any {
+	return pillar.Shielded(state.Describe(id).Pillar)
 }
 
 func cachedMine(_ *Env, state *store.State, id string) any {

@@ -30,7 +30,7 @@ func compoundMatches(_ context.Context, env *Env, a compoundMatchesArgs) (*value
 	var accepted, awaitsPillar bool
 	if err := env.View(func(state *store.State) {
 		accepted, awaitsPillar = state.Accepted(a.Minion) != "", state.AwaitsPillar(a.Minion)
-		minion = env.Jobs.Describe(state, a.Minion)
+		minion = state.Describe(a.Minion)
 	}); err != nil {
 		return nil, err
 	} else if parsed.ReadsPillar && awaitsPillar {

@@ -151,7 +151,7 @@ type pillarShowArgs struct {
 
 func (a pillarShowArgs) request(env *Env) (pillar.Request, error) {
 	request := pillar.Request{ID: a.Minion, Pillarenv: a.Pillarenv, Saltenv: a.Saltenv}
-	err := env.View(func(state *store.State) { request.Grains = env.Jobs.Describe(state, a.Minion).Grains.Clone() })
+	err := env.View(func(state *store.State) { request.Grains = state.Describe(a.Minion).Grains.Clone() })
 	if err == nil {
 		request.Grains.Update(a.Grains)
 	}

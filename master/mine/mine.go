@@ -12,7 +12,6 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/pyre"
 	"github.com/natronhq/natron/internal/lang/value"
-	"github.com/natronhq/natron/internal/ledger/jobs"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/target"
@@ -37,14 +36,13 @@ type grant struct {
 type Service struct {
 	config *config.Master
 	store  *store.Store
-	jobs   *jobs.Service
 	log    *slog.Logger
 	// grants is nil if every minion may read every name.
 	grants []grant
 }
 
 // New returns the service for one term.
-func New(cfg *config.Master, st *store.Store, jobService *jobs.Service, log *slog.Logger) (*Service, error) {
+func New(cfg *config.Master, st *store.Store, log *slog.Logger) (*Service, error) {
 	options, err := config.Section[Options](cfg.Files)
 	if err != nil {
 		return nil, err
@@ -60,7 +58,7 @@ func New(cfg *config.Master, st *store.Store, jobService *jobs.Service, log *slo
 		}
 		grants = append(grants, g)
 	}
-	return &Service{config: cfg, store: st, jobs: jobService, log: log, grants: grants}, nil
+	return &Service{config: cfg, store: st, log: log, grants: grants}, nil
 }
 
 func parseGrant(readers string, names any) (g grant, err error) {
@@ -145,13 +143,11 @@ func (s *Service) answer(readerID string, query runtime.MineQuery) (*value.Dict,
 	var owners []target.Minion
 	mines := map[string]map[string]record.MineEntry{}
 	err = s.store.View(func(state *store.State) {
-		reader = s.jobs.Describe(state, readerID)
-		candidates := chosen.Names
-		if candidates == nil {
-			candidates = state.Mines.Keys()
-		}
-		for _, id := range candidates {
-			owners, mines[id] = append(owners, s.jobs.Describe(state, id)), state.Mine(id)
+		reader = state.Describe(readerID)
+		for owner := range state.Candidates(chosen) {
+			if mine := state.Mine(owner.ID); mine != nil {
+				owners, mines[owner.ID] = append(owners, owner), mine
+			}
 		}
 	})
 	if err != nil {

@@ -48,7 +48,7 @@ func (s *Site) newMaster() (_ *master, err error) {
 		return rules.NewSet(list)
 	}
 	m.Schedule, _ = schedules.Read(s.config, s.Host) // natron check says what is wrong with it
-	if s.Host.Mine, err = mine.New(s.config, st, m.Jobs, s.log); err != nil {
+	if s.Host.Mine, err = mine.New(s.config, st, s.log); err != nil {
 		return nil, errors.Join(err, simulation.Close())
 	}
 	return m, nil

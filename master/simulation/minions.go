@@ -20,6 +20,9 @@ func (p *player) enrol(tx *store.Tx) {
 		grains := value.NewDict("id", m.id)
 		grains.Update(m.Grains)
 		tx.AppendRecord(&record.Record{Sender: m.id, Body: &record.Grains{Grains: grains}})
+		if m.Pillar != nil {
+			tx.AppendRecord(&record.Record{Sender: m.id, Body: &record.Pillar{Pillar: m.Pillar.DeepCopy()}})
+		}
 	}
 }
 

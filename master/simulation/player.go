@@ -75,7 +75,6 @@ func (s *Site) newPlayer(ctx context.Context, t *Test, m *master) *player {
 		p.byID[minion.id] = minion
 	}
 	m.Jobs.Link, m.Addresses = p, p.addresses
-	m.Jobs.Pillar = func(_ *store.State, id string) *value.Dict { return p.byID[id].Pillar }
 	driver := &orchestrate.Driver{
 		Store: m.Store, Jobs: s.dispatcher(m), Tasks: p.tasks, NoMatch: jobs.ErrNoMatch, MasterID: s.config.ID, Timeout: s.config.Timeout,
 	}

@@ -30,8 +30,6 @@ type Service struct {
 	Config *config.Master
 	Store  *store.Store
 	Link   Link
-	// Pillar returns the pillar last compiled for a minion, for targets. It may be nil.
-	Pillar func(s *store.State, minion string) *value.Dict
 	// Guard may refuse a job for minions once its targets are known. It may be nil.
 	Guard func(*store.State, *record.Job) error
 	// Inspector prepares some jobs for Guard. It may be nil.

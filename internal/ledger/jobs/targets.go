@@ -3,7 +3,6 @@ package jobs
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/natronhq/natron/internal/ledger/store"
@@ -56,7 +55,7 @@ func (s *Service) ResolveTarget(spec *wire.Spec) {
 		return
 	}
 	var minions []target.Minion
-	r.Err = s.Store.View(func(state *store.State) { minions = slices.Collect(s.candidates(state, r.Target)) })
+	r.Err = s.Store.View(func(state *store.State) { minions = slices.Collect(state.Candidates(r.Target)) })
 	if err := panics.Contain(func() { r.Match(minions) }); err != nil {
 		r.Err = err
 	}
@@ -75,7 +74,7 @@ func (s *Service) matched(state *store.State, spec *wire.Spec) bool {
 	if r.Err != nil || r.Rounds >= maxRounds {
 		return true
 	}
-	for minion := range s.candidates(state, r.Target) {
+	for minion := range state.Candidates(r.Target) {
 		if _, current := r.Recall(minion); !current {
 			return false
 		}
@@ -124,7 +123,7 @@ func (s *Service) Targets(state *store.State, spec wire.Spec) (chosen []string, 
 		if err := checkPillars(state, r.Target); err != nil {
 			return nil, err
 		}
-		for minion := range s.candidates(state, r.Target) {
+		for minion := range state.Candidates(r.Target) {
 			if matched, _ := r.Recall(minion); matched {
 				chosen = append(chosen, minion.ID)
 			}
@@ -141,7 +140,7 @@ func (s *Service) Targets(state *store.State, spec wire.Spec) (chosen []string, 
 	if err := checkPillars(state, parsed); err != nil {
 		return nil, err
 	}
-	for minion := range s.candidates(state, parsed) {
+	for minion := range state.Candidates(parsed) {
 		if matched, _ := parsed.Match(minion); matched { // only a regular expression can fail
 			chosen = append(chosen, minion.ID)
 		}
@@ -154,43 +153,10 @@ func checkPillars(state *store.State, parsed target.Target) error {
 	if !parsed.ReadsPillar || state.SaltIdentity() == nil {
 		return nil
 	}
-	for id := range state.Keys.All() {
-		if state.AwaitsPillar(id) {
-			return fmt.Errorf("the master has just taken %s over from Salt's, and is still compiling its pillar; try again", id)
-		}
+	if id := state.AwaitingPillar(); id != "" {
+		return fmt.Errorf("the master has just taken %s over from Salt's, and is still compiling its pillar; try again", id)
 	}
 	return nil
-}
-
-// candidates yields the accepted minions that a target may select, in order.
-func (s *Service) candidates(state *store.State, parsed target.Target) iter.Seq[target.Minion] {
-	return func(yield func(target.Minion) bool) {
-		ids := parsed.Names
-		if ids == nil {
-			ids = state.Keys.Keys()
-		}
-		for _, id := range ids {
-			if state.Accepted(id) != "" && !yield(s.describe(state, id, parsed.ReadsPillar)) {
-				return
-			}
-		}
-	}
-}
-
-// Describe returns what targets can ask about a minion.
-func (s *Service) Describe(state *store.State, id string) target.Minion {
-	return s.describe(state, id, true)
-}
-
-func (s *Service) describe(state *store.State, id string, withPillar bool) target.Minion {
-	minion := target.Minion{ID: id}
-	if known := state.Minions.Get(id); known != nil {
-		minion.Grains = known.Grains
-	}
-	if withPillar && s.Pillar != nil {
-		minion.Pillar = s.Pillar(state, id)
-	}
-	return minion
 }
 
 func resolutionOf(spec *wire.Spec) *target.Resolution {

@@ -47,12 +47,14 @@ func (s *State) foldAccess(r *record.Record) {
 		if denied := s.Denied.Get(body.ID); denied != nil && denied.Public == body.Public {
 			s.Denied.delete(body.ID)
 		}
+		s.indexMinion(body.ID)
 	case *record.Denied:
 		s.Denied.set(body.ID, body, body.Public != "")
 	case *record.NextKey:
 		s.NextKeys.put(body.ID, body)
 	case *record.Grains:
 		s.Minions.put(r.Sender, &Minion{Grains: body.Grains, Time: r.Time})
+		s.indexMinion(r.Sender)
 	case *record.Listener:
 		s.Listeners.set(body.Name, body, body.Public != "")
 	case *record.Restored:

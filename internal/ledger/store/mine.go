@@ -33,6 +33,7 @@ func (s *State) foldMine(r *record.Record) {
 		s.Mines.put(r.Sender, new(body.Apply(s.Mine(r.Sender))))
 	case *record.Pillar:
 		s.Pillars.put(r.Sender, body)
+		s.indexMinion(r.Sender)
 	case *record.Key:
 		if body.State != record.Accepted {
 			s.Mines.delete(body.ID)

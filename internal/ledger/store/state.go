@@ -27,6 +27,7 @@ type State struct {
 	SaltTables
 	PauseTables
 	LossTables
+	targets targetIndex
 	// frame is the one being folded.
 	frame *record.Frame
 }

@@ -111,6 +111,7 @@ func (s *Store) load(tx *boltfile.Tx) error {
 			return fmt.Errorf("table %s: %w", name, err)
 		}
 	}
+	s.state.indexMinions()
 	return readPosition(tx, &s.state.Position)
 }
 

@@ -71,7 +71,7 @@ func union(parts []Target) Target {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	return Target{match: func(m Minion) bool {
+	return Target{find: findAll(findersOf(parts)...), match: func(m Minion) bool {
 		return slices.ContainsFunc(parts, func(t Target) bool { return t.match(m) })
 	}}
 }
@@ -79,18 +79,17 @@ func union(parts []Target) Target {
 // both takes "a not b" for "a and not b".
 func (r *reader) both() (Target, error) {
 	var parts []Target
-	var names []string
 	for more := true; more; more = r.take("and") || r.next("not") {
 		part, err := r.operand()
 		if err != nil {
 			return Target{}, err
 		}
 		parts = append(parts, part)
-		if part.Names != nil {
-			names = part.Names
-		}
 	}
-	return Target{Names: names, match: func(m Minion) bool {
+	if len(parts) == 1 {
+		return parts[0], nil
+	}
+	return Target{find: findAny(findersOf(parts)...), match: func(m Minion) bool {
 		return !slices.ContainsFunc(parts, func(t Target) bool { return !t.match(m) })
 	}}, nil
 }
@@ -152,9 +151,10 @@ func (p *parser) term(word any) (Target, error) {
 }
 
 func kindOf(letter byte) string {
-	return map[byte]string{
-		'G': "grain", 'P': "grain_pcre", 'I': "pillar", 'J': "pillar_pcre", 'L': "list", 'N': "nodegroup", 'S': "ipcidr", 'E': "pcre",
-	}[letter]
+	if i := strings.IndexByte("GPIJLNSE", letter); i >= 0 {
+		return [...]string{"grain", "grain_pcre", "pillar", "pillar_pcre", "list", "nodegroup", "ipcidr", "pcre"}[i]
+	}
+	return ""
 }
 
 // nodegroup expands a group. One without operators selects what any of its words does.

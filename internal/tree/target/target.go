@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"net/netip"
 	"slices"
 	"strings"
@@ -24,7 +25,8 @@ type Minion struct {
 // Target is a parsed target. One with a regular expression is not safe for concurrent use.
 type Target struct {
 	match func(Minion) bool
-	// Names, if not nil, are the only ids that can match, so that nobody need try the whole fleet.
+	find  finder
+	// Names are the ids of a list, or the one of a glob that has no wildcard.
 	Names []string
 	// ReadsPillar is false if Match never looks at a minion's pillar.
 	ReadsPillar bool
@@ -121,7 +123,7 @@ func (p *parser) parseText(text any, kind, delimiter string) (Target, error) {
 		if glob.IsLiteral(pattern) {
 			return named([]string{pattern}), nil
 		}
-		return Target{match: func(m Minion) bool { return glob.Match(pattern, m.ID) }}, nil
+		return Target{find: findGlob(pattern), match: func(m Minion) bool { return glob.Match(pattern, m.ID) }}, nil
 	case "list":
 		var names []string
 		for _, name := range split(text, func(r rune) bool { return r == ',' }) {
@@ -144,18 +146,22 @@ func (p *parser) parseText(text any, kind, delimiter string) (Target, error) {
 		style = "exact"
 	}
 	q, err := p.newQuery(text, delimiter, style)
+	if err != nil {
+		return Target{}, err
+	}
+	find := q.finder(place == "pillar", style)
 	if place == "grain" {
 		p.readsGrains = true
-		return Target{match: func(m Minion) bool { return q.match(m.Grains, q.steps) }}, err
+		return Target{find: find, match: func(m Minion) bool { return q.match(m.Grains, q.steps) }}, nil
 	}
 	p.readsPillar = true
-	return Target{match: func(m Minion) bool { return q.match(m.Pillar, q.steps) }}, err
+	return Target{find: find, match: func(m Minion) bool { return q.match(m.Pillar, q.steps) }}, nil
 }
 
 func named(names []string) Target {
 	slices.Sort(names)
 	names = append([]string{}, slices.Compact(names)...)
-	return Target{Names: names, match: func(m Minion) bool {
+	return Target{Names: names, find: findNames(names), match: func(m Minion) bool {
 		_, found := slices.BinarySearch(names, m.ID)
 		return found
 	}}
@@ -169,15 +175,32 @@ func subnet(text string) (Target, error) {
 	if err != nil {
 		return Target{}, errors.New("want an address or a subnet such as 10.0.0.0/8")
 	}
-	grain := "ipv6"
-	if network.Addr().Is4() {
-		grain = "ipv4"
-	}
-	return Target{match: func(m Minion) bool {
-		addresses, _ := value.Items(m.Grains.Get(grain))
-		return slices.ContainsFunc(addresses, func(v any) bool {
-			address, err := netip.ParseAddr(value.Str(v))
-			return err == nil && network.Contains(address.WithZone(""))
-		})
+	return Target{find: findSubnet(network), match: func(m Minion) bool {
+		for address := range addresses(m, grainOf(network.Addr())) {
+			if network.Contains(address) {
+				return true
+			}
+		}
+		return false
 	}}, nil
+}
+
+// grainOf returns the grain that lists addresses of one's kind.
+func grainOf(address netip.Addr) string {
+	if address.Is4() {
+		return "ipv4"
+	}
+	return "ipv6"
+}
+
+// addresses yields those in a grain, without their zones.
+func addresses(m Minion, grain string) iter.Seq[netip.Addr] {
+	return func(yield func(netip.Addr) bool) {
+		items, _ := value.Items(m.Grains.Get(grain))
+		for _, item := range items {
+			if address, err := netip.ParseAddr(value.Str(item)); err == nil && !yield(address.WithZone("")) {
+				return
+			}
+		}
+	}
 }

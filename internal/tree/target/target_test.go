@@ -34,7 +34,7 @@ func selected(tgt any, kind string) string {
 	}
 	var ids []string
 	for _, m := range fleet {
-		if matched, _ := parsed.Match(m); matched && (parsed.Names == nil || slices.Contains(parsed.Names, m.ID)) {
+		if matched, _ := parsed.Match(m); matched {
 			ids = append(ids, m.ID)
 		}
 	}
@@ -134,9 +134,14 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
+		indexed := rackedFleet(8)
 		for _, m := range fleet {
-			if matched, _ := parsed.Match(m); matched && parsed.Names != nil && !slices.Contains(parsed.Names, m.ID) {
-				t.Errorf("%s matches, and is not among %q", m.ID, parsed.Names)
+			indexed.Put(m)
+		}
+		candidates := slices.Collect(indexed.Candidates(parsed))
+		for _, m := range fleet {
+			if matched, _ := parsed.Match(m); matched && !slices.Contains(candidates, m) {
+				t.Errorf("%s matches, and is no candidate", m.ID)
 			}
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/pyre"
 	"github.com/natronhq/natron/internal/lang/value"
 )
@@ -99,6 +100,9 @@ func endsMatch(rest string) bool {
 }
 
 func escapeGlob(s string) string {
+	if glob.IsLiteral(s) {
+		return s
+	}
 	return strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace(s)
 }
 

@@ -108,10 +108,10 @@ func newMaster(t *testing.T, options string, files ...string) *master {
 	cfg, st := must(config.LoadMaster(m.dir)), must(store.Open(t.TempDir()))
 	st.Attach(discardLog{})
 	host := must(agent.NewHost(cfg.AsMinion(), log))
-	m.jobs = &jobs.Service{Config: cfg, Store: st, Link: everyone{}, Pillar: pillars.Last}
+	m.jobs = &jobs.Service{Config: cfg, Store: st, Link: everyone{}}
 	compiler := pillars.New(host.Own.Pillar, st)
 	m.Service = must(New(cfg, Services{
-		Intake: intake.New(st, m.jobs, 0, log), Pillars: compiler, Mine: must(mine.New(cfg, st, m.jobs, log)),
+		Intake: intake.New(st, m.jobs, 0, log), Pillars: compiler, Mine: must(mine.New(cfg, st, log)),
 		Keys:  keys.New(st, keys.Options{AllowRevoke: true, MaxPendingKeys: 3}, func(wire.Caller) error { return nil }, tasks.NewGroup(t.Context()), log),
 		Files: fileserver.Service{Source: host.Own.Files}, Peer: must(peer.New(m.jobs, log)), Secrets: guards.NewSecrets(st, compiler.Compile),
 		Tops: host.ServeTops, Uploads: must(uploads.New(cfg)),
