@@ -50,8 +50,12 @@ type beat struct {
 	// Elected is set if its replica leads the stream, and First and Last are then the bounds of the log.
 	Elected     bool
 	First, Last uint64
+	// Dead are the leaders whose process it has lately found to have ended.
+	Dead []string `cbor:",omitempty"`
 
 	heard time.Time
+	// died is set once a majority has found that the sender's process has ended.
+	died bool
 }
 
 // members is one member's view of its cluster. The member whose replica leads the stream is the one to lead.
@@ -64,6 +68,8 @@ type members struct {
 
 	mu    sync.Mutex
 	beats map[string]beat
+	// dead is what this member's beats have as Dead.
+	dead []string
 	// leader is another member or this one, or "" since leaderLost.
 	leader     string
 	leaderLost time.Time
@@ -81,6 +87,7 @@ func (s *Server) joinMembers(cluster *Cluster) error {
 		return err
 	}
 	s.background.Go(m.sendHeartbeats)
+	s.background.Go(m.watchLeader)
 	return m.serveCalls()
 }
 
@@ -104,7 +111,7 @@ func (m *members) onHeartbeat(msg *nats.Msg) {
 func (m *members) updateLeader(broken bool) {
 	var leader beat
 	for _, b := range m.fresh() {
-		if b.Role == Leading && b.Seq >= leader.Seq {
+		if b.Role == Leading && !b.died && b.Seq >= leader.Seq {
 			leader = b
 		}
 	}
@@ -144,14 +151,17 @@ func (m *members) sendHeartbeats() {
 		}
 		t := m.server.term.Load()
 		elected, role := m.elect(m.server.nats.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, streamName)), t.role()
-		if elected == own.Elected && role == own.Role && time.Since(sent) < beatTime {
+		m.mu.Lock()
+		dead := m.dead
+		m.mu.Unlock()
+		if elected == own.Elected && role == own.Role && slices.Equal(dead, own.Dead) && time.Since(sent) < beatTime {
 			continue
 		}
 		own.Counter, own.Elected, own.Role, own.Connections, sent = own.Counter+1, elected, role, m.server.Connections(), time.Now()
 		if t != nil {
 			own.Report = t.gate.Report()
 		}
-		own.First, own.Last = 0, 0
+		own.First, own.Last, own.Dead = 0, 0, dead
 		if elected {
 			if replica, err := m.server.replica(); err == nil && filled(replica) {
 				own.First, own.Last = max(replica.State.FirstSeq, 1), replica.State.LastSeq
@@ -166,6 +176,14 @@ func (m *members) sendHeartbeats() {
 		if m.cutOff() || sent.Sub(served) > leaderlessTimeout {
 			m.server.dropMinions()
 		}
+	}
+}
+
+// beatNow has a change told without waiting for the next look.
+func (m *members) beatNow() {
+	select {
+	case m.wake <- struct{}{}:
+	default:
 	}
 }
 
@@ -281,7 +299,7 @@ func (s *Server) Status() wire.ClusterStatus {
 	for _, name := range m.Names() {
 		b := m.beats[name]
 		row := wire.MemberStatus{Name: name, Address: m.Members[name], Role: "unreachable", Seq: b.Seq, Lag: furthest - b.Seq}
-		if time.Since(b.heard) < memberTimeout {
+		if time.Since(b.heard) < memberTimeout && !b.died {
 			row.Reachable, row.Role, row.Connections, row.LowDisk = true, b.Role.String(), b.Connections, b.LowDisk
 		}
 		status.Members = append(status.Members, row)

@@ -111,10 +111,7 @@ func (s *Server) Advance(role Role) {
 	s.term.Load().currentRole.Store(int32(role))
 	s.advanced.raise()
 	if s.members != nil {
-		select {
-		case s.members.wake <- struct{}{}:
-		default:
-		}
+		s.members.beatNow()
 	}
 }
 

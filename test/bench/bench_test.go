@@ -58,6 +58,13 @@ func TestSpeedFindsItsAnswers(t *testing.T) {
 	}
 }
 
+func TestFailoverFindsItsAnswers(t *testing.T) {
+	var out strings.Builder
+	if err := compareFailovers(t.Context(), &out, ownBinary(t), 1); err != nil || !strings.Contains(out.String(), "has answered a job") {
+		t.Errorf("%v\n%s", err, &out)
+	}
+}
+
 func TestSimulatedMinionsAnswerAndComeBack(t *testing.T) {
 	var figures [figureCount]float64
 	err := withSite(t.Context(), ownBinary(t), fleetFiles, func(s *site) error { return measureFleet(s, 10, &figures) })

@@ -116,7 +116,7 @@ func workloadNames() (names []string) {
 	for _, w := range workloads {
 		names = append(names, w.name)
 	}
-	names = append(names, "intake", "stored", "search")
+	names = append(names, "intake", "stored", "search", "failover")
 	for _, c := range connections {
 		names = append(names, c.name)
 	}
@@ -135,6 +135,9 @@ func speed(ctx context.Context, out io.Writer, products []product, peer restate,
 	}
 	if err == nil && slices.Contains(names, "search") {
 		err = compareSearches(ctx, out, products[0], 1_000_000, 100)
+	}
+	if err == nil && slices.Contains(names, "failover") {
+		err = compareFailovers(ctx, out, products[0], 5)
 	}
 	if chosen := slices.DeleteFunc(slices.Clone(connections), func(c connection) bool { return !slices.Contains(names, c.name) }); err == nil && len(chosen) > 0 {
 		err = compareConnections(ctx, out, products[0], chosen, 300_000)

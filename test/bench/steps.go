@@ -28,12 +28,17 @@ func (s *site) configureAPI() (string, error) {
 	return fmt.Sprint("http://127.0.0.1:", port), s.write("master/master.d/api.conf", options)
 }
 
-func (s *site) addToken(permission string) (string, error) {
-	cfg, err := config.LoadMaster(filepath.Join(s.dir, "master"))
+// dial connects to a master as a command on its machine does.
+func (s *site) dial(host string) (*client.Client, error) {
+	cfg, err := config.LoadMaster(filepath.Join(s.dir, host))
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	c, err := client.Dial(cfg, nil)
+	return client.Dial(cfg, nil)
+}
+
+func (s *site) addToken(permission string) (string, error) {
+	c, err := s.dial("master")
 	if err != nil {
 		return "", err
 	}
