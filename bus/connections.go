@@ -1,8 +1,11 @@
 package bus
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/nats-io/nats-server/v2/server"
 
@@ -14,13 +17,19 @@ func (s *Server) Connected(minion Peer) bool {
 	return s.nats.GlobalAccount().SubscriptionInterest(jobsPrefix + minion.token())
 }
 
-// Push sends jobs to a minion. It does not wait: a minion asks for what it missed.
-func (s *Server) Push(minion Peer, backlog *wire.Backlog) error {
+// Push sends the same jobs to some minions. It does not wait: a minion asks for what it missed.
+func (s *Server) Push(minions []Peer, backlog *wire.Backlog) error {
 	message, err := wire.Encoding.Marshal(backlog)
 	if err != nil {
 		return err
 	}
-	return publish(s.rpc, jobsPrefix+minion.token(), 0, message)
+	parts := slices.Collect(partsOf(0, message))
+	for _, minion := range minions {
+		for _, part := range parts {
+			err = cmp.Or(err, s.rpc.Publish(jobsPrefix+minion.token(), part))
+		}
+	}
+	return err
 }
 
 // Disconnect closes a minion's connections to this member, and not those of another that has the same key.
@@ -65,9 +74,7 @@ func (s *Server) Connections() int { return max(0, s.nats.NumClients()-ownConnec
 // resyncMinions has this member's minions ask what they missed, and read the leader's clock again.
 func (s *Server) resyncMinions() {
 	minions, _ := s.minions() // an idle minion also asks by itself
-	for minion := range minions {
-		_ = s.Push(minion, &wire.Backlog{More: true})
-	}
+	_ = s.Push(slices.Collect(maps.Keys(minions)), &wire.Backlog{More: true})
 }
 
 // dropMinions sends this member's minions to the other members.

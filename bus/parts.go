@@ -3,6 +3,7 @@ package bus
 import (
 	"bytes"
 	"encoding/binary"
+	"iter"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -15,17 +16,28 @@ const (
 )
 
 func publish(conn *nats.Conn, subject string, id uint64, message []byte) error {
-	count := max(1, (len(message)+partSize-1)/partSize)
-	part := make([]byte, partHeader, partHeader+min(len(message), partSize))
-	binary.BigEndian.PutUint64(part, id)
-	binary.BigEndian.PutUint16(part[10:], uint16(count))
-	for i := range count {
-		binary.BigEndian.PutUint16(part[8:], uint16(i))
-		if err := conn.Publish(subject, append(part, message[i*partSize:min((i+1)*partSize, len(message))]...)); err != nil {
+	for part := range partsOf(id, message) {
+		if err := conn.Publish(subject, part); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func partsOf(id uint64, message []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		count := max(1, (len(message)+partSize-1)/partSize)
+		for i := range count {
+			content := message[i*partSize : min((i+1)*partSize, len(message))]
+			part := make([]byte, partHeader, partHeader+len(content))
+			binary.BigEndian.PutUint64(part, id)
+			binary.BigEndian.PutUint16(part[8:], uint16(i))
+			binary.BigEndian.PutUint16(part[10:], uint16(count))
+			if !yield(append(part, content...)) {
+				return
+			}
+		}
+	}
 }
 
 // assembler joins parts. It is used by one subscription's goroutine.

@@ -121,7 +121,7 @@ func TestANewLeaderBringsItsJobsAndItsClock(t *testing.T) {
 	runMinion(t, m)
 	m.expect(t, "1", "old")
 	push := func(backlog wire.Backlog) {
-		if err := m.Push(m.minion, &backlog); err != nil {
+		if err := m.Push([]bus.Peer{m.minion}, &backlog); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -204,7 +204,14 @@ type workArgs struct {
 	Mute   bool          `arg:"mute"`
 }
 
-func (s *site) Push(peer wire.Minion, backlog *wire.Backlog) error {
+func (s *site) Push(minions []wire.Minion, backlog *wire.Backlog) error {
+	for _, minion := range minions {
+		s.receive(minion, backlog)
+	}
+	return nil
+}
+
+func (s *site) receive(peer wire.Minion, backlog *wire.Backlog) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, job := range backlog.Jobs {
@@ -232,7 +239,6 @@ func (s *site) Push(peer wire.Minion, backlog *wire.Backlog) error {
 			s.deliver(key, ret)
 		})
 	}
-	return nil
 }
 
 func (s *site) deliver(key string, ret *wire.Return) {

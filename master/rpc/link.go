@@ -17,9 +17,13 @@ func (l Link) Connected(minion wire.Minion) bool {
 	return l.Server.Connected(bus.Peer{Minion: minion.ID, Key: minion.Key})
 }
 
-// Push sends jobs to a minion.
-func (l Link) Push(minion wire.Minion, backlog *wire.Backlog) error {
-	err := l.Server.Push(bus.Peer{Minion: minion.ID, Key: minion.Key}, backlog)
+// Push sends the same jobs to some minions.
+func (l Link) Push(minions []wire.Minion, backlog *wire.Backlog) error {
+	peers := make([]bus.Peer, len(minions))
+	for i, minion := range minions {
+		peers[i] = bus.Peer{Minion: minion.ID, Key: minion.Key}
+	}
+	err := l.Server.Push(peers, backlog)
 	if l.Dispatched != nil {
 		l.Dispatched(backlog)
 	}

@@ -40,11 +40,13 @@ func (p *player) addresses() (map[wire.Caller]string, error) {
 }
 
 // Push is part of jobs.Link. The minions of one commit begin in the order of their ids.
-func (p *player) Push(minion wire.Minion, backlog *wire.Backlog) error {
+func (p *player) Push(minions []wire.Minion, backlog *wire.Backlog) error {
 	if len(p.pushed) == 0 {
 		p.master.Store.Go(p.beginPushed)
 	}
-	p.pushed[minion.ID] = append(p.pushed[minion.ID], backlog.Jobs...)
+	for _, minion := range minions {
+		p.pushed[minion.ID] = append(p.pushed[minion.ID], backlog.Jobs...)
+	}
 	return nil
 }
 

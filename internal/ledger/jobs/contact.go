@@ -75,8 +75,8 @@ func (s *Service) Sent(job *store.Job, minion string) bool {
 // and that it has not just reported as running.
 func (s *Service) Owes(state *store.State, minion string, now int64) bool {
 	lately := now - heardTime.Microseconds()
-	for jid, job := range state.Jobs.OnMinions() {
-		if s.Sent(job, minion) && s.contacts.get(jid, minion).heard < lately {
+	for job := range s.open.of(state, minion, "") {
+		if s.Sent(job, minion) && s.contacts.get(job.Record.JID, minion).heard < lately {
 			return true
 		}
 	}

@@ -1,7 +1,8 @@
 package jobs
 
 import (
-	"cmp"
+	"iter"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -17,26 +18,17 @@ const (
 	reconnectTime = 30 * time.Second
 	// catchUpJobs is the most jobs in one reply to a minion that asks what it missed.
 	catchUpJobs = 1000
+	// never is the time of a review that is not needed.
+	never = math.MaxInt64
 )
 
-// offer is a job to be pushed to one minion after the commit.
-type offer struct {
-	job     *record.Job
-	turn    *batch.Turn
-	contact *contact
-}
-
-// message returns the job as a minion is sent it. Past its deadline that is only a question about it.
-func (o offer) message(now int64) wire.Job {
-	remaining := time.Duration(o.turn.Deadline-now) * time.Microsecond
-	if remaining <= 0 {
-		return wire.Job{JID: o.job.JID}
-	}
-	spec := &o.job.Spec
-	return wire.Job{
-		JID: o.job.JID, Call: spec.Call, Target: spec.Target, TargetType: spec.TargetType, User: spec.User,
-		Options: spec.Options, Remaining: remaining,
-	}
+// lastReview is what the last review of a job has left.
+type lastReview struct {
+	// queue is the job's queue as it was then.
+	queue []string
+	next  int64
+	// timer is nil if next is never.
+	timer *time.Timer
 }
 
 // resume takes over the jobs of an earlier leader, which may have sent Natron's minions any whose turn has begun.
@@ -51,6 +43,7 @@ func (s *Service) resume(tx *store.Tx) {
 			}
 			*s.contactFor(job, minion) = contact{sent: sent, heard: tx.Now + reconnectTime.Microseconds()}
 		}
+		s.listOpen(job)
 		s.review(tx, jid)
 	}
 }
@@ -61,11 +54,32 @@ func (s *Service) review(tx *store.Tx, jid string) {
 	if job == nil {
 		return
 	}
-	silence := s.Config.GatherJobTimeout.Microseconds()
-	next := int64(math.MaxInt64)
+	s.reviewTurns(tx, job, maps.All(job.Turns), never)
+}
+
+// reviewNewTurns is review for the targets that have left a batch's queue since the last.
+func (s *Service) reviewNewTurns(tx *store.Tx, job *store.Job) {
+	last := s.reviews[job.Record.JID]
+	// Turns are given from the front of the queue. A target that ended further back only makes this part longer.
+	front := last.queue[:max(0, len(last.queue)-len(job.Queue))]
+	if len(front) == 0 {
+		return
+	}
+	s.reviewTurns(tx, job, func(yield func(string, *batch.Turn) bool) {
+		for _, minion := range front {
+			if turn := job.Turns[minion]; turn != nil && !yield(minion, turn) {
+				return
+			}
+		}
+	}, last.next)
+}
+
+// reviewTurns is review for some targets. Next is when the others are due.
+func (s *Service) reviewTurns(tx *store.Tx, job *store.Job, turns iter.Seq2[string, *batch.Turn], next int64) {
+	silence, queue := s.Config.GatherJobTimeout.Microseconds(), job.Queue
 	var overdue, unsent []string
 	servesSalt := tx.SaltIdentity() != nil
-	for minion, turn := range job.Turns {
+	for minion, turn := range turns {
 		contact := s.contactFor(job, minion)
 		ask := max(turn.Deadline, contact.heard+silence/2)
 		switch {
@@ -112,51 +126,34 @@ func (s *Service) review(tx *store.Tx, jid string) {
 		}
 		s.GiveUp(tx, job, minion, why)
 	}
-	if next < math.MaxInt64 {
-		s.schedule(jid, next)
-	}
+	s.schedule(job.Record.JID, next, queue)
 }
 
-// schedule sets the time of a job's next review. 0 means never.
-func (s *Service) schedule(jid string, when int64) {
-	if timer := s.timers[jid]; timer != nil {
+// schedule notes a review, and sets the time of the next.
+func (s *Service) schedule(jid string, next int64, queue []string) {
+	last := s.reviews[jid]
+	if last.next != next {
+		s.forgetReview(jid)
+		last = lastReview{next: next}
+		if next != never {
+			last.timer = s.Store.At(next, func(tx *store.Tx) {
+				s.forgetReview(jid)
+				s.review(tx, jid)
+			})
+		}
+	}
+	if s.reviews == nil {
+		s.reviews = map[string]lastReview{}
+	}
+	last.queue = queue
+	s.reviews[jid] = last
+}
+
+func (s *Service) forgetReview(jid string) {
+	if timer := s.reviews[jid].timer; timer != nil {
 		timer.Stop()
-		delete(s.timers, jid)
 	}
-	if s.timers == nil {
-		s.timers = map[string]*time.Timer{}
-	}
-	if when != 0 {
-		s.timers[jid] = s.Store.At(when, func(tx *store.Tx) { s.review(tx, jid) })
-	}
-}
-
-// offer has a job pushed after the commit. A minion gets all of a frame's jobs in one message.
-func (s *Service) offer(tx *store.Tx, minion string, o offer) {
-	if s.offers == nil {
-		s.offers = map[string][]offer{}
-		tx.After(func() { s.push(tx.State) })
-	}
-	o.contact.offered = true
-	s.offers[minion] = append(s.offers[minion], o)
-	// Whether the job is sent is settled now: a verdict later in this frame relies on it.
-	o.contact.sent = o.contact.sent || s.Connected(tx.State, minion)
-}
-
-func (s *Service) push(state *store.State) {
-	now := max(s.Store.Now(), state.Time)
-	for minion, offers := range s.offers {
-		backlog := wire.Backlog{Now: now}
-		for _, o := range offers {
-			if o.contact.sent {
-				backlog.Jobs = append(backlog.Jobs, o.message(now))
-			}
-		}
-		if key := state.Accepted(minion); key != "" && backlog.Jobs != nil {
-			_ = s.Link.Push(wire.Minion{ID: minion, Key: key}, &backlog) // the job's review asks again
-		}
-	}
-	s.offers = nil
+	delete(s.reviews, jid)
 }
 
 // Sync takes a minion's heartbeat, and returns the jobs that it missed if it asks for them.
@@ -170,23 +167,23 @@ func (s *Service) Sync(tx *store.Tx, minion string, pulse wire.Pulse) wire.Backl
 	if !pulse.CatchUp {
 		return backlog
 	}
-	var missed []offer
-	for jid, job := range tx.Jobs.OnMinions() {
+	for job := range s.open.of(tx.State, minion, pulse.After) {
 		turn := job.Turns[minion]
-		if turn == nil || jid <= pulse.After {
+		if turn == nil {
 			continue
 		}
-		if contact := s.contactFor(job, minion); job.Sent[minion] { // the machine had a Salt minion then
-			missed = append(missed, question(job, contact))
-		} else if contact.offered || contact.sent {
-			missed = append(missed, offer{job.Record, turn, contact})
+		missed := offer{job.Record, turn, s.contactFor(job, minion)}
+		if job.Sent[minion] { // the machine had a Salt minion then
+			missed = question(job, missed.contact)
+		} else if !missed.contact.offered && !missed.contact.sent {
+			continue
 		}
-	}
-	slices.SortFunc(missed, func(a, b offer) int { return cmp.Compare(a.job.JID, b.job.JID) })
-	backlog.More = len(missed) > catchUpJobs
-	for _, o := range missed[:min(len(missed), catchUpJobs)] {
-		o.contact.sent = true
-		backlog.Jobs = append(backlog.Jobs, o.message(tx.Now))
+		if len(backlog.Jobs) == catchUpJobs {
+			backlog.More = true
+			break
+		}
+		missed.contact.sent = true
+		backlog.Jobs = append(backlog.Jobs, missed.message(tx.Now))
 	}
 	return backlog
 }

@@ -45,12 +45,14 @@ func (tr *trace) note(what string) {
 
 func (tr *trace) Connected(peer wire.Minion) bool { return !tr.absent[peer.ID] }
 
-func (tr *trace) Push(peer wire.Minion, backlog *wire.Backlog) error {
-	for _, job := range backlog.Jobs {
-		if job.Call.Fun == "" {
-			tr.note("ask " + peer.ID)
-		} else {
-			tr.note(fmt.Sprint("send ", peer.ID, " for ", job.Remaining))
+func (tr *trace) Push(minions []wire.Minion, backlog *wire.Backlog) error {
+	for _, minion := range minions {
+		for _, job := range backlog.Jobs {
+			if job.Call.Fun == "" {
+				tr.note("ask " + minion.ID)
+			} else {
+				tr.note(fmt.Sprint("send ", minion.ID, " for ", job.Remaining))
+			}
 		}
 	}
 	return nil
@@ -149,8 +151,8 @@ func TestReview(t *testing.T) {
 				if got := strings.Join(tr.lines, ", "); got != c.want {
 					t.Errorf("got  %s\nwant %s", got, c.want)
 				}
-				if len(s.timers) > 0 {
-					t.Error("the job has left a timer")
+				if len(s.reviews)+len(s.open) > 0 {
+					t.Error("the job has left a timer, or is still listed")
 				}
 			})
 		})

@@ -2,6 +2,8 @@ package jobs
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -72,5 +74,196 @@ func BenchmarkPlan(b *testing.B) {
 				})
 			})
 		}
+	}
+}
+
+// pushCounter is a Link to minions that are all connected, or all absent.
+type pushCounter struct {
+	absent   bool
+	messages int
+	jobs     map[string][]string
+}
+
+func (p *pushCounter) Connected(wire.Minion) bool { return !p.absent }
+
+func (p *pushCounter) Push(minions []wire.Minion, backlog *wire.Backlog) error {
+	if p.jobs == nil {
+		p.jobs = map[string][]string{}
+	}
+	p.messages++
+	for _, minion := range minions {
+		for _, job := range backlog.Jobs {
+			p.jobs[minion.ID] = append(p.jobs[minion.ID], job.JID)
+		}
+	}
+	return nil
+}
+
+func (s *simulated) start(tx *store.Tx, spec wire.Spec) string {
+	s.tb.Helper()
+	job, err := s.Start(tx, spec, record.Cause{}, record.Owner{})
+	if err != nil {
+		s.tb.Fatal(err)
+	}
+	return job.JID
+}
+
+func (s *simulated) answer(tx *store.Tx, jid, minion string) {
+	s.Finish(tx, &wire.Return{JID: jid, Minion: minion, Verdict: wire.Returned})
+}
+
+// catchUp returns the ids of the jobs that a minion is told it has missed.
+func (s *simulated) catchUp(minion string) (jids []string) {
+	pulse := wire.Pulse{CatchUp: true}
+	for more := true; more; {
+		s.commit(func(tx *store.Tx) {
+			backlog := s.Sync(tx, minion, pulse)
+			for _, job := range backlog.Jobs {
+				jids, pulse.After = append(jids, job.JID), job.JID
+			}
+			more = backlog.More
+		})
+	}
+	return jids
+}
+
+func TestMinionsWithTheSameJobsShareOneMessage(t *testing.T) {
+	link := &pushCounter{}
+	s := simulate(t, 100, link)
+	s.commit(func(tx *store.Tx) { s.start(tx, ping("*")) })
+	if link.messages != 1 || len(link.jobs) != 100 {
+		t.Errorf("one job took %d messages to reach %d minions", link.messages, len(link.jobs))
+	}
+	*link = pushCounter{}
+	var jids []string
+	s.commit(func(tx *store.Tx) {
+		for _, target := range []string{"*", minionID(1), minionID(2), "*"} {
+			jids = append(jids, s.start(tx, ping(target)))
+		}
+	})
+	for i := range 100 {
+		want := []string{jids[0], jids[3]}
+		if i == 1 || i == 2 {
+			want = slices.Insert(want, 1, jids[i])
+		}
+		if got := link.jobs[minionID(i)]; !slices.Equal(got, want) {
+			t.Errorf("minion %d got %v, want %v", i, got, want)
+		}
+	}
+	if link.messages > 5 {
+		t.Errorf("three kinds of message took %d", link.messages)
+	}
+}
+
+func TestAMinionCatchesUpOnItsOpenJobsInOrder(t *testing.T) {
+	s, minion := simulate(t, 2, &pushCounter{absent: true}), minionID(0)
+	var open []string
+	s.commit(func(tx *store.Tx) {
+		for range 2*catchUpJobs + 1 {
+			open = append(open, s.start(tx, ping("*")))
+			s.start(tx, ping(minionID(1)))
+		}
+	})
+	for round := 0; len(open) > 0; round++ {
+		if got := s.catchUp(minion); !slices.Equal(got, open) {
+			t.Fatalf("round %d: got %d jobs, want %d", round, len(got), len(open))
+		}
+		s.commit(func(tx *store.Tx) {
+			for i := len(open) - 1; i >= 0; i -= 3 {
+				s.answer(tx, open[i], minion)
+				open = slices.Delete(open, i, i+1)
+			}
+		})
+		if round == 1 { // a new leader lists them from the state
+			s.open = nil
+			s.commit(s.resume)
+		}
+	}
+	s.commit(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.Key{ID: minionID(1), State: record.Deleted}) })
+	s.commit(func(tx *store.Tx) {
+		if tx.Jobs.Len()+len(s.open)+len(s.reviews) > 0 {
+			t.Errorf("%d jobs, %d lists and %d timers are left", tx.Jobs.Len(), len(s.open), len(s.reviews))
+		}
+	})
+}
+
+func TestABatchSendsEachTurnOnceWhateverLeavesItsQueue(t *testing.T) {
+	link, spec := &pushCounter{}, ping("*")
+	s := simulate(t, 10, link)
+	spec.Batch = "2"
+	var jid string
+	s.commit(func(tx *store.Tx) { jid = s.start(tx, spec) })
+	hold := func(tx *store.Tx, held bool) { tx.Append(record.Cause{}, &record.JobHold{JID: jid, Held: held}) }
+	for i, c := range []struct {
+		do   func(*store.Tx)
+		want []int
+	}{
+		{func(tx *store.Tx) { s.answer(tx, jid, minionID(1)) }, []int{2}},
+		{func(tx *store.Tx) {
+			tx.Append(record.Cause{}, &record.Key{ID: minionID(4), State: record.Deleted})
+			s.answer(tx, jid, minionID(0))
+		}, []int{3}},
+		{func(tx *store.Tx) {
+			s.answer(tx, jid, minionID(2))
+			s.answer(tx, jid, minionID(3))
+		}, []int{5, 6}},
+		{func(tx *store.Tx) {
+			hold(tx, true)
+			s.answer(tx, jid, minionID(5))
+		}, nil},
+		{func(tx *store.Tx) { hold(tx, false) }, []int{7}},
+		{func(tx *store.Tx) { s.answer(tx, jid, minionID(7)) }, []int{8}},
+	} {
+		link.jobs = nil
+		s.commit(c.do)
+		want := map[string][]string{}
+		for _, minion := range c.want {
+			want[minionID(minion)] = []string{jid}
+		}
+		if !maps.EqualFunc(link.jobs, want, slices.Equal) {
+			t.Errorf("change %d sent %v, want %v", i, link.jobs, want)
+		}
+	}
+}
+
+// BenchmarkCatchUp has a minion ask for the jobs that have queued up for it, and answer them.
+func BenchmarkCatchUp(b *testing.B) {
+	for _, size := range []int{8000, 80_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				s, minion := simulate(b, 1, &pushCounter{absent: true}), minionID(0)
+				s.commit(func(tx *store.Tx) {
+					for range size {
+						s.start(tx, ping(minion))
+					}
+				})
+				b.StartTimer()
+				for jids := range slices.Chunk(s.catchUp(minion), catchUpJobs) {
+					s.commit(func(tx *store.Tx) {
+						for _, jid := range jids {
+							s.answer(tx, jid, minion)
+						}
+					})
+				}
+			}
+		})
+	}
+}
+
+// BenchmarkBatch runs a job on a quarter of the fleet at a time.
+func BenchmarkBatch(b *testing.B) {
+	for _, size := range []int{2000, 20_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			s, spec := simulate(b, size, &pushCounter{}), ping("*")
+			spec.Batch = "25%"
+			for b.Loop() {
+				var jid string
+				s.commit(func(tx *store.Tx) { jid = s.start(tx, spec) })
+				for i := range size {
+					s.commit(func(tx *store.Tx) { s.answer(tx, jid, minionID(i)) })
+				}
+			}
+		})
 	}
 }

@@ -22,7 +22,8 @@ import (
 // Link reaches minions.
 type Link interface {
 	Connected(minion wire.Minion) bool
-	Push(minion wire.Minion, backlog *wire.Backlog) error
+	// Push sends the same jobs to some minions. It goes on past one that it cannot reach.
+	Push(minions []wire.Minion, backlog *wire.Backlog) error
 }
 
 // Service runs jobs. The methods that take a Tx run in the writer's loop.
@@ -36,12 +37,15 @@ type Service struct {
 	Inspector Inspector
 
 	// These belong to the writer's loop.
-	offers map[string][]offer
-	timers map[string]*time.Timer
+	offers  map[string][]offer
+	reviews map[string]lastReview
 	// rejoined holds, by live job, the ids that Rejoin has returned for it.
 	rejoined map[string]map[string]bool
-	// contacts is changed only while a frame is filled, so a View may read it.
+	// halted holds the live jobs whose targets have been given up because one failed.
+	halted map[string]bool
+	// These are changed only while a frame is filled, so a View may read them.
 	contacts contacts
+	open     openJobs
 
 	// leading is set once this master has begun to lead.
 	leading atomic.Bool

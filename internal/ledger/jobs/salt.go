@@ -90,16 +90,11 @@ func (s *Service) Appeared(minion wire.Minion) {
 		if !s.Link.Connected(minion) {
 			return
 		}
-		var waiting []string
-		for jid, job := range tx.Jobs.OnMinions() {
+		for job := range s.open.of(tx.State, minion.ID, "") {
 			turn := job.Turns[minion.ID]
 			if turn != nil && !s.Sent(job, minion.ID) && turn.From <= tx.Now && tx.Now < saltDeadline(tx, job, turn) {
-				waiting = append(waiting, jid)
+				s.sendOnce(tx, job, []string{minion.ID})
 			}
-		}
-		slices.Sort(waiting)
-		for _, jid := range waiting {
-			s.sendOnce(tx, tx.Jobs.Get(jid), []string{minion.ID})
 		}
 	})
 }
@@ -132,9 +127,9 @@ func (s *Service) aboutMinion(minion wire.Minion, f func(*store.Tx)) {
 
 // becameSalt keeps a Salt minion from being sent what Natron's minion of the same id may have started.
 func (s *Service) becameSalt(tx *store.Tx, minion string) {
-	for _, jid := range tx.Jobs.KeysOnMinions() {
-		if job := tx.Jobs.Get(jid); s.Sent(job, minion) && !job.Sent[minion] {
-			tx.Append(job.Effect, &record.JobSent{JID: jid, Minions: []string{minion}})
+	for job := range s.open.of(tx.State, minion, "") {
+		if s.Sent(job, minion) && !job.Sent[minion] {
+			tx.Append(job.Effect, &record.JobSent{JID: job.Record.JID, Minions: []string{minion}})
 		}
 	}
 }

@@ -36,7 +36,7 @@ func TestSaltMinionsAreSentAJobOnce(t *testing.T) {
 		}
 	}
 	catchesUp := func(s *Service, tx *store.Tx, _ string) {
-		_ = s.Link.Push(a, new(s.Sync(tx, "a", wire.Pulse{CatchUp: true})))
+		_ = s.Link.Push([]wire.Minion{a}, new(s.Sync(tx, "a", wire.Pulse{CatchUp: true})))
 	}
 
 	// Each job has 5 seconds to start, and a minion 10 and 11 more to answer.

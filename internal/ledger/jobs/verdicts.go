@@ -94,17 +94,20 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 	case *record.Lead:
 		s.resume(tx)
 	case *record.Job:
-		if body.Spec.Kind == wire.Local {
+		if job := tx.Jobs.Get(body.JID); job != nil && body.Spec.Kind == wire.Local {
+			s.listOpen(job)
 			s.review(tx, body.JID)
 		}
 	case *record.JobHold:
 		s.review(tx, body.JID)
 	case *record.Return:
+		s.open.remove(body.Return.Minion, body.Return.JID)
 		s.answered(tx, body.Return.JID)
 		s.endKilled(tx, body)
 	case *record.JobEnd:
 		delete(s.contacts, body.JID)
 		delete(s.rejoined, body.JID)
+		delete(s.halted, body.JID)
 	case *record.Key:
 		if body.State == record.Accepted && wire.IsSaltKey(body.Public) {
 			s.becameSalt(tx, body.ID)
@@ -112,8 +115,8 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 		if body.State == record.Accepted || body.State == record.Pending {
 			return
 		}
-		for _, jid := range tx.Jobs.KeysOnMinions() {
-			if job := tx.Jobs.Get(jid); job.Turns[body.ID] != nil || slices.Contains(job.Queue, body.ID) {
+		for job := range s.open.of(tx.State, body.ID, "") {
+			if job.Turns[body.ID] != nil || slices.Contains(job.Queue, body.ID) {
 				s.GiveUp(tx, job, body.ID, "the minion's key was "+string(body.State))
 			}
 		}
@@ -126,19 +129,26 @@ func (s *Service) answered(tx *store.Tx, jid string) {
 		return
 	}
 	tx.After(func() { s.wake(jid) })
-	if job.Halted {
-		for _, minion := range job.NotBegun(tx.Now) {
-			s.GiveUp(tx, job, minion, whyHalted)
-		}
+	if job.Halted && !s.halted[jid] {
+		s.halt(tx, job)
 	}
 	if !job.Done() {
-		if job.Record.AtOnce < len(job.Record.Minions) {
-			s.review(tx, jid)
-		}
+		s.reviewNewTurns(tx, job)
 		return
 	}
 	tx.Append(job.Effect, &record.JobEnd{JID: jid, Where: job.Record.Spec.Kind, Owner: job.Record.Owner, Missing: maps.Clone(job.Missing)})
-	s.schedule(jid, 0)
+	s.forgetReview(jid)
+}
+
+// halt ends a job for the targets whose turn has not begun. It gives no turn afterwards, so once is enough.
+func (s *Service) halt(tx *store.Tx, job *store.Job) {
+	for _, minion := range job.NotBegun(tx.Now) {
+		s.GiveUp(tx, job, minion, whyHalted)
+	}
+	if s.halted == nil {
+		s.halted = map[string]bool{}
+	}
+	s.halted[job.Record.JID] = true
 }
 
 // Notice is Observe for a follower, which only tells those who await a job.

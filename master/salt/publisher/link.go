@@ -1,6 +1,8 @@
 package publisher
 
 import (
+	"cmp"
+	"errors"
 	"maps"
 
 	"github.com/natronhq/natron/internal/ledger/jobs"
@@ -29,11 +31,19 @@ func (l bothKinds) Connected(minion wire.Minion) bool {
 	return l.other.Connected(minion)
 }
 
-func (l bothKinds) Push(minion wire.Minion, backlog *wire.Backlog) error {
-	if wire.IsSaltKey(minion.Key) {
-		return l.salt.Push(minion, backlog)
+func (l bothKinds) Push(minions []wire.Minion, backlog *wire.Backlog) (err error) {
+	var others []wire.Minion
+	for _, minion := range minions {
+		if wire.IsSaltKey(minion.Key) {
+			err = cmp.Or(err, l.salt.Push(minion, backlog))
+		} else {
+			others = append(others, minion)
+		}
 	}
-	return l.other.Push(minion, backlog)
+	if others == nil {
+		return err
+	}
+	return errors.Join(err, l.other.Push(others, backlog))
 }
 
 func (l bothKinds) Disconnect(minion wire.Caller) error {

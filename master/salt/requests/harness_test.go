@@ -58,7 +58,7 @@ type everyone struct{}
 
 func (everyone) Connected(wire.Minion) bool { return true }
 
-func (everyone) Push(wire.Minion, *wire.Backlog) error { return nil }
+func (everyone) Push([]wire.Minion, *wire.Backlog) error { return nil }
 
 var (
 	secret = []byte("the secret of the master in these tests")
