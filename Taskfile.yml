@@ -59,7 +59,7 @@ tasks:
       - go run ./test/bench speed -salt '{{.SALT}}' -python '{{.SALT_PYTHON | default "python3"}}' -restate '{{.RESTATE}}' {{.CLI_ARGS}} bin/natron
 
   bench:fleet:
-    desc: Measure a master with 500 and with 5,000 simulated minions, and fail if it misses a target
+    desc: Measure a master with 2,000 and with 20,000 simulated minions, and fail if it misses a target
     deps: [build]
     cmds:
       - go run ./test/bench fleet {{.CLI_ARGS}} bin/natron

@@ -65,6 +65,22 @@ func TestFailoverFindsItsAnswers(t *testing.T) {
 	}
 }
 
+func TestAMinionAnswersItsBacklog(t *testing.T) {
+	var out strings.Builder
+	if err := compareBacklogs(t.Context(), &out, ownBinary(t), 1100); err != nil || !strings.Contains(out.String(), "\n1100 ") {
+		t.Errorf("%v\n%s", err, &out)
+	}
+}
+
+func TestAFleetMustFitTheLimitOfOpenFiles(t *testing.T) {
+	if err := checkOpenFiles(20_000-spareFiles, 20_000); err != nil {
+		t.Error(err)
+	}
+	if err := checkOpenFiles(20_000, 20_000); err == nil || !strings.Contains(err.Error(), "-sizes 1990,19900") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestSimulatedMinionsAnswerAndComeBack(t *testing.T) {
 	var figures [figureCount]float64
 	err := withSite(t.Context(), ownBinary(t), fleetFiles, func(s *site) error { return measureFleet(s, 10, &figures) })

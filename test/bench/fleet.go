@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"syscall"
 	"time"
 
@@ -31,11 +32,11 @@ var fleetRows = [figureCount]struct {
 	target float64
 }{
 	joinTime:   {title: "All join for the first time, s"},
-	jobTime:    {title: "All answer one job, s", target: 3},
+	jobTime:    {title: "All answer one job, s", target: 4},
 	jobWork:    {title: "  master's processor time, s"},
-	backTime:   {title: "All are back after a restart, s", target: 30},
+	backTime:   {title: "All are back after a restart, s", target: 40},
 	backWork:   {title: "  master's processor time, s"},
-	peakMemory: {title: "Master's peak memory, MiB", target: 600},
+	peakMemory: {title: "Master's peak memory, MiB", target: 1536},
 }
 
 var fleetFiles = map[string]string{
@@ -49,8 +50,27 @@ ntp: [0.pool.example.com, 1.pool.example.com]
 	"pillar/host.sls": "host:\n  name: {{ grains.id }}\n  workers: {{ grains.num_cpus * 2 }}\n",
 }
 
+// spareFiles are those that the master, or this process, has open beside a connection for each minion.
+const spareFiles = 100
+
+func checkOpenFiles(minions int, limit uint64) error {
+	if uint64(minions)+spareFiles <= limit {
+		return nil
+	}
+	fit := max(10, int(limit)-spareFiles)
+	return fmt.Errorf("%d minions need %d open files, and the hard limit (ulimit -Hn) is %d; raise it, or measure what fits with -sizes %d,%d",
+		minions, minions+spareFiles, limit, fit/10, fit)
+}
+
 // compareFleets measures fleets of some sizes, and fails if one misses a target.
 func compareFleets(ctx context.Context, out io.Writer, natron product, sizes []int) error {
+	var files syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
+		return err
+	}
+	if err := checkOpenFiles(slices.Max(sizes), files.Max); err != nil {
+		return err
+	}
 	rows, fleets := table{{"Minions"}}, make([][figureCount]float64, len(sizes))
 	for i, size := range sizes {
 		rows[0] = append(rows[0], fmt.Sprint(size))

@@ -3,7 +3,7 @@
 // Bench measures Natron's processes on loopback. docs/performance.md gives the method.
 //
 //	bench speed [-salt DIR [-python PROGRAM]] [-restate SERVER] [-only WORKLOAD,...] NATRON
-//	bench fleet [-sizes 500,5000] NATRON
+//	bench fleet [-sizes 2000,20000] NATRON
 //	bench salt-minions [-salt DIR] [-sizes 1000,5000] NATRON
 //
 // Each takes -repeat N, for the median and the range of N runs.
@@ -48,7 +48,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	restateWorker := flags.String("restate-worker", "bin/restate-worker", "the program that is built from test/bench/restate")
 	runs := flags.Int("repeat", 1, "runs to give the median and the range of")
 	only := flags.String("only", strings.Join(workloadNames(), ","), "what speed measures")
-	sizes := flags.String("sizes", "", "minions in each fleet (500,5000 for fleet, and 1000,5000 for salt-minions)")
+	sizes := flags.String("sizes", "", "minions in each fleet (2000,20000 for fleet, and 1000,5000 for salt-minions)")
 	if err := flags.Parse(args[min(1, len(args)):]); err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	}
 	switch args[0] {
 	case "fleet":
-		counts, err := parseSizes(cmp.Or(*sizes, "500,5000"))
+		counts, err := parseSizes(cmp.Or(*sizes, "2000,20000"))
 		if err != nil {
 			return err
 		}
@@ -116,7 +116,7 @@ func workloadNames() (names []string) {
 	for _, w := range workloads {
 		names = append(names, w.name)
 	}
-	names = append(names, "intake", "stored", "search", "failover")
+	names = append(names, "intake", "stored", "search", "backlog", "failover")
 	for _, c := range connections {
 		names = append(names, c.name)
 	}
@@ -135,6 +135,9 @@ func speed(ctx context.Context, out io.Writer, products []product, peer restate,
 	}
 	if err == nil && slices.Contains(names, "search") {
 		err = compareSearches(ctx, out, products[0], 1_000_000, 100)
+	}
+	if err == nil && slices.Contains(names, "backlog") {
+		err = compareBacklogs(ctx, out, products[0], 8000, 80_000)
 	}
 	if err == nil && slices.Contains(names, "failover") {
 		err = compareFailovers(ctx, out, products[0], 5)
