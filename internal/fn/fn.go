@@ -68,6 +68,9 @@ const (
 	InDaemon
 	// Everywhere marks a runner that updates what a master keeps on its own machine. The others of a cluster repeat it.
 	Everywhere
+	// Pure marks an execution function whose result follows from its arguments, the configuration, grains and pillar. It
+	// calls volatile.Note whenever it reads anything else. What templates make of such results is used again.
+	Pure
 )
 
 // Func is a function whose implementation is given an E.

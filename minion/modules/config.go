@@ -14,10 +14,10 @@ import (
 
 func configFunctions() []*runtime.Func {
 	return []*runtime.Func{
-		fn.New("config.get", "Look a path up in the configuration, then in the grains, then in the pillar.", configGet, fn.ReadOnly),
-		fn.New("config.option", "Look a top key up in the configuration, then in the grains, then in the pillar.", configOption, fn.ReadOnly),
-		fn.New("config.merge", "Join what the configuration and the pillar have under a top key.", configMerge, fn.ReadOnly),
-		fn.New("config.items", "Return the configuration.", configItems, fn.ReadOnly),
+		fn.New("config.get", "Look a path up in the configuration, then in the grains, then in the pillar.", configGet, fn.ReadOnly, fn.Pure),
+		fn.New("config.option", "Look a top key up in the configuration, then in the grains, then in the pillar.", configOption, fn.ReadOnly, fn.Pure),
+		fn.New("config.merge", "Join what the configuration and the pillar have under a top key.", configMerge, fn.ReadOnly, fn.Pure),
+		fn.New("config.items", "Return the configuration.", configItems, fn.ReadOnly, fn.Pure),
 	}
 }
 

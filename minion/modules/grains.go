@@ -16,13 +16,13 @@ import (
 
 func grainsFunctions() []*runtime.Func {
 	return []*runtime.Func{
-		fn.New("grains.items", "Return all grains.", grainsItems, fn.ReadOnly),
+		fn.New("grains.items", "Return all grains.", grainsItems, fn.ReadOnly, fn.Pure),
 		fn.New("grains.ls", "Return the names of all grains.", grainsList, fn.ReadOnly),
-		fn.New("grains.get", "Return one grain, or a default.", grainsGet, fn.ReadOnly),
-		fn.New("grains.item", "Return some grains by name.", grainsItem, fn.ReadOnly),
-		fn.New("grains.has_value", "Report whether a grain is set and not empty.", grainsHasValue, fn.ReadOnly),
-		fn.New("grains.equals", "Report whether a grain has a value.", grainsEquals, fn.ReadOnly),
-		fn.New("grains.filter_by", "Choose an entry of a table by a grain.", grainsFilterBy, fn.ReadOnly),
+		fn.New("grains.get", "Return one grain, or a default.", grainsGet, fn.ReadOnly, fn.Pure),
+		fn.New("grains.item", "Return some grains by name.", grainsItem, fn.ReadOnly, fn.Pure),
+		fn.New("grains.has_value", "Report whether a grain is set and not empty.", grainsHasValue, fn.ReadOnly, fn.Pure),
+		fn.New("grains.equals", "Report whether a grain has a value.", grainsEquals, fn.ReadOnly, fn.Pure),
+		fn.New("grains.filter_by", "Choose an entry of a table by a grain.", grainsFilterBy, fn.ReadOnly, fn.Pure),
 		fn.New("grains.setval", "Set a grain in the grains file.", grainsSetval, fn.Repeatable),
 		fn.New("grains.setvals", "Set several grains in the grains file.", grainsSetvals, fn.Repeatable),
 		fn.New("grains.set", "Set a grain by its path.", grainsSet, fn.Repeatable),

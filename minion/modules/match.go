@@ -15,9 +15,9 @@ func matchFunctions() []*runtime.Func {
 		matchByID("compound", "a compound target"), matchByID("ipcidr", "an address or a subnet"),
 		matchByData("grain", "a grain and a glob"), matchByData("grain_pcre", "a grain and a regular expression"),
 		matchByData("pillar", "a pillar key and a glob"), matchByData("pillar_pcre", "a pillar key and a regular expression"),
-		fn.New("match.filter_by", "Return the entry of a table whose target is the first to match.", matchFilterBy, fn.ReadOnly),
-		fn.New("match.search_by", "Return the keys of a table whose lists have a target that matches.", matchSearchBy, fn.ReadOnly),
-		fn.New("match.ifelse", "Return the value after the first target that matches, or the last argument.", matchIfElse, fn.ReadOnly),
+		fn.New("match.filter_by", "Return the entry of a table whose target is the first to match.", matchFilterBy, fn.ReadOnly, fn.Pure),
+		fn.New("match.search_by", "Return the keys of a table whose lists have a target that matches.", matchSearchBy, fn.ReadOnly, fn.Pure),
+		fn.New("match.ifelse", "Return the value after the first target that matches, or the last argument.", matchIfElse, fn.ReadOnly, fn.Pure),
 	}
 }
 
@@ -28,7 +28,7 @@ func matchByID(kind, what string) *runtime.Func {
 	}
 	return fn.New("match."+kind, "Report whether this minion matches "+what+".", func(ctx context.Context, env *runtime.Env, a args) (bool, error) {
 		return runtime.Matcher{Kind: kind, ID: a.ID}.Matches(ctx, env, a.Target, ":")
-	}, fn.ReadOnly)
+	}, fn.ReadOnly, fn.Pure)
 }
 
 func matchByData(kind, what string) *runtime.Func {
@@ -38,7 +38,7 @@ func matchByData(kind, what string) *runtime.Func {
 	}
 	return fn.New("match."+kind, "Report whether this minion matches "+what+".", func(ctx context.Context, env *runtime.Env, a args) (bool, error) {
 		return runtime.Matcher{Kind: kind}.Matches(ctx, env, a.Target, a.Delimiter)
-	}, fn.ReadOnly)
+	}, fn.ReadOnly, fn.Pure)
 }
 
 type matchTableArgs struct {

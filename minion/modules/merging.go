@@ -16,12 +16,12 @@ import (
 
 func mergingFunctions() []*runtime.Func {
 	return []*runtime.Func{
-		fn.New("slsutil.merge", "Return one map merged into a copy of another.", slsutilMerge, fn.ReadOnly),
-		fn.New("slsutil.merge_all", "Return a list of maps merged in order.", slsutilMergeAll, fn.ReadOnly),
-		fn.New("slsutil.update", "Merge one map into another in place.", slsutilUpdate, fn.ReadOnly),
-		fn.New("defaults.merge", "Merge one map into another, by default in place.", defaultsMerge, fn.ReadOnly),
-		fn.New("defaults.update", "Fill in defaults under each key of a map.", defaultsUpdate, fn.ReadOnly),
-		fn.New("defaults.deepcopy", "Return a copy that shares nothing with the original.", defaultsDeepcopy, fn.ReadOnly),
+		fn.New("slsutil.merge", "Return one map merged into a copy of another.", slsutilMerge, fn.ReadOnly, fn.Pure),
+		fn.New("slsutil.merge_all", "Return a list of maps merged in order.", slsutilMergeAll, fn.ReadOnly, fn.Pure),
+		fn.New("slsutil.update", "Merge one map into another in place.", slsutilUpdate, fn.ReadOnly, fn.Pure),
+		fn.New("defaults.merge", "Merge one map into another, by default in place.", defaultsMerge, fn.ReadOnly, fn.Pure),
+		fn.New("defaults.update", "Fill in defaults under each key of a map.", defaultsUpdate, fn.ReadOnly, fn.Pure),
+		fn.New("defaults.deepcopy", "Return a copy that shares nothing with the original.", defaultsDeepcopy, fn.ReadOnly, fn.Pure),
 		fn.New("defaults.get", "Read a value from a formula's defaults.yaml or defaults.json.", defaultsGet, fn.ReadOnly),
 	}
 }

@@ -15,16 +15,16 @@ import (
 
 func pillarFunctions() []*runtime.Func {
 	return []*runtime.Func{
-		fn.New("pillar.get", "Return one value of the pillar that the minion holds, or a default.", pillarGet, fn.ReadOnly, fn.Reveals),
-		fn.New("pillar.fetch", "The same as pillar.get.", pillarGet, fn.ReadOnly, fn.Reveals),
-		fn.New("pillar.item", "Return some values of the pillar that the minion holds.", pillarItem, fn.ReadOnly, fn.Reveals),
+		fn.New("pillar.get", "Return one value of the pillar that the minion holds, or a default.", pillarGet, fn.ReadOnly, fn.Pure, fn.Reveals),
+		fn.New("pillar.fetch", "The same as pillar.get.", pillarGet, fn.ReadOnly, fn.Pure, fn.Reveals),
+		fn.New("pillar.item", "Return some values of the pillar that the minion holds.", pillarItem, fn.ReadOnly, fn.Pure, fn.Reveals),
 		fn.New("pillar.items", "Compile the pillar afresh and return it.", pillarItems, fn.ReadOnly, fn.Reveals),
 		fn.New("pillar.data", "The same as pillar.items.", pillarItems, fn.ReadOnly, fn.Reveals),
-		fn.New("pillar.raw", "Return the pillar that the minion holds, or one of its top keys.", pillarRaw, fn.ReadOnly, fn.Reveals),
+		fn.New("pillar.raw", "Return the pillar that the minion holds, or one of its top keys.", pillarRaw, fn.ReadOnly, fn.Pure, fn.Reveals),
 		fn.New("pillar.ls", "Compile the pillar afresh and return its top keys.", pillarList, fn.ReadOnly),
-		fn.New("pillar.keys", "Return the keys of a map in the pillar.", pillarKeys, fn.ReadOnly),
+		fn.New("pillar.keys", "Return the keys of a map in the pillar.", pillarKeys, fn.ReadOnly, fn.Pure),
 		fn.New("pillar.obfuscate", "Compile the pillar afresh and return it with types in place of values.", pillarObfuscate, fn.ReadOnly),
-		fn.New("pillar.filter_by", "Choose an entry of a table by a value of the pillar.", pillarFilterBy, fn.ReadOnly),
+		fn.New("pillar.filter_by", "Choose an entry of a table by a value of the pillar.", pillarFilterBy, fn.ReadOnly, fn.Pure),
 		fn.New("pillar.file_exists", "Report whether this machine's pillar_roots have a file.", pillarFileExists, fn.ReadOnly),
 		fn.New("saltutil.refresh_pillar", "Compile the pillar that the minion holds again.", saltutilRefreshPillar, fn.Repeatable, fn.InDaemon),
 	}

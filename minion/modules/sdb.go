@@ -7,6 +7,7 @@ import (
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/volatile"
 	"github.com/natronhq/natron/minion/runtime"
 )
 
@@ -61,6 +62,7 @@ func splitSDB(uri any) (name string, key any, ok bool) {
 }
 
 func sdb(ctx context.Context, env *runtime.Env, operation string, uri any, more ...any) (any, error) {
+	volatile.Note(ctx)
 	name, key, ok := splitSDB(uri)
 	if !ok {
 		return nil, fmt.Errorf("the address is %s, want sdb://PROFILE/KEY", value.Show(uri))

@@ -24,10 +24,10 @@ import (
 func slsutilFunctions() []*runtime.Func {
 	return []*runtime.Func{
 		fn.New("slsutil.renderer", "Render a file or a text, and return the result.", slsutilRenderer),
-		fn.New("slsutil.serialize", "Write a value as YAML, JSON, TOML or INI.", slsutilSerialize, fn.ReadOnly),
-		fn.New("slsutil.deserialize", "Read YAML, JSON, TOML or INI.", slsutilDeserialize, fn.ReadOnly),
-		fn.New("slsutil.boolstr", "Return one of two words, by the truth of a value.", slsutilBoolstr, fn.ReadOnly),
-		fn.New("slsutil.banner", "Return a boxed comment for the top of a managed file.", slsutilBanner, fn.ReadOnly),
+		fn.New("slsutil.serialize", "Write a value as YAML, JSON, TOML or INI.", slsutilSerialize, fn.ReadOnly, fn.Pure),
+		fn.New("slsutil.deserialize", "Read YAML, JSON, TOML or INI.", slsutilDeserialize, fn.ReadOnly, fn.Pure),
+		fn.New("slsutil.boolstr", "Return one of two words, by the truth of a value.", slsutilBoolstr, fn.ReadOnly, fn.Pure),
+		fn.New("slsutil.banner", "Return a boxed comment for the top of a managed file.", slsutilBanner, fn.ReadOnly, fn.Pure),
 		fn.New("slsutil.file_exists", "Report whether the state tree has a file.", treeHas(true, false), fn.ReadOnly),
 		fn.New("slsutil.dir_exists", "Report whether the state tree has a folder.", treeHas(false, true), fn.ReadOnly),
 		fn.New("slsutil.path_exists", "Report whether the state tree has a file or folder.", treeHas(true, true), fn.ReadOnly),

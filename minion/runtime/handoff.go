@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/python"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/volatile"
 	"github.com/natronhq/natron/minion/system"
 )
 
@@ -152,6 +153,9 @@ func (e *Env) callChosen(ctx context.Context, f *Func, args fn.Args, bySalt bool
 		if f, err = e.handoff(bySalt).Choose(ctx, f, args); err != nil {
 			return nil, err
 		}
+	}
+	if !f.Is(fn.Pure) {
+		volatile.Note(ctx)
 	}
 	if result, err = f.Call(ctx, e, args); err != nil {
 		return nil, e.handoff(bySalt).Advise(ctx, f, args, err)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/volatile"
 	"github.com/natronhq/natron/internal/tree/target"
 )
 
@@ -19,6 +20,7 @@ type Matcher struct {
 func (m Matcher) Matches(ctx context.Context, env *Env, tgt any, delimiter string) (matched bool, err error) {
 	opts := env.Config.Opts
 	if m.Kind == "nodegroup" || m.Kind == "compound" && strings.Contains(value.Str(tgt), "N@") {
+		volatile.Note(ctx)
 		if opts, err = env.TreeOptions(ctx); err != nil {
 			return false, err
 		}

@@ -42,7 +42,7 @@ var layers = []layer{
 	{"internal/config": "."},
 	{"internal/wire": "."},
 	{"internal/fn": "."},
-	{"internal/lang": "value yaml toml configparser jinja pyre glob source condition textdiff hashes"},
+	{"internal/lang": "value yaml toml configparser jinja pyre glob source condition textdiff hashes volatile"},
 	{"internal/batch": ".", "internal/panics": ".", "internal/version": "."},
 }
 

@@ -85,6 +85,14 @@ func (r *Runtime) Reload(asking *Session) {
 	r.renew()
 }
 
+// Version returns a comparable value that changes whenever the modules are read afresh.
+func (r *Runtime) Version() any {
+	if r == nil {
+		return nil
+	}
+	return r.current.Load()
+}
+
 func (r *Runtime) renew() {
 	l := &library{options: r.Options, runtime: r, modules: make(map[string]func() []*module, len(kinds)), salt: map[string]func() saltIndex{}}
 	for kind := range kinds {

@@ -10,6 +10,11 @@ import (
 // attribute is "v.name": a method first, then an item.
 func attribute(v any, name string) any {
 	v = defined(v)
+	if d, ok := v.(*sharedDict); ok && name == "get" {
+		return builtin(d.get)
+	} else if ok {
+		v = d.forSubscript(name)
+	}
 	if m, ok := boundMethod(v, name); ok {
 		return m
 	}
@@ -22,7 +27,9 @@ func attribute(v any, name string) any {
 // item is "v[key]": an item first, then a method.
 func (r *run) item(v, key any) any {
 	v, key = defined(v), r.key(key)
-	if isString(v) {
+	if d, ok := v.(*sharedDict); ok {
+		v = d.forSubscript(key)
+	} else if isString(v) {
 		r.made(v)
 	}
 	if found, ok := element(v, key); ok {

@@ -137,6 +137,10 @@ func (c *call) host(f Func) any {
 		if i == 0 || arg == (undefined{}) {
 			c.args[i] = defined(arg)
 		}
+		c.run.passing(arg)
+	}
+	for _, arg := range c.kwargs.All() {
+		c.run.passing(arg)
 	}
 	result, err := f(c.args, c.kwargs)
 	if err != nil {

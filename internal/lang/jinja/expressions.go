@@ -159,7 +159,7 @@ func (p *parser) unary() expression {
 	}
 	defer p.trace.endOperand(p.trace.at())
 	function := p.beginFunctionName()
-	e := p.primary()
+	e := p.subscripted()
 	for p.token.is(".", "[", "(") {
 		p.link()
 		switch {
@@ -213,7 +213,17 @@ func (p *parser) subscript(e expression) expression {
 	if colons == 0 {
 		return func(r *run, s *scope) any { return r.item(e(r, s), parts[0](r, s)) }
 	}
-	return func(r *run, s *scope) any { return r.made(slice(r.made(e(r, s)), evaluateAll(r, s, parts))) }
+	return func(r *run, s *scope) any { return r.made(slice(r.made(unshared(e(r, s))), evaluateAll(r, s, parts))) }
+}
+
+// subscripted is primary for what a subscript may follow.
+func (p *parser) subscripted() expression {
+	name := p.token
+	e := p.primary()
+	if name.kind != tokenName || !p.token.is(".", "[") || name.is("true", "True", "false", "False", "none", "None", "show_full_context") {
+		return e
+	}
+	return func(r *run, s *scope) any { return r.lookupShared(s, name.text) }
 }
 
 func (p *parser) primary() expression {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/volatile"
 )
 
 type filter = method[any]
@@ -28,8 +29,20 @@ var standard = sync.OnceValue(func() *library {
 	} {
 		maps.Copy(filters, more)
 	}
+	varying := strings.Fields("random random_shuffle random_sample random_hash rand_str random_str gen_mac strftime date_format")
+	for _, name := range slices.AppendSeq(varying, maps.Keys(machineFilters())) {
+		filters[name] = noting(filters[name])
+	}
 	return &library{filters, standardTests(), standardGlobals()}
 })
+
+// noting makes a filter say that its result is volatile.
+func noting(f filter) filter {
+	return filter{f.params, func(v any, c *call) any {
+		volatile.Note(c.run.ctx)
+		return f.apply(v, c)
+	}}
+}
 
 // applyFilter runs a filter. Its input and arguments are weighed first, except where it is known not to go through them.
 func applyFilter(name string, v any, c *call) any {

@@ -105,10 +105,12 @@ func atPath(empty func() any, methodName string) filter {
 		last := steps[len(steps)-1]
 		for _, step := range steps[:len(steps)-1] {
 			if d.Dict(step) == nil {
+				c.run.changing(d)
 				d.Set(step, value.NewDict())
 			}
 			d = d.Dict(step)
 		}
+		c.run.changing(d)
 		if methodName == "" {
 			d.Set(last, c.held(1))
 			return v

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/volatile"
 )
 
 // standardGlobals are the functions that every template can call.
@@ -110,6 +111,7 @@ func ifElse(c *call) any {
 
 // context is show_full_context: the data that a template can see, by name.
 func (s *scope) context(c *call) any {
+	volatile.Note(c.run.ctx) // it depends on which variables there are
 	names := slices.Sorted(maps.Keys(c.run.env.Vars))
 	for outer := s; outer != nil; outer = outer.parent {
 		names = append(names, outer.names...)

@@ -3,6 +3,7 @@ package jinja
 import (
 	"errors"
 	"io/fs"
+	"sync/atomic"
 
 	"github.com/natronhq/natron/internal/lang/value"
 )
@@ -29,7 +30,8 @@ func (r *run) load(names any, ignoreMissing bool) (*Template, map[string]any) {
 	}
 	for i, name := range choices {
 		r.spend(loadSteps)
-		found, err := r.find(name)
+		found, err := r.findFrom(name, r.file)
+		r.recording.noteFile(name, r.file, found, err)
 		if errors.Is(err, fs.ErrNotExist) && (ignoreMissing || i < len(choices)-1) {
 			continue
 		}
@@ -43,27 +45,52 @@ func (r *run) load(names any, ignoreMissing bool) (*Template, map[string]any) {
 	return nil, nil
 }
 
-func (r *run) find(name any) (Source, error) {
-	found, err := r.env.Load(asString(name), r.file)
+func (r *run) findFrom(name any, from string) (Source, error) {
+	found, err := r.env.Load(asString(name), from)
 	if errors.Is(err, fs.ErrNotExist) && r.env.LoadLocal != nil && value.Marks(name)&value.Event == 0 {
-		if local, err := r.env.LoadLocal(asString(name), r.file); !errors.Is(err, fs.ErrNotExist) {
+		if local, err := r.env.LoadLocal(asString(name), from); !errors.Is(err, fs.ErrNotExist) {
 			return local, err
 		}
 	}
 	return found, err
 }
 
+func newModule(t *Template, s *scope) *module { return &module{name: t.name, scope: &scope{parent: s}} }
+
+// fill runs a module's template.
+func (r *run) fill(m *module, t *Template) {
+	r.nested(t.name, func() { m.text = r.capture(simple(func(r *run, s *scope) { r.execute(t, s) }), m.scope) })
+}
+
+func (r *run) runModule(t *Template, s *scope) *module {
+	m := newModule(t, s)
+	r.fill(m, t)
+	return m
+}
+
+func (r *run) keepModule(t *Template, m *module) {
+	if r.modules == nil {
+		r.modules = map[*Template]*module{}
+	}
+	r.modules[t] = m
+}
+
 // context reads "with context" or "without context". It returns what runs the named template, or gives nil for one
 // that may be missing and is.
-func (p *parser) context(name expression, with, ignoreMissing bool) func(*run, *scope) *module {
+func (p *parser) context(name expression, isInclude, ignoreMissing bool) func(*run, *scope) *module {
+	with := isInclude
 	if p.token.is("with", "without") && p.peek().is("context") {
 		with = p.advance().text == "with"
 		p.advance()
 	}
 	return func(r *run, s *scope) *module {
 		t, vars := r.load(name(r, s), ignoreMissing)
-		if t == nil || !with && r.modules[t] != nil {
-			return r.modules[t]
+		if t == nil {
+			return nil
+		}
+		if m := r.modules[t]; m != nil && !with {
+			r.recording.noteModule(t, m, false)
+			return m
 		}
 		if !with {
 			s = &scope{}
@@ -71,13 +98,15 @@ func (p *parser) context(name expression, with, ignoreMissing bool) func(*run, *
 				s.set(name, v)
 			}
 		}
-		m := &module{name: t.name, scope: &scope{parent: s}}
-		r.nested(t.name, func() { m.text = r.capture(simple(func(r *run, s *scope) { r.execute(t, s) }), m.scope) })
+		var m *module
+		if isInclude {
+			m = r.runModule(t, s)
+		} else {
+			m = r.importModule(t, s, with)
+		}
 		if !with {
-			if r.modules == nil {
-				r.modules = map[*Template]*module{}
-			}
-			r.modules[t] = m
+			r.recording.noteModule(t, m, true)
+			r.keepModule(t, m)
 		}
 		return m
 	}
@@ -132,16 +161,51 @@ func (p *parser) fromTag() statement {
 func (p *parser) importDataTag(format string) statement {
 	name := p.expression()
 	p.expect("as")
-	alias, load := p.name(), p.context(name, false, false)
+	alias, load, data := p.name(), p.context(name, false, false), &dataTag{format: format}
 	return simple(func(r *run, s *scope) {
 		m := load(r, s)
-		s.set(alias, r.parseData(format, m.name, m.text))
+		s.set(alias, data.parse(r, m.name, m.text))
 	})
 }
 
 func (p *parser) loadDataTag(format string) statement {
 	p.expect("as")
 	assign := p.targets()
-	text := capturing(p.block("endload"))
-	return simple(func(r *run, s *scope) { assign(r, s, r.parseData(format, "the load block", text(r, s))) })
+	text, data := capturing(p.block("endload")), &dataTag{format: format}
+	return simple(func(r *run, s *scope) { assign(r, s, data.parse(r, "the load block", text(r, s))) })
+}
+
+// dataTag is a tag that parses text. It keeps the data of a text that it meets twice in a row, since a copy costs far less.
+type dataTag struct {
+	format string
+	last   atomic.Pointer[parsedText]
+}
+
+type parsedText struct {
+	text string
+	// data is never changed. Work is 0 while there is none.
+	data any
+	work int
+}
+
+func (d *dataTag) parse(r *run, file string, text any) any {
+	const longest = 1 << 20
+	plain, ok := text.(string)
+	if !ok || len(plain) > longest {
+		return r.parseData(d.format, file, text)
+	}
+	last := d.last.Load()
+	if last == nil || last.text != plain {
+		d.last.Store(&parsedText{text: plain})
+		return r.parseData(d.format, file, text)
+	}
+	if last.work == 0 {
+		before := r.work
+		data := r.parseData(d.format, file, text)
+		last = &parsedText{plain, data, r.work - before}
+		d.last.Store(last)
+	} else {
+		r.charge(last.work)
+	}
+	return value.Copy(last.data)
 }

@@ -76,6 +76,8 @@ type Template struct {
 	uses        []Use
 	syntax      Syntax
 	lastNewline bool
+	// evaluations has the *evaluation that no render is using.
+	evaluations sync.Pool
 }
 
 // Output is a rendered template.
@@ -83,6 +85,8 @@ type Output struct {
 	// Text is a string or a *value.Text.
 	Text    any
 	origins []origin
+	// breaks are the offsets of the text's line breaks, once Line has needed them.
+	breaks []int
 }
 
 // origin says that the output from an offset on came from a line of the template.
@@ -92,7 +96,7 @@ type origin struct {
 }
 
 // Line returns the template's line that wrote the output at an offset.
-func (o Output) Line(offset int) int {
+func (o *Output) Line(offset int) int {
 	i := sort.Search(len(o.origins), func(i int) bool { return o.origins[i].offset > offset })
 	if i == 0 {
 		return 1
@@ -101,7 +105,19 @@ func (o Output) Line(offset int) int {
 	if !from.literal {
 		return from.line
 	}
-	return from.line + strings.Count(text[from.offset:min(offset, len(text))], "\n")
+	const near = 256
+	if offset-from.offset < near {
+		return from.line + strings.Count(text[from.offset:min(offset, len(text))], "\n")
+	}
+	if o.breaks == nil {
+		o.breaks = make([]int, 0, strings.Count(text, "\n"))
+		for at, c := range []byte(text) {
+			if c == '\n' {
+				o.breaks = append(o.breaks, at)
+			}
+		}
+	}
+	return from.line + sort.SearchInts(o.breaks, offset) - sort.SearchInts(o.breaks, from.offset)
 }
 
 type cacheKey struct {
@@ -157,6 +173,7 @@ func (t *Template) Render(ctx context.Context, env *Env) (_ Output, err error) {
 	if t.lastNewline {
 		r.main.WriteString("\n")
 	}
+	r.releaseEvaluations()
 	return Output{Text: r.main.Value(), origins: r.origins}, nil
 }
 

@@ -58,6 +58,7 @@ var dictMethods = map[string]method[*value.Dict]{
 	"iteritems":  {"", dictItems},
 	"copy":       {"", func(d *value.Dict, c *call) any { return c.run.made(d.Clone()) }},
 	"update": {"other *", func(d *value.Dict, c *call) any {
+		c.run.changing(d)
 		d.Update(c.entries())
 		checkItems(d.Len())
 		return nil
@@ -66,12 +67,14 @@ var dictMethods = map[string]method[*value.Dict]{
 		key := c.run.key(c.arg(0))
 		if v, _ := c.given(1); !d.Has(key) {
 			checkItems(d.Len() + 1)
+			c.run.changing(d)
 			d.Set(key, v)
 		}
 		return d.Get(key)
 	}},
 	"pop": {"key default", func(d *value.Dict, c *call) any {
 		c.run.charge(itemSize * d.Len())
+		c.run.changing(d)
 		v, ok := d.Delete(c.run.key(c.arg(0)))
 		if !ok {
 			if v, ok = c.given(1); !ok {
@@ -80,15 +83,17 @@ var dictMethods = map[string]method[*value.Dict]{
 		}
 		return v
 	}},
-	"popitem": {"", func(d *value.Dict, _ *call) any {
+	"popitem": {"", func(d *value.Dict, c *call) any {
 		if d.Len() == 0 {
 			fail("the dict is empty")
 		}
 		last := d.Entries()[d.Len()-1]
+		c.run.changing(d)
 		d.Delete(last.Key)
 		return value.Tuple{last.Key, last.Value}
 	}},
-	"clear": {"", func(d *value.Dict, _ *call) any {
+	"clear": {"", func(d *value.Dict, c *call) any {
+		c.run.changing(d)
 		*d = value.Dict{}
 		return nil
 	}},
@@ -144,6 +149,7 @@ func (c *call) entries() *value.Dict {
 // changing makes a method that replaces a list's items and returns None.
 func changing(params string, f func(items []any, c *call) []any) method[*value.List] {
 	return method[*value.List]{params, func(l *value.List, c *call) any {
+		c.run.changing(l)
 		l.Items = f(l.Items, c)
 		checkItems(len(l.Items))
 		return nil
@@ -187,6 +193,7 @@ var listMethods = map[string]method[*value.List]{
 		}
 		i := clampIndex(c.number(0, -1), len(l.Items))
 		c.run.charge(len(l.Items) - i)
+		c.run.changing(l)
 		l.Items = slices.Delete(l.Items, i, i+1)
 		return v
 	}},

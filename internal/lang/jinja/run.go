@@ -32,6 +32,8 @@ type run struct {
 	syntax      Syntax
 	page        *page
 	modules     map[*Template]*module // those imported without context, which run once
+	evaluations []*evaluation         // those whose modules it uses
+	recording   *evaluation           // the one that is running
 	file        string
 	line        int
 	work, depth int
@@ -62,17 +64,37 @@ func (s *scope) get(name string) (any, bool) {
 	return nil, false
 }
 
-func (r *run) lookup(s *scope, name string) any {
+// variable returns a value from the scopes or from Env.Vars, or else absent. It may be a *sharedDict.
+func (r *run) variable(s *scope, name string) any {
 	for ; s != nil; s = s.parent {
 		if v, ok := s.get(name); ok {
 			return v
 		}
 	}
-	if v, ok := r.env.Vars[name]; ok {
-		if lazy, ok := v.(Lazy); ok {
-			v = lazy()
-			r.env.Vars[name] = v
-		}
+	v, ok := r.env.Vars[name]
+	switch late := v.(type) {
+	case Lazy:
+		v = late()
+		r.env.Vars[name] = v
+	case Shared:
+		v = share(late())
+		r.env.Vars[name] = v
+	}
+	if !ok {
+		return absent{}
+	}
+	return v
+}
+
+func (r *run) lookup(s *scope, name string) any { return unshared(r.lookupShared(s, name)) }
+
+// lookupShared is lookup for what stands before a subscript.
+func (r *run) lookupShared(s *scope, name string) any {
+	v := r.variable(s, name)
+	if r.recording != nil {
+		r.recording.noteVariable(s, name, v)
+	}
+	if !isType[absent](v) {
 		return v
 	}
 	if v, ok := r.library.globals[name]; ok {

@@ -169,6 +169,7 @@ func (p *parser) target() target {
 		if !ok {
 			fail("%s is not a namespace, so its attributes cannot be set", name)
 		}
+		r.changing(ns.attributes)
 		ns.attributes.Set(attribute, v)
 	}
 }

@@ -81,6 +81,18 @@ type cancellable struct{ render.Functions }
 
 func (c cancellable) WhyMissing(name string) error { return render.WhyMissing(c.Functions, name) }
 
+func (c cancellable) Inputs() any {
+	if table, ok := c.Functions.(render.Dependent); ok {
+		return table.Inputs()
+	}
+	return nil
+}
+
+func (c cancellable) HasInputs(ctx context.Context, inputs any) bool {
+	table, ok := c.Functions.(render.Dependent)
+	return ok && table.HasInputs(ctx, inputs)
+}
+
 func (c cancellable) Call(ctx context.Context, name string, args fn.Args) (any, error) {
 	var result any
 	done := make(chan error, 1)

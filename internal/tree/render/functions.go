@@ -57,6 +57,28 @@ func WhyMissing(table Functions, name string) error {
 	return nil
 }
 
+// Dependent is a table whose pure functions answer alike for as long as its inputs are the same. Any other of its
+// functions calls volatile.Note.
+type Dependent interface {
+	// Inputs describes them, or is nil if it cannot.
+	Inputs() any
+	HasInputs(ctx context.Context, inputs any) bool
+}
+
+// Inputs makes it a jinja.Dependent.
+func (f functions) Inputs() any {
+	if table, ok := f.table.(Dependent); ok && f.module == "" {
+		return table.Inputs()
+	}
+	return nil
+}
+
+// HasInputs makes it a jinja.Dependent.
+func (f functions) HasInputs(inputs any) bool {
+	table, ok := f.table.(Dependent)
+	return ok && f.module == "" && table.HasInputs(f.ctx, inputs)
+}
+
 // get is the method of a dict: it returns a function, or else the default.
 func (f functions) get(args []any, kwargs *value.Dict) (any, error) {
 	a, err := fn.Bind[struct {

@@ -14,15 +14,17 @@ import (
 	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/volatile"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 )
 
 func (r *Renderer) jinja(ctx context.Context, file File, text any) (jinja.Output, error) {
+	ctx = volatile.Watch(ctx)
 	vars := make(map[string]any, len(r.Vars)+len(file.Vars)+6)
 	locate(vars, file.Name)
 	vars["tplpath"] = file.Name
 	for name, v := range r.Vars {
-		vars[name] = jinja.Lazy(func() any { return value.Copy(force(v)) })
+		vars[name] = jinja.Shared(func() any { return force(v) })
 	}
 	vars["salt"], vars["saltenv"] = functions{ctx: ctx, table: r.Functions}, file.Env
 	maps.Copy(vars, file.Vars)
@@ -140,6 +142,7 @@ func (l *loader) loadLocal(name, from string) (jinja.Source, error) {
 	if !l.renderer.LocalImports || !filepath.IsAbs(name) {
 		return jinja.Source{}, fs.ErrNotExist
 	}
+	volatile.Note(l.ctx)
 	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return jinja.Source{}, fmt.Errorf("%s is not a regular file", name)
 	}

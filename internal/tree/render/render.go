@@ -9,6 +9,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/volatile"
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/tree/fileserver"
@@ -92,6 +93,7 @@ func (r *Renderer) Pipe(ctx context.Context, file File, pipe string) (_ any, err
 		case err != nil:
 			err = &source.Error{File: file.Name, Line: 1, Err: err}
 		case stage != nil:
+			volatile.Note(ctx)
 			data, err = stage(ctx, r, file, data)
 			lines = nil
 		case !isCore(name):
