@@ -10,7 +10,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
-	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/reactions"
 	"github.com/natronhq/natron/internal/tree/render"
 )
 
@@ -64,7 +64,7 @@ func (r *Reactor) renderWithoutEffects(ctx context.Context, reaction *store.Reac
 	defer abort()
 	site := *r.Site
 	site.Shadow = nil
-	site.Renderer = func(ctx context.Context, files fileserver.Source) *render.Renderer {
+	site.Renderer = func(ctx context.Context, files *reactions.Files) *render.Renderer {
 		renderer := r.Site.Renderer(ctx, files)
 		custom := renderer.Custom
 		renderer.Functions, renderer.Stages = noFunctions(abort), nil

@@ -78,7 +78,7 @@ func (in *inspection) file(ctx context.Context, name string) {
 	if err != nil {
 		return
 	}
-	text, pipe := value.Str(file.Text), in.Renderer(ctx, in.files.Source).Default
+	text, pipe := value.Str(file.Text), in.Renderer(ctx, in.files).Default
 	if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && !strings.HasPrefix(first, "#!/") {
 		pipe = first[2:]
 	}

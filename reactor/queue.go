@@ -191,14 +191,13 @@ func (w *workers) take(rule string) []task {
 func (r *Reactor) serve(rule string) {
 	for batch := r.workers.take(rule); len(batch) > 0; batch = r.workers.take(rule) {
 		var tree *Tree
-		var opened time.Time
 		for i, next := range batch {
 			ctx, release, err := renderSlots.Acquire(r.Tasks.Context())
 			if err != nil {
 				return
 			}
-			if tree == nil || time.Since(opened) > treeAge {
-				tree, opened = r.Site.Open(), time.Now()
+			if tree == nil || time.Since(tree.files.Opened) > treeAge {
+				tree = r.Site.Open()
 			}
 			actions := next.render(ctx, tree)
 			release()

@@ -120,7 +120,7 @@ func (t *Tree) rendererFor(ctx context.Context, match *record.Match) (renderer *
 			return nil, err
 		}
 	}
-	renderer = site.Renderer(ctx, t.files.Source)
+	renderer = site.Renderer(ctx, t.files)
 	if item := match.Item; item != nil {
 		renderer.Vars["item"] = jinja.Lazy(func() any { return value.MarkAll(item.Value.V, value.Event) })
 	}

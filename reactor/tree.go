@@ -31,8 +31,8 @@ type Site struct {
 	Options
 	Functions Functions
 	Files     fileserver.Source
-	// Renderer returns a renderer whose templates see the given files.
-	Renderer func(ctx context.Context, files fileserver.Source) *render.Renderer
+	// Renderer returns a renderer whose templates see a version of the files, and a pillar that is no older.
+	Renderer func(ctx context.Context, files *reactions.Files) *render.Renderer
 	// Shadow returns a site whose templates have no effects, for shadow rules. It is nil if this one's have none.
 	Shadow func() (*Site, error)
 }

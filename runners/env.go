@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/ledger/jobs"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
+	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/runtime"
 )
@@ -54,6 +56,8 @@ type Master struct {
 	SendEvent func(tx *store.Tx, user string, event wire.Event, cause record.Cause) error
 	// Functions are the runners and wheel functions.
 	Functions map[wire.Kind]fn.Table[*Env]
+	// snapshots has the version of Host.Files that runs are rendered from.
+	snapshots fileserver.Recent
 }
 
 // Env is what a function is given beside its arguments.
@@ -62,6 +66,8 @@ type Env struct {
 	JID, User string
 	// Effect is the cause of the records that the function appends.
 	Effect record.Cause
+	// Committed is a time after the job's commit, or zero. Files and pillar that were read since then are fresh enough for it.
+	Committed time.Time
 	// Tx is set while an fn.Atomic function runs inside the writer's loop.
 	Tx *store.Tx
 }

@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
-	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/pillar"
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
@@ -66,19 +67,29 @@ func (e *Env) newRun(a orchestrateArgs) (*record.Run, error) {
 	return run, errors.Join(err, tooDeep, badLock, badDeadline)
 }
 
-// RunEnv returns the environment of a run's templates and of its states on the master.
+// RunEnv returns the environment of a run's states on the master.
 func (m *Master) RunEnv(ctx context.Context, run *record.Run) (*runtime.Env, error) {
+	return m.runEnv(ctx, run, time.Time{})
+}
+
+// runEnv returns an environment whose pillar is as it was at some time after since or, for zero, when it is first read.
+func (m *Master) runEnv(ctx context.Context, run *record.Run, since time.Time) (*runtime.Env, error) {
 	env := m.Host.Env(run.JID, run.User)
 	env.Saltenv, env.Test = run.Env, run.Test
-	return env.WithPillar(ctx, runtime.PillarRequest{Pillarenv: run.Pillarenv, Inline: run.Pillar})
+	env, err := env.WithPillar(ctx, runtime.PillarRequest{Pillarenv: run.Pillarenv, Inline: run.Pillar})
+	if err == nil {
+		env.SharePillar(pillar.Freshness{Since: since})
+	}
+	return env, err
 }
 
 func (e *Env) renderRun(ctx context.Context, run *record.Run, request sls.Request) (*sls.High, error) {
-	templates, err := e.RunEnv(ctx, run)
+	since := cmp.Or(e.Committed, time.Now())
+	templates, err := e.runEnv(ctx, run, since)
 	if err != nil {
 		return nil, err
 	}
-	templates.Files = fileserver.Snapshot(templates.Files)
+	templates.Files = e.snapshots.Since(templates.Files, since)
 	renderer, opts := templates.Renderer(ctx), templates.Config.Opts.Clone()
 	opts.Update(value.NewDict("test", run.Test, "saltenv", run.Env))
 	renderer.Vars["opts"], renderer.KeepTypes = opts, renderer.KeepTypes || value.Marks(run.Pillar)&value.Event != 0

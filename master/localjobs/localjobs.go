@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/slots"
@@ -145,6 +146,7 @@ func (s *Service) start(tx *store.Tx, job *store.Job, place *jobPlace) {
 	s.running[jid] = cancel
 	slot, waiting := place.own, job.Waiting
 	tx.After(func() {
+		env.Committed = time.Now()
 		s.tasks.Go("local job", func() {
 			defer cancel()
 			verdict, held := s.run(ctx, jid, slot, waiting, work)

@@ -3,7 +3,7 @@ package reactions
 import (
 	"context"
 
-	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/reactions"
 	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/master/simulation"
 	"github.com/natronhq/natron/reactor"
@@ -13,7 +13,7 @@ import (
 func DrySite(simulated *simulation.Site) (*reactor.Site, error) {
 	site, err := reactionSite(simulated.Declared, simulated.Host)
 	rendererOf := site.Renderer
-	site.Renderer = func(ctx context.Context, files fileserver.Source) *render.Renderer {
+	site.Renderer = func(ctx context.Context, files *reactions.Files) *render.Renderer {
 		r := rendererOf(ctx, files)
 		simulated.Restrict(r)
 		return r

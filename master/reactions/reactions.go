@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/host/tasks"
@@ -12,7 +13,8 @@ import (
 	"github.com/natronhq/natron/internal/ledger/jobs"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
-	"github.com/natronhq/natron/internal/tree/fileserver"
+	"github.com/natronhq/natron/internal/tree/pillar"
+	"github.com/natronhq/natron/internal/tree/reactions"
 	"github.com/natronhq/natron/internal/tree/render"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/master/localjobs"
@@ -21,6 +23,9 @@ import (
 	"github.com/natronhq/natron/rules"
 	"github.com/natronhq/natron/runners"
 )
+
+// pillarAge is for how long reactions go on with a pillar that has read more than its files, such as a program's output.
+const pillarAge = 10 * time.Second
 
 // Service is the reactor of one term, and what commands can ask of it.
 type Service struct {
@@ -120,9 +125,10 @@ func reactionSite(m *runners.Master, templates *runtime.Host) (*reactor.Site, er
 	}
 	return &reactor.Site{
 		Options: options, Functions: localjobs.NewDispatcher(m), Files: templates.Files,
-		Renderer: func(ctx context.Context, files fileserver.Source) *render.Renderer {
+		Renderer: func(ctx context.Context, files *reactions.Files) *render.Renderer {
 			env := templates.Env("", "Reactor")
-			env.Files = files
+			env.Files = files.Source
+			env.SharePillar(pillar.Freshness{Since: files.Opened, MaxAge: pillarAge})
 			return env.Renderer(ctx)
 		},
 	}, err

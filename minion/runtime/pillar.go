@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/volatile"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/tree/eventargs"
 	"github.com/natronhq/natron/internal/tree/fileserver"
@@ -48,6 +49,7 @@ type PillarOptions struct {
 type OwnTree struct {
 	Files  *fileserver.Backends
 	Pillar *pillar.Compiler
+	shared pillar.Shared
 }
 
 // UseOwnTree has the host serve its own files, pillar and mine.
@@ -64,7 +66,7 @@ func (h *Host) UseOwnTree() error {
 		return err
 	}
 	compiler.Vault = h.Vault
-	h.Files, h.Own, h.Mine = files, &OwnTree{files, compiler}, &ownMine{host: h}
+	h.Files, h.Own, h.Mine = files, &OwnTree{Files: files, Pillar: compiler}, &ownMine{host: h}
 	return nil
 }
 
@@ -116,6 +118,8 @@ type HeldPillar struct {
 	compiling bool
 	// strict makes it an error to read a pillar that has errors.
 	strict bool
+	// shared, if set, says which pillar of other work will do.
+	shared *pillar.Freshness
 	// source, if set, compiles every pillar of the host that holds this one.
 	source func(context.Context, PillarOrder) (*value.Dict, error)
 }
@@ -140,7 +144,7 @@ func (h *HeldPillar) get(ctx context.Context, env *Env, fresh bool) (*value.Dict
 	if held := h.value.Load(); held != nil && !fresh {
 		return held, nil
 	}
-	compiled, err := env.CompilePillar(ctx, h.request)
+	compiled, err := h.compile(ctx, env)
 	if err != nil {
 		return nil, err
 	}
@@ -151,6 +155,13 @@ func (h *HeldPillar) get(ctx context.Context, env *Env, fresh bool) (*value.Dict
 		}
 	}
 	return compiled, nil
+}
+
+func (h *HeldPillar) compile(ctx context.Context, env *Env) (*value.Dict, error) {
+	if h.shared != nil {
+		return env.sharedPillar(ctx, h.request, *h.shared)
+	}
+	return env.CompilePillar(ctx, h.request)
 }
 
 // PillarRequest says which pillar a run sees.
@@ -246,10 +257,37 @@ func (e *Env) FollowGrains(ctx context.Context) {
 // CompilePillar returns a fresh pillar, and leaves the held one as it is.
 func (e *Env) CompilePillar(ctx context.Context, request PillarRequest) (_ *value.Dict, err error) {
 	defer panics.Recover(&err)
-	options, err := config.Section[PillarOptions](e.Config.Files)
+	volatile.Note(ctx)
+	options, order, err := e.pillarOrder(request)
 	if err != nil {
 		return nil, err
 	}
+	compiled, err := e.orderPillar(ctx, order)
+	if err != nil {
+		return nil, cannotGetPillar(err)
+	}
+	if err := options.mergeInline(compiled, request.Inline); err != nil {
+		return nil, err
+	}
+	if !e.pillar.compiling { // that pillar may be another machine's
+		e.Secrets.Learn(compiled)
+	}
+	return compiled, nil
+}
+
+func cannotGetPillar(err error) error { return fmt.Errorf("cannot get the pillar: %w", err) }
+
+// mergeInline lays what a caller adds over a pillar. That never goes to the master, where it could steer a top file or be decrypted.
+func (o PillarOptions) mergeInline(compiled, inline *value.Dict) error {
+	if err := eventargs.CheckPillar(compiled, inline, o.Strategy != "overwrite"); err != nil {
+		return err
+	}
+	o.Merge(compiled, inline)
+	return nil
+}
+
+func (e *Env) pillarOrder(request PillarRequest) (PillarOptions, PillarOrder, error) {
+	options, err := config.Section[PillarOptions](e.Config.Files)
 	orderOf := func(r PillarRequest) PillarOrder {
 		order := PillarOrder{Pillarenv: r.Pillarenv, Saltenv: cmp.Or(r.Saltenv, options.Saltenv)}
 		if options.FromSaltenv {
@@ -261,19 +299,11 @@ func (e *Env) CompilePillar(ctx context.Context, request PillarRequest) (_ *valu
 	order := orderOf(request)
 	order.Usual = order == orderOf(PillarRequest{})
 	order.Grains = e.Grains.Get()
-	compiled, err := e.orderPillar(ctx, order)
-	if err != nil {
-		return nil, fmt.Errorf("cannot get the pillar: %w", err)
-	}
-	if err := eventargs.CheckPillar(compiled, request.Inline, options.Strategy != "overwrite"); err != nil {
-		return nil, err
-	}
-	// What a caller adds never goes to the master, where it could steer a top file or be decrypted.
-	options.Merge(compiled, request.Inline)
-	if !e.pillar.compiling { // that pillar may be another machine's
-		e.Secrets.Learn(compiled)
-	}
-	return compiled, nil
+	return options, order, err
+}
+
+func (e *Env) ownRequest(order PillarOrder) pillar.Request {
+	return pillar.Request{ID: e.Config.ID, Grains: order.Grains, Pillarenv: order.Pillarenv, Saltenv: order.Saltenv}
 }
 
 func (e *Env) orderPillar(ctx context.Context, order PillarOrder) (*value.Dict, error) {
@@ -281,7 +311,7 @@ func (e *Env) orderPillar(ctx context.Context, order PillarOrder) (*value.Dict, 
 	case e.pillar.compiling:
 		return e.Held.value.Load().DeepCopy(), nil
 	case e.Own != nil:
-		return e.Own.Pillar.Compile(ctx, pillar.Request{ID: e.Config.ID, Grains: order.Grains, Pillarenv: order.Pillarenv, Saltenv: order.Saltenv})
+		return e.Own.Pillar.Compile(ctx, e.ownRequest(order))
 	case e.Held != nil && e.Held.source != nil:
 		return e.Held.source(ctx, order)
 	case e.Master == nil:

@@ -48,7 +48,7 @@ func (c *checker) rules(ctx context.Context, d *daemon, trees []*tree) {
 func (c *checker) inspect(ctx context.Context, d *daemon, rule *rules.Rule, trees []*tree) {
 	site := &reactor.Site{
 		Functions: eventTextOnly{}, Files: fileserver.Roots(d.FileRoots),
-		Renderer: func(context.Context, fileserver.Source) *render.Renderer {
+		Renderer: func(context.Context, *reactions.Files) *render.Renderer {
 			return &render.Renderer{Default: d.Renderer}
 		},
 	}

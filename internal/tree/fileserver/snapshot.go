@@ -1,12 +1,14 @@
 package fileserver
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // maxRemembered is the size up to which a snapshot keeps a file's bytes.
@@ -20,6 +22,39 @@ type snapshot struct {
 	source                 Source
 	envs, listings         sync.Map
 	files, infos, missings sync.Map
+	// forgot is set if a file was looked at, and its bytes may not have been kept.
+	forgot atomic.Bool
+}
+
+// Unchanged reports whether the source of a snapshot is known to give the same listings and files still.
+func Unchanged(ctx context.Context, taken Source) bool {
+	s, ok := taken.(*snapshot)
+	return ok && !s.forgot.Load() &&
+		every(&s.envs, func(_ Request, then []string) bool {
+			now, err := s.source.Envs(ctx)
+			return err == nil && slices.Equal(now, then)
+		}) &&
+		every(&s.listings, func(key Request, then []Entry) bool {
+			now, err := Entries(ctx, s.source, key.Env, key.Path)
+			return err == nil && slices.Equal(now, then)
+		}) &&
+		every(&s.files, func(key Request, then []byte) bool {
+			now, err := s.source.Read(ctx, key.Env, key.Path)
+			return err == nil && bytes.Equal(now, then)
+		}) &&
+		every(&s.missings, func(key Request, _ bool) bool {
+			_, err := s.source.Read(ctx, key.Env, key.Path)
+			return errors.Is(err, fs.ErrNotExist)
+		})
+}
+
+func every[T any](in *sync.Map, holds func(Request, T) bool) bool {
+	for key, answer := range in.Range {
+		if !holds(key.(Request), answer.(T)) {
+			return false
+		}
+	}
+	return true
 }
 
 func remember[T any](in *sync.Map, key Request, ask func() (T, error)) (T, error) {
@@ -66,6 +101,9 @@ func (s *snapshot) Read(ctx context.Context, env, path string) ([]byte, error) {
 	}
 	data, err := unlessMissing(s, key, func() ([]byte, error) { return s.source.Read(ctx, env, path) })
 	if err != nil || len(data) > maxRemembered {
+		if !errors.Is(err, fs.ErrNotExist) {
+			s.forgot.Store(true)
+		}
 		return data, err
 	}
 	first, _ := s.files.LoadOrStore(key, data)
@@ -74,6 +112,7 @@ func (s *snapshot) Read(ctx context.Context, env, path string) ([]byte, error) {
 
 func (s *snapshot) Stat(ctx context.Context, env, path string) (Info, error) {
 	key := Request{env, path}
+	s.forgot.Store(true)
 	return remember(&s.infos, key, func() (Info, error) {
 		info, err := unlessMissing(s, key, func() (Info, error) { return Stat(ctx, s.source, env, path) })
 		if data, ok := s.files.Load(key); ok && err == nil {
@@ -91,5 +130,6 @@ func (s *snapshot) Open(ctx context.Context, env, path string) (io.ReadSeekClose
 	if data, ok := s.files.Load(key); ok {
 		return inMemory(data.([]byte), nil)
 	}
+	s.forgot.Store(true)
 	return unlessMissing(s, key, func() (io.ReadSeekCloser, error) { return Open(ctx, s.source, env, path) })
 }

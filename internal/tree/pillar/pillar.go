@@ -15,6 +15,7 @@ import (
 	"github.com/natronhq/natron/internal/host/vault"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
+	"github.com/natronhq/natron/internal/lang/volatile"
 	"github.com/natronhq/natron/internal/tree/fileserver"
 	"github.com/natronhq/natron/internal/tree/gitrepo"
 	"github.com/natronhq/natron/internal/tree/render"
@@ -176,6 +177,8 @@ type Run struct {
 	Request
 	*Compiler
 	errors []string
+	// files is the version of pillar_roots that was read.
+	files fileserver.Source
 }
 
 func (c *Compiler) begin(request Request) *Run {
@@ -220,31 +223,36 @@ func (r *Run) fail(what string, err error) {
 
 // Compile returns a minion's pillar. What fails in its sources is no error, and is listed in it under ErrorsKey.
 func (c *Compiler) Compile(ctx context.Context, request Request) (*value.Dict, error) {
+	return c.begin(request).compile(ctx)
+}
+
+func (r *Run) compile(ctx context.Context) (*value.Dict, error) {
 	// The minion chooses these names, and top files print them.
-	for _, env := range []string{request.Pillarenv, request.Saltenv} {
+	for _, env := range []string{r.Request.Pillarenv, r.Saltenv} {
 		if strings.ContainsFunc(env, func(r rune) bool { return !unicode.IsPrint(r) || strings.ContainsRune(`:,'"{}[]`, r) }) {
 			return nil, fmt.Errorf("%.80q is not the name of an environment", env)
 		}
 	}
-	r, pillar := c.begin(request), value.NewDict()
-	if c.options.ExtFirst {
+	pillar := value.NewDict()
+	if r.options.ExtFirst {
 		r.external(ctx, pillar)
 	}
 	files, envs := r.roots()
+	r.files = files
 	for _, env := range envs {
-		if err := c.present.Check(env); err != nil {
+		if err := r.present.Check(env); err != nil {
 			r.fail(fmt.Sprintf("The pillar of the environment %q cannot be read", env), err)
 		}
 	}
-	c.options.Merge(pillar, r.Tree(ctx, files, envs, pillar))
-	if !c.options.ExtFirst {
+	r.options.Merge(pillar, r.Tree(ctx, files, envs, pillar))
+	if !r.options.ExtFirst {
 		r.external(ctx, pillar)
 	}
-	if c.options.MasterOpts {
-		pillar.Set("master", withoutLogins(c.config.Opts))
+	if r.options.MasterOpts {
+		pillar.Set("master", withoutLogins(r.config.Opts))
 	}
 	r.decrypt(ctx, pillar)
-	if !request.KeepShields {
+	if !r.KeepShields {
 		pillar = value.Unmark(pillar, value.Event).(*value.Dict)
 	}
 	if r.errors != nil {
@@ -296,6 +304,7 @@ func (r *Run) roots() (fileserver.Source, []string) {
 
 func (r *Run) external(ctx context.Context, pillar *value.Dict) {
 	for _, ext := range r.exts {
+		volatile.Note(ctx)
 		more, err := ext.Pillar(ctx, r, pillar)
 		if err != nil {
 			r.fail("The ext_pillar "+ext.name+" failed", err)
@@ -337,6 +346,7 @@ func (r *Run) decryptAt(ctx context.Context, parent *value.Dict, path, renderer 
 	if !ok {
 		return nil
 	}
+	volatile.Note(ctx)
 	plain, err := r.gpg.Decrypt(ctx, e.Value)
 	e.Value = plain
 	if err == nil {

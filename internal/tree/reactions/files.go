@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/natronhq/natron/internal/lang/glob"
 	"github.com/natronhq/natron/internal/lang/source"
@@ -20,14 +21,16 @@ import (
 // Files is one version of the reaction files: it reads each once. One goroutine uses it.
 type Files struct {
 	// Source is the same version of the whole tree, for what templates import.
-	Source  fileserver.Source
+	Source fileserver.Source
+	// Opened is a time before any of them was read.
+	Opened  time.Time
 	loaded  map[string]render.File
 	globbed map[string][]string
 }
 
 // Open returns the files as they are from now on.
 func Open(tree fileserver.Source) *Files {
-	return &Files{Source: fileserver.Snapshot(tree), loaded: map[string]render.File{}}
+	return &Files{Source: fileserver.Snapshot(tree), Opened: time.Now(), loaded: map[string]render.File{}}
 }
 
 // Match is a file that a rule names, or an entry of its list and why that gives no file.
