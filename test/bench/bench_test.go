@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"regexp"
@@ -61,6 +62,15 @@ func TestSpeedFindsItsAnswers(t *testing.T) {
 func TestFailoverFindsItsAnswers(t *testing.T) {
 	var out strings.Builder
 	if err := compareFailovers(t.Context(), &out, ownBinary(t), 1); err != nil || !strings.Contains(out.String(), "has answered a job") {
+		t.Errorf("%v\n%s", err, &out)
+	}
+}
+
+func TestRunsWaitAndGrow(t *testing.T) {
+	var out strings.Builder
+	natron := ownBinary(t)
+	err := errors.Join(compareWaits(t.Context(), &out, natron, 10*time.Millisecond, 8), compareRunSizes(t.Context(), &out, natron, largeRuns(1, 2)))
+	if err != nil || !strings.Contains(out.String(), "\n8 ") || !strings.Contains(out.String(), "\n2 nested runs ") {
 		t.Errorf("%v\n%s", err, &out)
 	}
 }

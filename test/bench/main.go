@@ -116,7 +116,7 @@ func workloadNames() (names []string) {
 	for _, w := range workloads {
 		names = append(names, w.name)
 	}
-	names = append(names, "intake", "stored", "search", "backlog", "failover")
+	names = append(names, "intake", "stored", "search", "backlog", "waiting", "large-runs", "failover")
 	for _, c := range connections {
 		names = append(names, c.name)
 	}
@@ -138,6 +138,12 @@ func speed(ctx context.Context, out io.Writer, products []product, peer restate,
 	}
 	if err == nil && slices.Contains(names, "backlog") {
 		err = compareBacklogs(ctx, out, products[0], 8000, 80_000)
+	}
+	if err == nil && slices.Contains(names, "waiting") {
+		err = compareWaits(ctx, out, products[0], 4*time.Second, 1, 10_000, 100_000)
+	}
+	if err == nil && slices.Contains(names, "large-runs") {
+		err = compareRunSizes(ctx, out, products[0], slices.Concat(largeRuns(3, 1000), largeRuns(30, 10_000)))
 	}
 	if err == nil && slices.Contains(names, "failover") {
 		err = compareFailovers(ctx, out, products[0], 5)
