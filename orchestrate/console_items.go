@@ -28,7 +28,7 @@ func findStep(s *store.State, query wire.StepQuery) (foundStep, error) {
 	found := foundStep{run: s.Runs.Get(query.JID)}
 	if found.run != nil {
 		found.steps = s.Steps(found.run)
-	} else if ended := s.EndedRuns.Get(query.JID); ended != nil {
+	} else if ended := s.EndedRun(query.JID); ended != nil {
 		found.run, found.steps, found.head = ended.Run, ended.Steps, headView(s, query.JID, s.RunHeads.Get(query.JID))
 	} else {
 		return found, unknownRun(s, query.JID)

@@ -24,7 +24,7 @@ type Dispatcher interface {
 	// Plan returns the job that Start would start.
 	Plan(tx *store.Tx, spec wire.Spec) (*record.Job, error)
 	Start(tx *store.Tx, spec wire.Spec, cause record.Cause, owner record.Owner) (*record.Job, error)
-	Finish(tx *store.Tx, ret *wire.Return)
+	Finish(tx *store.Tx, ret *wire.Return, references ...record.Reference)
 	// Abort sees to it that a live job starts nowhere else, is killed where it runs, and soon ends.
 	Abort(tx *store.Tx, jid string)
 }
@@ -159,5 +159,5 @@ func (d *Driver) finish(tx *store.Tx, run *liveRun) {
 	status, outcome := run.machine.Report(d.MasterID, run.stored.Cancel != nil, notesOf(run.stored), machineNotes(tx.State, run.stored)...)
 	d.forget(run.jid)
 	tx.Append(run.stored.Effect, run.stored.Record.End(status, ""))
-	d.Jobs.Finish(tx, wire.ReturnOf(run.stored.Job, outcome))
+	d.Jobs.Finish(tx, wire.ReturnOf(run.stored.Job, outcome), run.machine.References(outcome.Result)...)
 }

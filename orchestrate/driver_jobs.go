@@ -84,20 +84,36 @@ func (d *Driver) collect(tx *store.Tx, run *liveRun, i int) {
 		return
 	}
 	returns := make([][]*wire.Return, len(step.Jobs))
+	var large referable
 	for j, jid := range step.Jobs {
-		returns[j] = returnsOf(tx.State, jid)
+		returns[j] = returnsOf(tx.State, jid, func(job *record.Job, ret *store.StoredReturn) {
+			if job.Owner.Run == run.jid { // a nested run that was retried by itself has a job that may expire sooner
+				large.add(job.Spec.Kind, ret)
+			}
+		})
 	}
 	d.wake(run)
 	run.noteStop()
-	d.commit(tx, run, run.machine.JobsEnded(i, returns, tx.Now))
+	move := run.machine.JobsEnded(i, returns, tx.Now)
+	move.returns = large
+	d.commit(tx, run, move)
 }
 
-// returnsOf returns the verdicts of an ended job, of which there is at least one.
-func returnsOf(s *store.State, jid string) []*wire.Return {
-	if job := s.Job(jid); job != nil {
-		return s.Returns(job)
+// returnsOf returns the verdicts of an ended job, of which there is at least one. Note, if set, is told of each.
+func returnsOf(s *store.State, jid string, note func(*record.Job, *store.StoredReturn)) []*wire.Return {
+	job := s.Job(jid)
+	if job == nil {
+		return []*wire.Return{wire.NoReturn(jid, wire.Interrupted, "The result of the job "+jid+" is past retention.")}
 	}
-	return []*wire.Return{wire.NoReturn(jid, wire.Interrupted, "The result of the job "+jid+" is past retention.")}
+	returns := make([]*wire.Return, len(job.Answered))
+	for i, minion := range job.Answered {
+		stored := s.StoredReturn(jid, minion)
+		returns[i] = &stored.Return
+		if note != nil {
+			note(job.Record, stored)
+		}
+	}
+	return returns
 }
 
 func (d *Driver) abort(tx *store.Tx, run *liveRun, jid string) {

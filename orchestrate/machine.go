@@ -134,6 +134,7 @@ func end(step *record.Step, result *requisite.Result, now int64) Move {
 	result.Started, result.Duration = step.Started, time.Duration(now-step.Started)*time.Microsecond
 	noteReached(step, result)
 	step.Result, step.Deadline, step.Args, step.Unchecked, step.Reached = result, 0, nil, nil, nil
+	step.References = nil
 	return Move{Step: step}
 }
 

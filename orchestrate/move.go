@@ -19,6 +19,8 @@ type Move struct {
 	// Selects is set if the one job is not to be started, but only to have its target matched.
 	Selects  bool
 	requests []request
+	// returns are those to which the step's result may refer.
+	returns referable
 }
 
 // StartedJob is what one of a move's jobs has become.
@@ -81,6 +83,7 @@ func (move Move) Record(seq uint64, startedWall int64) *record.Step {
 	if step.Result != nil {
 		step.Result = new(*step.Result)
 		step.Result.Started = startedWall
+		step.References = move.returns.within(step.Result.Changes)
 	} else if step.Phase == record.ForLock {
 		step.Ticket = seq
 	}

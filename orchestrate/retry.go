@@ -31,7 +31,7 @@ type RetryRequest struct {
 // Retry makes a failed or cancelled run live again.
 func Retry(tx *store.Tx, cause record.Cause, request RetryRequest) error {
 	jid := request.JID
-	ended := tx.EndedRuns.Get(jid)
+	ended := tx.EndedRun(jid)
 	switch {
 	case request.From != "" && request.FailedOnly:
 		return errors.New("give either a step to begin from or failed-only, not both")
@@ -143,7 +143,7 @@ func failedAfterItsRun(s *store.State, step *record.Step) bool {
 	if step == nil || len(step.Calls) != 1 {
 		return false
 	}
-	nested := s.EndedRuns.Get(step.Calls[0])
+	nested := s.EndedRun(step.Calls[0])
 	return nested != nil && s.RunHeads.Get(step.Calls[0]).Status == record.RunSucceeded && slices.Contains(step.Jobs, nested.Run.Job)
 }
 
@@ -249,7 +249,7 @@ func (c *rollbackCheck) addRun(p *retryPlan, outer string) {
 
 func (c *rollbackCheck) nested(step *record.Step) (runs []*store.EndedRun) {
 	for _, jid := range step.Calls {
-		if run := c.state.EndedRuns.Get(jid); run != nil {
+		if run := c.state.EndedRun(jid); run != nil {
 			runs = append(runs, run)
 		}
 	}
@@ -300,7 +300,7 @@ func resumed(s *store.State, run *store.Run, spec wire.Spec, first string, alone
 	if job == nil || spec.Kind != wire.Runner || !SameJob(job.Record.Spec, spec) {
 		return call{spec: spec}
 	}
-	nested := s.EndedRuns.Get(first)
+	nested := s.EndedRun(first)
 	switch {
 	case nested != nil && s.RunHeads.Get(first).Status == record.RunSucceeded:
 		return call{done: nested.Run.Job, first: first}
@@ -310,7 +310,7 @@ func resumed(s *store.State, run *store.Run, spec wire.Spec, first string, alone
 			args = args.With("failed_only", true)
 		}
 		return call{spec: wire.Spec{Kind: wire.Runner, Call: wire.CallOf(RetryRunner, args), User: spec.User}, first: first}
-	case alone || s.Jobs.Get(first) != nil || callStatus(returnsOf(s, first)[0]) == requisite.Failed:
+	case alone || s.Jobs.Get(first) != nil || callStatus(returnsOf(s, first, nil)[0]) == requisite.Failed:
 		return call{spec: spec}
 	}
 	return call{done: first, first: first}

@@ -53,7 +53,7 @@ func TaskOf(s *store.State, job *record.Job) *Task {
 	stored := s.Jobs.Get(job.JID)
 	t.again = s.Inherited(stored) && !stored.Waiting
 	if t.call.Fun == failFunction {
-		t.returns = returnsOf(s, value.Str(t.call.Args.Items[1]))
+		t.returns = returnsOf(s, value.Str(t.call.Args.Items[1]), nil)
 	}
 	return t
 }

@@ -59,11 +59,9 @@ func CheckRunVersion(s *store.State, jid, version string) error {
 	run := cmp.Or(s.Runs.Get(jid), rendering(s, jid))
 	ended := run == nil
 	if ended {
-		kept := s.EndedRuns.Get(jid)
-		if kept == nil {
+		if run = s.EndedPlan(jid); run == nil {
 			return unknownRun(s, jid)
 		}
-		run = kept.Run
 	}
 	if version == runVersion(run, ended) {
 		return nil

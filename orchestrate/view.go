@@ -64,7 +64,7 @@ func Show(s *store.State, query wire.RunQuery) (wire.RunView, error) {
 	run := cmp.Or(s.Runs.Get(query.JID), rendering(s, query.JID))
 	if run != nil {
 		steps, view = s.Steps(run), liveView(s, run, status(s, run))
-	} else if ended := s.EndedRuns.Get(query.JID); ended != nil {
+	} else if ended := s.EndedRun(query.JID); ended != nil {
 		run, steps, view = ended.Run, ended.Steps, headView(s, query.JID, s.RunHeads.Get(query.JID))
 	} else {
 		return view, unknownRun(s, query.JID)

@@ -34,12 +34,12 @@ func (p *Registry) Observe(tx *store.Tx, r *record.Record) {
 	if !ok {
 		return
 	}
-	ended := tx.EndedRuns.Get(end.JID)
-	if ended == nil || ended.Run.Record.Test {
+	ended := tx.EndedPlan(end.JID)
+	if ended == nil || ended.Record.Test {
 		return
 	}
-	run, began := ended.Run.Record, ended.Run.Time
-	if job := tx.Job(ended.Run.Job); job != nil { // a retry has a job of its own
+	run, began := ended.Record, ended.Time
+	if job := tx.Job(ended.Job); job != nil { // a retry has a job of its own
 		began = job.Time
 	}
 	tx.After(func() { p.countRun(run, end.Status, float64(r.Time-began)/1e6) })

@@ -97,7 +97,10 @@ func (s *Service) byAge() (err error) {
 	}
 	s.aged = time.Now()
 	if jobs > 0 || runs > 0 {
-		err = s.expire(s.cutoff(jobs), s.cutoff(runs))
+		var logBegins int64
+		if logBegins, err = s.store.Begins(s.tasks.Context()); err == nil {
+			err = s.expire(s.cutoff(jobs), s.cutoff(runs), logBegins)
+		}
 	}
 	if err != nil || events == 0 {
 		return err
@@ -117,8 +120,8 @@ func (s *Service) cutoff(keep time.Duration) int64 {
 	return s.store.Cutoff(keep)
 }
 
-func (s *Service) expire(before, runsBefore int64) error {
-	err := s.store.Expire(before, runsBefore)
+func (s *Service) expire(before, runsBefore, logBegins int64) error {
+	err := s.store.Expire(record.Expire{Before: before, RunsBefore: &runsBefore, LogBegins: logBegins})
 	s.expired.seq, s.expired.before = s.store.Latest(), max(min(before, runsBefore), s.expired.before)
 	return err
 }
@@ -182,7 +185,7 @@ func (s *Service) expireOldest(share float64) error {
 	})
 	if until := s.store.Now() - collectTime.Microseconds(); err == nil && from < until {
 		before := min(until, from+max(int64(share*float64(until-from)), time.Second.Microseconds()))
-		err = s.expire(before, before)
+		err = s.expire(before, before, 0) // room comes before the jobs that events refer to
 	}
 	return err
 }

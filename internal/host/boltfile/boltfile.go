@@ -15,8 +15,9 @@ import (
 	berrors "go.etcd.io/bbolt/errors"
 )
 
-// Format is the version of the files' layout. Format 1 had no checksums.
-const Format = 2
+// Format is the latest version of the files' layout, and newFormat that of a new file. Format 1 had no checksums. Format 3
+// is format 2 with rows that a release which knows only that would misread: see Tx.RaiseFormat.
+const Format, newFormat = 3, 2
 
 // ErrHeld is wrapped by the error for a file that another process has open.
 var ErrHeld = errors.New("another process holds it; is a second Natron running with the same root_dir?")
@@ -30,8 +31,9 @@ type Decoder func(table string, key, value []byte) error
 // DB is an open file. Once it has met damage, it refuses all further use.
 type DB struct {
 	bolt *bbolt.DB
-	// writing guards totals and written.
+	// writing guards format, totals and written.
 	writing sync.Mutex
+	format  int
 	totals  map[string]total
 	written bool
 
@@ -53,16 +55,16 @@ func Open(path string, decode Decoder) (*DB, error) {
 	return db, nil
 }
 
-// openChecked opens a file that is new, or whole and of the present format.
+// openChecked opens a file that is new, or whole and has checksums.
 func openChecked(path string) (*DB, error) {
 	bolt, err := openBolt(path, false)
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{bolt: bolt, failed: make(chan struct{})}
+	db := &DB{bolt: bolt, format: newFormat, failed: make(chan struct{})}
 	err = db.View(func(tx *Tx) (err error) {
 		if meta := tx.bolt.Bucket([]byte(Meta)); meta != nil {
-			_, db.totals, err = decodeSummary(meta.Get([]byte(summaryKey)))
+			db.format, db.totals, err = decodeSummary(meta.Get([]byte(summaryKey)))
 		}
 		return err
 	})
@@ -149,7 +151,7 @@ func (db *DB) Update(write func(*Tx) error) error {
 	}
 	// bbolt's own Update reads the file again after a panic, and keeps its lock if that panics too. Rollback reads nothing.
 	defer func() { _ = bolt.Rollback() }() // it fails after a commit
-	tx := &Tx{bolt: bolt, totals: maps.Clone(db.totals)}
+	tx := &Tx{bolt: bolt, format: db.format, totals: maps.Clone(db.totals)}
 	err = db.guard(func() error {
 		if err := write(tx); err != nil {
 			return err
@@ -160,7 +162,7 @@ func (db *DB) Update(write func(*Tx) error) error {
 		return bolt.Commit()
 	})
 	if err == nil {
-		db.totals, db.written = tx.totals, true
+		db.format, db.totals, db.written = tx.format, tx.totals, true
 	}
 	return err
 }

@@ -81,7 +81,7 @@ func rawFile(t *testing.T, format string, fill func(*bbolt.Tx)) string {
 }
 
 func TestANewerFileIsRefusedAndLeftAlone(t *testing.T) {
-	path := rawFile(t, "3", func(*bbolt.Tx) {})
+	path := rawFile(t, "4", func(*bbolt.Tx) {})
 	before, _ := os.ReadFile(path)
 	if _, err := Open(path, nil); err == nil || !strings.Contains(err.Error(), "a newer version of Natron wrote it") {
 		t.Fatalf("got %v", err)

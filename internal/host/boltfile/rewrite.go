@@ -112,6 +112,7 @@ func writeNext(path string, decode Decoder, repair Repair) (next string, err err
 	if err != nil {
 		return empty.Name(), err
 	}
+	db.format = max(db.format, in.format)
 	return empty.Name(), errors.Join(in.copyRows(db, decode, repair), db.Close())
 }
 

@@ -77,8 +77,12 @@ type Tx struct {
 	bolt *bbolt.Tx
 	// totals is nil in a View.
 	totals  map[string]total
+	format  int
 	changed bool
 }
+
+// RaiseFormat gives the file the latest format for good, so that earlier releases refuse it.
+func (tx *Tx) RaiseFormat() { tx.format, tx.changed = Format, true }
 
 func (tx *Tx) saveSummary() error {
 	if !tx.changed {
@@ -88,11 +92,11 @@ func (tx *Tx) saveSummary() error {
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(summary{Format, tx.totals})
+	text, err := json.Marshal(summary{tx.format, tx.totals})
 	if err != nil {
 		return err
 	}
-	if err := meta.Put([]byte(formatKey), []byte(strconv.Itoa(Format))); err != nil {
+	if err := meta.Put([]byte(formatKey), []byte(strconv.Itoa(tx.format))); err != nil {
 		return err
 	}
 	return meta.Put([]byte(summaryKey), seal(Meta, []byte(summaryKey), text))

@@ -46,8 +46,15 @@ var (
 func (l Limits) Check(v any) error {
 	scratch := scratches.Get().(*[scratchSize]byte)
 	defer scratches.Put(scratch)
-	_, err := l.encode(scratch[:0], v, 0)
+	var dropped int
+	_, err := encoder{l, &dropped}.encode(scratch[:0], v, 0)
 	return err
+}
+
+// encoder appends the binary form of values. If dropped is set it keeps none of that, and only counts the bytes there.
+type encoder struct {
+	Limits
+	dropped *int
 }
 
 func (l Limits) tooDeep() error {
@@ -63,7 +70,10 @@ var scratches = sync.Pool{New: func() any { return new([scratchSize]byte) }}
 func (b Box) MarshalBinary() ([]byte, error) {
 	scratch := scratches.Get().(*[scratchSize]byte)
 	defer scratches.Put(scratch)
-	encoded, err := formatLimits.encode(scratch[:0], b.V, 0)
+	encoded, err := encoder{Limits: formatLimits}.encode(scratch[:0], b.V, 0)
+	if cap(encoded) > scratchSize {
+		return encoded, err // it has left the scratch
+	}
 	return bytes.Clone(encoded), err
 }
 
@@ -123,18 +133,23 @@ func appendString(b []byte, s string) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(s))), s...)
 }
 
-func (l Limits) encode(b []byte, v any, depth int) ([]byte, error) {
+func (l encoder) encode(b []byte, v any, depth int) ([]byte, error) {
 	if depth > l.Depth {
 		return nil, l.tooDeep()
 	}
 	b, err := l.appendValue(b, v, depth)
-	if len(b) > l.Bytes {
+	size := len(b)
+	if l.dropped != nil {
+		*l.dropped += size
+		size, b = *l.dropped, b[:0]
+	}
+	if size > l.Bytes {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", l.Bytes>>20)
 	}
 	return b, err
 }
 
-func (l Limits) appendValue(b []byte, v any, depth int) (_ []byte, err error) {
+func (l encoder) appendValue(b []byte, v any, depth int) (_ []byte, err error) {
 	switch v := v.(type) {
 	case nil:
 		return append(b, codeNil), nil

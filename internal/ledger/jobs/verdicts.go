@@ -41,11 +41,13 @@ func returnRecord(job *store.Job, ret *wire.Return) *record.Record {
 }
 
 // Finish gives a job on the master its verdict, unless it has one. A result that cannot be stored fails the job.
-func (*Service) Finish(tx *store.Tx, ret *wire.Return) {
+// The references stand for parts of that result.
+func (*Service) Finish(tx *store.Tx, ret *wire.Return, references ...record.Reference) {
 	r := Answer(tx, ret)
 	if r == nil {
 		return
 	}
+	r.Body.(*record.Return).References = references
 	if err := tx.TryAppend(r.Cause, r.Body); err != nil {
 		tx.AppendRecord(Answer(tx, wire.NoReturn(ret.JID, ret.Verdict, err.Error())))
 	}

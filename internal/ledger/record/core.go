@@ -27,6 +27,8 @@ type Expire struct {
 	Before int64 `cbor:"1,keyasint"`
 	// RunsBefore, if set, takes the place of Before for ended runs, and their jobs stay for as long as they do.
 	RunsBefore *int64 `cbor:"2,keyasint,omitempty"`
+	// LogBegins, if set, is the time of the log's first record. A job stays if a record from then on has a Reference to it.
+	LogBegins int64 `cbor:"3,keyasint,omitempty"`
 }
 
 // Restored follows the last record of a backup whose master may have gone on. What was unfinished then may have been done

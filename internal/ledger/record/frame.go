@@ -15,7 +15,9 @@ import (
 const (
 	frameVersion  = 1
 	recordVersion = 1
-	headerSize    = 17
+	// referringVersion is that of a record with references, in which an earlier release would take None for a return.
+	referringVersion = 2
+	headerSize       = 17
 )
 
 // MaxBytes is the greatest encoded size of a record.
@@ -60,10 +62,15 @@ func (f *Frame) Add(r *Record) error {
 func (f *Frame) encode(r *Record) (err error) {
 	defer panics.Recover(&err)
 	before := f.encoded.Len()
-	if err := wire.Encoding.MarshalToBuffer(&envelope{r.Body.Kind(), recordVersion, r.Sender, r.Number, r.Cause, r.User}, &f.encoded); err != nil {
+	version := recordVersion
+	body, refers := Resolved(r.Body, Omit)
+	if refers {
+		version = referringVersion
+	}
+	if err := wire.Encoding.MarshalToBuffer(&envelope{body.Kind(), version, r.Sender, r.Number, r.Cause, r.User}, &f.encoded); err != nil {
 		return err
 	}
-	if err := wire.Encoding.MarshalToBuffer(r.Body, &f.encoded); err != nil {
+	if err := wire.Encoding.MarshalToBuffer(body, &f.encoded); err != nil {
 		return err
 	}
 	if size := f.encoded.Len() - before; size > MaxBytes {
@@ -89,7 +96,7 @@ func DecodeHeader(data []byte) (*Frame, error) {
 	return &Frame{First: binary.BigEndian.Uint64(data[1:]), Time: int64(binary.BigEndian.Uint64(data[9:]))}, nil
 }
 
-// Decode returns a frame with its records.
+// Decode returns a frame with its records, whose references are not resolved.
 func Decode(data []byte) (*Frame, error) {
 	f, err := DecodeHeader(data)
 	if err != nil {
@@ -113,7 +120,7 @@ func decodeRecord(data []byte) (r *Record, rest []byte, err error) {
 		return nil, nil, err
 	}
 	empty := kinds[e.Kind]
-	if empty == nil || e.Version > recordVersion {
+	if empty == nil || e.Version > referringVersion {
 		return nil, nil, fmt.Errorf("a record has the kind %q and version %d: %w", e.Kind, e.Version, ErrNewer)
 	}
 	r = &Record{Sender: e.Sender, User: e.User, Number: e.Number, Cause: e.Cause, Body: empty()}

@@ -39,6 +39,8 @@ type Return struct {
 	User   string      `cbor:"4,keyasint,omitempty"`
 	// Extra holds further keys of the event, such as "schedule".
 	Extra *value.Dict `cbor:"5,keyasint,omitempty"`
+	// References stand for parts of the value, if that is a run's result.
+	References []Reference `cbor:"6,keyasint,omitempty"`
 }
 
 // JobEnd says that every target of a job has a verdict.

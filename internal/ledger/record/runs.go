@@ -129,6 +129,8 @@ type Step struct {
 	Items      *value.List `cbor:"30,keyasint,omitempty"`
 	FirstChild int         `cbor:"31,keyasint,omitempty"`
 	Child      *Child      `cbor:"32,keyasint,omitempty"`
+	// References stand for parts of the Result's changes.
+	References []Reference `cbor:"70,keyasint,omitempty"`
 }
 
 // Seen adds to the ids that a wait has seen.

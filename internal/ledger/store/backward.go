@@ -15,7 +15,7 @@ const (
 	stretchPositions = 16 << 10
 )
 
-// Backward reads the log's frames from the newest to the oldest. It takes no lock that the writer takes.
+// Backward reads the log's frames from the newest to the oldest. Only to resolve references does it take a lock that the writer takes.
 type Backward struct {
 	store *Store
 	end   Position
@@ -46,6 +46,7 @@ func (b *Backward) Events(ctx context.Context, wanted func(tag string) bool) (fr
 	b.frames = b.frames[:len(b.frames)-1]
 	if frame, next, err = record.DecodeEvents(data, wanted); err == nil {
 		b.end.Clock.setOffsets(frame)
+		err = b.store.resolveFrame(ctx, frame, nil)
 	}
 	return frame, next, err
 }

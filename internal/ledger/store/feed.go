@@ -135,16 +135,20 @@ func (s *Store) Read(ctx context.Context, after uint64) ([]*record.Record, error
 		records = append(records, frame.records...)
 	}
 	if frames == nil {
-		var err error
-		if records, err = s.readLog(ctx, after, end); err != nil {
+		frame, err := s.readFrame(ctx, after, end)
+		if err == nil {
+			err = s.resolveFrame(ctx, frame, nil)
+		}
+		if err != nil {
 			return nil, err
 		}
+		records = frame.Records
 	}
 	return records[after+1-records[0].Seq:], nil
 }
 
-// readLog returns the frame that holds the record after a seq, or a Gap.
-func (s *Store) readLog(ctx context.Context, after uint64, end Position) ([]*record.Record, error) {
+// readFrame returns the frame that holds the record after a seq, or a Gap. Its references are not resolved.
+func (s *Store) readFrame(ctx context.Context, after uint64, end Position) (*record.Frame, error) {
 	s.trimming.RLock()
 	defer s.trimming.RUnlock()
 	s.feed.mu.Lock()
@@ -188,7 +192,7 @@ func (s *Store) readLog(ctx context.Context, after uint64, end Position) ([]*rec
 		clear(s.feed.hints)
 	}
 	s.feed.hints[frame.Next()] = last + 1
-	return frame.Records, nil
+	return frame, nil
 }
 
 // Seek returns the seq after which the records from a time on begin, or those that are kept if that is later. The time

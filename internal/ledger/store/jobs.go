@@ -10,7 +10,7 @@ import (
 type JobTables struct {
 	Jobs      LiveJobs
 	EndedJobs Archive[Job]
-	returns   Archive[wire.Return]
+	returns   returnTable
 }
 
 func (t *JobTables) tables() map[string]table {
@@ -40,6 +40,9 @@ type Job struct {
 	// releases lack both.
 	Passed int `cbor:"60,keyasint,omitempty"`
 	Failed int `cbor:"61,keyasint,omitempty"`
+	// Referenced is the time of the last record that refers to one of its returns, and Reports are the jobs whose own do.
+	Referenced int64    `cbor:"70,keyasint,omitempty"`
+	Reports    []string `cbor:"71,keyasint,omitempty"`
 }
 
 // Job returns a live or ended job, or nil.
@@ -51,7 +54,12 @@ func (t *JobTables) Job(jid string) *Job {
 }
 
 // Return returns one target's verdict, or nil.
-func (t *JobTables) Return(jid, minion string) *wire.Return { return t.returns.Get(jid + "/" + minion) }
+func (t *JobTables) Return(jid, minion string) *wire.Return { return t.returns.verdict(jid, minion) }
+
+// StoredReturn is Return with what a record.Reference needs.
+func (t *JobTables) StoredReturn(jid, minion string) *StoredReturn {
+	return t.returns.whole(jid, minion)
+}
 
 // Returns returns a job's verdicts in the order of their commits.
 func (t *JobTables) Returns(job *Job) []*wire.Return {
@@ -79,12 +87,7 @@ func (s *State) foldJobs(r *record.Record) {
 		s.Jobs.add(job)
 		s.LastJID = max(s.LastJID, body.JID)
 	case *record.Return:
-		ret := &body.Return
-		s.returns.put(ret.JID+"/"+ret.Minion, ret)
-		if job := s.Jobs.Get(ret.JID); job != nil {
-			job.answer(ret, r.Time)
-			s.Jobs.put(ret.JID, job)
-		}
+		s.foldReturn(r, body)
 	case *record.JobWait:
 		if job := s.Jobs.Get(body.JID); job != nil {
 			job.Waiting = body.Waiting
@@ -111,6 +114,21 @@ func (s *State) foldJobs(r *record.Record) {
 			s.EndedJobs.put(body.JID, job)
 			s.Jobs.remove(job)
 		}
+	}
+}
+
+func (s *State) foldReturn(r *record.Record, body *record.Return) {
+	ret := &body.Return
+	row := &StoredReturn{Return: *ret, References: body.References}
+	row.Value.V = record.Resolve(ret.Value.V, body.References, record.Omit)
+	s.returns.put(returnKey(ret.JID, ret.Minion), row)
+	s.noteReferences(body.References, ret.JID, r.Time)
+	if job := s.Jobs.Get(ret.JID); job != nil {
+		if job.Record.Owner.Run != "" {
+			row.Seq = r.Seq
+		}
+		job.answer(ret, r.Time)
+		s.Jobs.put(ret.JID, job)
 	}
 }
 

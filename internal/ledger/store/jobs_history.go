@@ -12,7 +12,7 @@ import (
 type JobHistory struct {
 	Clock   ClockHistory
 	jobs    Archive[Job]
-	returns Archive[wire.Return]
+	returns returnTable
 }
 
 // ReadJobs calls f with the history. The writer waits only while pointers to the live jobs, and to the rows since the
@@ -20,7 +20,7 @@ type JobHistory struct {
 func (s *Store) ReadJobs(f func(*JobHistory)) (err error) {
 	var history JobHistory
 	err = s.View(func(state *State) {
-		history = JobHistory{Clock: state.Clock, jobs: state.EndedJobs.detached(), returns: state.returns.detached()}
+		history = JobHistory{Clock: state.Clock, jobs: state.EndedJobs.detached(), returns: returnTable{state.returns.detached()}}
 		for jid, job := range state.Jobs.All() {
 			history.jobs.dirty[jid] = &Job{
 				Record: job.Record, Time: job.Time, Effect: job.Effect, Answered: job.Answered, Waiting: job.Waiting, Cancelled: job.Cancelled,
@@ -52,5 +52,5 @@ func (h *JobHistory) Before(jid string) iter.Seq2[string, *Job] {
 
 // Return returns one target's verdict, or nil.
 func (h *JobHistory) Return(jid, minion string) *wire.Return {
-	return h.returns.Get(jid + "/" + minion)
+	return h.returns.verdict(jid, minion)
 }

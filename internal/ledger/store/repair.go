@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/natronhq/natron/internal/host/boltfile"
+	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -21,6 +22,7 @@ const (
 	returnsTable   = "returns"
 	runHeadsTable  = "runs.heads"
 	endedRunsTable = "runs.ended"
+	stepsTable     = "steps"
 	failedTable    = "reactions.failed"
 	lossesTable    = "losses"
 )
@@ -107,7 +109,7 @@ func Salvage(dir string) error {
 		}
 		return errors.Join(
 			replaceReturns(tx, jobsTable), replaceReturns(tx, endedJobsTable),
-			dropOrphans(tx, returnsTable, jobsTable, endedJobsTable),
+			dropOrphans(tx, returnsTable, jobsTable, endedJobsTable), checkLiveSteps(tx), dropIncompleteRuns(tx, at.Time),
 			dropOrphans(tx, runHeadsTable, endedRunsTable), dropOrphans(tx, endedRunsTable, runHeadsTable))
 	})
 }
@@ -128,7 +130,7 @@ func replaceReturns(tx *boltfile.Tx, table string) error {
 			return err
 		}
 		for _, minion := range job.Answered {
-			key := string(jid) + "/" + minion
+			key := returnKey(string(jid), minion)
 			if tx.Table(returnsTable).Get([]byte(key)) != nil {
 				continue
 			}
@@ -137,6 +139,50 @@ func replaceReturns(tx *boltfile.Tx, table string) error {
 			if err := putRow(tx, returnsTable, key, ret); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// resolvable reports whether all the returns are left that some references stand for.
+func resolvable(tx *boltfile.Tx, references []record.Reference) bool {
+	return !slices.ContainsFunc(references, func(reference record.Reference) bool {
+		var row StoredReturn
+		data := tx.Table(returnsTable).Get([]byte(returnKey(reference.JID, reference.Minion)))
+		return wire.Decoding.Unmarshal(data, &row) != nil || row.Seq != reference.Seq || !resolvable(tx, row.References)
+	})
+}
+
+// checkLiveSteps refuses the loss of a return that is part of a live run's results, since later steps may read it.
+func checkLiveSteps(tx *boltfile.Tx) error {
+	for _, data := range tx.Table(stepsTable).From(nil) {
+		var step record.Step
+		if err := wire.Decoding.Unmarshal(data, &step); err != nil {
+			return err
+		}
+		if !resolvable(tx, step.References) {
+			return fmt.Errorf("%w (in a result of the live run %s)", boltfile.ErrDamaged, step.Run)
+		}
+	}
+	return nil
+}
+
+// dropIncompleteRuns counts the ended runs as lost whose results have lost a return, since a retry would go on with those.
+func dropIncompleteRuns(tx *boltfile.Tx, now int64) error {
+	var lost []string
+	for jid, data := range tx.Table(endedRunsTable).From(nil) {
+		var run EndedRun
+		if err := wire.Decoding.Unmarshal(data, &run); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(run.Steps, func(step *record.Step) bool { return step != nil && !resolvable(tx, step.References) }) {
+			lost = append(lost, string(jid))
+		}
+	}
+	for _, jid := range lost {
+		loss := Loss{endedRunsTable, jid, now}
+		if err := errors.Join(tx.Table(endedRunsTable).Delete([]byte(jid)), putRow(tx, lossesTable, lossKey(loss.Table, jid), loss)); err != nil {
+			return err
 		}
 	}
 	return nil

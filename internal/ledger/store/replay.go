@@ -44,7 +44,7 @@ func (s *Store) CatchUp(ctx context.Context, last uint64, notice func(*record.Re
 		} else if err != nil {
 			return err
 		}
-		frame, err := s.foldFrame(data, end)
+		frame, err := s.foldFrame(ctx, data, end)
 		if err != nil {
 			return fmt.Errorf("position %d of the log: %w", end, err)
 		}
@@ -68,13 +68,16 @@ func (s *Store) Save() error {
 	return s.checkpointNow()
 }
 
-func (s *Store) foldFrame(data []byte, end uint64) (*record.Frame, error) {
+func (s *Store) foldFrame(ctx context.Context, data []byte, end uint64) (*record.Frame, error) {
 	frame, err := record.Decode(data)
 	if err != nil {
 		return nil, err
 	}
 	if frame.First != s.state.Seq+1 || len(frame.Records) == 0 {
 		return nil, fmt.Errorf("its first record is %d, and %d was expected", frame.First, s.state.Seq+1)
+	}
+	if err := s.resolveFrame(ctx, frame, &s.state.returns); err != nil {
+		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

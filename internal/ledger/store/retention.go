@@ -43,9 +43,9 @@ func (s *State) sweepJobs(after string, expire *record.Expire) string {
 			break
 		}
 		rows++
-		if job.Ended < expire.Before && !s.keptWithRun(job.Record, expire) {
+		if job.Ended < expire.Before && !s.keptWithRun(job.Record, expire) && !s.stillReferenced(job, expire) {
 			for _, minion := range job.Answered {
-				s.returns.delete(jid + "/" + minion)
+				s.returns.delete(returnKey(jid, minion))
 			}
 			s.EndedJobs.delete(jid)
 			rows += len(job.Answered)
@@ -86,13 +86,12 @@ func (s *State) sweepSenders(after string, before, now int64) string {
 	return ""
 }
 
-// Expire forgets finished work from before a time, and ended runs from before another, one slice to a commit, until no
-// table has more to give up.
-func (s *Store) Expire(before, runsBefore int64) error {
+// Expire forgets finished work, one slice to a commit, until no table has more to give up.
+func (s *Store) Expire(expire record.Expire) error {
 	for {
 		more, err := Decide(s, func(tx *Tx) (bool, error) {
 			deleted := tx.deletions()
-			tx.Append(record.Cause{}, &record.Expire{Before: before, RunsBefore: &runsBefore})
+			tx.Append(record.Cause{}, &expire)
 			return tx.deletions() > deleted || tx.Sweep != Sweep{}, nil
 		})
 		if err != nil || !more {
@@ -106,6 +105,27 @@ func (s *State) deletions() (total int) {
 		total += t.deletions()
 	}
 	return total
+}
+
+// Begins returns the time of the oldest record that the log has, or 0 if it has none.
+func (s *Store) Begins(ctx context.Context) (int64, error) {
+	s.trimming.RLock()
+	defer s.trimming.RUnlock()
+	first, _, err := s.log.Bounds(ctx)
+	if err != nil {
+		return 0, err
+	}
+	data, _, _, err := s.readIntact(ctx, first, s.Folded().Log)
+	if errors.Is(err, io.EOF) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	frame, err := record.DecodeHeader(data)
+	if err != nil {
+		return 0, err
+	}
+	return frame.Time, nil
 }
 
 // Saved returns the position of the last checkpoint that is on disk.

@@ -13,7 +13,7 @@ import (
 // those that changed.
 type RunTables struct {
 	Runs  Live[Run]
-	steps Live[record.Step]
+	steps stepTable
 	seen  Live[value.List]
 	// inner holds, by live job, the jobs that its function has started.
 	inner Live[innerJobs]
@@ -23,12 +23,12 @@ type RunTables struct {
 	leadJID string
 	// RunHeads lets ended runs be listed and expired without reading their plans.
 	RunHeads  Archive[RunHead]
-	EndedRuns Archive[EndedRun]
+	endedRuns Archive[EndedRun]
 }
 
 func (t *RunTables) tables() map[string]table {
 	return map[string]table{
-		"runs": &t.Runs, "steps": &t.steps, "steps.seen": &t.seen, "jobs.inner": &t.inner, "runs.heads": &t.RunHeads, "runs.ended": &t.EndedRuns,
+		"runs": &t.Runs, "steps": &t.steps.rows, "steps.seen": &t.seen, "jobs.inner": &t.inner, "runs.heads": &t.RunHeads, "runs.ended": &t.endedRuns,
 	}
 }
 
@@ -107,7 +107,7 @@ type Attempt struct {
 
 func withoutChanges(step *record.Step) *record.Step {
 	short, result := *step, *step.Result
-	result.Changes, short.Result, short.Items = nil, &result, nil
+	result.Changes, short.Result, short.Items, short.References = nil, &result, nil, nil
 	return &short
 }
 
@@ -151,7 +151,7 @@ func (t *RunTables) Steps(run *Run) []*record.Step {
 }
 
 // Step returns the state of one step of a live run, or nil.
-func (t *RunTables) Step(jid string, index int) *record.Step { return t.steps.Get(stepKey(jid, index)) }
+func (t *RunTables) Step(jid string, index int) *record.Step { return t.steps.get(stepKey(jid, index)) }
 
 // Seen returns the ids that a wait of a live run has seen. The caller does not change them.
 func (t *RunTables) Seen(jid string, index int) []any {
@@ -175,6 +175,7 @@ func (s *State) foldRuns(r *record.Record) {
 		s.Runs.put(body.JID, &Run{Record: body, Time: r.Time, Effect: r.Effect(), Job: body.JID, Deadline: deadlineOf(body, r.Time)})
 	case *record.Step:
 		s.putStep(body.After(s.Step(body.Run, body.Index)))
+		s.noteReferences(body.References, "", r.Time)
 	case *record.Seen:
 		s.seen.put(stepKey(body.Run, body.Index), value.NewList(append(s.Seen(body.Run, body.Index), body.IDs.Items...)...))
 	case *record.Steer:
@@ -184,7 +185,8 @@ func (s *State) foldRuns(r *record.Record) {
 	case *record.RunEnd:
 		run := s.Runs.Get(body.JID)
 		run.Error = body.Error
-		s.EndedRuns.put(body.JID, &EndedRun{Run: run, Steps: s.Steps(run)})
+		ended := EndedRun{Run: run, Steps: s.Steps(run)}
+		s.endedRuns.put(body.JID, ended.resolved(record.Omit))
 		s.RunHeads.put(body.JID, run.Head(body.Status, r.Time))
 		for i := range run.stepCount() {
 			key := stepKey(body.JID, i)
@@ -215,7 +217,7 @@ func (s *State) foldSteer(command *record.Steer, now int64) {
 }
 
 func (s *State) foldRerun(r *record.Record, again *record.Rerun) {
-	ended, head := s.EndedRuns.Get(again.JID), s.RunHeads.Get(again.JID)
+	ended, head := s.EndedRun(again.JID), s.RunHeads.Get(again.JID)
 	attempt := Attempt{Status: head.Status, Ended: head.Ended, RetriedBy: again.User}
 	var carried []*record.Step
 	for i, step := range ended.Steps {
@@ -248,7 +250,7 @@ func (s *State) foldRerun(r *record.Record, again *record.Rerun) {
 	for _, step := range carried {
 		s.putStep(step)
 	}
-	s.EndedRuns.delete(again.JID)
+	s.endedRuns.delete(again.JID)
 	s.RunHeads.delete(again.JID)
 }
 
@@ -264,7 +266,7 @@ func (s *State) expireRuns(expire *record.Expire) {
 		}
 	}
 	for _, jid := range old {
-		s.EndedRuns.delete(jid)
+		s.endedRuns.delete(jid)
 		s.RunHeads.delete(jid)
 	}
 }

@@ -13,11 +13,10 @@ func (t *RunTables) WithPillar(run *record.Run) *record.Run {
 	}
 	parent := t.Runs.Get(run.Parent)
 	if parent == nil {
-		ended := t.EndedRuns.Get(run.Parent)
-		if ended == nil {
-			return run // the parent's row is damaged
-		}
-		parent = ended.Run
+		parent = t.EndedPlan(run.Parent)
+	}
+	if parent == nil {
+		return run // its row is damaged
 	}
 	whole := *run
 	whole.Pillar, whole.SharesPillar = t.WithPillar(parent.Record).Pillar.Clone(), false

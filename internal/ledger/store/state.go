@@ -28,6 +28,8 @@ type State struct {
 	PauseTables
 	LossTables
 	targets targetIndex
+	// hasReferences is set once a record with references has been folded, so that the checkpoint needs format 3.
+	hasReferences bool
 	// frame is the one being folded.
 	frame *record.Frame
 }

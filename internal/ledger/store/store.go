@@ -78,7 +78,11 @@ func openFile(dir, path string) (*Store, error) {
 func from(dir string, db *boltfile.DB) (*Store, error) {
 	s := &Store{dir: dir, db: db}
 	s.queue.init()
-	if err := db.View(s.load); err != nil {
+	err := db.View(s.load)
+	if err == nil {
+		err = s.state.resolveSteps()
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", s.path(), err)
 	}
 	db.Unmap()
@@ -148,9 +152,12 @@ func (s *Store) freeze() func() error {
 	for _, t := range s.state.tables() {
 		writers = append(writers, t.freeze())
 	}
-	position := s.state.Position
+	position, hasReferences := s.state.Position, s.state.hasReferences
 	return func() error {
 		err := s.db.Update(func(tx *boltfile.Tx) error {
+			if hasReferences {
+				tx.RaiseFormat()
+			}
 			for _, write := range writers {
 				if err := write(tx); err != nil {
 					return err

@@ -253,7 +253,7 @@ func TestExpireWorksInSlicesAndSparesLiveWork(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	done, first := make(chan error), s.Latest()
 	go func() { done <- s.Lead(ctx, Leader{}) }()
-	err := s.Expire(before, before)
+	err := s.Expire(record.Expire{Before: before, RunsBefore: &before})
 	stop()
 	noError(t, errors.Join(err, <-done))
 
@@ -287,12 +287,12 @@ func TestAnEndedRunKeepsItsJobs(t *testing.T) {
 	}
 
 	commitNow(t, s, &record.Expire{Before: later, RunsBefore: new(int64(0))})
-	if got := fmt.Sprint(kept()); got != "[run step]" || s.state.EndedRuns.Get("run") == nil {
+	if got := fmt.Sprint(kept()); got != "[run step]" || s.state.EndedRun("run") == nil {
 		t.Errorf("the jobs %s are left, want the run with its own job and its step's", got)
 	}
 	both := &record.Expire{Before: later, RunsBefore: &later}
 	commitNow(t, s, both, both)
-	if got := kept(); got != nil || s.state.EndedRuns.Get("run") != nil {
+	if got := kept(); got != nil || s.state.EndedRun("run") != nil {
 		t.Errorf("the jobs %s are left, want them gone with their run", got)
 	}
 }
