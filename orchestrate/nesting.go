@@ -78,9 +78,7 @@ func Inherit(s *store.State, run *record.Run) {
 	if run.Pillarenv == "" {
 		run.Pillarenv = parent.Pillarenv
 	}
-	pillar := s.WithPillar(parent).Pillar.DeepCopy()
-	value.Merge(pillar, run.Pillar, false)
-	run.Pillar = pillar
+	run.Pillar = value.Overlay(s.WithPillar(parent).Pillar, run.Pillar, false)
 }
 
 // Stored returns a run as it is to be stored, given the pillar of its own call. One that an item of for_each begins leaves

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/lang/condition"
 	"github.com/natronhq/natron/internal/lang/source"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
@@ -301,7 +302,9 @@ func (o *options) variables(run *record.Run, steps []*record.Step) *value.Dict {
 			results.Set(id, value.MarkAll(entry, value.Event))
 		}
 	}
-	return value.NewDict("steps", results, "run", RunVariable(run), "pillar", run.Pillar)
+	variables := value.NewDict("steps", results, "run", RunVariable(run))
+	variables.Set("pillar", condition.Share(run.Pillar))
+	return variables
 }
 
 // fill returns the arguments with each expr slot replaced by its value.

@@ -92,7 +92,7 @@ func (e *Env) renderRun(ctx context.Context, run *record.Run, request sls.Reques
 	templates.Files = e.snapshots.Since(templates.Files, since)
 	renderer, opts := templates.Renderer(ctx), templates.Config.Opts.Clone()
 	opts.Update(value.NewDict("test", run.Test, "saltenv", run.Env))
-	renderer.Vars["opts"], renderer.KeepTypes = opts, renderer.KeepTypes || value.Marks(run.Pillar)&value.Event != 0
+	renderer.Vars["opts"], renderer.KeepTypes = opts, renderer.KeepTypes || value.MarkingsOf(run.Pillar).Marks&value.Event != 0
 	if e.Restrict != nil {
 		e.Restrict(renderer)
 	}

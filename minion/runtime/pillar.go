@@ -279,11 +279,15 @@ func cannotGetPillar(err error) error { return fmt.Errorf("cannot get the pillar
 
 // mergeInline lays what a caller adds over a pillar. That never goes to the master, where it could steer a top file or be decrypted.
 func (o PillarOptions) mergeInline(compiled, inline *value.Dict) error {
-	if err := eventargs.CheckPillar(compiled, inline, o.Strategy != "overwrite"); err != nil {
+	if err := o.checkInline(compiled, inline); err != nil {
 		return err
 	}
 	o.Merge(compiled, inline)
 	return nil
+}
+
+func (o PillarOptions) checkInline(compiled, inline *value.Dict) error {
+	return eventargs.CheckPillar(compiled, inline, o.Strategy != "overwrite")
 }
 
 func (e *Env) pillarOrder(request PillarRequest) (PillarOptions, PillarOrder, error) {

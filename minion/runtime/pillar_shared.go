@@ -16,7 +16,7 @@ func (e *Env) SharePillar(want pillar.Freshness) {
 	}
 }
 
-// sharedPillar is CompilePillar for a result that nobody changes.
+// sharedPillar is CompilePillar for a result, and an inline pillar, that nobody changes.
 func (e *Env) sharedPillar(ctx context.Context, request PillarRequest, want pillar.Freshness) (*value.Dict, error) {
 	options, order, err := e.pillarOrder(request)
 	if err != nil {
@@ -33,13 +33,6 @@ func (e *Env) sharedPillar(ctx context.Context, request PillarRequest, want pill
 	if request.Inline.Len() == 0 {
 		return shared.Pillar, nil
 	}
-	merged := shared.Pillar.Clone()
-	for key := range request.Inline.All() {
-		if entry, found := merged.Entry(key); found {
-			entry.Value = value.Copy(entry.Value)
-			merged.Put(entry)
-		}
-	}
-	e.Secrets.Learn(request.Inline)
-	return merged, options.mergeInline(merged, request.Inline)
+	e.Secrets.add(value.MarkingsOf(request.Inline).Secrets)
+	return options.Overlay(shared.Pillar, request.Inline), options.checkInline(shared.Pillar, request.Inline)
 }

@@ -30,8 +30,9 @@ type Secrets struct {
 }
 
 // Learn adds the secrets of a pillar.
-func (s *Secrets) Learn(pillar *value.Dict) {
-	found := value.SecretsIn(pillar)
+func (s *Secrets) Learn(pillar *value.Dict) { s.add(value.SecretsIn(pillar)) }
+
+func (s *Secrets) add(found []*value.Text) {
 	if s == nil || found == nil {
 		return
 	}

@@ -42,7 +42,7 @@ read {{ step }}: {salt.function: [{name: cmd.run}, {tgt: web0}, {arg: ['head -c 
 	"salt/nested.sls": `each:
   salt.runner: [{name: state.orch}, {mods: inner}, {pillar: {item: '__slot__:expr:item'}}, {for_each: pillar.list}, {concurrency: 100}]
 `,
-	"salt/inner.sls": "echo: {salt.function: [{name: test.echo}, {tgt: web0}, {arg: ['{{ pillar.item }}']}]}\n",
+	"salt/inner.sls": "echo: {salt.function: [{name: test.echo}, {tgt: web0}, {arg: ['{{ pillar.item }}']}, {when: \"pillar.item != ''\"}]}\n",
 }
 
 // compareWaits gives what a master costs with each of some numbers of waiting runs.

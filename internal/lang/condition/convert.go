@@ -16,9 +16,18 @@ type converter struct {
 	// origins, unless nil, has what each list and map was converted from. Made keeps those alive, so that no address is used again.
 	origins map[origin]any
 	made    []any
+	// unchanging is set below a Shared.
+	unchanging bool
 }
 
 func (c *converter) toGo(v any, depth int) any {
+	if c.unchanging {
+		return c.unchangingToGo(v, depth)
+	}
+	return c.convert(v, depth)
+}
+
+func (c *converter) convert(v any, depth int) any {
 	if depth > value.MaxDepth {
 		return nil
 	}

@@ -12,11 +12,36 @@ type Shared struct {
 }
 
 // Share returns what to give as a variable in place of a value that will not change.
-func Share(v any) *Shared { return &Shared{Value: v} }
+func Share(v any) *Shared {
+	if shared, ok := v.(*Shared); ok {
+		return shared
+	}
+	return &Shared{Value: v}
+}
+
+// conversion is a value as expr takes it, and the marks that it had.
+type conversion struct {
+	converted any
+	marks     value.Mark
+}
+
+// conversions serves the Shared values that have a long list or dict in common, as the pillars of nested runs do.
+var conversions value.Memo[conversion]
+
+// unchangingToGo is toGo for a part of a Shared.
+func (c *converter) unchangingToGo(v any, depth int) any {
+	done := conversions.Of(v, func() conversion {
+		own := converter{unchanging: true}
+		converted := own.convert(v, depth)
+		return conversion{converted, own.marks}
+	})
+	c.marks |= done.marks
+	return done.converted
+}
 
 func (c *converter) sharedToGo(s *Shared) any {
 	if !s.done {
-		var own converter
+		own := converter{unchanging: true}
 		s.converted = own.toGo(s.Value, 0)
 		s.done, s.marks = true, own.marks
 	}

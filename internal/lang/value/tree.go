@@ -108,19 +108,46 @@ func Merge(dst, src *Dict, joinLists bool) {
 			}
 		case *List:
 			if more, ok := e.Value.(*List); ok && joinLists {
-				joined := slices.Clone(old.Items)
-				for _, item := range more.Items {
-					if !Contains(old.Items, item) {
-						joined = append(joined, Copy(item))
-					}
-				}
-				dst.Set(e.Key, &List{Items: joined})
+				dst.Set(e.Key, joined(old, more))
 				continue
 			}
 		}
 		e.Value = Copy(e.Value)
 		dst.Put(e)
 	}
+}
+
+// joined returns a list with copies of the items that it lacks of another.
+func joined(old, more *List) *List {
+	items := slices.Clone(old.Items)
+	for _, item := range more.Items {
+		if !Contains(old.Items, item) {
+			items = append(items, Copy(item))
+		}
+	}
+	return &List{Items: items}
+}
+
+// Overlay returns what Merge would make of base, and changes neither. The result shares with both all that it can, so it is
+// not to be changed.
+func Overlay(base, over *Dict, joinLists bool) *Dict {
+	merged := base.Clone()
+	for _, e := range over.Entries() {
+		old, _ := merged.Entry(e.Key)
+		switch below := old.Value.(type) {
+		case *Dict:
+			if above, ok := e.Value.(*Dict); ok {
+				e = old
+				e.Value = Overlay(below, above, joinLists)
+			}
+		case *List:
+			if more, ok := e.Value.(*List); ok && joinLists {
+				e = Entry{Key: e.Key, Value: joined(below, more)}
+			}
+		}
+		merged.Put(e)
+	}
+	return merged
 }
 
 // Traverse follows a path such as "users:0:name". A step into a list is an index, or a key of a dict in it.

@@ -19,12 +19,6 @@ func (t *RunTables) WithPillar(run *record.Run) *record.Run {
 		return run // its row is damaged
 	}
 	whole := *run
-	whole.Pillar, whole.SharesPillar = t.WithPillar(parent.Record).Pillar.Clone(), false
-	for key := range run.Pillar.All() {
-		if below := whole.Pillar.Dict(key); below != nil {
-			whole.Pillar.Set(key, below.DeepCopy()) // the merge changes it
-		}
-	}
-	value.Merge(whole.Pillar, run.Pillar, false)
+	whole.Pillar, whole.SharesPillar = value.Overlay(t.WithPillar(parent.Record).Pillar, run.Pillar, false), false
 	return &whole
 }

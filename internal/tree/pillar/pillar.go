@@ -37,8 +37,20 @@ func (m Merging) Merge(dst, src *value.Dict) {
 		dst.Update(src.DeepCopy())
 		return
 	}
-	value.Merge(dst, src, m.Lists && m.Strategy != "none")
+	value.Merge(dst, src, m.joinsLists())
 }
+
+// Overlay returns what Merge would make of base, for a caller that changes none of the three.
+func (m Merging) Overlay(base, over *value.Dict) *value.Dict {
+	if m.Strategy != "overwrite" {
+		return value.Overlay(base, over, m.joinsLists())
+	}
+	merged := base.Clone()
+	merged.Update(over)
+	return merged
+}
+
+func (m Merging) joinsLists() bool { return m.Lists && m.Strategy != "none" }
 
 func (m Merging) check(option string) error {
 	if !slices.Contains([]string{"smart", "recurse", "overwrite", "none"}, m.Strategy) {
