@@ -248,33 +248,51 @@ func copyTreeFolder(ctx context.Context, env *runtime.Env, url string, choose fu
 	}
 	var paths []string
 	err = safefile.Within(dest, func(root *os.Root) error {
-		for _, entry := range entries {
-			name := strings.TrimPrefix(entry.Path, prefix)
-			if entry.Dir {
-				if err := root.MkdirAll(name, 0o777); err != nil {
-					return err
-				}
-				continue
-			}
-			chosen, err := choose(entry.Path)
-			if !chosen && err == nil {
-				continue
-			}
-			var f *Fetched
-			if err == nil {
-				f, err = Fetch(ctx, env, FetchRequest{Source: "salt://" + entry.Path + "?saltenv=" + saltenv})
-			}
-			if err == nil {
-				err = f.Save(root, name, safefile.Attrs{})
-			}
+		for some := range slices.Chunk(entries, copiedAtOnce) {
+			files, err := prepareCopies(root, prefix, some, choose)
 			if err != nil {
 				return err
 			}
-			paths = append(paths, filepath.Join(dest, name))
+			fetching := *env
+			fetching.Files = fileserver.Snapshot(env.Files)
+			fileserver.Prefetch(ctx, fetching.Files, saltenv, files)
+			for _, file := range files {
+				name := strings.TrimPrefix(file, prefix)
+				f, err := Fetch(ctx, &fetching, FetchRequest{Source: "salt://" + file + "?saltenv=" + saltenv})
+				if err == nil {
+					err = f.Save(root, name, safefile.Attrs{})
+				}
+				if err != nil {
+					return err
+				}
+				paths = append(paths, filepath.Join(dest, name))
+			}
 		}
 		return nil
 	})
 	return paths, err
+}
+
+// copiedAtOnce bounds the files of a folder that are held in memory.
+const copiedAtOnce = 64
+
+// prepareCopies makes the folders among some entries, and returns the files that are chosen.
+func prepareCopies(root *os.Root, prefix string, entries []fileserver.Entry, choose func(string) (bool, error)) (files []string, err error) {
+	for _, entry := range entries {
+		var chosen bool
+		if entry.Dir {
+			err = root.MkdirAll(strings.TrimPrefix(entry.Path, prefix), 0o777)
+		} else {
+			chosen, err = choose(entry.Path)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if chosen {
+			files = append(files, entry.Path)
+		}
+	}
+	return files, nil
 }
 
 func cpGetDir(ctx context.Context, env *runtime.Env, a struct {

@@ -66,6 +66,7 @@ func fileRecurse(ctx context.Context, env *Env, a fileRecurseArgs) (Plan, error)
 	if err != nil {
 		return Plan{}, err
 	}
+	r.prefetch(ctx, files)
 	if _, err = os.Lstat(a.path()); safefile.Missing(err) {
 		err = r.inspect(ctx, nil, folders, files)
 	} else {
@@ -143,6 +144,17 @@ func (r *recursion) list(ctx context.Context) (folders, files []string, err erro
 	}
 	slices.Sort(folders)
 	return slices.Insert(slices.Compact(folders), 0, "."), files, nil
+}
+
+// prefetch asks for the sources, unless those of the files that exist are not needed.
+func (r *recursion) prefetch(ctx context.Context, files []string) {
+	var paths []string
+	for _, name := range files {
+		if r.Replace && r.targets[name] == "" {
+			paths = append(paths, r.prefix+name)
+		}
+	}
+	fileserver.Prefetch(ctx, r.env.Files, r.source.Saltenv, paths)
 }
 
 // inspect finds the work. The tree is nil if the folder is missing.

@@ -41,6 +41,7 @@ var workloads = []workload{
 	{name: "chain", title: "50 steps in a chain, ms", measure: orchestration(`pillar={"parallel": false, "target": "web*"}`)},
 	{name: "wide", title: "50 parallel steps, ms", measure: orchestration(`pillar={"parallel": true, "target": "web*"}`)},
 	{name: "files", title: "500 templated files, ms", measure: states(500, "salt", "web0", "state.apply", "pages")},
+	{name: "recurse", title: "file.recurse of 500 files, ms", measure: (*pair).recurse},
 }
 
 // answerMark stands before the number of the event that a line of the event stream answers.
@@ -349,6 +350,17 @@ func reactions(kind string, firstBurst int) func(*pair) (float64, error) {
 
 func orchestration(pillar string) func(*pair) (float64, error) {
 	return states(chainLength, "salt-run", "state.orch", "steps", pillar)
+}
+
+func (p *pair) recurse() (float64, error) {
+	err := p.write("salt/folder.sls", "$DIR/copy: {file.recurse: [source: salt://folder]}\n")
+	for i := 0; i < 500 && err == nil; i++ {
+		err = p.write(fmt.Sprintf("salt/folder/%d/%d.txt", i%10, i), fmt.Sprintln("File", i))
+	}
+	if err != nil {
+		return 0, err
+	}
+	return states(1, "salt", "web0", "state.apply", "folder")(p)
 }
 
 // states times a command in which so many states must succeed.
