@@ -8,12 +8,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/natronhq/natron/bus/client"
 	"github.com/natronhq/natron/internal/fn"
@@ -24,20 +27,26 @@ import (
 // copyPiece is how much of a file one job carries.
 const copyPiece = 4 << 20
 
+// Up to copiesAtOnce files are sent side by side, if together they are no more than a piece and bring no more than returnsAtOnce returns.
+const copiesAtOnce, returnsAtOnce = 32, 256
+
 // copying is one run of salt-cp.
 type copying struct {
 	client *client.Client
 	spec   wire.Spec
 	dest   string
-	// results hold, by minion, True for each path that was written and a message for the one that was not.
+	// results hold, by minion, True for each path that was written and a message for each that failed.
 	results map[string]any
 	code    int
+	// left counts the minions that have taken all so far. It is 0 until the first have answered.
+	left int
 }
 
 // copySource is a file or a folder, and its name at the destination.
 type copySource struct {
 	path, name string
 	mode       fs.FileMode
+	size       int64
 }
 
 func (a *app) cpCommands() []*cobra.Command {
@@ -70,12 +79,7 @@ func (a *app) cpCommands() []*cobra.Command {
 		}
 		err = a.withClient(func(connected *client.Client) error {
 			c.client, c.spec.TTL = connected, cmp.Or(c.spec.TTL, connected.Config.Timeout)
-			for _, source := range sources {
-				if err := c.send(command.Context(), source); err != nil {
-					return err
-				}
-			}
-			return nil
+			return c.sendAll(command.Context(), sources)
 		})
 		switch {
 		case err != nil && !errors.Is(err, errNobodyLeft):
@@ -114,7 +118,7 @@ func copySources(paths []string) (sources []copySource, err error) {
 			} else if !stat.Mode().IsRegular() {
 				return fmt.Errorf("%s is neither a file nor a real folder", path)
 			}
-			sources = append(sources, copySource{path, name, stat.Mode()})
+			sources = append(sources, copySource{path, name, stat.Mode(), stat.Size()})
 			return nil
 		})
 		if err != nil {
@@ -126,10 +130,58 @@ func copySources(paths []string) (sources []copySource, err error) {
 
 var errNobodyLeft = errors.New("no minion is left to copy to")
 
+func (c *copying) sendAll(ctx context.Context, sources []copySource) (err error) {
+	for len(sources) > 0 && err == nil {
+		count := c.sideBySide(sources)
+		if count == 1 {
+			err = c.send(ctx, sources[0])
+		} else {
+			err = c.sendSmall(ctx, sources[:count])
+		}
+		sources = sources[count:]
+	}
+	return err
+}
+
+// sideBySide returns how many of the first sources are sent at once. A folder goes alone, since it must be there before
+// its files, and of two files with one name the later must win.
+func (c *copying) sideBySide(sources []copySource) int {
+	if c.left == 0 {
+		return 1
+	}
+	sources = sources[:min(len(sources), copiesAtOnce, returnsAtOnce/c.left)]
+	names, size := map[string]bool{}, int64(0)
+	for i, source := range sources {
+		size += source.size
+		if source.mode.IsDir() || size >= copyPiece || names[source.name] {
+			return max(i, 1)
+		}
+		names[source.name] = true
+	}
+	return max(len(sources), 1)
+}
+
+func (c *copying) arguments(source copySource) fn.Args {
+	return fn.Call(c.dest, source.name).With("mode", fmt.Sprintf("%04o", source.mode.Perm()), "transfer", rand.Text())
+}
+
+// sendSmall sends files that are one piece each.
+func (c *copying) sendSmall(ctx context.Context, sources []copySource) error {
+	var pieces []fn.Args
+	for _, source := range sources {
+		data, err := os.ReadFile(source.path)
+		if err != nil {
+			return err
+		}
+		pieces = append(pieces, c.arguments(source).With("data", data))
+	}
+	return c.run(ctx, true, pieces...)
+}
+
 func (c *copying) send(ctx context.Context, source copySource) error {
-	args := fn.Call(c.dest, source.name).With("mode", fmt.Sprintf("%04o", source.mode.Perm()), "transfer", rand.Text())
+	args := c.arguments(source)
 	if source.mode.IsDir() {
-		return c.run(ctx, args, true)
+		return c.run(ctx, true, args)
 	}
 	file, err := os.Open(source.path)
 	if err != nil {
@@ -142,39 +194,56 @@ func (c *copying) send(ctx context.Context, source copySource) error {
 			return err
 		}
 		more = len(piece) == copyPiece
-		if err := c.run(ctx, args.With("data", piece, "offset", offset, "more", more), !more); err != nil {
+		if err := c.run(ctx, !more, args.With("data", piece, "offset", offset, "more", more)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// run sends one piece. A minion that fails gets no further one.
-func (c *copying) run(ctx context.Context, args fn.Args, last bool) error {
-	c.spec.Call = wire.CallOf("cp.receive", args)
-	returns, err := c.client.Run(ctx, c.spec)
-	if err != nil {
+// run sends pieces side by side, which may be the last of their files. A minion that fails one gets no further ones.
+func (c *copying) run(ctx context.Context, last bool, pieces ...fn.Args) error {
+	var jobs errgroup.Group
+	returns := make([][]wire.Return, len(pieces))
+	for i, args := range pieces {
+		spec := c.spec
+		spec.Call = wire.CallOf("cp.receive", args)
+		jobs.Go(func() (err error) {
+			returns[i], err = c.client.Run(ctx, spec)
+			return err
+		})
+	}
+	if err := jobs.Wait(); err != nil {
 		return err
 	}
-	var left []string
-	for _, ret := range returns {
-		if c.results[ret.Minion] == nil {
-			c.results[ret.Minion] = value.NewDict()
-		}
-		result := c.results[ret.Minion].(*value.Dict)
-		if ret.Code != 0 {
-			result.Set(args.Positional[1], ret.Value.V)
-			c.code = 1
-		} else {
-			left = append(left, ret.Minion)
-			if last {
-				result.Set(ret.Value.V, true)
+	taken := map[string]int{}
+	for i, args := range pieces {
+		for _, ret := range returns[i] {
+			c.note(ret, args.Positional[1], last)
+			if ret.Code == 0 {
+				taken[ret.Minion]++
 			}
 		}
 	}
-	c.spec.Target.V, c.spec.TargetType = value.Strings(left), "list"
-	if left == nil {
+	maps.DeleteFunc(taken, func(_ string, count int) bool { return count < len(pieces) })
+	c.spec.Target.V, c.spec.TargetType = value.Strings(slices.Sorted(maps.Keys(taken))), "list"
+	c.left = len(taken)
+	if c.left == 0 {
 		return errNobodyLeft
 	}
 	return nil
+}
+
+// note keeps what a minion has answered to a piece of a file.
+func (c *copying) note(ret wire.Return, name any, last bool) {
+	if c.results[ret.Minion] == nil {
+		c.results[ret.Minion] = value.NewDict()
+	}
+	result := c.results[ret.Minion].(*value.Dict)
+	if ret.Code != 0 {
+		result.Set(name, ret.Value.V)
+		c.code = 1
+	} else if last {
+		result.Set(ret.Value.V, true)
+	}
 }
