@@ -43,6 +43,7 @@ func (a *app) orchCheck() *cobra.Command {
 			return err
 		}
 		c := orchChecks{site: site, written: written, args: fn.Args{}.With("saltenv", *env, "pillar", pillar), wholePillar: *pillarText != ""}
+		c.index()
 		if len(names) == 0 {
 			names, err = c.roots(command.Context())
 		}
@@ -64,6 +65,27 @@ type orchChecks struct {
 	args        fn.Args
 	wholePillar bool
 	findings    findings
+	// byFile and byStem hold positions in written.
+	byFile, byStem map[string][]int
+}
+
+func (c *orchChecks) index() {
+	c.byFile, c.byStem = map[string][]int{}, map[string][]int{}
+	for i, o := range c.written {
+		stem := top.Stem(slsName(o.Name))
+		c.byFile[o.Name] = append(c.byFile[o.Name], i)
+		c.byStem[stem] = append(c.byStem[stem], i)
+	}
+}
+
+// filesOf returns in order the positions of the files that have a name or one of its steps.
+func (c *orchChecks) filesOf(name string, steps []sls.Origin) []int {
+	positions := slices.Clone(c.byStem[top.Stem(name)])
+	for _, step := range steps {
+		positions = append(positions, c.byFile[step.File]...)
+	}
+	slices.Sort(positions)
+	return slices.Compact(positions)
 }
 
 func (c *orchChecks) render(ctx context.Context, name string) (simulation.Checked, error) {
@@ -103,12 +125,8 @@ func (c *orchChecks) check(ctx context.Context, name string) error {
 	for _, fault := range checked.Notes {
 		c.findings.add("note", fmt.Errorf("%w; its plan was not checked", fault))
 	}
-	for _, o := range c.written {
-		isNamed := top.Stem(slsName(o.Name)) == top.Stem(name)
-		if !isNamed && !slices.ContainsFunc(checked.Steps, func(step sls.Origin) bool { return step.File == o.Name }) {
-			continue
-		}
-		for _, f := range o.Findings {
+	for _, i := range c.filesOf(name, checked.Steps) {
+		for _, f := range c.written[i].Findings {
 			if !slices.ContainsFunc(checked.Errors, func(err error) bool { return sameStep(checked.Steps, err, f.Place) }) {
 				c.findings.add(map[bool]string{true: "error", false: "warning"}[f.Level == check.Error], source.Errorf(f.File, f.Line, "%s", f.Message))
 			}
