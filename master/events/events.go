@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/natronhq/natron/internal/host/clock"
@@ -77,13 +78,14 @@ func (s *Service) Next(ctx context.Context, cursor wire.Cursor) (page wire.Page,
 			return page, err
 		}
 	}
+	keep := skimmer(cursor)
 	for size, began := 0, time.Now(); ; {
 		page.End = s.store.Latest()
 		page.Ended = passed && page.After == page.End
 		if page.Ended || page.After == page.End && (size > 0 || cursor.NoWait) || size >= pageBytes || size > 0 && time.Since(began) > pageTimeout {
 			return page, nil
 		}
-		records, err := s.store.Read(poll, page.After)
+		records, last, err := s.store.Skim(poll, page.After, keep)
 		gap := new(store.Gap)
 		switch isGap := errors.As(err, &gap); {
 		case isGap && gap.Damaged && cursor.Since != 0: // the next request, which has a position, is told
@@ -110,7 +112,17 @@ func (s *Service) Next(ctx context.Context, cursor wire.Cursor) (page wire.Page,
 			}
 			page.After = r.Seq
 		}
+		page.After = max(page.After, last)
 	}
+}
+
+// skimmer returns what leaves the records with other tags undecoded, or nil. An end in time needs every record's time.
+func skimmer(cursor wire.Cursor) func(record.Encoded) bool {
+	if strings.Trim(cursor.Tag, "*") == "" || cursor.Until != 0 {
+		return nil
+	}
+	wanted := tagMatcher(cursor.Tag)
+	return func(e record.Encoded) bool { return e.MayMatch(wanted) }
 }
 
 // pollTimeout returns how long a request may wait for events, and whether the time of the last that it wants has passed.

@@ -52,7 +52,7 @@ func (s *Service) Why(ctx context.Context, subject string) ([]wire.Link, error) 
 	waiting := waitingReactions{}
 	waiting.note(&tree, chain[0])
 	for end := s.store.Latest(); seq < end; {
-		records, err := s.store.Read(ctx, seq)
+		records, last, err := s.store.Skim(ctx, seq, tree.skimmer(waiting))
 		if gap := new(store.Gap); errors.As(err, &gap) {
 			tree.root.add(wire.Link{Seq: seq + 1, Kind: "omitted", Text: "effects may be missing: " + gap.Error()})
 			seq = gap.First - 1
@@ -61,12 +61,12 @@ func (s *Service) Why(ctx context.Context, subject string) ([]wire.Link, error) 
 			return nil, err
 		}
 		for _, r := range records {
-			seq = r.Seq
 			if tree.parent(r) != nil {
 				tree.add(r)
 			}
 			waiting.note(&tree, r)
 		}
+		seq = max(seq, last)
 		if len(tree.bySeq) > maxLinks {
 			tree.root.add(wire.Link{Seq: seq, Kind: "omitted", Text: "later effects are too many to show; ask about one branch"})
 			clear(waiting)
@@ -149,6 +149,19 @@ func (t *causeTree) parent(r *record.Record) *causeNode {
 		return nil
 	}
 	return t.bySeq[run.Seq]
+}
+
+// skimmer returns what keeps, of one frame, every record that parent may place and every end of a reaction that may wait.
+func (t *causeTree) skimmer(waiting waitingReactions) func(record.Encoded) bool {
+	kept := map[uint64]bool{} // these are not in the tree until the frame has been read
+	return func(e record.Encoded) bool {
+		cause := e.Cause()
+		if t.bySeq[cause] != nil || kept[cause] || e.Is((*record.Steer)(nil)) || e.Is((*record.Rerun)(nil)) {
+			kept[e.Seq] = true
+			return true
+		}
+		return len(waiting)+len(kept) > 0 && (e.Is((*record.Reacted)(nil)) || e.Is((*record.Withdrawn)(nil)))
+	}
 }
 
 func (t *causeTree) add(r *record.Record) {

@@ -51,7 +51,7 @@ func isWanted(d record.Decision, asked wire.RuleSearch) bool {
 func (s *Service) decidedBefore(ctx context.Context, before uint64, asked wire.RuleSearch) (found []*record.Record, first uint64, err error) {
 	first = before - min(before-1, recordsPerStretch)
 	for after := first - 1; after+1 < before; {
-		records, err := s.store.Read(ctx, after)
+		records, last, err := s.store.Skim(ctx, after, func(e record.Encoded) bool { return e.Is((*record.Decided)(nil)) })
 		if gap := new(store.Gap); errors.As(err, &gap) {
 			after = gap.First - 1
 			if !gap.Damaged {
@@ -67,7 +67,7 @@ func (s *Service) decidedBefore(ctx context.Context, before uint64, asked wire.R
 				found = append(found, r)
 			}
 		}
-		after = records[len(records)-1].Seq
+		after = last
 	}
 	return found, first, nil
 }

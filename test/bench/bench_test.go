@@ -54,7 +54,7 @@ func TestSpeedFindsItsAnswers(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if rows := regexp.MustCompile(`(?m) [\d.]+%?$`).FindAllString(out.String(), -1); len(rows) != len(brief)+8 {
+	if rows := regexp.MustCompile(`(?m) [\d.]+%?$`).FindAllString(out.String(), -1); len(rows) != len(brief)+10 {
 		t.Errorf("%d rows have figures:\n%s", len(rows), &out)
 	}
 }

@@ -18,6 +18,9 @@ import (
 	"github.com/natronhq/natron/master/api"
 )
 
+// rareTag is that of the oldest event.
+const rareTag = "alert/disk/full"
+
 // compareSearches stores events, restarts the master, and times searches as the console makes them.
 func compareSearches(ctx context.Context, out io.Writer, natron product, stored, perCommit int) error {
 	rows := table{{fmt.Sprintf("Search of %d events", stored), "Requests", "First rows, ms", "The master's processor time, ms"}}
@@ -54,12 +57,35 @@ func compareSearches(ctx context.Context, out io.Writer, natron product, stored,
 			}
 			rows = append(rows, []string{c.name, fmt.Sprint(requests), figure(milliseconds(time.Since(began))), figure(milliseconds(master.processorTime() - used))})
 		}
-		return nil
+		more, err := readForwards(s, master)
+		rows = append(rows, more...)
+		return err
 	})
 	if err != nil {
 		return err
 	}
 	return rows.print(out)
+}
+
+// readForwards times the commands that read the log from the oldest event to its end.
+func readForwards(s *site, master *daemon) (rows table, err error) {
+	var oldest struct{ Seq uint64 }
+	found, err := s.command(s.ctx, "master", s.binary, "event", "tail", rareTag, "--after=0", "--count=1", "--out=json").Output()
+	if err == nil {
+		err = json.Unmarshal(found, &oldest)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, args := range [][]string{{"event", "why", fmt.Sprint(oldest.Seq)}, {"event", "tail", rareTag, "--after=0", "--no-wait"}} {
+		used := master.processorTime()
+		took, err := timed(func() error { return s.expect(rareTag, 1, s.binary, args...) })
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, []string{"natron event " + args[1] + " for the oldest event", "-", figure(milliseconds(took)), figure(milliseconds(master.processorTime() - used))})
+	}
+	return rows, nil
 }
 
 // fillForSearch fills a log, and stops its master. It returns a token, and when a hundredth was stored.
@@ -69,7 +95,7 @@ func fillForSearch(s *site, stored, perCommit int) (token string, early time.Tim
 		return "", early, err
 	}
 	sender, events := c.Sender(), slices.Repeat([]wire.Event{sample()}, perCommit)
-	err = sender.Send(s.ctx, wire.Event{Tag: "alert/disk/full", Data: value.Box{V: value.NewDict("status", 507)}})
+	err = sender.Send(s.ctx, wire.Event{Tag: rareTag, Data: value.Box{V: value.NewDict("status", 507)}})
 	for sent := 0; err == nil && sent < stored; sent += perCommit {
 		err = sender.Send(s.ctx, events...)
 		if sent <= stored/100 {

@@ -98,19 +98,8 @@ func DecodeHeader(data []byte) (*Frame, error) {
 
 // Decode returns a frame with its records, whose references are not resolved.
 func Decode(data []byte) (*Frame, error) {
-	f, err := DecodeHeader(data)
-	if err != nil {
-		return nil, err
-	}
-	for data = data[headerSize:]; len(data) > 0; {
-		var r *Record
-		if r, data, err = decodeRecord(data); err != nil {
-			return nil, err
-		}
-		r.Seq, r.Time = f.Next(), f.Time
-		f.Records = append(f.Records, r)
-	}
-	return f, nil
+	f, _, err := Skim(data, nil)
+	return f, err
 }
 
 // decodeRecord returns the first record, without its seq and time, and what follows it.

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"slices"
+
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -16,29 +18,62 @@ const (
 	cborTag
 )
 
-// DecodeEvents returns a frame with only the events whose tag is wanted, and the seq after its last record. Of the
-// plain events and the returns that are not wanted it reads only the tag, and of records that are never events the kind.
-func DecodeEvents(data []byte, wanted func(tag string) bool) (f *Frame, next uint64, err error) {
+// Encoded is a record that has not been decoded. Its methods read only what they need.
+type Encoded struct {
+	Seq            uint64
+	envelope, body []byte
+}
+
+// Is reports whether the record is of the same kind as a body, which may be a nil pointer.
+func (e Encoded) Is(body Body) bool { return string(firstText(e.envelope)) == body.Kind() }
+
+// Cause returns the Seq of the record's Cause.
+func (e Encoded) Cause() uint64 {
+	const causeKey = 5
+	_, seq, _ := readHead(field(field(e.envelope, causeKey), firstKey))
+	return seq
+}
+
+// MayMatch is false if the record is certain to have no tag that is wanted. Of plain events and returns it reads the tag,
+// and of records that are never events the kind.
+func (e Encoded) MayMatch(wanted func(tag string) bool) bool {
+	return !unwanted(firstText(e.envelope), e.body, wanted)
+}
+
+// Skim returns a frame without the records that keep refuses, and the seq after its last record. Keep is asked in the
+// order of the records, and nil keeps all.
+func Skim(data []byte, keep func(Encoded) bool) (f *Frame, next uint64, err error) {
 	if f, err = DecodeHeader(data); err != nil {
 		return nil, 0, err
 	}
 	next = f.First
 	for data = data[headerSize:]; len(data) > 0; next++ {
-		body := skipItem(data)
-		if rest := skipItem(body); rest != nil && unwanted(firstText(data), body, wanted) {
-			data = rest
-			continue
+		if keep != nil {
+			body := skipItem(data)
+			if rest := skipItem(body); rest != nil && !keep(Encoded{next, data, body}) {
+				data = rest
+				continue
+			}
 		}
 		var r *Record
 		if r, data, err = decodeRecord(data); err != nil {
 			return nil, 0, err
 		}
 		r.Seq, r.Time = next, f.Time
-		if tag := r.Tag(); tag != "" && wanted(tag) {
-			f.Records = append(f.Records, r)
-		}
+		f.Records = append(f.Records, r)
 	}
 	return f, next, nil
+}
+
+// DecodeEvents is Skim for exactly the events whose tag is wanted.
+func DecodeEvents(data []byte, wanted func(tag string) bool) (f *Frame, next uint64, err error) {
+	if f, next, err = Skim(data, func(e Encoded) bool { return e.MayMatch(wanted) }); err == nil {
+		f.Records = slices.DeleteFunc(f.Records, func(r *Record) bool {
+			tag := r.Tag()
+			return tag == "" || !wanted(tag)
+		})
+	}
+	return f, next, err
 }
 
 // unwanted reports whether it is certain, without decoding all of a body, that its record is not wanted.
@@ -85,6 +120,18 @@ func firstText(data []byte) []byte {
 		return nil
 	}
 	return data[:length]
+}
+
+// field returns the bytes that begin with the value under a key of a map, or nil. The key is below 24, and so one byte.
+func field(data []byte, key byte) []byte {
+	major, count, data := readHead(data)
+	for ; major == cborMap && count > 0 && len(data) > 0; count-- {
+		if data[0] == key {
+			return data[1:]
+		}
+		data = skipItem(skipItem(data))
+	}
+	return nil
 }
 
 // skipItem returns what follows one item of CBOR, or nil if that is cut short or has a length that is not stated.

@@ -67,3 +67,25 @@ func TestEventsThatAreNotWantedAreNotDecoded(t *testing.T) {
 		t.Errorf("it took %v allocations", allocations)
 	}
 }
+
+func TestAnEncodedRecordTellsItsKindAndCause(t *testing.T) {
+	frame := Frame{First: 7}
+	for _, cause := range []Cause{{}, {Seq: 5}, {Root: 3}, {Seq: 1 << 40, Root: 5, Trail: []uint64{5, 1}}} {
+		for _, r := range []Record{{Body: &Steer{}}, {Body: &Event{Name: "a"}, Sender: "\x05", User: "ann", Number: wire.Number{Epoch: 5, Counter: 5}}} {
+			r.Cause = cause
+			if err := frame.Add(&r); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	got, next, err := Skim(frame.Bytes(), func(e Encoded) bool {
+		want := frame.Records[e.Seq-frame.First]
+		if e.Cause() != want.Cause.Seq || !e.Is(want.Body) || e.Is((*Rerun)(nil)) {
+			t.Errorf("the record %+v has the cause %d, or another kind", want, e.Cause())
+		}
+		return e.Cause() == 5
+	})
+	if err != nil || next != frame.Next() || len(got.Records) != 2 || got.Records[0].Seq != 9 {
+		t.Errorf("got %+v up to %d, or %v", got, next, err)
+	}
+}

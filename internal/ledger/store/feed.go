@@ -123,32 +123,39 @@ func (s *Store) Reach(ctx context.Context, seq uint64) error {
 
 // Read waits until there are records after a seq, and returns some of them in order with no gap.
 func (s *Store) Read(ctx context.Context, after uint64) ([]*record.Record, error) {
+	records, _, err := s.Skim(ctx, after, nil)
+	return records, err
+}
+
+// Skim is Read for a reader that wants few of the records: of those that would have to be decoded, it leaves out what keep
+// refuses. It also returns the seq up to which it has read.
+func (s *Store) Skim(ctx context.Context, after uint64, keep func(record.Encoded) bool) (records []*record.Record, last uint64, err error) {
 	if end := s.Latest(); after > end {
-		return nil, fmt.Errorf("the log ends at %d, before %d; was the master restored from a backup?", end, after)
+		return nil, 0, fmt.Errorf("the log ends at %d, before %d; was the master restored from a backup?", end, after)
 	}
 	if err := s.Reach(ctx, after+1); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	frames, end := s.feed.since(after)
-	var records []*record.Record
 	for _, frame := range frames {
 		records = append(records, frame.records...)
+		last = records[len(records)-1].Seq
 	}
 	if frames == nil {
-		frame, err := s.readFrame(ctx, after, end)
+		frame, next, err := s.readFrame(ctx, after, end, keep)
 		if err == nil {
 			err = s.resolveFrame(ctx, frame, nil)
 		}
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
-		records = frame.Records
+		records, last = frame.Records, next-1
 	}
-	return records[after+1-records[0].Seq:], nil
+	return records[sort.Search(len(records), func(i int) bool { return records[i].Seq > after }):], last, nil
 }
 
-// readFrame returns the frame that holds the record after a seq, or a Gap. Its references are not resolved.
-func (s *Store) readFrame(ctx context.Context, after uint64, end Position) (*record.Frame, error) {
+// readFrame skims the frame that holds the record after a seq, or returns a Gap. Its references are not resolved.
+func (s *Store) readFrame(ctx context.Context, after uint64, end Position, keep func(record.Encoded) bool) (frame *record.Frame, next uint64, err error) {
 	s.trimming.RLock()
 	defer s.trimming.RUnlock()
 	s.feed.mu.Lock()
@@ -157,33 +164,31 @@ func (s *Store) readFrame(ctx context.Context, after uint64, end Position) (*rec
 	s.feed.mu.Unlock()
 	var data []byte
 	var last uint64
-	var err error
 	if position != 0 {
 		data, _, last, err = s.log.Read(ctx, position, end.Log)
 	}
 	if position == 0 || err != nil { // retention may have passed the hint
 		if position, err = s.search(ctx, end.Log, func(f *record.Frame, _ uint64) bool { return f.First > after+1 }); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		data, _, last, err = s.readIntact(ctx, position, end.Log)
 	}
-	var frame *record.Frame
 	if err == nil {
-		frame, err = record.Decode(data)
+		frame, next, err = record.Skim(data, keep)
 	}
-	if err == nil && frame.Next() <= after+1 { // the frame that follows this one is damaged
+	if err == nil && next <= after+1 { // the frame that follows this one is damaged
 		position = last + 1
 		if data, _, last, err = s.readIntact(ctx, position, end.Log); err == nil {
-			frame, err = record.Decode(data)
+			frame, next, err = record.Skim(data, keep)
 		}
 	}
 	switch {
 	case errors.Is(err, io.EOF):
-		return nil, &Gap{After: after, First: end.Seq + 1, Damaged: s.holes.within(position, end.Log)}
+		return nil, 0, &Gap{After: after, First: end.Seq + 1, Damaged: s.holes.within(position, end.Log)}
 	case err != nil:
-		return nil, err
+		return nil, 0, err
 	case frame.First > after+1:
-		return nil, &Gap{After: after, First: frame.First, Damaged: s.holes.within(position, last)}
+		return nil, 0, &Gap{After: after, First: frame.First, Damaged: s.holes.within(position, last)}
 	}
 	s.Folded().Clock.setOffsets(frame)
 	s.feed.mu.Lock()
@@ -191,8 +196,8 @@ func (s *Store) readFrame(ctx context.Context, after uint64, end Position) (*rec
 	if len(s.feed.hints) > 1024 {
 		clear(s.feed.hints)
 	}
-	s.feed.hints[frame.Next()] = last + 1
-	return frame, nil
+	s.feed.hints[next] = last + 1
+	return frame, next, nil
 }
 
 // Seek returns the seq after which the records from a time on begin, or those that are kept if that is later. The time

@@ -149,7 +149,7 @@ func (f *frameResolver) fromLog(seq uint64) *StoredReturn {
 	if found := returnAmong(f.other, seq); found != nil || f.err != nil {
 		return found
 	}
-	frame, err := f.store.readFrame(f.ctx, seq-1, f.store.Folded())
+	frame, _, err := f.store.readFrame(f.ctx, seq-1, f.store.Folded(), nil)
 	if err == nil {
 		f.other = frame.Records
 	} else if gap := new(Gap); !errors.As(err, &gap) {
