@@ -191,7 +191,7 @@ func (r *runner) start(job task, admitted admission, notes map[string][]byte) <-
 	}
 	r.running[job.key()] = a
 	r.mu.Unlock()
-	r.all.Go(func() {
+	r.goWhenDue(ctx, admitted, func() {
 		defer cancel(nil)
 		defer close(ended)
 		defer admitted.slot.Release()
@@ -310,11 +310,13 @@ func (r *runner) Running() (jobs []wire.Job) {
 	return jobs
 }
 
-// owed returns the ids of a master's jobs that are running.
+// owed returns the ids of a master's jobs that are running, in no order.
 func (r *runner) owed(master outbox.Master) (jids []string) {
-	for _, job := range r.tasks() {
-		if job.from == master {
-			jids = append(jids, job.JID)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, a := range r.running {
+		if a.job.from == master {
+			jids = append(jids, a.job.JID)
 		}
 	}
 	return jids
@@ -322,12 +324,15 @@ func (r *runner) owed(master outbox.Master) (jids []string) {
 
 // senderOf returns the master of a running job, or outbox.Any.
 func (r *runner) senderOf(jid string) outbox.Master {
-	for _, job := range r.tasks() {
-		if job.JID == jid {
-			return job.from
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	first, from := "", outbox.Any
+	for key, a := range r.running {
+		if a.job.JID == jid && (first == "" || key < first) {
+			first, from = key, a.job.from
 		}
 	}
-	return outbox.Any
+	return from
 }
 
 func (r *runner) Kill(jid string) bool {

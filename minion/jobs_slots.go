@@ -44,6 +44,24 @@ func (a admission) record(tx *boltfile.Tx, key, job []byte) error {
 	return putNote(tx, key, waitingNote, []byte{1})
 }
 
+// goWhenDue calls f in a goroutine once awaitSlot would return. Until then a job has none, since the collector would have to
+// scan the stacks of all that are queued.
+func (r *runner) goWhenDue(ctx context.Context, a admission, f func()) {
+	if a.slot.Held() {
+		r.all.Go(f)
+		return
+	}
+	r.all.Add(1)
+	due, wake := context.WithCancel(ctx)
+	unwatch := context.AfterFunc(r.stopping, wake)
+	context.AfterFunc(due, func() {
+		defer r.all.Done()
+		unwatch()
+		f()
+	})
+	a.slot.Notify(wake)
+}
+
 // awaitSlot returns once a job may begin. No job that had to wait begins after the minion was asked to stop.
 func (r *runner) awaitSlot(ctx context.Context, job task, a admission) error {
 	if !a.noted && a.slot.Held() {

@@ -2,34 +2,33 @@ package minion
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"path/filepath"
+	goruntime "runtime"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/natronhq/natron/internal/config"
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/slots"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/outbox"
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
+func runnerWith(t *testing.T, function *runtime.Func) *runner {
+	t.Helper()
 	db, err := outbox.Open(filepath.Join(t.TempDir(), "minion.db"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer db.Close()
+	t.Cleanup(func() { db.Close() })
 	box, err := outbox.New(db)
 	if err != nil {
 		t.Fatal(err)
 	}
-	started, release := make(chan struct{}), make(chan struct{})
-	hang := fn.New("test.hang", "", func(context.Context, *runtime.Env, struct{}) (bool, error) {
-		close(started)
-		<-release
-		return true, nil
-	})
 	cfg, err := config.LoadMinion(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -39,8 +38,18 @@ func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	host.Functions = fn.NewTable([]*runtime.Func{hang})
-	r := newRunner(t.Context(), host, db, box)
+	host.Functions = fn.NewTable([]*runtime.Func{function})
+	return newRunner(t.Context(), host, db, box)
+}
+
+func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
+	started, release := make(chan struct{}), make(chan struct{})
+	hang := fn.New("test.hang", "", func(context.Context, *runtime.Env, struct{}) (bool, error) {
+		close(started)
+		<-release
+		return true, nil
+	})
+	r := runnerWith(t, hang)
 	r.accept(0, wire.Job{JID: "20260101000000000000", Call: wire.CallOf("test.hang", fn.Args{})}, time.Now().Add(time.Hour))
 	<-started
 	r.stop(time.Millisecond, time.Millisecond)
@@ -49,4 +58,32 @@ func TestAHungJobDoesNotHoldUpTheStop(t *testing.T) {
 	}
 	close(release)
 	r.all.Wait()
+}
+
+func TestAQueuedJobHasNoGoroutine(t *testing.T) {
+	const jobs = 2000
+	var ran atomic.Int32
+	release := make(chan struct{})
+	r := runnerWith(t, fn.New("test.hold", "", func(context.Context, *runtime.Env, struct{}) (bool, error) {
+		<-release
+		ran.Add(1)
+		return true, nil
+	}))
+	r.slots = slots.NewPool(100)
+	before := goruntime.NumGoroutine()
+	for i := range jobs {
+		r.accept(0, wire.Job{JID: fmt.Sprintf("20260101%012d", i), Call: wire.CallOf("test.hold", fn.Args{})}, time.Now().Add(time.Hour))
+	}
+	if err := r.db.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	if more := goruntime.NumGoroutine() - before; len(r.owed(0)) != jobs || more > jobs/4 {
+		t.Errorf("%d jobs have %d goroutines", len(r.owed(0)), more)
+	}
+	r.Kill(fmt.Sprintf("20260101%012d", jobs-1))
+	close(release)
+	r.all.Wait()
+	if ran.Load() != jobs-1 {
+		t.Errorf("%d jobs ran, want all but the one that was killed", ran.Load())
+	}
 }

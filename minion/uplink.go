@@ -228,7 +228,7 @@ func (u *uplink) catchUp(c *connection) error {
 		if !backlog.More || len(backlog.Jobs) == 0 {
 			return nil
 		}
-		pulse.After = backlog.Jobs[len(backlog.Jobs)-1].JID
+		pulse = wire.Pulse{CatchUp: true, After: backlog.Jobs[len(backlog.Jobs)-1].JID}
 	}
 }
 

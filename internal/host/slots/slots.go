@@ -36,6 +36,8 @@ type Slot struct {
 	granted chan struct{}
 	from    *Pool
 	queued  []place
+	// onGrant is what Notify was given.
+	onGrant func()
 	// released is set by Release. The pool has the slot back when nothing runs inside it any more.
 	released      bool
 	program, nest Pool
@@ -81,6 +83,9 @@ func (p *Pool) grant(s *Slot) {
 	p.free--
 	s.from = p
 	close(s.granted)
+	if s.onGrant != nil {
+		go s.onGrant()
+	}
 }
 
 func (s *Slot) leaveQueues() {
@@ -112,6 +117,18 @@ func (s *Slot) Wait(ctx context.Context) error {
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// Notify calls f in a goroutine once the slot is held, so that work in a long queue needs none while it waits. It may be called
+// once for a slot.
+func (s *Slot) Notify(f func()) {
+	mu.Lock()
+	defer mu.Unlock()
+	if s.Held() {
+		go f()
+	} else {
+		s.onGrant = f
+	}
 }
 
 // Release gives up the slot, or its place in the queue. Further calls do nothing.
