@@ -63,18 +63,27 @@ func (a authenticator) judge(client server.ClientAuthentication, peer Peer) (adm
 	case wire.CheckID(peer.Minion) != nil:
 		return false, true
 	default:
-		defer a.signInLimiter.admissions.take(nil)()
-		request, _ := encodeRequest(admitMethod, peer) // two strings always encode
-		answer := a.answer(context.Background(), Peer{}, request, admitHold)
-		if answer == nil {
-			return false, false
-		}
-		if accepted, err := decodeReply[bool](answer); !accepted {
-			return false, err == nil
+		// It is noted first, so that a key which is deleted meanwhile ends the connection.
+		a.minionConns.add(peer, client.GetID(), func(id uint64) bool { return a.nats.GetClient(id) == nil })
+		if admitted, judged = a.askLeader(peer); !admitted {
+			a.minionConns.remove(peer, client.GetID())
+			return false, judged
 		}
 	}
 	client.RegisterUser(&server.User{Username: peer.token(), Permissions: peer.permissions()})
 	return true, true
+}
+
+// askLeader is judge for a minion.
+func (a authenticator) askLeader(minion Peer) (admitted, judged bool) {
+	defer a.signInLimiter.admissions.take(nil)()
+	request, _ := encodeRequest(admitMethod, minion) // two strings always encode
+	answer := a.answer(context.Background(), Peer{}, request, admitHold)
+	if answer == nil {
+		return false, false
+	}
+	admitted, err := decodeReply[bool](answer)
+	return admitted, err == nil
 }
 
 // awaitTerm holds clients off until the server has something to tell them.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/nats-io/nats-server/v2/server"
 
@@ -34,7 +35,44 @@ func (s *Server) Push(minions []Peer, backlog *wire.Backlog) error {
 
 // Disconnect closes a minion's connections to this member, and not those of another that has the same key.
 func (s *Server) Disconnect(minion Peer) error {
-	return s.disconnect(minion.Key, func(conn *server.ConnInfo) bool { return conn.Name == minion.Minion })
+	for _, id := range s.minionConns.take(minion) {
+		_ = s.nats.DisconnectClientByID(id) // it fails only if the connection has gone already
+	}
+	return nil
+}
+
+// minionConns holds the ids of each minion's connections, since NATS finds those only by looking at all. An id stays after
+// its connection's end, until the minion connects again or is disconnected.
+type minionConns struct {
+	mu  sync.Mutex
+	ids map[Peer][]uint64
+}
+
+func (c *minionConns) add(minion Peer, id uint64, ended func(id uint64) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ids == nil {
+		c.ids = map[Peer][]uint64{}
+	}
+	c.ids[minion] = append(slices.DeleteFunc(c.ids[minion], ended), id)
+}
+
+func (c *minionConns) remove(minion Peer, id uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if left := slices.DeleteFunc(c.ids[minion], func(other uint64) bool { return other == id }); len(left) > 0 {
+		c.ids[minion] = left
+	} else {
+		delete(c.ids, minion)
+	}
+}
+
+func (c *minionConns) take(minion Peer) []uint64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ids := c.ids[minion]
+	delete(c.ids, minion)
+	return ids
 }
 
 func (s *Server) disconnect(key string, chosen func(*server.ConnInfo) bool) error {

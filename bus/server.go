@@ -52,6 +52,7 @@ type Server struct {
 	logConn, rpc  *nats.Conn
 	members       *members // nil on a lone master
 	listeners     listeners
+	minionConns   minionConns
 	signInLimiter signInLimiter
 	background    sync.WaitGroup
 	ctx           context.Context
