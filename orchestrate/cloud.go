@@ -1,10 +1,8 @@
 package orchestrate
 
 import (
-	"iter"
 	"slices"
 
-	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/requisite"
 	"github.com/natronhq/natron/internal/wire"
@@ -35,12 +33,8 @@ func machineNotes(s *store.State, run *store.Run) (notes []string) {
 	if !run.Stopping() {
 		return nil
 	}
-	for _, machines := range []iter.Seq2[string, *record.Machine]{s.BusyMachines.All(), s.IdleMachines.Scan("", false)} {
-		for name, m := range machines {
-			if slices.Contains(m.Callers.Runs, run.Record.JID) {
-				notes = append(notes, "The machine "+name+" "+m.Describe()+".")
-			}
-		}
+	for _, m := range s.MachinesOfRun(run.Record.JID) {
+		notes = append(notes, "The machine "+m.Name+" "+m.Describe()+".")
 	}
 	slices.Sort(notes)
 	return notes

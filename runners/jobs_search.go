@@ -14,12 +14,8 @@ import (
 	"github.com/natronhq/natron/internal/wire"
 )
 
-const (
-	// maxListed is the most jobs in one listing.
-	maxListed = 100000
-	// searchRows is how many ended jobs a search reads before it lets the writer go on.
-	searchRows = 256
-)
+// maxListed is the most jobs in one listing.
+const maxListed = 100000
 
 func matchesAny(patterns []string, text string) bool {
 	return slices.ContainsFunc(patterns, func(p string) bool { return glob.Match(p, text) })
@@ -63,42 +59,22 @@ func (q jobQuery) latest(ctx context.Context, env *Env, count int) ([]value.Entr
 	if count < 0 || count > maxListed {
 		return nil, fmt.Errorf("count is %d, want at most %d", count, maxListed)
 	}
-	found := map[string]any{}
-	consider := func(jid string, job *store.Job) bool {
-		entry := describe(env, job)
-		picked := jid != env.JID && q.matches(startTime(env, job), entry)
-		if picked {
-			found[jid] = entry
-		}
-		return picked
-	}
-	// Live jobs come first, so that one which ends meanwhile is not missed.
-	err := env.View(func(s *store.State) {
-		for jid, job := range s.Jobs.All() {
-			consider(jid, job)
+	var entries []value.Entry
+	err := env.Store.ReadJobs(func(history *store.JobHistory) {
+		for jid, job := range history.Before("") {
+			if entry := describe(env, job); jid != env.JID && q.matches(startTime(env, job), entry) {
+				entries = append(entries, value.Entry{Key: jid, Value: entry})
+			}
+			if len(entries) == cmp.Or(count, maxListed+1) || ctx.Err() != nil {
+				return
+			}
 		}
 	})
-	for after, wanted, more := "", cmp.Or(count, maxListed+1), true; more && err == nil; {
-		err = cmp.Or(ctx.Err(), env.View(func(s *store.State) {
-			rows := 0
-			more = false
-			for jid, job := range s.EndedJobs.ScanAfter("", after, true) {
-				if consider(jid, job) {
-					wanted--
-				}
-				rows++
-				if wanted == 0 || rows == searchRows {
-					after, more = jid, wanted > 0
-					return
-				}
-			}
-		}))
-	}
-	entries := value.From(found).(*value.Dict).Sorted()
-	if count == 0 && len(entries) > maxListed {
+	if len(entries) > maxListed {
 		return nil, fmt.Errorf("more than %d jobs match; narrow the search, or give a count", maxListed)
 	}
-	return entries[max(0, len(entries)-cmp.Or(count, maxListed)):], err
+	slices.Reverse(entries)
+	return entries, cmp.Or(err, ctx.Err())
 }
 
 type listArgs struct {

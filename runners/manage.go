@@ -151,8 +151,12 @@ type presenceArgs struct {
 // peers returns the accepted minions that are connected, or those that are not.
 func (a presenceArgs) peers(env *Env, connected bool) (peers []bus.Peer, ids []string, err error) {
 	err = env.View(func(s *store.State) {
-		for _, id := range s.Keys.Keys() {
-			if key := s.Accepted(id); key != "" && (a.Subset == nil || slices.Contains(a.Subset, id)) && env.Jobs.Connected(s, id) == connected {
+		considered := slices.Compact(slices.Sorted(slices.Values(a.Subset)))
+		if a.Subset == nil {
+			considered = s.Keys.Keys()
+		}
+		for _, id := range considered {
+			if key := s.Accepted(id); key != "" && env.Jobs.Connected(s, id) == connected {
 				peers = append(peers, bus.Peer{Minion: id, Key: key})
 				ids = append(ids, id)
 			}

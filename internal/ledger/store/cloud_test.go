@@ -28,3 +28,28 @@ func TestOnlyMachinesOfWhichNothingIsLeftExpire(t *testing.T) {
 		t.Errorf("the machines left are %v, want %v", left, want)
 	}
 }
+
+func TestMachinesOfARunFollowEveryChange(t *testing.T) {
+	s := replayed(t, t.TempDir(), &sliceLog{})
+	machine := func(name string, ended int64, runs ...string) *record.Machine {
+		return &record.Machine{Name: name, Phase: record.MachineRequested, Ended: ended, Callers: record.MachineCallers{Runs: runs}}
+	}
+	for i, c := range []struct {
+		bodies []record.Body
+		want   []string
+	}{
+		{[]record.Body{machine("a", 0, "run"), machine("b", 1, "other", "run"), machine("c", 0, "other")}, []string{"a", "b"}},
+		{[]record.Body{machine("a", 9, "run"), machine("c", 0, "other", "run")}, []string{"a", "b", "c"}},
+		{[]record.Body{machine("c", 0, "later")}, []string{"a", "b"}},
+		{[]record.Body{&record.Expire{Before: 5}}, []string{"a"}},
+	} {
+		commitNow(t, s, c.bodies...)
+		var got []string
+		for _, m := range s.state.MachinesOfRun("run") {
+			got = append(got, m.Name)
+		}
+		if slices.Sort(got); !slices.Equal(got, c.want) {
+			t.Errorf("after change %d: got %v, want %v", i, got, c.want)
+		}
+	}
+}
