@@ -33,7 +33,7 @@ const (
 // readRequests answers this server's own clients.
 func (s *Server) readRequests() error {
 	parts, running := assembler{limit: maxPartsHeld}, inFlight{ids: map[Peer]map[uint64]bool{}}
-	slots := newLimiter(maxRequestsFresh, requestSlotTime)
+	slots, handlers := newLimiter(maxRequestsFresh, requestSlotTime), make(workers)
 	sub, err := s.rpc.Subscribe(upPrefix+"*.*", func(msg *nats.Msg) {
 		peer, replyTo := senderOf(msg.Subject)
 		if msg.Reply != "" {
@@ -41,14 +41,14 @@ func (s *Server) readRequests() error {
 		}
 		if id, request := parts.add(peer, msg.Data); request != nil && running.begin(peer, id) {
 			release := slots.take(nil)
-			go func() {
+			handlers.run(func() {
 				defer release()
 				reply := s.answer(context.Background(), peer, request, holdTime)
 				running.end(peer, id)
 				if reply != nil {
 					_ = publish(s.rpc, replyTo, id, reply) // a client that hears nothing asks again
 				}
-			}()
+			})
 		}
 	})
 	if err != nil {
