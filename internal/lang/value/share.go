@@ -6,20 +6,22 @@ import (
 	"strings"
 )
 
-// Share has d use like's own keys and values wherever it has the very same, marks, spelling and order included. Nobody
-// else may have d yet, and neither may be changed afterwards. It reports whether the whole of d is the same as like.
+// Share has d use like's own keys and values wherever it has the very same, marks, spelling and order included. Its other
+// strings are copied, since a decoded one is part of the whole encoding, and would keep that. Nobody else may have d yet,
+// and neither may be changed afterwards. It reports whether the whole of d is the same as like.
 func (d *Dict) Share(like *Dict) (same bool) {
-	if d == nil || like == nil {
-		return d == like
+	if d == nil {
+		return like == nil
 	}
-	same = d.Len() == like.Len()
+	same = like != nil && d.Len() == like.Len()
 	for i := range d.entries {
 		e := &d.entries[i]
 		other, found := like.Entry(e.Key)
-		sameKey := found && share(&e.Key, other.Key)
-		same = found && share(&e.Value, other.Value) && sameKey && same && e.Raw == other.Raw && Equal(like.entries[i].Key, e.Key)
+		sameKey, sameValue := share(&e.Key, other.Key), share(&e.Value, other.Value)
+		same = same && found && sameKey && sameValue && e.Raw == other.Raw && Equal(like.entries[i].Key, e.Key)
+		e.Raw = strings.Clone(e.Raw)
 	}
-	if slices.Equal(d.index, like.index) {
+	if like != nil && slices.Equal(d.index, like.index) {
 		d.index = like.index
 	}
 	return same
@@ -29,13 +31,17 @@ func share(v *any, like any) (same bool) {
 	switch own := (*v).(type) {
 	case *Dict:
 		other, ok := like.(*Dict)
-		same = ok && (own == other || own.Share(other))
+		same = (own == other || own.Share(other)) && ok
 	case *List:
 		other, ok := like.(*List)
-		same = ok && (own == other || own != nil && other != nil && shareItems(own.Items, other.Items))
+		items, _ := Items(other)
+		same = (own == other || own != nil && shareItems(own.Items, items) && other != nil) && ok
 	case *Text:
 		other, ok := like.(*Text)
 		same = ok && own.S == other.S && slices.Equal(own.Spans, other.Spans)
+		if !same {
+			*v = &Text{S: strings.Clone(own.S), Spans: own.Spans}
+		}
 	case float64:
 		other, ok := like.(float64)
 		same = ok && math.Float64bits(own) == math.Float64bits(other)
@@ -44,7 +50,7 @@ func share(v *any, like any) (same bool) {
 	case string:
 		same = own == like
 		if !same {
-			*v = strings.Clone(own) // a decoded string is part of the whole encoding, and would keep it
+			*v = strings.Clone(own)
 		}
 	}
 	if same {
@@ -55,8 +61,12 @@ func share(v *any, like any) (same bool) {
 
 func shareItems(items, like []any) (same bool) {
 	same = len(items) == len(like)
-	for i := range min(len(items), len(like)) {
-		same = share(&items[i], like[i]) && same
+	for i := range items {
+		var other any
+		if i < len(like) {
+			other = like[i]
+		}
+		same = share(&items[i], other) && same
 	}
 	return same
 }

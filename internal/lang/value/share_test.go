@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"testing"
+	"unsafe"
 )
 
 func TestSharingChangesNoValue(t *testing.T) {
@@ -47,6 +48,17 @@ func TestSharingChangesNoValue(t *testing.T) {
 			if i == j && d.Get("v") != like.Get("v") {
 				t.Errorf("%s is still held twice", Show(own()))
 			}
+		}
+	}
+}
+
+func TestASharedDictKeepsNoPartOfItsEncoding(t *testing.T) {
+	const part = "a part of one large string"
+	d := NewDict("text", Marked(part, Event), "longer", NewList("x", part), "other kind", NewDict("k", part), part, NewList(part))
+	d.Share(NewDict("text", Marked("x", Event), "longer", NewList("x"), "other kind", 1))
+	for i, v := range []any{d.Get("text"), d.Get("longer").(*List).Items[1], d.Dict("other kind").Get("k"), d.Keys()[3], d.Get(part).(*List).Items[0]} {
+		if s, _ := String(v); s != part || unsafe.StringData(s) == unsafe.StringData(part) {
+			t.Errorf("string %d is %q, or was not copied", i, s)
 		}
 	}
 }
