@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"math/rand/v2"
+	"net"
 	"time"
 
 	"github.com/natronhq/natron/internal/wire"
@@ -14,6 +15,8 @@ import (
 type ClientOptions struct {
 	// Addresses are host:port, in the order of preference. One that is slow to answer does not hold up the next.
 	Addresses []string
+	// Source, if set, is the local address to connect from.
+	Source net.Addr
 	// Minion is the id to sign in under, or empty for a command.
 	Minion string
 	Key    Key
@@ -76,7 +79,7 @@ func Keep(options ClientOptions) *Client {
 
 func (options ClientOptions) forList() MastersOptions {
 	all := MastersOptions{
-		Addresses: options.Addresses, Minion: options.Minion, Key: options.Key, RefusedWait: options.RefusedWait,
+		Addresses: options.Addresses, Source: options.Source, Minion: options.Minion, Key: options.Key, RefusedWait: options.RefusedWait,
 		Trust: func(_, fingerprint string) error { return options.Trust(fingerprint) },
 	}
 	if options.OnJobs != nil {

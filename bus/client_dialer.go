@@ -16,6 +16,7 @@ type dialer struct {
 	ctx context.Context
 	// timeout bounds the wait for a TCP connection.
 	timeout time.Duration
+	source  net.Addr
 	minion  bool
 	check   func(Identity) error
 
@@ -31,7 +32,7 @@ func (d *dialer) Dial(network, address string) (net.Conn, error) {
 	if d.failure != nil {
 		return nil, d.failure
 	}
-	conn, err := (&net.Dialer{Timeout: d.timeout}).DialContext(d.ctx, network, address)
+	conn, err := (&net.Dialer{Timeout: d.timeout, LocalAddr: d.source}).DialContext(d.ctx, network, address)
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ type link struct {
 // signIn connects to an address, if check accepts the master that is there.
 func (m *Masters) signIn(address string, check func(Identity) error) (l *link, err error) {
 	l = &link{address: address, lost: make(chan struct{})}
-	d := &dialer{ctx: m.closed, timeout: signInTime, minion: m.peer.Minion != "", check: func(master Identity) error {
+	d := &dialer{ctx: m.closed, timeout: signInTime, source: m.options.Source, minion: m.peer.Minion != "", check: func(master Identity) error {
 		l.master = master
 		return check(master)
 	}}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"slices"
 	"strconv"
 	"sync"
@@ -16,6 +17,7 @@ import (
 // MastersOptions configure a minion's connections to a list of masters. What they share with ClientOptions means the same.
 type MastersOptions struct {
 	Addresses   []string
+	Source      net.Addr
 	Minion      string
 	Key         Key
 	RefusedWait time.Duration

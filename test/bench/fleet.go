@@ -110,7 +110,7 @@ func measureFleet(s *site, size int, figures *[figureCount]float64) error {
 	}
 	took, err := timed(func() error {
 		for i := range size {
-			go fleet.simulate(s.ctx, fmt.Sprintf("host%05d.example.com", i))
+			go fleet.simulate(s.ctx, i)
 		}
 		return await(s.ctx, fleet.joined, size, "minions have not joined")
 	})

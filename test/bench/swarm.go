@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -55,12 +56,15 @@ type simulated struct {
 	lastJob string
 }
 
-// simulate is one minion, until the context ends.
-func (w *swarm) simulate(ctx context.Context, id string) {
+// simulate is one minion, until the context ends. It has a loopback address of its own: with one for all, the kernel's
+// search for a free port would cost more than the master's work.
+func (w *swarm) simulate(ctx context.Context, number int) {
+	id := fmt.Sprintf("host%05d.example.com", number)
+	source := &net.TCPAddr{IP: net.IPv4(127, byte(1+number>>16), byte(number>>8), byte(number))}
 	connected, pushed := make(chan struct{}, 1), make(chan wire.Backlog, 16)
 	m := &simulated{id: id, grains: grainsLike(w.grains, id)}
 	m.client = bus.Keep(bus.ClientOptions{
-		Addresses: w.master.Addresses, Trust: w.master.Trust, Minion: id, Key: bus.NewKey(),
+		Addresses: w.master.Addresses, Source: source, Trust: w.master.Trust, Minion: id, Key: bus.NewKey(),
 		OnJobs: func(backlog wire.Backlog) { pushed <- backlog },
 		OnState: func(err error) {
 			if err == nil && len(connected) == 0 {
