@@ -54,7 +54,7 @@ func (e *Env) Renderer(ctx context.Context) *render.Renderer {
 		Files: e.Files, Functions: e, Default: e.Config.Renderer, Stages: map[string]render.Stage{"gpg": e.GPG.Stage, "py": e.pythonStage},
 		Custom: e.customStage,
 		// On the master, a minion's grains may choose what a template imports.
-		LocalImports: e.Held != nil,
+		LocalImports: e.Held != nil && e.Config.Opts.Str("__role") != "master",
 		Vars: map[string]any{"grains": jinja.Lazy(func() any { return e.Grains.Get() }), "opts": e.Config.Opts,
 			"pillar": jinja.Lazy(func() any { return e.Pillar(ctx) }),
 		},
