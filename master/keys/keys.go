@@ -39,10 +39,7 @@ func New(st *store.Store, options Options, disconnect func(minion wire.Caller) e
 }
 
 // Accepted reports whether a connection's key is still the accepted one of its id.
-func (s *Service) Accepted(minion wire.Caller) (accepted bool) {
-	err := s.store.View(func(state *store.State) { accepted = state.CheckMinion(minion) == nil })
-	return err == nil && accepted
-}
+func (s *Service) Accepted(minion wire.Caller) bool { return s.store.IsAccepted(minion) }
 
 // Observe disconnects a minion whose key is no longer accepted, and no other. It also notes the keys that minions vouch for.
 func (s *Service) Observe(tx *store.Tx, r *record.Record) {

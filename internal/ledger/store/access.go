@@ -1,6 +1,8 @@
 package store
 
 import (
+	"sync"
+
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/wire"
 )
@@ -17,6 +19,8 @@ type AccessTables struct {
 	// Listeners and Bookmarks are by name.
 	Listeners Live[record.Listener]
 	Bookmarks Live[wire.Bookmark]
+	// knownKeys holds, by minion id, the callers that Store.IsAccepted has found accepted. It is read without the lock.
+	knownKeys sync.Map
 }
 
 func (t *AccessTables) tables() map[string]table {
@@ -37,6 +41,7 @@ func (t *AccessTables) Accepted(id string) string {
 func (s *State) foldAccess(r *record.Record) {
 	switch body := r.Body.(type) {
 	case *record.Key:
+		s.knownKeys.Delete(body.ID)
 		s.Keys.set(body.ID, body, body.State != record.Deleted)
 		if s.NextKeys.Get(body.ID) != nil {
 			s.NextKeys.delete(body.ID)

@@ -16,8 +16,9 @@ import (
 
 // Live is a table that is wholly in memory and saved at each checkpoint. Only the fold changes it.
 type Live[T any] struct {
-	name  string
-	rows  map[string]*T
+	name string
+	rows map[string]*T
+	// dirty has the keys that changed since the last checkpoint, and says whether that has a row for them.
 	dirty map[string]bool
 	// last is the latest row of a table whose rows are sharers.
 	last *T
@@ -52,14 +53,20 @@ func (t *Live[T]) Keys() []string { return slices.Sorted(maps.Keys(t.rows)) }
 
 // put stores a row. It is also called after a row was changed in place.
 func (t *Live[T]) put(key string, row *T) {
+	if _, changed := t.dirty[key]; !changed {
+		t.dirty[key] = t.rows[key] != nil
+	}
 	t.hold(key, row)
-	t.dirty[key] = true
 }
 
 func (t *Live[T]) delete(key string) {
 	if t.rows[key] != nil {
 		delete(t.rows, key)
-		t.dirty[key] = true
+		if saved, changed := t.dirty[key]; changed && !saved {
+			delete(t.dirty, key) // most jobs begin and end between two checkpoints
+		} else {
+			t.dirty[key] = true
+		}
 		t.deleteCount++
 	}
 }
@@ -248,7 +255,7 @@ func (t *Archive[T]) open(name string, db *boltfile.DB, _ *boltfile.Tx) error {
 
 func (t *Archive[T]) freeze() func(*boltfile.Tx) error {
 	rows := t.dirty
-	t.saving, t.dirty = rows, map[string]*T{}
+	t.saving, t.dirty = rows, make(map[string]*T, len(rows))
 	return func(tx *boltfile.Tx) error {
 		return save(tx, t.name, rows, func(row *T) ([]byte, error) {
 			if row == nil {
