@@ -36,6 +36,8 @@ type Machine struct {
 	// skippedApprovals holds, for each step that did not run because an approval was skipped, that approval.
 	skippedApprovals map[int]int
 	fanOuts
+	// working holds the actions of the steps whose jobs are under way. One that is missing is described again.
+	working map[int]*action
 	// stop is set once the run is cancelled or has passed its deadline.
 	stop *Stop
 	// passedOver holds the steps that did not run after a halt, in a plan that hasAlways.
@@ -52,7 +54,7 @@ func NewMachine(run *record.Run, stored []*record.Step, seen func(step int) []an
 	m := &Machine{
 		parsedPlan: newParsedPlan(run.Plan), run: run, steps: make([]*record.Step, len(run.Plan)),
 		held: map[int][]requisite.Decision{}, waits: map[int]*listener{}, skippedApprovals: map[int]int{},
-		fanOuts: fanOuts{fanOutOf: map[int]*fanOut{}}, passedOver: map[int]bool{},
+		fanOuts: fanOuts{fanOutOf: map[int]*fanOut{}}, passedOver: map[int]bool{}, working: map[int]*action{},
 	}
 	m.order, m.hasAlways = startOrder(run.Plan)
 	for _, step := range stored {
@@ -78,6 +80,9 @@ func (m *Machine) Apply(step *record.Step) {
 	i := step.Index
 	m.countActive(step)
 	m.steps[i] = step
+	if step.Phase != record.Working || step.Result != nil {
+		delete(m.working, i)
+	}
 	if m.isChild(i) {
 		m.applyChild(step)
 		return
@@ -272,6 +277,9 @@ func (m *Machine) work(step *record.Step, now int64) Move {
 		return m.conclude(step, act.warn(act.result), now)
 	}
 	step.Phase, step.Jobs, step.Approval = act.phase, nil, act.approval
+	if act.phase == record.Working {
+		m.working[step.Index] = &act
+	}
 	if act.timeout != nil {
 		step.Deadline = now + act.timeout.Microseconds()
 	}
@@ -296,7 +304,7 @@ func (m *Machine) JobsEnded(i int, returns [][]*wire.Return, now int64) Move {
 		result.Status, result.Comment.V = verdict.Status, value.Concat(result.Dict().Get("comment"), "\n", verdict.Comment.V)
 		return noteLost(m.conclude(step, &result, now), slices.Concat(returns...))
 	}
-	act := m.action(step)
+	act := m.workingAction(step)
 	if act.result != nil {
 		return m.conclude(step, act.result, now)
 	}

@@ -45,10 +45,10 @@ func (a *fleetArgs) action(s *stepContext, kind string, name any, call wire.Call
 		Kind: wire.Local, Call: call, Target: value.Box{V: a.Target}, TargetType: a.TargetType, TTL: a.Timeout,
 		MaxTargets: int(a.MaxTargets), Batch: a.Batch, BatchWait: a.BatchWait, Subset: a.Subset, Failhard: s.planned.Failhard && a.Batch != "",
 	}
-	for name, v := range value.NewDict("ret", a.Ret, "ret_config", a.RetConfig, "ret_kwargs", a.RetKwargs).All() {
-		if value.Truth(v) && !s.test && !a.Test {
+	for _, e := range []value.Entry{{Key: "ret", Value: a.Ret}, {Key: "ret_config", Value: a.RetConfig}, {Key: "ret_kwargs", Value: a.RetKwargs}} {
+		if value.Truth(e.Value) && !s.test && !a.Test {
 			spec.Options = cmp.Or(spec.Options, value.NewDict())
-			spec.Options.Set(name, v)
+			spec.Options.Put(e)
 		}
 	}
 	given := value.NewDict("arg", call.Args, "kwarg", call.Kwargs, "tgt_type", cmp.Or(a.TargetType, "glob"))

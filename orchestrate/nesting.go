@@ -56,12 +56,16 @@ func CheckDepth(s *store.State, jid string) error {
 	return nil
 }
 
+// InheritFromJob is all that Inherit does for a run whose job is not nested.
+func InheritFromJob(job *record.Job, run *record.Run) {
+	run.Rule, run.Key, run.Requester = job.Owner.Rule, job.Owner.Key, job.Spec.Requester
+}
+
 // Inherit gives a run what it takes from the step that nests it, if one does: a dry run, its environments unless it
 // names its own, and the parent's inline pillar below its own. It also notes the rule and key that began the run.
 func Inherit(s *store.State, run *record.Run) {
 	if job := s.Jobs.Get(run.JID); job != nil {
-		run.Rule, run.Key = job.Record.Owner.Rule, job.Record.Owner.Key
-		run.Requester = job.Record.Spec.Requester
+		InheritFromJob(job.Record, run)
 	}
 	stored, i := Parent(s, run.JID)
 	if stored == nil {

@@ -88,6 +88,14 @@ func (m *Machine) action(step *record.Step) action {
 	return act
 }
 
+// workingAction is action for a step whose jobs have ended.
+func (m *Machine) workingAction(step *record.Step) action {
+	if act := m.working[step.Index]; act != nil {
+		return *act
+	}
+	return m.action(step)
+}
+
 func wouldRun(step *requisite.Step) *requisite.Result {
 	return requisite.Resultf(requisite.WouldChange, "%s %s would run.", step.Chunk.Function(), value.Show(step.Chunk.Name()))
 }
@@ -101,7 +109,7 @@ func (m *Machine) describe(s *stepContext, args *value.Dict) (action, error) {
 	if err := checkWaves(f.Name, args); err != nil {
 		return action{}, err
 	}
-	own := value.NewDict()
+	own := value.DictFor(args.Len())
 	for _, e := range args.Entries() {
 		if name := value.Str(e.Key); !slices.Contains(guards, name) && !slices.Contains(common, name) {
 			own.Put(e)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
+	"github.com/natronhq/natron/internal/host/stack"
 	"github.com/natronhq/natron/internal/lang/jinja"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
@@ -40,6 +41,7 @@ func (r *Reactor) renderInline(tx *store.Tx, match *record.Match) (ended bool) {
 	defer cancel()
 	r.Tasks.Go("reaction", func() {
 		defer close(rendered)
+		stack.Grow()
 		if actions, ok := r.renderWithoutEffects(ctx, reaction); ok {
 			rendered <- actions
 		}

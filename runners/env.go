@@ -66,6 +66,8 @@ type Env struct {
 	JID, User string
 	// Effect is the cause of the records that the function appends.
 	Effect record.Cause
+	// Job is the one with that id, or nil.
+	Job *record.Job
 	// Committed is a time after the job's commit, or zero. Files and pillar that were read since then are fresh enough for it.
 	Committed time.Time
 	// Tx is set while an fn.Atomic function runs inside the writer's loop.

@@ -55,16 +55,27 @@ func (e *Env) newRun(a orchestrateArgs) (*record.Run, error) {
 	if e.RunPages != "" {
 		run.URL = e.RunPages + e.JID
 	}
-	var tooDeep, badLock, badDeadline error
-	err := e.View(func(s *store.State) {
-		orchestrate.Inherit(s, run)
-		tooDeep = orchestrate.CheckDepth(s, e.JID)
-	})
+	var badLock, badDeadline error
+	err := e.inherit(run)
 	run.Env = cmp.Or(run.Env, "base")
 	run.Test = run.Test || value.Truth(e.Config.Opts.Get("test"))
 	run.Lock, badLock = orchestrate.LockName(a.Lock)
 	run.Deadline, badDeadline = orchestrate.ParseDeadline(a.Deadline)
-	return run, errors.Join(err, tooDeep, badLock, badDeadline)
+	return run, errors.Join(err, badLock, badDeadline)
+}
+
+// inherit looks at the state only for a nested run, since that waits for the commit under way.
+func (e *Env) inherit(run *record.Run) error {
+	if e.Job != nil && e.Job.Owner.Run == "" {
+		orchestrate.InheritFromJob(e.Job, run)
+		return nil
+	}
+	var tooDeep error
+	err := e.View(func(s *store.State) {
+		orchestrate.Inherit(s, run)
+		tooDeep = orchestrate.CheckDepth(s, e.JID)
+	})
+	return errors.Join(err, tooDeep)
 }
 
 // RunEnv returns the environment of a run's states on the master.

@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/natronhq/natron/internal/fn"
-	"github.com/natronhq/natron/internal/host/slots"
+	"github.com/natronhq/natron/internal/host/stack"
 	"github.com/natronhq/natron/internal/host/tasks"
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
@@ -32,6 +33,8 @@ type Service struct {
 	slots   localSlots
 	// held has the jobs that wait for the end of a pause, and have no goroutine.
 	held map[string]bool
+	// paused is set while any pause exists. It alone is read outside the writer's loop.
+	paused atomic.Bool
 }
 
 // New returns the service for one term.
@@ -64,14 +67,17 @@ func (s *Service) Observe(tx *store.Tx, r *record.Record) {
 	case *record.JobCancel:
 		orchestrate.Abort(tx, s, body.JID, reactions.User)
 	case *record.PauseBegin:
+		s.paused.Store(true)
 		if body.Mute {
 			cancelMuted(tx)
 		}
 	case *record.PauseEnd:
+		s.paused.Store(tx.Pauses.Len() > 0)
 		s.pauseEnded(tx, body)
 	case *record.RunEnd:
 		delete(s.pillars, body.JID)
 	case *record.Lead:
+		s.paused.Store(tx.Pauses.Len() > 0)
 		s.resume(tx)
 		s.abortCancelled(tx)
 	}
@@ -121,7 +127,7 @@ func (s *Service) stop(tx *store.Tx, jid string) bool {
 
 func (s *Service) start(tx *store.Tx, job *store.Job, place *jobPlace) {
 	jid, spec := job.Record.JID, &job.Record.Spec
-	env := &runners.Env{Master: s.master, JID: jid, User: spec.User, Effect: job.Effect}
+	env := &runners.Env{Master: s.master, JID: jid, User: spec.User, Job: job.Record, Effect: job.Effect}
 	work := func(ctx context.Context) (any, error) {
 		return env.Call(ctx, spec.Kind, spec.Call.Fun, spec.Call.Arguments())
 	}
@@ -144,12 +150,12 @@ func (s *Service) start(tx *store.Tx, job *store.Job, place *jobPlace) {
 	}
 	ctx, cancel := context.WithCancel(s.tasks.Context())
 	s.running[jid] = cancel
-	slot, waiting := place.own, job.Waiting
+	turn := turn{jid: jid, slot: place.own, waiting: job.Waiting, rendersRun: orchestrate.Begins(spec) && s.repeatable(tx, job.Record)}
 	tx.After(func() {
 		env.Committed = time.Now()
 		s.tasks.Go("local job", func() {
 			defer cancel()
-			verdict, held := s.run(ctx, jid, slot, waiting, work)
+			verdict, held := s.run(ctx, turn, work)
 			if s.tasks.Context().Err() != nil { // the next leader decides on the jobs that were interrupted
 				return
 			}
@@ -171,15 +177,17 @@ func (s *Service) onlyReads(spec *wire.Spec) bool {
 }
 
 // run does a job's work once it has its slot. It returns the verdict, or nil if the job was handed over or is held.
-func (s *Service) run(ctx context.Context, jid string, slot *slots.Slot, waiting bool, work func(context.Context) (any, error)) (verdict *wire.Return, held bool) {
+func (s *Service) run(ctx context.Context, turn turn, work func(context.Context) (any, error)) (verdict *wire.Return, held bool) {
+	jid, slot := turn.jid, turn.slot
 	defer slot.Release()
-	if err := s.awaitSlot(ctx, jid, slot, waiting); errors.Is(err, errHeld) {
+	if err := s.awaitSlot(ctx, turn); errors.Is(err, errHeld) {
 		return nil, true
-	} else if err != nil && waiting {
+	} else if err != nil && turn.waiting {
 		return wire.NoReturn(jid, wire.Expired, "The job never started: it was cancelled while it waited for a slot."), false
 	} else if err != nil {
 		return localVerdict(jid, nil, err), false
 	}
+	stack.Grow()
 	crash := panics.Contain(func() {
 		if result, err := work(slot.Context(ctx)); !errors.Is(err, runners.ErrHandedOver) {
 			verdict = localVerdict(jid, result, err)

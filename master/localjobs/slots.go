@@ -67,11 +67,26 @@ func (p *jobPlace) nestIn(parent *jobPlace) {
 	}
 }
 
+// turn is what a job's goroutine waits for before it begins.
+type turn struct {
+	jid  string
+	slot *slots.Slot
+	// waiting is set if the log says that the job waits.
+	waiting bool
+	// rendersRun is set if the job only renders an orchestration, which a later leader does again whether or not it has begun.
+	rendersRun bool
+}
+
 // awaitSlot returns once a job may begin. If the log says that it waits, that is taken back first: a later leader would
 // start it a second time.
-func (s *Service) awaitSlot(ctx context.Context, jid string, slot *slots.Slot, logged bool) error {
-	if err := slot.Wait(ctx); err != nil || !logged {
+func (s *Service) awaitSlot(ctx context.Context, t turn) error {
+	jid := t.jid
+	if err := t.slot.Wait(ctx); err != nil || !t.waiting {
 		return err
+	}
+	if t.rendersRun && !s.paused.Load() {
+		s.Store.Go(func(tx *store.Tx) { tx.Append(record.Cause{}, &record.JobWait{JID: jid}) })
+		return nil
 	}
 	return s.Store.Do(func(tx *store.Tx) error {
 		if err := ctx.Err(); err != nil {

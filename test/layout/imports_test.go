@@ -37,7 +37,7 @@ var layers = []layer{
 	{"bus": ". client", "rules": "."},
 	{"internal/ledger": "record store jobs"},
 	{"internal/tree": "render sls top requisite pillar fileserver gitrepo target eventargs reactions schedule"},
-	{"internal/host": "safefile platform ssh ssh/sshtest ssh/sshdtest python logfile archive boltfile clock heap freeport slots environ tasks " +
+	{"internal/host": "safefile platform ssh ssh/sshtest ssh/sshdtest python logfile archive boltfile clock heap freeport slots stack environ tasks " +
 		"vault vault/vaulttest"},
 	{"internal/config": "."},
 	{"internal/wire": "."},
