@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"sync"
 	"sync/atomic"
 
 	"github.com/natronhq/natron/internal/panics"
@@ -169,13 +170,13 @@ func (t *term) answerIn(ctx context.Context, peer Peer, request []byte) []byte {
 			return err
 		})
 	}
-	encoded := bytes.NewBuffer([]byte{replyOK})
+	var encoded []byte
 	if err == nil {
-		err = panics.Catch(func() error { return wire.Encoding.MarshalToBuffer(reply, encoded) })
+		encoded, err = encodeAfter(string(rune(replyOK)), reply)
 	}
 	switch {
 	case err == nil:
-		return encoded.Bytes()
+		return encoded
 	case wire.CutShort(err):
 		return nil
 	}
@@ -190,9 +191,23 @@ func refusal(err error) []byte {
 }
 
 func encodeRequest[Request, Reply any](method wire.Method[Request, Reply], request Request) ([]byte, error) {
-	message := bytes.NewBufferString(string(method) + " ")
-	err := wire.Encoding.MarshalToBuffer(&request, message)
-	return message.Bytes(), err
+	return encodeAfter(string(method)+" ", &request)
+}
+
+// buffers spare a message the copies of a buffer that grows.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// encodeAfter returns a prefix and then a value's encoding.
+func encodeAfter(prefix string, v any) (_ []byte, err error) {
+	defer panics.Recover(&err)
+	buffer := buffers.Get().(*bytes.Buffer)
+	buffer.Reset()
+	buffer.WriteString(prefix)
+	if err := wire.Encoding.MarshalToBuffer(v, buffer); err != nil || buffer.Cap() > 2*partSize {
+		return buffer.Bytes(), err
+	}
+	defer buffers.Put(buffer)
+	return bytes.Clone(buffer.Bytes()), nil
 }
 
 func decodeReply[Reply any](answer []byte) (reply Reply, err error) {

@@ -36,6 +36,7 @@ func (p *Param) namesTargetType() bool { return p.Name == "tgt_type" || p.Name =
 
 type schema struct {
 	params           []Param
+	names            []string // of params
 	lacking, ignored []string
 	positional       []int // indexes into params
 	rest, keywords   *Param
@@ -94,7 +95,7 @@ func (s *schema) add(field reflect.StructField, tag []string) {
 	case !p.Keyword:
 		s.positional = append(s.positional, len(s.params))
 	}
-	s.params = append(s.params, p)
+	s.params, s.names = append(s.params, p), append(s.names, p.Name)
 }
 
 // Bind fills an argument struct.
@@ -102,18 +103,20 @@ func Bind[A any](args Args) (A, error) {
 	var bound A
 	into := reflect.ValueOf(&bound).Elem()
 	s := schemaOf(into.Type())
-	given, extra, err := s.match(args)
+	var room [32]value.Entry
+	given := slices.Grow(room[:0], len(s.params))[:len(s.params)]
+	extra, err := s.match(args, given)
 	if err != nil {
 		return bound, err
 	}
-	for i, p := range s.params {
-		field, e := into.FieldByIndex(p.index), given[i]
+	for i := range s.params {
+		p, e := &s.params[i], given[i]
 		switch {
 		case p.Name == "*":
-			field.Set(reflect.ValueOf(args.Positional[min(len(s.positional), len(args.Positional)):]))
+			into.FieldByIndex(p.index).Set(reflect.ValueOf(args.Positional[min(len(s.positional), len(args.Positional)):]))
 			continue
 		case p.Name == "**":
-			field.Set(reflect.ValueOf(extra.Clone()))
+			into.FieldByIndex(p.index).Set(reflect.ValueOf(extra.Clone()))
 			continue
 		case e.Key == nil && p.Required:
 			return bound, fmt.Errorf("the argument %q is missing", p.Name)
@@ -129,33 +132,35 @@ func Bind[A any](args Args) (A, error) {
 		if p.namesTargetType() && value.Marks(e.Value)&value.Event != 0 {
 			return bound, fmt.Errorf("the %s %s %w", p.Name, value.Show(e.Value), value.ErrEventNamed)
 		}
-		if err := convert(field, e); err != nil {
+		if err := convert(into.FieldByIndex(p.index), e); err != nil {
 			return bound, &ArgError{Name: p.Name, Line: e.Line, Value: e.Value, Err: err}
 		}
 	}
 	return bound, nil
 }
 
-// match pairs each parameter with its argument, and returns the keywords that are left for "**".
-func (s *schema) match(args Args) (given []value.Entry, extra *value.Dict, err error) {
-	given = make([]value.Entry, len(s.params))
+// match puts each parameter's argument into given, and returns the keywords that are left for "**".
+func (s *schema) match(args Args, given []value.Entry) (extra *value.Dict, err error) {
 	if len(args.Positional) > len(s.positional) && s.rest == nil {
-		return nil, nil, fmt.Errorf("%d arguments were given, and it takes at most %d", len(args.Positional), len(s.positional))
+		return nil, fmt.Errorf("%d arguments were given, and it takes at most %d", len(args.Positional), len(s.positional))
 	}
 	for i := range min(len(args.Positional), len(s.positional)) {
 		given[s.positional[i]] = value.Entry{Key: true, Value: args.Positional[i]}
 	}
 	for _, e := range args.Keywords.Entries() {
 		name := value.Str(e.Key)
-		i := slices.IndexFunc(s.params, func(p Param) bool { return p.Name == name && name[0] != '*' })
+		i := slices.Index(s.names, name)
+		if i >= 0 && name[0] == '*' {
+			i = -1
+		}
 		switch {
 		case i >= 0 && given[i].Key != nil:
-			return nil, nil, fmt.Errorf("the argument %q is given twice", name)
+			return nil, fmt.Errorf("the argument %q is given twice", name)
 		case i >= 0:
 			given[i] = e
 		case slices.Contains(s.lacking, name):
 			if value.Truth(e.Value) {
-				return nil, nil, fmt.Errorf("%w %q", ErrUnsupportedArg, name)
+				return nil, fmt.Errorf("%w %q", ErrUnsupportedArg, name)
 			}
 		case slices.Contains(s.ignored, name):
 		case s.keywords != nil:
@@ -166,18 +171,14 @@ func (s *schema) match(args Args) (given []value.Entry, extra *value.Dict, err e
 		case args.Warn != nil:
 			args.Warn(s.unknown(name).Error())
 		default:
-			return nil, nil, s.unknown(name)
+			return nil, s.unknown(name)
 		}
 	}
-	return given, extra, nil
+	return extra, nil
 }
 
 func (s *schema) unknown(name string) error {
-	names := make([]string, len(s.params))
-	for i, p := range s.params {
-		names[i] = p.Name
-	}
-	return fmt.Errorf("there is no argument %q%s", name, source.Suggest(name, names))
+	return fmt.Errorf("there is no argument %q%s", name, source.Suggest(name, slices.Clone(s.names)))
 }
 
 // Params returns the parameters of an argument struct.

@@ -114,7 +114,7 @@ func (in *inspection) readRows(decode Decoder, keep func(table string, key, valu
 
 func (in *inspection) readTable(table string, bucket []byte, decode Decoder, keep func(table string, key, value []byte) error) {
 	var found total
-	faults := in.faults
+	faults, sum := in.faults, sumOf(table)
 	named := 0 // the damaged rows whose keys are intact
 	take := func(key, value []byte) {
 		if decode != nil && decode(table, key, value) != nil {
@@ -133,10 +133,10 @@ func (in *inspection) readTable(table string, bucket []byte, decode Decoder, kee
 			in.walkBucket(stored, func(inner, value []byte, _ bool) { take(slices.Concat(key, []byte{0}, inner), value) })
 		case in.format == 1:
 			take(key, stored)
-		case intact(table, key, stored):
+		case intact(sum, key, stored):
 			found = found.with(stored)
 			take(key, stored[sumBytes:])
-		case keyIntact(table, key, stored):
+		case keyIntact(sum, key, stored):
 			named++
 			in.lost = append(in.lost, Loss{table, bytes.Clone(key)})
 		default:

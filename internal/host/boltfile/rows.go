@@ -28,19 +28,24 @@ const MaxKeySize = bbolt.MaxKeySize
 
 func checksum(sum uint32, data []byte) uint32 { return crc32.Update(sum, crc32.IEEETable, data) }
 
-func keySum(table string, key []byte) uint32 { return checksum(checksum(0, []byte(table+"\x00")), key) }
+// tableSum is the checksum of a table's name, with which those of its rows begin.
+type tableSum uint32
 
-func seal(table string, key, value []byte) []byte {
+func sumOf(table string) tableSum { return tableSum(checksum(0, []byte(table+"\x00"))) }
+
+func keySum(table tableSum, key []byte) uint32 { return checksum(uint32(table), key) }
+
+func seal(table tableSum, key, value []byte) []byte {
 	sum := keySum(table, key)
 	stored := binary.BigEndian.AppendUint32(make([]byte, 0, sumBytes+len(value)), sum)
 	return append(binary.BigEndian.AppendUint32(stored, checksum(sum, value)), value...)
 }
 
-func keyIntact(table string, key, stored []byte) bool {
+func keyIntact(table tableSum, key, stored []byte) bool {
 	return len(stored) >= sumBytes && binary.BigEndian.Uint32(stored) == keySum(table, key)
 }
 
-func intact(table string, key, stored []byte) bool {
+func intact(table tableSum, key, stored []byte) bool {
 	return keyIntact(table, key, stored) && binary.BigEndian.Uint32(stored[4:]) == checksum(binary.BigEndian.Uint32(stored), stored[sumBytes:])
 }
 
@@ -66,7 +71,7 @@ type summary struct {
 
 func decodeSummary(stored []byte) (format int, totals map[string]total, err error) {
 	var s summary
-	if !intact(Meta, []byte(summaryKey), stored) || json.Unmarshal(stored[sumBytes:], &s) != nil {
+	if !intact(sumOf(Meta), []byte(summaryKey), stored) || json.Unmarshal(stored[sumBytes:], &s) != nil {
 		return 0, nil, fmt.Errorf("%w (its list of tables is unreadable)", ErrDamaged)
 	}
 	return s.Format, s.Tables, nil
@@ -79,6 +84,8 @@ type Tx struct {
 	totals  map[string]total
 	format  int
 	changed bool
+	// opened holds the tables that were asked for, since a minion's commit asks for a few again and again.
+	opened []*Table
 }
 
 // RaiseFormat gives the file the latest format for good, so that earlier releases refuse it.
@@ -99,7 +106,7 @@ func (tx *Tx) saveSummary() error {
 	if err := meta.Put([]byte(formatKey), []byte(strconv.Itoa(tx.format))); err != nil {
 		return err
 	}
-	return meta.Put([]byte(summaryKey), seal(Meta, []byte(summaryKey), text))
+	return meta.Put([]byte(summaryKey), seal(sumOf(Meta), []byte(summaryKey), text))
 }
 
 // Tables returns the names of the tables that have ever had a row.
@@ -113,9 +120,16 @@ func (tx *Tx) Tables() (names []string) {
 
 // Table returns a table, which need not exist yet.
 func (tx *Tx) Table(name string) *Table {
-	t := &Table{tx: tx, name: name, bucket: tx.bolt.Bucket([]byte(name))}
+	for _, t := range tx.opened {
+		if t.name == name {
+			return t
+		}
+	}
+	t := &Table{tx: tx, name: name, sum: sumOf(name), bucket: tx.bolt.Bucket([]byte(name))}
 	if t.bucket == nil {
 		tx.checkAbsent(name)
+	} else {
+		tx.opened = append(tx.opened, t)
 	}
 	return t
 }
@@ -138,46 +152,53 @@ func (tx *Tx) checkAbsent(name string) {
 type Table struct {
 	tx     *Tx
 	name   string
+	sum    tableSum
 	bucket *bbolt.Bucket
+	// finder is the cursor of searches that end at once, whose memory is used again.
+	finder *bbolt.Cursor
 }
 
 func (t *Table) damaged() { panic("in the table " + t.name) }
 
 // checkKey is for a row that a cursor has come to. The key is nil at either end.
 func (t *Table) checkKey(key, stored []byte) {
-	if key != nil && !keyIntact(t.name, key, stored) && (t.name != Meta || string(key) != formatKey) {
+	if key != nil && !keyIntact(t.sum, key, stored) && (t.name != Meta || string(key) != formatKey) {
 		t.damaged()
 	}
 }
 
 func (t *Table) value(key, stored []byte) []byte {
-	if !intact(t.name, key, stored) {
+	if !intact(t.sum, key, stored) {
 		t.damaged()
 	}
 	return stored[sumBytes:]
 }
 
-// seek returns the first row at or after a key. A damaged key misleads the search, so unless it finds the key itself, the
+// search returns the first row at or after a key. A damaged key misleads the search, so unless it finds the key itself, the
 // rows on both sides must be intact and on their side.
-func (t *Table) seek(key []byte) (cursor *bbolt.Cursor, found, stored []byte) {
-	cursor = t.bucket.Cursor()
-	found, stored = cursor.Seek(key)
+func (t *Table) search(key []byte) (found, stored []byte) {
+	if t.finder == nil {
+		t.finder = t.bucket.Cursor()
+	}
+	found, stored = t.finder.Seek(key)
 	t.checkKey(found, stored)
 	if found != nil && bytes.Equal(found, key) {
-		return cursor, found, stored
+		return found, stored
 	}
-	before, beforeStored := t.before(key)
+	before, beforeStored := t.finder.Prev()
 	t.checkKey(before, beforeStored)
 	if found != nil && bytes.Compare(found, key) < 0 || before != nil && bytes.Compare(before, key) >= 0 {
 		t.damaged()
 	}
-	return cursor, found, stored
+	return found, stored
 }
 
-func (t *Table) before(key []byte) (found, stored []byte) {
-	cursor := t.bucket.Cursor()
+// seek is search with a cursor that stands at the row.
+func (t *Table) seek(key []byte) (cursor *bbolt.Cursor, found, stored []byte) {
+	found, stored = t.search(key)
+	cursor = t.bucket.Cursor()
 	cursor.Seek(key)
-	return cursor.Prev()
+	return cursor, found, stored
 }
 
 // find returns a row as it is stored, or nil.
@@ -185,7 +206,7 @@ func (t *Table) find(key []byte) []byte {
 	if t.bucket == nil {
 		return nil
 	}
-	if _, found, stored := t.seek(key); bytes.Equal(found, key) {
+	if found, stored := t.search(key); bytes.Equal(found, key) {
 		return stored
 	}
 	return nil
@@ -207,7 +228,7 @@ func (t *Table) Put(key, value []byte) (err error) {
 		}
 	}
 	t.bucket.FillPercent = 0.9 // most keys rise with time
-	stored := seal(t.name, key, value)
+	stored := seal(t.sum, key, value)
 	total := t.tx.totals[t.name].with(stored)
 	if old := t.bucket.Get(key); old != nil {
 		t.checkKey(key, old)
@@ -227,7 +248,7 @@ func (t *Table) Delete(key []byte) error {
 		return nil
 	}
 	t.tx.totals[t.name], t.tx.changed = t.tx.totals[t.name].without(old), true
-	return t.bucket.Delete(key)
+	return t.finder.Delete()
 }
 
 // DeletePrefix removes the rows whose keys have a prefix.
@@ -237,6 +258,9 @@ func (t *Table) DeletePrefix(prefix []byte) error {
 
 // DeleteWhile removes the rows from a key on, for as long as a condition holds.
 func (t *Table) DeleteWhile(from []byte, holds func(key []byte) bool) error {
+	if t.tx.totals[t.name].Rows == 0 {
+		return nil
+	}
 	var keys [][]byte
 	for key := range t.From(from) {
 		if !holds(key) {

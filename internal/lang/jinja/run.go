@@ -169,6 +169,9 @@ func (r *run) capture(body statement, s *scope) any {
 
 func (r *run) note(literal bool) {
 	if r.out == r.top {
+		if r.origins == nil {
+			r.origins = make([]origin, 0, 8)
+		}
 		r.origins = append(r.origins, origin{r.out.Len(), r.line, literal})
 	}
 }

@@ -38,7 +38,13 @@ func Parse(file string, text any) (any, error) { return Document{File: file, Tex
 func (d Document) Parse() (any, error) {
 	p := parser{doc: d}
 	p.text = p.holes.punch(d.Text)
-	root := simpleTree(p.text)
+	var spare []yamlv3.Node
+	if len(p.text) <= maxTreeText { // the nodes keep the text alive
+		nodes := spareNodes.Get().(*[64]yamlv3.Node)
+		defer spareNodes.Put(nodes)
+		spare = nodes[:]
+	}
+	root := simpleTree(p.text, spare)
 	if root == nil {
 		var err error
 		if root, err = p.cachedTree(); root == nil {
@@ -47,6 +53,9 @@ func (d Document) Parse() (any, error) {
 	}
 	return p.convert(root, 0)
 }
+
+// spareNodes are enough for a reaction, and were most of the garbage that rendering one made.
+var spareNodes = sync.Pool{New: func() any { return new([64]yamlv3.Node) }}
 
 // Bounds on the trees that are kept.
 const (

@@ -15,13 +15,15 @@ const (
 // simpleTree parses the YAML that most files keep to, in a tenth of the library's time: printable ASCII, maps and lists
 // by indentation, and within one line plain scalars, quotes with no escape, and brackets. For any other text, and so
 // for every fault, it returns nil and the library decides.
-func simpleTree(text string) *yamlv3.Node {
+//
+// It takes the first nodes from spare, which may be nil.
+func simpleTree(text string, spare []yamlv3.Node) *yamlv3.Node {
 	for _, c := range []byte(text) {
 		if (c < ' ' || c > '~') && c != '\n' {
 			return nil
 		}
 	}
-	s := simple{text: text, line: 1}
+	s := simple{text: text, line: 1, spare: spare}
 	s.skip()
 	if root := s.block(0); s.at == len(text) {
 		return root
@@ -41,7 +43,7 @@ func (s *simple) node(kind yamlv3.Kind) *yamlv3.Node {
 		s.spare = make([]yamlv3.Node, min(2+(len(s.text)-s.at)/16, 128))
 	}
 	n := &s.spare[0]
-	n.Kind, n.Line, s.spare = kind, s.line, s.spare[1:]
+	*n, s.spare = yamlv3.Node{Kind: kind, Line: s.line, Content: n.Content[:0]}, s.spare[1:]
 	return n
 }
 
@@ -212,7 +214,7 @@ func (s *simple) brackets(kind yamlv3.Kind, closing byte, depth int) *yamlv3.Nod
 	n := s.node(kind)
 	for s.at++; depth <= maxSimpleDepth; s.at++ {
 		s.spaces()
-		if s.peek(0) == closing && n.Content == nil {
+		if s.peek(0) == closing && len(n.Content) == 0 {
 			s.at++
 			return n
 		}

@@ -27,7 +27,7 @@ func outline(n *yamlv3.Node) string {
 // agrees reports whether a text is simple, and fails if the library then reads it otherwise.
 func agrees(t *testing.T, text string) bool {
 	t.Helper()
-	got := simpleTree(text)
+	got := simpleTree(text, nil)
 	if got == nil {
 		return false
 	}

@@ -112,8 +112,14 @@ func (tx *Tx) run(f func()) {
 func (tx *Tx) propose(proposal func(*Tx), observers []Observer) {
 	tx.run(func() { proposal(tx) })
 	for ; tx.observed < len(tx.frame.Records) && tx.fatal == nil; tx.observed++ {
-		for _, observe := range observers {
-			tx.run(func() { observe(tx, tx.frame.Records[tx.observed]) })
+		for left := observers; len(left) > 0; { // it goes round again only after one has broken off
+			tx.run(func() {
+				for len(left) > 0 {
+					observe := left[0]
+					left = left[1:]
+					observe(tx, tx.frame.Records[tx.observed])
+				}
+			})
 		}
 	}
 }
