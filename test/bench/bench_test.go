@@ -86,7 +86,7 @@ func TestAFleetMustFitTheLimitOfOpenFiles(t *testing.T) {
 	if err := checkOpenFiles(20_000-spareFiles, 20_000); err != nil {
 		t.Error(err)
 	}
-	if err := checkOpenFiles(20_000, 20_000); err == nil || !strings.Contains(err.Error(), "-sizes 1990,19900") {
+	if err := checkOpenFiles(20_000, 20_000); err == nil || !strings.Contains(err.Error(), "-sizes 1950,19500") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -50,8 +50,8 @@ ntp: [0.pool.example.com, 1.pool.example.com]
 	"pillar/host.sls": "host:\n  name: {{ grains.id }}\n  workers: {{ grains.num_cpus * 2 }}\n",
 }
 
-// spareFiles are those that the master, or this process, has open beside a connection for each minion.
-const spareFiles = 100
+// spareFiles are those that the master has open beside a connection for each minion. With 100 it runs out while they all sign in.
+const spareFiles = 500
 
 func checkOpenFiles(minions int, limit uint64) error {
 	if uint64(minions)+spareFiles <= limit {

@@ -4,6 +4,7 @@
 package heap
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -17,6 +18,8 @@ const (
 	headroom = 64 << 20
 	// leastHeap is the heap that the runtime reckons with when less is live.
 	leastHeap = 4 << 20
+	// manyStacks is what the stacks of a few thousand connections take.
+	manyStacks = 48 << 20
 	// A process is busy from two collections within busyTime, until there has been none for idleTime.
 	busyTime = 250 * time.Millisecond
 	idleTime = 5 * time.Second
@@ -30,14 +33,43 @@ func Pace() {
 	}
 }
 
-// percentFor returns the GOGC that gives a busy process its headroom.
-func percentFor(scanned uint64) int { return int(max(100, 100*headroom/max(scanned, leastHeap))) }
+// usage is a process's memory after a collection.
+type usage struct {
+	// needed is all but its garbage, its stacks and its free pages. Scanned is what GOGC is a percentage of.
+	needed, stacks, scanned uint64
+}
 
-// limitFor returns the memory that a process may take until its next collection. Unlike GOGC, a limit also counts stacks
-// and the free pages that the runtime would keep. Stacks take the place of garbage: the NATS server's grow to 32 KiB for
-// each connection that is written to, and shrink only in a collection, so a job for a whole fleet would add to the peak.
-func limitFor(needed, stacks uint64) int64 {
-	return int64(needed + max(headroom, needed*2/3, stacks+needed/12))
+func measure() usage {
+	const class = "/memory/classes/"
+	return usage{
+		needed: sum("/gc/heap/live:bytes", class+"heap/unused:bytes", class+"os-stacks:bytes",
+			class+"metadata/mspan/inuse:bytes", class+"metadata/mspan/free:bytes", class+"metadata/other:bytes", class+"other:bytes"),
+		stacks:  sum(class + "heap/stacks:bytes"),
+		scanned: max(leastHeap, sum("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes")),
+	}
+}
+
+// pace returns GOGC, and the memory that the process may take until its next collection. Unlike GOGC, a limit also counts
+// stacks and the free pages that the runtime would keep.
+//
+// A master of thousands has no limit, and little garbage instead. The NATS server's stack for a connection grows to 32 KiB
+// at each write, and a collection halves it. Under a limit a job for the whole fleet would cause one collection after
+// another, and each would take further memory for the halved stacks before it freed the whole ones.
+func (u usage) pace(busy bool) (percent int, limit int64) {
+	if u.stacks > manyStacks {
+		return int(100 * max(headroom/2, u.needed/5) / u.scanned), math.MaxInt64
+	}
+	percent = 100
+	if busy {
+		percent = int(max(100, 100*headroom/u.scanned))
+	}
+	return percent, int64(u.needed + max(headroom, u.needed*2/3, u.stacks+headroom/2))
+}
+
+func (u usage) apply(busy bool) {
+	percent, limit := u.pace(busy)
+	debug.SetGCPercent(percent)
+	debug.SetMemoryLimit(limit)
 }
 
 type pacer struct {
@@ -60,9 +92,8 @@ func (p *pacer) collected() {
 	p.last = time.Now()
 	if p.idle != nil {
 		p.idle.Reset(idleTime)
-		debug.SetGCPercent(percentFor(sum("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes")))
 	}
-	debug.SetMemoryLimit(limitFor(needed(), sum("/memory/classes/heap/stacks:bytes")))
+	measure().apply(p.idle != nil)
 }
 
 // rest gives the headroom back to the system.
@@ -73,16 +104,9 @@ func (p *pacer) rest() {
 		return
 	}
 	p.idle = nil
-	debug.SetGCPercent(100)
+	measure().apply(false)
 	p.mu.Unlock()
 	debug.FreeOSMemory()
-}
-
-// needed returns the process's memory without its garbage, its stacks and its free pages.
-func needed() uint64 {
-	const class = "/memory/classes/"
-	return sum("/gc/heap/live:bytes", class+"heap/unused:bytes", class+"os-stacks:bytes",
-		class+"metadata/mspan/inuse:bytes", class+"metadata/mspan/free:bytes", class+"metadata/other:bytes", class+"other:bytes")
 }
 
 func sum(names ...string) (bytes uint64) {

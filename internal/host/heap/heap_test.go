@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"math"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -14,18 +15,20 @@ func percent() uint64 {
 	return sample[0].Value.Uint64()
 }
 
-func TestPercentFollowsTheHeap(t *testing.T) {
-	for live, want := range map[uint64]int{0: 1600, 4 << 20: 1600, 64 << 20: 100, 1 << 30: 100} {
-		if got := percentFor(live); got != want {
-			t.Errorf("%d bytes get %d%%, want %d%%", live, got, want)
-		}
-	}
-}
-
-func TestStacksTakeThePlaceOfGarbage(t *testing.T) {
-	for _, c := range []struct{ needed, stacks, want uint64 }{{6, 1, 70}, {600, 1, 1000}, {600, 300, 1000}, {600, 500, 1150}} {
-		if got := limitFor(c.needed<<20, c.stacks<<20); got != int64(c.want<<20) {
-			t.Errorf("%d MiB and %d of stacks have a limit of %d, want %d", c.needed, c.stacks, got>>20, c.want)
+func TestPaceFollowsTheHeapAndTheStacks(t *testing.T) {
+	const none = math.MaxInt64 >> 20
+	for _, c := range []struct {
+		needed, stacks, scanned uint64
+		busy                    bool
+		percent                 int
+		limit                   int64
+	}{
+		{6, 1, 4, false, 100, 70}, {6, 1, 4, true, 1600, 70}, {70, 40, 64, true, 100, 142}, {600, 1, 500, true, 100, 1000},
+		{20, 100, 32, false, 100, none}, {200, 100, 160, true, 25, none}, {800, 600, 800, false, 20, none},
+	} {
+		percent, limit := usage{c.needed << 20, c.stacks << 20, c.scanned << 20}.pace(c.busy)
+		if percent != c.percent || limit>>20 != c.limit {
+			t.Errorf("%+v: got %d%% and %d MiB", c, percent, limit>>20)
 		}
 	}
 }
