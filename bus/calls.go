@@ -130,7 +130,7 @@ func (m *members) call(ctx context.Context, member string, peer Peer, request []
 	return nil
 }
 
-// Ask makes a request of another member, once. It fails if that member falls silent.
+// Ask makes a request of another member, once. It fails if that member falls silent, or is found to have died.
 func Ask[Request, Reply any](ctx context.Context, s *Server, member string, method wire.Method[Request, Reply], request Request) (reply Reply, err error) {
 	message, err := encodeRequest(method, request)
 	if err != nil {
@@ -138,11 +138,14 @@ func Ask[Request, Reply any](ctx context.Context, s *Server, member string, meth
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	died := s.members.death(member)
 	go func() {
 		defer cancel()
 		for reachable := true; reachable; _, reachable = s.Reports()[member] {
 			select {
 			case <-ctx.Done():
+				return
+			case <-died:
 				return
 			case <-s.members.heartbeat.next():
 			}

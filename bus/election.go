@@ -89,6 +89,7 @@ type death struct {
 	found time.Time
 	// terms holds the term of each group that the member led.
 	terms      map[string]uint64
+	confirmed  bool
 	campaigned time.Time
 }
 
@@ -155,7 +156,7 @@ func (m *members) watchLeader() {
 			heartbeat = m.heartbeat.next()
 		}
 		for _, member := range dead {
-			if m.confirmDead(member, watch.deaths[member].found) {
+			if m.confirmDead(member, watch.deaths[member]) {
 				s.campaign(watch.due(member, time.Now()))
 			}
 		}
@@ -188,15 +189,41 @@ func (m *members) reportDead(dead []string) {
 	}
 }
 
-// confirmDead reports whether a majority has found a member dead. If so, a beat of its own from before that no longer makes it the leader.
-func (m *members) confirmDead(member string, found time.Time) bool {
+func deathSignals(cluster *Cluster) map[string]*signal {
+	signals := map[string]*signal{}
+	for name := range cluster.Members {
+		signals[name] = &signal{}
+	}
+	return signals
+}
+
+// death returns a channel that is closed once a majority has found a member dead.
+func (m *members) death(member string) <-chan struct{} {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.beats[member].died {
+		closed := make(chan struct{})
+		close(closed)
+		return closed
+	}
+	return m.deaths[member].next()
+}
+
+// confirmDead reports whether a majority has found a member dead. If so, calls to it fail before there is a new leader, which
+// would else count on it for its Salt minions, and a beat of its own from before no longer makes it the leader.
+func (m *members) confirmDead(member string, d *death) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	witnesses := slices.DeleteFunc(m.fresh(), func(b beat) bool { return !slices.Contains(b.Dead, member) })
 	if len(witnesses) < m.Majority() {
 		return false
 	}
-	if last := m.beats[member]; last.Elected && last.heard.Before(found) && !last.died {
+	if d.confirmed {
+		return true
+	}
+	d.confirmed = true
+	m.deaths[member].raise()
+	if last := m.beats[member]; last.Elected && last.heard.Before(d.found) {
 		m.server.options.Log.Warn("the leader's process has ended, and another is being elected", "member", member)
 		last.died = true
 		m.beats[member] = last

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/natronhq/natron/internal/host/freeport"
+	"github.com/natronhq/natron/internal/wire"
 	"github.com/nats-io/nats-server/v2/server"
 )
 
@@ -108,12 +110,37 @@ func TestADeathTakesAMajorityOfWitnesses(t *testing.T) {
 			"c": {Member: "c", heard: before},
 		},
 	}
-	if m.confirmDead("b", time.Now()) || m.leader != "b" {
+	m.deaths = deathSignals(m.Cluster)
+	found := &death{found: time.Now()}
+	if m.confirmDead("b", found) || m.leader != "b" {
 		t.Fatal("one member's word was enough")
 	}
 	m.beats["c"] = beat{Member: "c", Dead: []string{"b"}, heard: before}
-	if !m.confirmDead("b", time.Now()) || m.leader != "" {
+	if !m.confirmDead("b", found) || m.leader != "" {
 		t.Fatalf("two members' word was not enough, and the leader is %q", m.leader)
+	}
+}
+
+func TestACallEndsWithTheMembersDeath(t *testing.T) {
+	s, _ := loneMember(t)
+	m, neverSilent := s.members, time.Now().Add(time.Hour)
+	m.mu.Lock()
+	m.beats["b"] = beat{Member: "b", Dead: []string{"b"}, Elected: true, heard: neverSilent}
+	m.beats["c"] = beat{Member: "c", Dead: []string{"b"}, heard: neverSilent}
+	m.mu.Unlock()
+	calls, err := s.rpc.SubscribeSync(callPrefix + "b.a")
+	fatalIf(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	go func() {
+		if _, err := calls.NextMsgWithContext(ctx); err == nil {
+			m.confirmDead("b", &death{found: neverSilent.Add(time.Second)})
+		}
+	}()
+	for _, when := range []string{"before", "after"} {
+		if _, err := Ask(ctx, s, "b", latestMethod, wire.Nothing{}); err == nil || ctx.Err() != nil {
+			t.Errorf("a call that began %s the death gave %v, and the wait %v", when, err, ctx.Err())
+		}
 	}
 }
 

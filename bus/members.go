@@ -70,6 +70,8 @@ type members struct {
 	beats map[string]beat
 	// dead is what this member's beats have as Dead.
 	dead []string
+	// deaths has for each member a signal that is raised when a majority finds it dead.
+	deaths map[string]*signal
 	// leader is another member or this one, or "" since leaderLost.
 	leader     string
 	leaderLost time.Time
@@ -82,6 +84,7 @@ type members struct {
 
 func (s *Server) joinMembers(cluster *Cluster) error {
 	m := &members{Cluster: cluster, server: s, began: time.Now(), leaderLost: time.Now(), wake: make(chan struct{}, 1), beats: map[string]beat{}}
+	m.deaths = deathSignals(cluster)
 	s.members = m
 	if _, err := s.rpc.Subscribe(beatSubject, m.onHeartbeat); err != nil {
 		return err
