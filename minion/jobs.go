@@ -14,6 +14,7 @@ import (
 	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/boltfile"
 	"github.com/natronhq/natron/internal/host/slots"
+	"github.com/natronhq/natron/internal/host/stack"
 	"github.com/natronhq/natron/internal/panics"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/outbox"
@@ -156,7 +157,9 @@ func (r *runner) recover() error {
 		case notes[i][waitingNote] != nil:
 			waiting = append(waiting, job)
 		case r.repeatable(job):
-			r.start(job, admission{slot: r.admit(job).slot}, notes[i])
+			admitted := r.admit(job)
+			admitted.noted = false
+			r.start(job, admitted, notes[i])
 		default:
 			r.conclude(job, interrupted(job))
 		}
@@ -195,9 +198,10 @@ func (r *runner) start(job task, admitted admission, notes map[string][]byte) <-
 		defer cancel(nil)
 		defer close(ended)
 		defer admitted.slot.Release()
+		stack.Grow()
 		env := r.hostOf(job.from).Env(job.JID, job.User)
 		var outcome fn.Outcome
-		switch err := r.awaitSlot(ctx, job, admitted); {
+		switch err := r.mayBegin(ctx, job, admitted); {
 		case err == nil:
 			outcome = r.call(admitted.slot.Context(ctx), env, job)
 		case errors.Is(err, errStopped):

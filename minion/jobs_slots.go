@@ -7,10 +7,11 @@ import (
 	"github.com/natronhq/natron/internal/host/boltfile"
 	"github.com/natronhq/natron/internal/host/slots"
 	"github.com/natronhq/natron/minion/runtime"
+	"github.com/natronhq/natron/minion/states"
 )
 
 // waitingNote is among a job's notes for as long as it has waited for a slot and not begun. The next process then runs
-// it as a new one.
+// it as a new one. A job that is started again from its beginning anyway needs none.
 const waitingNote = "waiting for a slot"
 
 // neverWait are the functions by which a full minion is inspected and relieved.
@@ -23,8 +24,8 @@ var neverWait = map[string]bool{
 // admission is a job's slot, or its place in the queue for one.
 type admission struct {
 	slot *slots.Slot
-	// noted is set if the job has the waitingNote.
-	noted bool
+	// queued is set if there was no free slot, and noted if the job has the waitingNote.
+	queued, noted bool
 }
 
 // admit asks for a job's slot.
@@ -33,7 +34,8 @@ func (r *runner) admit(job task) admission {
 		return admission{}
 	}
 	slot := r.slots.Request(nil)
-	return admission{slot: slot, noted: !slot.Held()}
+	queued := !slot.Held()
+	return admission{slot: slot, queued: queued, noted: queued && (!r.repeatable(job) || states.Runs(job.Call.Fun))}
 }
 
 // record enters a new job in the database.
@@ -44,7 +46,7 @@ func (a admission) record(tx *boltfile.Tx, key, job []byte) error {
 	return putNote(tx, key, waitingNote, []byte{1})
 }
 
-// goWhenDue calls f in a goroutine once awaitSlot would return. Until then a job has none, since the collector would have to
+// goWhenDue calls f in a goroutine once a job has its slot or is cancelled, or the minion stops. Until then a job has none, since the collector would have to
 // scan the stacks of all that are queued.
 func (r *runner) goWhenDue(ctx context.Context, a admission, f func()) {
 	if a.slot.Held() {
@@ -62,15 +64,12 @@ func (r *runner) goWhenDue(ctx context.Context, a admission, f func()) {
 	a.slot.Notify(wake)
 }
 
-// awaitSlot returns once a job may begin. No job that had to wait begins after the minion was asked to stop.
-func (r *runner) awaitSlot(ctx context.Context, job task, a admission) error {
-	if !a.noted && a.slot.Held() {
+// mayBegin returns nil if a job that is due may begin. No job that had to wait begins after the minion was asked to stop.
+func (r *runner) mayBegin(ctx context.Context, job task, a admission) error {
+	if !a.queued && !a.noted {
 		return nil
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(r.stopping, func() { cancel(errStopped) })()
-	err := a.slot.Wait(ctx)
+	err := context.Cause(ctx) // goWhenDue has waited for that, the slot or the stop
 	if r.stopping.Err() != nil && !errors.Is(err, runtime.ErrKilled) {
 		return errStopped
 	}

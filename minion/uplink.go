@@ -131,12 +131,13 @@ func (u *uplink) pushed(backlog wire.Backlog) {
 // take starts the jobs that are in time, and reports whether those were all.
 func (u *uplink) take(bound *reading, backlog wire.Backlog) (all bool) {
 	all = true
+	arrived := clock.Monotonic()
 	for _, job := range backlog.Jobs {
 		deadline := bound.latest(backlog.Now).Add(job.Remaining)
-		if byArrival := clock.Monotonic().Add(job.Remaining); byArrival.Before(deadline) {
+		if byArrival := arrived.Add(job.Remaining); byArrival.Before(deadline) {
 			deadline = byArrival
 		}
-		if passed(deadline) {
+		if !arrived.Before(deadline) {
 			all = false
 			if job.Remaining > 0 {
 				continue // the clocks may only have drifted, and the leader's judges

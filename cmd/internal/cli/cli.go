@@ -96,8 +96,9 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(slices.Concat(a.ruleCommands(), a.pauseCommands(), a.orchCommands(), a.cpCommands(), a.sshCommands(), a.cloudCommands(), a.clusterCommands())...)
 	root.AddCommand(a.loginCommands()...)
 	root.AddCommand(a.checkCommand(), a.configCommand(), a.connectionsCommand())
+	release := version.Natron()
 	for _, command := range append(root.Commands(), root) {
-		command.Version = version.Natron()
+		command.Version = release
 		command.Flags().Bool("version", false, "print the version") // declared here so that -v stays free
 	}
 	root.SetVersionTemplate("natron {{.Version}}\n")

@@ -79,6 +79,9 @@ func (f *Frame) encode(r *Record) (err error) {
 	return nil
 }
 
+// Reserve makes room for so many bytes.
+func (f *Frame) Reserve(size int) { f.encoded.Grow(size) }
+
 // Next returns the seq after the frame's last.
 func (f *Frame) Next() uint64 { return f.First + uint64(len(f.Records)) }
 

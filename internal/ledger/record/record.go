@@ -27,6 +27,8 @@ type Record struct {
 	Number wire.Number
 	Cause  Cause
 	Body   Body
+	// tag is set by KeepTag.
+	tag string
 }
 
 // Cause says what led to a record. The zero value means nothing did.
@@ -65,18 +67,24 @@ type Announced interface {
 
 // Tag returns the tag of the record's event, or "" if it is none.
 func (r *Record) Tag() string {
+	if r.tag != "" {
+		return r.tag
+	}
 	if a, ok := r.Body.(Announced); ok {
 		return a.Tag()
 	}
 	return ""
 }
 
+// KeepTag makes the tag once for the rules, the waits and every subscriber. It is called before the record is shared.
+func (r *Record) KeepTag() { r.tag = r.Tag() }
+
 // Event returns the event of a record that has a tag.
 func (r *Record) Event() wire.Logged {
 	a := r.Body.(Announced)
 	data := a.Data(r)
 	data.Set("_stamp", stampOf(r.Wall()))
-	return wire.Logged{Seq: r.Seq, Time: r.Wall(), Tag: a.Tag(), Data: data, Sender: r.Sender, Cause: r.Cause.Seq, User: r.By()}
+	return wire.Logged{Seq: r.Seq, Time: r.Wall(), Tag: r.Tag(), Data: data, Sender: r.Sender, Cause: r.Cause.Seq, User: r.By()}
 }
 
 // By returns who asked for what the record holds, or "".

@@ -42,6 +42,8 @@ type Store struct {
 	full   atomic.Pointer[error]
 	// end is where the log must end for the next append. It lies beyond the state if a frame there is not whole.
 	end uint64
+	// lastFrameBytes is the size of the last frame, which the next one is likely to have too.
+	lastFrameBytes int
 	// unsaved is the bytes that CatchUp has folded since the checkpoint, the first of them at the time behind.
 	unsaved int
 	behind  time.Time

@@ -48,6 +48,7 @@ func (tx *Tx) AppendRecord(r *record.Record) *record.Record {
 	if err != nil {
 		panic(appendError{err})
 	}
+	r.KeepTag()
 	return r
 }
 

@@ -192,6 +192,7 @@ func (s *Store) write(ctx context.Context, tx *Tx, observers []Observer, proposa
 	s.broken = true // until the frame is in the log
 	tx.Now = s.frameTime()
 	tx.frame.First, tx.frame.Time, s.state.frame = s.state.Seq+1, tx.Now, &tx.frame
+	tx.frame.Reserve(min(s.lastFrameBytes+s.lastFrameBytes/4, 2*frameBytes))
 	tx.propose(s.recordStep, observers)
 	for ; len(proposals) > 0 && len(tx.frame.Bytes()) < frameBytes; proposals = proposals[1:] {
 		tx.propose(proposals[0], observers)
@@ -210,6 +211,6 @@ func (s *Store) write(ctx context.Context, tx *Tx, observers []Observer, proposa
 		}
 		s.state.Log = s.end
 	}
-	s.broken, s.state.frame = false, nil
+	s.broken, s.state.frame, s.lastFrameBytes = false, nil, len(tx.frame.Bytes())
 	return proposals, time.Since(began), nil
 }
