@@ -62,7 +62,7 @@ type liveRun struct {
 	// due holds the steps that have got their lock, whose pause is over, or whose next wave may begin.
 	due []int
 	// resolving holds the steps whose move is postponed, and resolved those moves that can now be made.
-	resolving []int
+	resolving map[int]bool
 	resolved  []Move
 	// active holds the steps that have begun and not ended, each with its timer or nil.
 	active map[int]*time.Timer

@@ -1,8 +1,6 @@
 package orchestrate
 
 import (
-	"slices"
-
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 )
@@ -31,7 +29,7 @@ func (d *Driver) interrupt(tx *store.Tx, run *liveRun, step *record.Step) {
 		run.machine.CancelFanOut(step.Index) // its children are interrupted for the same reason
 		return
 	}
-	if step.Status() != record.Running || slices.Contains(run.resolving, step.Index) {
+	if step.Status() != record.Running || run.resolving[step.Index] {
 		d.commit(tx, run, run.machine.Cancel(step.Index, nil, tx.Now))
 		return
 	}

@@ -14,10 +14,13 @@ func (d *Driver) postpone(tx *store.Tx, run *liveRun, move Move) bool {
 	if !slices.ContainsFunc(move.Jobs, func(spec wire.Spec) bool { return !d.Jobs.Resolved(tx.State, &spec) }) {
 		return false
 	}
-	if slices.Contains(run.resolving, move.Step.Index) {
+	if run.resolving[move.Step.Index] {
 		return true // the step's returns were collected twice
 	}
-	run.resolving = append(run.resolving, move.Step.Index)
+	if run.resolving == nil {
+		run.resolving = map[int]bool{}
+	}
+	run.resolving[move.Step.Index] = true
 	tx.After(func() {
 		d.Tasks.Go("step target", func() {
 			move.Jobs = slices.Clone(move.Jobs)
@@ -48,6 +51,6 @@ func (d *Driver) redoPostponed(tx *store.Tx, run *liveRun) {
 func (run *liveRun) takeResolved() Move {
 	move := run.resolved[0]
 	run.resolved = run.resolved[1:]
-	run.resolving = slices.DeleteFunc(run.resolving, func(i int) bool { return i == move.Step.Index })
+	delete(run.resolving, move.Step.Index)
 	return move
 }

@@ -25,26 +25,41 @@ func List(s *store.State, filter wire.RunFilter) []wire.RunView { return Search(
 // Search is List that reads at most so many ended runs, or all for 0, and says where to go on.
 func Search(s *store.State, filter wire.RunFilter, mostRead int) wire.RunPage {
 	page := searchEnded(s, filter, mostRead)
+	// With a limit, the page is cut down whenever it has grown, and no run older than its last is looked at again.
+	oldest := page.Next
+	inRange := func(jid string) bool { return jid > oldest && (filter.Before == "" || jid < filter.Before) }
 	add := func(run *store.Run, status string) {
-		jid, head := run.Record.JID, run.Head(status, 0)
-		if jid > page.Next && (filter.Before == "" || jid < filter.Before) && selects(s, filter, head) {
+		if selects(s, filter, run.Head(status, 0)) {
 			page.Runs = append(page.Runs, liveView(s, run, status))
 		}
+		if filter.Limit > 0 && len(page.Runs)/2 > filter.Limit {
+			sortNewestFirst(page.Runs)
+			page.Runs, oldest = page.Runs[:filter.Limit+1], page.Runs[filter.Limit].JID
+		}
 	}
-	for _, run := range s.Runs.All() {
-		add(run, status(s, run))
+	for jid, run := range s.Runs.All() {
+		if inRange(jid) {
+			add(run, status(s, run))
+		}
 	}
 	for jid := range s.Jobs.All() {
+		if !inRange(jid) {
+			continue
+		}
 		if run := rendering(s, jid); run != nil {
 			add(run, record.Running)
 		}
 	}
-	slices.SortFunc(page.Runs, func(a, b wire.RunView) int { return cmp.Compare(b.JID, a.JID) })
+	sortNewestFirst(page.Runs)
 	if filter.Limit > 0 && len(page.Runs) > filter.Limit {
 		page.Runs = page.Runs[:filter.Limit]
 		page.Next, page.Reached = page.Runs[filter.Limit-1].JID, page.Runs[filter.Limit-1].Began
 	}
 	return page
+}
+
+func sortNewestFirst(runs []wire.RunView) {
+	slices.SortFunc(runs, func(a, b wire.RunView) int { return cmp.Compare(b.JID, a.JID) })
 }
 
 // searchEnded finds one run more than the limit, if there is one, so that a full page is known not to be the last.
@@ -66,23 +81,42 @@ func searchEnded(s *store.State, filter wire.RunFilter, mostRead int) (page wire
 	return page
 }
 
-// ListApprovals returns the steps that wait for approval, those of the oldest run first, and at most so many.
-func ListApprovals(s *store.State, most int) (list wire.Approvals) {
-	locks := &lockHolders{state: s}
-	for _, jid := range s.Runs.Keys() {
-		run := s.Runs.Get(jid)
-		steps := s.Steps(run)
-		waiting := slices.DeleteFunc(slices.Clone(steps), func(step *record.Step) bool { return !awaitsApproval(step) })
-		listed := waiting[:min(len(waiting), max(0, most-list.Total))]
-		list.Total += len(waiting)
-		if len(listed) == 0 {
+// oldestApprovals returns the first so many of the steps that wait for approval, by run and index, and the number of all.
+func oldestApprovals(s *store.State, most int) (oldest []*record.Step, total int) {
+	var last string
+	cutDown := func() {
+		slices.SortFunc(oldest, func(a, b *record.Step) int { return cmp.Or(cmp.Compare(a.Run, b.Run), a.Index-b.Index) })
+		if len(oldest) > most {
+			oldest, last = oldest[:most], oldest[most].Run
+		}
+	}
+	for _, step := range s.LiveSteps() {
+		if !awaitsApproval(step) {
 			continue
 		}
+		total++
+		if last == "" || step.Run <= last {
+			oldest = append(oldest, step)
+		}
+		if len(oldest)/2 > most {
+			cutDown()
+		}
+	}
+	cutDown()
+	return oldest, total
+}
+
+// ListApprovals returns the steps that wait for approval, those of the oldest run first, and at most so many.
+func ListApprovals(s *store.State, most int) (list wire.Approvals) {
+	listed, total := oldestApprovals(s, most)
+	list.Total = total
+	for locks := (&lockHolders{state: s}); len(listed) > 0; {
+		run := s.Runs.Get(listed[0].Run)
 		view := liveView(s, run, status(s, run))
 		view.Job = run.Job
-		d := &details{parsed: newParsedPlan(run.Record.Plan), run: run, steps: steps, locks: locks}
-		for _, step := range listed {
-			asking := storedView(s, d.parsed, step, &view)
+		d := &details{parsed: newParsedPlan(run.Record.Plan), run: run, steps: s.Steps(run), locks: locks}
+		for ; len(listed) > 0 && listed[0].Run == view.JID; listed = listed[1:] {
+			asking := storedView(s, d.parsed, listed[0], &view)
 			d.add(&asking)
 			view.Steps = append(view.Steps, asking)
 		}

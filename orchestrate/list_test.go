@@ -1,6 +1,7 @@
 package orchestrate_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -85,4 +86,52 @@ func TestARunKeepsItsHistoryAcrossRetriesAndRestarts(t *testing.T) {
 			t.Errorf("the history is %q, want %q; cancelling is %v", got, want, run.Cancelling)
 		}
 	})
+}
+
+func TestAPageOfManyLiveRunsHasTheNewestAndApprovalsTheOldest(t *testing.T) {
+	withSite(t, func(s *site) {
+		var all []string
+		for range 60 {
+			all = append(all, s.begin("gated"))
+		}
+		s.mustDo(func(tx *store.Tx) error {
+			for _, limit := range []int{1, 2, 7, 59, 60} {
+				var oldest, newest []string
+				waiting, page := orchestrate.ListApprovals(tx.State, limit), orchestrate.Search(tx.State, wire.RunFilter{Limit: limit}, 0)
+				for i := range page.Runs {
+					oldest, newest = append(oldest, waiting.Runs[i].JID), slices.Insert(newest, 0, page.Runs[i].JID)
+				}
+				if waiting.Total != 60 || !slices.Equal(oldest, all[:limit]) || !slices.Equal(newest, all[60-limit:]) || (page.Next == "") != (limit == 60) {
+					t.Errorf("with the limit %d, %v of %d approvals and the runs %v are listed", limit, oldest, waiting.Total, newest)
+				}
+			}
+			return nil
+		})
+	}, "gated", oneGate)
+}
+
+// BenchmarkViewsOfWaitingRuns is to take at most twelve times as long for ten times the runs.
+func BenchmarkViewsOfWaitingRuns(b *testing.B) {
+	for _, count := range []int{5000, 50_000} {
+		s := newSite(b, map[string]string{"free": oneGate, "locked": "gate: {natron.approval: [{lock: one}]}"})
+		var last string
+		for range count / 2 {
+			s.begin("free")
+			last = s.begin("locked")
+		}
+		for name, view := range map[string]func(*store.State){
+			"page":      func(state *store.State) { orchestrate.Search(state, wire.RunFilter{Limit: 50}, 2000) },
+			"all":       func(state *store.State) { orchestrate.List(state, wire.RunFilter{}) },
+			"approvals": func(state *store.State) { orchestrate.ListApprovals(state, 500) },
+			"show":      func(state *store.State) { _, _ = orchestrate.Show(state, wire.RunQuery{JID: last}) },
+		} {
+			b.Run(fmt.Sprint(name, "/", count), func(b *testing.B) {
+				for b.Loop() {
+					if err := s.store.View(view); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
 }

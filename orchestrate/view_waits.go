@@ -24,15 +24,14 @@ func (h *lockHolders) add(c claim) {
 
 func (h *lockHolders) fill() {
 	h.first = map[string]claim{}
-	for _, stored := range h.state.Runs.All() {
-		run := &liveRun{jid: stored.Record.JID, stored: stored}
+	for jid, stored := range h.state.Runs.All() {
 		if name := stored.Record.Lock; name != "" && !stored.Record.Test {
-			h.add(claim{run, wholeRun, name, stored.Effect.Seq})
+			h.add(claim{&liveRun{jid: jid, stored: stored}, wholeRun, name, stored.Effect.Seq})
 		}
-		for i, step := range h.state.Steps(stored) {
-			if isActive(step) && step.Lock != "" {
-				h.add(claim{run, i, step.Lock, step.Ticket})
-			}
+	}
+	for _, step := range h.state.LiveSteps() {
+		if isActive(step) && step.Lock != "" {
+			h.add(claim{&liveRun{jid: step.Run, stored: h.state.Runs.Get(step.Run)}, step.Index, step.Lock, step.Ticket})
 		}
 	}
 }

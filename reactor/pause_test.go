@@ -271,6 +271,26 @@ func (m *pauseModel) step(l *leader, random *rand.Rand, n int) {
 	m.settle()
 }
 
+// expectHeld compares the number of reactions that each pause is said to hold.
+func (m *pauseModel) expectHeld(t *testing.T, l *leader, what string) {
+	want := map[reactor.Scope]int{}
+	for _, word := range m.waiting {
+		if key, paused := m.narrowest(word); paused {
+			want[reactor.Scope{Rule: "go", Key: key}]++
+		} else {
+			want[reactor.Scope{}]++
+		}
+	}
+	var pauses []wire.Pause
+	l.change(func(tx *store.Tx) (reactor.Outcome, error) {
+		pauses = reactor.Pauses(tx.State, reactor.Scope{})
+		return reactor.Outcome{}, nil
+	})
+	for _, pause := range pauses {
+		expect(t, what+": held by "+pause.String(), pause.Reactions, want[reactor.Scope{Rule: pause.Rule, Key: pause.Key}])
+	}
+}
+
 func TestPausesAndRestartsInAnyOrder(t *testing.T) {
 	byKey := func(words []string) []string {
 		return slices.SortedStableFunc(slices.Values(words), func(a, b string) int { return strings.Compare(a[:1], b[:1]) })
@@ -283,6 +303,7 @@ func TestPausesAndRestartsInAnyOrder(t *testing.T) {
 				what := fmt.Sprintf("seed %d, step %d", seed, n)
 				expect(t, what+": dispatched", byKey(strings.Fields(l.echoed())), byKey(model.dispatched))
 				expect(t, what+": waiting", l.status(0).Get("waiting"), len(model.waiting))
+				model.expectHeld(t, l, what)
 			}
 		})
 	}

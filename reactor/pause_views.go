@@ -35,7 +35,7 @@ func idsIn[T any](table *store.Live[T], scope Scope) (ids []string) {
 	return ids
 }
 
-func lanesIn(state *store.State, scope Scope) []string { return idsIn(&state.Lanes, scope) }
+func lanesIn(state *store.State, scope Scope) []string { return idsIn(&state.Lanes.Live, scope) }
 
 func pausesIn(state *store.State, scope Scope) (pauses []*store.Pause) {
 	for _, id := range idsIn(&state.Pauses, scope) {
@@ -69,16 +69,41 @@ func countWaiting(state *store.State, lanes []string) (count int) {
 	return count
 }
 
+// countHeld returns how many reactions each of the pauses of a scope holds, without those that a narrower one does. The
+// console asks every few seconds, so it reads no lane but those of paused keys.
+func countHeld(state *store.State, pauses []*store.Pause) map[*store.Pause]int {
+	held := make(map[*store.Pause]int, len(pauses))
+	for _, pause := range pauses {
+		var within int
+		var wider *store.Pause
+		switch {
+		case pause.Key != "":
+			if lane := state.Lanes.Get(record.RuleKey(pause.Rule, pause.Key)); lane != nil {
+				within = lane.Waiting
+			}
+			wider = state.PauseOf(pause.Rule, "")
+		case pause.Rule != "":
+			within, wider = state.Lanes.Waiting(pause.Rule), state.MasterPause()
+		default:
+			within = state.Lanes.Waiting("")
+		}
+		held[pause] += within
+		held[wider] -= within
+	}
+	return held
+}
+
 // Pauses returns the pauses and mutes in a scope, the master's first.
 func Pauses(state *store.State, scope Scope) (views []wire.Pause) {
 	if state.Pauses.Len() == 0 {
 		return nil
 	}
-	held := lanesByPause(state, lanesIn(state, scope))
-	for _, pause := range pausesIn(state, scope) {
+	pauses := pausesIn(state, scope)
+	held := countHeld(state, pauses)
+	for _, pause := range pauses {
 		view := wire.Pause{
 			Rule: pause.Rule, Key: pause.Key, State: pause.State(), User: pause.User, Reason: pause.Reason,
-			Since: state.Clock.Wall(pause.Time), Reactions: countWaiting(state, held[pause]), Version: pauseVersion(pause),
+			Since: state.Clock.Wall(pause.Time), Reactions: held[pause], Version: pauseVersion(pause),
 		}
 		if pause.Until != 0 {
 			view.Until = pause.Until + state.Clock.Offset()

@@ -12,7 +12,7 @@ import (
 // that lags behind a flood takes no memory.
 type ReactionTables struct {
 	// Lanes and Windows are by record.RuleKey, as are the events that windows hold.
-	Lanes      Live[Lane]
+	Lanes      LaneTable
 	Windows    Live[record.WindowState]
 	HeldEvents EventArchive[HeldEvent, *HeldEvent]
 	waiting    EventArchive[Reaction, *Reaction]
@@ -56,6 +56,8 @@ type Lane struct {
 	// Busy counts the reactions whose jobs have not ended. It is kept only under a Limit.
 	Busy  int `cbor:"4,keyasint,omitempty"`
 	Limit int `cbor:"5,keyasint,omitempty"`
+	// counted is what the table's sums have of Waiting.
+	counted int
 }
 
 // BusyReaction is a reaction that counts against its lane's limit.
@@ -196,6 +198,7 @@ func (s *State) ruleCounts(rule string) *RuleCounts {
 }
 
 func (s *State) putLane(id string, lane *Lane) {
+	s.Lanes.count(lane)
 	if lane.Waiting == 0 && lane.Busy == 0 {
 		s.Lanes.delete(id)
 	} else {

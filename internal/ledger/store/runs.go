@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strconv"
 
@@ -152,6 +153,9 @@ func (t *RunTables) Steps(run *Run) []*record.Step {
 
 // Step returns the state of one step of a live run, or nil.
 func (t *RunTables) Step(jid string, index int) *record.Step { return t.steps.get(stepKey(jid, index)) }
+
+// LiveSteps yields the steps of all live runs, in no order. Their references are not resolved.
+func (t *RunTables) LiveSteps() iter.Seq2[string, *record.Step] { return t.steps.rows.All() }
 
 // Seen returns the ids that a wait of a live run has seen. The caller does not change them.
 func (t *RunTables) Seen(jid string, index int) []any {
