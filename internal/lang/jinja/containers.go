@@ -21,8 +21,6 @@ func (w *containerWalk) add(v any, depth int) bool {
 		return false
 	}
 	switch v := v.(type) {
-	case nil, bool, int64, float64, string, *value.Text, undefined:
-		return true
 	case value.Tuple:
 		return w.addAll(v, depth)
 	case *value.List:
@@ -37,6 +35,15 @@ func (w *containerWalk) add(v any, depth int) bool {
 		return w.add(v.scope, depth+1)
 	case *scope:
 		return v == nil || v == w.outside || w.seen(v) || w.addAll(v.values, depth) && w.add(v.parent, depth+1)
+	}
+	return isPlain(v)
+}
+
+// isPlain reports whether a value can reach no other.
+func isPlain(v any) bool {
+	switch v.(type) {
+	case nil, bool, int64, float64, string, *value.Text, undefined:
+		return true
 	}
 	return false
 }

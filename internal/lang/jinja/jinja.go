@@ -42,6 +42,9 @@ type Env struct {
 	// Load finds the template that the one named from imports or includes. Its error wraps fs.ErrNotExist if there
 	// is none.
 	Load func(name, from string) (Source, error)
+	// Dir is for a Load that remembers a folder from one call to the next. What it writes here is undone if the
+	// template that it found is not used.
+	Dir string
 	// LoadLocal, if set, is asked for a template that Load does not find, unless the name has event text in it.
 	LoadLocal func(name, from string) (Source, error)
 	// KeepTypes makes None, floats, lists and dicts that are printed as a whole YAML value arrive unchanged. It is

@@ -31,7 +31,7 @@ type evaluation struct {
 	work, depth int
 	// containers are the lists and dicts that the module can reach.
 	containers map[any]bool
-	// spoiled is set if it cannot be used again.
+	// spoiled is set while it is recorded, if it cannot be used again.
 	spoiled  bool
 	template *Template
 }
@@ -51,6 +51,12 @@ type (
 	inputs       struct{ any }
 )
 
+// firstInputs is a variable with the inputs that it had when the template first named it.
+type firstInputs struct {
+	Dependent
+	first any
+}
+
 type loadedFile struct {
 	name    any
 	from    string
@@ -58,20 +64,24 @@ type loadedFile struct {
 	missing bool
 }
 
+// maxEvaluations bounds those that one render uses, since each change of a list or a dict is shown to all of them.
+const maxEvaluations = 32
+
 // importModule runs a template whose scope has the parent s, or takes the module of an earlier render.
 func (r *run) importModule(t *Template, s *scope, withContext bool) *module {
-	if r.recording != nil {
+	if r.recording != nil || len(r.evaluations) == maxEvaluations {
 		return r.runModule(t, s)
 	}
 	options := evaluationOptions{withContext, r.env.KeepTypes, r.env.AllowUndefined}
 	e, _ := t.evaluations.Get().(*evaluation)
-	if e != nil && e.options == options && e.holds(r, s) {
+	if dir := r.env.Dir; e != nil && e.options == options && e.holds(r, s) {
 		r.charge(e.work)
 		e.module.scope.parent = s
 		for inner, m := range e.modules {
 			r.keepModule(inner, m)
 		}
 	} else {
+		r.env.Dir = dir
 		e = &evaluation{options: options, template: t}
 		e.record(r, s)
 	}
@@ -109,9 +119,9 @@ func (e *evaluation) describeVariables() bool {
 				return false
 			}
 			e.variables[name] = sharedSource{v.source}
-		case Dependent:
+		case firstInputs:
 			described := v.Inputs()
-			if described == nil {
+			if described == nil || !v.HasInputs(v.first) {
 				return false
 			}
 			e.variables[name] = inputs{described}
@@ -178,7 +188,14 @@ func (e *evaluation) noteVariable(s *scope, name string, v any) {
 			break
 		}
 	}
-	e.variables[variableName{name, s != nil}] = v
+	key := variableName{name, s != nil}
+	if d, ok := v.(Dependent); ok {
+		if _, noted := e.variables[key]; noted {
+			return
+		}
+		v = firstInputs{d, d.Inputs()}
+	}
+	e.variables[key] = v
 }
 
 // The methods below accept nil, which is the recording of a render that makes none.
@@ -204,29 +221,23 @@ func (e *evaluation) noteModule(t *Template, m *module, ran bool) {
 
 // changing comes before a list or a dict is changed in place.
 func (r *run) changing(container any) {
-	for _, e := range r.evaluations {
-		e.spoiled = e.spoiled || e.containers[container]
-	}
+	r.evaluations = slices.DeleteFunc(r.evaluations, func(e *evaluation) bool { return e.containers[container] })
 }
 
 // passing comes before the host gets a value, which it may change.
 func (r *run) passing(v any) {
-	if len(r.evaluations) == 0 || !isCollection(v) {
+	if len(r.evaluations) == 0 || isPlain(v) {
 		return
 	}
 	w := &containerWalk{found: map[any]bool{}}
 	whole := w.add(v, 0)
-	for _, e := range r.evaluations {
-		e.spoiled = e.spoiled || !whole || w.meets(e.containers)
-	}
+	r.evaluations = slices.DeleteFunc(r.evaluations, func(e *evaluation) bool { return !whole || w.meets(e.containers) })
 }
 
 // releaseEvaluations leaves them to later renders, at the end of one that has succeeded.
 func (r *run) releaseEvaluations() {
 	for _, e := range r.evaluations {
-		if !e.spoiled {
-			e.module.scope.parent = nil
-			e.template.evaluations.Put(e)
-		}
+		e.module.scope.parent = nil
+		e.template.evaluations.Put(e)
 	}
 }

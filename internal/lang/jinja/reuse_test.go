@@ -32,6 +32,11 @@ func (s *site) Attr(name string) (any, bool) {
 			volatile.Note(ctx)
 			s.calls++
 			return int64(s.calls), nil
+		case "upgrade":
+			s.version++
+		case "spoil_attribute":
+			m, _ := args[0].(Object).Attr("m")
+			asDict(m).Set("n", int64(9))
 		case "spoil":
 			asDict(iterate(args[0])[0]).Set("n", int64(9))
 		}
@@ -121,12 +126,51 @@ func TestNoRenderSeesWhatAnotherHasChanged(t *testing.T) {
 		`do m.update(n=2)`, `do m.setdefault('z', 1)`, `do m.pop('n')`, `do m.popitem()`, `do m.clear()`, `do m.l.append(1)`, `do m.l.pop()`,
 		`do m.l.sort()`, `do m.copy().l.reverse()`, `do m | set_dict_key_value('d:a:b', 1)`, `do m | set_dict_key_value('d:a', 1)`,
 		`do m | append_dict_key_value('l', 1)`, `set ns.n = 2`, `do add()`, `do salt.spoil([m])`, `do m | method_call('clear')`,
+		`import 'map' as map %}{% do salt.spoil_attribute(map)`,
 	} {
 		s := newSite("map", module)
 		for range 4 {
 			if got := s.render(t, `{% from 'map' import m, ns, add %}{{ m }}{{ ns.n }}{% `+change+` %}`); got != `{'n': 1, 'l': [2, 1], 'd': {}}1` {
 				t.Fatalf("after %s: got %s", change, got)
 			}
+		}
+	}
+}
+
+func TestAnImportSeesChangesThatPythonFindsEqual(t *testing.T) {
+	for change, want := range map[string]string{
+		`do pillar.ports.clear() %}{% do pillar.ports.append(true)`:      `{'name': 'a', 'ports': [True]}`,
+		`do pillar.ports.clear() %}{% do pillar.ports.append(1.0)`:       `{'name': 'a', 'ports': [1.0]}`,
+		`set name = pillar.pop('name') %}{% do pillar.update(name=name)`: `{'ports': [1], 'name': 'a'}`,
+	} {
+		s, main := newSite("map", `{% set shown = pillar | string %}`), `{% from 'map' import shown %}{{ shown }}`
+		for range 3 {
+			if got := s.render(t, main); got != `{'name': 'a', 'ports': [1]}` {
+				t.Fatalf("after a render with %s: got %s", change, got)
+			}
+			if got := s.render(t, `{% `+change+` %}`+main); got != want {
+				t.Fatalf("%s gave %s, want %s", change, got, want)
+			}
+		}
+	}
+}
+
+func TestAnImportIsNotKeptIfItsInputsChangeWhileItRuns(t *testing.T) {
+	s := newSite("map", `{% set v = salt.version() %}{% do salt.upgrade() %}`)
+	for _, want := range []string{"0", "1", "2"} {
+		if got := s.render(t, `{% from 'map' import v %}{{ v }}`); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestImportsInALoop(t *testing.T) {
+	s := newSite("map", `{% set l = [i] %}`)
+	for range 3 {
+		got := s.render(t, `{% set all = [] %}{% for i in range(100) %}{% from 'map' import l with context %}{% do all.extend(l) %}{% endfor %}`+
+			`{{ all == range(100) | list }}`)
+		if got != "True" {
+			t.Fatalf("got %s", got)
 		}
 	}
 }

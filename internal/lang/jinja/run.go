@@ -32,7 +32,7 @@ type run struct {
 	syntax      Syntax
 	page        *page
 	modules     map[*Template]*module // those imported without context, which run once
-	evaluations []*evaluation         // those whose modules it uses
+	evaluations []*evaluation         // those whose modules it uses and has not changed
 	recording   *evaluation           // the one that is running
 	file        string
 	line        int

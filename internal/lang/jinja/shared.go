@@ -63,13 +63,13 @@ func (d *sharedDict) get(c *call) any {
 	return get.apply(d.with(c.run.key(c.arg(0))), c)
 }
 
-// unchanged reports whether the copy still equals its source.
+// unchanged reports whether the copy is still the same as its source.
 func (d *sharedDict) unchanged() bool {
 	if d.whole {
-		return value.Equal(d.own, d.source)
+		return value.Same(d.own, d.source)
 	}
 	for key, v := range d.own.All() {
-		if !value.Equal(v, d.source.Get(key)) {
+		if !value.Same(v, d.source.Get(key)) {
 			return false
 		}
 	}

@@ -6,6 +6,32 @@ import (
 	"strings"
 )
 
+// Same reports whether nothing can tell a from b: types, marks, spelling and order count. b must not contain itself.
+func Same(a, b any) bool {
+	switch a := a.(type) {
+	case *Dict:
+		b, ok := b.(*Dict)
+		return ok && slices.EqualFunc(a.Entries(), b.Entries(), func(a, b Entry) bool {
+			return a.Raw == b.Raw && Same(a.Key, b.Key) && Same(a.Value, b.Value)
+		})
+	case *List:
+		b, ok := b.(*List)
+		return ok && (a == b || a != nil && b != nil && slices.EqualFunc(a.Items, b.Items, Same))
+	case Tuple:
+		b, ok := b.(Tuple)
+		return ok && slices.EqualFunc(a, b, Same)
+	case *Text:
+		b, ok := b.(*Text)
+		return ok && a.S == b.S && slices.Equal(a.Spans, b.Spans)
+	case float64:
+		b, ok := b.(float64)
+		return ok && math.Float64bits(a) == math.Float64bits(b)
+	case nil, bool, int64, string:
+		return a == b
+	}
+	return false
+}
+
 // Share has d use like's own keys and values wherever it has the very same, marks, spelling and order included. Its other
 // strings are copied, since a decoded one is part of the whole encoding, and would keep that. Nobody else may have d yet,
 // and neither may be changed afterwards. It reports whether the whole of d is the same as like.
@@ -37,21 +63,15 @@ func share(v *any, like any) (same bool) {
 		items, _ := Items(other)
 		same = (own == other || own != nil && shareItems(own.Items, items) && other != nil) && ok
 	case *Text:
-		other, ok := like.(*Text)
-		same = ok && own.S == other.S && slices.Equal(own.Spans, other.Spans)
-		if !same {
+		if same = Same(own, like); !same {
 			*v = &Text{S: strings.Clone(own.S), Spans: own.Spans}
 		}
-	case float64:
-		other, ok := like.(float64)
-		same = ok && math.Float64bits(own) == math.Float64bits(other)
-	case nil, bool, int64:
-		same = own == like
 	case string:
-		same = own == like
-		if !same {
+		if same = own == like; !same {
 			*v = strings.Clone(own)
 		}
+	case nil, bool, int64, float64:
+		same = Same(own, like)
 	}
 	if same {
 		*v = like

@@ -38,11 +38,10 @@ func (r *Renderer) jinja(ctx context.Context, file File, text any) (jinja.Output
 		return jinja.Output{}, err
 	}
 	dir, _ := value.String(vars["tpldir"])
-	files := &loader{ctx: ctx, renderer: r, env: file.Env, dir: dir}
-	return template.Render(ctx, &jinja.Env{
-		Vars: vars, Load: files.load, LoadLocal: files.loadLocal,
-		KeepTypes: r.KeepTypes, AllowUndefined: value.Truth(opts.Get("allow_undefined")),
-	})
+	env := &jinja.Env{Vars: vars, Dir: dir, KeepTypes: r.KeepTypes, AllowUndefined: value.Truth(opts.Get("allow_undefined"))}
+	files := &loader{ctx: ctx, renderer: r, env: file.Env, dir: &env.Dir}
+	env.Load, env.LoadLocal = files.load, files.loadLocal
+	return template.Render(ctx, env)
 }
 
 func force(v any) any {
@@ -105,7 +104,7 @@ type loader struct {
 	renderer *Renderer
 	env      string
 	// dir is the folder of the last template that was named from the root, which is where Salt starts a relative name.
-	dir string
+	dir *string
 }
 
 func (l *loader) load(name, from string) (jinja.Source, error) {
@@ -115,13 +114,13 @@ func (l *loader) load(name, from string) (jinja.Source, error) {
 	if !isRelative(name) {
 		found, err := l.read(name)
 		if err == nil {
-			l.dir = path.Dir(found.Name)
+			*l.dir = path.Dir(found.Name)
 		}
 		return found, err
 	}
 	found, err := l.read(path.Join(path.Dir(from), name))
-	if errors.Is(err, fs.ErrNotExist) && l.dir != path.Dir(from) {
-		if other, missing := l.read(path.Join(l.dir, name)); missing == nil {
+	if errors.Is(err, fs.ErrNotExist) && *l.dir != path.Dir(from) {
+		if other, missing := l.read(path.Join(*l.dir, name)); missing == nil {
 			return other, nil
 		}
 	}

@@ -159,6 +159,40 @@ func TestBinarySecret(t *testing.T) {
 	}
 }
 
+// The check of a kept import reads that import's files, which must not change where a relative name starts.
+func TestARelativeImportAfterAnImportWasChecked(t *testing.T) {
+	r := renderer()
+	r.Files = tree{files: map[string]string{
+		"one/map":    "{% if n == 1 %}{% import 'two/other' as other %}{% endif %}",
+		"two/other":  "",
+		"one/beside": "one", "two/beside": "two",
+	}}
+	for range 3 {
+		for n, want := range []string{"'one'", "'two'"} {
+			if got := show(t.Context(), r, "{% import 'one/map' as m %}{% include './beside' %}", map[string]any{"n": int64(n)}); got != want {
+				t.Fatalf("with n = %d: got %s, want %s", n, got, want)
+			}
+		}
+	}
+}
+
+func BenchmarkLongFile(b *testing.B) {
+	for _, lines := range []int{8000, 80000} {
+		b.Run(fmt.Sprint(lines), func(b *testing.B) {
+			var text strings.Builder
+			for i := range lines / 4 {
+				fmt.Fprintf(&text, "/srv/file%d:\n  file.managed:\n    - user: root\n    - contents: line %[1]d\n", i)
+			}
+			for n := 0; b.Loop(); n++ { // a new text each time, which no cache has
+				file := File{Name: "long.sls", Env: "base", Text: fmt.Sprintf("{%% set n = %d %%}%s", n, &text)}
+				if _, err := renderer().Render(b.Context(), file); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
 func TestLocalImports(t *testing.T) {
 	dir := filepath.ToSlash(t.TempDir())
 	for name, text := range map[string]string{"outer": "{% include './inner' %}", "inner": "found"} {
