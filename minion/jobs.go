@@ -172,8 +172,13 @@ func (r *runner) recover() error {
 
 // repeatable reports whether a job that was cut off is started again. A state run then goes on from its checkpoints.
 func (r *runner) repeatable(job task) bool {
+	return r.has(job, fn.Repeatable) || states.Runs(job.Call.Fun) && !r.host.Python.Claims("modules", job.Call.Fun)
+}
+
+// has reports whether a job's function is a built-in one with a trait.
+func (r *runner) has(job task, trait fn.Trait) bool {
 	f := r.host.Functions[job.Call.Fun]
-	return (f != nil && f.Is(fn.Repeatable) || states.Runs(job.Call.Fun)) && !r.host.Python.Claims("modules", job.Call.Fun)
+	return f != nil && f.Is(trait) && !r.host.Python.Claims("modules", job.Call.Fun)
 }
 
 func interrupted(job task) *wire.Return {

@@ -4,14 +4,14 @@ import (
 	"context"
 	"errors"
 
+	"github.com/natronhq/natron/internal/fn"
 	"github.com/natronhq/natron/internal/host/boltfile"
 	"github.com/natronhq/natron/internal/host/slots"
 	"github.com/natronhq/natron/minion/runtime"
-	"github.com/natronhq/natron/minion/states"
 )
 
 // waitingNote is among a job's notes for as long as it has waited for a slot and not begun. The next process then runs
-// it as a new one. A job that is started again from its beginning anyway needs none.
+// it as a new one. A job that changes nothing needs none: it is started again anyway, and its place in the order does not matter.
 const waitingNote = "waiting for a slot"
 
 // neverWait are the functions by which a full minion is inspected and relieved.
@@ -35,7 +35,7 @@ func (r *runner) admit(job task) admission {
 	}
 	slot := r.slots.Request(nil)
 	queued := !slot.Held()
-	return admission{slot: slot, queued: queued, noted: queued && (!r.repeatable(job) || states.Runs(job.Call.Fun))}
+	return admission{slot: slot, queued: queued, noted: queued && !r.has(job, fn.ReadOnly)}
 }
 
 // record enters a new job in the database.
@@ -46,8 +46,8 @@ func (a admission) record(tx *boltfile.Tx, key, job []byte) error {
 	return putNote(tx, key, waitingNote, []byte{1})
 }
 
-// goWhenDue calls f in a goroutine once a job has its slot or is cancelled, or the minion stops. Until then a job has none, since the collector would have to
-// scan the stacks of all that are queued.
+// goWhenDue calls f in a goroutine once a job has its slot or is cancelled, or the minion stops. Until then a job has none,
+// since the collector would have to scan the stacks of all that are queued.
 func (r *runner) goWhenDue(ctx context.Context, a admission, f func()) {
 	if a.slot.Held() {
 		r.all.Go(f)

@@ -18,7 +18,7 @@ import (
 	"github.com/natronhq/natron/minion/runtime"
 )
 
-func runnerWith(t *testing.T, function *runtime.Func) *runner {
+func runnerWith(t *testing.T, functions ...*runtime.Func) *runner {
 	t.Helper()
 	db, err := outbox.Open(filepath.Join(t.TempDir(), "minion.db"))
 	if err != nil {
@@ -38,7 +38,7 @@ func runnerWith(t *testing.T, function *runtime.Func) *runner {
 	if err != nil {
 		t.Fatal(err)
 	}
-	host.Functions = fn.NewTable([]*runtime.Func{function})
+	host.Functions = fn.NewTable(functions)
 	return newRunner(t.Context(), host, db, box)
 }
 
@@ -85,5 +85,41 @@ func TestAQueuedJobHasNoGoroutine(t *testing.T) {
 	r.all.Wait()
 	if ran.Load() != jobs-1 {
 		t.Errorf("%d jobs ran, want all but the one that was killed", ran.Load())
+	}
+}
+
+func TestQueuedJobsKeepTheirOrderOverARestart(t *testing.T) {
+	started, ran := make(chan struct{}), make(chan string, 3)
+	tell := func(name string, traits ...fn.Trait) *runtime.Func {
+		return fn.New(name, "", func(context.Context, *runtime.Env, struct{}) (bool, error) {
+			ran <- name
+			return true, nil
+		}, traits...)
+	}
+	hold := fn.New("test.hold", "", func(ctx context.Context, _ *runtime.Env, _ struct{}) (bool, error) {
+		close(started)
+		<-ctx.Done()
+		return true, nil
+	})
+	r := runnerWith(t, hold, tell("test.once"), tell("test.repeatable", fn.Repeatable), tell("test.read", fn.ReadOnly))
+	r.slots = slots.NewPool(1)
+	for i, name := range []string{"test.hold", "test.read", "test.once", "test.repeatable"} {
+		r.accept(0, wire.Job{JID: fmt.Sprintf("20260101%012d", i), Call: wire.CallOf(name, fn.Args{})}, time.Now().Add(time.Hour))
+	}
+	<-started
+	r.stop(time.Millisecond, time.Minute)
+	if len(ran) != 0 {
+		t.Fatalf("%s began during the stop", <-ran)
+	}
+	next := newRunner(t.Context(), r.host, r.db, r.outbox)
+	next.slots = slots.NewPool(1)
+	if err := next.recover(); err != nil {
+		t.Fatal(err)
+	}
+	next.all.Wait()
+	for _, want := range []string{"test.read", "test.once", "test.repeatable"} {
+		if got := <-ran; got != want {
+			t.Errorf("%s ran in the place of %s", got, want)
+		}
 	}
 }
