@@ -27,6 +27,8 @@ func (w *containerWalk) add(v any, depth int) bool {
 		return w.seen(v) || w.addAll(v.Items, depth)
 	case *value.Dict:
 		return w.seen(v) || !slices.ContainsFunc(v.Entries(), func(e value.Entry) bool { return !w.add(e.Key, depth+1) || !w.add(e.Value, depth+1) })
+	case *sharedDict:
+		return w.add(v.own, depth)
 	case *namespace:
 		return w.add(v.attributes, depth+1)
 	case *macro:

@@ -187,7 +187,16 @@ func (p *parser) invocation(callee expression) expression {
 	return func(r *run, s *scope) any { return invoke(callee(r, s), args(r, s)) }
 }
 
+// subscript reads ".name" or "[...]". Its result can be a *sharedDict only if another subscript follows.
 func (p *parser) subscript(e expression) expression {
+	inner := p.sharedSubscript(e)
+	if p.token.is(".", "[") {
+		return inner
+	}
+	return func(r *run, s *scope) any { return unshared(inner(r, s)) }
+}
+
+func (p *parser) sharedSubscript(e expression) expression {
 	if p.accept(".") {
 		if t := p.token; t.kind == tokenLiteral {
 			p.advance()

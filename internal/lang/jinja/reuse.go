@@ -115,7 +115,7 @@ func (e *evaluation) describeVariables() bool {
 		case *sharedDict:
 			// What the module has changed, or has in common with the variable, a later render would not get.
 			own := &containerWalk{found: map[any]bool{}}
-			if !v.unchanged() || !own.add(v.own, 0) || own.meets(e.containers) {
+			if !v.unchanged() || !own.add(v, 0) || own.meets(e.containers) {
 				return false
 			}
 			e.variables[name] = sharedSource{v.source}

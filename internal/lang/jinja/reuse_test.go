@@ -221,6 +221,28 @@ func TestATemplateHasItsOwnCopyOfASharedVariable(t *testing.T) {
 	}
 }
 
+func TestATemplateHasItsOwnCopyOfADictInASharedVariable(t *testing.T) {
+	const source = `{'a': {'b': {'c': [1]}, 'd': {}}}`
+	for text, want := range map[string]string{
+		`{% do pillar.a.b.c.append(2) %}{{ pillar['a'].b }} {{ pillar }}`:                        `{'c': [1, 2]} {'a': {'b': {'c': [1, 2]}, 'd': {}}}`,
+		`{% set b = pillar.a.b %}{% do pillar.a.get('b').update(e=1) %}{{ b }}`:                  `{'c': [1], 'e': 1}`,
+		`{% set d = pillar.a.d %}{{ (pillar.a.values() | list)[1] is sameas d }}`:                `True`,
+		`{{ pillar.a.b.c[:1] }} {{ pillar.a.x is defined }} {{ pillar.a.get('x', pillar.a.d) }}`: `[1] False {}`,
+		`{% import 'map' as m %}{{ m.n }} {{ pillar.a.b is mapping }} {{ pillar.a.b | length }}`: `1 True 1`,
+		`{% do pillar.a.b.c.append(2) %}{% import 'map' as m %}{{ m.n }}`:                        `2`,
+		`{% import 'holds' as m %}{% do m.b.update(e=1) %}{{ pillar.a.b.e }} {{ m.b | length }}`: `1 2`,
+	} {
+		s := newSite("map", `{% set n = pillar.a.b.c | length %}`, "holds", `{% set b = pillar.a.b %}`)
+		s.pillar = value.NewDict("a", value.NewDict("b", value.NewDict("c", value.NewList(int64(1))), "d", value.NewDict()))
+		for range 3 {
+			s.render(t, `{% import 'map' as m %}`)
+			if got := s.render(t, text); got != want || value.Repr(s.pillar) != source {
+				t.Errorf("%s gave %s, want %s; the host has %s", text, got, want, value.Repr(s.pillar))
+			}
+		}
+	}
+}
+
 func TestLinesFarIntoALiteral(t *testing.T) {
 	out := must(must(Compile("main", "{# a\n #}"+strings.Repeat("123\n", 1000))).Render(t.Context(), &Env{}))
 	for _, line := range []int{0, 10, 64, 999, 500} {

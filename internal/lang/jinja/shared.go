@@ -8,7 +8,7 @@ type Shared func() any
 // sharedDict is a render's copy of a Shared dict. No template sees one, except as what stands before a subscript.
 type sharedDict struct {
 	source *value.Dict
-	// own has the entries that were copied so far, and all of them once whole is set.
+	// own has the entries that were read so far, where a dict is a sharedDict in turn. Once whole is set it is the whole copy.
 	own   *value.Dict
 	whole bool
 }
@@ -24,7 +24,7 @@ func share(v any) any {
 func (d *sharedDict) with(key any) *value.Dict {
 	if !d.whole && !d.own.Has(key) {
 		if e, found := d.source.Entry(key); found {
-			e.Value = value.Copy(e.Value)
+			e.Value = share(e.Value)
 			d.own.Put(e)
 		}
 	}
@@ -37,7 +37,7 @@ func (d *sharedDict) all() *value.Dict {
 		all := value.DictFor(d.source.Len())
 		for _, e := range d.source.Entries() {
 			if copied, found := d.own.Lookup(e.Key); found {
-				e.Value = copied
+				e.Value = unshared(copied)
 			} else {
 				e.Value = value.Copy(e.Value)
 			}
@@ -60,7 +60,7 @@ func (d *sharedDict) forSubscript(key any) *value.Dict {
 func (d *sharedDict) get(c *call) any {
 	get := dictMethods["get"]
 	c.bind("get", get.params)
-	return get.apply(d.with(c.run.key(c.arg(0))), c)
+	return unshared(get.apply(d.with(c.run.key(c.arg(0))), c))
 }
 
 // unchanged reports whether the copy is still the same as its source.
@@ -69,14 +69,14 @@ func (d *sharedDict) unchanged() bool {
 		return value.Same(d.own, d.source)
 	}
 	for key, v := range d.own.All() {
-		if !value.Same(v, d.source.Get(key)) {
+		if inner, ok := v.(*sharedDict); ok && !inner.unchanged() || !ok && !value.Same(v, d.source.Get(key)) {
 			return false
 		}
 	}
 	return true
 }
 
-// unshared returns a variable's value as a template sees it.
+// unshared returns a value as a template sees it.
 func unshared(v any) any {
 	if d, ok := v.(*sharedDict); ok {
 		return d.all()
