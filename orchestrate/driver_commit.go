@@ -61,9 +61,12 @@ func (d *Driver) storeStep(tx *store.Tx, run *liveRun, move Move) *record.Step {
 	step := move.Record(tx.Seq+1, tx.Clock.Wall(move.Step.Started))
 	size := resultSize(step)
 	var err error
-	if run.resultBytes+size > maxResultBytes {
+	switch {
+	case run.resultBytes+size > maxResultBytes:
 		err = fmt.Errorf("the step's result cannot be stored: a run's results are limited to %d MiB", maxResultBytes>>20)
-	} else {
+	case size > record.MaxBytes && step.References != nil: // the record is small, but its event has all of it
+		err = fmt.Errorf("the step's result cannot be stored: it is limited to %d MiB", record.MaxBytes>>20)
+	default:
 		err = tx.TryAppend(run.stored.Effect, step.Since(run.machine.Step(step.Index)))
 	}
 	if err == nil {

@@ -110,3 +110,21 @@ func Resolved(body Body, with Resolver) (_ Body, refers bool) {
 	}
 	return body, false
 }
+
+// ReferredBytes estimates the size of the results of those records that have references. Their encoding says
+// nothing about it.
+func ReferredBytes(records ...*Record) (bytes int) {
+	for _, r := range records {
+		switch body := r.Body.(type) {
+		case *Step:
+			if body.References != nil {
+				bytes += value.Weight(body.Result.Changes, MaxBytes)
+			}
+		case *Return:
+			if body.References != nil {
+				bytes += value.Weight(body.Return.Value.V, MaxBytes)
+			}
+		}
+	}
+	return bytes
+}

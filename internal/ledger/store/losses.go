@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/natronhq/natron/internal/ledger/record"
 )
@@ -21,6 +22,8 @@ type Loss struct {
 	Key string `cbor:"2,keyasint,omitempty"`
 	// Time is that of the checkpoint, and so no earlier than the row's.
 	Time int64 `cbor:"3,keyasint"`
+	// Runs are those whose results refer to the returns of a lost job. The returns are kept for as long as the runs.
+	Runs []string `cbor:"4,keyasint,omitempty"`
 }
 
 func lossKey(table, key string) string { return table + " " + key }
@@ -54,10 +57,21 @@ func (t *LossTables) damage(subject, key string, tables ...string) (err error) {
 
 // foldLosses forgets a loss once retention would have removed the row.
 func (s *State) foldLosses(r *record.Record) {
-	if expire, ok := r.Body.(*record.Expire); ok {
-		for key, loss := range s.Losses.All() {
-			if loss.Time < expire.Before {
-				s.Losses.delete(key)
+	expire, ok := r.Body.(*record.Expire)
+	if !ok {
+		return
+	}
+	kept := func(run string) bool {
+		return s.Runs.Get(run) != nil || s.RunHeads.Get(run) != nil || s.Job(run) != nil
+	}
+	for key, loss := range s.Losses.All() {
+		if loss.Time >= expire.Before || slices.ContainsFunc(loss.Runs, kept) {
+			continue
+		}
+		s.Losses.delete(key)
+		if loss.Runs != nil {
+			for key := range s.returns.Scan(returnKey(loss.Key, ""), false) {
+				s.returns.delete(key)
 			}
 		}
 	}

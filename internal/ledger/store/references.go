@@ -25,6 +25,9 @@ type StoredReturn struct {
 	References []record.Reference `cbor:"21,keyasint,omitempty"`
 }
 
+// is reports whether the row is the return that a reference names, and not what a repair has put in its place.
+func (r *StoredReturn) is(reference record.Reference) bool { return r.Seq == reference.Seq }
+
 // returnTable holds verdicts by returnKey.
 type returnTable struct{ Archive[StoredReturn] }
 
@@ -50,7 +53,7 @@ func (t *returnTable) verdict(jid, minion string) *wire.Return {
 
 // resolve is a record.Resolver.
 func (t *returnTable) resolve(reference record.Reference) any {
-	if row := t.whole(reference.JID, reference.Minion); row != nil {
+	if row := t.whole(reference.JID, reference.Minion); row != nil && row.is(reference) {
 		return reference.Part(row.Value.V)
 	}
 	return returnGone
@@ -139,8 +142,8 @@ func (f *frameResolver) fromTable(reference record.Reference) *StoredReturn {
 		_, f.err = f.store.db.Size() // a file that was closed meanwhile has read as empty
 		return nil
 	}
-	if row.Seq != reference.Seq {
-		return nil // it only says that the return was damaged
+	if !row.is(reference) {
+		return nil
 	}
 	return row
 }

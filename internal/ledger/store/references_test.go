@@ -193,3 +193,61 @@ func TestOnlyReferencesRaiseTheCheckpointsFormat(t *testing.T) {
 		t.Error("a checkpoint with references has format 2")
 	}
 }
+
+func TestARunKeepsTheReturnsOfAJobWhoseRowIsDamaged(t *testing.T) {
+	for _, ended := range []bool{false, true} {
+		r := newReferringRun(t)
+		if ended {
+			r.end()
+		}
+		noError(t, r.checkpointNow())
+		row, err := wire.Encoding.Marshal(r.state.Job("step"))
+		noError(t, errors.Join(err, r.Close()))
+		flipBehind(t, r.dir, string(row), -1)
+		noError(t, Salvage(r.dir))
+		r.Store = replayed(t, r.dir, r.log)
+		if r.state.Job("step") != nil || r.state.JobDamage("step") == nil {
+			t.Error("the job is not reported as lost")
+		}
+		expire := func() {
+			for range 3 {
+				commitNow(t, r.Store, &record.Expire{Before: math.MaxInt64})
+			}
+		}
+		if !ended {
+			expire()
+			r.reopen()
+			r.expect("the live step", r.state.Step("run", 0).Result.Changes, returned)
+			r.end()
+		}
+		r.expect("the ended step", r.state.EndedRun("run").Steps[0].Result.Changes, returned)
+		expire()
+		if r.state.Return("step", "a") != nil || r.state.Losses.Len() > 0 {
+			t.Error("the return or its loss outlives the run")
+		}
+	}
+}
+
+func TestNoLiveStepTakesARepairsMessageForAReturn(t *testing.T) {
+	r := newReferringRun(t)
+	r.state.returns.put(returnKey("step", "a"), &StoredReturn{Return: *wire.NoReturn("step", wire.Interrupted, "damaged")})
+	noError(t, errors.Join(r.checkpointNow(), r.Close()))
+	if _, err := Open(r.dir); !errors.Is(err, boltfile.ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOneReadDoesNotGatherLargeResults(t *testing.T) {
+	r := newReferringRun(t)
+	large := strings.Repeat("x", readBytes)
+	before := r.Latest()
+	for range 4 {
+		commitNow(t, r.Store, &record.Step{
+			Run: "run", Started: 1, References: []record.Reference{r.reference},
+			Result: &requisite.Result{Status: requisite.Succeeded, Changes: value.NewDict("small", 1, "large", large)},
+		})
+	}
+	if records, err := r.Read(t.Context(), before); err != nil || len(records) != 1 {
+		t.Errorf("got %d records and %v, want one", len(records), err)
+	}
+}

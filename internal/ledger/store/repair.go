@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/natronhq/natron/internal/host/boltfile"
-	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/wire"
 )
 
@@ -103,15 +102,29 @@ func Salvage(dir string) error {
 			if loss.Table == "api.logins" {
 				key = "" // it is a token's hash
 			}
-			if err := putRow(tx, lossesTable, lossKey(loss.Table, key), Loss{loss.Table, key, at.Time}); err != nil {
+			if err := putLoss(tx, Loss{Table: loss.Table, Key: key, Time: at.Time}); err != nil {
 				return err
 			}
 		}
 		return errors.Join(
-			replaceReturns(tx, jobsTable), replaceReturns(tx, endedJobsTable),
-			dropOrphans(tx, returnsTable, jobsTable, endedJobsTable), checkLiveSteps(tx), dropIncompleteRuns(tx, at.Time),
-			dropOrphans(tx, runHeadsTable, endedRunsTable), dropOrphans(tx, endedRunsTable, runHeadsTable))
+			replaceReturns(tx, jobsTable), replaceReturns(tx, endedJobsTable), checkLiveSteps(tx), dropIncompleteRuns(tx, at.Time),
+			dropOrphans(tx, runHeadsTable, nil, endedRunsTable), dropOrphans(tx, endedRunsTable, nil, runHeadsTable),
+			dropOrphanedReturns(tx, at.Time))
 	})
+}
+
+// eachRow calls f for the rows of a table, until that fails.
+func eachRow[Row any](tx *boltfile.Tx, table string, f func(key string, row *Row) error) error {
+	for key, data := range tx.Table(table).From(nil) {
+		var row Row
+		if err := wire.Decoding.Unmarshal(data, &row); err != nil {
+			return err
+		}
+		if err := f(string(key), &row); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func putRow(tx *boltfile.Tx, table, key string, row any) error {
@@ -122,78 +135,34 @@ func putRow(tx *boltfile.Tx, table, key string, row any) error {
 	return tx.Table(table).Put([]byte(key), data)
 }
 
+func putLoss(tx *boltfile.Tx, loss Loss) error {
+	return putRow(tx, lossesTable, lossKey(loss.Table, loss.Key), loss)
+}
+
 // replaceReturns puts a failure in the place of each return that the jobs of a table have lost.
 func replaceReturns(tx *boltfile.Tx, table string) error {
-	for jid, data := range tx.Table(table).From(nil) {
-		var job Job
-		if err := wire.Decoding.Unmarshal(data, &job); err != nil {
-			return err
-		}
+	return eachRow(tx, table, func(jid string, job *Job) error {
 		for _, minion := range job.Answered {
-			key := returnKey(string(jid), minion)
+			key := returnKey(jid, minion)
 			if tx.Table(returnsTable).Get([]byte(key)) != nil {
 				continue
 			}
-			ret := wire.NoReturn(string(jid), wire.Interrupted, "The return was damaged in "+CheckpointFile+", and is lost.")
+			ret := wire.NoReturn(jid, wire.Interrupted, "The return was damaged in "+CheckpointFile+", and is lost.")
 			ret.Minion = minion
 			if err := putRow(tx, returnsTable, key, ret); err != nil {
 				return err
 			}
 		}
-	}
-	return nil
-}
-
-// resolvable reports whether all the returns are left that some references stand for.
-func resolvable(tx *boltfile.Tx, references []record.Reference) bool {
-	return !slices.ContainsFunc(references, func(reference record.Reference) bool {
-		var row StoredReturn
-		data := tx.Table(returnsTable).Get([]byte(returnKey(reference.JID, reference.Minion)))
-		return wire.Decoding.Unmarshal(data, &row) != nil || row.Seq != reference.Seq || !resolvable(tx, row.References)
+		return nil
 	})
 }
 
-// checkLiveSteps refuses the loss of a return that is part of a live run's results, since later steps may read it.
-func checkLiveSteps(tx *boltfile.Tx) error {
-	for _, data := range tx.Table(stepsTable).From(nil) {
-		var step record.Step
-		if err := wire.Decoding.Unmarshal(data, &step); err != nil {
-			return err
-		}
-		if !resolvable(tx, step.References) {
-			return fmt.Errorf("%w (in a result of the live run %s)", boltfile.ErrDamaged, step.Run)
-		}
-	}
-	return nil
-}
-
-// dropIncompleteRuns counts the ended runs as lost whose results have lost a return, since a retry would go on with those.
-func dropIncompleteRuns(tx *boltfile.Tx, now int64) error {
-	var lost []string
-	for jid, data := range tx.Table(endedRunsTable).From(nil) {
-		var run EndedRun
-		if err := wire.Decoding.Unmarshal(data, &run); err != nil {
-			return err
-		}
-		if slices.ContainsFunc(run.Steps, func(step *record.Step) bool { return step != nil && !resolvable(tx, step.References) }) {
-			lost = append(lost, string(jid))
-		}
-	}
-	for _, jid := range lost {
-		loss := Loss{endedRunsTable, jid, now}
-		if err := errors.Join(tx.Table(endedRunsTable).Delete([]byte(jid)), putRow(tx, lossesTable, lossKey(loss.Table, jid), loss)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// dropOrphans deletes the rows of a table whose job or run is in none of some others. Their keys begin with its id.
-func dropOrphans(tx *boltfile.Tx, table string, owners ...string) error {
+// dropOrphans deletes the rows of a table whose job or run is in none of some others, and not in keep. Their keys begin with its id.
+func dropOrphans(tx *boltfile.Tx, table string, keep map[string][]string, owners ...string) error {
 	var orphans [][]byte
 	for key := range tx.Table(table).From(nil) {
 		jid, _, _ := bytes.Cut(key, []byte("/"))
-		if !slices.ContainsFunc(owners, func(owner string) bool { return tx.Table(owner).Get(jid) != nil }) {
+		if keep[string(jid)] == nil && !hasRow(tx, jid, owners...) {
 			orphans = append(orphans, key)
 		}
 	}
@@ -203,4 +172,8 @@ func dropOrphans(tx *boltfile.Tx, table string, owners ...string) error {
 		}
 	}
 	return nil
+}
+
+func hasRow(tx *boltfile.Tx, key []byte, tables ...string) bool {
+	return slices.ContainsFunc(tables, func(table string) bool { return tx.Table(table).Get(key) != nil })
 }

@@ -52,7 +52,7 @@ func (s *Store) CatchUp(ctx context.Context, last uint64, notice func(*record.Re
 			s.behind = time.Now()
 		}
 		s.unsaved += len(data)
-		s.feed.add(frame.Records, len(data), s.state.Position)
+		s.feed.add(frame.Records, len(data)+record.ReferredBytes(frame.Records...), s.state.Position)
 		for i := 0; notice != nil && i < len(frame.Records); i++ {
 			notice(frame.Records[i])
 		}

@@ -34,6 +34,12 @@ func (s *State) resolveSteps() (err error) {
 	defer catchUnreadable(&err)
 	s.steps.resolved = map[string]*record.Step{}
 	for key, row := range s.steps.rows.All() {
+		for _, reference := range row.References {
+			// A repair does not see a step that was only in the log.
+			if found := s.returns.Get(returnKey(reference.JID, reference.Minion)); found != nil && !found.is(reference) {
+				return damagedResult(row.Run)
+			}
+		}
 		if row.References != nil {
 			s.steps.resolved[key] = row.Resolved(s.returns.resolve)
 		}

@@ -17,6 +17,8 @@ type Tx struct {
 	Now      int64
 	frame    record.Frame
 	observed int
+	// referred is what the records hold beyond their encoding.
+	referred int
 	// The answers to callers of Do follow all effects, also those that observers add later.
 	effects, answers []func()
 	// failed is Leader.Failed.
@@ -49,6 +51,7 @@ func (tx *Tx) AppendRecord(r *record.Record) *record.Record {
 		panic(appendError{err})
 	}
 	r.KeepTag()
+	tx.referred += record.ReferredBytes(r)
 	return r
 }
 

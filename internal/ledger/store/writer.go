@@ -177,7 +177,7 @@ func (s *Store) commit(ctx context.Context, leader Leader, proposals []func(*Tx)
 		if leader.Committed != nil {
 			leader.Committed(&tx.frame)
 		}
-		s.feed.add(tx.frame.Records, size, s.state.Position)
+		s.feed.add(tx.frame.Records, size+tx.referred, s.state.Position)
 	}
 	for _, effect := range append(tx.effects, tx.answers...) {
 		tx.run(effect)
@@ -194,7 +194,7 @@ func (s *Store) write(ctx context.Context, tx *Tx, observers []Observer, proposa
 	tx.frame.First, tx.frame.Time, s.state.frame = s.state.Seq+1, tx.Now, &tx.frame
 	tx.frame.Reserve(min(s.lastFrameBytes+s.lastFrameBytes/4, 2*frameBytes))
 	tx.propose(s.recordStep, observers)
-	for ; len(proposals) > 0 && len(tx.frame.Bytes()) < frameBytes; proposals = proposals[1:] {
+	for ; len(proposals) > 0 && len(tx.frame.Bytes())+tx.referred < frameBytes; proposals = proposals[1:] {
 		tx.propose(proposals[0], observers)
 		proposals[0] = nil
 		if tx.fatal != nil {
