@@ -303,7 +303,7 @@ func (o *options) variables(run *record.Run, steps []*record.Step) *value.Dict {
 		}
 	}
 	variables := value.NewDict("steps", results, "run", RunVariable(run))
-	variables.Set("pillar", condition.Share(run.Pillar))
+	variables.Set("pillar", condition.ShareLasting(run.Pillar))
 	return variables
 }
 

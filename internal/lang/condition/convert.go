@@ -16,7 +16,7 @@ type converter struct {
 	// origins, unless nil, has what each list and map was converted from. Made keeps those alive, so that no address is used again.
 	origins map[origin]any
 	made    []any
-	// unchanging is set below a Shared.
+	// unchanging is set below what ShareLasting was given.
 	unchanging bool
 }
 

@@ -6,6 +6,7 @@ import "github.com/natronhq/natron/internal/lang/value"
 // for concurrent use.
 type Shared struct {
 	Value     any
+	lasting   bool
 	done      bool
 	converted any
 	marks     value.Mark
@@ -19,6 +20,10 @@ func Share(v any) *Shared {
 	return &Shared{Value: v}
 }
 
+// ShareLasting is Share for a value whose long lists and dicts many others have too. What they are converted to is kept for as
+// long as they are.
+func ShareLasting(v any) *Shared { return &Shared{Value: v, lasting: true} }
+
 // conversion is a value as expr takes it, and the marks that it had.
 type conversion struct {
 	converted any
@@ -28,7 +33,7 @@ type conversion struct {
 // conversions serves the Shared values that have a long list or dict in common, as the pillars of nested runs do.
 var conversions value.Memo[conversion]
 
-// unchangingToGo is toGo for a part of a Shared.
+// unchangingToGo is toGo for a part of what ShareLasting was given.
 func (c *converter) unchangingToGo(v any, depth int) any {
 	done := conversions.Of(v, func() conversion {
 		own := converter{unchanging: true}
@@ -41,7 +46,7 @@ func (c *converter) unchangingToGo(v any, depth int) any {
 
 func (c *converter) sharedToGo(s *Shared) any {
 	if !s.done {
-		own := converter{unchanging: true}
+		own := converter{unchanging: s.lasting}
 		s.converted = own.toGo(s.Value, 0)
 		s.done, s.marks = true, own.marks
 	}
