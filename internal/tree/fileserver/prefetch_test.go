@@ -33,18 +33,18 @@ func (g *gathering) Describe(_ context.Context, r Request) (Description, error) 
 func TestPrefetchAsksAtOnceAndLeavesErrorsToTheReader(t *testing.T) {
 	master := &gathering{}
 	master.first.Add(2)
-	files, paths := Snapshot(Remote{Master: master}), []string{"missing", "broken"}
+	files, paths := Snapshot(Remote{Master: master}), []string{}
 	for i := range 100 {
 		paths = append(paths, fmt.Sprint("file", i))
 	}
-	Prefetch(t.Context(), files, "base", paths)
-	for _, path := range paths[2:] {
+	Prefetch(t.Context(), files, "base", append(paths, "broken"))
+	for _, path := range paths {
 		if data, err := files.Read(t.Context(), "base", path); err != nil || string(data) != path {
 			t.Errorf("%s has %q, or %v", path, data, err)
 		}
 	}
-	if asked := master.requests.Load(); asked != int64(len(paths)) {
-		t.Errorf("%d files took %d requests", len(paths), asked)
+	if asked := master.requests.Load(); asked != int64(len(paths)+1) {
+		t.Errorf("%d files took %d requests", len(paths)+1, asked)
 	}
 	for path, want := range map[string]error{"missing": fs.ErrNotExist, "broken": errUnreadable} {
 		if _, err := files.Read(t.Context(), "base", path); !errors.Is(err, want) {
