@@ -29,14 +29,6 @@ func New(compiler *pillar.Compiler, st *store.Store) *Service {
 	return &Service{compiler: compiler, store: st, compiling: compiling}
 }
 
-// Last returns the pillar that targets see for a minion, or nil.
-func Last(state *store.State, minion string) *value.Dict {
-	if last := state.Pillars.Get(minion); last != nil {
-		return last.Pillar
-	}
-	return nil
-}
-
 // Compile compiles a minion's pillar. Targets see it before the minion does, unless it has errors and they have an
 // earlier one: a broken file must not change whom "not I@tier:live" selects.
 func (s *Service) Compile(ctx context.Context, caller wire.Caller, order runtime.PillarOrder) (*value.Dict, error) {
@@ -58,7 +50,7 @@ func (s *Service) Compile(ctx context.Context, caller wire.Caller, order runtime
 		return compiled, err
 	}
 	var last *value.Dict
-	if err := s.store.View(func(state *store.State) { last = Last(state, caller.Minion()) }); err != nil {
+	if err := s.store.View(func(state *store.State) { last = state.Describe(caller.Minion()).Pillar }); err != nil {
 		return nil, err
 	}
 	if last != nil && compiled.Has(pillar.ErrorsKey) || wire.SameStored(last.Clone(), compiled) {

@@ -9,7 +9,6 @@ import (
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/tree/eventargs"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/master/pillars"
 )
 
 // Check refuses a job in which a Salt minion among its targets could read event text as more than data.
@@ -24,7 +23,7 @@ func Check(state *store.State, job *record.Job) error {
 			continue
 		}
 		var err error
-		kind := shellsOf(grainsOf(state, id))
+		kind := shellsOf(state.Describe(id).Grains)
 		if judged[kind] == nil {
 			judged[kind] = &judge{shells: kind, inspected: job.Spec.Inspection != nil}
 			err = judged[kind].job(call)
@@ -33,7 +32,7 @@ func Check(state *store.State, job *record.Job) error {
 			err = inspectionOf(job.Spec.Inspection, id)
 		}
 		if err == nil {
-			err = judged[kind].replacesPillar(pillars.Last(state, id))
+			err = judged[kind].replacesPillar(state.Describe(id).Pillar)
 		}
 		if err != nil {
 			return fmt.Errorf("%s is not sent to %s, which runs Salt's minion: %w", call.Fun, id, err)
@@ -50,13 +49,6 @@ func inspectionOf(inspection *wire.Inspection, id string) error {
 	}
 	if err != nil {
 		return fmt.Errorf("the inline pillar has event text that is not a plain word, and %w", err)
-	}
-	return nil
-}
-
-func grainsOf(state *store.State, id string) *value.Dict {
-	if minion := state.Minions.Get(id); minion != nil {
-		return minion.Grains
 	}
 	return nil
 }

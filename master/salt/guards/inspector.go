@@ -85,7 +85,9 @@ func (in *Inspector) Inspect(call wire.Call, minions []string) map[string]error 
 	for _, id := range minions {
 		var isSalt bool
 		var grains *value.Dict
-		err := in.Store.View(func(state *store.State) { isSalt, grains = wire.IsSaltKey(state.Accepted(id)), grainsOf(state, id) })
+		err := in.Store.View(func(state *store.State) {
+			isSalt, grains = wire.IsSaltKey(state.Accepted(id)), state.Describe(id).Grains
+		})
 		if err != nil || !isSalt {
 			results[id] = errNotRendered
 			continue

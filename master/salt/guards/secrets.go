@@ -9,7 +9,6 @@ import (
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
 	"github.com/natronhq/natron/internal/wire"
-	"github.com/natronhq/natron/master/pillars"
 	"github.com/natronhq/natron/minion/runtime"
 )
 
@@ -59,7 +58,8 @@ func (s *Secrets) load(ctx context.Context, caller wire.Caller) (*known, error) 
 	}
 	var pillar, grains *value.Dict
 	err := s.store.View(func(state *store.State) {
-		pillar, grains = pillars.Last(state, caller.Minion()), grainsOf(state, caller.Minion())
+		known := state.Describe(caller.Minion())
+		pillar, grains = known.Pillar, known.Grains
 	})
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/ledger/record"
 	"github.com/natronhq/natron/internal/ledger/store"
-	"github.com/natronhq/natron/master/pillars"
 )
 
 func TestPillar(t *testing.T) {
@@ -22,7 +21,7 @@ func TestPillar(t *testing.T) {
 	m.want(ask("pillarenv", "base", "pillar_override", value.NewDict("app", value.NewDict("os", "given"))), "{'app': {'host': 'web', 'os': 'given'}}")
 	m.want(ask("ext", value.NewDict("cmd_yaml", "id")).(*value.Dict).Keys()[0], "'_errors'")
 	must(0, m.jobs.Store.View(func(state *store.State) {
-		m.want(pillars.Last(state, "web"), usual)
+		m.want(state.Describe("web").Pillar, usual)
 		m.want(state.Minions.Get("web").Grains, "{'id': 'web', 'os': 'Debian'}")
 	}))
 }
