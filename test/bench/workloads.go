@@ -248,10 +248,10 @@ func (p *pair) begin() (err error) {
 	if err == nil {
 		err = retry(p.ctx, 100*time.Millisecond, p.ping)
 	}
-	if err == nil {
-		err = p.connectStreams()
+	if err != nil || p.api != "" { // nothing follows the events of the peer with which that is compared
+		return err
 	}
-	if err != nil {
+	if err := p.connectStreams(); err != nil {
 		return err
 	}
 	// The follower shows nothing from before its start, and does not say when that was.
