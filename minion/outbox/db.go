@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/natronhq/natron/internal/host/boltfile"
 )
 
-// laterDelay is the longest that a write waits to share a commit.
+// laterDelay is the longest that a write waits to share a commit. After so long without one, the write-ahead log is emptied.
 const laterDelay = 20 * time.Millisecond
 
 // Write is one change to the file.
@@ -20,13 +21,16 @@ type Write func(*boltfile.Tx) error
 // DB makes writes in the order given, many to a commit.
 type DB struct {
 	file         *boltfile.DB
+	wal          *boltfile.WAL
 	mu           sync.Mutex
 	writes       []Write
 	waiters      []func(error)
 	closed       bool
 	wake, exited chan struct{}
-	// due runs while there are writes that no commit has taken.
+	// due runs while there are writes that no commit has taken, or that only the write-ahead log has.
 	due *time.Timer
+	// checkpoints counts the calls of Checkpoint that are under way.
+	checkpoints atomic.Int32
 }
 
 // Open opens or makes the file.
@@ -35,7 +39,11 @@ func Open(path string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &DB{file: file, wake: make(chan struct{}, 1), exited: make(chan struct{})}
+	wal, err := boltfile.OpenWAL(file)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	d := &DB{file: file, wal: wal, wake: make(chan struct{}, 1), exited: make(chan struct{})}
 	d.due = time.AfterFunc(laterDelay, d.signal)
 	go d.run()
 	return d, nil
@@ -87,18 +95,25 @@ func (d *DB) Commit(write Write) error {
 // Flush returns once all writes so far are synced.
 func (d *DB) Flush() error { return d.Commit(func(*boltfile.Tx) error { return nil }) }
 
-// View reads what is committed.
+// Checkpoint is Flush, after which View sees all writes so far.
+func (d *DB) Checkpoint() error {
+	d.checkpoints.Add(1)
+	defer d.checkpoints.Add(-1)
+	return d.Flush()
+}
+
+// View reads what was written before the file was opened or before a Checkpoint, and perhaps more.
 func (d *DB) View(read func(*boltfile.Tx) error) error { return d.file.View(read) }
 
 // Close makes the writes that are waiting, and closes the file.
 func (d *DB) Close() error {
-	err := d.Flush()
+	err := d.Checkpoint()
 	d.mu.Lock()
 	d.closed = true
 	d.mu.Unlock()
 	d.signal()
 	<-d.exited
-	return errors.Join(err, d.file.Close())
+	return errors.Join(err, d.wal.Close(), d.file.Close())
 }
 
 func (d *DB) signal() {
@@ -118,10 +133,14 @@ func (d *DB) run() {
 		writes, d.writes, d.waiters, closed = append(writes, d.writes...), nil, nil, d.closed
 		d.due.Stop()
 		d.mu.Unlock()
-		if len(writes) == 0 {
+		if len(writes) == 0 && !d.wal.Uncommitted() {
 			continue
 		}
-		err := d.file.Update(func(tx *boltfile.Tx) error {
+		update := d.wal.Write
+		if len(waiters) == 0 || d.checkpoints.Load() > 0 {
+			update = d.wal.Commit
+		}
+		err := update(func(tx *boltfile.Tx) error {
 			for _, write := range writes {
 				if err := write(tx); err != nil {
 					return err
@@ -134,6 +153,9 @@ func (d *DB) run() {
 		} else {
 			err = fmt.Errorf("cannot write %s: %w", d.file.Path(), err)
 			time.AfterFunc(time.Second, d.signal)
+		}
+		if err == nil && d.wal.Uncommitted() {
+			d.due.Reset(laterDelay)
 		}
 		for _, done := range waiters {
 			done(err)

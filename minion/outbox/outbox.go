@@ -200,7 +200,7 @@ func (o *Outbox) Deliver(ctx context.Context, to Master, send func(wire.Batch) e
 		switch {
 		case err != nil:
 			return err
-		case (starved != nil || l.unsynced) && o.db.Flush() != nil:
+		case starved != nil && o.db.Checkpoint() != nil, starved == nil && l.unsynced && o.db.Flush() != nil:
 			retry = time.After(time.Second) // the disk may get room again, and whoever adds an item reports that it has none
 		case starved != nil:
 			if err := o.refill(starved); err != nil {

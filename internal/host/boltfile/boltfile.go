@@ -140,31 +140,48 @@ func (db *DB) View(read func(*Tx) error) error {
 
 // Update commits what write does, unless that returns an error.
 func (db *DB) Update(write func(*Tx) error) error {
-	db.writing.Lock()
-	defer db.writing.Unlock()
-	if err := db.Err(); err != nil {
-		return err
-	}
-	bolt, err := db.bolt.Begin(true)
+	tx, err := db.begin()
 	if err != nil {
 		return err
 	}
-	// bbolt's own Update reads the file again after a panic, and keeps its lock if that panics too. Rollback reads nothing.
-	defer func() { _ = bolt.Rollback() }() // it fails after a commit
-	tx := &Tx{bolt: bolt, format: db.format, totals: maps.Clone(db.totals)}
-	err = db.guard(func() error {
+	defer db.end(tx)
+	return db.guard(func() error {
 		if err := write(tx); err != nil {
 			return err
 		}
-		if err := tx.saveSummary(); err != nil {
-			return err
-		}
-		return bolt.Commit()
+		return db.commit(tx)
 	})
-	if err == nil {
-		db.format, db.totals, db.written = tx.format, tx.totals, true
+}
+
+// begin returns a transaction that writes. No other begins before its end.
+func (db *DB) begin() (_ *Tx, err error) {
+	db.writing.Lock()
+	tx := &Tx{format: db.format, totals: maps.Clone(db.totals)}
+	if err = db.Err(); err == nil {
+		tx.bolt, err = db.bolt.Begin(true)
 	}
-	return err
+	if err != nil {
+		db.writing.Unlock()
+		return nil, err
+	}
+	return tx, nil
+}
+
+func (db *DB) commit(tx *Tx) error {
+	if err := tx.saveSummary(); err != nil {
+		return err
+	}
+	if err := tx.bolt.Commit(); err != nil {
+		return err
+	}
+	db.format, db.totals, db.written = tx.format, tx.totals, true
+	return nil
+}
+
+// end takes the place of that in bbolt's own Update, which reads the file again after a panic, and keeps its lock if that panics too.
+func (db *DB) end(tx *Tx) {
+	_ = tx.bolt.Rollback() // it reads nothing, and fails after a commit
+	db.writing.Unlock()
 }
 
 // Size returns the bytes that are in use. The rest of the file is reused before it grows.

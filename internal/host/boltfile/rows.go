@@ -86,6 +86,8 @@ type Tx struct {
 	changed bool
 	// opened holds the tables that were asked for, since a minion's commit asks for a few again and again.
 	opened []*Table
+	// list is set while a WAL wants to know the changes.
+	list *changeList
 }
 
 // RaiseFormat gives the file the latest format for good, so that earlier releases refuse it.
@@ -238,6 +240,7 @@ func (t *Table) Put(key, value []byte) (err error) {
 		return err
 	}
 	t.tx.totals[t.name], t.tx.changed = total, true
+	t.tx.list.add(t.name, key, stored[sumBytes:])
 	return nil
 }
 
@@ -248,6 +251,7 @@ func (t *Table) Delete(key []byte) error {
 		return nil
 	}
 	t.tx.totals[t.name], t.tx.changed = t.tx.totals[t.name].without(old), true
+	t.tx.list.add(t.name, key, nil)
 	return t.finder.Delete()
 }
 
