@@ -30,7 +30,7 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) 
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return err
 	}
-	db, err := openDB(filepath.Join(cfg.DataDir, "minion.db"), log)
+	db, err := awaitDB(ctx, filepath.Join(cfg.DataDir, "minion.db"), log)
 	if err != nil {
 		return err
 	}

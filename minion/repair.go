@@ -2,15 +2,33 @@ package minion
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/natronhq/natron/internal/host/boltfile"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/minion/outbox"
 	"github.com/natronhq/natron/minion/states"
 )
+
+// awaitDB is openDB, and waits for room on the disk if the writes before a crash need that.
+func awaitDB(ctx context.Context, path string, log *slog.Logger) (*outbox.DB, error) {
+	db, err := openDB(path, log)
+	if errors.Is(err, boltfile.ErrUncommitted) {
+		log.Error("the minion starts once it can write minion.db", "cause", err)
+	}
+	for ; errors.Is(err, boltfile.ErrUncommitted); db, err = openDB(path, log) {
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
+	return db, err
+}
 
 // openDB opens minion.db. If it is damaged, the minion goes on without the damaged rows where that is safe.
 func openDB(path string, log *slog.Logger) (*outbox.DB, error) {
@@ -39,7 +57,7 @@ func repairDB(tx *boltfile.Tx, lost []boltfile.Loss) error {
 	for _, loss := range lost {
 		var err error
 		switch table := loss.Table; {
-		case table == mastersTable, table == runningTable && loss.Key == nil:
+		case table == mastersTable, loss.HidesWAL(), table == runningTable && loss.Key == nil:
 			err = fmt.Errorf("%w (in the table %s)", boltfile.ErrDamaged, table)
 		case table == runningTable, table == doneTable && loss.Key != nil:
 			err = abandonJob(tx, loss.Key)

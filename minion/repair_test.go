@@ -60,3 +60,9 @@ func TestADamagedRowNeverStartsAJobAgain(t *testing.T) {
 		}
 	}
 }
+
+func TestNoMinionStartsWithoutWhatItsLogMayHold(t *testing.T) {
+	if err := repairDB(nil, []boltfile.Loss{{Table: boltfile.Meta, Key: []byte("wal")}}); !errors.Is(err, boltfile.ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
+}

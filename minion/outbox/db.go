@@ -107,7 +107,7 @@ func (d *DB) View(read func(*boltfile.Tx) error) error { return d.file.View(read
 
 // Close makes the writes that are waiting, and closes the file.
 func (d *DB) Close() error {
-	err := d.Checkpoint()
+	err := d.Flush()
 	d.mu.Lock()
 	d.closed = true
 	d.mu.Unlock()
@@ -152,7 +152,7 @@ func (d *DB) run() {
 			writes = nil
 		} else {
 			err = fmt.Errorf("cannot write %s: %w", d.file.Path(), err)
-			time.AfterFunc(time.Second, d.signal)
+			d.due.Reset(time.Second)
 		}
 		if err == nil && d.wal.Uncommitted() {
 			d.due.Reset(laterDelay)

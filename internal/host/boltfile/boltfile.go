@@ -16,7 +16,7 @@ import (
 )
 
 // Format is the latest version of the files' layout, and newFormat that of a new file. Format 1 had no checksums. Format 3
-// is format 2 with rows that a release which knows only that would misread: see Tx.RaiseFormat.
+// is format 2 with rows that a release which knows only that would misread, or with a WAL: see Tx.RaiseFormat.
 const Format, newFormat = 3, 2
 
 // ErrHeld is wrapped by the error for a file that another process has open.

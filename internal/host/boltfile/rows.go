@@ -90,7 +90,7 @@ type Tx struct {
 	list *changeList
 }
 
-// RaiseFormat gives the file the latest format for good, so that earlier releases refuse it.
+// RaiseFormat gives the file the latest format, so that earlier releases refuse it.
 func (tx *Tx) RaiseFormat() { tx.format, tx.changed = Format, true }
 
 func (tx *Tx) saveSummary() error {

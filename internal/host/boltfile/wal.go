@@ -27,6 +27,14 @@ const (
 	blockHeader    = 4 + 1 + generationSize
 )
 
+// ErrUncommitted is wrapped by the error of an OpenWAL that could not write the database, as on a full disk. Nothing is lost.
+var ErrUncommitted = errors.New("what it holds cannot be committed")
+
+// HidesWAL reports whether the lost row may be the one without which a write-ahead log cannot be read.
+func (l Loss) HidesWAL() bool {
+	return l.Table == Meta && (l.Key == nil || string(l.Key) == generationKey)
+}
+
 // change puts a row, or deletes it if Value is nil.
 type change struct {
 	_          struct{} `cbor:",toarray"`
@@ -81,27 +89,39 @@ func (w *WAL) recover() error {
 	if err != nil {
 		return err
 	}
-	err = w.db.View(func(tx *Tx) error {
-		generation := tx.Table(Meta).Get([]byte(generationKey))
-		for block := range slices.Chunk(data, blockSize) {
-			if len(block) < blockSize || binary.BigEndian.Uint32(block) != checksum(0, block[4:]) || !bytes.Equal(block[5:blockHeader], generation) {
-				continue // its write was cut off, or a commit has followed it
-			}
-			if block[4] != walVersion {
-				return fmt.Errorf("it has format %d, which a newer version of Natron has written; run that version", block[4])
-			}
+	err = w.db.View(func(tx *Tx) error { return w.readBlocks(data, tx.Table(Meta).Get([]byte(generationKey))) })
+	if err != nil || w.logged == nil {
+		return err
+	}
+	if err = w.Commit(func(*Tx) error { return nil }); err != nil && !errors.Is(err, ErrDamaged) {
+		err = fmt.Errorf("%w: %w", ErrUncommitted, err)
+	}
+	return err
+}
+
+// readBlocks takes the blocks up to the first of another generation. The last of them may have been cut off.
+func (w *WAL) readBlocks(data, generation []byte) error {
+	cutOff := false
+	for block := range slices.Chunk(data, blockSize) {
+		switch {
+		case len(block) < blockSize || binary.BigEndian.Uint32(block) != checksum(0, block[4:]):
+			cutOff = true
+		case !bytes.Equal(block[5:blockHeader], generation):
+			return nil
+		case cutOff:
+			return errors.New("a block in its middle is damaged; move it away to start without it: the last events and " +
+				"returns before the crash are then lost, and the last jobs may start again")
+		case block[4] != walVersion:
+			return fmt.Errorf("it has format %d, which a newer version of Natron has written; run that version", block[4])
+		default:
 			var changes []change
 			if _, err := cbor.UnmarshalFirst(block[blockHeader:], &changes); err != nil {
 				return err
 			}
 			w.logged = append(w.logged, changes)
 		}
-		return nil
-	})
-	if err != nil || w.logged == nil {
-		return err
 	}
-	return w.Commit(func(*Tx) error { return nil })
+	return nil
 }
 
 // Commit is DB.Update. It also commits all that Write has logged.
@@ -188,6 +208,7 @@ func (w *WAL) log(list *changeList) bool {
 func (w *WAL) commit() error {
 	generation := make([]byte, generationSize)
 	_, _ = rand.Read(generation) // it never fails
+	w.tx.RaiseFormat()           // an earlier release would not read the log
 	if err := w.tx.Table(Meta).Put([]byte(generationKey), generation); err != nil {
 		return err
 	}
@@ -206,8 +227,15 @@ func (w *WAL) end() {
 	}
 }
 
-// Close closes the log. What it has and the database lacks is committed by the next OpenWAL.
+// Close commits what is logged, and leaves a database that needs no log. If that fails, the next OpenWAL commits it.
 func (w *WAL) Close() error {
+	err := w.use(func(tx *Tx) error {
+		tx.format, tx.changed = newFormat, true
+		if err := tx.Table(Meta).Delete([]byte(generationKey)); err != nil {
+			return err
+		}
+		return w.db.commit(tx)
+	})
 	w.end()
-	return w.file.Close()
+	return errors.Join(err, w.file.Close())
 }

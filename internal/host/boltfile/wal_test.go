@@ -41,7 +41,10 @@ func (d *loggedDB) open() {
 }
 
 // crash closes the files with no commit.
-func (d *loggedDB) crash() { d.must(errors.Join(d.Close(), d.db.bolt.Close())) }
+func (d *loggedDB) crash() {
+	d.end()
+	d.must(errors.Join(d.file.Close(), d.db.bolt.Close()))
+}
 
 func (d *loggedDB) put(key, value string) {
 	d.must(d.Write(func(tx *Tx) error { return tx.Table("t").Put([]byte(key), []byte(value)) }))
@@ -90,6 +93,10 @@ func TestEveryWriteOutlastsACrash(t *testing.T) {
 				d.crash()
 				d.expectAtOpening()
 			},
+			"stop": func(*rapid.T) {
+				d.must(errors.Join(d.Close(), d.db.Close(), os.Remove(d.path+walSuffix)))
+				d.expectAtOpening()
+			},
 			"": func(*rapid.T) { d.must(d.Write(d.compare)) },
 		})
 	})
@@ -136,6 +143,43 @@ func TestABlockThatWasCutOffIsLeftOut(t *testing.T) {
 		cut(d)
 		delete(d.want, "second")
 		d.expectAtOpening()
+	}
+}
+
+func TestDamageBeforeTheLastBlockIsRefused(t *testing.T) {
+	d := withLoggedRows(t)
+	d.crash()
+	d.flip(d.path+walSuffix, "first value")
+	db, err := Open(d.path, nil)
+	d.must(err)
+	if _, err := OpenWAL(db); err == nil || !strings.Contains(err.Error(), "move it away") {
+		t.Errorf("got %v", err)
+	}
+	d.must(errors.Join(db.Close(), os.Remove(d.path+walSuffix)))
+	d.want = map[string]string{"committed": "committed value"}
+	d.expectAtOpening()
+}
+
+func TestAnOlderCopyTakesNoBlockWithoutThoseBeforeIt(t *testing.T) {
+	d := withLoggedRows(t)
+	older, err := os.ReadFile(d.path)
+	d.must(errors.Join(err, d.Commit(d.compare)))
+	d.put("third", "over the first")
+	d.crash()
+	d.must(os.WriteFile(d.path, older, 0o600))
+	d.want = map[string]string{"committed": "committed value"}
+	d.expectAtOpening()
+}
+
+func TestEarlierReleasesRefuseADatabaseOnlyAfterACrash(t *testing.T) {
+	d := withLoggedRows(t)
+	d.crash()
+	d.expectAtOpening()
+	crashed := d.db.format
+	d.must(errors.Join(d.Close(), d.db.Close()))
+	d.expectAtOpening()
+	if crashed != 3 || d.db.format != 2 {
+		t.Errorf("the format is %d after a crash and %d after a stop", crashed, d.db.format)
 	}
 }
 
