@@ -36,7 +36,8 @@ func (s *State) resolveSteps() (err error) {
 	for key, row := range s.steps.rows.All() {
 		for _, reference := range row.References {
 			// A repair does not see a step that was only in the log.
-			if found := s.returns.Get(returnKey(reference.JID, reference.Minion)); found != nil && !found.is(reference) {
+			found := s.returns.Get(returnKey(reference.JID, reference.Minion))
+			if found != nil && !found.is(reference) || found == nil && s.JobDamage(reference.JID) != nil {
 				return damagedResult(row.Run)
 			}
 		}
