@@ -109,7 +109,8 @@ func (e *Env) renderRun(ctx context.Context, run *record.Run, request sls.Reques
 	}
 	renderer.Vars["run"] = orchestrate.RunVariable(run)
 	request.Env = run.Env
-	return sls.Render(ctx, renderer, request)
+	high, err := sls.Render(ctx, renderer, request)
+	return high, cmp.Or(templates.PillarFailure(), err)
 }
 
 func (e *Env) planRun(ctx context.Context, run *record.Run, request sls.Request) (requisite.Plan, error) {

@@ -210,6 +210,10 @@ func (e *Env) LoadPillar(ctx context.Context) (*value.Dict, error) {
 	return compiled, err
 }
 
+// PillarFailure returns a *PillarError if the pillar has been read and does not compile. A template that names the variable
+// gets no error by itself.
+func (e *Env) PillarFailure() error { return pillarErrors(e.pillar.Peek()) }
+
 // WithPillar returns a copy of the environment with a freshly compiled pillar. One that does not compile is a
 // *PillarError. On the master, nothing is compiled until something reads the pillar.
 func (e *Env) WithPillar(ctx context.Context, request PillarRequest) (*Env, error) {
