@@ -12,6 +12,7 @@ import (
 	"github.com/natronhq/natron/internal/lang/value"
 	"github.com/natronhq/natron/internal/lang/yaml"
 	"github.com/natronhq/natron/internal/ledger/record"
+	"github.com/natronhq/natron/internal/tree/reactions"
 	"github.com/natronhq/natron/internal/tree/sls"
 	"github.com/natronhq/natron/internal/wire"
 	"github.com/natronhq/natron/reactor"
@@ -177,7 +178,7 @@ func TestNoEventTextChangesWhatIsRendered(t *testing.T) {
 
 		var stored wire.Call
 		check(wire.Decoding.Unmarshal(must(wire.Encoding.Marshal(actions[3].Spec.Call)), &stored))
-		renderer := site.Renderer(context.Background(), site.Files)
+		renderer := site.Renderer(context.Background(), reactions.Open(site.Files))
 		renderer.Vars["pillar"], renderer.KeepTypes = stored.Kwargs.Dict("pillar"), true
 		chunks, err := sls.Compile(context.Background(), renderer, sls.Request{Env: "base", Mods: []string{"steps"}})
 		if err != nil || len(chunks) != 2 {

@@ -171,6 +171,13 @@ func (s *Server) serve(socket net.Conn, authorized xssh.PublicKey) {
 		PasswordCallback: func(_ xssh.ConnMetadata, password []byte) (*xssh.Permissions, error) {
 			return verdict(s.options.Password != "" && string(password) == s.options.Password)
 		},
+		AuthLogCallback: func(_ xssh.ConnMetadata, _ string, err error) { // which comes before the client is told
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if err == nil {
+				s.logins++
+			}
+		},
 	}
 	s.mu.Lock()
 	config.AddHostKey(s.hostKey)
@@ -180,9 +187,6 @@ func (s *Server) serve(socket net.Conn, authorized xssh.PublicKey) {
 		return
 	}
 	go xssh.DiscardRequests(requests)
-	s.mu.Lock()
-	s.logins++
-	s.mu.Unlock()
 	for opened := range channels {
 		if opened.ChannelType() == "direct-tcpip" {
 			go s.forward(opened)
