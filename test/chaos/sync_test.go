@@ -66,14 +66,24 @@ func now(t *testing.T, hosts ...*host) moment {
 
 // synced returns on how many hosts a marker had had so many syncs at that moment.
 func (m moment) synced(t *testing.T, marker string, syncs int) (count int) {
-	for h, length := range m {
-		text, err := os.ReadFile(h.file("trace"))
-		must(t, err)
-		if syncsAfter(string(text[:length]), h.disk(), marker) >= syncs {
+	for h := range m {
+		if syncsAfter(m.traceOf(t, h), h.disk(), marker) >= syncs {
 			count++
 		}
 	}
 	return count
+}
+
+// recorded reports whether a minion had a marker in its write-ahead log or its database at that moment.
+func (m moment) recorded(t *testing.T, minion *host, marker string) bool {
+	trace := m.traceOf(t, minion)
+	return syncsAfter(trace, "/minion.db-wal", marker) > 0 || syncsAfter(trace, "/minion.db", marker) >= boltSyncs
+}
+
+func (m moment) traceOf(t *testing.T, h *host) string {
+	text, err := os.ReadFile(h.file("trace"))
+	must(t, err)
+	return string(text[:m[h]])
 }
 
 func newMarker() string { return "marker" + strings.ToLower(rand.Text()) }
@@ -150,16 +160,18 @@ func (s *site) checkMinion(t *testing.T) {
 		acknowledged = now(t, h)
 		return err
 	}))
-	if acknowledged.synced(t, marker, boltSyncs) == 0 {
+	if !acknowledged.recorded(t, h, marker) {
 		t.Error("the minion acknowledged an event before it had synced its outbox")
 	}
-	if marker = newMarker(); s.startOfJob(t, marker, h).synced(t, marker, boltSyncs) == 0 {
-		t.Error("the minion started a job before it had synced it")
+	for _, padding := range []int{0, 8000} { // the second is too large for the write-ahead log
+		if marker = newMarker(); !s.startOfJob(t, marker+" "+strings.Repeat("x", padding), h).recorded(t, h, marker) {
+			t.Errorf("the minion started a job with %d further bytes before it had synced it", padding)
+		}
 	}
 	marker = newMarker()
 	args := fn.Args{Keywords: value.NewDict("mods", "synced", "pillar", value.NewDict("marker", marker, "trace", h.file("trace")))}
 	second := moment{h: printedLengths(t, s.runJob(t, "state.sls", args), 1)[0]}
-	if second.synced(t, strings.ToUpper(marker), boltSyncs) == 0 {
+	if !second.recorded(t, h, strings.ToUpper(marker)) {
 		t.Error("the minion began a state before it had synced the result of the one before")
 	}
 }

@@ -9,9 +9,9 @@ import (
 // traceLine matches the output of strace -f -y: a thread, and a call on a file or the end of one that was unfinished.
 var traceLine = regexp.MustCompile(`^(\d+) +(?:(\w+)\(\d+<([^>]*)>|<\.\.\. \w+ resumed>)`)
 
-// syncsAfter returns how often a file below a folder was synced after a marker was written to it. A sync counts if it
+// syncsAfter returns how often a file whose path has some part was synced after a marker was written to it. A sync counts if it
 // began after that write had ended, and has succeeded.
-func syncsAfter(trace, dir, marker string) (most int) {
+func syncsAfter(trace, part, marker string) (most int) {
 	ending := map[string]func(result string){} // by thread
 	syncs := map[string]int{}                  // by file that holds the marker
 	for line := range strings.Lines(trace) {
@@ -30,7 +30,7 @@ func syncsAfter(trace, dir, marker string) (most int) {
 					most = max(most, syncs[file])
 				}
 			}
-		case !marked && strings.HasPrefix(file, dir) && strings.Contains(line, marker):
+		case !marked && strings.Contains(file, part) && strings.Contains(line, marker):
 			ending[thread] = func(string) { syncs[file] += 0 }
 		}
 		if at := strings.LastIndex(line, " = "); at >= 0 && ending[thread] != nil && strings.HasSuffix(line, "\n") && !strings.HasSuffix(line, "...>\n") {
