@@ -2,6 +2,7 @@ package minion
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -113,13 +114,14 @@ func TestQueuedJobsKeepTheirOrderOverARestart(t *testing.T) {
 	}
 	next := newRunner(t.Context(), r.host, r.db, r.outbox)
 	next.slots = slots.NewPool(1)
-	if err := next.recover(); err != nil {
+	if err := errors.Join(r.db.Checkpoint(), next.recover()); err != nil {
 		t.Fatal(err)
 	}
 	next.all.Wait()
+	close(ran)
 	for _, want := range []string{"test.read", "test.once", "test.repeatable"} {
 		if got := <-ran; got != want {
-			t.Errorf("%s ran in the place of %s", got, want)
+			t.Errorf("%q ran in the place of %s", got, want)
 		}
 	}
 }
