@@ -6,8 +6,6 @@ import (
 	"errors"
 	"slices"
 	"time"
-
-	"github.com/natronhq/natron/internal/host/heap"
 )
 
 const (
@@ -16,8 +14,6 @@ const (
 	signInSlotTime = 2 * time.Second
 	// queueTime is the longest wait for a slot. It leaves the sign-in time to finish before its peer gives up.
 	queueTime = signInTime * 2 / 3
-	// connectionBytes is about what a minion adds to the master's peak memory once it has signed in.
-	connectionBytes = 64 << 10
 	// commandProtocol is what a command names in its TLS hello, to be let through at once. It proves nothing.
 	commandProtocol = "natron-command"
 )
@@ -62,7 +58,6 @@ func (t signInLimiter) enter(ctx context.Context, hello *tls.ClientHelloInfo) er
 	if slices.Contains(hello.SupportedProtos, commandProtocol) {
 		return nil
 	}
-	defer heap.Expect(connectionBytes)()
 	queue, cancel := context.WithTimeout(ctx, queueTime)
 	defer cancel()
 	release := t.handshakes.take(queue.Done())

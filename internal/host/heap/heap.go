@@ -10,7 +10,6 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -34,20 +33,10 @@ func Pace() {
 	}
 }
 
-// expected is the sum of what Expect was told.
-var expected atomic.Int64
-
-// Expect says that the process will soon need so many more bytes. Until done is called, garbage may take their room, which
-// saves collections and adds nothing to the peak.
-func Expect(bytes int64) (done func()) {
-	expected.Add(bytes)
-	return func() { expected.Add(-bytes) }
-}
-
 // usage is a process's memory after a collection.
 type usage struct {
 	// needed is all but its garbage, its stacks and its free pages. Scanned is what GOGC is a percentage of.
-	needed, stacks, scanned, expected uint64
+	needed, stacks, scanned uint64
 }
 
 func measure() usage {
@@ -55,9 +44,8 @@ func measure() usage {
 	return usage{
 		needed: sum("/gc/heap/live:bytes", class+"heap/unused:bytes", class+"os-stacks:bytes",
 			class+"metadata/mspan/inuse:bytes", class+"metadata/mspan/free:bytes", class+"metadata/other:bytes", class+"other:bytes"),
-		expected: uint64(expected.Load()),
-		stacks:   sum(class + "heap/stacks:bytes"),
-		scanned:  max(leastHeap, sum("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes")),
+		stacks:  sum(class + "heap/stacks:bytes"),
+		scanned: max(leastHeap, sum("/gc/heap/live:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes")),
 	}
 }
 
@@ -69,7 +57,7 @@ func measure() usage {
 // another, and each would take further memory for the halved stacks before it freed the whole ones.
 func (u usage) pace(busy bool) (percent int, limit int64) {
 	if u.stacks > manyStacks {
-		return int(100 * max(headroom/2, u.needed/5, min(u.expected, 2*u.needed)) / u.scanned), math.MaxInt64
+		return int(100 * max(headroom/2, u.needed/5) / u.scanned), math.MaxInt64
 	}
 	percent = 100
 	if busy {

@@ -26,19 +26,9 @@ func TestPaceFollowsTheHeapAndTheStacks(t *testing.T) {
 		{6, 1, 4, false, 100, 70}, {6, 1, 4, true, 1600, 70}, {70, 40, 64, true, 100, 142}, {600, 1, 500, true, 100, 1000},
 		{20, 100, 32, false, 100, none}, {200, 100, 160, true, 25, none}, {800, 600, 800, false, 20, none},
 	} {
-		percent, limit := usage{c.needed << 20, c.stacks << 20, c.scanned << 20, 0}.pace(c.busy)
+		percent, limit := usage{c.needed << 20, c.stacks << 20, c.scanned << 20}.pace(c.busy)
 		if percent != c.percent || limit>>20 != c.limit {
 			t.Errorf("%+v: got %d%% and %d MiB", c, percent, limit>>20)
-		}
-	}
-}
-
-func TestGarbageTakesTheRoomOfWhatIsExpected(t *testing.T) {
-	for mebibytes, want := range map[int64]int{10: 20, 300: 150, 5000: 200} {
-		done := Expect(mebibytes << 20)
-		percent, _ := usage{200 << 20, 100 << 20, 200 << 20, measure().expected}.pace(true)
-		if done(); percent != want {
-			t.Errorf("%d MiB give %d%%, want %d%%", mebibytes, percent, want)
 		}
 	}
 }
